@@ -1,0 +1,22 @@
+add_library(caper_psl STATIC
+  psl/commands.cpp
+  psl/control.cpp
+  psl/descriptor.cpp
+  psl/memory_path.cpp
+  psl/psl.cpp
+  psl/pipeline.cpp)
+target_include_directories(caper_psl PUBLIC .)
+target_link_libraries(caper_psl PUBLIC fmt::fmt)
+# One translation unit, so that a cycle's work is inlined into one loop.
+set_target_properties(caper_psl PROPERTIES UNITY_BUILD ON)
+
+# A module is compiled against these, and only fits a runtime with the same ones.
+set(module_headers psl/module.hpp psl/port.hpp psl/protocol.hpp)
+caper_ship(${CAPER_LIB_DIR}/kit/psl ${module_headers})
+set(abi "")
+foreach(header IN LISTS module_headers)
+  file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${header} digest)
+  string(SHA256 abi "${abi}${digest}")
+endforeach()
+string(SUBSTRING ${abi} 0 16 abi)
+target_compile_definitions(caper_psl INTERFACE CAPER_MODULE_ABI="${PROJECT_VERSION}-${abi}")

@@ -1,0 +1,163 @@
+#include "psl/control.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace caper::psl {
+namespace {
+
+constexpr std::uint64_t kTimebaseMhz = 512;
+
+void send_job(ToAfu& out, JobOpcode opcode, std::uint64_t operand) {
+  out.signals |= ToAfu::kJob;
+  out.job = opcode;
+  out.job_operand = operand;
+}
+
+}  // namespace
+
+void Control::go(Step step, Cycle due) {
+  step_ = step;
+  step_due_ = due;
+}
+
+void Control::reset(Cycle now) {
+  if (state_ == JobState::Halted) return;
+  go(Step::SendReset, state_ == JobState::PoweredOn ? now + kSettleCycles : now);
+  state_ = JobState::Resetting;
+  timebase_due_ = kNever;
+  failed_ = false;
+}
+
+void Control::start(Cycle now, std::uint64_t wed) {
+  if (state_ == JobState::Halted) return;
+  wed_ = wed;
+  state_ = JobState::Starting;
+  go(Step::SendStart, now);
+}
+
+void Control::access(Cycle now, const MmioAccess& access) {
+  if (state_ == JobState::Halted) return;
+  mmio_ = access;
+  if (!access.doubleword) mmio_.data = (access.data & 0xFFFF'FFFF) * 0x1'0000'0001;
+  if (!access.descriptor) ++(access.read ? statistics_.mmio_reads : statistics_.mmio_writes);
+  go(Step::SendMmio, now);
+}
+
+void Control::drive(Cycle now, ToAfu& out) {
+  if (step_due_ <= now) take_step(now, out);
+  if (timebase_due_ <= now) {
+    send_job(out, JobOpcode::Timebase, now * kTimebaseMhz / parameters_.clock_mhz);
+    timebase_due_ = kNever;
+  }
+}
+
+void Control::take_step(Cycle now, ToAfu& out) {
+  const Cycle limit = parameters_.handshake_limit;
+  const auto await = [&](Step step) {
+    sent_ = now;
+    go(step, now + 1 + std::min(limit, kNever - now - 1));
+  };
+  switch (step_) {
+    case Step::SendReset:
+      send_job(out, JobOpcode::Reset, 0);
+      await(Step::AwaitDone);
+      break;
+    case Step::SendStart:
+      send_job(out, JobOpcode::Start, wed_);
+      await(Step::AwaitRunning);
+      break;
+    case Step::SendMmio:
+      out.signals |= ToAfu::kMmio;
+      out.mmio = mmio_;
+      await(Step::AwaitAck);
+      break;
+    case Step::AwaitDone:
+      halt(now, fmt::format("the AFU never finished its reset: no ah_jdone within {} cycles of "
+                            "Reset",
+                            limit));
+      break;
+    case Step::AwaitRunning:
+      halt(now, fmt::format("the AFU never started: ah_jrunning did not rise within {} cycles of "
+                            "Start",
+                            limit));
+      break;
+    case Step::AwaitAck:
+      halt(now, fmt::format("the AFU never acknowledged {}: no ah_mmack within {} cycles",
+                            describe_access(), limit));
+      break;
+    case Step::Settle:
+    case Step::None:
+      if (state_ == JobState::Resetting) state_ = JobState::Stopped;
+      go(Step::None, kNever);
+      break;
+  }
+}
+
+void Control::observe(Cycle now, const FromAfu& bus) {
+  if (state_ == JobState::Halted || state_ == JobState::PoweredOn) return;
+  if ((bus.signals & FromAfu::kMmioAck) != 0) observe_ack(now, bus);
+  if (step_ == Step::AwaitRunning && bus.running) {
+    state_ = JobState::Running;
+    go(Step::Settle, now + kSettleCycles);
+  }
+  if ((bus.signals & FromAfu::kJobDone) != 0) observe_done(now, bus);
+  if ((bus.signals & FromAfu::kTimebaseRequest) != 0 && state_ == JobState::Running) {
+    timebase_due_ = now + 1;
+  }
+}
+
+void Control::observe_done(Cycle now, const FromAfu& bus) {
+  const bool rose = last_done_ + 1 != now;
+  last_done_ = now;
+  // What the AFU shows in the cycle of a job command was decided before it saw the command.
+  const bool ends_reset = step_ == Step::AwaitDone && now > sent_;
+  const bool ends_job =
+      rose && (state_ == JobState::Running || (step_ == Step::AwaitRunning && now > sent_));
+  if (!ends_reset && !ends_job) return;
+
+  if (bus.running) violation(now, "ah_jdone while ah_jrunning is high");
+  if (ends_reset || step_ == Step::AwaitRunning) go(Step::Settle, now + kSettleCycles);
+  if (ends_reset) return;
+  state_ = JobState::Ended;
+  timebase_due_ = kNever;
+  if (bus.job_error != 0) {
+    failed_ = true;
+    ++statistics_.afu_errors;
+    observer_.on_afu_error(bus.job_error, now);
+  }
+}
+
+void Control::observe_ack(Cycle now, const FromAfu& bus) {
+  if (step_ != Step::AwaitAck) {
+    if (state_ != JobState::Resetting) violation(now, "ah_mmack without an MMIO access");
+    return;
+  }
+  if (mmio_.read) {
+    mmio_.data = mmio_.doubleword ? bus.mmio_data : bus.mmio_data & 0xFFFF'FFFF;
+    if (bus.bad_mmio_parity) violation(now, "ah_mmdatapar is wrong for " + describe_access());
+  }
+  go(Step::None, kNever);
+}
+
+void Control::halt(Cycle now, const std::string& reason) {
+  if (state_ == JobState::Halted) return;
+  state_ = JobState::Halted;
+  timebase_due_ = kNever;
+  go(Step::None, kNever);
+  observer_.on_halt(fmt::format("cycle {}: {}", now, reason));
+}
+
+void Control::violation(Cycle now, const std::string& message) {
+  ++statistics_.violations;
+  observer_.on_violation(fmt::format("cycle {}: {}", now, message));
+}
+
+std::string Control::describe_access() const {
+  return fmt::format("a {}-bit {} {} at offset {:#x}", mmio_.doubleword ? 64 : 32,
+                     mmio_.descriptor ? "descriptor" : "MMIO", mmio_.read ? "read" : "write",
+                     mmio_.offset);
+}
+
+}  // namespace caper::psl

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "psl/observer.hpp"
+#include "psl/parameters.hpp"
+#include "psl/port.hpp"
+#include "psl/statistics.hpp"
+
+namespace caper::psl {
+
+enum class JobState : std::uint8_t {
+  PoweredOn,  ///< Not reset yet, so its outputs mean nothing.
+  Resetting,
+  Stopped,
+  Starting,
+  Running,
+  Ended,  ///< It raised ah_jdone by itself.
+  Halted,
+};
+
+/// The job and MMIO interfaces. The host has one operation under way at a time.
+class Control {
+ public:
+  /// The pause before the first Reset, and after each Reset and Start. Existing AFUs need a few
+  /// cycles to leave reset, and some pulse ah_jdone twice.
+  static constexpr Cycle kSettleCycles = 64;
+
+  Control(const Parameters& parameters, Observer& observer, Statistics& statistics)
+      : parameters_(parameters), observer_(observer), statistics_(statistics) {}
+
+  void reset(Cycle now);
+  void start(Cycle now, std::uint64_t wed);
+  void access(Cycle now, const MmioAccess& access);
+
+  [[nodiscard]] bool busy() const { return step_ != Step::None; }
+  [[nodiscard]] JobState state() const { return state_; }
+  [[nodiscard]] bool takes_commands() const {
+    return state_ >= JobState::Starting && state_ != JobState::Halted && !failed_;
+  }
+  /// The result of the last read.
+  [[nodiscard]] std::uint64_t mmio_data() const { return mmio_.data; }
+
+  /// The first cycle in which drive() has something to do.
+  [[nodiscard]] Cycle due() const { return step_due_ < timebase_due_ ? step_due_ : timebase_due_; }
+  void drive(Cycle now, ToAfu& out);
+  void observe(Cycle now, const FromAfu& bus);
+  void halt(Cycle now, const std::string& reason);
+
+ private:
+  enum class Step : std::uint8_t {
+    None,
+    SendReset,
+    AwaitDone,
+    SendStart,
+    AwaitRunning,
+    Settle,
+    SendMmio,
+    AwaitAck,
+  };
+
+  void go(Step step, Cycle due);
+  void take_step(Cycle now, ToAfu& out);
+  void observe_done(Cycle now, const FromAfu& bus);
+  void observe_ack(Cycle now, const FromAfu& bus);
+  void violation(Cycle now, const std::string& message);
+  [[nodiscard]] std::string describe_access() const;
+
+  const Parameters& parameters_;
+  Observer& observer_;
+  Statistics& statistics_;
+  JobState state_ = JobState::PoweredOn;
+  Step step_ = Step::None;
+  Cycle step_due_ = kNever;
+  Cycle timebase_due_ = kNever;
+  Cycle sent_ = 0;
+  Cycle last_done_ = 0;
+  bool failed_ = false;
+  std::uint64_t wed_ = 0;
+  MmioAccess mmio_;
+};
+
+}  // namespace caper::psl

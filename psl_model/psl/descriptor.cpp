@@ -1,0 +1,65 @@
+#include "psl/descriptor.hpp"
+
+#include <algorithm>
+
+#include "psl/protocol.hpp"
+
+namespace caper::psl {
+namespace {
+
+constexpr std::uint64_t kHeaderBytesRead = 16;
+
+/// A 56-bit length field, in bytes. It saturates rather than wraps.
+std::uint64_t length(std::uint64_t word, std::uint64_t unit) {
+  const std::uint64_t units = word & 0x00FF'FFFF'FFFF'FFFF;
+  return std::min(units, ~std::uint64_t{0} / unit) * unit;
+}
+
+bool reachable(std::uint64_t offset, std::uint64_t bytes) {
+  return offset % 8 == 0 && offset <= kMmioBytes && bytes <= kMmioBytes - offset;
+}
+
+}  // namespace
+
+bool Descriptor::has_record(std::uint64_t index) const {
+  return index < records && record_bytes <= kMmioBytes &&
+         reachable(record_offset, index * record_bytes + kHeaderBytesRead);
+}
+
+bool Descriptor::has_error_buffer() const {
+  return error_buffer_bytes != 0 && reachable(error_buffer_offset, error_buffer_bytes);
+}
+
+Descriptor read_descriptor(const DescriptorReader& read) {
+  Descriptor descriptor;
+  const std::uint64_t first = read(0x00);
+  descriptor.interrupts = static_cast<std::uint16_t>(first >> 48);
+  descriptor.processes = static_cast<std::uint16_t>(first >> 32);
+  descriptor.records = static_cast<std::uint16_t>(first >> 16);
+  descriptor.programming_model = static_cast<std::uint16_t>(first);
+  descriptor.record_bytes = length(read(0x20), 256);
+  descriptor.record_offset = read(0x28);
+  const std::uint64_t problem_state = read(0x30);
+  descriptor.needs_windows = ((problem_state >> 57) & 1) != 0;
+  descriptor.needs_registers = ((problem_state >> 56) & 1) != 0;
+  descriptor.window_bytes = length(problem_state, 4096);
+  descriptor.window_offset = read(0x38);
+  descriptor.error_buffer_bytes = length(read(0x40), 4096);
+  descriptor.error_buffer_offset = read(0x48);
+  return descriptor;
+}
+
+ConfigurationRecord read_record(const Descriptor& descriptor, std::uint64_t index,
+                                const DescriptorReader& read) {
+  const auto offset =
+      static_cast<std::uint32_t>(descriptor.record_offset + index * descriptor.record_bytes);
+  // Unlike the descriptor around it, a record is little-endian.
+  const std::uint64_t ids = __builtin_bswap64(read(offset));
+  const std::uint64_t classes = __builtin_bswap64(read(offset + 8));
+  return {.vendor = static_cast<std::uint16_t>(ids),
+          .device = static_cast<std::uint16_t>(ids >> 16),
+          .revision = static_cast<std::uint8_t>(classes),
+          .class_code = static_cast<std::uint32_t>(classes >> 8) & 0xFF'FFFF};
+}
+
+}  // namespace caper::psl

@@ -1,0 +1,31 @@
+// The interface of an .afu module. It is a build product, not a promise: CAPER_MODULE_ABI is a
+// hash of this header and those it includes, and a module with another one is refused.
+#pragma once
+
+#include <cstddef>
+
+#include "psl/port.hpp"
+
+namespace caper::psl {
+
+struct AfuOptions {
+  unsigned credits = 0;
+  const char* wave_path = nullptr;  ///< Null for no waveform.
+  Cycle wave_from = 0;
+  Cycle wave_to = kNever;
+};
+
+struct Module {
+  const char* abi;  ///< Stays the first field in every version.
+  bool records_waves;
+  /// How the module was built, from which `caper` can build it again. Opaque to the runtime.
+  const char* recipe;
+  std::size_t recipe_bytes;
+  /// The caller deletes the result. An AFU that can't be set up halts in its first cycle.
+  AfuPort* (*create)(const AfuOptions&);
+};
+
+inline constexpr const char* kModuleEntry = "caper_afu_module";
+using ModuleEntry = const Module* (*)();
+
+}  // namespace caper::psl

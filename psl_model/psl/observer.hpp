@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "psl/protocol.hpp"
+
+namespace caper::psl {
+
+struct Fault {
+  Command command;
+  Cycle cycle = 0;  ///< When the command was issued.
+  bool store = false;
+  bool readable = false;  ///< For a store: the page is there, but read-only.
+};
+
+/// What the PSL has to tell the operating system and the person at the terminal.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  virtual void on_interrupt(unsigned number) = 0;
+  virtual void on_fault(const Fault& fault) = 0;
+  /// The AFU ended its job with a code on ah_jerror.
+  virtual void on_afu_error(std::uint64_t code, Cycle cycle) = 0;
+  /// The AFU broke the protocol, got the answer that a card would give, and runs on.
+  virtual void on_violation(const std::string& message) = 0;
+  /// The simulation can't go on. Nothing is reported after this.
+  virtual void on_halt(const std::string& reason) = 0;
+};
+
+}  // namespace caper::psl
