@@ -1,0 +1,9 @@
+# `caper build` compiles these into every module.
+caper_ship(${CAPER_LIB_DIR}/kit/rtl
+  rtl/hooks.cpp rtl/hooks.hpp rtl/pin_adapter.hpp rtl/verilated_afu.hpp rtl/wave.hpp)
+
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu job/job.h memcopy/memcopy.h walk/walk.h)
+
+add_library(caper_pins INTERFACE)
+target_include_directories(caper_pins INTERFACE .)
+target_link_libraries(caper_pins INTERFACE caper_psl)

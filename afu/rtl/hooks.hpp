@@ -1,0 +1,22 @@
+// Keeps Verilator's runtime from printing to the program's stdout or ending its process.
+// Every file of a module is compiled with this header included first.
+#pragma once
+
+#define VL_USER_FINISH
+#define VL_USER_STOP
+#define VL_USER_FATAL
+#define VL_PRINTF ::caper::rtl::print
+#define VL_VPRINTF ::caper::rtl::print_list
+
+#include <cstdarg>
+
+namespace caper::rtl {
+
+/// $display and its kin. They go to stderr, with long runs of one line counted, not repeated.
+__attribute__((format(printf, 1, 2))) int print(const char* format, ...);
+int print_list(const char* format, va_list arguments);
+
+/// Prints the count that print() still holds back for this thread.
+void flush_repeats();
+
+}  // namespace caper::rtl

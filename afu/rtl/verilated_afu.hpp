@@ -1,0 +1,121 @@
+#pragma once
+
+#include <verilated.h>
+
+#include <exception>
+#include <string>
+
+#include "psl/module.hpp"
+#include "rtl/hooks.hpp"
+#include "rtl/pin_adapter.hpp"
+#include "rtl/wave.hpp"
+
+namespace caper::rtl {
+
+/// Clocks a Verilated class as an AFU. Compile it with that class, so that eval() can be inlined.
+template <typename Top>
+class VerilatedAfu final : public psl::AfuPort {
+ public:
+  explicit VerilatedAfu(const psl::AfuOptions& options)
+      : top_(prepared(context_), ""), pins_(top_, options.credits) {
+    // A 4 ns clock, or as near as the design's time precision allows.
+    for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
+    guarded([&] { wave_.open(top_, options); });
+  }
+
+  VerilatedAfu(const VerilatedAfu&) = delete;
+  VerilatedAfu& operator=(const VerilatedAfu&) = delete;
+
+  ~VerilatedAfu() override {
+    if (halt_reason_.empty() && cycle_ != 0) guarded([&] { top_.final(); });
+    flush_repeats();
+  }
+
+  psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {
+    const psl::Cycle first = cycle_;
+    if (halt_reason_.empty() && guarded([&] { run(in, out, first + limit); })) [[likely]] {
+      return cycle_ - first;
+    }
+    flush_repeats();
+    if (wave_.wants(cycle_)) guarded([&] { wave_.dump(context_.time() + 1); });
+    out.signals = psl::FromAfu::kHalted;
+    return ++cycle_ - first;
+  }
+
+  [[nodiscard]] const char* halt_reason() const noexcept override { return halt_reason_.c_str(); }
+
+  [[nodiscard]] std::span<const std::byte> state() const noexcept override {
+    // The symbol table has every module instance as a member.
+    return std::as_bytes(std::span(top_.rootp->vlSymsp, 1));
+  }
+
+ private:
+  static VerilatedContext* prepared(VerilatedContext& context) {
+    // The default context starts a thread pool, which hangs a forked child at exit.
+    context.threads(1);
+    // Without this, $test$plusargs is a fatal error.
+    context.commandArgs(0, static_cast<const char**>(nullptr));
+    Wave::prepare(context);
+    return &context;
+  }
+
+  template <typename Work>
+  bool guarded(Work work) noexcept {
+    try {
+      work();
+      return true;
+    } catch (const std::exception& error) {
+      if (halt_reason_.empty()) halt_reason_ = error.what();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): given its reason below.
+    }
+    if (halt_reason_.empty()) halt_reason_ = "the AFU threw an exception";
+    return false;
+  }
+
+  void run(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle end) {
+    static constexpr psl::ToAfu kNothing;
+    for (const psl::ToAfu* inputs = &in;; inputs = &kNothing) {
+      pins_.drive(*inputs);
+      const bool tracing = wave_.wants(cycle_);
+      // An extra evaluation shows the inputs changing with the rising edge, as they do on a card.
+      if (tracing) settle(top_.ha_pclock, 2 * cycle_, true);
+      settle(0, 2 * cycle_ + 1, tracing);
+      unsigned signals = pins_.sample(out);
+      if ((inputs->signals & psl::ToAfu::kCollect) != 0) signals |= pins_.collect(*inputs, out);
+      settle(1, 2 * cycle_ + 2, false);
+      if (++cycle_ == end || signals != 0) {
+        out.signals = signals;
+        return;
+      }
+    }
+  }
+
+  void settle(std::uint8_t clock, std::uint64_t half_periods, bool dump) {
+    top_.ha_pclock = clock;
+    context_.time(half_periods * half_period_);
+    top_.eval();
+    if (dump) wave_.dump(context_.time());
+  }
+
+  VerilatedContext context_;
+  Top top_;
+  PinAdapter<Top> pins_;
+  Wave wave_;
+  psl::Cycle cycle_ = 0;
+  std::uint64_t half_period_ = 2;
+  std::string halt_reason_;
+};
+
+/// The module for `Top`, built from the recipe between two linker symbols.
+template <typename Top>
+psl::Module describe_module(const char* abi, const char* recipe, const char* recipe_end) {
+  return {.abi = abi,
+          .records_waves = Wave::kRecords,
+          .recipe = recipe,
+          .recipe_bytes = static_cast<std::size_t>(recipe_end - recipe),
+          .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
+            return new VerilatedAfu<Top>(options);
+          }};
+}
+
+}  // namespace caper::rtl
