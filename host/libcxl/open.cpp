@@ -1,0 +1,105 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "libcxl/handles.hpp"
+#include "runtime/cards.hpp"
+
+namespace caper::cxl {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string device_name(unsigned card) { return fmt::format("afu{}.0d", card); }
+
+cxl_afu_h* add_open_handle(unsigned card, std::shared_ptr<Device> device, int fd) {
+  auto afu = std::make_shared<Afu>();
+  afu->card = card;
+  afu->name = device_name(card);
+  afu->fd = fd;
+  afu->device = std::move(device);
+  return add_handle(std::move(afu));
+}
+
+cxl_afu_h* open_card(unsigned card) {
+  const auto device = std::make_shared<Device>(runtime::card(card));
+  return add_open_handle(card, device,
+                         device->adopt(device->context.events().duplicate_descriptor()));
+}
+
+// By hand, because the device that a link names doesn't exist.
+fs::path follow_links(fs::path path) {
+  constexpr int kMaxLinks = 40;
+  std::error_code not_a_link;
+  for (int links = 0; links < kMaxLinks; ++links) {
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) return fs::absolute(path).lexically_normal();
+    path = path.parent_path() / target;
+  }
+  throw Error(ELOOP);
+}
+
+cxl_afu_h* open_path(const char* path) {
+  const unsigned cards = runtime::card_count();
+  require(*path != '\0', ENOENT);
+  const fs::path wanted = follow_links(path);
+  for (unsigned card = 0; card < cards; ++card) {
+    if (wanted == fs::path(CXL_DEV_DIR) / device_name(card)) return open_card(card);
+  }
+  std::error_code ignored;
+  throw Error(fs::exists(wanted, ignored) ? ENODEV : ENOENT,
+              fmt::format("the program opens {}, but the {} {}/{}", path,
+                          cards == 1 ? "only device is" : "devices are /dev/cxl/afu0.0d to",
+                          CXL_DEV_DIR, device_name(cards - 1)));
+}
+
+}  // namespace
+}  // namespace caper::cxl
+
+using namespace caper::cxl;
+
+cxl_afu_h* cxl_afu_open_dev(char* path) {
+  return boundary([&] { return open_path(&required(path)); });
+}
+
+cxl_afu_h* cxl_afu_open_h(cxl_afu_h* afu, cxl_views view) {
+  return boundary([&] {
+    const unsigned card = find(afu)->card;
+    require(view == CXL_VIEW_DEDICATED, ENODEV);
+    return open_card(card);
+  });
+}
+
+cxl_afu_h* cxl_afu_fd_to_h(int fd) {
+  return boundary([&] {
+    require(::fcntl(fd, F_GETFD) != -1, EBADF);
+    const std::shared_ptr<Afu> owner = find_by_descriptor(fd);
+    require(owner != nullptr, ENODEV);
+    return add_open_handle(owner->card, owner->device, owner->opened().adopt(fd));
+  });
+}
+
+int cxl_afu_opened(cxl_afu_h* afu) {
+  return boundary([&] { return find(afu)->device ? 1 : 0; });
+}
+
+int cxl_afu_fd(cxl_afu_h* afu) {
+  return boundary([&] {
+    const std::shared_ptr<Afu> found = find(afu);
+    found->opened();
+    return found->fd;
+  });
+}
+
+int cxl_afu_get_process_element(cxl_afu_h* afu) {
+  return boundary([&] { find(afu)->opened(); });
+}
+
+int cxl_afu_sysfs_pci(cxl_afu_h* afu, char** pathp) {
+  return boundary([&] {
+    find(afu);
+    required(pathp) = nullptr;
+    throw Error(ENOTSUP, "cxl_afu_sysfs_pci can't be served: a simulated card has no sysfs path");
+  });
+}

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "psl/descriptor.hpp"
+#include "runtime/mailbox.hpp"
+#include "runtime/simulation.hpp"
+
+namespace caper::runtime {
+
+/// A card with one AFU, simulated by a thread of this process. Thread-safe. Calls block for the
+/// cycles they take, and throw Error: EIO if the AFU has halted, the card has stopped, or this is
+/// a forked child of the process that made it.
+class Card {
+ public:
+  /// What Linux lets a program set for an AFU.
+  struct Settings {
+    std::atomic<long> max_interrupts{psl::kMaxInterrupts};
+    std::atomic<int> prefault_mode{0};
+  };
+
+  explicit Card(CardConfig config);
+  Card(const Card&) = delete;
+  Card& operator=(const Card&) = delete;
+  ~Card();
+
+  [[nodiscard]] const std::string& name() const { return config_.name; }
+  Settings& settings() { return settings_; }
+
+  /// Powers the AFU on at the first call.
+  psl::Descriptor descriptor();
+  std::uint64_t read_descriptor_word(std::uint32_t offset);
+
+  /// Takes the card's one context, or throws EBUSY. An AFU that has halted is powered on afresh.
+  void claim();
+  void release() noexcept { claimed_.store(false); }
+  [[nodiscard]] bool claimed() const { return claimed_.load(); }
+
+  void attach(const Attach& attach);
+  /// When it returns, the AFU touches the program's memory no more.
+  void detach() noexcept;
+  std::uint64_t access(const psl::MmioAccess& access);
+
+  /// Ends the simulation for good. Safe in a signal handler.
+  void stop() noexcept;
+  void join() noexcept;
+  /// For a forked child, where the thread doesn't exist and any lock may be held.
+  void abandon() noexcept { abandoned_.store(true); }
+  void require_own_process() const;
+  [[nodiscard]] bool abandoned() const { return abandoned_.load(std::memory_order_relaxed); }
+
+ private:
+  static void* simulate(void* card);
+  std::uint64_t call(const Request& request);
+
+  CardConfig config_;
+  Mailbox mailbox_;
+  Settings settings_;
+  pthread_t thread_{};
+  std::atomic<bool> joined_{false};
+  std::atomic<bool> abandoned_{false};
+  std::atomic<bool> claimed_{false};
+  std::mutex discovery_;
+  std::optional<psl::Descriptor> descriptor_;
+};
+
+}  // namespace caper::runtime

@@ -1,0 +1,16 @@
+#include "runtime/error.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+namespace caper::runtime {
+
+void say(std::string_view message) {
+  const std::string line = "caper: " + std::string(message) + "\n";
+  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
+}
+
+std::string errno_text(int code) { return std::generic_category().message(code); }
+
+}  // namespace caper::runtime

@@ -1,0 +1,87 @@
+#include "runtime/events.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+
+#include "runtime/error.hpp"
+
+namespace caper::runtime {
+
+Events::Events() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error(errno);
+  read_end_ = UniqueFd(ends[0]);
+  write_end_ = UniqueFd(ends[1]);
+}
+
+int Events::duplicate_descriptor() const {
+  const int copy = ::fcntl(read_end_.get(), F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) throw Error(errno);
+  return copy;
+}
+
+bool Events::is_descriptor(int fd) const {
+  struct stat ours{};
+  struct stat theirs{};
+  return ::fstat(read_end_.get(), &ours) == 0 && ::fstat(fd, &theirs) == 0 &&
+         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+void Events::post(const Event& event) {
+  const std::lock_guard lock(mutex_);
+  if (event.kind == Event::Kind::Interrupt) {
+    interrupts_.insert(event.value);
+  } else {
+    // The first is kept, since later ones tend to follow from it.
+    std::optional<Event>& slot = event.kind == Event::Kind::Fault ? fault_ : error_;
+    if (!slot) slot = event;
+  }
+  arm();
+}
+
+void Events::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  arm();
+}
+
+bool Events::pending() const {
+  const std::lock_guard lock(mutex_);
+  return any();
+}
+
+bool Events::closed() const {
+  const std::lock_guard lock(mutex_);
+  return closed_;
+}
+
+Event Events::take() {
+  for (;;) {
+    char token = 0;
+    ++waiters_;
+    const ssize_t got = ::read(read_end_.get(), &token, 1);
+    --waiters_;
+    if (got != 1) throw Error(got == 0 ? EIO : errno);
+
+    const std::lock_guard lock(mutex_);
+    armed_ = false;
+    const std::optional<Event> event = pop();
+    if (any() || closed_) arm();
+    if (event) return *event;
+    if (closed_) throw Error(EIO);
+  }
+}
+
+std::optional<Event> Events::pop() {
+  if (!interrupts_.empty()) return Event{.value = interrupts_.extract(interrupts_.begin()).value()};
+  return std::exchange(fault_ ? fault_ : error_, std::nullopt);
+}
+
+void Events::arm() {
+  if (!armed_) armed_ = ::write(write_end_.get(), "!", 1) == 1;
+}
+
+}  // namespace caper::runtime

@@ -1,0 +1,96 @@
+// Compiled without sanitizers: a line is wider than a small heap block, and races with the host
+// are the point.
+#include "runtime/guard.hpp"
+
+#include <atomic>
+#include <csetjmp>
+#include <cstring>
+
+namespace caper::runtime::guard {
+namespace {
+
+constexpr int kMaxRereads = 64;
+
+// The handler reads this, and other TLS models may allocate on first use.
+__attribute__((tls_model("initial-exec"))) thread_local sigjmp_buf* active = nullptr;
+
+template <typename Word>
+void load_words(std::uint64_t address, std::byte* into, std::size_t count) {
+  const auto* words = reinterpret_cast<const volatile Word*>(address);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Word word = __atomic_load_n(words + i, __ATOMIC_ACQUIRE);
+    std::memcpy(into + i * sizeof word, &word, sizeof word);
+  }
+}
+
+bool still_equal(std::uint64_t address, const std::byte* copy, std::size_t count) {
+  const auto* words = reinterpret_cast<const volatile std::uint64_t*>(address);
+  std::uint64_t difference = 0;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, copy + i * sizeof word, sizeof word);
+    difference |= word ^ __atomic_load_n(words + i, __ATOMIC_ACQUIRE);
+  }
+  return difference == 0;
+}
+
+template <typename Word>
+void store_words(std::uint64_t address, const std::byte* from, std::size_t count) {
+  auto* words = reinterpret_cast<volatile Word*>(address);
+  for (std::size_t i = 0; i < count; ++i) {
+    Word word = 0;
+    std::memcpy(&word, from + i * sizeof word, sizeof word);
+    __atomic_store_n(words + i, word, __ATOMIC_RELEASE);
+  }
+}
+
+// Out of line, because the compiler optimises little in a function that calls sigsetjmp.
+[[gnu::noinline]] void copy_in(std::uint64_t address, std::byte* into, std::size_t size) {
+  if (size == 1) return load_words<std::uint8_t>(address, into, 1);
+  if (size == 2) return load_words<std::uint16_t>(address, into, 1);
+  if (size == 4) return load_words<std::uint32_t>(address, into, 1);
+  for (int pass = 0; pass < kMaxRereads; ++pass) {
+    load_words<std::uint64_t>(address, into, size / 8);
+    if (still_equal(address, into, size / 8)) return;
+  }
+}
+
+[[gnu::noinline]] void copy_out(std::uint64_t address, const std::byte* from, std::size_t size) {
+  if (size == 1) return store_words<std::uint8_t>(address, from, 1);
+  if (size == 2) return store_words<std::uint16_t>(address, from, 1);
+  if (size == 4) return store_words<std::uint32_t>(address, from, 1);
+  store_words<std::uint64_t>(address, from, size / 8);
+}
+
+template <typename Copy>
+bool guarded(Copy copy) {
+  sigjmp_buf landing;
+  // The mask isn't saved, which would be a system call; the handler leaves it unchanged.
+  if (sigsetjmp(landing, 0) != 0) return false;
+  active = &landing;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  copy();
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  active = nullptr;
+  return true;
+}
+
+}  // namespace
+
+bool load(std::uint64_t address, std::byte* into, std::size_t size) {
+  return guarded([=] { copy_in(address, into, size); });
+}
+
+bool store(std::uint64_t address, const std::byte* from, std::size_t size) {
+  return guarded([=] { copy_out(address, from, size); });
+}
+
+void escape_if_active() {
+  sigjmp_buf* landing = active;
+  if (landing == nullptr) return;
+  active = nullptr;
+  siglongjmp(*landing, 1);
+}
+
+}  // namespace caper::runtime::guard

@@ -1,0 +1,19 @@
+// Loads and stores that fail instead of crashing. They need signal_chain::install() first.
+// Sizes are powers of two up to a line, and addresses are aligned to them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace caper::runtime::guard {
+
+/// Reads aligned words until two passes agree, so that a flag is not seen without its payload.
+bool load(std::uint64_t address, std::byte* into, std::size_t size);
+
+/// Writes each byte once, in aligned words, ascending. memcpy may store a flag twice.
+bool store(std::uint64_t address, const std::byte* from, std::size_t size);
+
+/// For the fault handler. It does not return if this thread is inside load() or store().
+void escape_if_active();
+
+}  // namespace caper::runtime::guard

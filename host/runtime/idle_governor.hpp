@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "runtime/run_block.hpp"
+
+namespace caper::runtime {
+
+/// Decides when an AFU is only waiting, and how long its card may then sleep between bursts.
+/// No cycle is ever skipped, so a wrong guess costs time and never changes a result.
+class IdleGovernor {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// The cycles between two calls of assess().
+  static constexpr psl::Cycle kBurst = 256;
+
+  struct Sample {
+    psl::Cycle now = 0;
+    std::uint64_t progress = 0;
+    std::uint64_t rereads = 0;
+    bool in_flight = false;
+    std::span<const std::byte> state;
+  };
+
+  /// Working, Silent, Polling or Idle.
+  Activity assess(const Sample& sample);
+
+  /// The sleep after a burst that left the AFU Polling or Idle.
+  Clock::duration sleep_after_burst(Clock::time_point now);
+  void woke(Clock::time_point now) { awake_since_ = now; }
+
+ private:
+  bool state_repeats(const Sample& sample);
+  void forget_state(psl::Cycle now);
+
+  std::uint64_t progress_ = 0;
+  std::uint64_t rereads_ = 0;
+  std::uint64_t rereads_at_progress_ = 0;
+  psl::Cycle last_progress_ = 0;
+  psl::Cycle last_reread_ = 0;
+
+  std::vector<std::byte> snapshot_;
+  psl::Cycle last_look_ = 0;
+  std::uint64_t looks_ = 0;
+  bool repeats_ = false;
+
+  bool resting_ = false;
+  Clock::time_point resting_since_;
+  Clock::time_point awake_since_;
+};
+
+}  // namespace caper::runtime

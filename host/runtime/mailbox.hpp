@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+
+#include "psl/protocol.hpp"
+
+namespace caper::runtime {
+
+struct Attach;
+
+struct Request {
+  enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio };
+  Kind kind = Kind::Mmio;
+  psl::MmioAccess mmio{};
+  const Attach* attach = nullptr;
+};
+
+struct Reply {
+  bool ok = false;
+  std::uint64_t data = 0;
+};
+
+/// Carries one request at a time from any host thread to the card's thread. While both are
+/// running on their own cores, a round trip makes no system call.
+class Mailbox {
+ public:
+  // Host side
+
+  /// Blocks for the reply. It is not ok if the card has stopped.
+  Reply call(const Request& request);
+  /// True in a signal handler that has interrupted call(). Another call() then fails at once.
+  [[nodiscard]] bool called_by_this_thread() const;
+  /// Safe in a signal handler.
+  void ask_to_stop();
+  /// Safe in a signal handler. False if the card has not stopped within `limit`.
+  bool await_stop(std::chrono::seconds limit);
+
+  // Card side
+
+  [[nodiscard]] bool has_news() const { return posted_.load(std::memory_order_acquire) != taken_; }
+  [[nodiscard]] bool stop_requested() const { return (posted_.load() & kStopFlag) != 0; }
+  [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] bool caller_shares_core() const;
+  void answer(const Reply& reply);
+  /// Returns early if there is news.
+  void sleep(std::chrono::nanoseconds limit);
+  void announce_stop();
+
+ private:
+  // Both counters step by two; the low bit is the flag.
+  static constexpr std::uint32_t kStopFlag = 1;
+  static constexpr std::uint32_t kStep = 2;
+
+  Reply exchange(const Request& request);
+  std::uint32_t await_answer(std::uint32_t before);
+
+  std::mutex callers_;
+
+  alignas(64) std::atomic<std::uint32_t> posted_{0};
+  std::atomic<int> host_core_{-1};
+  Request request_;
+
+  alignas(64) std::atomic<std::uint32_t> answered_{0};
+  Reply reply_;
+
+  alignas(64) std::atomic<bool> host_asleep_{false};
+  std::atomic<bool> card_asleep_{false};
+  std::atomic<int> card_core_{-1};
+
+  alignas(64) std::uint32_t taken_ = 0;
+};
+
+}  // namespace caper::runtime

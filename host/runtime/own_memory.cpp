@@ -1,0 +1,82 @@
+#include "runtime/own_memory.hpp"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "runtime/error.hpp"
+#include "runtime/guard.hpp"
+#include "runtime/signal_chain.hpp"
+
+namespace caper::runtime {
+namespace {
+
+class GuardedMemory final : public psl::AddressSpace {
+ public:
+  bool read(psl::Address address, std::span<std::byte> into) override {
+    return guard::load(address, into.data(), into.size());
+  }
+  bool write(psl::Address address, std::span<const std::byte> from) override {
+    return guard::store(address, from.data(), from.size());
+  }
+  void expect(psl::Address address) override {
+    const auto* line = reinterpret_cast<const char*>(psl::line_of(address));
+    __builtin_prefetch(line);
+    __builtin_prefetch(reinterpret_cast<const char*>(psl::line_of(address) + psl::kHalfLineBytes));
+  }
+};
+
+class SystemCallMemory final : public psl::AddressSpace {
+ public:
+  SystemCallMemory() {
+    std::array<std::byte, 1> probe{};
+    if (!copy(process_vm_readv, reinterpret_cast<psl::Address>(this), probe)) {
+      throw Error(EPERM,
+                  "libcxl was loaded too late to guard loads and stores, and the system "
+                  "refuses process_vm_readv (" +
+                      errno_text(errno) + "); link the program to libcxl, or preload it");
+    }
+  }
+
+  bool read(psl::Address address, std::span<std::byte> into) override {
+    constexpr int kMaxRereads = 8;
+    psl::Line line;
+    const std::span<std::byte> again = std::span(line).first(into.size());
+    for (int pass = 0; pass < kMaxRereads; ++pass) {
+      if (!copy(process_vm_readv, address, into) || !copy(process_vm_readv, address, again)) {
+        return false;
+      }
+      if (std::ranges::equal(into, again)) break;
+    }
+    return true;
+  }
+
+  bool write(psl::Address address, std::span<const std::byte> from) override {
+    // The kernel copies in no promised order, so the last word, where a flag belongs, goes alone.
+    const std::size_t head = from.size() - std::min<std::size_t>(from.size(), 8);
+    return (head == 0 || copy(process_vm_writev, address, from.first(head))) &&
+           copy(process_vm_writev, address + head, from.subspan(head));
+  }
+
+ private:
+  static bool copy(decltype(&process_vm_readv) call, psl::Address address,
+                   std::span<const std::byte> bytes) {
+    const iovec local{const_cast<std::byte*>(bytes.data()), bytes.size()};
+    const iovec remote{reinterpret_cast<void*>(address), bytes.size()};
+    return call(gettid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(bytes.size());
+  }
+};
+
+}  // namespace
+
+psl::AddressSpace& own_memory() {
+  // Never destroyed, as a card may outlast static destructors.
+  static psl::AddressSpace* const memory = signal_chain::install()
+                                               ? static_cast<psl::AddressSpace*>(new GuardedMemory)
+                                               : new SystemCallMemory;
+  return *memory;
+}
+
+}  // namespace caper::runtime

@@ -1,0 +1,66 @@
+#include "runtime/reporter.hpp"
+
+#include <fmt/core.h>
+
+#include "psl/commands.hpp"
+#include "runtime/error.hpp"
+
+namespace caper::runtime {
+namespace {
+
+constexpr std::uint64_t kMessagesOfAKind = 10;
+
+}  // namespace
+
+void Reporter::listen(std::shared_ptr<Events> events) {
+  if (events_) events_->close();
+  events_ = std::move(events);
+}
+
+void Reporter::tell(const std::string& message) const { say(card_name_ + ": " + message); }
+
+void Reporter::on_interrupt(unsigned number) { post({.value = number}); }
+
+void Reporter::on_fault(const psl::Fault& fault) {
+  tell_first_few(
+      record_.statistics.faults, "faults",
+      fmt::format("cycle {}: address fault: {}: {}", fault.cycle, psl::describe(fault.command),
+                  fault.readable ? "the page is read-only" : "the program has no access there"));
+  post({.kind = Event::Kind::Fault, .store = fault.store, .value = fault.command.address});
+}
+
+void Reporter::on_afu_error(std::uint64_t code, psl::Cycle cycle) {
+  tell_first_few(
+      record_.statistics.afu_errors, "AFU errors",
+      fmt::format("cycle {}: the AFU stopped with error {:#x} on ah_jerror", cycle, code));
+  post({.kind = Event::Kind::AfuError, .value = code});
+}
+
+void Reporter::on_violation(const std::string& message) {
+  const std::string text = "protocol violation at " + message;
+  tell_first_few(record_.statistics.violations, "violations", text);
+  fail(text, kViolationError);
+}
+
+void Reporter::on_halt(const std::string& reason) {
+  tell(reason);
+  fail(reason, kHaltError);
+  listen(nullptr);
+}
+
+void Reporter::post(const Event& event) {
+  if (events_) events_->post(event);
+}
+
+void Reporter::fail(const std::string& message, std::uint64_t code) {
+  if (record_.failure.bytes[0] == '\0') record_.failure.assign(message);
+  post({.kind = Event::Kind::AfuError, .value = code});
+}
+
+void Reporter::tell_first_few(std::uint64_t count, const char* what,
+                              const std::string& message) const {
+  if (count <= kMessagesOfAKind) tell(message);
+  if (count == kMessagesOfAKind + 1) tell(fmt::format("further {} are only counted", what));
+}
+
+}  // namespace caper::runtime

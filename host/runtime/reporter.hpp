@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "psl/observer.hpp"
+#include "runtime/events.hpp"
+#include "runtime/run_block.hpp"
+
+namespace caper::runtime {
+
+/// The codes of the AFU-error events that stand for a failed simulation.
+inline constexpr std::uint64_t kViolationError = 0xCA9E'0000'0000'0001;
+inline constexpr std::uint64_t kHaltError = 0xCA9E'0000'0000'0002;
+
+/// Passes on what a card's PSL reports: to the program as events, and to the person at once.
+class Reporter final : public psl::Observer {
+ public:
+  Reporter(std::string card_name, CardRecord& record)
+      : card_name_(std::move(card_name)), record_(record) {}
+
+  /// Closes the events listened to so far.
+  void listen(std::shared_ptr<Events> events);
+  [[nodiscard]] bool program_awaits_event() const { return events_ && events_->has_waiter(); }
+  void tell(const std::string& message) const;
+
+  void on_interrupt(unsigned number) override;
+  void on_fault(const psl::Fault& fault) override;
+  void on_afu_error(std::uint64_t code, psl::Cycle cycle) override;
+  void on_violation(const std::string& message) override;
+  void on_halt(const std::string& reason) override;
+
+ private:
+  void post(const Event& event);
+  void fail(const std::string& message, std::uint64_t code);
+  void tell_first_few(std::uint64_t count, const char* what, const std::string& message) const;
+
+  std::string card_name_;
+  CardRecord& record_;
+  std::shared_ptr<Events> events_;
+};
+
+}  // namespace caper::runtime

@@ -1,0 +1,136 @@
+#include "runtime/simulation.hpp"
+
+#include <exception>
+
+namespace caper::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using psl::JobState;
+
+// The cycles between looks at the mailbox: few just after a call, as another tends to follow.
+constexpr psl::Cycle kAttentiveSlice = 2;
+constexpr psl::Cycle kAttentiveSpell = 64;
+constexpr psl::Cycle kSlice = 32;
+
+}  // namespace
+
+void Simulation::run() {
+  try {
+    while (!mailbox_.has_news() || !mailbox_.stop_requested()) step();
+  } catch (const std::exception& error) {
+    reporter_.on_halt(std::string("the card has failed: ") + error.what());
+  }
+  reporter_.listen(nullptr);
+  power_off();
+}
+
+void Simulation::step() {
+  if (mailbox_.has_news()) {
+    if (mailbox_.stop_requested()) return;
+    // On a shared core, a program that polls a register would leave the AFU almost no time.
+    if (clock_runs() && psl_->in_flight() != 0 && mailbox_.caller_shares_core()) {
+      psl_->run(IdleGovernor::kBurst);
+    }
+    mailbox_.answer(serve(mailbox_.request()));
+    last_served_ = psl_->now();
+  } else if (clock_runs()) {
+    psl_->run(psl_->now() - last_served_ < kAttentiveSpell ? kAttentiveSlice : kSlice);
+    if (psl_->now() >= next_assessment_) govern();
+  } else {
+    sleep_until_called();
+  }
+}
+
+bool Simulation::clock_runs() const {
+  if (!attached_) return false;
+  return psl_->state() == JobState::Running ||
+         (psl_->state() == JobState::Ended && psl_->in_flight() != 0);
+}
+
+Reply Simulation::serve(const Request& request) {
+  switch (request.kind) {
+    case Request::Kind::PowerOn:
+      if (!psl_ || psl_->state() == JobState::Halted) power_on();
+      break;
+    case Request::Kind::Attach:
+      psl_->reset();
+      if (!finish_operation()) break;
+      attached_ = true;
+      told_of_end_ = false;
+      config_.record->activity = Activity::Working;
+      reporter_.listen(request.attach->events);
+      psl_->start(request.attach->attachment);
+      break;
+    case Request::Kind::Detach:
+      attached_ = false;
+      reporter_.listen(nullptr);
+      psl_->reset();
+      break;
+    case Request::Kind::Mmio:
+      psl_->access(request.mmio);
+      break;
+  }
+  const bool ok = finish_operation();
+  return {.ok = ok, .data = psl_->mmio_data()};
+}
+
+bool Simulation::finish_operation() {
+  while (psl_->busy() && !mailbox_.stop_requested()) psl_->run(IdleGovernor::kBurst);
+  return !psl_->busy() && psl_->state() != JobState::Halted;
+}
+
+void Simulation::power_on() {
+  power_off();
+  psl::AfuOptions options{.credits = config_.parameters.credits,
+                          .wave_from = config_.wave_from,
+                          .wave_to = config_.wave_to};
+  std::string wave;
+  if (CardSetup* setup = config_.wave_setup) {
+    wave = wave_file(setup->wave.str(), setup->waves_started++);
+    options.wave_path = wave.c_str();
+    config_.record->wave_open = true;
+  }
+  afu_.reset(config_.module->create(options));
+  psl_ =
+      std::make_unique<psl::Psl>(config_.parameters, *afu_, reporter_, config_.record->statistics);
+  governor_ = {};
+  next_assessment_ = 0;
+  psl_->reset();
+}
+
+void Simulation::power_off() {
+  attached_ = false;
+  psl_.reset();
+  afu_.reset();
+  config_.record->wave_open = false;
+}
+
+void Simulation::govern() {
+  next_assessment_ = psl_->now() + IdleGovernor::kBurst;
+  const Activity activity = governor_.assess({.now = psl_->now(),
+                                              .progress = psl_->polls().progress(),
+                                              .rereads = psl_->polls().rereads(),
+                                              .in_flight = psl_->in_flight() != 0,
+                                              .state = afu_->state()});
+  config_.record->activity = activity;
+  if (activity != Activity::Polling && activity != Activity::Idle) return;
+  mailbox_.sleep(governor_.sleep_after_burst(IdleGovernor::Clock::now()));
+  governor_.woke(IdleGovernor::Clock::now());
+}
+
+void Simulation::sleep_until_called() {
+  const bool halted = psl_ && psl_->state() == JobState::Halted;
+  const bool ended = attached_ && !halted;
+  config_.record->activity =
+      halted ? Activity::Halted : (ended ? Activity::Ended : Activity::Detached);
+  if (!ended || told_of_end_) return mailbox_.sleep(1h);
+
+  mailbox_.sleep(250ms);
+  if (!mailbox_.has_news() && reporter_.program_awaits_event()) {
+    reporter_.tell("the program waits for an event, but the AFU has ended its job (ah_jdone)");
+    told_of_end_ = true;
+  }
+}
+
+}  // namespace caper::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "psl/module.hpp"
+#include "psl/psl.hpp"
+#include "runtime/idle_governor.hpp"
+#include "runtime/mailbox.hpp"
+#include "runtime/reporter.hpp"
+
+namespace caper::runtime {
+
+struct CardConfig {
+  std::string name;
+  const psl::Module* module = nullptr;
+  psl::Parameters parameters{};
+  CardRecord* record = nullptr;
+  CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
+  psl::Cycle wave_from = 0;
+  psl::Cycle wave_to = psl::kNever;
+};
+
+struct Attach {
+  psl::Attachment attachment;
+  std::shared_ptr<Events> events;
+};
+
+/// The body of a card's thread: it clocks the AFU and serves the mailbox.
+class Simulation {
+ public:
+  Simulation(const CardConfig& config, Mailbox& mailbox)
+      : config_(config), mailbox_(mailbox), reporter_(config.name, *config.record) {}
+
+  /// Returns when the mailbox asks it to stop, with the AFU destroyed and its waveform whole.
+  void run();
+
+ private:
+  void step();
+  Reply serve(const Request& request);
+  void power_on();
+  void power_off();
+  bool finish_operation();
+  void govern();
+  void sleep_until_called();
+  [[nodiscard]] bool clock_runs() const;
+
+  const CardConfig& config_;
+  Mailbox& mailbox_;
+  Reporter reporter_;
+  IdleGovernor governor_;
+  std::unique_ptr<psl::AfuPort> afu_;
+  std::unique_ptr<psl::Psl> psl_;
+  psl::Cycle next_assessment_ = 0;
+  psl::Cycle last_served_ = 0;
+  bool attached_ = false;
+  bool told_of_end_ = false;
+};
+
+}  // namespace caper::runtime
