@@ -1,0 +1,44 @@
+# caper_add_afu(<name> SOURCES <file>... [TOP <module>] [INCLUDE_DIRECTORIES <dir>...]
+#               [DEFINES <name[=value]>...] [FILE_LISTS <list>...] [VERILATOR_FLAGS <flag>...]
+#               [OUTPUT <file>] [EXCLUDE_FROM_ALL])
+#
+# Adds a target that builds <name>.afu in the current binary directory. Its property CAPER_AFU_FILE
+# holds the module's path. Set CAPER_VERILATOR to use another Verilator than the one on PATH.
+function(caper_add_afu name)
+  cmake_parse_arguments(PARSE_ARGV 1 afu "EXCLUDE_FROM_ALL" "TOP;OUTPUT"
+    "SOURCES;INCLUDE_DIRECTORIES;DEFINES;FILE_LISTS;VERILATOR_FLAGS")
+  if(afu_UNPARSED_ARGUMENTS OR NOT (afu_SOURCES OR afu_FILE_LISTS))
+    message(FATAL_ERROR "caper_add_afu(${name}): list the RTL after SOURCES or FILE_LISTS")
+  endif()
+  if(NOT afu_OUTPUT)
+    set(afu_OUTPUT "${name}.afu")
+  endif()
+  get_filename_component(output "${afu_OUTPUT}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+  get_filename_component(folder "${output}" DIRECTORY)
+
+  list(TRANSFORM afu_INCLUDE_DIRECTORIES PREPEND "--include=")
+  list(TRANSFORM afu_DEFINES PREPEND "--define=")
+  list(TRANSFORM afu_FILE_LISTS PREPEND "--file-list=")
+  set(flags ${afu_INCLUDE_DIRECTORIES} ${afu_DEFINES} ${afu_FILE_LISTS})
+  if(afu_TOP)
+    list(APPEND flags "--top=${afu_TOP}")
+  endif()
+  if(CAPER_VERILATOR)
+    list(APPEND flags "--verilator=${CAPER_VERILATOR}")
+  endif()
+  set(all ALL)
+  if(afu_EXCLUDE_FROM_ALL)
+    set(all "")
+  endif()
+
+  # It always runs: `caper build` knows every included file, and skips an unchanged design.
+  add_custom_target(${name} ${all}
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+    COMMAND caper::command build --quiet -o "${output}" ${flags} ${afu_SOURCES}
+            -- ${afu_VERILATOR_FLAGS}
+    BYPRODUCTS "${output}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Building AFU ${name}"
+    VERBATIM)
+  set_target_properties(${name} PROPERTIES CAPER_AFU_FILE "${output}")
+endfunction()

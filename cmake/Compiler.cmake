@@ -1,0 +1,22 @@
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
+if(CAPER_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CAPER_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${CAPER_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CAPER_SANITIZE})
+endif()
+
+# For code off the simulation's path, where a quick build matters more than quick code.
+function(caper_build_quickly target level)
+  target_compile_options(${target} PRIVATE -O${level})
+endfunction()

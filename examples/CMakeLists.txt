@@ -1,0 +1,14 @@
+# Also a project of its own: copy this folder anywhere and build it against an installed Caper.
+cmake_minimum_required(VERSION 3.22)
+project(caper_examples C)
+
+if(NOT TARGET caper::cxl)
+  find_package(caper REQUIRED)
+endif()
+
+foreach(example memcopy walk square)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE caper::cxl)
+endforeach()
+
+caper_add_afu(square-rtl SOURCES square_afu.sv)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "build/design.hpp"
+#include "build/verbosity.hpp"
+#include "psl/module.hpp"
+
+namespace caper::tool {
+
+struct BuildOptions {
+  fs::path output;
+  Design design;
+  std::string verilator = "verilator";
+  Verbosity verbosity = Verbosity::Normal;
+};
+
+/// `caper build`.
+void build(const BuildOptions& options);
+
+/// The module for a SPEC: a built-in name, a module, an RTL file or a file list. With `waves`, one
+/// that can record them. What has to be built is kept in the cache.
+fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity);
+
+/// The name of a module's top-level RTL module.
+std::string top_of(const psl::Module& module);
+
+}  // namespace caper::tool

@@ -1,0 +1,235 @@
+#include "build/compiler.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "build/cache.hpp"
+#include "build/diagnostics.hpp"
+#include "build/verilator.hpp"
+#include "runtime/unique_fd.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+// Generated files are compiled in groups of about this size: larger ones inline better, and
+// smaller ones use more cores.
+constexpr std::uintmax_t kGroupBytes = 1 << 20;
+
+constexpr const char* kEntryPoint = R"(
+#include "{class}.h"
+#include "{class}__Syms.h"
+#include "rtl/verilated_afu.hpp"
+asm(".pushsection .rodata\ncaper_recipe:\n.incbin \"caper_recipe\"\ncaper_recipe_end:\n.popsection");
+extern "C" __attribute__((visibility("hidden"))) const char caper_recipe[], caper_recipe_end[];
+extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
+  static const caper::psl::Module module =
+      caper::rtl::describe_module<{class}>("{abi}", caper_recipe, caper_recipe_end);
+  return &module;
+}}
+)";
+
+Arguments compiler() {
+  const char* chosen = std::getenv("CXX");
+  const Arguments words = split_at_spaces(chosen != nullptr ? chosen : "");
+  return words.empty() ? Arguments{"c++"} : words;
+}
+
+/// The variables of Verilator's list of classes, such as VM_CLASSES_FAST and VM_TRACE.
+std::map<std::string, Arguments> read_variables(const fs::path& makefile) {
+  std::map<std::string, Arguments> variables;
+  std::istringstream lines(read_file(makefile));
+  Arguments* values = nullptr;
+  for (std::string line; std::getline(lines, line);) {
+    Arguments words = split_at_spaces(line);
+    if (line.starts_with("VM_") && words.size() >= 2) {
+      values = &variables[words[0]];
+      words.erase(words.begin(), words.begin() + 2);
+    }
+    const bool continued = std::erase(words, "\\") != 0;
+    if (values != nullptr) append(*values, words);
+    if (!continued) values = nullptr;
+  }
+  return variables;
+}
+
+/// The values that the user gave Verilator's -CFLAGS or -LDFLAGS.
+Arguments values_of(const Arguments& flags, std::string_view name) {
+  Arguments values;
+  for (std::size_t i = 0; i + 1 < flags.size(); ++i) {
+    if (flags[i].starts_with('-') && flags[i].ends_with(name)) {
+      append(values, split_at_spaces(flags[++i]));
+    }
+  }
+  return values;
+}
+
+class ModuleBuild {
+ public:
+  ModuleBuild(const Recipe& recipe, const fs::path& directory, const fs::path& verilator_include)
+      : recipe_(recipe),
+        directory_(directory),
+        verilator_include_(verilator_include),
+        variables_(read_variables(directory / fmt::format("{}_classes.mk", kClassName))) {
+    append(common_, {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
+                     "-ffunction-sections", "-w", "-DVERILATOR=1", "-DVL_TIME_CONTEXT"});
+#if defined(__x86_64__) && !defined(__clang__)
+    // Verilator reads thread-locals in every evaluation, which a loaded library makes slow.
+    if (compiler() == Arguments{"c++"}) common_.emplace_back("-mtls-dialect=gnu2");
+#endif
+    append(common_, values_of(recipe.flags, "CFLAGS"));
+  }
+
+  fs::path run(Verbosity verbosity) {
+    const runtime::UniqueFd lock = plan_runtime();
+    write_file(directory_ / "caper_recipe", recipe_.encode());
+    plan_groups(
+        "FAST", "-O2",
+        fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI)));
+    plan_groups("SLOW", "-O0", "");
+    compile(verbosity);
+    return link();
+  }
+
+ private:
+  void plan(const fs::path& source, const Arguments& flags, const fs::path& final_object) {
+    Arguments command = common_;
+    for (const fs::path& directory :
+         {kit_directory(), verilator_include_, verilator_include_ / "vltstd"}) {
+      command.push_back("-I" + directory.string());
+    }
+    append(command, {"-include", "rtl/hooks.hpp"});
+    append(command, flags);
+    const fs::path object = directory_ / (source.stem().string() + ".o");
+    append(command, {"-c", source.string(), "-o", object.string()});
+    commands_.push_back(std::move(command));
+    moves_.emplace_back(object, final_object.empty() ? object : final_object);
+    objects_.push_back(moves_.back().second.string());
+  }
+
+  /// Verilator's runtime takes longer to compile than a small AFU, so it is kept. Returns a lock
+  /// that makes a concurrent build wait for it instead of compiling it too.
+  runtime::UniqueFd plan_runtime() {
+    const fs::path kept =
+        cache_directory("runtime") /
+        content_hash(fmt::format("{}\n{}", recipe_.toolchain, fmt::join(common_, "\n")));
+    fs::create_directories(kept);
+    touch(kept);
+    runtime::UniqueFd lock(::open(kept.c_str(), O_RDONLY | O_CLOEXEC));
+    ::flock(lock.get(), LOCK_EX);
+
+    std::vector<fs::path> sources;
+    for (const char* list : {"VM_GLOBAL_FAST", "VM_GLOBAL_SLOW"}) {
+      for (const std::string& name : variables_[list]) {
+        sources.push_back(verilator_include_ / (name + ".cpp"));
+      }
+    }
+    sources.push_back(kit_directory() / "rtl/hooks.cpp");
+    for (const fs::path& source : sources) {
+      const fs::path object = kept / (source.stem().string() + ".o");
+      if (fs::exists(object)) {
+        objects_.push_back(object.string());
+      } else {
+        plan(source, {"-O2"}, object);
+      }
+    }
+    return commands_.empty() ? runtime::UniqueFd() : std::move(lock);
+  }
+
+  void plan_groups(const std::string& speed, const char* optimisation, std::string text) {
+    Arguments flags{optimisation, "-Xassembler", "-I" + directory_.string(),
+                    "-I" + directory_.string()};
+    for (const auto& [name, values] : variables_) {
+      if (values == Arguments{"0"} || values == Arguments{"1"}) {
+        flags.push_back(fmt::format("-D{}={}", name, values[0]));
+      }
+    }
+    Arguments names = variables_["VM_CLASSES_" + speed];
+    append(names, variables_["VM_SUPPORT_" + speed]);
+    std::uintmax_t bytes = 0;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      text += fmt::format("#include \"{}.cpp\"\n", names[i]);
+      bytes += fs::file_size(directory_ / (names[i] + ".cpp"));
+      if (bytes < kGroupBytes && i + 1 < names.size()) continue;
+      const fs::path group = directory_ / fmt::format("group_{}.cpp", commands_.size());
+      write_file(group, std::exchange(text, {}));
+      plan(group, flags, {});
+      bytes = 0;
+    }
+  }
+
+  void compile(Verbosity verbosity) {
+    const bool live = verbosity != Verbosity::Quiet && ::isatty(STDERR_FILENO) != 0;
+    std::size_t done = 0;
+    const auto show = [&] {
+      if (live) fmt::print(stderr, "\r  {} of {} files compiled", done, commands_.size());
+    };
+    show();
+    const Outcome outcome = run_commands(commands_, [&](std::size_t index) {
+      fs::rename(moves_[index].first, moves_[index].second);
+      ++done;
+      show();
+    });
+    if (live) fmt::print(stderr, "\r\033[K");
+    if (outcome.ok) return;
+    show_excerpt(outcome.errors);
+    refuse("{} could not compile the Verilated design", common_.front());
+  }
+
+  fs::path link() {
+    fs::path module = directory_ / "module.afu";
+    const fs::path exports = directory_ / "exports";
+    write_file(exports, "{ global: caper_afu_module; local: *; };\n");
+    Arguments command = compiler();
+    append(command, {"-shared", "-pthread", "-Wl,-z,defs,--gc-sections", "-o", module.string()});
+    append(command, {"-Xlinker", "--version-script=" + exports.string()});
+    append(command, objects_);
+    if (variables_["VM_TRACE_FST"] == Arguments{"1"}) {
+      command.emplace_back("-lz");
+      if (fs::exists(verilator_include_ / "fstcpp")) command.emplace_back("-llz4");
+    }
+    append(command, values_of(recipe_.flags, "LDFLAGS"));
+    const Outcome outcome = run_command(command);
+    if (outcome.ok) return module;
+    show_excerpt(outcome.errors);
+    refuse("the module could not be linked; DPI functions need `-- -LDFLAGS FILE.o`");
+  }
+
+  const Recipe& recipe_;
+  const fs::path& directory_;
+  const fs::path& verilator_include_;
+  std::map<std::string, Arguments> variables_;
+  Arguments common_ = compiler();
+  std::vector<Arguments> commands_;
+  std::vector<std::pair<fs::path, fs::path>> moves_;  // Where each command's object belongs.
+  Arguments objects_;
+};
+
+}  // namespace
+
+std::string compiler_identity() {
+  Arguments command = compiler();
+  command.emplace_back("--version");
+  std::string identity = run_command(command).output + CAPER_VERSION + kEntryPoint;
+  if (!fs::is_directory(kit_directory())) {
+    refuse("this installation of Caper lacks {}", kit_directory().string());
+  }
+  const std::set<fs::path> kit(fs::recursive_directory_iterator(kit_directory()), {});
+  for (const fs::path& file : kit) {
+    if (fs::is_regular_file(file)) identity += read_file(file);
+  }
+  return content_hash(identity);
+}
+
+fs::path compile_module(const Recipe& recipe, const fs::path& directory,
+                        const fs::path& verilator_include, Verbosity verbosity) {
+  return ModuleBuild(recipe, directory, verilator_include).run(verbosity);
+}
+
+}  // namespace caper::tool

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "system/commands.hpp"
+#include "system/files.hpp"
+
+namespace caper::tool {
+
+/// The RTL of an AFU, as the user named it.
+struct Design {
+  std::vector<fs::path> files;
+  std::vector<fs::path> include_directories;
+  Arguments defines;  ///< NAME or NAME=VALUE.
+  Arguments verilator_flags;
+  std::string top;  ///< Empty to find it.
+};
+
+bool is_rtl_file(const fs::path& path);
+bool is_file_list(const fs::path& path);
+
+void add_file(Design& design, const fs::path& file);
+void add_include_directory(Design& design, const fs::path& directory);
+void add_define(Design& design, const std::string& define);
+
+/// Adds what a simulator's command line would mean: files, -f, -F, -v, -y, -I, +incdir+, -D,
+/// +define+ and --top-module. Other flags are kept for Verilator.
+void add_simulator_arguments(Design& design, const Arguments& arguments);
+
+/// Adds a file that holds such arguments.
+void add_file_list(Design& design, const fs::path& list);
+
+}  // namespace caper::tool

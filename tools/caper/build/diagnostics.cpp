@@ -1,0 +1,90 @@
+#include "build/diagnostics.hpp"
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "runtime/error.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+constexpr int kLinesShown = 40;
+
+bool mentions(const std::string& text, const char* word) {
+  return text.find(word) != std::string::npos;
+}
+
+std::string without_warnings(const std::string& log) {
+  std::string errors;
+  bool in_warning = false;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with('%')) in_warning = line.starts_with("%Warning");
+    // Verilator's own advice is to switch the error off.
+    const bool advice = mentions(line, "... For error description") || mentions(line, "lint_off");
+    if (!in_warning && !advice && !line.starts_with("%Error: Exiting")) errors += line + '\n';
+  }
+  return errors.empty() ? log : errors;
+}
+
+}  // namespace
+
+void show_excerpt(const std::string& log) {
+  std::istringstream lines(log);
+  std::string line;
+  for (int shown = 0; shown < kLinesShown && std::getline(lines, line); ++shown) {
+    fmt::print(stderr, "{}\n", line);
+  }
+  if (std::getline(lines, line)) fmt::print(stderr, "...\n");
+}
+
+void refuse_design(const std::string& log, const std::string& verilator_version) {
+  const std::string errors = without_warnings(log);
+  show_excerpt(errors);
+  if (mentions(errors, "BLKANDNBLK")) {
+    refuse(
+        "a variable above is assigned with both = and <=, which Verilator {} may simulate wrongly "
+        "(BLKANDNBLK). The ways out: use one kind of assignment for it; build with a current "
+        "Verilator (--verilator PATH; conda-forge has one); or accept the risk by ending the "
+        "command with `-- -Wno-BLKANDNBLK`",
+        verilator_version);
+  }
+  if (mentions(errors, "syntax error, unexpected") && mentions(errors, ".v:")) {
+    refuse(
+        "Verilator rejected the design; if its .v files use SystemVerilog keywords as names, "
+        "end the command with `-- +1364-2005ext+v`");
+  }
+  refuse("Verilator rejected the design");
+}
+
+void report_warnings(const std::string& log, const Recipe& recipe, Verbosity verbosity) {
+  const auto waives = [](const std::string& text) { return mentions(text, "BLKANDNBLK"); };
+  if (waives(recipe.source) || std::ranges::any_of(recipe.flags, waives)) {
+    runtime::say(
+        "warning: BLKANDNBLK is waived, so a variable assigned with both = and <= may be "
+        "simulated wrongly");
+  }
+  if (verbosity == Verbosity::Verbose) {
+    fmt::print(stderr, "{}", log);
+    return;
+  }
+  constexpr std::string_view kPrefix = "%Warning-";
+  std::map<std::string, std::pair<unsigned, std::string>> kinds;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t colon = line.find(": ");
+    if (!line.starts_with(kPrefix) || colon == std::string::npos) continue;
+    auto& [count, first] = kinds[line.substr(kPrefix.size(), colon - kPrefix.size())];
+    if (count++ == 0) first = line.substr(colon + 2);
+  }
+  for (const char* harmless : {"UNOPTFLAT", "TIMESCALEMOD"}) kinds.erase(harmless);
+  for (const auto& [kind, seen] : kinds) {
+    runtime::say(fmt::format(
+        "warning {}: {}{}", kind, seen.second,
+        seen.first > 1 ? fmt::format(" (and {} more; see --verbose)", seen.first - 1) : ""));
+  }
+}
+
+}  // namespace caper::tool

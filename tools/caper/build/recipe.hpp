@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "system/commands.hpp"
+
+namespace caper::tool {
+
+/// All that a module is built from. Each module holds its own, so that `caper run --wave` can
+/// build the same design with tracing wherever the sources have gone.
+struct Recipe {
+  std::string verilator;  ///< The program.
+  std::string toolchain;  ///< The versions of Verilator, the compiler and Caper's kit.
+  std::string top;
+  Arguments flags;
+  std::string source;  ///< Preprocessed.
+
+  [[nodiscard]] std::string encode() const {
+    std::string bytes;
+    for (const std::string* field : {&verilator, &toolchain, &top, &source}) bytes += *field + '\0';
+    for (const std::string& flag : flags) bytes += flag + '\0';
+    return bytes;
+  }
+
+  static Recipe decode(std::string_view bytes) {
+    const auto take = [&bytes] {
+      std::string field(bytes.substr(0, bytes.find('\0')));
+      bytes.remove_prefix(std::min(bytes.size(), field.size() + 1));
+      return field;
+    };
+    Recipe recipe;
+    for (std::string* field : {&recipe.verilator, &recipe.toolchain, &recipe.top, &recipe.source}) {
+      *field = take();
+    }
+    while (!bytes.empty()) recipe.flags.push_back(take());
+    return recipe;
+  }
+};
+
+}  // namespace caper::tool

@@ -1,0 +1,221 @@
+#include "cli/arguments.hpp"
+
+// A comma in a file name is no separator, and std::regex overflows the stack on a long argument.
+#define CXXOPTS_VECTOR_DELIMITER '\0'
+#define CXXOPTS_NO_REGEX
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cxxopts.hpp>
+
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+struct Flag {
+  const char* names;
+  const char* help;
+  const char* value = nullptr;  ///< Null for a switch.
+};
+
+class CommandLine {
+ public:
+  CommandLine(const std::string& command, const char* usage, const char* about,
+              std::initializer_list<Flag> flags)
+      : command_(command), options_("caper " + command, about) {
+    options_.custom_help(usage).set_width(100);
+    for (const Flag& flag : flags) {
+      if (flag.value == nullptr) {
+        options_.add_options()(flag.names, flag.help);
+      } else {
+        options_.add_options()(flag.names, flag.help, cxxopts::value<std::string>(), flag.value);
+      }
+    }
+    options_.add_options()("h,help", "Show this help");
+  }
+
+  /// False if help was asked for.
+  bool parse(const Arguments& arguments) {
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (dashes != arguments.end()) after_dashes_.assign(dashes + 1, arguments.end());
+    Arguments flags{command_};
+    for (auto argument = arguments.begin(); argument != dashes; ++argument) {
+      // cxxopts reads -DA=1 and -Ia/b as runs of one-letter flags.
+      if (argument->size() > 2 && argument->starts_with('-') &&
+          std::string_view("IDof").find((*argument)[1]) != std::string_view::npos) {
+        append(flags, {argument->substr(0, 2), argument->substr(2)});
+      } else {
+        flags.push_back(*argument);
+      }
+    }
+    try {
+      result_ = options_.parse(static_cast<int>(flags.size()), to_argv(flags).data());
+    } catch (const cxxopts::exceptions::exception& error) {
+      refuse(
+          "{}; see `caper {} --help`{}", error.what(), command_,
+          command_ == "run" && dashes == arguments.end() ? ", and put -- before the program" : "");
+    }
+    if (has("help")) fmt::print("{}", options_.help());
+    return !has("help");
+  }
+
+  [[nodiscard]] bool has(const std::string& name) const {
+    return result_.count(name) != 0 && result_[name].as<bool>();
+  }
+
+  [[nodiscard]] Arguments all(const std::string& name) const {
+    Arguments values;
+    for (const cxxopts::KeyValue& given : result_.arguments()) {
+      if (given.key() == name) values.push_back(given.value());
+    }
+    return values;
+  }
+
+  [[nodiscard]] std::optional<std::string> one(const std::string& name) const {
+    const Arguments values = all(name);
+    if (values.size() > 1) refuse("--{} is given more than once", name);
+    if (values.empty()) return std::nullopt;
+    if (values[0].empty() || values[0].starts_with("--")) refuse("--{} needs a value", name);
+    return values[0];
+  }
+
+  [[nodiscard]] const Arguments& operands() const { return result_.unmatched(); }
+  [[nodiscard]] const Arguments& after_dashes() const { return after_dashes_; }
+
+ private:
+  std::string command_;
+  cxxopts::Options options_;
+  cxxopts::ParseResult result_;
+  Arguments after_dashes_;
+};
+
+template <typename Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+void read_window(const std::string& window, RunOptions& options) {
+  const std::size_t colon = window.find(':');
+  const std::string first = window.substr(0, colon);
+  const std::string last = window.substr(std::min(colon, window.size() - 1) + 1);
+  const auto from = first.empty() ? 0 : to_number<psl::Cycle>(first);
+  const auto to = last.empty() ? psl::kNever : to_number<psl::Cycle>(last);
+  if (colon == std::string::npos || !from || !to || *from > *to) {
+    refuse("--wave-cycles takes FROM:TO, FROM: or :TO, with FROM at most TO, not '{}'", window);
+  }
+  if (!options.wave) refuse("--wave-cycles needs --wave");
+  options.wave_from = *from;
+  options.wave_to = *to;
+}
+
+}  // namespace
+
+std::optional<BuildOptions> parse_build(const Arguments& arguments) {
+  CommandLine line("build", "-o X.afu [OPTIONS] FILES... [-- VERILATOR FLAGS...]",
+                   "Builds Verilog or SystemVerilog into an AFU module.\n",
+                   {{"o,output", "The module to write", "X.afu"},
+                    {"top", "The top module (default: the one with the PSL's ports)", "NAME"},
+                    {"I,include", "Where to find included files, modules and packages", "DIR"},
+                    {"D,define", "Define a macro", "NAME[=V]"},
+                    {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},
+                    {"verilator", "The Verilator to use (default: the one on PATH)", "PATH"},
+                    {"q,quiet", "Show no progress"},
+                    {"verbose", "Show all of Verilator's warnings"}});
+  if (!line.parse(arguments)) return std::nullopt;
+
+  BuildOptions options;
+  const auto output = line.one("output");
+  if (!output) refuse("name the module to write, with -o X.afu");
+  options.output = *output;
+  if (const auto verilator = line.one("verilator")) {
+    const bool is_path = verilator->find('/') != std::string::npos;
+    options.verilator = is_path ? fs::absolute(*verilator).string() : *verilator;
+  }
+  if (line.has("quiet")) options.verbosity = Verbosity::Quiet;
+  if (line.has("verbose")) options.verbosity = Verbosity::Verbose;
+  Design& design = options.design;
+  design.top = line.one("top").value_or("");
+  for (const std::string& directory : line.all("include")) add_include_directory(design, directory);
+  for (const std::string& list : line.all("file-list")) add_file_list(design, list);
+  for (const std::string& operand : line.operands()) {
+    if (operand.starts_with('+') && !fs::exists(operand)) {
+      add_simulator_arguments(design, {operand});
+    } else {
+      (is_file_list(operand) ? add_file_list : add_file)(design, operand);
+    }
+  }
+  // After the lists, so that the command line's value wins.
+  for (const std::string& define : line.all("define")) add_define(design, define);
+  add_simulator_arguments(design, line.after_dashes());
+  return options;
+}
+
+std::optional<RunOptions> parse_run(const Arguments& arguments) {
+  CommandLine line(
+      "run", "--afu SPEC [OPTIONS] -- PROGRAM [ARGS...]",
+      "Runs a libcxl program with simulated cards. The exit status is the program's, or 124 after\n"
+      "a time-out, or 125 if the simulation failed and the program didn't.\n",
+      {{"afu", "A module, built-in name, RTL file or file list; repeat it for more cards", "SPEC"},
+       {"wave", "Record a waveform", "F.fst"},
+       {"wave-cycles", "Record these cycles only; either end may be left out", "FROM:TO"},
+       {"stats", "Write the statistics as JSON", "F.json"},
+       {"timeout", "End the program after this much wall-clock time", "SECONDS"},
+       {"handshake-cycles", "The limit for a reset, a start or an MMIO access (default: 1000000)",
+        "N"},
+       {"q,quiet", "Show no progress or summary"}});
+  if (!line.parse(arguments)) return std::nullopt;
+
+  RunOptions options;
+  options.specs = line.all("afu");
+  if (options.specs.empty())
+    refuse("choose an AFU with --afu SPEC; `caper list` shows the built-in ones");
+  if (!line.operands().empty() && !line.after_dashes().empty()) {
+    refuse("unexpected '{}': --afu takes one file, so build several with `caper build` first",
+           line.operands()[0]);
+  }
+  options.program = line.after_dashes().empty() ? line.operands() : line.after_dashes();
+  if (options.program.empty()) refuse("name the program to run after --");
+  options.quiet = line.has("quiet");
+  options.statistics = line.one("stats");
+  options.wave = line.one("wave");
+  if (options.wave && options.wave->extension() != ".fst") {
+    refuse("--wave writes FST, so its file's name must end in .fst, unlike {}",
+           options.wave->string());
+  }
+  if (const auto window = line.one("wave-cycles")) read_window(*window, options);
+  if (const auto text = line.one("timeout")) {
+    const double seconds = to_number<double>(*text).value_or(0);
+    if (!std::isfinite(seconds) || seconds <= 0) {
+      refuse("--timeout takes a number of seconds above 0, not '{}'", *text);
+    }
+    options.timeout = std::chrono::duration<double>(seconds);
+  }
+  if (const auto text = line.one("handshake-cycles")) {
+    options.handshake_limit = to_number<psl::Cycle>(*text).value_or(0);
+    if (options.handshake_limit == 0) {
+      refuse("--handshake-cycles takes a whole number above 0, not '{}'", *text);
+    }
+  }
+  return options;
+}
+
+std::optional<std::string> parse_info(const Arguments& arguments) {
+  CommandLine line("info", "SPEC", "Resets an AFU and shows its descriptor.\n", {});
+  if (!line.parse(arguments)) return std::nullopt;
+  Arguments specs = line.operands();
+  append(specs, line.after_dashes());
+  if (specs.size() != 1) refuse("`caper info` takes one module, built-in name or RTL file");
+  return specs[0];
+}
+
+bool parse_list(const Arguments& arguments) {
+  CommandLine line("list", "", "Lists the built-in AFUs.\n", {});
+  if (!line.parse(arguments)) return false;
+  if (!arguments.empty()) refuse("`caper list` takes no arguments");
+  return true;
+}
+
+}  // namespace caper::tool

@@ -1,0 +1,16 @@
+// Each function reads what follows a command's name. It gives nothing if it printed help instead.
+#pragma once
+
+#include <optional>
+
+#include "build/builder.hpp"
+#include "run/run.hpp"
+
+namespace caper::tool {
+
+std::optional<BuildOptions> parse_build(const Arguments& arguments);
+std::optional<RunOptions> parse_run(const Arguments& arguments);
+std::optional<std::string> parse_info(const Arguments& arguments);
+bool parse_list(const Arguments& arguments);
+
+}  // namespace caper::tool

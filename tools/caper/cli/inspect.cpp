@@ -1,0 +1,84 @@
+#include "cli/inspect.hpp"
+
+#include <fmt/format.h>
+
+#include "build/builder.hpp"
+#include "run/run.hpp"
+#include "runtime/card.hpp"
+#include "runtime/error.hpp"
+#include "runtime/module_loader.hpp"
+
+namespace caper::tool {
+namespace {
+
+constexpr std::uint64_t kRecordsShown = 16;
+
+void row(const std::string& name, const std::string& value) {
+  fmt::print("{:<24}{}\n", name, value);
+}
+
+std::string modes(const psl::Descriptor& descriptor) {
+  std::vector<const char*> names;
+  if (descriptor.dedicated()) names.push_back("dedicated");
+  if (descriptor.directed()) names.push_back("directed");
+  if (descriptor.time_sliced()) names.push_back("time-sliced");
+  if (!descriptor.dedicated()) names.push_back("can't be opened: Caper needs dedicated mode");
+  return fmt::format("{:#06x} ({})", descriptor.programming_model, fmt::join(names, ", "));
+}
+
+std::string area(std::uint64_t bytes, std::uint64_t offset) {
+  return bytes == 0 ? "none" : fmt::format("{} bytes at {:#x}", bytes, offset);
+}
+
+std::string describe_record(runtime::Card& card, std::uint64_t index) {
+  const psl::Descriptor descriptor = card.descriptor();
+  if (!descriptor.has_record(index)) return "misaligned or outside the descriptor space";
+  const psl::ConfigurationRecord record = psl::read_record(
+      descriptor, index, [&](std::uint32_t offset) { return card.read_descriptor_word(offset); });
+  return fmt::format("vendor {:#06x}, device {:#06x}, class {:#08x}, revision {}{}", record.vendor,
+                     record.device, record.class_code, record.revision,
+                     record.vendor == 0 && record.device == 0 ? " (Linux would refuse this)" : "");
+}
+
+void print_descriptor(runtime::Card& card) {
+  const psl::Descriptor descriptor = card.descriptor();
+  row("programming model", modes(descriptor));
+  row("processes", std::to_string(descriptor.processes));
+  row("interrupts per process", std::to_string(descriptor.interrupts));
+  row("problem state area", descriptor.needs_registers ? "required" : "not required");
+  row("per-process area",
+      area(descriptor.needs_windows ? descriptor.window_bytes : 0, descriptor.window_offset));
+  row("error buffer", area(descriptor.error_buffer_bytes, descriptor.error_buffer_offset));
+  row("configuration records",
+      descriptor.records == 0 ? "none"
+                              : fmt::format("{} of {} bytes at {:#x}", descriptor.records,
+                                            descriptor.record_bytes, descriptor.record_offset));
+  for (std::uint64_t i = 0; i < std::min<std::uint64_t>(descriptor.records, kRecordsShown); ++i) {
+    row(fmt::format("record {}", i), describe_record(card, i));
+  }
+}
+
+}  // namespace
+
+void list_builtins() {
+  for (const std::string& name : runtime::builtin_names(builtin_directory())) {
+    const fs::path about = builtin_directory() / (name + ".txt");
+    fmt::print("{:<16}{}", name, fs::exists(about) ? read_file(about) : "\n");
+  }
+}
+
+int show_info(const std::string& spec) {
+  const psl::Module& module = runtime::load_module(module_for(spec, false, Verbosity::Normal));
+  runtime::CardRecord record{};
+  runtime::Card card({.name = spec, .module = &module, .record = &record});
+  try {
+    card.descriptor();
+    row("top module", top_of(module));
+    print_descriptor(card);
+  } catch (const runtime::Error&) {
+    return kStatusRefused;  // The card has said why.
+  }
+  return 0;
+}
+
+}  // namespace caper::tool

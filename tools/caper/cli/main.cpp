@@ -1,0 +1,75 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <exception>
+
+#include "cli/arguments.hpp"
+#include "cli/inspect.hpp"
+#include "runtime/error.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+constexpr const char* kHelp =
+    R"(Caper simulates a CAPI accelerator (an AFU) attached to an ordinary program.
+
+Usage:
+  caper build -o X.afu [OPTIONS] FILES...        build Verilog or SystemVerilog into a module
+  caper run --afu SPEC [OPTIONS] -- PROGRAM ...  run a libcxl program with that AFU
+  caper info SPEC                                show an AFU's descriptor
+  caper list                                     list the built-in AFUs
+  caper --version
+
+SPEC is a module, a built-in name, an RTL file or a .f file list.
+`caper COMMAND --help` describes a command's options.
+)";
+
+int dispatch(const std::string& command, const Arguments& rest) {
+  if (command == "build") {
+    if (const auto options = parse_build(rest)) build(*options);
+  } else if (command == "run") {
+    if (const auto options = parse_run(rest)) return run(*options);
+  } else if (command == "info") {
+    if (const auto spec = parse_info(rest)) return show_info(*spec);
+  } else if (command == "list") {
+    if (parse_list(rest)) list_builtins();
+  } else if (command == "--version") {
+    fmt::print("caper {}\n", CAPER_VERSION);
+  } else if (command == "--help" || command == "-h" || command == "help") {
+    if (!rest.empty()) return dispatch(rest[0], {"--help"});
+    fmt::print("{}", kHelp);
+  } else {
+    refuse("unknown command '{}'; the commands are build, run, info and list", command);
+  }
+  if (std::fflush(stdout) != 0) refuse("can't write to standard output");
+  return 0;
+}
+
+/// A name may hold a line break or a terminal's control codes.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
+
+}  // namespace
+}  // namespace caper::tool
+
+int main(int argc, char** argv) {
+  using namespace caper::tool;
+  // Left ignored by a parent, it would throw away the statuses of this command's children.
+  std::signal(SIGCHLD, SIG_DFL);
+  // Otherwise a file that this command opens could take the place of a closed stream.
+  for (int fd = 0; fd <= 2; ++fd) {
+    if (::fcntl(fd, F_GETFD) == -1) ::open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+  try {
+    if (argc < 2) refuse("no command given; see `caper --help`");
+    return dispatch(argv[1], Arguments(argv + 2, argv + argc));
+  } catch (const std::exception& error) {
+    caper::runtime::say(on_one_line(error.what()));
+    return kStatusRefused;
+  }
+}

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "psl/statistics.hpp"
+#include "run/supervisor.hpp"
+#include "runtime/run_block.hpp"
+
+namespace caper::tool {
+
+/// A card's counts, summed over the processes that used it.
+struct CardReport {
+  std::string spec;
+  bool used = false;
+  psl::Statistics statistics;
+  std::string failure;
+  runtime::Activity activity = runtime::Activity::Detached;
+  std::vector<std::string> waves;
+  bool wave_unfinished = false;
+};
+
+std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs);
+
+bool any_failed(const std::vector<CardReport>& cards);
+
+void print_summary(const std::vector<CardReport>& cards, const Ending& ending);
+
+/// The reasons for a failing status. Shown with --quiet too.
+void print_failures(const std::vector<CardReport>& cards);
+
+/// Says what each AFU is doing, for a program that has run out of time.
+void print_activities(const std::vector<CardReport>& cards);
+
+std::string statistics_json(const std::vector<CardReport>& cards, const Ending& ending);
+
+}  // namespace caper::tool

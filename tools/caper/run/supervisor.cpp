@@ -1,0 +1,170 @@
+#include "run/supervisor.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <fstream>
+#include <map>
+#include <sstream>
+#include <thread>
+
+#include "runtime/error.hpp"
+#include "runtime/unique_fd.hpp"
+#include "system/files.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Between SIGTERM and SIGKILL: time to finish a waveform.
+constexpr auto kGrace = 3s;
+
+sigset_t relayed_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH,
+                           SIGCONT, SIGPIPE, SIGCHLD}) {
+    sigaddset(&signals, number);
+  }
+  return signals;
+}
+
+pid_t start(const Arguments& program, const sigset_t& mask) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    refuse("can't make a pipe: {}", runtime::errno_text(errno));
+  const runtime::UniqueFd report(ends[0]);
+  const std::vector<char*> argv = to_argv(program);
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  int error = errno;
+  if (child == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+    if (::getppid() == parent) ::execvp(argv[0], argv.data());
+    error = errno;
+    [[maybe_unused]] const ssize_t written = ::write(ends[1], &error, sizeof error);
+    ::_exit(1);
+  }
+  ::close(ends[1]);
+  if (child > 0 && ::read(report.get(), &error, sizeof error) != sizeof error) return child;
+  if (child > 0) ::waitpid(child, nullptr, 0);
+  const bool beside = program[0].find('/') == std::string::npos && fs::is_regular_file(program[0]);
+  refuse("can't run {}: {}{}", program[0], runtime::errno_text(error),
+         beside ? "; for the file in this directory, write ./" + program[0] : "");
+}
+
+/// Every live process below this one, but for `spared` ones and those below them.
+std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
+  std::multimap<pid_t, pid_t> children;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
+    pid_t pid = 0;
+    if (!(std::istringstream(entry.path().filename().string()) >> pid)) continue;
+    std::string status;
+    std::getline(std::ifstream(entry.path() / "stat"), status, '\0');
+    // The name in parentheses may hold anything.
+    std::istringstream fields(status.substr(status.rfind(')') + 1));
+    char state = 'Z';
+    pid_t parent = 0;
+    if (fields >> state >> parent && state != 'Z' && std::ranges::count(spared, pid) == 0) {
+      children.emplace(parent, pid);
+    }
+  }
+  std::vector<pid_t> found{::getpid()};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const auto [first, last] = children.equal_range(found[i]);
+    for (auto child = first; child != last; ++child) found.push_back(child->second);
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+void end_descendants(const std::vector<pid_t>& spared) {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    for (const pid_t pid : descendants(spared)) ::kill(pid, signal);
+    const auto deadline = Clock::now() + kGrace;
+    while (!descendants(spared).empty() && Clock::now() < deadline) {
+      std::this_thread::sleep_for(10ms);
+    }
+  }
+}
+
+/// Collects every child that has ended. True if `program` is among them.
+bool reap(pid_t program, Ending& ending) {
+  bool ended = false;
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (pid != program) continue;
+    ended = true;
+    ending.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  }
+  return ended;
+}
+
+}  // namespace
+
+Ending supervise(const Arguments& program, std::optional<std::chrono::duration<double>> timeout,
+                 const std::function<void()>& on_timeout) {
+  // A shell that execs this command may hand it children that are none of its business.
+  const std::vector<pid_t> spared = descendants({});
+  // Orphans come to this process, where they can be found and ended.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const sigset_t signals = relayed_signals();
+  sigset_t mask;
+  ::sigprocmask(SIG_BLOCK, &signals, &mask);
+
+  const auto started = Clock::now();
+  const pid_t child = start(program, mask);
+  Ending ending;
+  while (!reap(child, ending)) {
+    std::chrono::duration<double> left = 1h;
+    if (timeout && !ending.timed_out)
+      left = std::min<decltype(left)>(left, *timeout - (Clock::now() - started));
+    if (left <= 0s) {
+      ending.timed_out = true;
+      on_timeout();
+      end_descendants(spared);
+      continue;
+    }
+    const auto nanoseconds = std::chrono::ceil<std::chrono::nanoseconds>(left).count();
+    const timespec wait{.tv_sec = nanoseconds / std::nano::den,
+                        .tv_nsec = nanoseconds % std::nano::den};
+    siginfo_t info{};
+    const int number = ::sigtimedwait(&signals, &info, &wait);
+    // What the terminal sends has reached the program already.
+    if (number > 0 && number != SIGCHLD && info.si_code <= 0 && info.si_pid != child &&
+        info.si_pid != ::getpid()) {
+      ::kill(child, number);
+    }
+  }
+  ending.took = Clock::now() - started;
+  if (ending.signal != 0) end_descendants(spared);
+  return ending;
+}
+
+void die_by(int signal) {
+  // The program has left its own core dump, which this process's would overwrite.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  ::prctl(PR_SET_DUMPABLE, 0);
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(signal);
+  ::_exit(128 + signal);
+}
+
+}  // namespace caper::tool

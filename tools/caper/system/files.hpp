@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace caper::tool {
+
+namespace fs = std::filesystem;
+
+inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{256} << 20;
+
+/// Refuses anything but a regular file of at most kMaxFileBytes.
+std::string read_file(const fs::path& path);
+
+/// As read_file, but UTF-8 without a byte-order mark, whether it was saved as UTF-8 or UTF-16.
+std::string read_text(const fs::path& path);
+
+void write_file(const fs::path& path, std::string_view contents);
+
+/// Readers see the old file or the new one, never a part. Links are followed, and a device or a
+/// pipe is simply written to.
+void replace_file(const fs::path& path, std::string_view contents);
+
+/// Refuses now what would fail to be written later, leaving an existing file as it is.
+void require_writable(const fs::path& path);
+
+/// A path relative to the tree that this command was built or installed in.
+fs::path installed(const char* relative_to_bin);
+
+inline fs::path library_directory() { return installed(CAPER_BIN_TO_LIB); }
+inline fs::path builtin_directory() { return library_directory() / "afu"; }
+inline fs::path kit_directory() { return library_directory() / "kit"; }
+inline fs::path hdl_directory() { return installed(CAPER_BIN_TO_HDL); }
+
+}  // namespace caper::tool
