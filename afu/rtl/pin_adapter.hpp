@@ -2,7 +2,6 @@
 // IBM's simulator shows, because existing AFUs rely on that.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -17,101 +16,94 @@ constexpr std::uint8_t odd_parity(std::uint64_t value) {
   return static_cast<std::uint8_t>(__builtin_parityll(value) ^ 1);
 }
 
-/// Half a line as Verilator holds it: reversed, since the lowest address is the top byte.
-struct BusHalf {
-  static constexpr std::size_t kWords = psl::kHalfLineBytes / 8;
-  std::array<std::uint64_t, kWords> words{};
-
-  static BusHalf from_memory(const std::byte* bytes) {
-    BusHalf half;
-    for (std::size_t i = 0; i < kWords; ++i) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, bytes + 8 * i, 8);
-      half.words[kWords - 1 - i] = __builtin_bswap64(word);
-    }
-    return half;
+/// Copies half a line between memory order and Verilator's, which is its reverse since the lowest
+/// address is the top byte. Bit i of the result is the odd parity of the destination's word i.
+template <bool kWithParity>
+unsigned copy_reversed(void* to, const void* from) {
+  constexpr std::size_t kWords = psl::kHalfLineBytes / 8;
+  unsigned parity = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < kWords; ++i) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, static_cast<const std::byte*>(from) + 8 * (kWords - 1 - i), 8);
+    word = __builtin_bswap64(word);
+    std::memcpy(static_cast<std::byte*>(to) + 8 * i, &word, 8);
+    if (kWithParity) parity |= static_cast<unsigned>(__builtin_parityll(word)) << i;
   }
+  return parity ^ 0xFF;
+}
 
-  void to_memory(std::byte* bytes) const {
-    for (std::size_t i = 0; i < kWords; ++i) {
-      const std::uint64_t word = __builtin_bswap64(words[kWords - 1 - i]);
-      std::memcpy(bytes + 8 * i, &word, 8);
-    }
-  }
+constexpr unsigned reverse_8_bits(unsigned bits) {
+  return static_cast<unsigned>((bits * 0x8040'2010'0804'0201 >> 7 & 0x0101'0101'0101'0101) *
+                                   0x0102'0408'1020'4080 >>
+                               56);
+}
 
-  [[nodiscard]] std::uint8_t parity() const {
-    unsigned bits = 0;
-    for (std::size_t i = 0; i < kWords; ++i) bits |= unsigned{odd_parity(words[i])} << i;
-    return static_cast<std::uint8_t>(bits);
-  }
-};
-
-template <typename Top>
+/// The pins are an argument of each call, as a member would be reloaded after every byte stored.
+template <typename Pins>
 class PinAdapter {
  public:
-  PinAdapter(Top& top, unsigned credits) : top_(top) {
-    top.ha_croom = static_cast<std::uint8_t>(credits);
-    top.ha_jcompar = top.ha_jeapar = top.ha_mmadpar = top.ha_mmdatapar = 1;
-    top.ha_brtagpar = top.ha_bwtagpar = top.ha_rtagpar = 1;
-    top.ha_bwpar = bus_parity_;
+  PinAdapter(Pins& pins, unsigned credits) {
+    pins.ha_croom = static_cast<std::uint8_t>(credits);
+    pins.ha_jcompar = pins.ha_jeapar = pins.ha_mmadpar = pins.ha_mmdatapar = 1;
+    pins.ha_brtagpar = pins.ha_bwtagpar = pins.ha_rtagpar = 1;
+    pins.ha_bwpar = bus_parity_;
   }
 
   /// Sets the inputs of a cycle.
-  void drive(const psl::ToAfu& in) {
+  void drive(Pins& pins, const psl::ToAfu& in) {
     using psl::ToAfu;
     const unsigned signals = in.signals;
     if ((signals | driven_) == 0) return;
     const unsigned ending = driven_ & ~signals;
     driven_ = signals;
     // Parity follows its data by a cycle.
-    top_.ha_bwpar = bus_parity_;
+    pins.ha_bwpar = bus_parity_;
 
-    if ((signals & ToAfu::kDeliver) != 0) deliver(in);
-    if ((ending & ToAfu::kDeliver) != 0) end_delivery();
-    top_.ha_brvalid = (signals & ToAfu::kRequest) != 0;
-    top_.ha_brad = 0;
-    if (top_.ha_brvalid) {
-      top_.ha_brtag = in.request.tag;
-      top_.ha_brtagpar = odd_parity(in.request.tag);
-      top_.ha_brad = in.request.half;
+    if ((signals & ToAfu::kDeliver) != 0) deliver(pins, in);
+    if ((ending & ToAfu::kDeliver) != 0) end_delivery(pins);
+    pins.ha_brvalid = (signals & ToAfu::kRequest) != 0;
+    pins.ha_brad = 0;
+    if (pins.ha_brvalid) {
+      pins.ha_brtag = in.request.tag;
+      pins.ha_brtagpar = odd_parity(in.request.tag);
+      pins.ha_brad = in.request.half;
     }
-    top_.ha_rvalid = (signals & ToAfu::kResponse) != 0;
-    if (top_.ha_rvalid) {
-      top_.ha_rtag = in.response_tag;
-      top_.ha_rtagpar = odd_parity(in.response_tag);
-      top_.ha_response = static_cast<std::uint8_t>(in.response);
-      top_.ha_rcredits = 1;
+    pins.ha_rvalid = (signals & ToAfu::kResponse) != 0;
+    if (pins.ha_rvalid) {
+      pins.ha_rtag = in.response_tag;
+      pins.ha_rtagpar = odd_parity(in.response_tag);
+      pins.ha_response = static_cast<std::uint8_t>(in.response);
+      pins.ha_rcredits = 1;
     }
     if (((signals | ending) & (ToAfu::kJob | ToAfu::kMmio)) != 0) [[unlikely]] {
-      drive_job(in);
-      drive_mmio(in);
+      drive_job(pins, in);
+      drive_mmio(pins, in);
     }
   }
 
   /// Takes the write data that is due in this cycle. Returns the signal to raise, if any.
-  unsigned collect(const psl::ToAfu& in, psl::FromAfu& out) const {
-    BusHalf half;
-    std::memcpy(half.words.data(), top_.ah_brdata.data(), psl::kHalfLineBytes);
-    half.to_memory(in.collected_line->data() + in.collect.half * psl::kHalfLineBytes);
-    const unsigned wrong = top_.ah_paren ? half.parity() ^ top_.ah_brpar : 0;
-    if (wrong == 0) [[likely]] {
+  static unsigned collect(const Pins& pins, const psl::ToAfu& in, psl::FromAfu& out) {
+    std::byte* half = in.collected_line->data() + in.collect.half * psl::kHalfLineBytes;
+    const unsigned parity = copy_reversed<true>(half, pins.ah_brdata.data());
+    const unsigned wrong = parity ^ reverse_8_bits(pins.ah_brpar);
+    if (wrong == 0 || !pins.ah_paren) [[likely]] {
       return 0;
     }
-    out.bad_data_parity = 0;
-    for (unsigned i = 0; i < 8; ++i) out.bad_data_parity |= ((wrong >> (7 - i)) & 1U) << i;
+    out.bad_data_parity = wrong;
     return psl::FromAfu::kBadDataParity;
   }
 
   /// Reads the outputs that the coming clock edge would sample. Returns their signals.
-  unsigned sample(psl::FromAfu& out) const {
+  static unsigned sample(const Pins& pins, psl::FromAfu& out) {
     unsigned signals = 0;
-    if (top_.ah_cvalid) {
+    if (pins.ah_cvalid) {
       signals = psl::FromAfu::kCommand;
-      sample_command(out);
+      sample_command(pins, out);
     }
-    if ((top_.ah_mmack | top_.ah_jdone | top_.ah_tbreq | (top_.ah_jrunning ^ out.running)) != 0)
+    if ((pins.ah_mmack | pins.ah_jdone | pins.ah_tbreq | (pins.ah_jrunning ^ out.running)) != 0)
         [[unlikely]] {
-      signals |= sample_control(out);
+      signals |= sample_control(pins, out);
     }
     return signals;
   }
@@ -120,100 +112,96 @@ class PinAdapter {
   // Keeps drive() at work for the cycle in which ha_bwpar catches up with an idle bus.
   static constexpr unsigned kParityPending = 1U << 31;
 
-  void show(const BusHalf& half, std::uint8_t parity) {
-    std::memcpy(top_.ha_bwdata.data(), half.words.data(), psl::kHalfLineBytes);
-    bus_parity_ = parity;
-  }
-
-  void deliver(const psl::ToAfu& in) {
-    top_.ha_bwvalid = 1;
-    top_.ha_bwtag = in.deliver.tag;
-    top_.ha_bwtagpar = odd_parity(in.deliver.tag);
-    top_.ha_bwad = in.deliver.half;
-    const BusHalf half =
-        BusHalf::from_memory(in.delivered_line->data() + in.deliver.half * psl::kHalfLineBytes);
-    show(half, half.parity());
+  void deliver(Pins& pins, const psl::ToAfu& in) {
+    pins.ha_bwvalid = 1;
+    pins.ha_bwtag = in.deliver.tag;
+    pins.ha_bwtagpar = odd_parity(in.deliver.tag);
+    pins.ha_bwad = in.deliver.half;
+    const std::byte* half = in.delivered_line->data() + in.deliver.half * psl::kHalfLineBytes;
+    bus_parity_ = static_cast<std::uint8_t>(copy_reversed<true>(pins.ha_bwdata.data(), half));
     if (in.deliver.half == 0) {
       resting_data_ = half;
       resting_parity_ = bus_parity_;
     }
   }
 
-  void end_delivery() {
-    top_.ha_bwvalid = top_.ha_bwtag = top_.ha_bwad = 0;
-    top_.ha_bwtagpar = 1;
-    show(resting_data_, resting_parity_);
+  void end_delivery(Pins& pins) {
+    pins.ha_bwvalid = pins.ha_bwtag = pins.ha_bwad = 0;
+    pins.ha_bwtagpar = 1;
+    if (resting_data_ != nullptr) {
+      copy_reversed<false>(pins.ha_bwdata.data(), resting_data_);
+      bus_parity_ = resting_parity_;
+    }
     driven_ |= kParityPending;
   }
 
-  void drive_job(const psl::ToAfu& in) {
-    top_.ha_jval = (in.signals & psl::ToAfu::kJob) != 0;
-    if (top_.ha_jval) {
-      top_.ha_jcom = static_cast<std::uint8_t>(in.job);
-      top_.ha_jcompar = odd_parity(top_.ha_jcom);
+  void drive_job(Pins& pins, const psl::ToAfu& in) {
+    pins.ha_jval = (in.signals & psl::ToAfu::kJob) != 0;
+    if (pins.ha_jval) {
+      pins.ha_jcom = static_cast<std::uint8_t>(in.job);
+      pins.ha_jcompar = odd_parity(pins.ha_jcom);
       // ha_jea goes back to the WED after a timebase, since AFUs read it all through a job.
       if (in.job != psl::JobOpcode::Timebase) resting_operand_ = in.job_operand;
     }
-    top_.ha_jea = top_.ha_jval ? in.job_operand : resting_operand_;
-    top_.ha_jeapar = odd_parity(top_.ha_jea);
+    pins.ha_jea = pins.ha_jval ? in.job_operand : resting_operand_;
+    pins.ha_jeapar = odd_parity(pins.ha_jea);
   }
 
-  void drive_mmio(const psl::ToAfu& in) {
-    top_.ha_mmval = (in.signals & psl::ToAfu::kMmio) != 0;
-    if (!top_.ha_mmval) return;
-    top_.ha_mmcfg = in.mmio.descriptor;
-    top_.ha_mmrnw = in.mmio.read;
-    top_.ha_mmdw = in.mmio.doubleword;
-    top_.ha_mmad = in.mmio.offset / 4;
-    top_.ha_mmadpar = odd_parity(top_.ha_mmad);
-    top_.ha_mmdata = in.mmio.data;
-    top_.ha_mmdatapar = odd_parity(in.mmio.data);
+  static void drive_mmio(Pins& pins, const psl::ToAfu& in) {
+    pins.ha_mmval = (in.signals & psl::ToAfu::kMmio) != 0;
+    if (!pins.ha_mmval) return;
+    pins.ha_mmcfg = in.mmio.descriptor;
+    pins.ha_mmrnw = in.mmio.read;
+    pins.ha_mmdw = in.mmio.doubleword;
+    pins.ha_mmad = in.mmio.offset / 4;
+    pins.ha_mmadpar = odd_parity(pins.ha_mmad);
+    pins.ha_mmdata = in.mmio.data;
+    pins.ha_mmdatapar = odd_parity(in.mmio.data);
   }
 
-  void sample_command(psl::FromAfu& out) const {
+  static void sample_command(const Pins& pins, psl::FromAfu& out) {
     using psl::FromAfu;
-    out.command = {.address = top_.ah_cea,
-                   .opcode = static_cast<psl::Opcode>(top_.ah_com),
-                   .size = top_.ah_csize,
-                   .context = top_.ah_cch,
-                   .tag = top_.ah_ctag,
-                   .ordering = static_cast<psl::Ordering>(top_.ah_cabt)};
-    out.read_latency = top_.ah_brlat;
+    out.command = {.address = pins.ah_cea,
+                   .opcode = static_cast<psl::Opcode>(pins.ah_com),
+                   .size = pins.ah_csize,
+                   .context = pins.ah_cch,
+                   .tag = pins.ah_ctag,
+                   .ordering = static_cast<psl::Ordering>(pins.ah_cabt)};
+    out.read_latency = pins.ah_brlat;
     unsigned bad = 0;
-    if (top_.ah_paren) {
-      if (top_.ah_ctagpar != odd_parity(top_.ah_ctag)) bad |= FromAfu::kTagParity;
-      if (top_.ah_compar != odd_parity(top_.ah_com)) bad |= FromAfu::kOpcodeParity;
-      if (top_.ah_ceapar != odd_parity(top_.ah_cea)) bad |= FromAfu::kAddressParity;
+    if (pins.ah_paren) {
+      if (pins.ah_ctagpar != odd_parity(pins.ah_ctag)) bad |= FromAfu::kTagParity;
+      if (pins.ah_compar != odd_parity(pins.ah_com)) bad |= FromAfu::kOpcodeParity;
+      if (pins.ah_ceapar != odd_parity(pins.ah_cea)) bad |= FromAfu::kAddressParity;
     }
     out.bad_command_parity = bad;
   }
 
-  unsigned sample_control(psl::FromAfu& out) const {
+  static unsigned sample_control(const Pins& pins, psl::FromAfu& out) {
     using psl::FromAfu;
     unsigned signals = 0;
-    if (top_.ah_mmack) {
+    if (pins.ah_mmack) {
       signals |= FromAfu::kMmioAck;
-      out.mmio_data = top_.ah_mmdata;
-      out.bad_mmio_parity = top_.ah_paren && top_.ah_mmdatapar != odd_parity(top_.ah_mmdata);
+      out.mmio_data = pins.ah_mmdata;
+      out.bad_mmio_parity = pins.ah_paren && pins.ah_mmdatapar != odd_parity(pins.ah_mmdata);
     }
-    if (top_.ah_jdone) {
+    if (pins.ah_jdone) {
       signals |= FromAfu::kJobDone;
-      out.job_error = top_.ah_jerror;
+      out.job_error = pins.ah_jerror;
     }
-    if (top_.ah_tbreq) signals |= FromAfu::kTimebaseRequest;
-    if (out.running != (top_.ah_jrunning != 0)) {
+    if (pins.ah_tbreq) signals |= FromAfu::kTimebaseRequest;
+    if (out.running != (pins.ah_jrunning != 0)) {
       signals |= FromAfu::kRunningChanged;
       out.running = !out.running;
     }
     return signals;
   }
 
-  Top& top_;
   unsigned driven_ = 0;
-  std::uint8_t bus_parity_ = BusHalf{}.parity();
-  std::uint8_t resting_parity_ = BusHalf{}.parity();
+  std::uint8_t bus_parity_ = 0xFF;
+  std::uint8_t resting_parity_ = 0xFF;
   std::uint64_t resting_operand_ = 0;
-  BusHalf resting_data_;
+  const std::byte* resting_data_ = nullptr;
 };
 
 }  // namespace caper::rtl

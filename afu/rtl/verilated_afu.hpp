@@ -4,8 +4,10 @@
 
 #include <exception>
 #include <string>
+#include <type_traits>
 
 #include "psl/module.hpp"
+#include "rtl/evaluate.hpp"
 #include "rtl/hooks.hpp"
 #include "rtl/pin_adapter.hpp"
 #include "rtl/wave.hpp"
@@ -17,7 +19,7 @@ template <typename Top>
 class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
-      : top_(prepared(context_), ""), pins_(top_, options.credits) {
+      : top_(prepared(context_), ""), pins_(*top_.rootp, options.credits) {
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
     guarded([&] { wave_.open(top_, options); });
@@ -50,6 +52,12 @@ class VerilatedAfu final : public psl::AfuPort {
   }
 
  private:
+  using Root = std::remove_reference_t<decltype(*std::declval<Top>().rootp)>;
+  using Pins = PinAdapter<Root>;
+
+  // In half periods. The first runs initial blocks, and later ones free class objects.
+  static constexpr std::uint64_t kFullEvaluationEvery = 1024;
+
   static VerilatedContext* prepared(VerilatedContext& context) {
     // The default context starts a thread pool, which hangs a forked child at exit.
     context.threads(1);
@@ -74,32 +82,39 @@ class VerilatedAfu final : public psl::AfuPort {
 
   void run(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle end) {
     static constexpr psl::ToAfu kNothing;
+    Root& root = *top_.rootp;
     for (const psl::ToAfu* inputs = &in;; inputs = &kNothing) {
-      pins_.drive(*inputs);
-      const bool tracing = wave_.wants(cycle_);
+      const psl::Cycle cycle = cycle_;
+      pins_.drive(root, *inputs);
+      const bool tracing = wave_.wants(cycle);
       // An extra evaluation shows the inputs changing with the rising edge, as they do on a card.
-      if (tracing) settle(top_.ha_pclock, 2 * cycle_, true);
-      settle(0, 2 * cycle_ + 1, tracing);
-      unsigned signals = pins_.sample(out);
-      if ((inputs->signals & psl::ToAfu::kCollect) != 0) signals |= pins_.collect(*inputs, out);
-      settle(1, 2 * cycle_ + 2, false);
-      if (++cycle_ == end || signals != 0) {
+      if (tracing) settle(root, root.ha_pclock, 2 * cycle, true);
+      settle(root, 0, 2 * cycle + 1, tracing);
+      unsigned signals = Pins::sample(root, out);
+      if ((inputs->signals & psl::ToAfu::kCollect) != 0) signals |= Pins::collect(root, *inputs, out);
+      settle(root, 1, 2 * cycle + 2, false);
+      cycle_ = cycle + 1;
+      if (cycle + 1 == end || signals != 0) {
         out.signals = signals;
         return;
       }
     }
   }
 
-  void settle(std::uint8_t clock, std::uint64_t half_periods, bool dump) {
-    top_.ha_pclock = clock;
+  void settle(Root& root, std::uint8_t clock, std::uint64_t half_periods, bool dump) {
+    root.ha_pclock = clock;
     context_.time(half_periods * half_period_);
-    top_.eval();
+    if (Wave::kRecords || half_periods % kFullEvaluationEvery == 1) [[unlikely]] {
+      top_.eval();
+    } else {
+      evaluate_quickly(top_, root);
+    }
     if (dump) wave_.dump(context_.time());
   }
 
   VerilatedContext context_;
   Top top_;
-  PinAdapter<Top> pins_;
+  Pins pins_;
   Wave wave_;
   psl::Cycle cycle_ = 0;
   std::uint64_t half_period_ = 2;

@@ -29,7 +29,7 @@ struct ToAfu {
   std::uint64_t job_operand = 0;
   MmioAccess mmio;
   Beat deliver;
-  const Line* delivered_line = nullptr;
+  const Line* delivered_line = nullptr;  ///< Valid until the command's response.
   Beat request;
   Beat collect;
   Line* collected_line = nullptr;

@@ -142,7 +142,7 @@ class ModuleBuild {
     return commands_.empty() ? runtime::UniqueFd() : std::move(lock);
   }
 
-  void plan_groups(const std::string& speed, const char* optimisation, std::string text) {
+  void plan_groups(const std::string& speed, const char* optimisation, std::string ending) {
     Arguments flags{optimisation, "-Xassembler", "-I" + directory_.string(),
                     "-I" + directory_.string()};
     for (const auto& [name, values] : variables_) {
@@ -152,13 +152,15 @@ class ModuleBuild {
     }
     Arguments names = variables_["VM_CLASSES_" + speed];
     append(names, variables_["VM_SUPPORT_" + speed]);
+    std::string text;
     std::uintmax_t bytes = 0;
     for (std::size_t i = 0; i < names.size(); ++i) {
       text += fmt::format("#include \"{}.cpp\"\n", names[i]);
       bytes += fs::file_size(directory_ / (names[i] + ".cpp"));
       if (bytes < kGroupBytes && i + 1 < names.size()) continue;
       const fs::path group = directory_ / fmt::format("group_{}.cpp", commands_.size());
-      write_file(group, std::exchange(text, {}));
+      // The first group holds the model's class, whose declarations the adapter uses.
+      write_file(group, std::exchange(text, {}) + std::exchange(ending, {}));
       plan(group, flags, {});
       bytes = 0;
     }

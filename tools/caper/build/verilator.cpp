@@ -21,6 +21,23 @@ std::string as_argument(const fs::path& path) {
   return name.starts_with('-') || name.starts_with('+') ? "./" + name : name;
 }
 
+/// Read again as one file, marks that enter a file would make each seem included by the one before.
+/// Those that name `scratch` go, since its name differs each time and the design has not changed.
+std::string with_plain_line_marks(std::string_view text, const std::string& scratch) {
+  std::string plain;
+  plain.reserve(text.size());
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const bool is_mark = line.starts_with("`line ");
+    if (is_mark && !scratch.empty() && line.find(scratch) != std::string_view::npos) continue;
+    plain += line;
+    if (is_mark) plain.back() = '0';
+    plain += '\n';
+  }
+  return plain;
+}
+
 }  // namespace
 
 Verilator::Verilator(std::string program) : program_(std::move(program)) {
@@ -67,16 +84,9 @@ std::string Verilator::preprocess(const Design& design, const Sources& sources) 
     command.push_back(argument);
   }
 
-  Outcome outcome = run_command(command);
+  const Outcome outcome = run_command(command);
   if (!outcome.ok) refuse_design(outcome.errors, version_);
-  if (copies) {
-    // Its name differs each time, and would make an unchanged design look changed.
-    const std::string name = copies->path().string();
-    for (std::size_t at = 0; (at = outcome.output.find(name, at)) != std::string::npos;) {
-      outcome.output.replace(at, name.size(), name.size(), '_');
-    }
-  }
-  return std::move(outcome.output);
+  return with_plain_line_marks(outcome.output, copies ? copies->path().string() : "");
 }
 
 std::string Verilator::verilate(const Recipe& recipe, bool waves, const fs::path& directory) const {

@@ -1,0 +1,23 @@
+# The yardstick gets every advantage: no position-independent code, and link-time optimisation.
+add_executable(bare_loop bare_loop.cpp)
+set(hdl ${PROJECT_SOURCE_DIR}/hdl)
+verilate(bare_loop PREFIX Vafu TOP_MODULE memcopy_afu
+  SOURCES ${hdl}/psl/caper_psl_pkg.sv ${hdl}/cells/caper_engine_pkg.sv ${hdl}/memcopy/memcopy_afu.sv
+  INCLUDE_DIRS ${hdl}/psl ${hdl}/cells
+  VERILATOR_ARGS -O3 --assert --no-timing)
+target_include_directories(bare_loop PRIVATE ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR})
+target_compile_options(bare_loop PRIVATE -w)
+set_target_properties(bare_loop PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION ON POSITION_INDEPENDENT_CODE OFF)
+
+add_executable(workloads workloads.cpp)
+target_link_libraries(workloads PRIVATE caper::cxl)
+
+add_executable(bench bench.cpp)
+target_link_libraries(bench PRIVATE caper_tool nlohmann_json::nlohmann_json)
+target_compile_definitions(bench PRIVATE
+  CAPER_COMMAND="$<TARGET_FILE:caper>"
+  BARE_LOOP="$<TARGET_FILE:bare_loop>"
+  WORKLOADS="$<TARGET_FILE:workloads>"
+  VERILATOR_VERSION="${verilator_VERSION}")
+add_dependencies(bench caper bare_loop workloads memcopy-rtl walk-rtl)

@@ -1,0 +1,133 @@
+// The copy AFU under Verilator alone, with the least responder that lets it copy: no checks,
+// parity, byte order, guards or threads. It keeps Caper's latency and bus spacing, so that the AFU
+// does the same work in a cycle.
+//
+//   bare_loop BYTES
+#include <Vafu.h>
+#include <verilated.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <string>
+
+#include "copy_job.hpp"
+
+namespace {
+
+constexpr std::uint64_t kLatency = 220;
+constexpr std::size_t kHalf = 64;
+constexpr unsigned kReadOpcode = 0x0A00;
+
+/// What the responder does in one future cycle.
+struct Slot {
+  const char* deliver = nullptr;
+  char* collect = nullptr;
+  std::uint8_t deliver_tag = 0, deliver_half = 0;
+  std::uint8_t request = 0, request_tag = 0, request_half = 0;
+  std::uint8_t respond = 0, response_tag = 0;
+};
+
+class BareLoop {
+ public:
+  BareLoop() : top_(single_threaded(context_)) {
+    top_.ha_croom = 64;
+    top_.ha_rcredits = 1;
+  }
+
+  void send(std::uint8_t command, const void* operand) {
+    top_.ha_jval = 1;
+    top_.ha_jcom = command;
+    top_.ha_jea = reinterpret_cast<std::uintptr_t>(operand);
+    cycle();
+    top_.ha_jval = 0;
+    for (int i = 0; i < 8; ++i) cycle();
+  }
+
+  void cycle() {
+    Slot& slot = at(now_);
+    top_.ha_bwvalid = slot.deliver != nullptr;
+    if (slot.deliver != nullptr) {
+      top_.ha_bwtag = slot.deliver_tag;
+      top_.ha_bwad = slot.deliver_half;
+      std::memcpy(top_.ha_bwdata.data(), slot.deliver, kHalf);
+    }
+    top_.ha_brvalid = slot.request;
+    top_.ha_brtag = slot.request_tag;
+    top_.ha_brad = slot.request_half;
+    top_.ha_rvalid = slot.respond;
+    top_.ha_rtag = slot.response_tag;
+    top_.ha_pclock = 0;
+    top_.eval();
+    if (slot.collect != nullptr) std::memcpy(slot.collect, top_.ah_brdata.data(), kHalf);
+    slot = {};
+    if (top_.ah_cvalid != 0) schedule();
+    top_.ha_pclock = 1;
+    top_.eval();
+    ++now_;
+  }
+
+  [[nodiscard]] std::uint64_t now() const { return now_; }
+
+ private:
+  static VerilatedContext* single_threaded(VerilatedContext& context) {
+    context.threads(1);
+    return &context;
+  }
+
+  Slot& at(std::uint64_t cycle) { return slots_[cycle % slots_.size()]; }
+
+  void schedule() {
+    char* line = reinterpret_cast<char*>(top_.ah_cea & ~std::uint64_t{127});
+    __builtin_prefetch(line);
+    __builtin_prefetch(line + kHalf);
+    const bool read = top_.ah_com == kReadOpcode;
+    std::uint64_t& bus_free = read ? deliveries_free_ : requests_free_;
+    const std::uint64_t start = std::max(now_ + kLatency - (read ? 5 : 11), bus_free);
+    bus_free = start + (read ? 2 : 6);
+    for (std::uint8_t half = 0; half < 2; ++half) {
+      Slot& slot = at(start + half);
+      if (read) {
+        slot.deliver = line + half * kHalf;
+        slot.deliver_tag = top_.ah_ctag;
+        slot.deliver_half = half;
+      } else {
+        slot.request = 1;
+        slot.request_tag = top_.ah_ctag;
+        slot.request_half = half;
+        at(start + half + 4).collect = line + half * kHalf;
+      }
+    }
+    last_response_ = std::max(start + (read ? 5 : 11), last_response_ + 1);
+    at(last_response_).respond = 1;
+    at(last_response_).response_tag = top_.ah_ctag;
+  }
+
+  VerilatedContext context_;
+  Vafu top_;
+  std::uint64_t now_ = 0, deliveries_free_ = 0, requests_free_ = 0, last_response_ = 0;
+  std::array<Slot, 1024> slots_{};
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  caper::bench::CopyJob copy(std::stoull(argv[1]));
+  // Halves pass unswapped, which an aligned copy doesn't notice. Only the job needs the bus's
+  // order.
+  caper_memcopy_job job = copy.job;
+  auto* bytes = reinterpret_cast<char*>(&job);
+  std::reverse(bytes, bytes + kHalf);
+  const volatile char& status = bytes[kHalf + 7];
+
+  const auto loop = std::make_unique<BareLoop>();
+  loop->send(0x80, nullptr);
+  const double seconds = caper::bench::seconds_of([&] {
+    loop->send(0x90, &job);
+    while (status == CAPER_JOB_PENDING) loop->cycle();
+  });
+  std::printf("{\"seconds\": %f, \"cycles\": %lu}\n", seconds, loop->now());
+  return copy.copied() ? 0 : 1;
+}

@@ -1,0 +1,157 @@
+// Runs the bare loop and Caper in turn, and prints medians beside the targets.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "build/cache.hpp"
+#include "system/commands.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kRounds = 7;
+constexpr std::size_t kMib = 1 << 20;
+constexpr std::size_t kCopyBytes = 64 * kMib;
+// From ha_mmval to ah_mmack in our AFUs. The clock also runs between accesses; that isn't credited.
+constexpr double kCyclesInAnAccess = 3;
+
+Json measure(const Arguments& command) {
+  const Outcome outcome = run_command(command);
+  if (!outcome.ok) refuse("{} failed: {}", command.front(), outcome.errors);
+  return Json::parse(outcome.output);
+}
+
+/// The workload's own figures, and the card's statistics.
+Json under_caper(const char* afu, const char* workload, std::size_t argument) {
+  const ScratchDirectory scratch;
+  const fs::path statistics = scratch.path() / "statistics.json";
+  Json result = measure({CAPER_COMMAND, "run", "--afu", afu, "--stats", statistics.string(), "--",
+                         WORKLOADS, workload, std::to_string(argument)});
+  result.update(Json::parse(read_file(statistics))["cards"][0]);
+  return result;
+}
+
+double ratio(const Json& figures, const char* above, const char* below) {
+  return figures.at(above).get<double>() / figures.at(below).get<double>();
+}
+
+class Samples {
+ public:
+  void add(double value) { values_.insert(std::ranges::upper_bound(values_, value), value); }
+  [[nodiscard]] double median() const { return values_[values_.size() / 2]; }
+  [[nodiscard]] std::string text(double scale = 1) const {
+    return fmt::format("{:.2f} ({:.2f} to {:.2f})", median() * scale, values_.front() * scale,
+                       values_.back() * scale);
+  }
+
+ private:
+  std::vector<double> values_;
+};
+
+class Table {
+ public:
+  static void row(const char* name, const std::string& value) {
+    fmt::print("  {:<52}{}\n", name, value);
+    std::fflush(stdout);
+  }
+  void row(const char* name, const std::string& value, const char* target, bool met) {
+    row(name, fmt::format("{:<28}{:<14}{}", value, target, met ? "met" : "MISSED"));
+    all_met_ = all_met_ && met;
+  }
+  [[nodiscard]] bool all_met() const { return all_met_; }
+
+ private:
+  bool all_met_ = true;
+};
+
+/// Returns the bare loop's cycles a second.
+double compare_copies(Table& table) {
+  Samples bare;
+  Samples caper;
+  Samples share;
+  Json alone;
+  Json attached;
+  for (int round = 0; round < kRounds; ++round) {
+    alone = measure({BARE_LOOP, std::to_string(kCopyBytes)});
+    attached = under_caper("memcopy-rtl", "copy", kCopyBytes);
+    bare.add(ratio(alone, "cycles", "seconds"));
+    caper.add(ratio(attached, "busy_cycles", "seconds"));
+    share.add(ratio(attached, "busy_cycles", "seconds") / ratio(alone, "cycles", "seconds"));
+  }
+  fmt::print("Copying 64 MiB with memcopy-rtl\n");
+  Table::row("cycles: bare loop, Caper",
+             alone["cycles"].dump() + ", " + attached["busy_cycles"].dump());
+  Table::row("bare Verilator loop, million cycles/s", bare.text(1e-6));
+  Table::row("Caper, million cycles/s", caper.text(1e-6));
+  table.row("Caper / bare, round by round", share.text(), "0.5 or more", share.median() >= 0.5);
+  return bare.median();
+}
+
+void compare_mmio(Table& table, double bare_rate) {
+  Samples two_cores;
+  Samples one_core;
+  Samples overhead;
+  for (int round = 0; round < kRounds; ++round) {
+    const double rate = ratio(under_caper("memcopy-rtl", "mmio", 2), "reads", "seconds");
+    two_cores.add(rate);
+    overhead.add(bare_rate / rate - kCyclesInAnAccess);
+    one_core.add(ratio(under_caper("memcopy-rtl", "mmio", 1), "reads", "seconds"));
+  }
+  fmt::print("MMIO reads\n");
+  Table::row("two cores, million/s", two_cores.text(1e-6));
+  Table::row("one core, million/s", one_core.text(1e-6));
+  table.row("two cores, bare cycles' time beyond the access", overhead.text(), "under 40",
+            overhead.median() < 40);
+  const double share = one_core.median() / two_cores.median();
+  table.row("one core / two cores", fmt::format("{:.2f}", share), "0.05 or more", share >= 0.05);
+}
+
+void measure_waiting(Table& table) {
+  fmt::print("Waiting for 3 s, per cent of a core\n");
+  for (const auto& [name, afu, workload] :
+       {std::tuple("an idle AFU", "memcopy-rtl", "idle"),
+        std::tuple("an AFU that re-reads one line", "walk-rtl", "polling")}) {
+    const double share = under_caper(afu, workload, 0)["share_of_core"];
+    table.row(name, fmt::format("{:.1f}", 100 * share), "under 5", share < 0.05);
+  }
+}
+
+void measure_scaling(Table& table) {
+  const Json small = under_caper("memcopy-rtl", "copy", kCopyBytes);
+  const Json large = under_caper("memcopy-rtl", "copy", 10 * kCopyBytes);
+  const double small_kib = small["kib_beyond_buffers"];
+  const double large_kib = large["kib_beyond_buffers"];
+  const double small_seconds = small["seconds"];
+  const double large_seconds = large["seconds"];
+  fmt::print("From 64 MiB to 640 MiB\n");
+  table.row("peak memory beyond the buffers, MiB",
+            fmt::format("{:.1f} to {:.1f}", small_kib / 1024, large_kib / 1024), "within 1 MiB",
+            large_kib - small_kib < 1024);
+  table.row("seconds",
+            fmt::format("{:.2f} to {:.2f} (x {:.1f})", small_seconds, large_seconds,
+                        large_seconds / small_seconds),
+            "under x 12", large_seconds < 12 * small_seconds);
+}
+
+}  // namespace
+}  // namespace caper::tool
+
+int main() {
+  using namespace caper::tool;
+  try {
+    fmt::print("Wall-clock speed with Verilator {}: median (range) of {} rounds\n\n",
+               VERILATOR_VERSION, kRounds);
+    Table table;
+    compare_mmio(table, compare_copies(table));
+    measure_waiting(table);
+    measure_scaling(table);
+    return table.all_met() ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "bench: %s\n", error.what());
+    return 2;
+  }
+}
