@@ -1,0 +1,64 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+if(CAPER_AFUS_FROM)
+  set(afu_tree ${CAPER_AFUS_FROM})
+else()
+  set(afu_tree ${PROJECT_BINARY_DIR})
+  caper_add_afu(probe SOURCES rtl/probe_afu.sv)
+  caper_add_afu(legacy SOURCES rtl/legacy_afu.v)
+endif()
+
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE .)
+target_link_libraries(test_support INTERFACE GTest::gmock_main)
+target_compile_definitions(test_support INTERFACE
+  BUILTIN_AFUS="${afu_tree}/${CAPER_LIB_DIR}/afu"
+  TEST_AFUS="${afu_tree}/tests")
+
+# A suite is every *_test.cpp in its folder.
+function(add_suite folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
+  caper_build_quickly(${folder}_tests 0)
+  # GoogleTest's headers take longer to compile than most test files do.
+  set_target_properties(${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_suite(psl_model caper_psl)
+add_suite(host caper::cxl caper_runtime)
+
+add_executable(dlopen_host host/dlopen_host.c)
+target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(dlopen_host PRIVATE ${CMAKE_DL_LIBS})
+add_test(NAME Dlopen.WorksWithoutASignalHandler COMMAND dlopen_host $<TARGET_FILE:cxl>)
+set_tests_properties(Dlopen.WorksWithoutASignalHandler PROPERTIES
+  ENVIRONMENT CAPER_AFU=${afu_tree}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu TIMEOUT 300)
+
+if(CAPER_AFUS_FROM)
+  return()
+endif()
+
+add_suite(afu caper_pins)
+add_suite(hdl caper::cxl caper_runtime)
+
+add_executable(scenario tools/scenario.c)
+target_include_directories(scenario PRIVATE .)
+target_link_libraries(scenario PRIVATE caper::cxl)
+add_library(foreign_module MODULE tools/foreign_module.c)
+find_package(nlohmann_json REQUIRED)
+add_suite(tools caper_tool nlohmann_json::nlohmann_json)
+target_compile_definitions(tools_tests PRIVATE
+  CAPER_COMMAND="$<TARGET_FILE:caper>"
+  SCENARIO="$<TARGET_FILE:scenario>"
+  FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
+  LIBCXL="$<TARGET_FILE:cxl>"
+  EXAMPLES="${PROJECT_BINARY_DIR}/examples"
+  SOURCE_TREE="${PROJECT_SOURCE_DIR}")
+
+add_test(NAME Install.WorksFromAMovedTree
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+set_tests_properties(Install.WorksFromAMovedTree PROPERTIES TIMEOUT 600)

@@ -1,5 +1,6 @@
 // A model's eval() wraps the generated scheduler in bookkeeping for threads, and from Verilator
-// 5.052 in a dozen virtual calls: for a small AFU, much of a cycle. These call the scheduler itself.
+// 5.052 in a dozen virtual calls: for a small AFU, much of a cycle. These call the scheduler
+// itself.
 #pragma once
 
 #include <verilated.h>

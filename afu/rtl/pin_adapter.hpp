@@ -34,9 +34,8 @@ unsigned copy_reversed(void* to, const void* from) {
 }
 
 constexpr unsigned reverse_8_bits(unsigned bits) {
-  return static_cast<unsigned>((bits * 0x8040'2010'0804'0201 >> 7 & 0x0101'0101'0101'0101) *
-                                   0x0102'0408'1020'4080 >>
-                               56);
+  return static_cast<unsigned>(
+      (bits * 0x8040'2010'0804'0201 >> 7 & 0x0101'0101'0101'0101) * 0x0102'0408'1020'4080 >> 56);
 }
 
 /// The pins are an argument of each call, as a member would be reloaded after every byte stored.

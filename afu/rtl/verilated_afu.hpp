@@ -91,7 +91,8 @@ class VerilatedAfu final : public psl::AfuPort {
       if (tracing) settle(root, root.ha_pclock, 2 * cycle, true);
       settle(root, 0, 2 * cycle + 1, tracing);
       unsigned signals = Pins::sample(root, out);
-      if ((inputs->signals & psl::ToAfu::kCollect) != 0) signals |= Pins::collect(root, *inputs, out);
+      if ((inputs->signals & psl::ToAfu::kCollect) != 0)
+        signals |= Pins::collect(root, *inputs, out);
       settle(root, 1, 2 * cycle + 2, false);
       cycle_ = cycle + 1;
       if (cycle + 1 == end || signals != 0) {

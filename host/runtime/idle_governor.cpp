@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An AFU polls if it has done nothing but re-read for a while, and is still at it. One that
+// An AFU polls if it has done nothing but re-read for a spell, and is still at it. One that
 // re-reads more seldom than this is taken to be computing in between.
 constexpr psl::Cycle kPollingAfter = 16384;
 constexpr std::uint64_t kPollingRereads = 8;
@@ -28,23 +28,27 @@ constexpr int kSleepPerBurstTime = 50;
 Activity IdleGovernor::assess(const Sample& sample) {
   const bool reread = sample.rereads != std::exchange(rereads_, sample.rereads);
   if (sample.progress != std::exchange(progress_, sample.progress)) {
-    last_progress_ = sample.now;
-    rereads_at_progress_ = rereads_;
+    begin_spell(sample.now);
     forget_state(sample.now);
     resting_ = false;
     return Activity::Working;
   }
+  if (sample.now - last_reread_ > kLongestPollGap) begin_spell(sample.now);
   if (reread) last_reread_ = sample.now;
   if (reread || sample.in_flight) forget_state(sample.now);
 
-  if (sample.now - last_progress_ >= kPollingAfter &&
-      sample.now - last_reread_ <= kLongestPollGap &&
-      rereads_ - rereads_at_progress_ >= kPollingRereads) {
+  if (sample.now - spell_start_ >= kPollingAfter &&
+      rereads_ - rereads_before_spell_ >= kPollingRereads) {
     return Activity::Polling;
   }
   if (state_repeats(sample)) return Activity::Idle;
   resting_ = false;
   return sample.in_flight ? Activity::Working : Activity::Silent;
+}
+
+void IdleGovernor::begin_spell(psl::Cycle now) {
+  spell_start_ = now;
+  rereads_before_spell_ = rereads_;
 }
 
 void IdleGovernor::forget_state(psl::Cycle now) {

@@ -35,12 +35,13 @@ class IdleGovernor {
 
  private:
   bool state_repeats(const Sample& sample);
+  void begin_spell(psl::Cycle now);
   void forget_state(psl::Cycle now);
 
   std::uint64_t progress_ = 0;
   std::uint64_t rereads_ = 0;
-  std::uint64_t rereads_at_progress_ = 0;
-  psl::Cycle last_progress_ = 0;
+  std::uint64_t rereads_before_spell_ = 0;
+  psl::Cycle spell_start_ = 0;
   psl::Cycle last_reread_ = 0;
 
   std::vector<std::byte> snapshot_;

@@ -1,13 +1,18 @@
-# The yardstick gets every advantage: no position-independent code, and link-time optimisation.
-add_executable(bare_loop bare_loop.cpp)
 set(hdl ${PROJECT_SOURCE_DIR}/hdl)
-verilate(bare_loop PREFIX Vafu TOP_MODULE memcopy_afu
+add_library(bare_afu STATIC)
+verilate(bare_afu PREFIX Vafu TOP_MODULE memcopy_afu
   SOURCES ${hdl}/psl/caper_psl_pkg.sv ${hdl}/cells/caper_engine_pkg.sv ${hdl}/memcopy/memcopy_afu.sv
   INCLUDE_DIRS ${hdl}/psl ${hdl}/cells
   VERILATOR_ARGS -O3 --assert --no-timing)
+target_compile_options(bare_afu PRIVATE -w)
+
+add_executable(bare_loop bare_loop.cpp)
+target_link_libraries(bare_loop PRIVATE bare_afu)
 target_include_directories(bare_loop PRIVATE ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR})
-target_compile_options(bare_loop PRIVATE -w)
-set_target_properties(bare_loop PROPERTIES
+target_include_directories(bare_loop SYSTEM PRIVATE
+  $<TARGET_PROPERTY:bare_afu,INTERFACE_INCLUDE_DIRECTORIES>)
+# The yardstick gets every advantage: no position-independent code, and link-time optimisation.
+set_target_properties(bare_afu bare_loop PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION ON POSITION_INDEPENDENT_CODE OFF)
 
 add_executable(workloads workloads.cpp)

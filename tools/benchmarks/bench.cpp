@@ -13,9 +13,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kRounds = 7;
+// Many short rounds, as a shared machine's speed drifts from second to second.
+constexpr int kRounds = 21;
 constexpr std::size_t kMib = 1 << 20;
-constexpr std::size_t kCopyBytes = 64 * kMib;
+constexpr std::size_t kCopyBytes = 16 * kMib;
 // From ha_mmval to ah_mmack in our AFUs. The clock also runs between accesses; that isn't credited.
 constexpr double kCyclesInAnAccess = 3;
 
@@ -82,7 +83,7 @@ double compare_copies(Table& table) {
     caper.add(ratio(attached, "busy_cycles", "seconds"));
     share.add(ratio(attached, "busy_cycles", "seconds") / ratio(alone, "cycles", "seconds"));
   }
-  fmt::print("Copying 64 MiB with memcopy-rtl\n");
+  fmt::print("Copying 16 MiB with memcopy-rtl\n");
   Table::row("cycles: bare loop, Caper",
              alone["cycles"].dump() + ", " + attached["busy_cycles"].dump());
   Table::row("bare Verilator loop, million cycles/s", bare.text(1e-6));
@@ -121,8 +122,8 @@ void measure_waiting(Table& table) {
 }
 
 void measure_scaling(Table& table) {
-  const Json small = under_caper("memcopy-rtl", "copy", kCopyBytes);
-  const Json large = under_caper("memcopy-rtl", "copy", 10 * kCopyBytes);
+  const Json small = under_caper("memcopy-rtl", "copy", 64 * kMib);
+  const Json large = under_caper("memcopy-rtl", "copy", 640 * kMib);
   const double small_kib = small["kib_beyond_buffers"];
   const double large_kib = large["kib_beyond_buffers"];
   const double small_seconds = small["seconds"];

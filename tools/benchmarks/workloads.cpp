@@ -60,7 +60,7 @@ void mmio(std::size_t cores) {
     CPU_SET(static_cast<unsigned>(sched_getcpu()), &one);
     check(sched_setaffinity(0, sizeof one, &one) == 0, "sched_setaffinity");
   }
-  constexpr int kReads = 300'000;
+  constexpr int kReads = 100'000;
   cxl_afu_h* afu = attach(nullptr);
   const double seconds = seconds_of([&] {
     std::uint64_t finished = 1;

@@ -28,7 +28,9 @@ std::string_view recipe_of(const psl::Module& module) {
 
 /// Whatever goes into a module but the recipe doesn't hold.
 std::string toolchain_of(const Verilator& verilator, const Arguments& flags) {
-  std::string toolchain = verilator.version() + " " + compiler_identity();
+  std::string toolchain =
+      fmt::format("{} {} {}", verilator.version(), fmt::join(standard_verilator_flags(), " "),
+                  compiler_identity());
   for (const std::string& flag : flags) {
     for (const std::string& word : split_at_spaces(flag)) {
       std::error_code ignored;

@@ -22,6 +22,9 @@ namespace {
 // smaller ones use more cores.
 constexpr std::uintmax_t kGroupBytes = 1 << 20;
 
+// -O3 measured no faster.
+constexpr const char* kFastOptimisation = "-O2";
+
 constexpr const char* kEntryPoint = R"(
 #include "{class}.h"
 #include "{class}__Syms.h"
@@ -39,6 +42,13 @@ Arguments compiler() {
   const char* chosen = std::getenv("CXX");
   const Arguments words = split_at_spaces(chosen != nullptr ? chosen : "");
   return words.empty() ? Arguments{"c++"} : words;
+}
+
+Arguments compile_command() {
+  Arguments command = compiler();
+  append(command, {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
+                   "-ffunction-sections", "-w", "-DVERILATOR=1", "-DVL_TIME_CONTEXT"});
+  return command;
 }
 
 /// The variables of Verilator's list of classes, such as VM_CLASSES_FAST and VM_TRACE.
@@ -77,12 +87,6 @@ class ModuleBuild {
         directory_(directory),
         verilator_include_(verilator_include),
         variables_(read_variables(directory / fmt::format("{}_classes.mk", kClassName))) {
-    append(common_, {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
-                     "-ffunction-sections", "-w", "-DVERILATOR=1", "-DVL_TIME_CONTEXT"});
-#if defined(__x86_64__) && !defined(__clang__)
-    // Verilator reads thread-locals in every evaluation, which a loaded library makes slow.
-    if (compiler() == Arguments{"c++"}) common_.emplace_back("-mtls-dialect=gnu2");
-#endif
     append(common_, values_of(recipe.flags, "CFLAGS"));
   }
 
@@ -90,7 +94,7 @@ class ModuleBuild {
     const runtime::UniqueFd lock = plan_runtime();
     write_file(directory_ / "caper_recipe", recipe_.encode());
     plan_groups(
-        "FAST", "-O2",
+        "FAST", kFastOptimisation,
         fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI)));
     plan_groups("SLOW", "-O0", "");
     compile(verbosity);
@@ -207,7 +211,7 @@ class ModuleBuild {
   const fs::path& directory_;
   const fs::path& verilator_include_;
   std::map<std::string, Arguments> variables_;
-  Arguments common_ = compiler();
+  Arguments common_ = compile_command();
   std::vector<Arguments> commands_;
   std::vector<std::pair<fs::path, fs::path>> moves_;  // Where each command's object belongs.
   Arguments objects_;
@@ -218,7 +222,9 @@ class ModuleBuild {
 std::string compiler_identity() {
   Arguments command = compiler();
   command.emplace_back("--version");
-  std::string identity = run_command(command).output + CAPER_VERSION + kEntryPoint;
+  std::string identity =
+      fmt::format("{} {} {} {} {}", run_command(command).output, CAPER_VERSION, kEntryPoint,
+                  fmt::join(compile_command(), " "), kFastOptimisation);
   if (!fs::is_directory(kit_directory())) {
     refuse("this installation of Caper lacks {}", kit_directory().string());
   }

@@ -40,6 +40,15 @@ std::string with_plain_line_marks(std::string_view text, const std::string& scra
 
 }  // namespace
 
+Arguments standard_verilator_flags() {
+  Arguments flags{"-O3", "--assert", "--no-timing", "--timescale", "1ns/1ps"};
+  // Other people's style is no reason to stop. ENUMVALUE is an error here, a warning elsewhere.
+  append(flags, {"-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-ENUMVALUE"});
+  // Delays are ignored, which can change behaviour.
+  append(flags, {"-Wwarn-ASSIGNDLY", "-Wwarn-STMTDLY"});
+  return flags;
+}
+
 Verilator::Verilator(std::string program) : program_(std::move(program)) {
   const Arguments words = split_at_spaces(run_command({program_, "--version"}).output);
   if (words.size() < 2 || words[0] != "Verilator") refuse("{} is not Verilator", program_);
@@ -93,10 +102,8 @@ std::string Verilator::verilate(const Recipe& recipe, bool waves, const fs::path
   const fs::path source = directory / "design.sv";
   write_file(source, recipe.source);
   Arguments command{program_, "--cc", "--prefix", kClassName, "--top-module", recipe.top};
-  append(command, {"--Mdir", as_argument(directory), "-O3", "--assert", "--no-timing"});
-  append(command, {"--timescale", "1ns/1ps"});
-  // Other people's style is no reason to stop. ENUMVALUE is an error here, a warning elsewhere.
-  append(command, {"-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-ENUMVALUE"});
+  append(command, {"--Mdir", as_argument(directory)});
+  append(command, standard_verilator_flags());
   if (waves) append(command, {"--trace-fst", "--trace-structs"});
   append(command, recipe.flags);
   command.push_back(source.string());

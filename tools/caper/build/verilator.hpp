@@ -10,6 +10,9 @@ namespace caper::tool {
 /// The name of the Verilated class, and the start of its files' names.
 inline constexpr const char* kClassName = "Vafu";
 
+/// The flags that every design is translated with.
+Arguments standard_verilator_flags();
+
 class Verilator {
  public:
   /// Refuses a program that is missing or too old.

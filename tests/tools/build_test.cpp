@@ -1,0 +1,97 @@
+#include "tools/workspace.hpp"
+
+namespace caper::tool::test {
+namespace {
+
+class Build : public Workspace {
+ protected:
+  /// The legacy AFU, edited by a sed script.
+  static void write_afu(const std::string& edit) {
+    ASSERT_EQ(shell("sed -e \"" + edit + "\" \"$source/tests/rtl/legacy_afu.v\" > afu.v").status,
+              0);
+  }
+};
+
+TEST_F(Build, OrdersFilesFindsTheTopAndRebuildsOnlyOnAChange) {
+  write_afu("s/64'h0000_0001_0001_0010/{z_pkg::Interrupts, 48'h0001_0000_0010}/");
+  write("z_pkg.sv",
+        "\xEF\xBB\xBFpackage z_pkg;\r\n`include \"n.svh\"\r\n"
+        "localparam bit [15:0] Interrupts = `N + `MORE;\r\nendpackage\r\n");
+  write("inc/n.svh", "`define N 30");
+  write("bench.v", "module bench; afu a (); initial #5 $finish; endmodule");
+  const std::string build = "caper build -o x.afu -Iinc -DMORE=4 *.v *.sv -- --unroll-count 80";
+  const Result first = shell(build + " && caper info x.afu");
+  EXPECT_THAT(first.errors,
+              AllOf(HasSubstr("built x.afu"), HasSubstr("warning ASSIGNDLY: afu.v:")));
+  EXPECT_THAT(first.output, testing::ContainsRegex("top module +afu\n.*per process +34\n"));
+
+  const auto written = fs::last_write_time("x.afu");
+  EXPECT_EQ(shell("touch *.v; " + build).errors, "caper: x.afu is up to date\n");
+  EXPECT_EQ(fs::last_write_time("x.afu"), written);
+
+  write("inc/n.svh", "`define N 50");
+  EXPECT_THAT(shell(build + " && caper info x.afu").output,
+              testing::ContainsRegex("process +54\n"));
+  EXPECT_THAT(shell("nm -D --defined-only x.afu | cut -d' ' -f3").output, "caper_afu_module\n");
+}
+
+TEST_F(Build, NamesEveryWrongPort) {
+  write_afu(
+      "s/, input .0:7. ha_croom//; s/.0:15. ah_cch/[0:7] ah_cch/; s/input .0:8. ha_rc/output [0:8] "
+      "ha_rc/");
+  expect_refusal("caper build -q -o x.afu afu.v",
+                 "module afu: ah_cch is 8 bits wide, not 16; input ha_croom is missing; "
+                 "ha_rcredits must be an input");
+  write_afu("s/.0:511. ha_bwdata/[0:1023] ha_bwdata/");
+  expect_refusal("caper build -q -o x.afu afu.v", "CAPI 2.0");
+}
+
+TEST_F(Build, AnErrorPointsAtTheUsersLineAndKeepsTheOldModule) {
+  write_afu("20s/.*/this is not Verilog;/");
+  write("x.afu", "earlier");
+  const Result result = shell("caper build -o x.afu afu.v");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, AllOf(HasSubstr("afu.v:20:"), Not(HasSubstr("design.sv"))));
+  EXPECT_EQ(read_file("x.afu"), "earlier");
+}
+
+TEST_F(Build, MixedAssignmentsAreNeverWaivedInSilence) {
+  write_afu("s/^endmodule/assign first[0] = ha_jval; endmodule/");
+  const Result refused = shell("caper build -o x.afu afu.v");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.errors, AllOf(HasSubstr("both = and <="), HasSubstr("-- -Wno-BLKANDNBLK")));
+  const Result waived = shell("caper build -q -o x.afu afu.v -- -Wno-BLKANDNBLK");
+  EXPECT_EQ(waived.status, 0);
+  EXPECT_THAT(waived.errors, HasSubstr("BLKANDNBLK is waived"));
+}
+
+TEST_F(Build, AnAfuWithoutDedicatedModeIsRefusedInWords) {
+  write_afu("s/0001_0001_0010/0001_0001_0004/");
+  const Result result = shell("caper run --afu afu.v -- \"$scenario\" attach");
+  EXPECT_EQ(result.status, 9);
+  EXPECT_THAT(result.errors, HasSubstr("req_prog_model is 0x0004"));
+}
+
+TEST_F(Build, RefusesBadArgumentsInOneLine) {
+  write("a.v", "module a; endmodule");
+  write("notes.txt", "precious");
+  write("empty.v", "");
+  expect_refusal("caper build a.v", "-o X.afu");
+  expect_refusal("caper build -o x.afu", "no RTL files");
+  expect_refusal("caper build -o x.afu $'new\\nline.v'", "no such file: new?line.v");
+  expect_refusal("caper build -o x.afu .", "is a directory");
+  expect_refusal("caper build -o x.afu \"$probe\"", "not a text file");
+  expect_refusal("caper build -o x.afu empty.v", "no module");
+  expect_refusal("caper build -o x.afu a.v", "no module has the PSL's ports");
+  expect_refusal("caper build -o x.afu -I nowhere a.v", "no such directory");
+  expect_refusal("caper build -o x.afu -D '=1' a.v", "NAME=VALUE");
+  expect_refusal("caper build -o x.afu --verilator ./none a.v", "can't run");
+  expect_refusal("caper build -o x.afu --fast a.v", "fast");
+  expect_refusal("caper build -o no/x.afu a.v", "can't write no/x.afu");
+  expect_refusal("caper build -o a.v empty.v", "overwrite");
+  expect_refusal("caper build -o notes.txt a.v", "overwrite");
+  expect_refusal("truncate -s 300M big.v; caper build -o x.afu big.v", "limit of 256 MiB");
+}
+
+}  // namespace
+}  // namespace caper::tool::test

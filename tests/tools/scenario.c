@@ -1,0 +1,67 @@
+// A libcxl program that drives the probe AFU through the steps named on its command line.
+#include <libcxl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "rtl/probe.h"
+
+static struct cxl_afu_h* afu;
+
+static void attach(uint64_t wed) {
+  afu = cxl_afu_open_dev("/dev/cxl/afu0.0d");
+  if (afu == NULL) exit(9);
+  cxl_afu_attach(afu, wed);
+  cxl_mmio_map(afu, CXL_MMIO_BIG_ENDIAN);
+}
+
+static void await_event(void) {
+  struct cxl_event event;
+  if (cxl_read_event(afu, &event) == 0) cxl_fprint_event(stdout, &event);
+}
+
+static void fork_and_exit(void) {
+  fflush(stdout);
+  if (fork() == 0) exit(0);
+  wait(NULL);
+}
+
+static void free_and_exit(int number) {
+  cxl_afu_free(afu);
+  exit(number);
+}
+
+static void poll_until_interrupted(void) {
+  signal(SIGALRM, free_and_exit);
+  ualarm(20000, 0);
+  for (uint64_t value = 0;;) cxl_mmio_read64(afu, PROBE_SCRATCH, &value);
+}
+
+static void take_step(const char* step, uint64_t value) {
+  if (strcmp(step, "attach") == 0) attach(value);
+  if (strcmp(step, "action") == 0) cxl_mmio_write64(afu, PROBE_ACTION, value);
+  if (strcmp(step, "command") == 0) cxl_mmio_write64(afu, PROBE_COMMAND, value);
+  if (strcmp(step, "countdown") == 0) cxl_mmio_write64(afu, PROBE_COUNTDOWN, value);
+  if (strcmp(step, "end") == 0) cxl_mmio_write64(afu, PROBE_END, value);
+  if (strcmp(step, "unanswered") == 0) cxl_mmio_write64(afu, PROBE_NO_ACKNOWLEDGE, value);
+  if (strcmp(step, "event") == 0) await_event();
+  if (strcmp(step, "free") == 0) cxl_afu_free(afu);
+  if (strcmp(step, "fork") == 0) fork_and_exit();
+  if (strcmp(step, "poll") == 0) poll_until_interrupted();
+  if (strcmp(step, "hang") == 0) pause();
+  if (strcmp(step, "raise") == 0) raise((int)value);
+  if (strcmp(step, "signal-group") == 0) kill(0, (int)value);
+  if (strcmp(step, "exit") == 0) exit((int)value);
+}
+
+int main(int argc, char** argv) {
+  for (int i = 1; i < argc; ++i) {
+    char* value = argv[i];
+    const char* step = strsep(&value, "=");
+    take_step(step, value != NULL ? strtoull(value, NULL, 0) : 0);
+  }
+  return 0;
+}

@@ -1,0 +1,65 @@
+# Shared by the scripts beside it: installs what is missing, and configures a build tree.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
+  nlohmann-json3-dev libxxhash-dev zlib1g-dev liblz4-dev)
+wanted_packages=()
+
+name_the_needs() {
+  cat >&2 << EOF
+
+Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-config,
+Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
+nlohmann-json, xxHash, zlib and LZ4. The tests also need GoogleTest with GoogleMock.
+On Debian 12 the packages are: ${wanted_packages[*]}
+EOF
+}
+
+is_installed() {
+  # A Verilator from elsewhere, such as conda-forge, is as good as Debian's.
+  if [[ $1 == verilator ]] && command -v verilator > /dev/null; then return; fi
+  [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed ]]
+}
+
+# Installs the build's packages and those named. Without apt, configure() finds out what is missing.
+install_packages() {
+  wanted_packages=("${build_packages[@]}" "$@")
+  command -v apt-get > /dev/null && command -v dpkg-query > /dev/null || return 0
+  local package missing=() as_root=()
+  for package in "${wanted_packages[@]}"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing with apt: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  # One unreachable source is no reason to stop.
+  "${apt[@]}" update || true
+  if ! "${apt[@]}" install -y --no-install-recommends "${missing[@]}" > /dev/null; then
+    echo "Could not install them; that takes root or sudo." >&2
+    name_the_needs
+    exit 1
+  fi
+}
+
+# configure DIRECTORY [CMAKE OPTIONS...]
+configure() {
+  local directory=$1 generator=()
+  shift
+  [[ -f $directory/CMakeCache.txt ]] || generator=(-G Ninja)
+  if ! cmake -S "$root" -B "$directory" "${generator[@]}" --log-level=WARNING "$@" > /dev/null; then
+    name_the_needs
+    exit 1
+  fi
+}
+
+# compile DIRECTORY [TARGETS...]
+compile() {
+  local directory=$1
+  shift
+  cmake --build "$directory" --parallel "$(nproc)" --target "${@:-all}"
+}
