@@ -4,4 +4,9 @@
 
 #include "rtl/verilated_afu.hpp"
 
-template class caper::rtl::VerilatedAfu<Vafu>;
+struct Traced : Vafu {
+  using Vafu::Vafu;
+  void trace(VerilatedFstC* file, int levels);
+};
+
+template class caper::rtl::VerilatedAfu<Traced>;

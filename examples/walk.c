@@ -35,9 +35,12 @@ int main(int argc, char** argv) {
   if (afu == NULL || cxl_afu_attach(afu, (uintptr_t)&job) != 0 ||
       cxl_read_event(afu, &event) != 0) {
     perror("walk");
-    return 1;
   }
   cxl_afu_free(afu);
+  for (struct node* next = NULL; head != NULL; head = next) {
+    next = head->next;
+    free(head);
+  }
 
   const int right = job.status == CAPER_JOB_DONE && job.count == nodes && job.sum == sum;
   printf("the AFU walked %" PRIu64 " nodes and summed %" PRIu64 ": %s\n", job.count, job.sum,

@@ -14,6 +14,7 @@ add_library(caper_runtime STATIC
   runtime/signal_chain.cpp
   runtime/simulation.cpp)
 target_include_directories(caper_runtime PUBLIC .)
+set_target_properties(caper_runtime PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(caper_runtime PUBLIC CAPER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(caper_runtime
   PUBLIC caper_psl Threads::Threads

@@ -8,7 +8,7 @@ add_library(caper_psl STATIC
 target_include_directories(caper_psl PUBLIC .)
 target_link_libraries(caper_psl PUBLIC fmt::fmt)
 # One translation unit, so that a cycle's work is inlined into one loop.
-set_target_properties(caper_psl PROPERTIES UNITY_BUILD ON)
+set_target_properties(caper_psl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # A module is compiled against these, and only fits a runtime with the same ones.
 set(module_headers psl/module.hpp psl/port.hpp psl/protocol.hpp)

@@ -78,7 +78,7 @@ int cxl_read_expected_event(cxl_afu_h* afu, cxl_event* event, __u32 type, __u16 
 
 int cxl_fprint_event(FILE* stream, cxl_event* event) {
   return boundary([&] {
-    require(stream != nullptr, EINVAL);
+    if (stream == nullptr) throw Error(EINVAL);
     switch (required(event).header.type) {
       case CXL_EVENT_AFU_INTERRUPT:
         return std::fprintf(stream, "AFU Interrupt %d\n", event->irq.irq);

@@ -8,19 +8,16 @@
   }                                                                                  \
   __asm__(".symver pslse_" #name "," #name "@LIBCXL_1")
 
-using Afu = cxl_afu_h*;
-using Work = cxl_ioctl_start_work*;
-
-CAPER_ALSO_IN_VERSION_1(int, cxl_get_cr_class, (Afu a, long n, long* v), (a, n, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_get_cr_device, (Afu a, long n, long* v), (a, n, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_get_cr_vendor, (Afu a, long n, long* v), (a, n, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_afu_attach_work, (Afu a, Work w), (a, w));
-CAPER_ALSO_IN_VERSION_1(int, cxl_event_pending, (Afu a), (a));
-CAPER_ALSO_IN_VERSION_1(Work, cxl_work_alloc, (), ());
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_free, (Work w), (w));
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_get_amr, (Work w, __u64* v), (w, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_get_num_irqs, (Work w, __s16* v), (w, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_get_wed, (Work w, __u64* v), (w, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_set_amr, (Work w, __u64 v), (w, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_set_num_irqs, (Work w, __s16 v), (w, v));
-CAPER_ALSO_IN_VERSION_1(int, cxl_work_set_wed, (Work w, __u64 v), (w, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_get_cr_class, (cxl_afu_h * a, long n, long* v), (a, n, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_get_cr_device, (cxl_afu_h * a, long n, long* v), (a, n, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_get_cr_vendor, (cxl_afu_h * a, long n, long* v), (a, n, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_afu_attach_work, (cxl_afu_h * a, cxl_ioctl_start_work* w), (a, w));
+CAPER_ALSO_IN_VERSION_1(int, cxl_event_pending, (cxl_afu_h * a), (a));
+CAPER_ALSO_IN_VERSION_1(cxl_ioctl_start_work*, cxl_work_alloc, (), ());
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_free, (cxl_ioctl_start_work * w), (w));
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_get_amr, (cxl_ioctl_start_work * w, __u64* v), (w, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_get_num_irqs, (cxl_ioctl_start_work * w, __s16* v), (w, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_get_wed, (cxl_ioctl_start_work * w, __u64* v), (w, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_set_amr, (cxl_ioctl_start_work * w, __u64 v), (w, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_set_num_irqs, (cxl_ioctl_start_work * w, __s16 v), (w, v));
+CAPER_ALSO_IN_VERSION_1(int, cxl_work_set_wed, (cxl_ioctl_start_work * w, __u64 v), (w, v));

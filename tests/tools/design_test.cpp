@@ -1,5 +1,7 @@
 #include "build/design.hpp"
 
+#include <fmt/core.h>
+
 #include <random>
 
 #include "build/list_words.hpp"
@@ -68,7 +70,7 @@ TEST_F(FileLists, NestSixteenDeepAndNoDeeper) {
   write("1.f", "a.v");
   for (int i = 2; i <= 16; ++i) {
     const std::string inner = "-f " + std::to_string(i - 1) + ".f ";
-    write(std::to_string(i) + ".f", inner + inner + inner + inner);
+    write(std::to_string(i) + ".f", fmt::format("{0}{0}{0}{0}", inner));
   }
   EXPECT_THAT(read("-f 15.f").files, ElementsAre("a.v"));
   EXPECT_THAT(refusal_of([] { read("-f 16.f"); }), HasSubstr("limit of 16"));

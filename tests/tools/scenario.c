@@ -35,7 +35,8 @@ static void free_and_exit(int number) {
 }
 
 static void poll_until_interrupted(void) {
-  signal(SIGALRM, free_and_exit);
+  // Not safe by the book, but real programs do it.
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = free_and_exit}, NULL);
   ualarm(20000, 0);
   for (uint64_t value = 0;;) cxl_mmio_read64(afu, PROBE_SCRATCH, &value);
 }

@@ -5,6 +5,7 @@ verilate(bare_afu PREFIX Vafu TOP_MODULE memcopy_afu
   INCLUDE_DIRS ${hdl}/psl ${hdl}/cells
   VERILATOR_ARGS -O3 --assert --no-timing)
 target_compile_options(bare_afu PRIVATE -w)
+set_target_properties(bare_afu PROPERTIES UNITY_BUILD OFF)
 
 add_executable(bare_loop bare_loop.cpp)
 target_link_libraries(bare_loop PRIVATE bare_afu)

@@ -80,7 +80,7 @@ class ArgumentReader {
     std::string forward = written;
     std::ranges::replace(forward, '\\', '/');
     for (const std::string& name : {written, forward}) {
-      const fs::path beside = origin.list.parent_path() / name;
+      fs::path beside = origin.list.parent_path() / name;
       if (origin.relative_to_list && is_there(beside)) return beside;
       if (is_there(name)) return name;
       if (is_there(beside)) return beside;
