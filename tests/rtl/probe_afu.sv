@@ -7,7 +7,10 @@ module probe_afu
 
   word_t scratch, address, response, data, error, countdown, timebase, parity_errors;
   logic [2:0] action;
-  logic resetting, deaf, loop;
+  logic resetting, deaf;
+  /* verilator lint_off UNOPTFLAT */
+  logic loop;  // Oscillates on purpose.
+  /* verilator lint_on UNOPTFLAT */
   logic [7:0] last_parity;
   logic delivered;
   logic [25:0] offset;
@@ -23,9 +26,7 @@ module probe_afu
   assign ah_mmdatapar = ~^ah_mmdata;
   assign ah_brdata = {8{swap_bytes(data)}};
   assign ah_brpar = {8{~^data}} ^ {action == 3'd6, 7'd0};
-  /* verilator lint_off UNOPTFLAT */
   assign loop = action == 3'd7 && !loop;
-  /* verilator lint_on UNOPTFLAT */
 
   always_comb begin
     case ({ha_mmcfg, offset})

@@ -35,6 +35,24 @@ TEST_F(Build, OrdersFilesFindsTheTopAndRebuildsOnlyOnAChange) {
   EXPECT_THAT(shell("nm -D --defined-only x.afu | cut -d' ' -f3").output, "caper_afu_module\n");
 }
 
+TEST_F(Build, EachFolderKeepsItsOwnHeaderHoweverItWasSaved) {
+  write_afu("s/64'h0000_0001_0001_0010/{16'(a::N + b::N + c::N), 48'h0001_0000_0010}/");
+  for (const std::string name : {"a", "b"}) {
+    write(name + "/p.sv", "package " + name + "; localparam N =\n`include \"n.vh\"\n; endpackage");
+  }
+  write("a/n.vh", "100");
+  write("b/n.vh", "\xEF\xBB\xBF 20\r\n");
+  write("c/p.sv",
+        "package c; localparam N =\r`include \"m.vh\"\r+\r`include \"n.vh\"\r; endpackage");
+  write("c/m.vh", "// old Mac\r1\r");
+  write("c/n.vh", "2");
+  ASSERT_EQ(shell("iconv -t UTF-16 afu.v > wide.v && rm afu.v").status, 0);
+  EXPECT_THAT(shell("caper build -o x.afu wide.v */p.sv && caper info x.afu").output,
+              testing::ContainsRegex("per process +123\n"));
+  write("c/n.vh", "// old Mac\r2\r");
+  expect_refusal("caper build -o x.afu wide.v */p.sv", "can't read c/n.vh; save it as UTF-8");
+}
+
 TEST_F(Build, NamesEveryWrongPort) {
   write_afu(
       "s/, input .0:7. ha_croom//; s/.0:15. ah_cch/[0:7] ah_cch/; s/input .0:8. ha_rc/output [0:8] "

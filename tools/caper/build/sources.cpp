@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "build/outline.hpp"
 
@@ -16,9 +17,18 @@ struct Source {
 
 using Providers = std::map<std::string, std::size_t, std::less<>>;
 
+std::optional<fs::path> directory_with(const fs::path& name, const std::vector<fs::path>& path) {
+  std::error_code ignored;
+  for (const fs::path& directory : path) {
+    if (fs::is_regular_file(directory / name, ignored)) return directory;
+  }
+  return std::nullopt;
+}
+
 class Gatherer {
  public:
   Gatherer(const Design& design, const std::vector<fs::path>& libraries) {
+    result_.include_path = design.include_directories;
     for (const fs::path& directory : design.include_directories) search_in(directory);
     for (const fs::path& file : design.files) search_in(file.parent_path());
     for (const fs::path& directory : libraries) search_in(directory);
@@ -28,7 +38,6 @@ class Gatherer {
   }
 
   Sources in_order() {
-    Sources result{.files = {}, .search_path = search_path_};
     std::vector<bool> reached(sources_.size());
     std::vector<std::pair<std::size_t, std::vector<std::size_t>>> stack;
     const auto visit = [&](std::size_t index) {
@@ -39,7 +48,7 @@ class Gatherer {
       for (visit(root); !stack.empty();) {
         auto& [index, needs] = stack.back();
         if (needs.empty()) {
-          result.files.push_back(sources_[index].path);
+          result_.files.push_back(sources_[index].path);
           stack.pop_back();
         } else {
           const std::size_t need = needs.back();
@@ -48,7 +57,7 @@ class Gatherer {
         }
       }
     }
-    return result;
+    return result_;
   }
 
  private:
@@ -57,22 +66,27 @@ class Gatherer {
     if (searched_.insert(fs::weakly_canonical(named)).second) search_path_.push_back(named);
   }
 
-  [[nodiscard]] std::optional<fs::path> search(const fs::path& name) const {
-    std::error_code ignored;
-    for (const fs::path& directory : search_path_) {
-      if (fs::is_regular_file(directory / name, ignored)) return directory / name;
-    }
-    return std::nullopt;
+  /// In Verilator's order first, so that two folders can each have a header of the same name.
+  std::optional<fs::path> find_included(const std::string& name, const fs::path& includer) {
+    std::vector<fs::path> usual = result_.include_path;
+    usual.insert(usual.end(), {".", includer.parent_path()});
+    if (const auto directory = directory_with(name, usual)) return *directory / name;
+    const auto directory = directory_with(name, search_path_);
+    if (!directory) return std::nullopt;
+    result_.include_path.push_back(*directory);
+    return *directory / name;
   }
 
-  [[nodiscard]] Outline outline_with_includes(const fs::path& file) const {
+  Outline outline_with_includes(const fs::path& file) {
     Outline outline;
-    add_outline(outline, read_text(file));
     std::set<fs::path> seen;
-    for (std::size_t i = 0; i < outline.includes.size(); ++i) {
-      const std::optional<fs::path> included = search(outline.includes[i]);
-      if (included && seen.insert(fs::canonical(*included)).second) {
-        add_outline(outline, read_text(*included));
+    for (std::deque<fs::path> unread{file}; !unread.empty(); unread.pop_front()) {
+      add_outline(outline, read_text(unread.front()));
+      for (const std::string& name : std::exchange(outline.includes, {})) {
+        const std::optional<fs::path> included = find_included(name, unread.front());
+        if (!included || !seen.insert(fs::canonical(*included)).second) continue;
+        result_.included.emplace(*included, name);
+        unread.push_back(*included);
       }
     }
     return outline;
@@ -91,9 +105,10 @@ class Gatherer {
     const auto look_for = [this](const std::string& name) {
       if (modules_.contains(name) || packages_.contains(name) || !tried_.insert(name).second)
         return;
-      std::optional<fs::path> file = search(name + ".sv");
-      if (!file) file = search(name + ".v");
-      if (file) add(*file);
+      for (const std::string& file : {name + ".sv", name + ".v"}) {
+        if (const auto directory = directory_with(file, search_path_))
+          return add(*directory / file);
+      }
     };
     const Outline& outline = sources_[index].outline;
     for (const std::string& package : outline.packages_used) look_for(package);
@@ -121,6 +136,7 @@ class Gatherer {
     return {needs.rbegin(), needs.rend()};
   }
 
+  Sources result_;
   std::vector<fs::path> search_path_;
   std::set<fs::path> searched_;
   std::set<fs::path> added_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "build/design.hpp"
@@ -9,7 +11,10 @@ namespace caper::tool {
 struct Sources {
   /// Each once, and after the packages and macros that it needs; otherwise in the order given.
   std::vector<fs::path> files;
-  std::vector<fs::path> search_path;
+  /// Where included files are, other than beside the file that includes them.
+  std::vector<fs::path> include_path;
+  /// Each included file, and the name it is included by.
+  std::map<fs::path, std::string> included;
 };
 
 /// Adds any module or package NAME that the design uses but lacks, from NAME.sv or NAME.v in an

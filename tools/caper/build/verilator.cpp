@@ -1,7 +1,6 @@
 #include "build/verilator.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "build/cache.hpp"
 #include "build/diagnostics.hpp"
@@ -30,7 +29,7 @@ std::string with_plain_line_marks(std::string_view text, const std::string& scra
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     const bool is_mark = line.starts_with("`line ");
-    if (is_mark && !scratch.empty() && line.find(scratch) != std::string_view::npos) continue;
+    if (is_mark && line.find(scratch) != std::string_view::npos) continue;
     plain += line;
     if (is_mark) plain.back() = '0';
     plain += '\n';
@@ -68,34 +67,42 @@ fs::path Verilator::include_directory() const {
 }
 
 std::string Verilator::preprocess(const Design& design, const Sources& sources) const {
-  Arguments command{program_, "-E", "-Wno-fatal"};
-  for (const fs::path& directory : sources.search_path) {
+  const ScratchDirectory copies;
+  Arguments command{program_, "-E", "-Wno-fatal", "--relative-includes"};
+  command.push_back("-I" + as_argument(copies.path()));
+  for (const fs::path& directory : sources.include_path) {
     command.push_back("-I" + as_argument(directory));
   }
   for (const std::string& define : design.defines) command.push_back("-D" + define);
   append(command, design.verilator_flags);
 
-  std::optional<ScratchDirectory> copies;
-  for (const fs::path& file : sources.files) {
-    std::string argument = as_argument(file);
-    // Verilator reads neither UTF-16 nor lone carriage returns, so it gets a clean copy.
-    std::string text = read_text(file);
-    const bool old_mac =
-        text.find('\n') == std::string::npos && text.find('\r') != std::string::npos;
-    if (old_mac || text.size() != fs::file_size(file)) {
-      if (old_mac) std::ranges::replace(text, '\r', '\n');
-      if (!copies) copies.emplace();
-      const fs::path copy =
-          copies->path() / (std::to_string(command.size()) + file.extension().string());
-      write_file(copy, fmt::format("`line 1 \"{}\" 0\n{}", argument, text));
-      argument = copy.string();
+  // Verilator reads neither UTF-16 nor lone carriage returns, so such a file gets a clean copy.
+  const auto cleaned = [&](const fs::path& file, const fs::path& name) {
+    const std::string text = read_text(file);
+    const std::string saved = read_file(file);
+    if (saved == text || saved == "\xEF\xBB\xBF" + text) return file;
+    fs::path copy = copies.path() / name.lexically_normal();
+    const auto is_namesake = [&](const auto& other) {
+      return other.second == name && !fs::equivalent(other.first, file);
+    };
+    // A copy can stand in only for a name that is searched for, and that means this file alone.
+    if (name.is_absolute() || *name.lexically_normal().begin() == ".." ||
+        std::ranges::any_of(sources.included, is_namesake)) {
+      refuse("Verilator can't read {}; save it as UTF-8 with line feeds", file.string());
     }
-    command.push_back(argument);
+    fs::create_directories(copy.parent_path());
+    write_file(copy, fmt::format("`line 1 \"{}\" 0\n{}", as_argument(file), text));
+    return copy;
+  };
+  for (const auto& [file, name] : sources.included) cleaned(file, name);
+  for (const fs::path& file : sources.files) {
+    const fs::path source = cleaned(file, std::to_string(command.size()) / file.filename());
+    command.push_back(as_argument(source));
   }
 
   const Outcome outcome = run_command(command);
   if (!outcome.ok) refuse_design(outcome.errors, version_);
-  return with_plain_line_marks(outcome.output, copies ? copies->path().string() : "");
+  return with_plain_line_marks(outcome.output, copies.path().string());
 }
 
 std::string Verilator::verilate(const Recipe& recipe, bool waves, const fs::path& directory) const {
