@@ -40,7 +40,7 @@ Card::~Card() {
 void* Card::simulate(void* card) {
   auto& self = *static_cast<Card*>(card);
   pthread_setname_np(pthread_self(), "caper-card");
-  Simulation(self.config_, self.mailbox_).run();
+  self.simulation_.run();
   self.mailbox_.announce_stop();
   return nullptr;
 }

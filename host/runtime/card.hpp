@@ -59,6 +59,8 @@ class Card {
 
   CardConfig config_;
   Mailbox mailbox_;
+  // Only its thread uses it. On that thread's stack, a forked child's leak check would miss it.
+  Simulation simulation_{config_, mailbox_};
   Settings settings_;
   pthread_t thread_{};
   std::atomic<bool> joined_{false};
