@@ -12,7 +12,8 @@ add_library(caper_runtime STATIC
   runtime/reporter.cpp
   runtime/run_block.cpp
   runtime/signal_chain.cpp
-  runtime/simulation.cpp)
+  runtime/simulation.cpp
+  runtime/threads.cpp)
 target_include_directories(caper_runtime PUBLIC .)
 set_target_properties(caper_runtime PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(caper_runtime PUBLIC CAPER_VERSION="${PROJECT_VERSION}")

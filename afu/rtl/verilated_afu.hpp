@@ -28,9 +28,10 @@ class VerilatedAfu final : public psl::AfuPort {
   VerilatedAfu(const VerilatedAfu&) = delete;
   VerilatedAfu& operator=(const VerilatedAfu&) = delete;
 
-  ~VerilatedAfu() override {
-    if (halt_reason_.empty() && cycle_ != 0) guarded([&] { top_.final(); });
-    flush_repeats();
+  ~VerilatedAfu() override { flush_repeats(); }
+
+  bool finish() noexcept override {
+    return !halt_reason_.empty() || cycle_ == 0 || guarded([&] { top_.final(); });
   }
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {
@@ -63,6 +64,8 @@ class VerilatedAfu final : public psl::AfuPort {
     context.threads(1);
     // Without this, $test$plusargs is a fatal error.
     context.commandArgs(0, static_cast<const char**>(nullptr));
+    // Until the first reset is over, registers hold values that the design never promised.
+    context.assertOn(false);
     Wave::prepare(context);
     return &context;
   }
@@ -96,6 +99,7 @@ class VerilatedAfu final : public psl::AfuPort {
       settle(root, 1, 2 * cycle + 2, false);
       cycle_ = cycle + 1;
       if (cycle + 1 == end || signals != 0) {
+        if ((signals & psl::FromAfu::kJobDone) != 0) context_.assertOn(true);
         out.signals = signals;
         return;
       }
@@ -106,7 +110,8 @@ class VerilatedAfu final : public psl::AfuPort {
     root.ha_pclock = clock;
     context_.time(half_periods * half_period_);
     if (Wave::kRecords || half_periods % kFullEvaluationEvery == 1) [[unlikely]] {
-      top_.eval();
+      // eval() would also dump for the design's own $dumpvars.
+      top_.eval_step();
     } else {
       evaluate_quickly(top_, root);
     }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "runtime/cards.hpp"
+#include "runtime/reentrant_lock.hpp"
 
 namespace caper::cxl {
 namespace {
@@ -13,8 +14,7 @@ template <typename Object>
 using Table = std::map<std::uintptr_t, std::shared_ptr<Object>>;
 
 struct Handles {
-  // Recursive, because programs free their AFU in signal handlers.
-  std::recursive_mutex mutex;
+  runtime::ReentrantLock mutex;
   std::uintptr_t last = 0;
   Table<Adapter> adapters;
   Table<Afu> afus;
@@ -28,9 +28,8 @@ Handles& handles() {
 
 __attribute__((constructor)) void keep_consistent_across_fork() {
   handles();
-  // The child's thread has a new id, so it can't unlock what the parent's locked.
-  pthread_atfork([] { handles().mutex.lock(); }, [] { handles().mutex.unlock(); },
-                 [] { std::construct_at(&handles().mutex); });
+  const auto unlock = [] { handles().mutex.unlock(); };
+  pthread_atfork([] { handles().mutex.lock(); }, unlock, unlock);
 }
 
 template <typename Handle, typename Object>

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "runtime/error.hpp"
+#include "runtime/threads.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -39,7 +40,7 @@ Card::~Card() {
 
 void* Card::simulate(void* card) {
   auto& self = *static_cast<Card*>(card);
-  pthread_setname_np(pthread_self(), "caper-card");
+  pthread_setname_np(pthread_self(), kCardThreadName);
   self.simulation_.run();
   self.mailbox_.announce_stop();
   return nullptr;
@@ -63,6 +64,9 @@ void Card::require_own_process() const {
 
 std::uint64_t Card::call(const Request& request) {
   require_own_process();
+  if (mailbox_.called_by_this_thread()) {
+    throw Error(EIO, name() + ": a signal handler has interrupted or jumped out of a call to it");
+  }
   const Reply reply = mailbox_.call(request);
   if (!reply.ok) throw Error(EIO);
   return reply.data;

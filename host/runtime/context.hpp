@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 
 #include "runtime/card.hpp"
 #include "runtime/events.hpp"
+#include "runtime/reentrant_lock.hpp"
 
 namespace caper::runtime {
 
@@ -35,7 +35,7 @@ class Context {
 
   Card& card_;
   std::shared_ptr<Events> events_ = std::make_shared<Events>();
-  std::recursive_mutex transition_;  // Recursive for a signal handler that closes.
+  ReentrantLock transition_;
   std::atomic<State> state_{State::Open};
 };
 

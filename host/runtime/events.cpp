@@ -5,10 +5,30 @@
 
 #include <array>
 #include <cerrno>
+#include <memory>
 
+#include "runtime/blocked_signals.hpp"
 #include "runtime/error.hpp"
 
 namespace caper::runtime {
+
+namespace {
+
+/// Holds signals off too: a handler that detaches waits for the card, which may want this lock.
+class UninterruptedLock {
+ public:
+  explicit UninterruptedLock(std::mutex& mutex) : lock_(mutex) {}
+
+ private:
+  BlockedSignals blocked_;
+  std::lock_guard<std::mutex> lock_;
+};
+
+struct CountDown {
+  void operator()(std::atomic<unsigned>* count) const { --*count; }
+};
+
+}  // namespace
 
 Events::Events() {
   std::array<int, 2> ends{};
@@ -31,7 +51,7 @@ bool Events::is_descriptor(int fd) const {
 }
 
 void Events::post(const Event& event) {
-  const std::lock_guard lock(mutex_);
+  const UninterruptedLock lock(mutex_);
   if (event.kind == Event::Kind::Interrupt) {
     interrupts_.insert(event.value);
   } else {
@@ -39,37 +59,29 @@ void Events::post(const Event& event) {
     std::optional<Event>& slot = event.kind == Event::Kind::Fault ? fault_ : error_;
     if (!slot) slot = event;
   }
+  pending_ = true;
   arm();
 }
 
 void Events::close() {
-  const std::lock_guard lock(mutex_);
+  const UninterruptedLock lock(mutex_);
   closed_ = true;
   arm();
-}
-
-bool Events::pending() const {
-  const std::lock_guard lock(mutex_);
-  return any();
-}
-
-bool Events::closed() const {
-  const std::lock_guard lock(mutex_);
-  return closed_;
 }
 
 Event Events::take() {
   for (;;) {
     char token = 0;
     ++waiters_;
+    const std::unique_ptr<std::atomic<unsigned>, CountDown> even_if_cancelled(&waiters_);
     const ssize_t got = ::read(read_end_.get(), &token, 1);
-    --waiters_;
     if (got != 1) throw Error(got == 0 ? EIO : errno);
 
-    const std::lock_guard lock(mutex_);
+    const UninterruptedLock lock(mutex_);
     armed_ = false;
     const std::optional<Event> event = pop();
-    if (any() || closed_) arm();
+    pending_ = any();
+    if (pending_ || closed_) arm();
     if (event) return *event;
     if (closed_) throw Error(EIO);
   }
@@ -81,7 +93,8 @@ std::optional<Event> Events::pop() {
 }
 
 void Events::arm() {
-  if (!armed_) armed_ = ::write(write_end_.get(), "!", 1) == 1;
+  // Not write(), where a cancelled thread would leave in the middle of a detach.
+  if (!armed_) armed_ = ::syscall(SYS_write, write_end_.get(), "!", 1) == 1;
 }
 
 }  // namespace caper::runtime

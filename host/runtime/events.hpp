@@ -33,8 +33,8 @@ class Events {
   /// No event will follow those already pending.
   void close();
 
-  [[nodiscard]] bool pending() const;
-  [[nodiscard]] bool closed() const;
+  [[nodiscard]] bool pending() const { return pending_.load(); }
+  [[nodiscard]] bool closed() const { return closed_.load(); }
   [[nodiscard]] bool has_waiter() const { return waiters_.load() != 0; }
 
   /// Blocks as read() does. Throws Error: EAGAIN, EINTR, or EIO once closed and empty.
@@ -50,9 +50,10 @@ class Events {
   UniqueFd read_end_;
   UniqueFd write_end_;
   std::atomic<unsigned> waiters_{0};
-  mutable std::mutex mutex_;
+  std::atomic<bool> pending_{false};
+  std::atomic<bool> closed_{false};
+  std::mutex mutex_;
   bool armed_ = false;
-  bool closed_ = false;
   std::set<std::uint64_t> interrupts_;
   std::optional<Event> fault_;
   std::optional<Event> error_;

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "runtime/futex.hpp"
+#include "runtime/tsan.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -25,7 +26,6 @@ void relax() {
 bool Mailbox::called_by_this_thread() const { return inside == this; }
 
 Reply Mailbox::call(const Request& request) {
-  if (called_by_this_thread()) return {};
   const Mailbox* const outer = inside;
   inside = this;
   const Reply reply = exchange(request);
@@ -40,10 +40,12 @@ Reply Mailbox::exchange(const Request& request) {
 
   request_ = request;
   host_core_.store(sched_getcpu(), std::memory_order_relaxed);
+  tsan::release(this);
   posted_.fetch_add(kStep);
   if (card_asleep_.load()) futex_wake(posted_);
 
   const bool answered = (await_answer(before) & ~kStopFlag) != before;
+  tsan::acquire(this);
   return answered ? reply_ : Reply{};
 }
 
@@ -78,6 +80,11 @@ bool Mailbox::await_stop(std::chrono::seconds limit) {
   }
 }
 
+const Request& Mailbox::request() {
+  tsan::acquire(this);
+  return request_;
+}
+
 bool Mailbox::caller_shares_core() const {
   return host_core_.load(std::memory_order_relaxed) == sched_getcpu();
 }
@@ -90,6 +97,7 @@ void Mailbox::answer(const Reply& reply) {
   }
   taken_ += kStep;
   reply_ = reply;
+  tsan::release(this);
   answered_.store(taken_);
   if (host_asleep_.load()) futex_wake(answered_);
   // Otherwise the caller would not see the reply until the card's time slice ran out.

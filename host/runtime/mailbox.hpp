@@ -31,7 +31,7 @@ class Mailbox {
 
   /// Blocks for the reply. It is not ok if the card has stopped.
   Reply call(const Request& request);
-  /// True in a signal handler that has interrupted call(). Another call() then fails at once.
+  /// True in a signal handler that has interrupted call(). Another call() would never end.
   [[nodiscard]] bool called_by_this_thread() const;
   /// Safe in a signal handler.
   void ask_to_stop();
@@ -42,7 +42,7 @@ class Mailbox {
 
   [[nodiscard]] bool has_news() const { return posted_.load(std::memory_order_acquire) != taken_; }
   [[nodiscard]] bool stop_requested() const { return (posted_.load() & kStopFlag) != 0; }
-  [[nodiscard]] const Request& request() const { return request_; }
+  const Request& request();
   [[nodiscard]] bool caller_shares_core() const;
   void answer(const Reply& reply);
   /// Returns early if there is news.

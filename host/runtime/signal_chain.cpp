@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "runtime/blocked_signals.hpp"
 #include "runtime/guard.hpp"
 
 // The C library's own, under its second name.
@@ -31,20 +32,14 @@ struct sigaction& program_action(int number) { return program_actions[number == 
 class Lock {
  public:
   Lock() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask_);
     while (locked.test_and_set(std::memory_order_acquire)) sched_yield();
   }
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
-  ~Lock() {
-    locked.clear(std::memory_order_release);
-    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-  }
+  ~Lock() { locked.clear(std::memory_order_release); }
 
  private:
-  sigset_t mask_{};
+  BlockedSignals blocked_;
 };
 
 void restore_default(int number) {

@@ -1,6 +1,9 @@
 #include "runtime/simulation.hpp"
 
 #include <exception>
+#include <utility>
+
+#include "runtime/threads.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -12,6 +15,11 @@ using psl::JobState;
 constexpr psl::Cycle kAttentiveSlice = 2;
 constexpr psl::Cycle kAttentiveSpell = 64;
 constexpr psl::Cycle kSlice = 32;
+
+// A program that checks on its AFU every second is not yet waiting in vain.
+constexpr auto kLookInterval = 250ms;
+constexpr unsigned kQuietLooks = 6;
+constexpr unsigned kAssessmentsPerLook = 16;
 
 }  // namespace
 
@@ -34,6 +42,7 @@ void Simulation::step() {
     }
     mailbox_.answer(serve(mailbox_.request()));
     last_served_ = psl_->now();
+    called_ = true;
   } else if (clock_runs()) {
     psl_->run(psl_->now() - last_served_ < kAttentiveSpell ? kAttentiveSlice : kSlice);
     if (psl_->now() >= next_assessment_) govern();
@@ -57,7 +66,7 @@ Reply Simulation::serve(const Request& request) {
       psl_->reset();
       if (!finish_operation()) break;
       attached_ = true;
-      told_of_end_ = false;
+      warned_ = false;
       config_.record->activity = Activity::Working;
       reporter_.listen(request.attach->events);
       psl_->start(request.attach->attachment);
@@ -101,6 +110,7 @@ void Simulation::power_on() {
 
 void Simulation::power_off() {
   attached_ = false;
+  if (afu_ && !afu_->finish()) reporter_.on_halt(std::string("at the end: ") + afu_->halt_reason());
   psl_.reset();
   afu_.reset();
   config_.record->wave_open = false;
@@ -114,23 +124,50 @@ void Simulation::govern() {
                                               .in_flight = psl_->in_flight() != 0,
                                               .state = afu_->state()});
   config_.record->activity = activity;
-  if (activity != Activity::Polling && activity != Activity::Idle) return;
-  mailbox_.sleep(governor_.sleep_after_burst(IdleGovernor::Clock::now()));
-  governor_.woke(IdleGovernor::Clock::now());
+  if (activity == Activity::Polling || activity == Activity::Idle) {
+    mailbox_.sleep(governor_.sleep_after_burst(Clock::now()));
+    governor_.woke(Clock::now());
+    look_around();
+  } else if (++assessments_ % kAssessmentsPerLook == 0) {
+    look_around();
+  }
 }
 
 void Simulation::sleep_until_called() {
   const bool halted = psl_ && psl_->state() == JobState::Halted;
-  const bool ended = attached_ && !halted;
   config_.record->activity =
-      halted ? Activity::Halted : (ended ? Activity::Ended : Activity::Detached);
-  if (!ended || told_of_end_) return mailbox_.sleep(1h);
+      halted ? Activity::Halted : (attached_ ? Activity::Ended : Activity::Detached);
+  mailbox_.sleep(kLookInterval);
+  look_around();
+}
 
-  mailbox_.sleep(250ms);
-  if (!mailbox_.has_news() && reporter_.program_awaits_event()) {
-    reporter_.tell("the program waits for an event, but the AFU has ended its job (ah_jdone)");
-    told_of_end_ = true;
+void Simulation::look_around() {
+  const Clock::time_point now = Clock::now();
+  if (now - last_look_ < kLookInterval) return;
+  last_look_ = now;
+  // Otherwise this thread would keep a finished program alive.
+  if (only_card_threads_are_left()) mailbox_.ask_to_stop();
+
+  const char* reason = std::exchange(called_, false) ? nullptr : why_waiting_is_vain();
+  quiet_looks_ = reason == nullptr ? 0 : quiet_looks_ + 1;
+  const bool plain =
+      config_.record->activity == Activity::Ended && reporter_.program_awaits_event();
+  if (reason != nullptr && (plain || quiet_looks_ >= kQuietLooks) &&
+      !std::exchange(warned_, true)) {
+    reporter_.tell(reason);
   }
+}
+
+const char* Simulation::why_waiting_is_vain() const {
+  if (!attached_ || psl_->state() == JobState::Halted) return nullptr;
+  if (psl_->state() == JobState::Ended) {
+    return "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come";
+  }
+  if (!psl_->afu_running()) return "the AFU has dropped ah_jrunning, but never raised ah_jdone";
+  if (config_.record->activity == Activity::Idle && reporter_.program_awaits_event()) {
+    return "the program waits for an event, but the AFU is idle until the next MMIO access";
+  }
+  return nullptr;
 }
 
 }  // namespace caper::runtime

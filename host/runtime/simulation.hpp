@@ -36,6 +36,8 @@ class Simulation {
   void run();
 
  private:
+  using Clock = IdleGovernor::Clock;
+
   void step();
   Reply serve(const Request& request);
   void power_on();
@@ -43,6 +45,8 @@ class Simulation {
   bool finish_operation();
   void govern();
   void sleep_until_called();
+  void look_around();
+  [[nodiscard]] const char* why_waiting_is_vain() const;
   [[nodiscard]] bool clock_runs() const;
 
   const CardConfig& config_;
@@ -54,7 +58,11 @@ class Simulation {
   psl::Cycle next_assessment_ = 0;
   psl::Cycle last_served_ = 0;
   bool attached_ = false;
-  bool told_of_end_ = false;
+  Clock::time_point last_look_;
+  unsigned assessments_ = 0;
+  unsigned quiet_looks_ = 0;
+  bool called_ = false;
+  bool warned_ = false;
 };
 
 }  // namespace caper::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <utility>
@@ -16,7 +17,8 @@ class UniqueFd {
     return *this;
   }
   ~UniqueFd() {
-    if (fd_ >= 0) ::close(fd_);
+    // close() is a cancellation point, and unwinding from a destructor aborts.
+    if (fd_ >= 0) ::syscall(SYS_close, fd_);
   }
 
   [[nodiscard]] int get() const { return fd_; }

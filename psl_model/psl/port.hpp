@@ -73,6 +73,9 @@ class AfuPort {
   /// `out` describes the last of them; it must be the same object in every call.
   virtual Cycle advance(const ToAfu& in, FromAfu& out, Cycle limit) noexcept = 0;
 
+  /// Runs the AFU's end-of-simulation checks. False if they fail; see halt_reason.
+  virtual bool finish() noexcept { return true; }
+
   [[nodiscard]] virtual const char* halt_reason() const noexcept = 0;
 
   /// Every byte that decides what the AFU does next, or nothing if that is unknown.

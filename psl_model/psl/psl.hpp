@@ -33,6 +33,7 @@ class Psl {
 
   [[nodiscard]] Cycle now() const { return now_; }
   [[nodiscard]] JobState state() const { return control_.state(); }
+  [[nodiscard]] bool afu_running() const { return from_afu_.running; }
   [[nodiscard]] unsigned in_flight() const { return pipeline_.in_flight(); }
   [[nodiscard]] const PollDetector& polls() const { return memory_.polls(); }
 

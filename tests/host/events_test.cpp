@@ -95,6 +95,16 @@ TEST(Events, FreeingTheHandleReleasesBlockedReaders) {
   for (auto& reader : readers) EXPECT_THAT(reader.get(), testing::AnyOf(EIO, EINVAL));
 }
 
+TEST(Events, AThreadWithACancellationPendingCanStillFree) {
+  const Afu afu(Card::Probe);
+  std::jthread([&afu] {
+    pthread_cancel(pthread_self());
+    cxl_afu_free(afu);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  }).join();
+  EXPECT_EQ(cxl_afu_opened(Afu(Card::Probe)), 1);
+}
+
 TEST(Events, OnlyTheAttachingThreadMayWaitOnAWord) {
   Afu afu(Card::Probe);
   __u64 word = 0;

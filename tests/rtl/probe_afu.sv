@@ -6,7 +6,7 @@ module probe_afu
 );
 
   word_t scratch, address, response, data, error, countdown, timebase, parity_errors;
-  logic [2:0] action;
+  logic [3:0] action;
   logic resetting, deaf;
   /* verilator lint_off UNOPTFLAT */
   logic loop;  // Oscillates on purpose.
@@ -25,8 +25,8 @@ module probe_afu
   assign ah_ceapar = ~^ah_cea;
   assign ah_mmdatapar = ~^ah_mmdata;
   assign ah_brdata = {8{swap_bytes(data)}};
-  assign ah_brpar = {8{~^data}} ^ {action == 3'd6, 7'd0};
-  assign loop = action == 3'd7 && !loop;
+  assign ah_brpar = {8{~^data}} ^ {action == 4'd6, 7'd0};
+  assign loop = action == 4'd7 && !loop;
 
   always_comb begin
     case ({ha_mmcfg, offset})
@@ -67,7 +67,7 @@ module probe_afu
         end
         26'h20: data <= ha_mmdata;
         26'h28: {ah_jrunning, ah_jdone, ah_jerror, error} <= {2'b01, ha_mmdata, ha_mmdata};
-        26'h30: action <= ha_mmdata[2:0];
+        26'h30: action <= ha_mmdata[3:0];
         26'h38: countdown <= ha_mmdata;
         default: ;
       endcase
@@ -79,14 +79,21 @@ module probe_afu
     if (ha_bwvalid && ha_bwad[0] == address[6]) data <= word_of(ha_bwdata, address[5:3]);
 
     case (action)
-      3'd1: $fatal(1, "the probe gives up");
-      3'd2: $stop;
-      3'd3: begin
+      4'd1: $fatal(1, "the probe gives up");
+      4'd2: $stop;
+      4'd3: begin
         $finish;
         $finish;
       end
-      3'd4: {ah_tbreq, action} <= {1'b1, 3'd0};
-      3'd5: $display("still here");
+      4'd4: {ah_tbreq, action} <= {1'b1, 4'd0};
+      4'd5: $display("still here");
+      4'd9: ah_jrunning <= 1'b0;
+      4'd11: begin
+        automatic int log;
+        log = $fopen("probe.log", "w");
+        $fdisplay(log, "logged");
+        action <= '0;
+      end
       default: ;
     endcase
 
@@ -106,6 +113,15 @@ module probe_afu
       {scratch, error, countdown, timebase, action} <= '0;
     end
   end
+
+  // Like a one-hot state, this holds only once a reset has set it.
+  logic was_reset;
+  always_ff @(posedge ha_pclock) begin
+    if (resetting) was_reset <= 1'b1;
+    assert (was_reset && action != 4'd10);
+  end
+
+  final if (action == 4'd8) $fatal(1, "the scoreboard is unhappy");
 
   logic unused_pins;
   assign unused_pins = ^{

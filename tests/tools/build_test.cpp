@@ -53,6 +53,26 @@ TEST_F(Build, EachFolderKeepsItsOwnHeaderHoweverItWasSaved) {
   expect_refusal("caper build -o x.afu wide.v */p.sv", "can't read c/n.vh; save it as UTF-8");
 }
 
+TEST_F(Build, OldKeywordsWaiversDpiAndDumpvarsWorkFromAnyDirectory) {
+  write_afu(
+      "s/64'h0000_0001_0001_0010/{count, 48'h0001_0000_0010}/; s/asked/bit/g; "
+      "s/^endmodule/wire [15:0] count; outside o (count); endmodule/");
+  write("outside.sv", R"(module outside (output logic [15:0] count);
+    import "DPI-C" function shortint interrupts();
+    initial begin count = interrupts(); $dumpfile("own.vcd"); $dumpvars; end
+    endmodule)");
+  write("dpi.c", "short interrupts(void) { return 77; }");
+  write("a.vlt", "`verilator_config\nlint_off -rule ASSIGNDLY\n");
+  EXPECT_THAT(shell("caper build -o x.afu afu.v").errors, HasSubstr("-- +1364-2005ext+v"));
+  const Result built = shell(
+      "cc -fPIC -c dpi.c && caper build -q -o x.afu a.vlt afu.v -- +1364-2005ext+v -LDFLAGS dpi.o "
+      "&& caper info x.afu");
+  EXPECT_THAT(built.output, testing::ContainsRegex("per process +77\n")) << built.errors;
+  const Result traced = shell(
+      "mkdir far && (cd far && caper run -q --afu ../x.afu --wave w.fst -- \"$scenario\" open)");
+  EXPECT_THAT(traced, testing::FieldsAre(0, "", Not(HasSubstr("dump call ignored"))));
+}
+
 TEST_F(Build, NamesEveryWrongPort) {
   write_afu(
       "s/, input .0:7. ha_croom//; s/.0:15. ah_cch/[0:7] ah_cch/; s/input .0:8. ha_rc/output [0:8] "

@@ -62,6 +62,8 @@ TEST_F(Launch, AFailedSimulationFailsARunWhoseProgramDidNot) {
   expect_failure("attach action=1 event", "the probe gives up");
   expect_failure("attach action=2 event", "probe_afu.sv:");
   expect_failure("attach action=3 event", "$finish");
+  expect_failure("attach action=8", "the scoreboard is unhappy");
+  expect_failure("attach action=10 event", "Assertion failed");
   expect_failure("attach command=0x30D00 event", "ah_csize");
   EXPECT_EQ(probe("attach=1 exit=3").status, 3);
 }
@@ -80,8 +82,6 @@ TEST_F(Launch, AWaitOnADeadAfuIsExplainedBeforeTheTimeOutEndsIt) {
   EXPECT_EQ(dead.status, 124);
   EXPECT_THAT(dead.errors, testing::ContainsRegex("never started.*timed out"));
   EXPECT_EQ(statistics()["timed_out"], true);
-  EXPECT_THAT(probe("attach end=0 event", "--timeout 2").errors,
-              testing::ContainsRegex("waits for an event, but the AFU has ended.*timed out"));
 }
 
 TEST_F(Launch, ATimeOutTellsAnIdleAfuFromABusyOne) {
@@ -116,7 +116,34 @@ TEST_F(Launch, ASignalToTheLauncherReachesTheProgram) {
 }
 
 TEST_F(Launch, AHandlerMayFreeTheAfuInTheMiddleOfACall) {
-  for (int round = 0; round < 10; ++round) EXPECT_EQ(probe("attach poll").status, SIGALRM);
+  for (int round = 0; round < 10; ++round) {
+    EXPECT_EQ(probe("attach poll=0").status, SIGALRM);
+    EXPECT_EQ(probe("attach poll=1").status, SIGALRM);
+  }
+}
+
+TEST_F(Launch, AProgramWhoseMainThreadHasLeftEndsOrCanBeEnded) {
+  EXPECT_EQ(probe("attach leave-main=0").status, 0);
+  EXPECT_EQ(probe("attach countdown=0xFFFFFFFFFF leave-main=0").status, 0);
+  EXPECT_EQ(probe("attach leave-main=1", "--timeout 1").status, 124);
+}
+
+TEST_F(Launch, AnRtlLogOutlivesAKill) {
+  probe("attach action=11 countdown=100 event fork raise=9");
+  EXPECT_EQ(read_file("probe.log"), "logged\n");
+}
+
+TEST_F(Launch, AnyKindOfVainWaitIsExplained) {
+  for (const auto& [steps, words] :
+       {std::pair("end=0 event", "has ended its job"), std::pair("end=0 hang", "has ended its job"),
+        std::pair("action=9 hang", "dropped ah_jrunning"),
+        std::pair("event", "waits for an event, but the AFU is idle")}) {
+    const Result result = shell(std::string(R"(
+        coproc { exec caper run --afu "$probe" --timeout 60 -- "$scenario" attach )") +
+                                steps + R"( 2>&1; }
+        read -r line <&"${COPROC[0]}"; echo "$line"; kill $COPROC_PID; wait)");
+    EXPECT_THAT(result.output, HasSubstr(words));
+  }
 }
 
 TEST_F(Launch, WhatRtlPrintsGoesToStderrAndRepeatsAreCounted) {
@@ -193,7 +220,7 @@ std::vector<std::uint64_t> cycles_in_wave(const fs::path& file) {
 TEST_F(Launch, AWaveNeedsNoRebuildAndIsWholeAfterAFailureOrASignal) {
   EXPECT_EQ(probe("attach countdown=2000 event", "--wave w.fst --wave-cycles 300:700").status, 0);
   EXPECT_THAT(cycles_in_wave("w.fst"), ElementsAre(300, 700));
-  for (const char* ending : {"", "action=1 event", "raise=2", "raise=6", "raise=11", "fork"}) {
+  for (const char* ending : {"", "action=1 event", "raise=2", "raise=6", "raise=11"}) {
     fs::remove("w.fst");
     probe(std::string("attach countdown=1000 event ") + ending, "--wave w.fst");
     EXPECT_THAT(cycles_in_wave("w.fst"), ElementsAre(0, testing::Gt(1000))) << ending;
@@ -204,6 +231,17 @@ TEST_F(Launch, AWaveNeedsNoRebuildAndIsWholeAfterAFailureOrASignal) {
               HasSubstr("is empty"));
   probe("attach=1 free attach", "--wave w.fst");
   EXPECT_THAT(cycles_in_wave("w.2.fst"), testing::SizeIs(2)) << "a fresh power-on keeps the first";
+}
+
+TEST_F(Launch, AForkedChildLeavesTheWaveAlone) {
+  // The clock stands still while detached, so both runs have the same cycles.
+  std::vector<std::string> waves;
+  for (const char* steps : {"open free attach=1", "open free fork fork attach=1"}) {
+    probe(steps, "--wave w.fst --wave-cycles :2000");
+    constexpr std::size_t kHeaderWithDate = 330;
+    waves.push_back(read_file("w.fst").substr(kHeaderWithDate));
+  }
+  EXPECT_TRUE(waves[0] == waves[1]);
 }
 
 }  // namespace

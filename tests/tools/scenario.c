@@ -1,5 +1,6 @@
 // A libcxl program that drives the probe AFU through the steps named on its command line.
 #include <libcxl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,9 +12,13 @@
 
 static struct cxl_afu_h* afu;
 
-static void attach(uint64_t wed) {
+static void open_afu(void) {
   afu = cxl_afu_open_dev("/dev/cxl/afu0.0d");
   if (afu == NULL) exit(9);
+}
+
+static void attach(uint64_t wed) {
+  open_afu();
   cxl_afu_attach(afu, wed);
   cxl_mmio_map(afu, CXL_MMIO_BIG_ENDIAN);
 }
@@ -34,14 +39,28 @@ static void free_and_exit(int number) {
   exit(number);
 }
 
-static void poll_until_interrupted(void) {
+static void poll_until_interrupted(uint64_t for_events) {
   // Not safe by the book, but real programs do it.
   sigaction(SIGALRM, &(struct sigaction){.sa_handler = free_and_exit}, NULL);
   ualarm(20000, 0);
-  for (uint64_t value = 0;;) cxl_mmio_read64(afu, PROBE_SCRATCH, &value);
+  for (uint64_t value = 0;;) {
+    for_events ? cxl_event_pending(afu) : cxl_mmio_read64(afu, PROBE_SCRATCH, &value);
+  }
+}
+
+static void* hang(void* unused) {
+  pause();
+  return unused;
+}
+
+static void leave_main(uint64_t leave_a_thread) {
+  pthread_t thread;
+  if (leave_a_thread) pthread_create(&thread, NULL, hang, NULL);
+  pthread_exit(NULL);
 }
 
 static void take_step(const char* step, uint64_t value) {
+  if (strcmp(step, "open") == 0) open_afu();
   if (strcmp(step, "attach") == 0) attach(value);
   if (strcmp(step, "action") == 0) cxl_mmio_write64(afu, PROBE_ACTION, value);
   if (strcmp(step, "command") == 0) cxl_mmio_write64(afu, PROBE_COMMAND, value);
@@ -51,10 +70,11 @@ static void take_step(const char* step, uint64_t value) {
   if (strcmp(step, "event") == 0) await_event();
   if (strcmp(step, "free") == 0) cxl_afu_free(afu);
   if (strcmp(step, "fork") == 0) fork_and_exit();
-  if (strcmp(step, "poll") == 0) poll_until_interrupted();
+  if (strcmp(step, "poll") == 0) poll_until_interrupted(value);
   if (strcmp(step, "hang") == 0) pause();
   if (strcmp(step, "raise") == 0) raise((int)value);
   if (strcmp(step, "signal-group") == 0) kill(0, (int)value);
+  if (strcmp(step, "leave-main") == 0) leave_main(value);
   if (strcmp(step, "exit") == 0) exit((int)value);
 }
 

@@ -1,9 +1,14 @@
 set(hdl ${PROJECT_SOURCE_DIR}/hdl)
+# The same flags as `caper build` gives.
+set(flags -O3 --assert --no-timing)
+if(verilator_VERSION VERSION_GREATER_EQUAL 5.052)
+  list(APPEND flags -fno-ico-change-detect)
+endif()
 add_library(bare_afu STATIC)
 verilate(bare_afu PREFIX Vafu TOP_MODULE memcopy_afu
   SOURCES ${hdl}/psl/caper_psl_pkg.sv ${hdl}/cells/caper_engine_pkg.sv ${hdl}/memcopy/memcopy_afu.sv
   INCLUDE_DIRS ${hdl}/psl ${hdl}/cells
-  VERILATOR_ARGS -O3 --assert --no-timing)
+  VERILATOR_ARGS ${flags})
 target_compile_options(bare_afu PRIVATE -w)
 set_target_properties(bare_afu PROPERTIES UNITY_BUILD OFF)
 

@@ -29,13 +29,11 @@ std::string_view recipe_of(const psl::Module& module) {
 /// Whatever goes into a module but the recipe doesn't hold.
 std::string toolchain_of(const Verilator& verilator, const Arguments& flags) {
   std::string toolchain =
-      fmt::format("{} {} {}", verilator.version(), fmt::join(standard_verilator_flags(), " "),
+      fmt::format("{} {} {}", verilator.version(), fmt::join(verilator.standard_flags(), " "),
                   compiler_identity());
   for (const std::string& flag : flags) {
-    for (const std::string& word : split_at_spaces(flag)) {
-      std::error_code ignored;
-      if (fs::is_regular_file(word, ignored)) toolchain += " " + content_hash(read_file(word));
-    }
+    std::error_code ignored;
+    if (fs::is_regular_file(flag, ignored)) toolchain += " " + content_hash(read_file(flag));
   }
   return toolchain;
 }

@@ -73,9 +73,7 @@ std::map<std::string, Arguments> read_variables(const fs::path& makefile) {
 Arguments values_of(const Arguments& flags, std::string_view name) {
   Arguments values;
   for (std::size_t i = 0; i + 1 < flags.size(); ++i) {
-    if (flags[i].starts_with('-') && flags[i].ends_with(name)) {
-      append(values, split_at_spaces(flags[++i]));
-    }
+    if (flags[i].starts_with('-') && flags[i].ends_with(name)) values.push_back(flags[++i]);
   }
   return values;
 }
@@ -135,6 +133,7 @@ class ModuleBuild {
       }
     }
     sources.push_back(kit_directory() / "rtl/hooks.cpp");
+    sources.push_back(kit_directory() / "rtl/streams.cpp");
     for (const fs::path& source : sources) {
       const fs::path object = kept / (source.stem().string() + ".o");
       if (fs::exists(object)) {
@@ -195,6 +194,9 @@ class ModuleBuild {
     Arguments command = compiler();
     append(command, {"-shared", "-pthread", "-Wl,-z,defs,--gc-sections", "-o", module.string()});
     append(command, {"-Xlinker", "--version-script=" + exports.string()});
+    for (const char* function : {"fopen", "fopen64", "tmpfile", "tmpfile64", "fclose"}) {
+      command.push_back(fmt::format("-Wl,--wrap={}", function));
+    }
     append(command, objects_);
     if (variables_["VM_TRACE_FST"] == Arguments{"1"}) {
       command.emplace_back("-lz");

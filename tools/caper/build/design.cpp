@@ -122,11 +122,11 @@ class ArgumentReader {
     } else if (is_one_of(word, {"--top-module", "-top-module", "--top", "-top"})) {
       const std::string& top = value();
       if (design_.top.empty()) design_.top = top;
+    } else if (is_one_of(word, {"-CFLAGS", "--CFLAGS", "-LDFLAGS", "--LDFLAGS"})) {
+      add_compiler_flags(word, value());
     } else if (word.starts_with('-') || word.starts_with('+')) {
       add_flag(word);
-      const bool takes_anything = word.ends_with("CFLAGS") || word.ends_with("LDFLAGS");
-      if (takes_anything ||
-          (word.starts_with('-') && i + 1 < words.size() && looks_like_value(words[i + 1].text))) {
+      if (word.starts_with('-') && i + 1 < words.size() && looks_like_value(words[i + 1].text)) {
         design_.verilator_flags.push_back(value());
       }
     } else {
@@ -136,6 +136,16 @@ class ArgumentReader {
 
   static bool looks_like_value(const std::string& word) {
     return !word.starts_with('-') && !word.starts_with('+') && !is_rtl_file(word);
+  }
+
+  /// One word at a time, with paths made absolute: `caper run --wave` may build from elsewhere.
+  void add_compiler_flags(const std::string& flag, const std::string& value) {
+    for (std::string word : is_there(value) ? Arguments{value} : split_at_spaces(value)) {
+      const std::size_t prefix = word.starts_with("-L") || word.starts_with("-I") ? 2 : 0;
+      const std::string path = word.substr(prefix);
+      if (is_there(path)) word = word.substr(0, prefix) + fs::absolute(path).string();
+      append(design_.verilator_flags, {flag, word});
+    }
   }
 
   void add_flag(const std::string& flag) {

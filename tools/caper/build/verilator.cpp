@@ -20,6 +20,25 @@ std::string as_argument(const fs::path& path) {
   return name.starts_with('-') || name.starts_with('+') ? "./" + name : name;
 }
 
+/// What keeps a file's language its own once all files are one text.
+std::pair<std::string, std::string> directives_around(const fs::path& file,
+                                                      const Arguments& flags) {
+  const std::string extension = file.extension().string();
+  if (extension == ".vlt") return {"", "`verilog"};
+  for (const std::string& flag : flags) {
+    // Such as +1364-2005ext+v, or the older +verilog2001ext+.v
+    const std::size_t mark = flag.find("ext+");
+    if (!flag.starts_with('+') || mark == std::string::npos) continue;
+    const std::string suffix = flag.substr(mark + 4);
+    std::string language = flag.substr(1, mark - 1);
+    if (language.starts_with("verilog")) language.replace(0, 7, "1364-");
+    if ((suffix == extension || "." + suffix == extension) && language.starts_with('1')) {
+      return {fmt::format("`begin_keywords \"{}\"", language), "`end_keywords"};
+    }
+  }
+  return {};
+}
+
 /// Read again as one file, marks that enter a file would make each seem included by the one before.
 /// Those that name `scratch` go, since its name differs each time and the design has not changed.
 std::string with_plain_line_marks(std::string_view text, const std::string& scratch) {
@@ -39,12 +58,14 @@ std::string with_plain_line_marks(std::string_view text, const std::string& scra
 
 }  // namespace
 
-Arguments standard_verilator_flags() {
+Arguments Verilator::standard_flags() const {
   Arguments flags{"-O3", "--assert", "--no-timing", "--timescale", "1ns/1ps"};
   // Other people's style is no reason to stop. ENUMVALUE is an error here, a warning elsewhere.
   append(flags, {"-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-ENUMVALUE"});
   // Delays are ignored, which can change behaviour.
   append(flags, {"-Wwarn-ASSIGNDLY", "-Wwarn-STMTDLY"});
+  // Comparing every input in each evaluation costs an AFU more than it saves.
+  if (version_ >= "5.052") flags.emplace_back("-fno-ico-change-detect");
   return flags;
 }
 
@@ -94,10 +115,18 @@ std::string Verilator::preprocess(const Design& design, const Sources& sources) 
     write_file(copy, fmt::format("`line 1 \"{}\" 0\n{}", as_argument(file), text));
     return copy;
   };
+  const auto add_directive = [&](const std::string& directive) {
+    if (directive.empty()) return;
+    command.push_back((copies.path() / fmt::format("{}.sv", command.size())).string());
+    write_file(command.back(), directive + "\n");
+  };
   for (const auto& [file, name] : sources.included) cleaned(file, name);
   for (const fs::path& file : sources.files) {
     const fs::path source = cleaned(file, std::to_string(command.size()) / file.filename());
+    const auto [before, after] = directives_around(file, design.verilator_flags);
+    add_directive(before);
     command.push_back(as_argument(source));
+    add_directive(after);
   }
 
   const Outcome outcome = run_command(command);
@@ -110,7 +139,7 @@ std::string Verilator::verilate(const Recipe& recipe, bool waves, const fs::path
   write_file(source, recipe.source);
   Arguments command{program_, "--cc", "--prefix", kClassName, "--top-module", recipe.top};
   append(command, {"--Mdir", as_argument(directory)});
-  append(command, standard_verilator_flags());
+  append(command, standard_flags());
   if (waves) append(command, {"--trace-fst", "--trace-structs"});
   append(command, recipe.flags);
   command.push_back(source.string());

@@ -10,9 +10,6 @@ namespace caper::tool {
 /// The name of the Verilated class, and the start of its files' names.
 inline constexpr const char* kClassName = "Vafu";
 
-/// The flags that every design is translated with.
-Arguments standard_verilator_flags();
-
 class Verilator {
  public:
   /// Refuses a program that is missing or too old.
@@ -21,6 +18,8 @@ class Verilator {
   [[nodiscard]] const std::string& program() const { return program_; }
   [[nodiscard]] const std::string& version() const { return version_; }
   [[nodiscard]] fs::path include_directory() const;
+  /// Those that every design is translated with.
+  [[nodiscard]] Arguments standard_flags() const;
 
   /// The whole design as one text, with includes and macros expanded.
   [[nodiscard]] std::string preprocess(const Design& design, const Sources& sources) const;

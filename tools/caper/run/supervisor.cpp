@@ -63,6 +63,23 @@ pid_t start(const Arguments& program, const sigset_t& mask) {
          beside ? "; for the file in this directory, write ./" + program[0] : "");
 }
 
+std::ptrdiff_t threads_of(const fs::path& process) {
+  std::ptrdiff_t count = 0;
+  std::error_code gone;
+  for (fs::directory_iterator task(process / "task", gone); !gone && task != end(task);
+       task.increment(gone)) {
+    ++count;
+  }
+  return count;
+}
+
+/// What the terminal sends has reached the program already, but a hang-up goes to its leader alone.
+bool must_relay(const siginfo_t& info, pid_t child) {
+  if (info.si_signo == SIGCHLD) return false;
+  if (info.si_code > 0) return info.si_signo == SIGHUP && ::getsid(0) == ::getpid();
+  return info.si_pid != child && info.si_pid != ::getpid();
+}
+
 /// Every live process below this one, but for `spared` ones and those below them.
 std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
   std::multimap<pid_t, pid_t> children;
@@ -76,7 +93,10 @@ std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
     std::istringstream fields(status.substr(status.rfind(')') + 1));
     char state = 'Z';
     pid_t parent = 0;
-    if (fields >> state >> parent && state != 'Z' && std::ranges::count(spared, pid) == 0) {
+    fields >> state >> parent;
+    // A process whose main thread has left shows as a zombie while its other threads run on.
+    const bool live = state != 'Z' || threads_of(entry.path()) > 1;
+    if (live && std::ranges::count(spared, pid) == 0) {
       children.emplace(parent, pid);
     }
   }
@@ -142,11 +162,7 @@ Ending supervise(const Arguments& program, std::optional<std::chrono::duration<d
                         .tv_nsec = nanoseconds % std::nano::den};
     siginfo_t info{};
     const int number = ::sigtimedwait(&signals, &info, &wait);
-    // What the terminal sends has reached the program already.
-    if (number > 0 && number != SIGCHLD && info.si_code <= 0 && info.si_pid != child &&
-        info.si_pid != ::getpid()) {
-      ::kill(child, number);
-    }
+    if (number > 0 && must_relay(info, child)) ::kill(child, number);
   }
   ending.took = Clock::now() - started;
   if (ending.signal != 0) end_descendants(spared);
