@@ -122,11 +122,18 @@ void measure_waiting(Table& table) {
 }
 
 void measure_scaling(Table& table) {
-  const Json small = under_caper("memcopy-rtl", "copy", 64 * kMib);
-  const Json large = under_caper("memcopy-rtl", "copy", 640 * kMib);
+  // Ten small copies, half before the large one and half after, meet the same drift as it does.
+  constexpr int kSmallCopies = 10;
+  double small_seconds = 0;
+  Json small;
+  Json large;
+  for (int copy = 0; copy < kSmallCopies; ++copy) {
+    if (copy == kSmallCopies / 2) large = under_caper("memcopy-rtl", "copy", 640 * kMib);
+    small = under_caper("memcopy-rtl", "copy", 64 * kMib);
+    small_seconds += small["seconds"].get<double>() / kSmallCopies;
+  }
   const double small_kib = small["kib_beyond_buffers"];
   const double large_kib = large["kib_beyond_buffers"];
-  const double small_seconds = small["seconds"];
   const double large_seconds = large["seconds"];
   fmt::print("From 64 MiB to 640 MiB\n");
   table.row("peak memory beyond the buffers, MiB",
