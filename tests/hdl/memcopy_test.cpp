@@ -83,7 +83,7 @@ TEST_F(Memcopy, AFaultEndsTheJobWithItsAddressAndTheNextJobWorks) {
   const Pages pages(3);
   pages.protect(1, PROT_NONE);
   pages.protect(2, PROT_READ);
-  const auto expect_fault = [&](caper_memcopy_job job, const char* address) {
+  const auto expect_fault = [&](caper_memcopy_job&& job, const char* address) {
     EXPECT_EQ(afu.run(job), CAPER_JOB_BAD_ADDRESS);
     EXPECT_EQ(job.fault_address, address_of(address));
     EXPECT_EQ(afu.event().fault.addr, address_of(address));
