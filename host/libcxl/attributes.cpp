@@ -27,11 +27,9 @@ template <typename Field>
 int get_from_record(cxl_afu_h* afu, long index, long* valp,
                     Field psl::ConfigurationRecord::* field) {
   return get(afu, valp, [&](Card& card) {
-    const psl::Descriptor descriptor = card.descriptor();
-    const auto record = static_cast<std::uint64_t>(index);
-    require(descriptor.has_record(record), ENODEV);
-    const auto read = [&](std::uint32_t offset) { return card.read_descriptor_word(offset); };
-    return psl::read_record(descriptor, record, read).*field;
+    const auto record = card.record(static_cast<std::uint64_t>(index));
+    if (!record) throw Error(ENODEV);
+    return (*record).*field;
   });
 }
 

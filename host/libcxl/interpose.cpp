@@ -11,8 +11,7 @@
 namespace {
 
 using caper::runtime::signal_chain::interposed_sigaction;
-
-bool is_shared(int number) { return number == SIGSEGV || number == SIGBUS; }
+using caper::runtime::signal_chain::is_shared;
 
 sighandler_t replace_handler(int number, sighandler_t handler, unsigned flags) {
   if (handler == SIG_ERR) {

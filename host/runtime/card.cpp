@@ -83,6 +83,13 @@ psl::Descriptor Card::descriptor() {
   return *descriptor_;
 }
 
+std::optional<psl::ConfigurationRecord> Card::record(std::uint64_t index) {
+  const psl::Descriptor layout = descriptor();
+  if (!layout.has_record(index)) return std::nullopt;
+  return psl::read_record(layout, index,
+                          [this](std::uint32_t offset) { return read_descriptor_word(offset); });
+}
+
 std::uint64_t Card::read_descriptor_word(std::uint32_t offset) {
   return access({.offset = offset, .descriptor = true});
 }

@@ -33,6 +33,8 @@ class Card {
 
   /// Powers the AFU on at the first call.
   psl::Descriptor descriptor();
+  /// Nothing if the descriptor has no such record within reach.
+  std::optional<psl::ConfigurationRecord> record(std::uint64_t index);
   std::uint64_t read_descriptor_word(std::uint32_t offset);
 
   /// Takes the card's one context, or throws EBUSY. An AFU that has halted is powered on afresh.

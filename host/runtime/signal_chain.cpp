@@ -126,8 +126,10 @@ bool install() {
   return installed;
 }
 
+bool is_shared(int number) { return number == SIGSEGV || number == SIGBUS; }
+
 int interposed_sigaction(int number, const struct sigaction* action, struct sigaction* previous) {
-  if (number != SIGSEGV && number != SIGBUS) return libc_sigaction(number, action, previous);
+  if (!is_shared(number)) return libc_sigaction(number, action, previous);
   interposer_reached.store(true);
   // The caller's memory is touched outside the lock, where a bad pointer crashes in the usual way.
   struct sigaction wanted{};

@@ -10,6 +10,9 @@ namespace caper::runtime::signal_chain {
 /// interposed_sigaction(), as when this library was loaded by dlopen.
 bool install();
 
+/// Whether the guard and the program share this signal.
+bool is_shared(int number);
+
 int interposed_sigaction(int number, const struct sigaction* action, struct sigaction* previous);
 
 /// Runs `hook`, which must be safe in a signal handler, before a crash or a signal that the

@@ -25,7 +25,7 @@ constexpr unsigned kAssessmentsPerLook = 16;
 
 void Simulation::run() {
   try {
-    while (!mailbox_.has_news() || !mailbox_.stop_requested()) step();
+    while (!mailbox_.stop_requested()) step();
   } catch (const std::exception& error) {
     reporter_.on_halt(std::string("the card has failed: ") + error.what());
   }

@@ -99,8 +99,8 @@ std::string Verilator::preprocess(const Design& design, const Sources& sources) 
 
   // Verilator reads neither UTF-16 nor lone carriage returns, so such a file gets a clean copy.
   const auto cleaned = [&](const fs::path& file, const fs::path& name) {
-    const std::string text = read_text(file);
     const std::string saved = read_file(file);
+    const std::string text = to_text(file, saved);
     if (saved == text || saved == "\xEF\xBB\xBF" + text) return file;
     fs::path copy = copies.path() / name.lexically_normal();
     const auto is_namesake = [&](const auto& other) {

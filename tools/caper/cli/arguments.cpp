@@ -1,7 +1,6 @@
 #include "cli/arguments.hpp"
 
-// A comma in a file name is no separator, and std::regex overflows the stack on a long argument.
-#define CXXOPTS_VECTOR_DELIMITER '\0'
+// std::regex overflows the stack on a long argument.
 #define CXXOPTS_NO_REGEX
 #include <algorithm>
 #include <charconv>

@@ -30,14 +30,12 @@ std::string area(std::uint64_t bytes, std::uint64_t offset) {
   return bytes == 0 ? "none" : fmt::format("{} bytes at {:#x}", bytes, offset);
 }
 
-std::string describe_record(runtime::Card& card, std::uint64_t index) {
-  const psl::Descriptor descriptor = card.descriptor();
-  if (!descriptor.has_record(index)) return "misaligned or outside the descriptor space";
-  const psl::ConfigurationRecord record = psl::read_record(
-      descriptor, index, [&](std::uint32_t offset) { return card.read_descriptor_word(offset); });
-  return fmt::format("vendor {:#06x}, device {:#06x}, class {:#08x}, revision {}{}", record.vendor,
-                     record.device, record.class_code, record.revision,
-                     record.vendor == 0 && record.device == 0 ? " (Linux would refuse this)" : "");
+std::string describe_record(const std::optional<psl::ConfigurationRecord>& record) {
+  if (!record) return "misaligned or outside the descriptor space";
+  return fmt::format(
+      "vendor {:#06x}, device {:#06x}, class {:#08x}, revision {}{}", record->vendor,
+      record->device, record->class_code, record->revision,
+      record->vendor == 0 && record->device == 0 ? " (Linux would refuse this)" : "");
 }
 
 void print_descriptor(runtime::Card& card) {
@@ -54,7 +52,7 @@ void print_descriptor(runtime::Card& card) {
                               : fmt::format("{} of {} bytes at {:#x}", descriptor.records,
                                             descriptor.record_bytes, descriptor.record_offset));
   for (std::uint64_t i = 0; i < std::min<std::uint64_t>(descriptor.records, kRecordsShown); ++i) {
-    row(fmt::format("record {}", i), describe_record(card, i));
+    row(fmt::format("record {}", i), describe_record(card.record(i)));
   }
 }
 

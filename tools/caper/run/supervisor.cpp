@@ -82,6 +82,10 @@ bool must_relay(const siginfo_t& info, pid_t child) {
 
 /// Every live process below this one, but for `spared` ones and those below them.
 std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
+  // With no children, as at most starts, there is no need to read all of /proc.
+  siginfo_t unused{};
+  if (::waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
+
   std::multimap<pid_t, pid_t> children;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {

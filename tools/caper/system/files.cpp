@@ -71,8 +71,7 @@ std::string read_file(const fs::path& path) {
   return contents;
 }
 
-std::string read_text(const fs::path& path) {
-  std::string text = read_file(path);
+std::string to_text(const fs::path& path, std::string text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     text = from_utf16(path, std::move(text));
   }

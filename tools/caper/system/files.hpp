@@ -13,9 +13,11 @@ inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{256} << 20;
 /// Refuses anything but a regular file of at most kMaxFileBytes.
 std::string read_file(const fs::path& path);
 
-/// As read_file, but UTF-8 without a byte-order mark, whether it was saved as UTF-8 or UTF-16,
+/// A file's bytes as UTF-8 without a byte-order mark, whether it was saved as UTF-8 or UTF-16,
 /// and with line feeds if its lines ended in carriage returns alone.
-std::string read_text(const fs::path& path);
+std::string to_text(const fs::path& path, std::string text);
+
+inline std::string read_text(const fs::path& path) { return to_text(path, read_file(path)); }
 
 void write_file(const fs::path& path, std::string_view contents);
 
