@@ -4,6 +4,7 @@ project(caper VERSION 0.1.0 LANGUAGES C CXX
 
 option(CAPER_TESTS "Build the tests" ON)
 option(CAPER_BENCHMARKS "Build the programs behind tools/bench" OFF)
+option(CAPER_OPTIMISE_TESTS "Build the tests to run quickly, for the soak" OFF)
 option(CAPER_WERROR "Treat warnings as errors" OFF)
 set(CAPER_SANITIZE "" CACHE STRING "Sanitizers for the runtime and its tests, as for -fsanitize")
 set(CAPER_AFUS_FROM "" CACHE PATH

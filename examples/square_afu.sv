@@ -23,7 +23,14 @@ module square_afu
   );
 
   assign address = arguments[0];
-  assign request = '{valid: asking, id: 0, opcode: OpReadPna, size: 8, address: address};
+  assign request = '{
+          valid: asking,
+          id: 0,
+          ordering: OrderStrict,
+          opcode: OpReadPna,
+          size: 8,
+          address: address
+      };
   assign results = results_t'({number * number});
 
   always_ff @(posedge ha_pclock) begin

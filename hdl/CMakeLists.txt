@@ -14,3 +14,7 @@ add_builtin(memcopy-rtl memcopy/memcopy_afu.sv
   "Copies any range of bytes, many lines at a time (caper/afu/memcopy.h)")
 add_builtin(walk-rtl walk/walk_afu.sv
   "Follows a linked list, counting nodes and summing a field (caper/afu/walk.h)")
+
+if(CAPER_TESTS OR CAPER_BENCHMARKS)
+  caper_add_afu(exerciser SOURCES exerciser/exerciser_afu.sv)
+endif()

@@ -15,6 +15,10 @@ add_library(caper_runtime STATIC
   runtime/simulation.cpp
   runtime/threads.cpp)
 target_include_directories(caper_runtime PUBLIC .)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # The 16-byte compare-and-swap.
+  target_compile_options(caper_runtime PRIVATE -mcx16)
+endif()
 set_target_properties(caper_runtime PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(caper_runtime PUBLIC CAPER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(caper_runtime

@@ -1,17 +1,24 @@
 add_library(caper_psl STATIC
+  psl/buffers.cpp
+  psl/cache.cpp
+  psl/capp.cpp
+  psl/checker.cpp
   psl/commands.cpp
   psl/control.cpp
   psl/descriptor.cpp
   psl/memory_path.cpp
+  psl/negotiation.cpp
+  psl/page_map.cpp
+  psl/pipeline.cpp
   psl/psl.cpp
-  psl/pipeline.cpp)
+  psl/translator.cpp)
 target_include_directories(caper_psl PUBLIC .)
 target_link_libraries(caper_psl PUBLIC fmt::fmt)
 # One translation unit, so that a cycle's work is inlined into one loop.
 set_target_properties(caper_psl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # A module is compiled against these, and only fits a runtime with the same ones.
-set(module_headers psl/module.hpp psl/port.hpp psl/protocol.hpp)
+set(module_headers psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp)
 caper_ship(${CAPER_LIB_DIR}/kit/psl ${module_headers})
 set(abi "")
 foreach(header IN LISTS module_headers)

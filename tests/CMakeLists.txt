@@ -6,14 +6,17 @@ if(CAPER_AFUS_FROM)
 else()
   set(afu_tree ${PROJECT_BINARY_DIR})
   caper_add_afu(probe SOURCES rtl/probe_afu.sv)
+  caper_add_afu(buggy SOURCES rtl/buggy_afu.sv)
   caper_add_afu(legacy SOURCES rtl/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
 endif()
 
 add_library(test_support INTERFACE)
-target_include_directories(test_support INTERFACE .)
+target_include_directories(test_support INTERFACE . ../afu)
 target_link_libraries(test_support INTERFACE GTest::gmock_main)
 target_compile_definitions(test_support INTERFACE
   BUILTIN_AFUS="${afu_tree}/${CAPER_LIB_DIR}/afu"
+  EXERCISER_AFU="${afu_tree}/hdl/exerciser.afu"
+  SQUARE_AFU="${afu_tree}/examples/square-rtl.afu"
   TEST_AFUS="${afu_tree}/tests")
 
 # A suite is every *_test.cpp in its folder.
@@ -21,12 +24,16 @@ function(add_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
-  caper_build_quickly(${folder}_tests 0)
+  if(NOT CAPER_OPTIMISE_TESTS)
+    caper_build_quickly(${folder}_tests 0)
+  endif()
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 300)
 endfunction()
 
 add_suite(psl_model caper_psl)
+# It visits millions of states.
+set_source_files_properties(psl_model/exploration_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_suite(host caper::cxl caper_runtime)
 
 add_executable(dlopen_host host/dlopen_host.c)
@@ -51,6 +58,7 @@ find_package(nlohmann_json REQUIRED)
 add_suite(tools caper_tool nlohmann_json::nlohmann_json)
 target_compile_definitions(tools_tests PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
+  CALIBRATE="$<TARGET_FILE:calibrate>"
   SCENARIO="$<TARGET_FILE:scenario>"
   FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
   LIBCXL="$<TARGET_FILE:cxl>"

@@ -1,51 +1,32 @@
 // Drives and samples the CAPI pins of a Verilated class. Between transactions the buses show what
-// IBM's simulator shows, because existing AFUs rely on that.
+// IBM's simulator shows, because existing AFUs rely on that, or else chaos's junk.
 #pragma once
 
-#include <bit>
 #include <cstdint>
-#include <cstring>
+#include <optional>
 
-#include "psl/port.hpp"
+#include "psl/module.hpp"
+#include "rtl/idle_junk.hpp"
+#include "rtl/lanes.hpp"
 
 namespace caper::rtl {
-
-static_assert(std::endian::native == std::endian::little);
-
-constexpr std::uint8_t odd_parity(std::uint64_t value) {
-  return static_cast<std::uint8_t>(__builtin_parityll(value) ^ 1);
-}
-
-/// Copies half a line between memory order and Verilator's, which is its reverse since the lowest
-/// address is the top byte. Bit i of the result is the odd parity of the destination's word i.
-template <bool kWithParity>
-unsigned copy_reversed(void* to, const void* from) {
-  constexpr std::size_t kWords = psl::kHalfLineBytes / 8;
-  unsigned parity = 0;
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < kWords; ++i) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, static_cast<const std::byte*>(from) + 8 * (kWords - 1 - i), 8);
-    word = __builtin_bswap64(word);
-    std::memcpy(static_cast<std::byte*>(to) + 8 * i, &word, 8);
-    if (kWithParity) parity |= static_cast<unsigned>(__builtin_parityll(word)) << i;
-  }
-  return parity ^ 0xFF;
-}
-
-constexpr unsigned reverse_8_bits(unsigned bits) {
-  return static_cast<unsigned>(
-      (bits * 0x8040'2010'0804'0201 >> 7 & 0x0101'0101'0101'0101) * 0x0102'0408'1020'4080 >> 56);
-}
 
 /// The pins are an argument of each call, as a member would be reloaded after every byte stored.
 template <typename Pins>
 class PinAdapter {
  public:
-  PinAdapter(Pins& pins, unsigned credits) {
-    pins.ha_croom = static_cast<std::uint8_t>(credits);
+  PinAdapter(Pins& pins, const psl::AfuOptions& options) {
+    pins.ha_croom = static_cast<std::uint8_t>(options.credits);
     pins.ha_jcompar = pins.ha_jeapar = pins.ha_mmadpar = pins.ha_mmdatapar = 1;
     pins.ha_brtagpar = pins.ha_bwtagpar = pins.ha_rtagpar = 1;
+    if (options.chaos) {
+      // The random initial state takes in the inputs too.
+      pins.ha_bwvalid = pins.ha_brvalid = pins.ha_rvalid = pins.ha_mmval = pins.ha_jval = 0;
+      pins.ha_mmad = 0;
+      if constexpr (requires { pins.ha_rcachestate; }) pins.ha_rcachestate = 0;
+      if constexpr (requires { pins.ha_rcachepos; }) pins.ha_rcachepos = 0;
+      bus_parity_ = junk_.emplace(options.seed).cover(pins, ~0U, bus_parity_);
+    }
     pins.ha_bwpar = bus_parity_;
   }
 
@@ -62,7 +43,7 @@ class PinAdapter {
     if ((signals & ToAfu::kDeliver) != 0) deliver(pins, in);
     if ((ending & ToAfu::kDeliver) != 0) end_delivery(pins);
     pins.ha_brvalid = (signals & ToAfu::kRequest) != 0;
-    pins.ha_brad = 0;
+    if ((ending & ToAfu::kRequest) != 0) pins.ha_brad = 0;
     if (pins.ha_brvalid) {
       pins.ha_brtag = in.request.tag;
       pins.ha_brtagpar = odd_parity(in.request.tag);
@@ -73,11 +54,14 @@ class PinAdapter {
       pins.ha_rtag = in.response_tag;
       pins.ha_rtagpar = odd_parity(in.response_tag);
       pins.ha_response = static_cast<std::uint8_t>(in.response);
-      pins.ha_rcredits = 1;
+      pins.ha_rcredits = in.credits;
     }
     if (((signals | ending) & (ToAfu::kJob | ToAfu::kMmio)) != 0) [[unlikely]] {
-      drive_job(pins, in);
+      if (((signals | ending) & ToAfu::kJob) != 0) drive_job(pins, in);
       drive_mmio(pins, in);
+    }
+    if (junk_) [[unlikely]] {
+      bus_parity_ = junk_->cover(pins, ending, bus_parity_);
     }
   }
 
@@ -100,8 +84,8 @@ class PinAdapter {
       signals = psl::FromAfu::kCommand;
       sample_command(pins, out);
     }
-    if ((pins.ah_mmack | pins.ah_jdone | pins.ah_tbreq | (pins.ah_jrunning ^ out.running)) != 0)
-        [[unlikely]] {
+    if ((pins.ah_mmack | pins.ah_jdone | pins.ah_jcack | pins.ah_tbreq |
+         (pins.ah_jrunning ^ out.running)) != 0) [[unlikely]] {
       signals |= sample_control(pins, out);
     }
     return signals;
@@ -188,6 +172,7 @@ class PinAdapter {
       signals |= FromAfu::kJobDone;
       out.job_error = pins.ah_jerror;
     }
+    if (pins.ah_jcack) signals |= FromAfu::kJobAck;
     if (pins.ah_tbreq) signals |= FromAfu::kTimebaseRequest;
     if (out.running != (pins.ah_jrunning != 0)) {
       signals |= FromAfu::kRunningChanged;
@@ -201,6 +186,7 @@ class PinAdapter {
   std::uint8_t resting_parity_ = 0xFF;
   std::uint64_t resting_operand_ = 0;
   const std::byte* resting_data_ = nullptr;
+  std::optional<IdleJunk> junk_;
 };
 
 }  // namespace caper::rtl

@@ -19,7 +19,7 @@ template <typename Top>
 class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
-      : top_(prepared(context_), ""), pins_(*top_.rootp, options.credits) {
+      : top_(prepared(context_, options), ""), pins_(*top_.rootp, options) {
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
     guarded([&] { wave_.open(top_, options); });
@@ -59,13 +59,19 @@ class VerilatedAfu final : public psl::AfuPort {
   // In half periods. The first runs initial blocks, and later ones free class objects.
   static constexpr std::uint64_t kFullEvaluationEvery = 1024;
 
-  static VerilatedContext* prepared(VerilatedContext& context) {
+  static VerilatedContext* prepared(VerilatedContext& context, const psl::AfuOptions& options) {
     // The default context starts a thread pool, which hangs a forked child at exit.
     context.threads(1);
     // Without this, $test$plusargs is a fatal error.
     context.commandArgs(0, static_cast<const char**>(nullptr));
     // Until the first reset is over, registers hold values that the design never promised.
     context.assertOn(false);
+    if (options.chaos) {
+      constexpr int kRandomValues = 2;
+      context.randReset(kRandomValues);
+      // Verilator takes a seed of 0 to mean any.
+      context.randSeed(static_cast<int>(psl::Random(options.seed).below(0x7FFF'FFFF)) + 1);
+    }
     Wave::prepare(context);
     return &context;
   }

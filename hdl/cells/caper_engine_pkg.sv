@@ -8,6 +8,7 @@ package caper_engine_pkg;
   typedef struct packed {
     logic       valid;
     id_t        id;
+    ordering_e  ordering;
     opcode_e    opcode;
     logic [7:0] size;
     word_t      address;

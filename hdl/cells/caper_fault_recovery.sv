@@ -1,6 +1,6 @@
-// Issues tagged requests in Strict mode and hides PAGED and FLUSHED: it lets the bus drain, sends
-// `restart` (under tag Tags) and issues those commands again, not always in their first order.
-// Every other response is final and comes out on final_*.
+// Issues tagged requests and hides PAGED, FLUSHED and FAULT: it issues those commands again, in
+// Strict mode and not always in their first order. While the PSL is flushing, it first lets the bus
+// drain and sends `restart` (under tag Tags). Every other response is final, on final_*.
 module caper_fault_recovery
   import caper_psl_pkg::*;
   import caper_engine_pkg::*;
@@ -39,11 +39,12 @@ module caper_fault_recovery
   logic [7:0] size_q[Tags];
   logic [7:0] on_bus_q;
 
-  logic answered, deferred, flushing;
+  logic answered, put_off, deferred, flushing;
   assign answered = response_i.valid && response_i.tag != RestartTag;
-  assign deferred = answered && (response_i.code == RspPaged || response_i.code == RspFlushed);
-  assign flushing = deferred ||
-      (answered && (response_i.code == RspAerror || response_i.code == RspDerror));
+  assign put_off = response_i.code == RspPaged || response_i.code == RspFlushed;
+  assign deferred = answered && (put_off || response_i.code == RspFault);
+  assign flushing = answered &&
+      (put_off || response_i.code == RspAerror || response_i.code == RspDerror);
 
   tag_t retry_tag;
   logic no_retries, unused_full, retry, abandon, restart, issue;
@@ -84,6 +85,7 @@ module caper_fault_recovery
       opcode_q[request_tag_i[TagBits-1:0]] <= request_i.opcode;
       size_q[request_tag_i[TagBits-1:0]] <= request_i.size;
       command_o <= strict(request_tag_i, request_i.opcode, request_i.size, request_i.address);
+      command_o.ordering <= request_i.ordering;
     end else if (retry) begin
       command_o <= strict(
           retry_tag,

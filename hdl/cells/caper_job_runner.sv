@@ -72,9 +72,9 @@ module caper_job_runner
   always_comb begin
     case (state_q)
       Run: request_o = engine_request_i;
-      Fetch: request_o = {!sent_q, 8'd0, OpReadClNa, 8'd128, job_q};
-      Report: request_o = {!sent_q, 8'd0, OpWriteNa, 8'd64, job_q | 64'd64};
-      Interrupt: request_o = {!sent_q, 8'd0, OpInterrupt, 8'd128, DoneInterrupt};
+      Fetch: request_o = {!sent_q, 8'd0, OrderStrict, OpReadClNa, 8'd128, job_q};
+      Report: request_o = {!sent_q, 8'd0, OrderStrict, OpWriteNa, 8'd64, job_q | 64'd64};
+      Interrupt: request_o = {!sent_q, 8'd0, OrderStrict, OpInterrupt, 8'd128, DoneInterrupt};
       default: request_o = '0;
     endcase
   end

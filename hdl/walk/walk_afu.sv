@@ -52,7 +52,13 @@ module walk_afu
 
   assign next_end = unsent_q[0] ? 2'd0 : unsent_q[1] ? 2'd1 : unsent_q[2] ? 2'd2 : 2'd3;
   assign request = {
-    unsent_q != '0, id_t'(next_end), OpReadClNa, 8'd128, end_address_q[next_end][63:7], 7'd0
+    unsent_q != '0,
+    id_t'(next_end),
+    OrderStrict,
+    OpReadClNa,
+    8'd128,
+    end_address_q[next_end][63:7],
+    7'd0
   };
 
   function automatic logic [3:0] distinct_lines();

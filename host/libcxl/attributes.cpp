@@ -104,14 +104,15 @@ int cxl_set_mode(cxl_afu_h* afu, long value) {
 }
 
 int cxl_get_prefault_mode(cxl_afu_h* afu, cxl_prefault_mode* valp) {
-  return get(afu, valp, [](Card& card) { return card.settings().prefault_mode.load(); });
+  return get(afu, valp,
+             [](Card& card) { return static_cast<int>(card.settings().prefault.load()); });
 }
 
 int cxl_set_prefault_mode(cxl_afu_h* afu, cxl_prefault_mode value) {
   return boundary([&] {
     Card& card = find(afu)->its_card();
     require(static_cast<unsigned>(value) <= CXL_PREFAULT_MODE_ALL, EINVAL);
-    card.settings().prefault_mode = value;
+    card.settings().prefault = static_cast<caper::psl::Prefault>(value);
   });
 }
 

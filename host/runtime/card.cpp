@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "psl/negotiation.hpp"
 #include "runtime/error.hpp"
 #include "runtime/threads.hpp"
 
@@ -76,6 +77,8 @@ psl::Descriptor Card::descriptor() {
   require_own_process();
   const std::lock_guard lock(discovery_);
   if (!descriptor_) {
+    const std::string mismatch = psl::negotiation_failure(config_.parameters);
+    if (!mismatch.empty()) throw Error(ENODEV, name() + ": " + mismatch);
     call({.kind = Request::Kind::PowerOn});
     descriptor_ =
         psl::read_descriptor([this](std::uint32_t offset) { return read_descriptor_word(offset); });

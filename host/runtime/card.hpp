@@ -20,7 +20,7 @@ class Card {
   /// What Linux lets a program set for an AFU.
   struct Settings {
     std::atomic<long> max_interrupts{psl::kMaxInterrupts};
-    std::atomic<int> prefault_mode{0};
+    std::atomic<psl::Prefault> prefault{psl::Prefault::None};
   };
 
   explicit Card(CardConfig config);
@@ -31,7 +31,7 @@ class Card {
   [[nodiscard]] const std::string& name() const { return config_.name; }
   Settings& settings() { return settings_; }
 
-  /// Powers the AFU on at the first call.
+  /// Powers the AFU on at the first call. ENODEV if the link doesn't come up coherent.
   psl::Descriptor descriptor();
   /// Nothing if the descriptor has no such record within reach.
   std::optional<psl::ConfigurationRecord> record(std::uint64_t index);

@@ -10,6 +10,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
+#include "runtime/shared_fabric.hpp"
 #include "runtime/signal_chain.hpp"
 
 namespace caper::runtime {
@@ -26,6 +27,9 @@ struct Choice {
 struct Process {
   std::mutex mutex;
   Choice choice;
+  /// A forked child makes its own: the parent's may be locked, and lists the parent's cards.
+  std::list<std::unique_ptr<psl::Fabric>> fabrics;
+  psl::Fabric* fabric = nullptr;
   std::list<Card> cards;
   std::list<CardRecord> private_records;
 };
@@ -64,6 +68,7 @@ void forget_cards_in_child() {
   for (std::atomic<Card*>& slot : running_cards) {
     if (Card* card = slot.exchange(nullptr)) card->abandon();
   }
+  process().fabric = nullptr;
   process().mutex.unlock();
 }
 
@@ -112,9 +117,20 @@ const Choice& choice(Process& self) {
   return self.choice;
 }
 
+psl::Fabric& fabric(Process& self) {
+  if (self.fabric == nullptr) {
+    const bool alone = choice(self).modules.size() == 1;
+    self.fabrics.push_back(alone ? std::make_unique<psl::Fabric>()
+                                 : std::make_unique<SharedFabric>());
+    self.fabric = self.fabrics.back().get();
+  }
+  return *self.fabric;
+}
+
 CardConfig configure(Process& self, unsigned index) {
   CardConfig config{.name = fmt::format("card{}", index),
-                    .module = &load_module(choice(self).modules.at(index))};
+                    .module = &load_module(choice(self).modules.at(index)),
+                    .fabric = &fabric(self)};
   RunBlock* run = self.choice.run;
   if (run == nullptr) {
     config.record = &self.private_records.emplace_back();
@@ -127,7 +143,11 @@ CardConfig configure(Process& self, unsigned index) {
   }
   config.record = &run->records[record];
   config.record->card = index;
-  config.parameters.handshake_limit = run->handshake_limit;
+  config.parameters = run->parameters;
+  // So that twin cards don't make the same choices, nor one seed's card 1 those of another's card
+  // 0.
+  config.parameters.seed += std::uint64_t{index} << 48;
+  if (run->logs_bursts) config.bursts = &run->bursts;
   if (!run->cards[index].wave.str().empty()) {
     config.wave_setup = &run->cards[index];
     config.wave_from = run->wave_from;

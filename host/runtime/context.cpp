@@ -21,7 +21,11 @@ Context::Context(Card& card) : card_(card) {
 
 void Context::attach(std::uint64_t wed, unsigned interrupts) {
   card_.require_own_process();
-  const Attach request{{.memory = &own_memory(), .wed = wed, .interrupts = interrupts}, events_};
+  const Attach request{{.memory = &own_memory(),
+                        .wed = wed,
+                        .interrupts = interrupts,
+                        .prefault = card_.settings().prefault},
+                       events_};
   const std::lock_guard lock(transition_);
   // Attached even if the start fails, since the AFU may leave an event that says why.
   State expected = State::Open;

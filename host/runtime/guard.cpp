@@ -63,6 +63,32 @@ void store_words(std::uint64_t address, const std::byte* from, std::size_t count
   store_words<std::uint64_t>(address, from, size / 8);
 }
 
+template <typename Word>
+bool swap_word(std::uint64_t address, const std::byte* expected, const std::byte* desired) {
+  Word before = 0;
+  Word after = 0;
+  std::memcpy(&before, expected, sizeof before);
+  std::memcpy(&after, desired, sizeof after);
+  // Unlike __atomic_compare_exchange, this is an instruction for 16 bytes too, never a lock.
+  return __sync_bool_compare_and_swap(reinterpret_cast<volatile Word*>(address), before, after);
+}
+
+[[gnu::noinline]] bool swap(std::uint64_t address, const std::byte* expected,
+                            const std::byte* desired, std::size_t size) {
+  if (size == 1) return swap_word<std::uint8_t>(address, expected, desired);
+  if (size == 2) return swap_word<std::uint16_t>(address, expected, desired);
+  if (size == 4) return swap_word<std::uint32_t>(address, expected, desired);
+  if (size == 8) return swap_word<std::uint64_t>(address, expected, desired);
+  return swap_word<__uint128_t>(address, expected, desired);
+}
+
+[[gnu::noinline]] void store_same_value(std::uint64_t address) {
+  std::byte value{};
+  load_words<std::uint8_t>(address, &value, 1);
+  // If it differs by now, someone else has just stored to it.
+  swap_word<std::uint8_t>(address, &value, &value);
+}
+
 template <typename Copy>
 bool guarded(Copy copy) {
   sigjmp_buf landing;
@@ -84,6 +110,17 @@ bool load(std::uint64_t address, std::byte* into, std::size_t size) {
 
 bool store(std::uint64_t address, const std::byte* from, std::size_t size) {
   return guarded([=] { copy_out(address, from, size); });
+}
+
+psl::Swap compare_and_swap(std::uint64_t address, const std::byte* expected,
+                           const std::byte* desired, std::size_t size) {
+  bool swapped = false;
+  if (!guarded([&] { swapped = swap(address, expected, desired, size); })) return psl::Swap::Denied;
+  return swapped ? psl::Swap::Swapped : psl::Swap::Differs;
+}
+
+bool writable(std::uint64_t address) {
+  return guarded([=] { store_same_value(address); });
 }
 
 void escape_if_active() {

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "psl/address_space.hpp"
+
 namespace caper::runtime::guard {
 
 /// Reads aligned words until two passes agree, so that a flag is not seen without its payload.
@@ -13,7 +15,14 @@ bool load(std::uint64_t address, std::byte* into, std::size_t size);
 /// Writes each byte once, in aligned words, ascending. memcpy may store a flag twice.
 bool store(std::uint64_t address, const std::byte* from, std::size_t size);
 
-/// For the fault handler. It does not return if this thread is inside load() or store().
+/// Up to 16 bytes.
+psl::Swap compare_and_swap(std::uint64_t address, const std::byte* expected,
+                           const std::byte* desired, std::size_t size);
+
+/// Whether the byte can be stored to. It keeps its value, whatever other threads do meanwhile.
+bool writable(std::uint64_t address);
+
+/// For the fault handler. It does not return if this thread is inside one of the above.
 void escape_if_active();
 
 }  // namespace caper::runtime::guard

@@ -1,5 +1,8 @@
 #include "runtime/own_memory.hpp"
 
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -13,7 +16,27 @@
 namespace caper::runtime {
 namespace {
 
-class GuardedMemory final : public psl::AddressSpace {
+void* page_at(psl::Address address) {
+  static const auto kPageBytes = static_cast<psl::Address>(::sysconf(_SC_PAGESIZE));
+  return reinterpret_cast<void*>(address / kPageBytes * kPageBytes);
+}
+
+class OwnMemory : public psl::AddressSpace {
+ public:
+  bool permits(psl::Address address, bool store) final {
+    std::array<std::byte, 1> probe{};
+    return store ? writable(address) : read(address, probe);
+  }
+  bool resident(psl::Address address) final {
+    unsigned char state = 0;
+    return ::mincore(page_at(address), 1, &state) == 0 && (state & 1U) != 0;
+  }
+
+ private:
+  virtual bool writable(psl::Address address) = 0;
+};
+
+class GuardedMemory final : public OwnMemory {
  public:
   bool read(psl::Address address, std::span<std::byte> into) override {
     return guard::load(address, into.data(), into.size());
@@ -21,14 +44,21 @@ class GuardedMemory final : public psl::AddressSpace {
   bool write(psl::Address address, std::span<const std::byte> from) override {
     return guard::store(address, from.data(), from.size());
   }
+  psl::Swap compare_and_swap(psl::Address address, const std::byte* expected,
+                             std::span<const std::byte> desired) override {
+    return guard::compare_and_swap(address, expected, desired.data(), desired.size());
+  }
   void expect(psl::Address address) override {
     const auto* line = reinterpret_cast<const char*>(psl::line_of(address));
     __builtin_prefetch(line);
     __builtin_prefetch(reinterpret_cast<const char*>(psl::line_of(address) + psl::kHalfLineBytes));
   }
+
+ private:
+  bool writable(psl::Address address) override { return guard::writable(address); }
 };
 
-class SystemCallMemory final : public psl::AddressSpace {
+class SystemCallMemory final : public OwnMemory {
  public:
   SystemCallMemory() {
     std::array<std::byte, 1> probe{};
@@ -60,7 +90,22 @@ class SystemCallMemory final : public psl::AddressSpace {
            copy(process_vm_writev, address + head, from.subspan(head));
   }
 
+  // No system call does this. With no handler, the check just before is all that guards it.
+  psl::Swap compare_and_swap(psl::Address address, const std::byte* expected,
+                             std::span<const std::byte> desired) override {
+    if (!writable(address)) return psl::Swap::Denied;
+    return guard::compare_and_swap(address, expected, desired.data(), desired.size());
+  }
+
  private:
+  // A futex operation that adds 0 is the one atomic store that the kernel will try for us.
+  bool writable(psl::Address address) override {
+    std::uint32_t no_waiters = 0;
+    return ::syscall(SYS_futex, &no_waiters, FUTEX_WAKE_OP_PRIVATE, 0, 0,
+                     address & ~psl::Address{3},
+                     FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+  }
+
   static bool copy(decltype(&process_vm_readv) call, psl::Address address,
                    std::span<const std::byte> bytes) {
     const iovec local{const_cast<std::byte*>(bytes.data()), bytes.size()};

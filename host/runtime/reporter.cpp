@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::uint64_t kMessagesOfAKind = 10;
 
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
 }  // namespace
 
 void Reporter::listen(std::shared_ptr<Events> events) {
@@ -37,9 +39,20 @@ void Reporter::on_afu_error(std::uint64_t code, psl::Cycle cycle) {
 }
 
 void Reporter::on_violation(const std::string& message) {
-  const std::string text = "protocol violation at " + message;
-  tell_first_few(record_.statistics.violations, "violations", text);
-  fail(text, kViolationError);
+  // The recent commands are shown once: after that they mostly repeat.
+  const std::uint64_t count = record_.statistics.violations;
+  tell_first_few(count, "violations", count == 1 ? message : first_line(message));
+  fail(message, kViolationError);
+}
+
+void Reporter::on_warning(const std::string& message) {
+  tell_first_few(++warnings_, "warnings", "warning: " + message);
+}
+
+void Reporter::on_burst(const psl::Burst& finished) {
+  if (bursts_ == nullptr) return;
+  const std::uint64_t index = bursts_->taken++;
+  if (index < BurstLog::kCapacity) bursts_->records[index] = {finished, record_.card};
 }
 
 void Reporter::on_halt(const std::string& reason) {
@@ -53,7 +66,7 @@ void Reporter::post(const Event& event) {
 }
 
 void Reporter::fail(const std::string& message, std::uint64_t code) {
-  if (record_.failure.bytes[0] == '\0') record_.failure.assign(message);
+  if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
   post({.kind = Event::Kind::AfuError, .value = code});
 }
 

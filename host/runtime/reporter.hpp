@@ -16,8 +16,8 @@ inline constexpr std::uint64_t kHaltError = 0xCA9E'0000'0000'0002;
 /// Passes on what a card's PSL reports: to the program as events, and to the person at once.
 class Reporter final : public psl::Observer {
  public:
-  Reporter(std::string card_name, CardRecord& record)
-      : card_name_(std::move(card_name)), record_(record) {}
+  Reporter(std::string card_name, CardRecord& record, BurstLog* bursts)
+      : card_name_(std::move(card_name)), record_(record), bursts_(bursts) {}
 
   /// Closes the events listened to so far.
   void listen(std::shared_ptr<Events> events);
@@ -28,6 +28,8 @@ class Reporter final : public psl::Observer {
   void on_fault(const psl::Fault& fault) override;
   void on_afu_error(std::uint64_t code, psl::Cycle cycle) override;
   void on_violation(const std::string& message) override;
+  void on_warning(const std::string& message) override;
+  void on_burst(const psl::Burst& finished) override;
   void on_halt(const std::string& reason) override;
 
  private:
@@ -37,6 +39,8 @@ class Reporter final : public psl::Observer {
 
   std::string card_name_;
   CardRecord& record_;
+  BurstLog* bursts_;  ///< Null if nobody will read it.
+  std::uint64_t warnings_ = 0;
   std::shared_ptr<Events> events_;
 };
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "psl/protocol.hpp"
+#include "psl/parameters.hpp"
 #include "psl/statistics.hpp"
 
 namespace caper::runtime {
@@ -41,6 +41,19 @@ struct alignas(64) CardRecord {
   FixedText<512> failure;  ///< The first reason why the simulation failed; empty if it didn't.
 };
 
+struct BurstRecord {
+  psl::Burst burst;
+  std::uint32_t card;
+};
+
+/// The first bursts of a run, in the order of their ends.
+struct BurstLog {
+  static constexpr std::size_t kCapacity = 100'000;
+
+  std::atomic<std::uint64_t> taken;
+  std::array<BurstRecord, kCapacity> records;
+};
+
 struct CardSetup {
   FixedText<PATH_MAX> module;
   FixedText<PATH_MAX> wave;  ///< Empty for none.
@@ -54,10 +67,12 @@ struct RunBlock {
   FixedText<64> version;
   std::uint32_t card_count;
   std::atomic<std::uint32_t> records_taken;
-  psl::Cycle handshake_limit;
+  psl::Parameters parameters;
+  bool logs_bursts;
   psl::Cycle wave_from;
   psl::Cycle wave_to;
   std::array<CardSetup, kMaxCards> cards;
+  BurstLog bursts;
   std::array<CardRecord, kMaxRecords> records;
 };
 

@@ -26,6 +26,7 @@ constexpr unsigned kAssessmentsPerLook = 16;
 void Simulation::run() {
   try {
     while (!mailbox_.stop_requested()) step();
+    if (attached_) psl_->let_burst_end();
   } catch (const std::exception& error) {
     reporter_.on_halt(std::string("the card has failed: ") + error.what());
   }
@@ -72,11 +73,13 @@ Reply Simulation::serve(const Request& request) {
       psl_->start(request.attach->attachment);
       break;
     case Request::Kind::Detach:
+      psl_->let_burst_end();
       attached_ = false;
       reporter_.listen(nullptr);
       psl_->reset();
       break;
     case Request::Kind::Mmio:
+      if (!request.mmio.read) psl_->let_burst_end();
       psl_->access(request.mmio);
       break;
   }
@@ -93,7 +96,9 @@ void Simulation::power_on() {
   power_off();
   psl::AfuOptions options{.credits = config_.parameters.credits,
                           .wave_from = config_.wave_from,
-                          .wave_to = config_.wave_to};
+                          .wave_to = config_.wave_to,
+                          .chaos = config_.parameters.chaos,
+                          .seed = config_.parameters.seed};
   std::string wave;
   if (CardSetup* setup = config_.wave_setup) {
     wave = wave_file(setup->wave.str(), setup->waves_started++);
@@ -101,8 +106,8 @@ void Simulation::power_on() {
     config_.record->wave_open = true;
   }
   afu_.reset(config_.module->create(options));
-  psl_ =
-      std::make_unique<psl::Psl>(config_.parameters, *afu_, reporter_, config_.record->statistics);
+  psl_ = std::make_unique<psl::Psl>(config_.parameters, *afu_, *config_.fabric, reporter_,
+                                    config_.record->statistics);
   governor_ = {};
   next_assessment_ = 0;
   psl_->reset();
@@ -164,6 +169,9 @@ const char* Simulation::why_waiting_is_vain() const {
     return "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come";
   }
   if (!psl_->afu_running()) return "the AFU has dropped ah_jrunning, but never raised ah_jdone";
+  if (psl_->awaits_restart() && psl_->in_flight() == 0) {
+    return "a command has failed (PAGED, AERROR or DERROR), and the AFU has sent no restart";
+  }
   if (config_.record->activity == Activity::Idle && reporter_.program_awaits_event()) {
     return "the program waits for an event, but the AFU is idle until the next MMIO access";
   }

@@ -15,7 +15,9 @@ struct CardConfig {
   std::string name;
   const psl::Module* module = nullptr;
   psl::Parameters parameters{};
+  psl::Fabric* fabric = nullptr;
   CardRecord* record = nullptr;
+  BurstLog* bursts = nullptr;       ///< Null to keep no list of them.
   CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
   psl::Cycle wave_from = 0;
   psl::Cycle wave_to = psl::kNever;
@@ -30,7 +32,7 @@ struct Attach {
 class Simulation {
  public:
   Simulation(const CardConfig& config, Mailbox& mailbox)
-      : config_(config), mailbox_(mailbox), reporter_(config.name, *config.record) {}
+      : config_(config), mailbox_(mailbox), reporter_(config.name, *config.record, config.bursts) {}
 
   /// Returns when the mailbox asks it to stop, with the AFU destroyed and its waveform whole.
   void run();

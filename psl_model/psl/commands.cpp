@@ -10,7 +10,9 @@ std::string describe(const Command& command) {
     return fmt::format("opcode {:#06x} at {:#x}, tag {}", static_cast<unsigned>(command.opcode),
                        command.address, command.tag);
   }
-  if (!kind->has_address()) return fmt::format("{}, tag {}", kind->name, command.tag);
+  if (!kind->has_address()) {
+    return fmt::format("{} with ah_cea {:#x}, tag {}", kind->name, command.address, command.tag);
+  }
   return fmt::format("{} of {} byte{} at {:#x}, tag {}", kind->name, command.size,
                      command.size == 1 ? "" : "s", command.address, command.tag);
 }

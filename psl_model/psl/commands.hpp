@@ -1,10 +1,12 @@
-// What each opcode does, as a table.
+// What each opcode does, as a table. Its cache events and size classes are the usual reading of
+// IBM's manual, and are not confirmed against a card.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string>
 
+#include "psl/coherence.hpp"
 #include "psl/protocol.hpp"
 
 namespace caper::psl {
@@ -23,43 +25,60 @@ enum class Action : std::uint8_t {
 enum class Claim : std::uint8_t { None, Reserve, IfReserved, Lock, Unlock };
 
 struct CommandKind {
+  using Event = coherence::Event;
+
   Opcode opcode;
   const char* name;
   Action action;
+  Event event = Event::Peek;  ///< For a command that has an address.
   Claim claim = Claim::None;
 
   [[nodiscard]] constexpr bool has_address() const { return action <= Action::Touch; }
+  [[nodiscard]] constexpr bool reads_memory() const { return action <= Action::ReadPart; }
   [[nodiscard]] constexpr bool delivers_data() const {
-    return action <= Action::ReadPart || action == Action::ReadProcessElement;
+    return reads_memory() || action == Action::ReadProcessElement;
+  }
+  [[nodiscard]] constexpr bool takes_whole_line() const {
+    return action == Action::ReadLine || action == Action::Touch;
   }
 };
 
-inline constexpr std::array kCommandKinds{
-    CommandKind{Opcode::ReadClNa, "read_cl_na", Action::ReadLine},
-    CommandKind{Opcode::WriteNa, "write_na", Action::Write},
-    CommandKind{Opcode::ReadClS, "read_cl_s", Action::ReadLine},
-    CommandKind{Opcode::WriteMi, "write_mi", Action::Write},
-    CommandKind{Opcode::ReadClM, "read_cl_m", Action::ReadLine},
-    CommandKind{Opcode::WriteMs, "write_ms", Action::Write},
-    CommandKind{Opcode::ReadPna, "read_pna", Action::ReadPart},
-    CommandKind{Opcode::WriteInj, "write_inj", Action::Write},
-    CommandKind{Opcode::ReadClLck, "read_cl_lck", Action::ReadLine, Claim::Lock},
-    CommandKind{Opcode::WriteUnlock, "write_unlock", Action::Write, Claim::Unlock},
-    CommandKind{Opcode::ReadClRes, "read_cl_res", Action::ReadLine, Claim::Reserve},
-    CommandKind{Opcode::WriteC, "write_c", Action::Write, Claim::IfReserved},
-    CommandKind{Opcode::Lock, "lock", Action::Touch, Claim::Lock},
-    CommandKind{Opcode::Unlock, "unlock", Action::Touch, Claim::Unlock},
-    CommandKind{Opcode::TouchI, "touch_i", Action::Touch},
-    CommandKind{Opcode::TouchS, "touch_s", Action::Touch},
-    CommandKind{Opcode::TouchM, "touch_m", Action::Touch},
-    CommandKind{Opcode::PushI, "push_i", Action::Touch},
-    CommandKind{Opcode::PushS, "push_s", Action::Touch},
-    CommandKind{Opcode::EvictI, "evict_i", Action::Touch},
-    CommandKind{Opcode::Flush, "flush", Action::Touch},
-    CommandKind{Opcode::ReadPe, "read_pe", Action::ReadProcessElement},
-    CommandKind{Opcode::Intreq, "intreq", Action::Interrupt},
-    CommandKind{Opcode::Restart, "restart", Action::Restart},
-};
+// clang-format off
+inline constexpr auto kCommandKinds = [] {
+  using E = coherence::Event;
+  return std::to_array<CommandKind>({
+    {Opcode::ReadClNa,    "read_cl_na",   Action::ReadLine, E::Peek},
+    {Opcode::WriteNa,     "write_na",     Action::Write,    E::Poke},
+    {Opcode::ReadClS,     "read_cl_s",    Action::ReadLine, E::Load},
+    {Opcode::WriteMi,     "write_mi",     Action::Write,    E::Own},
+    {Opcode::ReadClM,     "read_cl_m",    Action::ReadLine, E::Own},
+    {Opcode::WriteMs,     "write_ms",     Action::Write,    E::Keep},
+    {Opcode::ReadPna,     "read_pna",     Action::ReadPart, E::Peek},
+    {Opcode::WriteInj,    "write_inj",    Action::Write,    E::Poke},
+    {Opcode::ReadClLck,   "read_cl_lck",  Action::ReadLine, E::Lock,   Claim::Lock},
+    {Opcode::WriteUnlock, "write_unlock", Action::Write,    E::Unlock, Claim::Unlock},
+    {Opcode::ReadClRes,   "read_cl_res",  Action::ReadLine, E::Own,    Claim::Reserve},
+    {Opcode::WriteC,      "write_c",      Action::Write,    E::Own,    Claim::IfReserved},
+    {Opcode::Lock,        "lock",         Action::Touch,    E::Lock,   Claim::Lock},
+    {Opcode::Unlock,      "unlock",       Action::Touch,    E::Unlock, Claim::Unlock},
+    {Opcode::TouchI,      "touch_i",      Action::Touch,    E::Own},
+    {Opcode::TouchS,      "touch_s",      Action::Touch,    E::Load},
+    {Opcode::TouchM,      "touch_m",      Action::Touch,    E::Own},
+    {Opcode::PushI,       "push_i",       Action::Touch,    E::Drop},
+    {Opcode::PushS,       "push_s",       Action::Touch,    E::Clean},
+    {Opcode::EvictI,      "evict_i",      Action::Touch,    E::Drop},
+    {Opcode::Flush,       "flush",        Action::Touch,    E::Flush},
+    {Opcode::ReadPe,      "read_pe",      Action::ReadProcessElement},
+    {Opcode::Intreq,      "intreq",       Action::Interrupt},
+    {Opcode::Restart,     "restart",      Action::Restart},
+  });
+}();
+// clang-format on
+
+/// By code. Null where a code has no meaning.
+inline constexpr std::array<const char*, 12> kResponseNames{
+    "DONE",    "AERROR", nullptr,  "DERROR", "NLOCK", "NRES",
+    "FLUSHED", "FAULT",  "FAILED", nullptr,  "PAGED", "CONTEXT"};
 
 /// Null for an opcode that CAPI 1.0 lacks.
 constexpr const CommandKind* find_kind(Opcode opcode) {

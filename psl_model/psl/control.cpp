@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace caper::psl {
 namespace {
 
-constexpr std::uint64_t kTimebaseMhz = 512;
+constexpr double kTimebaseMhz = 512;
 
 void send_job(ToAfu& out, JobOpcode opcode, std::uint64_t operand) {
   out.signals |= ToAfu::kJob;
@@ -41,20 +42,27 @@ void Control::access(Cycle now, const MmioAccess& access) {
   if (state_ == JobState::Halted) return;
   mmio_ = access;
   if (!access.doubleword) mmio_.data = (access.data & 0xFFFF'FFFF) * 0x1'0000'0001;
-  if (!access.descriptor) ++(access.read ? statistics_.mmio_reads : statistics_.mmio_writes);
+  if (!access.descriptor) {
+    const Parameters& parameters = shared_.parameters;
+    Statistics& statistics = shared_.statistics;
+    ++(access.read ? statistics.mmio_reads : statistics.mmio_writes);
+    statistics.mmio_cycles +=
+        parameters.cycles(access.read ? parameters.mmio_read_ns : parameters.mmio_write_ns);
+  }
   go(Step::SendMmio, now);
 }
 
 void Control::drive(Cycle now, ToAfu& out) {
   if (step_due_ <= now) take_step(now, out);
   if (timebase_due_ <= now) {
-    send_job(out, JobOpcode::Timebase, now * kTimebaseMhz / parameters_.clock_mhz);
+    const double ticks = static_cast<double>(now) * kTimebaseMhz / shared_.parameters.clock_mhz;
+    send_job(out, JobOpcode::Timebase, static_cast<std::uint64_t>(ticks));
     timebase_due_ = kNever;
   }
 }
 
 void Control::take_step(Cycle now, ToAfu& out) {
-  const Cycle limit = parameters_.handshake_limit;
+  const Cycle limit = shared_.parameters.handshake_limit;
   const auto await = [&](Step step) {
     sent_ = now;
     go(step, now + 1 + std::min(limit, kNever - now - 1));
@@ -74,18 +82,13 @@ void Control::take_step(Cycle now, ToAfu& out) {
       await(Step::AwaitAck);
       break;
     case Step::AwaitDone:
-      halt(now, fmt::format("the AFU never finished its reset: no ah_jdone within {} cycles of "
-                            "Reset",
-                            limit));
+      give_up(now, rules::kNoReset, "ah_jdone", "Reset");
       break;
     case Step::AwaitRunning:
-      halt(now, fmt::format("the AFU never started: ah_jrunning did not rise within {} cycles of "
-                            "Start",
-                            limit));
+      give_up(now, rules::kNoStart, "ah_jrunning", "Start");
       break;
     case Step::AwaitAck:
-      halt(now, fmt::format("the AFU never acknowledged {}: no ah_mmack within {} cycles",
-                            describe_access(), limit));
+      give_up(now, rules::kNoAck, "ah_mmack", describe_access());
       break;
     case Step::Settle:
     case Step::None:
@@ -102,6 +105,14 @@ void Control::observe(Cycle now, const FromAfu& bus) {
     state_ = JobState::Running;
     go(Step::Settle, now + kSettleCycles);
   }
+  if ((bus.signals & FromAfu::kRunningChanged) != 0 && bus.running &&
+      (state_ == JobState::Stopped || state_ == JobState::Ended)) {
+    shared_.checker.report(now, rules::kStrayRunning, "");
+  }
+  if ((bus.signals & FromAfu::kJobAck) != 0 && state_ != JobState::Resetting &&
+      std::exchange(last_job_ack_, now) + 1 != now) {
+    shared_.checker.report(now, rules::kStrayJobAck, "");
+  }
   if ((bus.signals & FromAfu::kJobDone) != 0) observe_done(now, bus);
   if ((bus.signals & FromAfu::kTimebaseRequest) != 0 && state_ == JobState::Running) {
     timebase_due_ = now + 1;
@@ -117,41 +128,47 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
       rose && (state_ == JobState::Running || (step_ == Step::AwaitRunning && now > sent_));
   if (!ends_reset && !ends_job) return;
 
-  if (bus.running) violation(now, "ah_jdone while ah_jrunning is high");
+  if (bus.running) shared_.checker.report(now, rules::kDoneWhileRunning, "");
   if (ends_reset || step_ == Step::AwaitRunning) go(Step::Settle, now + kSettleCycles);
   if (ends_reset) return;
   state_ = JobState::Ended;
   timebase_due_ = kNever;
   if (bus.job_error != 0) {
     failed_ = true;
-    ++statistics_.afu_errors;
-    observer_.on_afu_error(bus.job_error, now);
+    ++shared_.statistics.afu_errors;
+    shared_.observer.on_afu_error(bus.job_error, now);
   }
 }
 
 void Control::observe_ack(Cycle now, const FromAfu& bus) {
   if (step_ != Step::AwaitAck) {
-    if (state_ != JobState::Resetting) violation(now, "ah_mmack without an MMIO access");
+    if (state_ != JobState::Resetting) {
+      shared_.checker.report(now, rules::kStrayAck, "the last was " + describe_access());
+    }
     return;
   }
   if (mmio_.read) {
     mmio_.data = mmio_.doubleword ? bus.mmio_data : bus.mmio_data & 0xFFFF'FFFF;
-    if (bus.bad_mmio_parity) violation(now, "ah_mmdatapar is wrong for " + describe_access());
+    if (bus.bad_mmio_parity) shared_.checker.report(now, rules::kMmioParity, describe_access());
+    if (shared_.chaos.on() && !mmio_.doubleword && bus.mmio_data >> 32 != mmio_.data) {
+      shared_.checker.report(now, rules::kMmioHalves, describe_access());
+    }
   }
   go(Step::None, kNever);
 }
 
-void Control::halt(Cycle now, const std::string& reason) {
+void Control::halt(const std::string& reason) {
   if (state_ == JobState::Halted) return;
   state_ = JobState::Halted;
   timebase_due_ = kNever;
   go(Step::None, kNever);
-  observer_.on_halt(fmt::format("cycle {}: {}", now, reason));
+  shared_.observer.on_halt(reason);
 }
 
-void Control::violation(Cycle now, const std::string& message) {
-  ++statistics_.violations;
-  observer_.on_violation(fmt::format("cycle {}: {}", now, message));
+void Control::give_up(Cycle now, const Rule& rule, const char* signal, const std::string& cause) {
+  halt(shared_.checker.record(now, rule,
+                              fmt::format("no {} within {} cycles of {}", signal,
+                                          shared_.parameters.handshake_limit, cause)));
 }
 
 std::string Control::describe_access() const {

@@ -3,10 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "psl/observer.hpp"
-#include "psl/parameters.hpp"
 #include "psl/port.hpp"
-#include "psl/statistics.hpp"
+#include "psl/shared_parts.hpp"
 
 namespace caper::psl {
 
@@ -27,8 +25,7 @@ class Control {
   /// cycles to leave reset, and some pulse ah_jdone twice.
   static constexpr Cycle kSettleCycles = 64;
 
-  Control(const Parameters& parameters, Observer& observer, Statistics& statistics)
-      : parameters_(parameters), observer_(observer), statistics_(statistics) {}
+  explicit Control(SharedParts& shared) : shared_(shared) {}
 
   void reset(Cycle now);
   void start(Cycle now, std::uint64_t wed);
@@ -37,7 +34,7 @@ class Control {
   [[nodiscard]] bool busy() const { return step_ != Step::None; }
   [[nodiscard]] JobState state() const { return state_; }
   [[nodiscard]] bool takes_commands() const {
-    return state_ >= JobState::Starting && state_ != JobState::Halted && !failed_;
+    return state_ >= JobState::Stopped && state_ != JobState::Halted && !failed_;
   }
   /// The result of the last read.
   [[nodiscard]] std::uint64_t mmio_data() const { return mmio_.data; }
@@ -46,7 +43,7 @@ class Control {
   [[nodiscard]] Cycle due() const { return step_due_ < timebase_due_ ? step_due_ : timebase_due_; }
   void drive(Cycle now, ToAfu& out);
   void observe(Cycle now, const FromAfu& bus);
-  void halt(Cycle now, const std::string& reason);
+  void halt(const std::string& reason);
 
  private:
   enum class Step : std::uint8_t {
@@ -64,18 +61,17 @@ class Control {
   void take_step(Cycle now, ToAfu& out);
   void observe_done(Cycle now, const FromAfu& bus);
   void observe_ack(Cycle now, const FromAfu& bus);
-  void violation(Cycle now, const std::string& message);
+  void give_up(Cycle now, const Rule& rule, const char* signal, const std::string& cause);
   [[nodiscard]] std::string describe_access() const;
 
-  const Parameters& parameters_;
-  Observer& observer_;
-  Statistics& statistics_;
+  SharedParts& shared_;
   JobState state_ = JobState::PoweredOn;
   Step step_ = Step::None;
   Cycle step_due_ = kNever;
   Cycle timebase_due_ = kNever;
   Cycle sent_ = 0;
   Cycle last_done_ = 0;
+  Cycle last_job_ack_ = 0;
   bool failed_ = false;
   std::uint64_t wed_ = 0;
   MmioAccess mmio_;

@@ -1,151 +1,274 @@
 #include "psl/memory_path.hpp"
 
+#include <fmt/core.h>
+
+#include <mutex>
+
+#include "psl/buffers.hpp"
+#include "psl/commit.hpp"
+
 namespace caper::psl {
 namespace {
 
-constexpr std::size_t kWedOffsetInProcessElement = 116;
 constexpr std::byte kUnrequestedByte{0xFF};
+constexpr unsigned kLossesWorthAWarning = 1000;
 
-std::span<std::byte> requested_bytes(Transaction& transaction) {
-  const Command& command = transaction.command;
-  return std::span(transaction.data).subspan(offset_in_line(command.address), command.size);
-}
-
-void fill_process_element(Line& element, std::uint64_t wed) {
-  element.fill(std::byte{0});
-  for (std::size_t i = 0; i < sizeof wed; ++i) {
-    element[kWedOffsetInProcessElement + i] = static_cast<std::byte>(wed >> (56 - 8 * i));
+Link::Cargo cargo_of(const Transaction& transaction, coherence::State waiting) {
+  if (transaction.request == coherence::Event::WriteOnce) {
+    return transaction.writes() ? Link::Cargo::ToHost : Link::Cargo::None;
   }
+  const bool overwrites = transaction.command.opcode == Opcode::TouchI ||
+                          (transaction.writes() && transaction.command.size == kLineBytes);
+  return overwrites || waiting == coherence::State::Upgrading ? Link::Cargo::None
+                                                              : Link::Cargo::ToCard;
 }
 
 }  // namespace
 
-void MemoryPath::attach(const Attachment& attachment) {
-  attachment_ = attachment;
-  translation_ = {};
-  reservation_.drop();
-  lock_.drop();
+MemoryPath::MemoryPath(SharedParts& shared, Fabric& fabric)
+    : shared_(shared),
+      fabric_(fabric),
+      read_cycles_(shared.parameters.cycles(shared.parameters.read_ns)),
+      write_cycles_(shared.parameters.cycles(shared.parameters.write_ns)),
+      snoop_cycles_(shared.parameters.cycles(shared.parameters.snoop_ns)),
+      reservation_cycles_(shared.parameters.cycles(shared.parameters.reservation_timeout_ns)),
+      cache_(shared, fabric) {}
+
+void MemoryPath::drive(Cycle now) {
+  const std::lock_guard turn(fabric_);
+  cache_.catch_up(now);
+  lock_expiry_ = cache_.lock_expiry();
 }
 
-void MemoryPath::execute(Transaction& transaction) {
-  if (transaction.response == Response::Done) {
-    transaction.response = perform(transaction);
-  } else if (transaction.response == Response::Derror) {
-    translation_.fail(transaction.command, Response::Derror);
+void MemoryPath::settle() {
+  const std::lock_guard turn(fabric_);
+  cache_.settle();
+}
+
+void MemoryPath::unlock() {
+  const std::lock_guard turn(fabric_);
+  cache_.expire_lock();
+}
+
+void MemoryPath::clear() {
+  const std::lock_guard turn(fabric_);
+  cache_.clear();
+  losses_in_a_row_ = 0;
+}
+
+MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
+  const bool arriving = transaction.stage == Stage::Arrive;
+  if (arriving && transaction.awaits_data) return {Next::Fetch};
+  const std::lock_guard turn(fabric_);
+  cache_.catch_up(now);
+  const Next next = arriving ? arrive(transaction, now) : look_up(transaction, now);
+  if (transaction.kind->claim != Claim::None && next.kind == Next::Finish) {
+    count_claim(transaction, now);
+    lock_expiry_ = cache_.lock_expiry();
   }
-  if (transaction.response == Response::Done && transaction.kind->action <= Action::ReadPart) {
-    polls_.note_read(transaction.command.address, transaction.data);
-  } else {
-    polls_.note_progress();
+  return next;
+}
+
+MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
+  using enum coherence::Action;
+  const Address line = transaction.line();
+  const Cycle hit = transaction.ready + shared_.parameters.hit_cycles;
+  if (transaction.response != Response::Done) return {Next::Finish, hit};
+  cache_.notice_host_store(line);
+  if (shared_.chaos.on()) take_liberties(transaction);
+  if (transaction.response == Response::Done) transaction.response = refusal(transaction, now);
+  if (transaction.response != Response::Done) return {Next::Finish, hit};
+
+  const coherence::Event event = transaction.kind->event;
+  const coherence::Step step = coherence::kTable.at(cache_.state_of(line), event);
+  if (step.action == Perform && transaction.awaits_data) return {Next::Fetch};
+  switch (cache_.apply(line, event)) {
+    case Perform:
+      ++shared_.statistics.hits;
+      return {perform(transaction, cache_.copy_of(line), now) ? Next::Finish : Next::Denied, hit};
+    case Refuse:
+      transaction.response = Response::Nlock;
+      return {Next::Finish, hit};
+    case Stall:
+      transaction.ready = cache_.written_back(line);
+      shared_.statistics.same_line_stalls += transaction.ready - now;
+      return {Next::Wait, transaction.ready};
+    case WriteBack:
+      return {Next::Finish, cache_.written_back(line)};
+    case Nothing:
+    case Forget:
+      return {Next::Finish, hit};
+    default:
+      break;
+  }
+  shared_.statistics.misses += event != coherence::Event::Flush;
+  transaction.stage = Stage::Arrive;
+  transaction.request = coherence::request_of(step.action);
+  const Cycle sent = shared_.link.book(now, cargo_of(transaction, step.next));
+  shared_.statistics.link_stalls += sent - now;
+  return ask(transaction, sent);
+}
+
+MemoryPath::Next MemoryPath::ask(Transaction& transaction, Cycle now) {
+  const Cycle latency = shared_.chaos.vary(transaction.writes() ? write_cycles_ : read_cycles_);
+  // The latency is from pin to pin, so it includes the time on the buses.
+  const Cycle on_buses =
+      kResponseDelay + (transaction.awaits_data ? fetch_cycles(transaction.read_latency) : 0);
+  return {Next::Wait, now + latency - std::min(latency, on_buses)};
+}
+
+MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
+  const Address line = transaction.line();
+  if (transaction.request == coherence::Event::GetOwned) cache_.notice_host_store(line);
+  const Snooped snooped = cache_.capp().serve(line, transaction.request);
+  Cycle due = now + kResponseDelay;
+  if (snooped != Snooped::Nobody) [[unlikely]] {
+    shared_.bursts.note_race();
+    shared_.statistics.other_card_stalls += snoop_cycles_;
+    due += snoop_cycles_;
+    if (snooped == Snooped::Deferred) {
+      // Two cards that each kept a lock and waited for the other's would wait for ever.
+      cache_.expire_lock();
+      return {Next::Wait, due};
+    }
+  }
+  const coherence::Action granted = cache_.apply(line, coherence::Event::Grant);
+  const bool allowed = granted == coherence::Action::Perform
+                           ? perform(transaction, nullptr, now)
+                           : fill_and_replay(transaction, granted, now);
+  return {allowed ? Next::Finish : Next::Denied, due};
+}
+
+bool MemoryPath::fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now) {
+  const Address line = transaction.line();
+  if (granted == coherence::Action::Fill) {
+    Line& copy = cache_.allocate(line, transaction.frame);
+    if (!shared_.attachment.memory->read(line, copy)) {
+      copy = {};
+      return transaction.response != Response::Done;
+    }
+  }
+  if (transaction.response == Response::Done) transaction.response = refusal(transaction, now);
+  if (transaction.response != Response::Done) return true;
+  cache_.apply(line, transaction.kind->event);
+  return perform(transaction, cache_.copy_of(line), now);
+}
+
+void MemoryPath::take_liberties(Transaction& transaction) {
+  Chaos& chaos = shared_.chaos;
+  const Address line = transaction.line();
+  const Claim claim = transaction.kind->claim;
+  const Address locked = cache_.locked_line();
+  if (locked != line && coherence::takes_a_way(cache_.state_of(line)) &&
+      chaos.takes(liberties::kEvict)) {
+    ++shared_.statistics.evictions;
+    cache_.apply(line, coherence::Event::Replace);
+  }
+  if (claim > Claim::Reserve && chaos.takes(liberties::kLoseClaim)) {
+    if (claim == Claim::IfReserved) cache_.reservation().drop();
+    if (claim == Claim::Unlock) cache_.expire_lock();
+    if (claim == Claim::Lock) transaction.response = Response::Nlock;
+  }
+  if (locked != kNoLine && locked != line && chaos.takes(liberties::kRefuseWhileLocked)) {
+    transaction.response = Response::Nlock;
   }
 }
 
-Response MemoryPath::perform(Transaction& transaction) {
-  const Command& command = transaction.command;
-  const Action action = transaction.kind->action;
-  if (action != Action::Restart && translation_.flushes(command)) return Response::Flushed;
-  switch (action) {
-    case Action::ReadLine:
-    case Action::ReadPart:
-      return read(transaction);
-    case Action::Write:
-      return write(transaction);
-    case Action::Touch:
-      return touch(transaction);
-    case Action::ReadProcessElement:
-      fill_process_element(transaction.data, attachment_.wed);
-      break;
-    case Action::Interrupt:
-      ++statistics_.interrupts;
-      observer_.on_interrupt(interrupt_number(command));
-      break;
-    case Action::Restart:
-      translation_.restart(command);
-      break;
+Response MemoryPath::refusal(const Transaction& transaction, Cycle now) {
+  const Address line = transaction.line();
+  if (transaction.kind->claim == Claim::Lock) {
+    const Address locked = cache_.locked_line();
+    if (locked != kNoLine && locked != line) return Response::Nlock;
+  } else if (transaction.kind->claim == Claim::IfReserved) {
+    const Reservation& reservation = cache_.reservation();
+    if (!reservation.covers(line) || reservation.expired(now)) return Response::Nres;
   }
   return Response::Done;
 }
 
-Response MemoryPath::read(Transaction& transaction) {
-  Address address = line_of(transaction.command.address);
+bool MemoryPath::perform(Transaction& transaction, Line* copy, Cycle now) {
+  if (transaction.response != Response::Done) return true;
+  if (transaction.kind->reads_memory()) return load(transaction, copy, now);
+  return !transaction.writes() || store(transaction, copy, now);
+}
+
+bool MemoryPath::load(Transaction& transaction, const Line* copy, Cycle now) {
+  Address address = transaction.line();
   std::span<std::byte> bytes = transaction.data;
   if (transaction.kind->action == Action::ReadPart) {
     transaction.data.fill(kUnrequestedByte);
+    if (shared_.chaos.on()) shared_.chaos.random().fill(transaction.data);
     address = transaction.command.address;
-    bytes = requested_bytes(transaction);
+    bytes = transaction.part_of(transaction.data);
   }
-  if (!load(address, bytes)) return fault(transaction);
-  const Response response = settle_claim(transaction, transaction.data);
-  if (response == Response::Done) statistics_.bytes_read += bytes.size();
-  return response;
-}
-
-Response MemoryPath::write(Transaction& transaction) {
-  const Command& command = transaction.command;
-  if (transaction.kind->claim != Claim::None) {
-    Line memory;
-    if (!load(line_of(command.address), memory)) return fault(transaction);
-    const Response response = settle_claim(transaction, memory);
-    if (response != Response::Done) return response;
+  if (copy != nullptr) {
+    // It was filled from memory, or compared with it, in this very step.
+    std::memcpy(bytes.data(), &(*copy)[offset_in_line(address)], bytes.size());
+  } else if (!shared_.attachment.memory->read(address, bytes)) {
+    return false;
   }
-  if (!store(command.address, requested_bytes(transaction))) return fault(transaction);
-  statistics_.bytes_written += command.size;
-  return Response::Done;
-}
-
-Response MemoryPath::touch(Transaction& transaction) {
-  if (!load(line_of(transaction.command.address), transaction.data)) return fault(transaction);
-  return settle_claim(transaction, transaction.data);
-}
-
-Response MemoryPath::settle_claim(const Transaction& transaction, const Line& memory) {
-  const Address address = transaction.command.address;
-  bool intact = false;
-  switch (transaction.kind->claim) {
-    case Claim::None:
-      break;
-    case Claim::Reserve:
-      reservation_.take(address, memory);
-      break;
-    case Claim::IfReserved:
-      intact = reservation_.intact(address, memory);
-      reservation_.drop();
-      return intact ? Response::Done : Response::Nres;
-    case Claim::Lock:
-      if (lock_.held() && !lock_.covers(address)) return Response::Nlock;
-      lock_.take(address, memory);
-      break;
-    case Claim::Unlock:
-      intact = lock_.intact(address, memory);
-      if (lock_.covers(address)) lock_.drop();
-      return intact ? Response::Done : Response::Nlock;
+  if (transaction.kind->claim == Claim::Reserve) {
+    cache_.reservation().take(address, transaction.data,
+                              reservation_cycles_ != 0 ? now + reservation_cycles_ : kNever);
   }
-  return Response::Done;
-}
-
-Response MemoryPath::fault(const Transaction& transaction) {
-  const Translation::Failure failure = translation_.fail(transaction.command, Response::Aerror);
-  if (failure.tells_program) {
-    ++statistics_.faults;
-    const bool store = transaction.kind->action == Action::Write;
-    std::array<std::byte, 1> probe{};
-    observer_.on_fault({.command = transaction.command,
-                        .cycle = transaction.issued,
-                        .store = store,
-                        .readable = store && load(transaction.command.address, probe)});
-  }
-  return failure.response;
-}
-
-bool MemoryPath::load(Address address, std::span<std::byte> into) const {
-  return attachment_.memory->read(address, into);
-}
-
-bool MemoryPath::store(Address address, std::span<const std::byte> from) {
-  if (!attachment_.memory->write(address, from)) return false;
-  reservation_.note_store(address, from);
-  lock_.note_store(address, from);
+  shared_.bursts.note_read(address, bytes);
   return true;
+}
+
+bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
+  const Address address = transaction.command.address;
+  const std::span<const std::byte> bytes = transaction.part_of(transaction.data);
+  if (copy != nullptr && transaction.kind->claim != Claim::None) {
+    if (!store_if_claimed(transaction, *copy, now)) return false;
+    if (transaction.response != Response::Done) return true;
+  } else if (!shared_.attachment.memory->write(address, bytes)) {
+    return false;
+  }
+  if (copy != nullptr) std::ranges::copy(bytes, transaction.part_of(*copy).begin());
+  cache_.reservation().note_store(address, bytes);
+  cache_.capp().stored(transaction.line());
+  shared_.bursts.note_write(address, bytes.size());
+  return true;
+}
+
+bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy, Cycle now) {
+  // A locked line stays cached, so its copy is what the AFU saw. A reserved one may not have.
+  const bool reserved = transaction.kind->claim == Claim::IfReserved;
+  const Commit outcome =
+      reserved && cache_.reservation().bytes() != copy
+          ? Commit::Lost
+          : commit_atomically(*shared_.attachment.memory, transaction.command.address,
+                              transaction.part_of(copy).data(),
+                              transaction.part_of(transaction.data));
+  if (outcome == Commit::Lost || outcome == Commit::Torn) shared_.bursts.note_race();
+  if (outcome == Commit::Lost) transaction.response = reserved ? Response::Nres : Response::Nlock;
+  if (outcome == Commit::Torn) {
+    ++shared_.statistics.torn_atomics;
+    shared_.observer.on_warning(fmt::format(
+        "cycle {}: torn atomic: the host stored to the line in the middle of {}; only operands of "
+        "up to {} bytes are one step to the host",
+        now, describe(transaction.command), kWidestSwap));
+  }
+  return outcome != Commit::Denied;
+}
+
+void MemoryPath::count_claim(const Transaction& transaction, Cycle now) {
+  const Claim claim = transaction.kind->claim;
+  const bool lost =
+      transaction.response == Response::Nres || transaction.response == Response::Nlock;
+  if (claim == Claim::IfReserved && (lost || transaction.response == Response::Done)) {
+    cache_.reservation().drop();
+  }
+  if (claim != Claim::IfReserved && claim != Claim::Unlock) return;
+  if (transaction.response == Response::Done) losses_in_a_row_ = 0;
+  if (!lost) return;
+  ++shared_.statistics.lost_claims;
+  if (++losses_in_a_row_ == kLossesWorthAWarning) {
+    shared_.observer.on_warning(fmt::format(
+        "cycle {}: the AFU has lost its reservation or lock {} times in a row ({}); a host thread "
+        "that never pauses can starve it, as the host runs far faster than the simulation",
+        now, kLossesWorthAWarning, describe(transaction.command)));
+  }
 }
 
 }  // namespace caper::psl

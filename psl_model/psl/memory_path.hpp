@@ -1,58 +1,64 @@
 #pragma once
 
-#include <cstdint>
-
-#include "psl/address_space.hpp"
-#include "psl/claims.hpp"
-#include "psl/observer.hpp"
-#include "psl/poll_detector.hpp"
-#include "psl/statistics.hpp"
+#include "psl/cache.hpp"
 #include "psl/transaction.hpp"
-#include "psl/translation.hpp"
 
 namespace caper::psl {
 
-/// The program that an AFU works for.
-struct Attachment {
-  AddressSpace* memory = nullptr;
-  std::uint64_t wed = 0;
-  unsigned interrupts = 0;
-};
-
-/// Carries out commands, in the order given: translation, then claims, then memory.
-/// It knows nothing of buses or time. load() and store() are where a cache belongs.
+/// Takes a translated command through the cache, over the link and to memory. It takes its turn
+/// on the fabric for each call, so that a command's effect is one step to every other card.
 class MemoryPath {
  public:
-  MemoryPath(Observer& observer, Statistics& statistics)
-      : observer_(observer), statistics_(statistics) {}
+  struct Next {
+    enum Kind : std::uint8_t {
+      Wait,    ///< Call advance() again at `cycle`.
+      Fetch,   ///< Call it again with the write's data.
+      Finish,  ///< The response is settled, and due at `cycle` on idle buses.
+      Denied,  ///< The same, but the program's memory has refused the access.
+    };
+    Kind kind;
+    Cycle cycle = 0;
+  };
 
-  /// Forgets the earlier program's claims and faults.
-  void attach(const Attachment& attachment);
-  [[nodiscard]] const Attachment& attachment() const { return attachment_; }
+  MemoryPath(SharedParts& shared, Fabric& fabric);
 
-  /// Sets the transaction's response and, for a read, its data.
-  void execute(Transaction& transaction);
+  /// For a transaction at Stage::LookUp or Stage::Arrive, and first in the queue for its line.
+  Next advance(Transaction& transaction, Cycle now);
 
-  PollDetector& polls() { return polls_; }
-  [[nodiscard]] const PollDetector& polls() const { return polls_; }
+  /// When a lock may time out. Another card can be waiting for that, so it needs no command.
+  [[nodiscard]] Cycle due() const { return lock_expiry_; }
+  void drive(Cycle now);
+
+  /// Finishes the write-backs under way.
+  void settle();
+  void unlock();
+  /// Empties the cache. No transaction may be continued afterwards.
+  void clear();
 
  private:
-  Response perform(Transaction& transaction);
-  Response read(Transaction& transaction);
-  Response write(Transaction& transaction);
-  Response touch(Transaction& transaction);
-  Response settle_claim(const Transaction& transaction, const Line& memory);
-  Response fault(const Transaction& transaction);
-  bool load(Address address, std::span<std::byte> into) const;
-  bool store(Address address, std::span<const std::byte> from);
+  Next look_up(Transaction& transaction, Cycle now);
+  Next ask(Transaction& transaction, Cycle now);
+  Next arrive(Transaction& transaction, Cycle now);
+  void take_liberties(Transaction& transaction);
+  Response refusal(const Transaction& transaction, Cycle now);
+  /// These return false if memory refuses the access.
+  bool fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now);
+  bool perform(Transaction& transaction, Line* copy, Cycle now);
+  bool load(Transaction& transaction, const Line* copy, Cycle now);
+  bool store(Transaction& transaction, Line* copy, Cycle now);
+  bool store_if_claimed(Transaction& transaction, const Line& copy, Cycle now);
+  void count_claim(const Transaction& transaction, Cycle now);
 
-  Observer& observer_;
-  Statistics& statistics_;
-  Attachment attachment_;
-  Translation translation_;
-  LineClaim reservation_;
-  LineClaim lock_;
-  PollDetector polls_;
+  SharedParts& shared_;
+  Fabric& fabric_;
+  Cycle read_cycles_;
+  Cycle write_cycles_;
+  Cycle snoop_cycles_;
+  Cycle reservation_cycles_;
+  /// The cache's may change on another card's thread.
+  Cycle lock_expiry_ = kNever;
+  unsigned losses_in_a_row_ = 0;
+  Cache cache_;
 };
 
 }  // namespace caper::psl

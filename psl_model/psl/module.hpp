@@ -13,6 +13,9 @@ struct AfuOptions {
   const char* wave_path = nullptr;  ///< Null for no waveform.
   Cycle wave_from = 0;
   Cycle wave_to = kNever;
+  /// Random initial state and junk on idle buses, from `seed`.
+  bool chaos = false;
+  std::uint64_t seed = 0;
 };
 
 struct Module {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "psl/protocol.hpp"
+#include "psl/statistics.hpp"
 
 namespace caper::psl {
 
@@ -26,8 +27,12 @@ class Observer {
   virtual void on_fault(const Fault& fault) = 0;
   /// The AFU ended its job with a code on ah_jerror.
   virtual void on_afu_error(std::uint64_t code, Cycle cycle) = 0;
-  /// The AFU broke the protocol, got the answer that a card would give, and runs on.
+  /// The AFU broke the protocol, got the answer that a card would give, and runs on. Lines
+  /// after the message's first are the recent commands.
   virtual void on_violation(const std::string& message) = 0;
+  /// Something that the user should know, but that fails nothing.
+  virtual void on_warning(const std::string& message) = 0;
+  virtual void on_burst(const Burst& finished) = 0;
   /// The simulation can't go on. Nothing is reported after this.
   virtual void on_halt(const std::string& reason) = 0;
 };

@@ -1,115 +1,238 @@
 #include "psl/pipeline.hpp"
 
-#include <fmt/core.h>
-
 namespace caper::psl {
 namespace {
 
-// From a buffer read's first request to the cycle after its last data, at the longer latency.
-constexpr Cycle kLongestFetch = 6;
+constexpr std::size_t kWedOffsetInProcessElement = 116;
+
+void fill_process_element(Line& element, std::uint64_t wed) {
+  element.fill(std::byte{0});
+  for (std::size_t i = 0; i < sizeof wed; ++i) {
+    element[kWedOffsetInProcessElement + i] = static_cast<std::byte>(wed >> (56 - 8 * i));
+  }
+}
 
 }  // namespace
 
-void Pipeline::accept(Cycle now, const FromAfu& bus) {
-  const Tag tag = bus.command.tag;
-  Transaction& transaction = transactions_[tag];
-  transaction.command = bus.command;
-  transaction.kind = find_kind(bus.command.opcode);
-  transaction.issued = now;
-  transaction.response = Response::Done;
-  transaction.live = true;
-  transaction.awaits_data = false;
+Pipeline::Pipeline(SharedParts& shared, Fabric& fabric)
+    : shared_(shared),
+      memory_(shared, fabric),
+      credits_(static_cast<int>(shared.parameters.credits)) {}
 
-  const Cycle execution = now + parameters_.latency - kResponseDelay;
-  const Rule* broken = check({.bus = bus,
-                              .kind = transaction.kind,
-                              .has_credit = in_flight_ < parameters_.credits,
-                              .interrupts = memory_.attachment().interrupts});
-  if (broken != nullptr) [[unlikely]] {
-    refuse(now, transaction, *broken);
-  } else {
-    memory_.attachment().memory->expect(bus.command.address);
-    if (transaction.kind->action == Action::Write) {
-      transaction.awaits_data = true;
-      transaction.read_latency = static_cast<std::uint8_t>(bus.read_latency);
-      fetches_.push(tag, execution - kLongestFetch);
-      if (fetch_due_ == kNever) fetch_due_ = fetches_.due();
-    }
-  }
-  executions_.push(tag, execution);
+void Pipeline::accept(Cycle now, const FromAfu& bus) {
+  Transaction& transaction = transactions_[bus.command.tag];
+  const CommandKind* kind = find_kind(bus.command.opcode);
+  static_cast<Progress&>(transaction) = {
+      .command = bus.command,
+      .kind = kind,
+      .serial = shared_.checker.note_command(now, bus.command),
+      .issued = now,
+      .read_latency = static_cast<std::uint8_t>(bus.read_latency)};
+  const Rule* broken = shared_.checker.check(now, {.bus = bus,
+                                                   .kind = kind,
+                                                   .started = shared_.attachment.memory != nullptr,
+                                                   .has_credit = has_credit(),
+                                                   .interrupts = shared_.attachment.interrupts});
+  --credits_;
   ++in_flight_;
-  ++statistics_.commands;
+  ++shared_.statistics.commands;
+  if (kind != nullptr) {
+    ++shared_.statistics.commands_by_kind[static_cast<std::size_t>(kind - kCommandKinds.data())];
+  }
+  shared_.bursts.note_command();
+  if (broken == nullptr) [[likely]] {
+    return launch(transaction, now);
+  }
+  transaction.response = broken->response;
+  shared_.checker.report(now, *broken, describe(bus.command));
+  schedule(transaction, Stage::Conclude, now, now + shared_.parameters.hit_cycles);
+}
+
+void Pipeline::launch(Transaction& transaction, Cycle now) {
+  const Parameters& parameters = shared_.parameters;
+  translator_.translate(transaction, now);
+  transaction.ready += shared_.chaos.extra_delay();
+  const Action action = transaction.kind->action;
+  if (transaction.response != Response::Done || action == Action::Restart) [[unlikely]] {
+    return schedule(transaction, Stage::Conclude, now, transaction.ready + parameters.hit_cycles);
+  }
+  if (!transaction.kind->has_address()) [[unlikely]] {
+    const double ns = action == Action::Interrupt ? parameters.interrupt_ns : parameters.read_ns;
+    const Cycle sent = std::max(transaction.ready, shared_.link.book(now, Link::Cargo::None));
+    return schedule(transaction, Stage::Conclude, now,
+                    sent + shared_.chaos.vary(parameters.cycles(ns)));
+  }
+
+  shared_.attachment.memory->expect(transaction.command.address);
+  ++accesses_;
+  ++accesses_pending_;
+  transaction.stage = Stage::LookUp;
+  transaction.awaits_data = action == Action::Write;
+  line_order_.join(transaction);
+  if (transaction.awaits_data && shared_.chaos.takes(liberties::kEarlyFetch)) {
+    fetches_.push(transaction, now + 1);
+  } else if (transaction.ready > now || transaction.behind) {
+    agenda_.add(transaction, std::max(transaction.ready, now + 1));
+  } else {
+    follow(transaction, memory_.advance(transaction, now), now + 1);
+  }
+}
+
+void Pipeline::schedule(Transaction& transaction, Stage stage, Cycle now, Cycle response_due) {
+  transaction.stage = stage;
+  agenda_.add(transaction, std::max(response_due, now + 1 + kResponseDelay) - kResponseDelay);
 }
 
 void Pipeline::drive(Cycle now, ToAfu& out) {
-  // Execution comes before fetch(), whose data arrives only once this cycle has run.
-  if (executions_.due() <= now) execute(now);
-  if (fetch_due_ <= now) fetch(now, out);
-  if (deliveries_.due() <= now) deliver(now, out);
+  if (memory_.due() <= now) [[unlikely]] {
+    memory_.drive(now);
+  }
+  if (fetched_ != nullptr) note_fetched(*std::exchange(fetched_, nullptr), now);
+  while (agenda_.due() <= now) wake(transactions_[agenda_.pop()], now);
+  if (fetches_.due() <= now) {
+    fetched_ = fetches_.drive(now, out);
+    if (fetched_ != nullptr) agenda_.add(*fetched_, now + 1);
+  }
+  if (deliveries_.due() <= now) {
+    if (Transaction* delivered = deliveries_.drive(now, out)) {
+      respond_after(*delivered, now, kResponseDelay - 1);
+    }
+  }
   if (responses_.due() <= now) respond(now, out);
 }
 
-void Pipeline::execute(Cycle now) {
-  Transaction& transaction = transactions_[executions_.front()];
-  if (transaction.awaits_data) {
-    executions_.hold_until(fetch_due_ + 1);
-    return;
-  }
-  const Tag tag = executions_.pop();
-  executions_.hold_until(now + 1);
-  memory_.execute(transaction);
-  Cycle start = now;
-  if (transaction.response == Response::Done && transaction.kind->delivers_data()) {
-    start = std::max(now, delivery_free_);
-    delivery_free_ = start + 2;
-    deliveries_.push(tag, start);
-  }
-  responses_.push(tag, start + kResponseDelay);
-}
-
-void Pipeline::fetch(Cycle now, ToAfu& out) {
-  const Tag tag = fetches_.front();
-  Transaction& transaction = transactions_[tag];
-  fetch_due_ = now + 1;
-  if (fetch_step_ <= Fetch::Request1) {
-    const bool second = fetch_step_ == Fetch::Request1;
-    out.signals |= ToAfu::kRequest;
-    out.request = {tag, static_cast<std::uint8_t>(second)};
-    fetch_step_ = second ? Fetch::Collect0 : Fetch::Request1;
-    if (second) fetch_due_ = now + transaction.read_latency;
-    return;
-  }
-  const bool second = fetch_step_ == Fetch::Collect1;
-  out.signals |= ToAfu::kCollect;
-  out.collect = {tag, static_cast<std::uint8_t>(second)};
-  out.collected_line = &transaction.data;
-  fetch_step_ = second ? Fetch::Request0 : Fetch::Collect1;
-  if (second) {
-    transaction.awaits_data = false;
-    fetches_.pop();
-    fetch_due_ = std::max(fetches_.due(), now + 1);
+void Pipeline::note_fetched(Transaction& transaction, Cycle now) {
+  const bool first = !std::exchange(transaction.has_data, true);
+  transaction.awaits_data = first && shared_.chaos.takes(liberties::kSecondFetch);
+  if (!first && fetches_.changed(transaction)) {
+    shared_.checker.report(now - 1, rules::kDataChanged, describe(transaction.command));
   }
 }
 
-void Pipeline::deliver(Cycle now, ToAfu& out) {
-  const Tag tag = deliveries_.front();
-  out.signals |= ToAfu::kDeliver;
-  out.deliver = {tag, next_half_};
-  out.delivered_line = &transactions_[tag].data;
-  if (next_half_ == 1) deliveries_.pop();
-  next_half_ ^= 1U;
-  deliveries_.hold_until(now + 1);
+void Pipeline::wake(Transaction& transaction, Cycle now) {
+  switch (transaction.stage) {
+    case Stage::LookUp:
+      if (transaction.ready > now) return agenda_.add(transaction, transaction.ready);
+      transaction.parked = transaction.behind;
+      if (transaction.parked) return;
+      [[fallthrough]];
+    case Stage::Arrive:
+      return follow(transaction, memory_.advance(transaction, now), now);
+    case Stage::Conclude:
+      conclude(transaction);
+      [[fallthrough]];
+    case Stage::Reply:
+      return reply(transaction, now);
+    default:
+      responses_.push(transaction.tag(), now);
+  }
+}
+
+void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now) {
+  using Next = MemoryPath::Next;
+  if (next.kind == Next::Wait) return agenda_.add(transaction, std::max(next.cycle, now));
+  if (next.kind == Next::Fetch) return fetches_.push(transaction, now);
+  if (next.kind == Next::Denied) [[unlikely]] {
+    fail_late(transaction, Response::Aerror);
+    if (transaction.tells_program) tell_of_fault(transaction);
+  }
+  --accesses_pending_;
+  if (Transaction* follower = line_order_.leave(transaction); follower && follower->parked) {
+    shared_.statistics.same_line_stalls += now - follower->ready;
+    follower->ready = now;
+    agenda_.add(*follower, now);
+  }
+  if (transaction.response == Response::Done && transaction.kind->reads_memory()) {
+    polls_.note_read(transaction.command.address, transaction.data);
+  } else {
+    polls_.note_progress();
+  }
+  transaction.stage = Stage::Reply;
+  const Cycle due = next.cycle + shared_.chaos.extra_delay();
+  if (due <= now + kResponseDelay) return reply(transaction, now);
+  agenda_.add(transaction, due - kResponseDelay);
+}
+
+// Translation let the command through, so later ones may be on their way or even over.
+void Pipeline::fail_late(Transaction& transaction, Response cause) {
+  translator_.fail(transaction, cause);
+  translator_.forget_permissions();
+  for (Transaction& other : transactions_) {
+    if (other.stage <= Stage::Conclude && other.serial > transaction.serial &&
+        other.response == Response::Done && other.kind->action != Action::Restart &&
+        translator_.flushing().covers(other.command)) {
+      other.response = Response::Flushed;
+    }
+  }
+}
+
+void Pipeline::conclude(Transaction& transaction) {
+  polls_.note_progress();
+  transaction.stage = Stage::Reply;
+  if (transaction.tells_program) tell_of_fault(transaction);
+  if (transaction.response != Response::Done) return;
+  if (transaction.kind->action == Action::ReadProcessElement) {
+    fill_process_element(transaction.data, shared_.attachment.wed);
+  } else if (transaction.kind->action == Action::Interrupt) {
+    ++shared_.statistics.interrupts;
+    shared_.observer.on_interrupt(interrupt_number(transaction.command));
+  }
+}
+
+void Pipeline::tell_of_fault(const Transaction& transaction) {
+  ++shared_.statistics.faults;
+  const bool store = transaction.writes();
+  shared_.observer.on_fault({.command = transaction.command,
+                             .cycle = transaction.issued,
+                             .store = store,
+                             .readable = store && shared_.attachment.memory->permits(
+                                                      transaction.command.address, false)});
+}
+
+void Pipeline::reply(Transaction& transaction, Cycle now) {
+  const bool reads = transaction.kind != nullptr && transaction.kind->delivers_data();
+  if (reads &&
+      (transaction.response == Response::Done || shared_.chaos.takes(liberties::kJunkBeat))) {
+    deliveries_.push(transaction, now);
+  } else {
+    respond_after(transaction, now, kResponseDelay);
+  }
+}
+
+void Pipeline::respond_after(Transaction& transaction, Cycle now, Cycle delay) {
+  // The parity of the last buffer write takes one more cycle, and must come before the response.
+  constexpr Cycle kLeastDelay = 2;
+  transaction.stage = Stage::Respond;
+  if (shared_.chaos.on()) [[unlikely]] {
+    agenda_.add(transaction, now + kLeastDelay + shared_.chaos.extra_delay());
+  } else {
+    responses_.push(transaction.tag(), now + delay);
+  }
 }
 
 void Pipeline::respond(Cycle now, ToAfu& out) {
-  const Tag tag = responses_.pop();
+  Transaction& transaction = transactions_[responses_.pop()];
   responses_.hold_until(now + 1);
-  out.signals |= ToAfu::kResponse;
-  out.response_tag = tag;
-  out.response = transactions_[tag].response;
-  transactions_[tag].live = false;
+  transaction.stage = Stage::Free;
   --in_flight_;
-  ++statistics_.responses;
+  last_response_ = now;
+  // The last response in flight returns every credit, or the AFU could be left with none.
+  const bool withhold = in_flight_ != 0 && shared_.chaos.takes(liberties::kWithholdCredit);
+  const int returned = withhold ? 0 : 1 + std::exchange(credits_withheld_, 0);
+  credits_withheld_ += withhold;
+  credits_ += returned;
+  out.signals |= ToAfu::kResponse;
+  out.response_tag = transaction.tag();
+  out.response = transaction.response;
+  out.credits = static_cast<std::uint16_t>(returned);
+
+  Statistics& statistics = shared_.statistics;
+  ++statistics.responses;
+  ++statistics.responses_by_code[static_cast<std::size_t>(transaction.response)];
+  ++statistics.latencies.counts[Histogram::bucket_of(now - transaction.issued)];
+  statistics.total_latency += now - transaction.issued;
+  shared_.checker.note_response(now, transaction);
+  shared_.bursts.note_response(now);
 }
 
 void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {
@@ -119,26 +242,31 @@ void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {
   const std::size_t count = (transaction.command.size + 7U) / 8;
   const unsigned written = ((1U << count) - 1) << first;
   if (((doublewords << (8 * beat.half)) & written) != 0 && transaction.response == Response::Done) {
-    refuse(now, transaction, rules::kDataParity);
+    shared_.checker.report(now, rules::kDataParity, describe(transaction.command));
+    fail_late(transaction, rules::kDataParity.response);
   }
 }
 
-void Pipeline::refuse(Cycle now, Transaction& transaction, const Rule& rule) {
-  transaction.response = rule.response;
-  ++statistics_.violations;
-  observer_.on_violation(
-      fmt::format("cycle {}: {} ({})", now, rule.broken, describe(transaction.command)));
+void Pipeline::settle() {
+  memory_.settle();
+  shared_.link.clear();
 }
 
 void Pipeline::clear() {
   if (in_flight_ != 0) {
-    for (Transaction& transaction : transactions_) transaction.live = false;
+    for (Transaction& transaction : transactions_) transaction.stage = Stage::Free;
   }
-  in_flight_ = 0;
-  fetch_due_ = kNever;
-  fetch_step_ = Fetch::Request0;
-  next_half_ = 0;
-  for (TagQueue* queue : {&fetches_, &executions_, &deliveries_, &responses_}) queue->clear();
+  in_flight_ = accesses_pending_ = 0;
+  credits_ = static_cast<int>(shared_.parameters.credits);
+  credits_withheld_ = 0;
+  fetched_ = nullptr;
+  agenda_.clear();
+  responses_.clear();
+  fetches_.clear();
+  deliveries_.clear();
+  line_order_.clear();
+  memory_.clear();
+  shared_.link.clear();
 }
 
 }  // namespace caper::psl

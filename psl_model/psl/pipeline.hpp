@@ -3,65 +3,83 @@
 #include <algorithm>
 #include <array>
 
-#include "psl/checker.hpp"
+#include "psl/agenda.hpp"
+#include "psl/buffers.hpp"
+#include "psl/line_order.hpp"
 #include "psl/memory_path.hpp"
-#include "psl/parameters.hpp"
-#include "psl/port.hpp"
-#include "psl/tag_queue.hpp"
+#include "psl/poll_detector.hpp"
+#include "psl/translator.hpp"
 
 namespace caper::psl {
 
-/// The timing of the command, buffer and response interfaces. Commands execute and are answered
-/// in issue order. Halves go in adjacent cycles, 0 then 1, and one buffer read ends before the
-/// next begins, because existing AFUs rely on that.
+/// Moves each command through its stages, from the command interface to the response interface.
 class Pipeline {
  public:
-  /// From the first buffer write of a read to its response.
-  static constexpr Cycle kResponseDelay = 5;
-
-  Pipeline(const Parameters& parameters, MemoryPath& memory, Observer& observer,
-           Statistics& statistics)
-      : parameters_(parameters), memory_(memory), observer_(observer), statistics_(statistics) {}
+  Pipeline(SharedParts& shared, Fabric& fabric);
 
   /// The first cycle in which drive() has something to do.
   [[nodiscard]] Cycle due() const {
-    return std::min(std::min(fetch_due_, executions_.due()),
+    return std::min(std::min(std::min(agenda_.due(), memory_.due()), fetches_.due()),
                     std::min(deliveries_.due(), responses_.due()));
   }
   [[nodiscard]] unsigned in_flight() const { return in_flight_; }
-  [[nodiscard]] bool tag_is_live(Tag tag) const { return transactions_[tag].live; }
+  [[nodiscard]] bool has_credit() const { return credits_ > 0; }
+  [[nodiscard]] const Transaction& transaction(Tag tag) const { return transactions_[tag]; }
+  [[nodiscard]] Cycle last_response() const { return last_response_; }
+  /// How many commands have set out for memory, and how many of those have not got there.
+  [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
+  [[nodiscard]] unsigned accesses_pending() const { return accesses_pending_; }
+  [[nodiscard]] bool flushing() const { return translator_.flushing().active(); }
+  PollDetector& polls() { return polls_; }
+  [[nodiscard]] const PollDetector& polls() const { return polls_; }
 
   void drive(Cycle now, ToAfu& out);
-  /// Takes the command on the bus. Its tag must not be live.
+  /// Takes the command on the bus. Its tag must be free.
   void accept(Cycle now, const FromAfu& bus);
   /// The half collected in this cycle had bad parity in these doublewords.
   void reject_data(Cycle now, Beat beat, unsigned doublewords);
-  /// Forgets every command, unanswered.
+
+  /// Takes up the shared parts' attachment, with nothing translated.
+  void attach() { translator_.attach(); }
+  void note_host_write() { translator_.forget_permissions(); }
+  /// With nothing in flight: ends what would make the next burst depend on when it begins.
+  void settle();
+  void unlock() { memory_.unlock(); }
+  /// Forgets every command, unanswered, and empties the cache.
   void clear();
 
  private:
-  enum class Fetch : std::uint8_t { Request0, Request1, Collect0, Collect1 };
-
-  void fetch(Cycle now, ToAfu& out);
-  void execute(Cycle now);
-  void deliver(Cycle now, ToAfu& out);
+  void launch(Transaction& transaction, Cycle now);
+  void wake(Transaction& transaction, Cycle now);
+  /// `now` is the first cycle in which a bus can still be driven.
+  void follow(Transaction& transaction, MemoryPath::Next next, Cycle now);
+  void note_fetched(Transaction& transaction, Cycle now);
+  void conclude(Transaction& transaction);
+  void reply(Transaction& transaction, Cycle now);
+  void respond_after(Transaction& transaction, Cycle now, Cycle delay);
   void respond(Cycle now, ToAfu& out);
-  void refuse(Cycle now, Transaction& transaction, const Rule& rule);
+  void fail_late(Transaction& transaction, Response cause);
+  void tell_of_fault(const Transaction& transaction);
+  void schedule(Transaction& transaction, Stage stage, Cycle now, Cycle response_due);
 
-  const Parameters& parameters_;
-  MemoryPath& memory_;
-  Observer& observer_;
-  Statistics& statistics_;
-  unsigned in_flight_ = 0;
-  Cycle fetch_due_ = kNever;
-  Fetch fetch_step_ = Fetch::Request0;
-  std::uint8_t next_half_ = 0;
-  Cycle delivery_free_ = 0;
-  TagQueue fetches_;
-  TagQueue executions_;
-  TagQueue deliveries_;
-  TagQueue responses_;
+  SharedParts& shared_;
   std::array<Transaction, kTagCount> transactions_{};
+  Translator translator_{shared_};
+  LineOrder line_order_{transactions_};
+  MemoryPath memory_;
+  Fetches fetches_{shared_, transactions_};
+  Deliveries deliveries_{shared_, transactions_};
+  Agenda agenda_;
+  TagQueue responses_;
+  PollDetector polls_;
+  /// The write whose last data came in the cycle before.
+  Transaction* fetched_ = nullptr;
+  unsigned in_flight_ = 0;
+  unsigned accesses_pending_ = 0;
+  std::uint64_t accesses_ = 0;
+  int credits_;
+  int credits_withheld_ = 0;
+  Cycle last_response_ = 0;
 };
 
 }  // namespace caper::psl

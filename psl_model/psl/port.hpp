@@ -29,12 +29,13 @@ struct ToAfu {
   std::uint64_t job_operand = 0;
   MmioAccess mmio;
   Beat deliver;
-  const Line* delivered_line = nullptr;  ///< Valid until the command's response.
+  const Line* delivered_line = nullptr;  ///< Valid in the next cycle too.
   Beat request;
   Beat collect;
   Line* collected_line = nullptr;
   Tag response_tag = 0;
   Response response = Response::Done;
+  std::uint16_t credits = 1;  ///< Returned with the response.
 };
 
 struct FromAfu {
@@ -46,6 +47,7 @@ struct FromAfu {
     kTimebaseRequest = 16,
     kBadDataParity = 32,
     kHalted = 64,  ///< The AFU can run no further; see AfuPort::halt_reason.
+    kJobAck = 128,
   };
   enum BadParity : std::uint8_t { kTagParity = 1, kOpcodeParity = 2, kAddressParity = 4 };
 

@@ -12,6 +12,8 @@ using Address = std::uint64_t;
 using Tag = std::uint8_t;
 
 inline constexpr Cycle kNever = ~Cycle{0};
+/// No line has this address, as it isn't aligned.
+inline constexpr Address kNoLine = 1;
 inline constexpr std::size_t kLineBytes = 128;
 inline constexpr std::size_t kHalfLineBytes = 64;
 inline constexpr std::size_t kTagCount = 256;

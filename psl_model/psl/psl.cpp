@@ -1,36 +1,72 @@
 #include "psl/psl.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace caper::psl {
 
-Psl::Psl(const Parameters& parameters, AfuPort& afu, Observer& observer, Statistics& statistics)
-    : parameters_(parameters),
-      afu_(afu),
-      statistics_(statistics),
-      control_(parameters_, observer, statistics),
-      memory_(observer, statistics),
-      pipeline_(parameters_, memory_, observer, statistics) {}
+Psl::Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
+         Statistics& statistics)
+    : shared_(parameters, observer, statistics), afu_(afu), pipeline_(shared_, fabric) {}
 
 void Psl::reset() {
+  if (in_burst()) shared_.bursts.note_race();
+  shared_.bursts.end();
+  shared_.attachment = {};
   pipeline_.clear();
-  memory_.attach({});
-  memory_.polls().note_progress();
+  pipeline_.attach();
+  pipeline_.polls().note_progress();
   control_.reset(now_);
 }
 
 void Psl::start(const Attachment& attachment) {
-  memory_.attach(attachment);
-  memory_.polls().note_progress();
+  shared_.attachment = attachment;
+  shared_.checker.begin_job();
+  pipeline_.attach();
+  pipeline_.polls().note_progress();
+  begin_burst();
   control_.start(now_, attachment.wed);
 }
 
 void Psl::access(const MmioAccess& access) {
-  memory_.polls().note_progress();
+  pipeline_.polls().note_progress();
+  if (!access.read && !access.descriptor) {
+    pipeline_.note_host_write();
+    if (in_burst()) {
+      shared_.bursts.note_race();
+    } else {
+      pipeline_.settle();
+      begin_burst();
+    }
+  }
   control_.access(now_, access);
 }
 
+void Psl::begin_burst() {
+  shared_.bursts.begin(now_, shared_.parameters.cycles(shared_.parameters.mmio_write_ns));
+  last_write_ = now_;
+}
+
+bool Psl::in_burst() const {
+  return in_flight() != 0 || (state() == JobState::Running && shared_.statistics.responses != 0 &&
+                              now_ < pipeline_.last_response() + kQuietCycles);
+}
+
+void Psl::let_burst_end() {
+  const Parameters& parameters = shared_.parameters;
+  // Room for the longest tail, and an end for an AFU that sends interrupts for ever.
+  const Cycle end = now_ + 4 * Chaos::kLongestDelay +
+                    2 * parameters.cycles(parameters.interrupt_ns + parameters.write_ns);
+  const std::uint64_t accesses = pipeline_.accesses();
+  while (now_ < end && pipeline_.accesses_pending() == 0 && pipeline_.accesses() == accesses &&
+         (in_burst() || (state() == JobState::Running && now_ < last_write_ + kQuietCycles))) {
+    run(1);
+  }
+}
+
 void Psl::run(Cycle cycles) {
+  Statistics& statistics = shared_.statistics;
   const Cycle end = now_ + cycles;
   const bool was_busy = busy();
   while (now_ < end && state() != JobState::Halted && busy() == was_busy) {
@@ -41,13 +77,18 @@ void Psl::run(Cycle cycles) {
     }
     const bool was_in_flight = in_flight() != 0;
     pipeline_.drive(now_, to_afu_);
+    // An AFU that has ended will never unlock, and its clock is about to stop.
+    if (state() == JobState::Ended) [[unlikely]] {
+      if (in_flight() == 0) pipeline_.unlock();
+    }
 
     const Cycle until = std::min(std::min(pipeline_.due(), control_.due()), end);
     const Cycle ran = afu_.advance(to_afu_, from_afu_, busy() == was_busy ? until - now_ : 1);
     now_ += ran;
-    statistics_.cycles += ran;
+    statistics.simulated_cycles += ran;
     // The cycle of the last response counts, and those after it don't.
-    statistics_.busy_cycles += in_flight() != 0 ? ran : Cycle{was_in_flight};
+    statistics.busy_cycles += in_flight() != 0 ? ran : Cycle{was_in_flight};
+    statistics.credit_stalls += pipeline_.has_credit() ? 0 : ran;
     if (from_afu_.signals != 0) observe(now_ - 1);
   }
   if (state() == JobState::Halted) pipeline_.clear();
@@ -57,7 +98,7 @@ void Psl::observe(Cycle cycle) {
   const unsigned signals = from_afu_.signals;
   if (signals != FromAfu::kCommand) [[unlikely]] {
     if ((signals & FromAfu::kHalted) != 0) {
-      control_.halt(cycle, afu_.halt_reason());
+      control_.halt(fmt::format("cycle {}: {}", cycle, afu_.halt_reason()));
       return;
     }
     if ((signals & FromAfu::kBadDataParity) != 0) {
@@ -65,20 +106,20 @@ void Psl::observe(Cycle cycle) {
     }
     control_.observe(cycle, from_afu_);
     if (!control_.takes_commands()) pipeline_.clear();
+    if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();
   }
   if ((signals & FromAfu::kCommand) != 0 && control_.takes_commands()) take_command(cycle);
 }
 
 void Psl::take_command(Cycle cycle) {
-  if (pipeline_.tag_is_live(from_afu_.command.tag)) [[unlikely]] {
-    // Two commands under one tag can't be answered, so this violation alone ends the simulation.
-    ++statistics_.violations;
-    control_.halt(cycle,
-                  "protocol violation: ah_ctag is already in use by an unanswered command (" +
-                      describe(from_afu_.command) + ")");
-    return;
+  const Transaction& earlier = pipeline_.transaction(from_afu_.command.tag);
+  if (earlier.stage == Stage::Free) [[likely]] {
+    return pipeline_.accept(cycle, from_afu_);
   }
-  pipeline_.accept(cycle, from_afu_);
+  control_.halt(shared_.checker.record(
+      cycle, rules::kTagReused,
+      fmt::format("{}; the tag went to {} in cycle {}", describe(from_afu_.command),
+                  describe(earlier.command), earlier.issued)));
 }
 
 }  // namespace caper::psl

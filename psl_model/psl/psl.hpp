@@ -3,16 +3,19 @@
 #include <cstdint>
 
 #include "psl/control.hpp"
-#include "psl/memory_path.hpp"
 #include "psl/pipeline.hpp"
 
 namespace caper::psl {
 
 /// The service layer of one card in dedicated mode. It has no thread or wall clock: what it does
-/// follows from the calls made to it and from what the AFU and the memory answer.
+/// follows from its seed, the calls made to it, and what the AFU, memory and other cards answer.
 class Psl {
  public:
-  Psl(const Parameters& parameters, AfuPort& afu, Observer& observer, Statistics& statistics);
+  /// How long an AFU must have had nothing in flight for its burst to count as over.
+  static constexpr Cycle kQuietCycles = 16;
+
+  Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
+      Statistics& statistics);
   Psl(const Psl&) = delete;
   Psl& operator=(const Psl&) = delete;
   ~Psl() = default;
@@ -25,6 +28,11 @@ class Psl {
   void start(const Attachment& attachment);
   void access(const MmioAccess& access);
 
+  /// The host sees a job's last store before the AFU has had its response, or sent its interrupt.
+  /// Called before a reset or an MMIO write, this runs such a tail to its end, so that the host's
+  /// pace changes no count. It returns as soon as the AFU turns out to have more to do in memory.
+  void let_burst_end();
+
   [[nodiscard]] bool busy() const { return control_.busy(); }
   [[nodiscard]] std::uint64_t mmio_data() const { return control_.mmio_data(); }
 
@@ -35,20 +43,22 @@ class Psl {
   [[nodiscard]] JobState state() const { return control_.state(); }
   [[nodiscard]] bool afu_running() const { return from_afu_.running; }
   [[nodiscard]] unsigned in_flight() const { return pipeline_.in_flight(); }
-  [[nodiscard]] const PollDetector& polls() const { return memory_.polls(); }
+  [[nodiscard]] bool awaits_restart() const { return pipeline_.flushing(); }
+  [[nodiscard]] const PollDetector& polls() const { return pipeline_.polls(); }
 
  private:
+  void begin_burst();
+  [[nodiscard]] bool in_burst() const;
   void observe(Cycle cycle);
   void take_command(Cycle cycle);
 
-  Parameters parameters_;
+  SharedParts shared_;
   AfuPort& afu_;
-  Statistics& statistics_;
   Cycle now_ = 0;
+  Cycle last_write_ = 0;
   ToAfu to_afu_;
   FromAfu from_afu_;
-  Control control_;
-  MemoryPath memory_;
+  Control control_{shared_};
   Pipeline pipeline_;
 };
 

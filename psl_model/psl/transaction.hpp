@@ -1,20 +1,60 @@
 #pragma once
 
+#include <span>
+
 #include "psl/commands.hpp"
 #include "psl/protocol.hpp"
 
 namespace caper::psl {
 
-/// A command from its issue to its response.
-struct Transaction {
-  Line data{};
+/// What a transaction does when it is next woken.
+enum class Stage : std::uint8_t {
+  LookUp,    ///< Once it is translated, and first in the queue for its line.
+  Arrive,    ///< Its request is on the way to the CAPP.
+  Conclude,  ///< It needs no memory, or has failed without reaching it.
+  Reply,     ///< Its outcome is settled.
+  Respond,   ///< Its data is delivered.
+  Free,
+};
+
+/// What is known of a command from its issue to its response.
+struct Progress {
   Command command;
   const CommandKind* kind = nullptr;
+  std::uint64_t serial = 0;
   Cycle issued = 0;
-  Response response = Response::Done;  ///< Anything else before execution means it was refused.
+  /// When it could first go on from its stage, were nothing in the way.
+  Cycle ready = 0;
+  /// Stands for the physical address of its host page.
+  std::uint64_t frame = 0;
+  Stage stage = Stage::Free;
+  /// Anything else before it reaches memory means that it must not.
+  Response response = Response::Done;
+  coherence::Event request = coherence::Event::ReadOnce;
   std::uint8_t read_latency = 0;
-  bool live = false;
   bool awaits_data = false;
+  bool has_data = false;
+  bool tells_program = false;
+
+  // For LineOrder.
+  bool behind = false;
+  bool parked = false;
+  bool followed = false;
+  Tag follower = 0;
+
+  [[nodiscard]] Tag tag() const { return command.tag; }
+  [[nodiscard]] Address line() const { return line_of(command.address); }
+  [[nodiscard]] bool writes() const { return kind->action == Action::Write; }
+};
+
+struct Transaction : Progress {
+  Line data{};
+
+  /// The part of a line that the command names.
+  template <typename AnyLine>
+  [[nodiscard]] auto part_of(AnyLine& bytes) const {
+    return std::span(bytes).subspan(offset_in_line(command.address), command.size);
+  }
 };
 
 }  // namespace caper::psl

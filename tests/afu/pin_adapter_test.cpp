@@ -19,7 +19,7 @@ struct Pins {
       ha_brtag, ha_brtagpar, ha_brad, ah_brlat, ah_brpar, ha_bwvalid, ha_bwtag, ha_bwtagpar,
       ha_bwad, ha_bwpar, ha_rvalid, ha_rtag, ha_rtagpar, ha_response, ha_mmval, ha_mmcfg, ha_mmrnw,
       ha_mmdw, ha_mmadpar, ha_mmdatapar, ah_mmack, ah_mmdatapar, ha_jval, ha_jcom, ha_jcompar,
-      ha_jeapar, ah_jrunning, ah_jdone, ah_tbreq, ah_paren;
+      ha_jeapar, ah_jrunning, ah_jdone, ah_jcack, ah_tbreq, ah_paren;
   std::uint16_t ah_com, ah_cch, ah_csize, ha_rcredits;
   std::uint32_t ha_mmad;
   std::uint64_t ah_cea, ha_mmdata, ah_mmdata, ha_jea, ah_jerror;
@@ -59,7 +59,7 @@ class PinAdapterTest : public testing::Test {
   }
 
   Pins pins{};
-  PinAdapter<Pins> adapter{pins, 64};
+  PinAdapter<Pins> adapter{pins, {.credits = 64}};
   psl::Line line{};
   ToAfu in;
   FromAfu out;

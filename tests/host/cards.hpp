@@ -14,6 +14,8 @@
 #include <string>
 #include <thread>
 
+#include "exerciser/exerciser.h"
+#include "psl/protocol.hpp"
 #include "rtl/probe.h"
 
 #define EXPECT_FAILS(call, code) \
@@ -23,12 +25,12 @@
 
 namespace caper::test {
 
-enum class Card : std::uint8_t { Probe, Memcopy, Walk, Legacy };
+enum class Card : std::uint8_t { Probe, Memcopy, Walk, Legacy, Exerciser, SecondExerciser };
 
 inline const bool kCardsChosen =
     setenv("CAPER_AFU",
            TEST_AFUS "/probe.afu:" BUILTIN_AFUS "/memcopy-rtl.afu:" BUILTIN_AFUS
-                     "/walk-rtl.afu:" TEST_AFUS "/legacy.afu",
+                     "/walk-rtl.afu:" TEST_AFUS "/legacy.afu:" EXERCISER_AFU ":" EXERCISER_AFU,
            1) == 0;
 
 inline cxl_afu_h* open_path(std::string path) { return cxl_afu_open_dev(path.data()); }
@@ -63,6 +65,18 @@ inline caper_memcopy_job copy_job(void* to, const void* from, std::uint64_t leng
   job.source = from;
   job.destination = to;
   job.length = length;
+  return job;
+}
+
+inline caper_exerciser_job exerciser_job(psl::Opcode opcode, void* address, std::uint64_t count,
+                                         std::uint64_t stride = psl::kLineBytes,
+                                         psl::Ordering ordering = psl::Ordering::Strict) {
+  caper_exerciser_job job{};
+  job.address = address;
+  job.count = count;
+  job.stride = stride;
+  job.opcode = static_cast<std::uint64_t>(opcode);
+  job.ordering = static_cast<std::uint64_t>(ordering);
   return job;
 }
 

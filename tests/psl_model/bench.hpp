@@ -14,28 +14,45 @@
 
 namespace caper::psl::test {
 
-/// Two pages at kBase: the first writable, the second read-only. Byte n starts as n mod 251.
+/// Writable memory from kBase, and then one read-only page. Byte n starts as n mod 251.
 struct FlatMemory final : AddressSpace {
-  static constexpr Address kBase = 0x10000;
-  static constexpr Address kReadOnly = kBase + 4096;
-  static constexpr Address kUnmapped = kBase + 8192;
+  static constexpr Address kBase = 0x100000;
+  static constexpr Address kReadOnly = kBase + 0x40000;
+  static constexpr Address kUnmapped = kReadOnly + 4096;
 
   FlatMemory() {
     for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(i % 251);
   }
   bool read(Address address, std::span<std::byte> into) override {
-    if (address < kBase || address >= kUnmapped) return false;
+    if (!permits(address, false)) return false;
     std::copy_n(&at(address), into.size(), into.begin());
     return true;
   }
   bool write(Address address, std::span<const std::byte> from) override {
-    if (address < kBase || address >= kReadOnly) return false;
+    if (!permits(address, true)) return false;
     std::ranges::copy(from, &at(address));
     return true;
   }
+  Swap compare_and_swap(Address address, const std::byte* expected,
+                        std::span<const std::byte> desired) override {
+    if (before_swap) before_swap(address);
+    if (!permits(address, true)) return Swap::Denied;
+    if (!std::equal(expected, expected + desired.size(), &at(address))) return Swap::Differs;
+    std::ranges::copy(desired, &at(address));
+    return Swap::Swapped;
+  }
+  bool permits(Address address, bool store) override {
+    return address >= kBase && address < (store ? kReadOnly : kUnmapped) &&
+           address >> 12 != hole >> 12;
+  }
+  bool resident(Address address) override { return address >> 12 != swapped_out >> 12; }
   std::byte& at(Address address) { return bytes.at(address - kBase); }
 
-  std::array<std::byte, 8192> bytes{};
+  std::vector<std::byte> bytes = std::vector<std::byte>(kUnmapped - kBase);
+  Address hole = 0;
+  Address swapped_out = 0;
+  /// The host's chance to get in between a comparison and its commit.
+  std::function<void(Address)> before_swap;
 };
 
 struct Reports final : Observer {
@@ -43,12 +60,16 @@ struct Reports final : Observer {
   void on_fault(const Fault& fault) override { faults.push_back(fault); }
   void on_afu_error(std::uint64_t code, Cycle /*cycle*/) override { errors.push_back(code); }
   void on_violation(const std::string& message) override { violations.push_back(message); }
+  void on_warning(const std::string& message) override { warnings.push_back(message); }
+  void on_burst(const Burst& finished) override { bursts.push_back(finished); }
   void on_halt(const std::string& reason) override { halt = reason; }
 
   std::vector<unsigned> interrupts;
   std::vector<Fault> faults;
   std::vector<std::uint64_t> errors;
   std::vector<std::string> violations;
+  std::vector<std::string> warnings;
+  std::vector<Burst> bursts;
   std::string halt;
 };
 
@@ -56,15 +77,19 @@ struct Reports final : Observer {
 struct ScriptedAfu final : AfuPort {
   using Step = std::function<void(FromAfu&)>;
 
-  Cycle advance(const ToAfu& in, FromAfu& out, Cycle /*limit*/) noexcept override {
+  Cycle advance(const ToAfu& in, FromAfu& out, Cycle limit) noexcept override {
     out.signals = 0;
+    if (script.empty() && in.signals == 0) {
+      now += limit;
+      return limit;
+    }
     out.bad_command_parity = 0;
     out.read_latency = read_latency;
     if (!script.empty()) {
       script.front()(out);
       script.pop_front();
     }
-    if (in.signals != 0) seen.emplace(now, in);
+    if (in.signals != 0 && remembers) seen.emplace(now, in);
     if ((in.signals & ToAfu::kJob) != 0 && answers) answer_job(in.job);
     if ((in.signals & ToAfu::kMmio) != 0 && answers) {
       script.emplace_back([](FromAfu& bus) {
@@ -79,7 +104,11 @@ struct ScriptedAfu final : AfuPort {
       out.bad_data_parity = (bad_doublewords >> (8 * in.collect.half)) & 0xFF;
       if (out.bad_data_parity != 0) out.signals |= FromAfu::kBadDataParity;
     }
-    if ((in.signals & ToAfu::kResponse) != 0) responses.emplace_back(in.response_tag, in.response);
+    if ((in.signals & ToAfu::kResponse) != 0) {
+      responses.emplace_back(in.response_tag, in.response);
+      credits_returned += in.credits;
+      last_response = now;
+    }
     ++now;
     return 1;
   }
@@ -109,7 +138,10 @@ struct ScriptedAfu final : AfuPort {
   }
 
   Cycle now = 0;
+  Cycle last_response = 0;
+  std::uint64_t credits_returned = 0;
   bool answers = true;
+  bool remembers = true;
   unsigned read_latency = 1;
   unsigned bad_doublewords = 0;
   std::deque<Step> script;
@@ -118,14 +150,13 @@ struct ScriptedAfu final : AfuPort {
   std::vector<std::pair<Tag, Response>> responses;
 };
 
-class Bench : public testing::Test {
- protected:
-  static constexpr Address kBase = FlatMemory::kBase;
-  static constexpr Cycle kLatency = Parameters{}.latency;
-  static constexpr Cycle kLimit = 500;
+/// A PSL with its scripted AFU, started.
+struct TestCard {
   static constexpr std::uint64_t kWed = 0x0102'0304'0506'0708;
 
-  void SetUp() override {
+  TestCard(const Parameters& parameters, AddressSpace& program, Fabric& bus)
+      : attachment{.memory = &program, .wed = kWed, .interrupts = 3},
+        psl(parameters, afu, bus, reports, statistics) {
     reset();
     start();
     afu.seen.clear();
@@ -139,7 +170,7 @@ class Bench : public testing::Test {
     finish();
   }
   void start() {
-    psl.start({.memory = &memory, .wed = kWed, .interrupts = 3});
+    psl.start(attachment);
     finish();
   }
 
@@ -164,7 +195,7 @@ class Bench : public testing::Test {
   /// Runs until all is quiet, and gives the responses since the last call.
   std::vector<Response> drain() {
     while ((!afu.script.empty() || psl.in_flight() != 0) && psl.state() != JobState::Halted) {
-      psl.run(16);
+      psl.run(64);
     }
     std::vector<Response> codes;
     for (const auto& response : std::exchange(afu.responses, {})) codes.push_back(response.second);
@@ -177,11 +208,40 @@ class Bench : public testing::Test {
     return drain().at(0);
   }
 
-  FlatMemory memory;
+  /// From a lone command to its response, which must be DONE.
+  Cycle latency_of(Opcode opcode, Address address, std::uint16_t size = kLineBytes,
+                   Ordering ordering = Ordering::Strict) {
+    const Cycle issued = psl.now();
+    EXPECT_EQ(perform(opcode, address, size, ordering), Response::Done);
+    return afu.last_response - issued;
+  }
+
+  Attachment attachment;
   Reports reports;
   ScriptedAfu afu;
   Statistics statistics;
-  Psl psl{{.handshake_limit = kLimit}, afu, reports, statistics};
+  Psl psl;
+};
+
+inline constexpr Address kBase = FlatMemory::kBase;
+/// With the default parameters: a miss, a hit, and what a miss in the ERAT and the TLB adds.
+inline constexpr Cycle kLatency = 220, kHit = 14, kWalk = 16 + 220;
+
+struct Machine {
+  FlatMemory memory;
+  Fabric fabric;
+};
+
+/// A machine with one card.
+struct System : Machine, TestCard {
+  explicit System(const Parameters& parameters) : TestCard(parameters, memory, fabric) {}
+};
+
+class Bench : public testing::Test, protected System {
+ protected:
+  static constexpr Cycle kLimit = 500;
+
+  Bench() : System({.handshake_limit = kLimit}) {}
 };
 
 }  // namespace caper::psl::test

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "psl_model/bench.hpp"
 
 namespace caper::psl::test {
@@ -20,63 +22,99 @@ class Checker : public Bench {
 
 TEST_F(Checker, RefusesMalformedCommands) {
   const std::vector<std::pair<Command, const char*>> cases{
-      {{kBase, Opcode{0x0123}, 128}, "ah_com"},
-      {{kBase, Opcode::WriteNa, 0}, "ah_csize is not"},
-      {{kBase, Opcode::WriteNa, 24}, "ah_csize is not"},
-      {{kBase, Opcode::WriteNa, 256}, "ah_csize is not"},
-      {{kBase + 4, Opcode::WriteNa, 8}, "ah_cea is not"},
-      {{kBase, Opcode::WriteNa, 8, 0, 0, Ordering{5}}, "ah_cabt"},
-      {{0, Opcode::Intreq}, "interrupt number"},
-      {{4, Opcode::Intreq}, "interrupt number"},
+      {{kBase, Opcode{0x0123}, 128}, "[bad-opcode]"},
+      {{kBase, Opcode::WriteNa, 0}, "[bad-size]"},
+      {{kBase, Opcode::WriteNa, 24}, "[bad-size]"},
+      {{kBase, Opcode::WriteNa, 256}, "[bad-size]"},
+      {{kBase + 4, Opcode::WriteNa, 8}, "[misaligned]"},
+      {{kBase, Opcode::WriteNa, 8, 0, 0, Ordering{5}}, "[bad-ordering]"},
+      {{0, Opcode::Intreq}, "[bad-interrupt]"},
+      {{4, Opcode::Intreq}, "[bad-interrupt]"},
   };
   for (const auto& [command, words] : cases) {
     issue(command);
     expect_refused(words);
   }
   issue({kBase, Opcode::WriteNa, 8, 1});
-  expect_refused("ah_cch", Response::Context);
+  expect_refused("[bad-context]", Response::Context);
   afu.read_latency = 2;
   issue({kBase, Opcode::WriteNa, 8});
-  expect_refused("ah_brlat");
+  expect_refused("[bad-read-latency]");
+  afu.read_latency = 1;
+  perform(Opcode::WriteNa, kBase);
+  afu.read_latency = 3;
+  issue({kBase, Opcode::WriteNa, 8});
+  expect_refused("[read-latency-changed]");
 }
 
 TEST_F(Checker, RefusesBadCommandParity) {
   issue({kBase, Opcode::WriteNa, 8}, FromAfu::kTagParity);
-  expect_refused("ah_ctagpar");
+  expect_refused("[tag-parity]");
   issue({kBase, Opcode::WriteNa, 8}, FromAfu::kOpcodeParity);
-  expect_refused("ah_compar");
+  expect_refused("[opcode-parity]");
   issue({kBase, Opcode::WriteNa, 8}, FromAfu::kAddressParity);
-  expect_refused("ah_ceapar");
+  expect_refused("[address-parity]");
 }
 
 TEST_F(Checker, DataParityCountsOnlyInTheBytesWritten) {
   afu.bad_doublewords = 0xFFFF & ~(1U << 9);
   EXPECT_EQ(perform(Opcode::WriteNa, kBase + 72, 8), Response::Done);
   issue({kBase + 80, Opcode::WriteNa, 1});
-  expect_refused("ah_brpar", Response::Derror);
+  expect_refused("[data-parity]", Response::Derror);
   EXPECT_EQ(perform(Opcode::ReadClNa, kBase), Response::Flushed);
 }
 
 TEST_F(Checker, TheSixtyFifthCommandHasNoCredit) {
   for (Tag tag = 0; tag < 65; ++tag) issue({kBase, Opcode::TouchS, 128, 0, tag});
-  std::vector expected(64, Response::Done);
-  expected.push_back(Response::Failed);
+  std::vector expected(65, Response::Done);
+  expected[0] = Response::Failed;
   EXPECT_EQ(drain(), expected);
-  EXPECT_THAT(reports.violations, ElementsAre(AllOf(HasSubstr("credit"), HasSubstr("tag 64"))));
+  EXPECT_THAT(reports.violations,
+              ElementsAre(AllOf(HasSubstr("[no-credit]"), HasSubstr("tag 64"))));
 }
 
 TEST_F(Checker, AReusedTagHalts) {
   issue({kBase, Opcode::ReadClNa, 128, 0, 9});
   issue({kBase, Opcode::ReadClNa, 128, 0, 9});
   drain();
-  EXPECT_THAT(reports.halt, AllOf(HasSubstr("ah_ctag"), HasSubstr("tag 9")));
+  EXPECT_THAT(reports.halt, AllOf(HasSubstr("[tag-reused]"), HasSubstr("tag 9")));
   EXPECT_EQ(psl.state(), JobState::Halted);
 }
 
-TEST_F(Checker, RefusesACommandAfterTheJobHasEnded) {
+TEST_F(Checker, RefusesACommandAfterTheJobHasEndedOrBeforeItStarts) {
   end_job(0);
   issue({kBase, Opcode::WriteNa, 8});
-  expect_refused("ah_jrunning is low");
+  expect_refused("[command-while-stopped]");
+
+  reset();
+  afu.script.emplace_back([](FromAfu& bus) {
+    bus.signals |= FromAfu::kRunningChanged;
+    bus.running = true;
+  });
+  drain();
+  EXPECT_THAT(std::exchange(reports.violations, {}),
+              ElementsAre(HasSubstr("[running-without-start]")));
+  issue({kBase, Opcode::WriteNa, 8});
+  expect_refused("[command-while-stopped]");
+}
+
+TEST_F(Checker, AReportNamesTheRuleCycleTagAndAddressAndShowsTheLastCommands) {
+  for (int i = 0; i < 9; ++i) perform(Opcode::ReadClS, kBase);
+  const Cycle start = psl.now();
+  perform(Opcode::ReadClS, kBase);
+  const Cycle cycle = psl.now();
+  issue({kBase + 4, Opcode::WriteNa, 8, 0, 7});
+  drain();
+  const std::string& report = reports.violations.at(0);
+  EXPECT_THAT(report, testing::StartsWith(fmt::format(
+                          "protocol violation at cycle {}: ah_cea is not a multiple of ah_csize "
+                          "(write_na of 8 bytes at 0x100004, tag 7) [misaligned]\n",
+                          cycle)));
+  EXPECT_THAT(report, testing::EndsWith(fmt::format(
+                          "cycle {}: read_cl_s of 128 bytes at 0x100000, tag 0: DONE at cycle {}\n "
+                          "   cycle {}: write_na of 8 bytes at 0x100004, tag 7: unanswered",
+                          start, start + kHit, cycle)));
+  EXPECT_EQ(std::ranges::count(report, '\n'), 9);
 }
 
 TEST_F(Checker, ReportsBrokenHandshakes) {
@@ -85,12 +123,13 @@ TEST_F(Checker, ReportsBrokenHandshakes) {
   afu.script.emplace_back([](FromAfu& bus) { bus.bad_mmio_parity = true; });
   psl.access({});
   finish();
+  signal(FromAfu::kJobAck);
   signal(FromAfu::kJobDone);
   drain();
   EXPECT_THAT(reports.violations,
-              ElementsAre(HasSubstr("ah_mmack without"), HasSubstr("ah_mmdatapar"),
-                          HasSubstr("ah_jdone while ah_jrunning")));
-  EXPECT_EQ(statistics.violations, 3U);
+              ElementsAre(HasSubstr("[stray-acknowledge]"), HasSubstr("[mmio-parity]"),
+                          HasSubstr("[stray-job-acknowledge]"), HasSubstr("[done-while-running]")));
+  EXPECT_EQ(statistics.violations, 4U);
 }
 
 }  // namespace

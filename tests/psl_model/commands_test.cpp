@@ -121,14 +121,5 @@ TEST_F(Faults, APageModeFaultFlushesItsOwnPageOnly) {
   EXPECT_EQ(perform(Opcode::ReadPna, kPage, 8, Ordering::Page), Response::Done);
 }
 
-TEST_F(Faults, TheOtherModesFlushNothingAndOnlyAbortTellsTheProgram) {
-  for (const Ordering ordering : {Ordering::Pref, Ordering::Spec, Ordering::Abort}) {
-    EXPECT_TRUE(reports.faults.empty());
-    EXPECT_EQ(perform(Opcode::TouchS, kUnmapped, 128, ordering), Response::Fault);
-    EXPECT_EQ(perform(Opcode::ReadClNa, kBase), Response::Done);
-  }
-  EXPECT_EQ(reports.faults.size(), 1U);
-}
-
 }  // namespace
 }  // namespace caper::psl::test

@@ -71,20 +71,23 @@ TEST_F(JobControl, AnAcknowledgeMayTakeTheLimitAndNoMore) {
     psl.access({.offset = 0x18});
     finish();
   }
-  EXPECT_THAT(reports.halt, HasSubstr("64-bit MMIO read at offset 0x18: no ah_mmack within 500"));
+  EXPECT_THAT(
+      reports.halt,
+      HasSubstr(
+          "(no ah_mmack within 500 cycles of a 64-bit MMIO read at offset 0x18) [no-acknowledge]"));
 }
 
 TEST_F(JobControl, NamesTheSignalThatAResetAwaited) {
   afu.answers = false;
   reset();
-  EXPECT_THAT(reports.halt, HasSubstr("no ah_jdone"));
+  EXPECT_THAT(reports.halt, HasSubstr("(no ah_jdone within 500 cycles of Reset) [no-reset]"));
 }
 
 TEST_F(JobControl, NamesTheSignalThatAStartAwaited) {
   reset();
   afu.answers = false;
   start();
-  EXPECT_THAT(reports.halt, HasSubstr("never started: ah_jrunning"));
+  EXPECT_THAT(reports.halt, HasSubstr("(no ah_jrunning within 500 cycles of Start) [no-start]"));
 }
 
 TEST_F(JobControl, AHaltedAfuIsReportedAndRunsNoMore) {

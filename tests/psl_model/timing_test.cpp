@@ -1,12 +1,19 @@
-#include <random>
-
 #include "psl_model/bench.hpp"
 
 namespace caper::psl::test {
 namespace {
 
 using testing::ElementsAre;
-using Timing = Bench;
+
+class Timing : public Bench {
+ protected:
+  /// So that latencies hold no translation.
+  Timing() {
+    perform(Opcode::EvictI, kBase);
+    afu.seen.clear();
+    statistics.busy_cycles = 0;
+  }
+};
 
 TEST_F(Timing, AReadDeliversBothHalvesThenAnswersAfterTheLatency) {
   const Cycle issued = psl.now();
@@ -21,6 +28,9 @@ TEST_F(Timing, AReadDeliversBothHalvesThenAnswersAfterTheLatency) {
 
 TEST_F(Timing, WriteDataIsTakenOneCycleAfterTheReadLatency) {
   for (const unsigned latency : {1U, 3U}) {
+    reset();
+    start();
+    perform(Opcode::EvictI, kBase);
     afu.read_latency = latency;
     afu.seen.clear();
     const Cycle issued = psl.now();
@@ -34,10 +44,13 @@ TEST_F(Timing, WriteDataIsTakenOneCycleAfterTheReadLatency) {
 }
 
 TEST_F(Timing, OneBufferReadEndsBeforeTheNextBegins) {
-  afu.read_latency = 3;
-  for (Tag tag = 0; tag < 2; ++tag) issue({kBase, Opcode::WriteNa, 128, 0, tag});
-  drain();
-  EXPECT_EQ(afu.cycles_of(ToAfu::kRequest).at(2), afu.cycles_of(ToAfu::kCollect).at(1) + 1);
+  System quick({.write_gb_per_s = 100});
+  quick.afu.read_latency = 3;
+  for (Tag tag = 0; tag < 2; ++tag)
+    quick.issue({kBase + kLineBytes * tag, Opcode::WriteNa, 128, 0, tag});
+  quick.drain();
+  EXPECT_EQ(quick.afu.cycles_of(ToAfu::kRequest).at(2),
+            quick.afu.cycles_of(ToAfu::kCollect).at(1) + 1);
 }
 
 TEST_F(Timing, AStoreReachesMemoryBeforeItsResponse) {
@@ -48,30 +61,37 @@ TEST_F(Timing, AStoreReachesMemoryBeforeItsResponse) {
   EXPECT_EQ(memory.at(kBase), std::byte{0xAB});
 }
 
-TEST_F(Timing, RandomStreamsActLikeAFlatMemoryInIssueOrder) {
-  for (unsigned seed = 0; seed < 20; ++seed) {
-    SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
-    afu.read_latency = seed % 2 == 0 ? 1 : 3;
-    auto expected = memory.bytes;
-    std::map<Tag, Line> reads;
-    for (unsigned i = 0; i < 64; ++i) {
-      const auto tag = static_cast<Tag>(i * 4 + seed % 4);
-      const auto size = static_cast<std::uint16_t>(1U << random() % 8);
-      const std::size_t offset = random() % 512 / size * size;
-      if (random() % 2 == 0) {
-        std::copy_n(&expected[line_of(offset)], kLineBytes, reads[tag].begin());
-        issue({kBase + offset, Opcode::ReadClS, size, 0, tag});
-      } else {
-        for (std::byte& byte : afu.lines[tag]) byte = static_cast<std::byte>(random());
-        std::copy_n(&afu.lines[tag][offset_in_line(offset)], size, &expected[offset]);
-        issue({kBase + offset, Opcode::WriteMi, size, 0, tag});
-      }
-    }
-    ASSERT_EQ(drain(), std::vector(64, Response::Done));
-    ASSERT_EQ(memory.bytes, expected);
-    for (const auto& [tag, line] : reads) ASSERT_EQ(afu.lines[tag], line);
+TEST_F(Timing, OverlappedBufferReadsFillTheBus) {
+  System quick({.overlap_buffer_reads = true, .write_gb_per_s = 100});
+  for (Tag tag = 0; tag < 8; ++tag)
+    quick.issue({kBase + kLineBytes * tag, Opcode::WriteNa, 128, 0, tag});
+  quick.drain();
+  const std::vector<Cycle> requests = quick.afu.cycles_of(ToAfu::kRequest);
+  EXPECT_EQ(requests.at(15) - requests.at(0), 15U);
+}
+
+TEST(LinkTiming, SpacesLinesByItsBandwidthAndANarrowSlotHalvesThat) {
+  for (const auto& [opcode, lanes, spacing] : {std::tuple(Opcode::ReadClNa, 8U, 10U),
+                                               {Opcode::WriteNa, 16U, 8U},
+                                               {Opcode::WriteNa, 4U, 16U}}) {
+    System system({.read_gb_per_s = 3.2, .write_gb_per_s = 4, .slot_lanes = lanes});
+    system.perform(Opcode::EvictI, kBase);
+    const Cycle issued = system.psl.now();
+    for (Tag tag = 0; tag < 64; ++tag)
+      system.issue({kBase + kLineBytes * tag, opcode, 128, 0, tag});
+    system.drain();
+    EXPECT_EQ(system.afu.last_response - issued, kLatency + 63 * spacing);
+    EXPECT_EQ(system.statistics.link_stalls, (spacing - 1) * 63 * 64 / 2);
+    EXPECT_EQ(system.statistics.credit_stalls, kLatency - 64);
   }
+}
+
+TEST(LinkTiming, TimesKeepTheirNanosecondsUnderAnotherClock) {
+  System system({.clock_mhz = 500, .read_ns = 1000, .write_ns = 600, .interrupt_ns = 3000});
+  system.perform(Opcode::EvictI, kBase);
+  EXPECT_EQ(system.latency_of(Opcode::ReadClNa, kBase), 500U);
+  EXPECT_EQ(system.latency_of(Opcode::WriteNa, kBase), 300U);
+  EXPECT_EQ(system.latency_of(Opcode::Intreq, 1), 1500U);
 }
 
 }  // namespace

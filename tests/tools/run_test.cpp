@@ -46,7 +46,7 @@ TEST_F(Launch, StatisticsAddUpOverProcessesForEachCard) {
   shell(R"(caper run --afu memcopy-rtl --afu walk-rtl --stats s.json -- \
            sh -c '"$0" 1000 & "$0" 24; wait' "$examples/memcopy")");
   const nlohmann::json file = statistics();
-  EXPECT_EQ(file["schema"], 1);
+  EXPECT_EQ(file["schema"], 2);
   EXPECT_EQ(file["exit_code"], 0);
   EXPECT_EQ(file["cards"][0]["afu"], "memcopy-rtl");
   EXPECT_EQ(file["cards"][0]["bytes_written"], 1000 + 24 + 2 * 64);
@@ -56,7 +56,7 @@ TEST_F(Launch, StatisticsAddUpOverProcessesForEachCard) {
 }
 
 TEST_F(Launch, AFailedSimulationFailsARunWhoseProgramDidNot) {
-  expect_failure("attach=1 free", "never started: ah_jrunning");
+  expect_failure("attach=1 free", "never started (no ah_jrunning");
   expect_failure("attach=2 free", "no ah_jdone");
   expect_failure("attach unanswered free", "no ah_mmack");
   expect_failure("attach action=1 event", "the probe gives up");

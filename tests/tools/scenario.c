@@ -23,6 +23,20 @@ static void attach(uint64_t wed) {
   cxl_mmio_map(afu, CXL_MMIO_BIG_ENDIAN);
 }
 
+static void attach_with_prefault(uint64_t mode) {
+  open_afu();
+  cxl_set_prefault_mode(afu, (enum cxl_prefault_mode)mode);
+  cxl_afu_attach(afu, 0);
+  cxl_mmio_map(afu, CXL_MMIO_BIG_ENDIAN);
+}
+
+static void read_a_word(void) {
+  static uint64_t word;
+  cxl_mmio_write64(afu, PROBE_ADDRESS, (uintptr_t)&word);
+  cxl_mmio_write64(afu, PROBE_COMMAND, 0x80E00);
+  for (uint64_t response = 0; response == 0;) cxl_mmio_read64(afu, PROBE_RESPONSE, &response);
+}
+
 static void await_event(void) {
   struct cxl_event event;
   if (cxl_read_event(afu, &event) == 0) cxl_fprint_event(stdout, &event);
@@ -62,6 +76,8 @@ static void leave_main(uint64_t leave_a_thread) {
 static void take_step(const char* step, uint64_t value) {
   if (strcmp(step, "open") == 0) open_afu();
   if (strcmp(step, "attach") == 0) attach(value);
+  if (strcmp(step, "prefault") == 0) attach_with_prefault(value);
+  if (strcmp(step, "read") == 0) read_a_word();
   if (strcmp(step, "action") == 0) cxl_mmio_write64(afu, PROBE_ACTION, value);
   if (strcmp(step, "command") == 0) cxl_mmio_write64(afu, PROBE_COMMAND, value);
   if (strcmp(step, "countdown") == 0) cxl_mmio_write64(afu, PROBE_COUNTDOWN, value);

@@ -1,6 +1,6 @@
 // The copy AFU under Verilator alone, with the least responder that lets it copy: no checks,
-// parity, byte order, guards or threads. It keeps Caper's latency and bus spacing, so that the AFU
-// does the same work in a cycle.
+// parity, byte order, guards or threads. It keeps the latency and bandwidth of the profile capi1,
+// so that the AFU does the same work in a cycle.
 //
 //   bare_loop BYTES
 #include <Vafu.h>
@@ -17,6 +17,9 @@
 namespace {
 
 constexpr std::uint64_t kLatency = 220;
+// Cycles for a line, in 64ths.
+constexpr std::uint64_t kReadSpacing = 621;
+constexpr std::uint64_t kWriteSpacing = 488;
 constexpr std::size_t kHalf = 64;
 constexpr unsigned kReadOpcode = 0x0A00;
 
@@ -83,9 +86,9 @@ class BareLoop {
     __builtin_prefetch(line);
     __builtin_prefetch(line + kHalf);
     const bool read = top_.ah_com == kReadOpcode;
-    std::uint64_t& bus_free = read ? deliveries_free_ : requests_free_;
-    const std::uint64_t start = std::max(now_ + kLatency - (read ? 5 : 11), bus_free);
-    bus_free = start + (read ? 2 : 6);
+    const std::uint64_t sent = std::max({64 * now_, to_host_free_, read ? to_card_free_ : 0});
+    (read ? to_card_free_ : to_host_free_) = sent + (read ? kReadSpacing : kWriteSpacing);
+    const std::uint64_t start = sent / 64 + kLatency - (read ? 5 : 11);
     for (std::uint8_t half = 0; half < 2; ++half) {
       Slot& slot = at(start + half);
       if (read) {
@@ -99,14 +102,15 @@ class BareLoop {
         at(start + half + 4).collect = line + half * kHalf;
       }
     }
-    last_response_ = std::max(start + (read ? 5 : 11), last_response_ + 1);
-    at(last_response_).respond = 1;
-    at(last_response_).response_tag = top_.ah_ctag;
+    std::uint64_t answer = sent / 64 + kLatency;
+    while (at(answer).respond != 0) ++answer;
+    at(answer).respond = 1;
+    at(answer).response_tag = top_.ah_ctag;
   }
 
   VerilatedContext context_;
   Vafu top_;
-  std::uint64_t now_ = 0, deliveries_free_ = 0, requests_free_ = 0, last_response_ = 0;
+  std::uint64_t now_ = 0, to_card_free_ = 0, to_host_free_ = 0;
   std::array<Slot, 1024> slots_{};
 };
 

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <cxxopts.hpp>
+#include <random>
 
 #include "system/refusal.hpp"
 
@@ -110,6 +111,30 @@ void read_window(const std::string& window, RunOptions& options) {
   options.wave_to = *to;
 }
 
+void read_model(const CommandLine& line, Profile& profile) {
+  profile = load_profile(line.one("profile").value_or(builtin_profiles()[0].name), line.all("set"));
+  psl::Parameters& parameters = profile.parameters;
+  if (const auto text = line.one("handshake-cycles")) {
+    parameters.handshake_limit = to_number<psl::Cycle>(*text).value_or(0);
+    if (parameters.handshake_limit == 0) {
+      refuse("--handshake-cycles takes a whole number above 0, not '{}'", *text);
+    }
+  }
+  parameters.chaos = line.has("chaos");
+  if (const auto text = line.one("seed")) {
+    const auto seed = to_number<std::uint64_t>(*text);
+    if (!seed) refuse("--seed takes a whole number from 0 to 2^64 - 1, not '{}'", *text);
+    if (!parameters.chaos && parameters.paged_percent == 0) {
+      refuse("--seed needs --chaos, or a profile that injects faults; nothing else is random");
+    }
+    parameters.seed = *seed;
+  } else if (parameters.chaos) {
+    parameters.seed = std::random_device()();
+  }
+}
+
+constexpr Flag kSetFlag{"set", "Change one value of the profile; may be repeated", "KEY=VALUE"};
+
 }  // namespace
 
 std::optional<BuildOptions> parse_build(const Arguments& arguments) {
@@ -158,6 +183,11 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
       "Runs a libcxl program with simulated cards. The exit status is the program's, or 124 after\n"
       "a time-out, or 125 if the simulation failed and the program didn't.\n",
       {{"afu", "A module, built-in name, RTL file or file list; repeat it for more cards", "SPEC"},
+       {"profile", "The hardware to model: see `caper profile list` (default: capi1)",
+        "NAME|F.toml"},
+       kSetFlag,
+       {"chaos", "Do everything that the interface allows, to find the AFU's bugs"},
+       {"seed", "Make the same random choices as the run that printed this seed", "N"},
        {"wave", "Record a waveform", "F.fst"},
        {"wave-cycles", "Record these cycles only; either end may be left out", "FROM:TO"},
        {"stats", "Write the statistics as JSON", "F.json"},
@@ -192,13 +222,23 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
     }
     options.timeout = std::chrono::duration<double>(seconds);
   }
-  if (const auto text = line.one("handshake-cycles")) {
-    options.handshake_limit = to_number<psl::Cycle>(*text).value_or(0);
-    if (options.handshake_limit == 0) {
-      refuse("--handshake-cycles takes a whole number above 0, not '{}'", *text);
-    }
-  }
+  read_model(line, options.profile);
   return options;
+}
+
+std::optional<ProfileOptions> parse_profile_command(const Arguments& arguments) {
+  CommandLine line("profile", "list | show [NAME|F.toml] [--set KEY=VALUE]...",
+                   "Lists the built-in profiles, or prints one as a file to start from.\n",
+                   {kSetFlag});
+  if (!line.parse(arguments)) return std::nullopt;
+  Arguments words = line.operands();
+  append(words, line.after_dashes());
+  if (arguments == Arguments{"list"}) return ProfileOptions{};
+  if (words.empty() || words[0] != "show" || words.size() > 2) {
+    refuse("the commands are `caper profile list` and `caper profile show NAME|F.toml`");
+  }
+  return ProfileOptions{
+      load_profile(words.size() == 2 ? words[1] : builtin_profiles()[0].name, line.all("set"))};
 }
 
 std::optional<std::string> parse_info(const Arguments& arguments) {

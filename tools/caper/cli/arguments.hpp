@@ -8,8 +8,14 @@
 
 namespace caper::tool {
 
+struct ProfileOptions {
+  /// Nothing for `caper profile list`.
+  std::optional<Profile> shown;
+};
+
 std::optional<BuildOptions> parse_build(const Arguments& arguments);
 std::optional<RunOptions> parse_run(const Arguments& arguments);
+std::optional<ProfileOptions> parse_profile_command(const Arguments& arguments);
 std::optional<std::string> parse_info(const Arguments& arguments);
 bool parse_list(const Arguments& arguments);
 

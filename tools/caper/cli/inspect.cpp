@@ -65,10 +65,18 @@ void list_builtins() {
   }
 }
 
+void show_profiles(const std::optional<Profile>& one) {
+  if (one) return fmt::print("{}", profile_text(*one));
+  for (const BuiltinProfile& profile : builtin_profiles()) {
+    fmt::print("{:<16}{}\n", profile.name, profile.about);
+  }
+}
+
 int show_info(const std::string& spec) {
   const psl::Module& module = runtime::load_module(module_for(spec, false, Verbosity::Normal));
   runtime::CardRecord record{};
-  runtime::Card card({.name = spec, .module = &module, .record = &record});
+  psl::Fabric fabric;
+  runtime::Card card({.name = spec, .module = &module, .fabric = &fabric, .record = &record});
   try {
     card.descriptor();
     row("top module", top_of(module));

@@ -21,6 +21,7 @@ Usage:
   caper run --afu SPEC [OPTIONS] -- PROGRAM ...  run a libcxl program with that AFU
   caper info SPEC                                show an AFU's descriptor
   caper list                                     list the built-in AFUs
+  caper profile list | show NAME                 list the timing profiles, or print one
   caper --version
 
 SPEC is a module, a built-in name, an RTL file or a .f file list.
@@ -36,13 +37,15 @@ int dispatch(const std::string& command, const Arguments& rest) {
     if (const auto spec = parse_info(rest)) return show_info(*spec);
   } else if (command == "list") {
     if (parse_list(rest)) list_builtins();
+  } else if (command == "profile") {
+    if (const auto options = parse_profile_command(rest)) show_profiles(options->shown);
   } else if (command == "--version") {
     fmt::print("caper {}\n", CAPER_VERSION);
   } else if (command == "--help" || command == "-h" || command == "help") {
     if (!rest.empty()) return dispatch(rest[0], {"--help"});
     fmt::print("{}", kHelp);
   } else {
-    refuse("unknown command '{}'; the commands are build, run, info and list", command);
+    refuse("unknown command '{}'; the commands are build, run, info, list and profile", command);
   }
   if (std::fflush(stdout) != 0) refuse("can't write to standard output");
   return 0;

@@ -1,9 +1,11 @@
 #include "run/report.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 
-#include "psl/parameters.hpp"
+#include "psl/link.hpp"
 #include "runtime/error.hpp"
 #include "system/refusal.hpp"
 
@@ -24,8 +26,8 @@ std::string counted(std::uint64_t number, const char* one, const char* many = nu
   return fmt::format("{} {}", grouped(number), many != nullptr ? many : std::string(one) + "s");
 }
 
-std::string modelled_time(std::uint64_t cycles) {
-  const double microseconds = static_cast<double>(cycles) / psl::Parameters{}.clock_mhz;
+std::string modelled_time(std::uint64_t cycles, double clock_mhz) {
+  const double microseconds = static_cast<double>(cycles) / clock_mhz;
   if (microseconds < 1e3) return fmt::format("{:.2f} us", microseconds);
   if (microseconds < 1e6) return fmt::format("{:.3f} ms", microseconds / 1e3);
   return fmt::format("{:.3f} s", microseconds / 1e6);
@@ -51,7 +53,23 @@ const char* describe(Activity activity) {
   return "has halted";
 }
 
-void print_card(std::size_t index, const CardReport& card) {
+void print_timing(const psl::Statistics& counts, const psl::Parameters& parameters) {
+  std::string line = fmt::format(
+      "  modelled: {} in {} of work, which is {}", counted(counts.cycles, "cycle"),
+      counted(counts.burst_count, "burst"), modelled_time(counts.cycles, parameters.clock_mhz));
+  if (counts.host_dependent_bursts != 0) {
+    line += fmt::format("; host-dependent in {}", counted(counts.host_dependent_bursts, "burst"));
+  }
+  say(line);
+  const LinkUse use = link_use(counts, parameters);
+  say(fmt::format("  {}, {}, {}, {}; link {:.0f}% busy to the card, {:.0f}% to the host",
+                  counted(counts.hits, "cache hit"), counted(counts.misses, "miss", "misses"),
+                  counted(counts.snoops, "snoop"),
+                  counted(counts.tlb_misses, "TLB miss", "TLB misses"), 100 * use.to_card,
+                  100 * use.to_host));
+}
+
+void print_card(std::size_t index, const CardReport& card, const psl::Parameters& parameters) {
   if (!card.used)
     return say(fmt::format("card{} ({}): the program never opened it", index, card.spec));
   const psl::Statistics& counts = card.statistics;
@@ -64,21 +82,35 @@ void print_card(std::size_t index, const CardReport& card) {
   add(counts.mmio_reads + counts.mmio_writes, "MMIO access", "MMIO accesses");
   add(counts.interrupts, "interrupt");
   add(counts.faults, "address fault");
+  add(counts.torn_atomics, "torn atomic");
   add(counts.afu_errors, "AFU error");
   add(counts.violations, "protocol violation");
   say(line);
-  say(fmt::format("  modelled: commands in flight for {} of {} simulated, which is {}",
-                  grouped(counts.busy_cycles), counted(counts.cycles, "cycle"),
-                  modelled_time(counts.busy_cycles)));
+  if (counts.commands != 0) print_timing(counts, parameters);
   for (const std::string& wave : card.waves) say("  waveform: " + wave);
 }
 
 }  // namespace
 
+LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters) {
+  if (counts.cycles == 0) return {};
+  const auto share = [&](std::uint64_t lines, double gb_per_s) {
+    // A write-back, or a command dropped by a reset, may outlast its burst.
+    return std::min(1.0, static_cast<double>(lines) * psl::cycles_per_line(parameters, gb_per_s) /
+                             static_cast<double>(counts.cycles));
+  };
+  return {share(counts.lines_to_card, parameters.read_gb_per_s),
+          share(counts.lines_to_host, parameters.write_gb_per_s)};
+}
+
 std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs) {
   std::vector<CardReport> cards(specs.size());
   for (std::size_t i = 0; i < cards.size(); ++i) cards[i].spec = specs[i];
   // The program can write to the block, so nothing in it is trusted as an index or a length.
+  const std::size_t logged = std::min<std::size_t>(block.bursts.taken, block.bursts.records.size());
+  for (const runtime::BurstRecord& record : std::span(block.bursts.records).first(logged)) {
+    if (record.card < cards.size()) cards[record.card].bursts.push_back(record.burst);
+  }
   const std::size_t taken = std::min<std::size_t>(block.records_taken, block.records.size());
   for (const runtime::CardRecord& record : std::span(block.records).first(taken)) {
     if (record.card >= cards.size()) continue;
@@ -87,9 +119,9 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
     card.activity = record.activity;
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();
-    for (const psl::Counter& counter : psl::kCounters) {
-      card.statistics.*counter.value += record.statistics.*counter.value;
-    }
+    psl::accumulate(card.statistics, record.statistics);
+    const psl::Burst& open = record.statistics.open_burst;
+    if (open.commands != 0 && logged < block.bursts.records.size()) card.bursts.push_back(open);
   }
   for (std::size_t i = 0; i < cards.size(); ++i) {
     const runtime::CardSetup& setup = block.cards[i];
@@ -105,11 +137,13 @@ bool any_failed(const std::vector<CardReport>& cards) {
   return std::ranges::any_of(cards, [](const CardReport& card) { return !card.failure.empty(); });
 }
 
-void print_summary(const std::vector<CardReport>& cards, const Ending& ending) {
-  for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i]);
-  const psl::Parameters model;
-  say(fmt::format("model: {} MHz, an assumed {} cycles for every command; the host is not timed",
-                  model.clock_mhz, model.latency));
+void print_summary(const std::vector<CardReport>& cards, const Profile& profile,
+                   const Ending& ending) {
+  for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i], profile.parameters);
+  say(fmt::format(
+      "model: profile {}{}{} at {} MHz; {}", profile.name, profile.settings.empty() ? "" : " with ",
+      fmt::join(profile.settings, ", "), profile.parameters.clock_mhz,
+      profile.parameters.chaos ? "under chaos, times predict nothing" : "the host is not timed"));
   say(fmt::format("wall clock: {:.2f} s", ending.took.count()));
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/profile.hpp"
 #include "psl/statistics.hpp"
 #include "run/supervisor.hpp"
 #include "runtime/run_block.hpp"
@@ -14,17 +15,27 @@ struct CardReport {
   std::string spec;
   bool used = false;
   psl::Statistics statistics;
+  std::vector<psl::Burst> bursts;
   std::string failure;
   runtime::Activity activity = runtime::Activity::Detached;
   std::vector<std::string> waves;
   bool wave_unfinished = false;
 };
 
+/// The share of the bursts' cycles for which each direction of the link carried data.
+struct LinkUse {
+  double to_card = 0;
+  double to_host = 0;
+};
+
+LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters);
+
 std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs);
 
 bool any_failed(const std::vector<CardReport>& cards);
 
-void print_summary(const std::vector<CardReport>& cards, const Ending& ending);
+void print_summary(const std::vector<CardReport>& cards, const Profile& profile,
+                   const Ending& ending);
 
 /// The reasons for a failing status. Shown with --quiet too.
 void print_failures(const std::vector<CardReport>& cards);
@@ -32,6 +43,7 @@ void print_failures(const std::vector<CardReport>& cards);
 /// Says what each AFU is doing, for a program that has run out of time.
 void print_activities(const std::vector<CardReport>& cards);
 
-std::string statistics_json(const std::vector<CardReport>& cards, const Ending& ending);
+std::string statistics_json(const std::vector<CardReport>& cards, const Profile& profile,
+                            const Ending& ending);
 
 }  // namespace caper::tool

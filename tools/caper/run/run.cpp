@@ -47,7 +47,8 @@ fs::path wave_of_card(const fs::path& wave, std::size_t card) {
 
 void set_up(RunBlock& block, const RunOptions& options) {
   block.card_count = static_cast<std::uint32_t>(options.specs.size());
-  block.handshake_limit = options.handshake_limit;
+  block.parameters = options.profile.parameters;
+  block.logs_bursts = options.statistics.has_value();
   block.wave_from = options.wave_from;
   block.wave_to = options.wave_to;
   for (std::size_t i = 0; i < options.specs.size(); ++i) {
@@ -82,11 +83,11 @@ bool save_statistics(const fs::path& file, const std::string& json) {
 
 void warn_of_empty_window(const std::vector<CardReport>& cards, const RunOptions& options) {
   for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
-    if (cards[i].used && cards[i].statistics.cycles <= options.wave_from) {
+    if (cards[i].used && cards[i].statistics.simulated_cycles <= options.wave_from) {
       runtime::say(
           fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
                       "the window",
-                      i, cards[i].statistics.cycles));
+                      i, cards[i].statistics.simulated_cycles));
     }
   }
 }
@@ -102,6 +103,8 @@ int run(const RunOptions& options) {
   set_up(block.get(), options);
   ::setenv(runtime::kRunVariable, block.path().c_str(), 1);
   put_libcxl_first();
+  const psl::Parameters& parameters = options.profile.parameters;
+  if (parameters.chaos) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
 
   const Ending ending = supervise(options.program, options.timeout, [&] {
     runtime::say(fmt::format("timed out after {} s",
@@ -111,10 +114,15 @@ int run(const RunOptions& options) {
 
   const std::vector<CardReport> cards = collect_reports(block.get(), options.specs);
   const bool saved =
-      !options.statistics || save_statistics(*options.statistics, statistics_json(cards, ending));
-  if (!options.quiet) print_summary(cards, ending);
+      !options.statistics ||
+      save_statistics(*options.statistics, statistics_json(cards, options.profile, ending));
+  if (!options.quiet) print_summary(cards, options.profile, ending);
   warn_of_empty_window(cards, options);
   print_failures(cards);
+  if (parameters.chaos &&
+      (ending.timed_out || ending.signal != 0 || ending.exit_code != 0 || any_failed(cards))) {
+    runtime::say(fmt::format("to make the same choices again: --chaos --seed {}", parameters.seed));
+  }
 
   if (ending.timed_out) return kStatusTimedOut;
   if (ending.signal != 0) die_by(ending.signal);

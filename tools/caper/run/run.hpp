@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "psl/parameters.hpp"
+#include "profile/profile.hpp"
 #include "system/commands.hpp"
 #include "system/files.hpp"
 
@@ -21,7 +21,7 @@ struct RunOptions {
   psl::Cycle wave_to = psl::kNever;
   std::optional<fs::path> statistics;
   std::optional<std::chrono::duration<double>> timeout;
-  psl::Cycle handshake_limit = psl::Parameters{}.handshake_limit;
+  Profile profile;
   bool quiet = false;
 };
 

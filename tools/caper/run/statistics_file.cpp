@@ -1,31 +1,89 @@
-// The fields written here are promised for good; see docs/running.md.
+// The fields written here are promised for good; see docs/statistics.md.
 #include <nlohmann/json.hpp>
 
-#include "psl/parameters.hpp"
+#include "profile/values.hpp"
+#include "psl/link.hpp"
 #include "run/report.hpp"
 
 namespace caper::tool {
+namespace {
 
-std::string statistics_json(const std::vector<CardReport>& cards, const Ending& ending) {
-  using Json = nlohmann::ordered_json;
+using Json = nlohmann::ordered_json;
+
+constexpr int kStatisticsSchema = 2;
+
+Json profile_json(const Profile& profile) {
+  Json json{{"name", profile.name}, {"base", profile.base->name}};
+  for (const Key& key : profile_keys()) {
+    json["values"][key.name] = Json::parse(value_text(profile.parameters, key));
+  }
+  return json;
+}
+
+Json histogram_json(const psl::Histogram& histogram) {
+  using psl::Histogram;
+  Json buckets = Json::array();
+  for (std::size_t i = 0; i < Histogram::kBuckets; ++i) {
+    if (histogram.counts[i] == 0) continue;
+    const Json to = i + 1 < Histogram::kBuckets ? Json(Histogram::start_of(i + 1) - 1) : Json();
+    buckets.push_back(
+        {{"from", Histogram::start_of(i)}, {"to", to}, {"count", histogram.counts[i]}});
+  }
+  return buckets;
+}
+
+Json bursts_json(const std::vector<psl::Burst>& bursts) {
+  Json list = Json::array();
+  for (const psl::Burst& burst : bursts) {
+    list.push_back({{"cycles", burst.cycles},
+                    {"commands", burst.commands},
+                    {"bytes_read", burst.bytes_read},
+                    {"bytes_written", burst.bytes_written},
+                    {"host_dependent", burst.host_dependent}});
+  }
+  return list;
+}
+
+Json card_json(const CardReport& card, const psl::Parameters& parameters) {
+  const psl::Statistics& counts = card.statistics;
+  Json entry{{"afu", card.spec},
+             {"opened", card.used},
+             {"failure", card.failure.empty() ? Json() : Json(card.failure)},
+             {"clock_mhz", parameters.clock_mhz}};
+  for (const psl::Counter& counter : psl::kCounters) {
+    entry[Json::json_pointer(counter.path)] = counts.*counter.value;
+  }
+  const LinkUse use = link_use(counts, parameters);
+  entry["link"]["use_to_card"] = use.to_card;
+  entry["link"]["use_to_host"] = use.to_host;
+  entry["latency"]["histogram"] = histogram_json(counts.latencies);
+  for (std::size_t i = 0; i < psl::kCommandKinds.size(); ++i) {
+    entry["commands_by_kind"][psl::kCommandKinds[i].name] = counts.commands_by_kind[i];
+  }
+  for (std::size_t code = 0; code < psl::kResponseNames.size(); ++code) {
+    const char* name = psl::kResponseNames[code];
+    if (name != nullptr) entry["responses_by_code"][name] = counts.responses_by_code[code];
+  }
+  entry["bursts"] = bursts_json(card.bursts);
+  return entry;
+}
+
+}  // namespace
+
+std::string statistics_json(const std::vector<CardReport>& cards, const Profile& profile,
+                            const Ending& ending) {
+  const psl::Parameters& parameters = profile.parameters;
   Json file;
-  file["schema"] = 1;
+  file["schema"] = kStatisticsSchema;
   file["caper_version"] = CAPER_VERSION;
   file["exit_code"] = ending.signal == 0 ? Json(ending.exit_code) : Json();
   file["signal"] = ending.signal != 0 ? Json(ending.signal) : Json();
   file["timed_out"] = ending.timed_out;
   file["wall_seconds"] = ending.took.count();
-  for (const CardReport& card : cards) {
-    Json entry;
-    entry["afu"] = card.spec;
-    entry["opened"] = card.used;
-    entry["failure"] = card.failure.empty() ? Json() : Json(card.failure);
-    entry["clock_mhz"] = psl::Parameters{}.clock_mhz;
-    for (const psl::Counter& counter : psl::kCounters) {
-      entry[counter.name] = card.statistics.*counter.value;
-    }
-    file["cards"].push_back(std::move(entry));
-  }
+  file["chaos"] = parameters.chaos;
+  file["seed"] = parameters.seed;
+  file["profile"] = profile_json(profile);
+  for (const CardReport& card : cards) file["cards"].push_back(card_json(card, parameters));
   // A file name need not be UTF-8.
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -1,0 +1,141 @@
+#include "psl/cache.hpp"
+
+namespace caper::psl {
+namespace {
+
+std::size_t lines_in_cache(const Parameters& parameters) {
+  return std::size_t{parameters.cache_kib} * 1024 / kLineBytes;
+}
+
+}  // namespace
+
+using coherence::Event;
+using coherence::State;
+
+Cache::Cache(SharedParts& shared, Fabric& fabric)
+    : shared_(shared),
+      fabric_(fabric),
+      write_cycles_(shared.parameters.cycles(shared.parameters.write_ns)),
+      lock_cycles_(shared.parameters.cycles(shared.parameters.lock_timeout_ns)),
+      ways_(lines_in_cache(shared.parameters), shared.parameters.cache_ways),
+      copies_(std::make_unique_for_overwrite<Line[]>(lines_in_cache(shared.parameters))),
+      capp_(fabric, *this) {}
+
+void Cache::catch_up(Cycle now) {
+  now_ = now;
+  while (!write_backs_.empty() && written_back(write_backs_.front()) <= now) finish_write_back();
+  if (lock_expiry_ <= now) expire_lock();
+  if (std::exchange(snooped_, false)) shared_.bursts.note_race();
+}
+
+void Cache::settle() {
+  while (!write_backs_.empty()) finish_write_back();
+  snooped_ = false;
+}
+
+void Cache::finish_write_back() {
+  apply(write_backs_.front(), Event::Grant);
+  write_backs_.pop_front();
+}
+
+void Cache::clear() {
+  lines_.clear();
+  ways_.clear();
+  write_backs_.clear();
+  reservation_.drop();
+  locked_ = kNoLine;
+  lock_expiry_ = kNever;
+  capp_.clear();
+}
+
+State Cache::state_of(Address line) {
+  const Entry* entry = lines_.find(line);
+  return entry != nullptr ? entry->state : State::Invalid;
+}
+
+coherence::Action Cache::apply(Address line, Event event) {
+  using enum coherence::Action;
+  Entry* entry = lines_.find(line);
+  const auto [next, action] = fabric_.take(entry != nullptr ? entry->state : State::Invalid, event);
+  if (entry == nullptr) {
+    if (next != State::Invalid) lines_.insert(line, {.state = next});
+    return action;
+  }
+  if (entry->way != nullptr) note_change(line, *entry, next);
+  entry->state = next;
+  if (action == WriteBack) {
+    entry->written_back = shared_.link.book(now_, Link::Cargo::ToHost) + write_cycles_;
+    write_backs_.push_back(line);
+  }
+  if (next == State::Invalid) lines_.erase(line);
+  if (action == Forget || action == Yield) capp_.serve(line, Event::Release);
+  if (action == Share) capp_.serve(line, Event::Demote);
+  return action;
+}
+
+void Cache::note_change(Address line, Entry& entry, State next) {
+  if (coherence::is_modified(entry.state) && !coherence::is_modified(next)) {
+    ++shared_.statistics.write_backs;
+  }
+  if ((entry.state == State::Locked) != (next == State::Locked)) {
+    locked_ = next == State::Locked ? line : kNoLine;
+    lock_expiry_ = next == State::Locked && lock_cycles_ != 0 ? now_ + lock_cycles_ : kNever;
+  }
+  if (!coherence::takes_a_way(next)) std::exchange(entry.way, nullptr)->key = Ways::kFree;
+}
+
+Line& Cache::allocate(Address line, std::uint64_t frame) {
+  constexpr std::uint64_t kLinesInFrame = (1U << kHostPageShift) / kLineBytes;
+  Ways::Way& way = ways_.victim(frame * kLinesInFrame + line / kLineBytes % kLinesInFrame, locked_);
+  if (way.key != Ways::kFree) {
+    ++shared_.statistics.evictions;
+    apply(way.key, Event::Replace);
+  }
+  way.key = line;
+  way.payload = shared_.bursts.number();
+  lines_.find(line)->way = &way;
+  return copies_[ways_.number_of(ways_.use(way))];
+}
+
+Line* Cache::copy_of(Address line) {
+  const Entry* entry = lines_.find(line);
+  if (entry == nullptr || entry->way == nullptr) return nullptr;
+  return &copies_[ways_.number_of(ways_.use(*entry->way))];
+}
+
+void Cache::notice_host_store(Address line) {
+  const Entry* entry = lines_.find(line);
+  if (entry == nullptr || entry->way == nullptr) return;
+  const std::uint64_t burst = shared_.bursts.number();
+  const bool matched_in_this_burst = std::exchange(entry->way->payload, burst) == burst;
+  Line memory;
+  if (shared_.attachment.memory->read(line, memory) &&
+      memory == copies_[ways_.number_of(*entry->way)]) {
+    return;
+  }
+  fabric_.host_stored(line);
+  // A store made before this burst began costs the same in every run.
+  snooped_ = false;
+  if (matched_in_this_burst) shared_.bursts.note_race();
+}
+
+bool Cache::snoop(Address line, Event event) {
+  snooped_ = true;
+  if (apply(line, event) == coherence::Action::Defer) return false;
+  ++shared_.statistics.snoops;
+  return true;
+}
+
+void Cache::lose_claims(Address line) {
+  if (reservation_.covers(line)) {
+    reservation_.drop();
+    snooped_ = true;
+  }
+  if (locked_ == line) expire_lock();
+}
+
+void Cache::expire_lock() {
+  if (locked_ != kNoLine) apply(locked_, Event::Expire);
+}
+
+}  // namespace caper::psl

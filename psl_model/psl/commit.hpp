@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "psl/address_space.hpp"
+
+namespace caper::psl {
+
+enum class Commit : std::uint8_t {
+  Whole,
+  Lost,  ///< The host got there first, and nothing was written.
+  Torn,  ///< The host changed a later word meanwhile, and that word keeps the host's value.
+  Denied,
+};
+
+/// Stores `desired` if memory still holds `expected`, for write_c and write_unlock.
+inline Commit commit_atomically(AddressSpace& memory, Address address, const std::byte* expected,
+                                std::span<const std::byte> desired) {
+  // An operand that fits is swapped whole: its unchanged bytes may be what the AFU relied on.
+  const bool fits = desired.size() <= kWidestSwap;
+  const std::size_t step = fits ? desired.size() : sizeof(std::uint64_t);
+  Commit outcome = Commit::Whole;
+  bool begun = false;
+  for (std::size_t at = 0; at < desired.size(); at += step) {
+    if (!fits && std::memcmp(expected + at, &desired[at], step) == 0) continue;
+    switch (memory.compare_and_swap(address + at, expected + at, desired.subspan(at, step))) {
+      case Swap::Denied:
+        return Commit::Denied;
+      case Swap::Differs:
+        if (!begun) return Commit::Lost;
+        outcome = Commit::Torn;
+        break;
+      case Swap::Swapped:
+        begun = true;
+        break;
+    }
+  }
+  return outcome;
+}
+
+}  // namespace caper::psl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+
+#include "psl/line_map.hpp"
+#include "psl/transaction.hpp"
+
+namespace caper::psl {
+
+/// Lets the commands to one line reach the cache one at a time, in issue order. That a card does
+/// so is the usual reading of IBM's manual, and is not confirmed.
+class LineOrder {
+ public:
+  explicit LineOrder(std::array<Transaction, kTagCount>& transactions)
+      : transactions_(transactions) {}
+
+  void join(Transaction& transaction) {
+    Tag* last = last_.find(transaction.line());
+    if (last == nullptr) {
+      last_.insert(transaction.line(), transaction.tag());
+      return;
+    }
+    transactions_[*last].followed = true;
+    transactions_[*last].follower = transaction.tag();
+    *last = transaction.tag();
+    transaction.behind = true;
+  }
+
+  /// Returns the transaction whose turn it now is, if any.
+  Transaction* leave(const Transaction& transaction) {
+    if (!transaction.followed) {
+      last_.erase(transaction.line());
+      return nullptr;
+    }
+    Transaction& next = transactions_[transaction.follower];
+    next.behind = false;
+    return &next;
+  }
+
+  void clear() { last_.clear(); }
+
+ private:
+  std::array<Transaction, kTagCount>& transactions_;
+  LineMap<Tag> last_;
+};
+
+}  // namespace caper::psl

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "psl/negotiation.hpp"
+#include "psl/statistics.hpp"
+
+namespace caper::psl {
+
+/// The cycles for which one line takes up a direction of the link.
+inline double cycles_per_line(const Parameters& parameters, double gb_per_s) {
+  return kLineBytes / (gb_per_s * lane_share(parameters)) * parameters.clock_mhz / 1000;
+}
+
+/// The link's bandwidth. Each direction carries messages in order. One with data takes as long as
+/// a whole line, and one without takes no time but waits its turn.
+class Link {
+ public:
+  enum class Cargo : std::uint8_t { None, ToHost, ToCard };
+
+  Link(const Parameters& parameters, Statistics& statistics)
+      : to_host_period_(ticks(cycles_per_line(parameters, parameters.write_gb_per_s))),
+        to_card_period_(ticks(cycles_per_line(parameters, parameters.read_gb_per_s))),
+        statistics_(statistics) {}
+
+  /// Books a request and its answer. Returns the cycle from which their latency runs.
+  Cycle book(Cycle now, Cargo cargo) {
+    Ticks start = std::max(now * kTicksPerCycle, to_host_free_);
+    if (cargo == Cargo::ToHost) {
+      to_host_free_ = start + to_host_period_;
+      ++statistics_.lines_to_host;
+    } else if (cargo == Cargo::ToCard) {
+      start = std::max(start, to_card_free_);
+      to_card_free_ = start + to_card_period_;
+      ++statistics_.lines_to_card;
+    }
+    return (start + kTicksPerCycle - 1) / kTicksPerCycle;
+  }
+
+  void clear() { to_host_free_ = to_card_free_ = 0; }
+
+ private:
+  using Ticks = std::uint64_t;
+  static constexpr Ticks kTicksPerCycle = 1 << 16;
+
+  static Ticks ticks(double cycles) {
+    return static_cast<Ticks>(std::llround(cycles * kTicksPerCycle));
+  }
+
+  Ticks to_host_period_;
+  Ticks to_card_period_;
+  Ticks to_host_free_ = 0;
+  Ticks to_card_free_ = 0;
+  Statistics& statistics_;
+};
+
+}  // namespace caper::psl

@@ -1,0 +1,44 @@
+#include "psl/page_map.hpp"
+
+#include <algorithm>
+
+namespace caper::psl {
+
+Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
+  // Below the first touch this wraps, which keeps the pages there whole and distinct.
+  const std::uint64_t distance = host_page - run.first_touched;
+  const auto page = static_cast<std::uint32_t>(distance / span_);
+  return {.page = run.ordinal << 32 | page,
+          .page_index = run.ordinal + page,
+          .frame = run.ordinal + distance};
+}
+
+std::optional<Placement> PageMap::find(Address address) const {
+  const std::uint64_t host_page = address >> kHostPageShift;
+  auto run = runs_.upper_bound(host_page);
+  if (run == runs_.begin() || host_page >= (--run)->second.end) return std::nullopt;
+  return place(run->second, host_page);
+}
+
+Placement PageMap::add(Address address) {
+  const std::uint64_t host_page = address >> kHostPageShift;
+  const auto above = runs_.upper_bound(host_page);
+  Run* below = above == runs_.begin() ? nullptr : &std::prev(above)->second;
+  const std::uint64_t floor = below != nullptr ? below->end : 0;
+  const std::uint64_t ceiling = above != runs_.end() ? above->first : ~std::uint64_t{0};
+
+  if (below != nullptr && host_page - floor < span_) {
+    below->end = std::min(floor + span_, ceiling);
+    return place(*below, host_page);
+  }
+  if (ceiling - host_page <= span_) {
+    auto run = runs_.extract(above);
+    run.key() = ceiling - std::min(span_, ceiling - floor);
+    return place(runs_.insert(std::move(run)).position->second, host_page);
+  }
+  const Run run{.end = host_page + span_, .first_touched = host_page, .ordinal = runs_.size()};
+  runs_.emplace(host_page, run);
+  return place(run, host_page);
+}
+
+}  // namespace caper::psl

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+
+#include "psl/ordering.hpp"
+#include "psl/page_map.hpp"
+#include "psl/sets.hpp"
+#include "psl/shared_parts.hpp"
+#include "psl/transaction.hpp"
+
+namespace caper::psl {
+
+/// The ERAT, the TLB, the table walk and the operating system behind them. It decides a command's
+/// fate in the cycle of its issue, and says when the translation would be over.
+class Translator {
+ public:
+  explicit Translator(SharedParts& shared);
+
+  /// Forgets the earlier program, and prefaults for the new one.
+  void attach();
+  /// The host may have changed its mappings.
+  void forget_permissions() { ++epoch_; }
+
+  /// Sets the transaction's `ready`, and its `frame` or its `response`.
+  void translate(Transaction& transaction, Cycle now);
+  /// Gives the transaction the response that its mode has for this cause, and starts any flushing.
+  void fail(Transaction& transaction, Response cause);
+  [[nodiscard]] const Flushing& flushing() const { return flushing_; }
+
+ private:
+  /// What was last learnt of a host page. It saves wall-clock time, and changes no count.
+  struct Memo {
+    std::uint64_t host_page = 0;
+    std::uint64_t epoch = 0;
+    bool writable = false;
+    Placement placement;
+  };
+
+  Cycle look_up(Transaction& transaction, Cycle start);
+  Cycle discover(Transaction& transaction, Memo& memo, Cycle start);
+  Cycle search(Transaction& transaction, const Placement& placement, Cycle start, bool absent);
+  Cycle give_up(Transaction& transaction, Response cause, Cycle start);
+  Cycle walk(Cycle start, bool faults);
+  bool is_absent(Address address);
+
+  SharedParts& shared_;
+  Cycle walk_cycles_;
+  Cycle fault_cycles_;
+  Flushing flushing_;
+  PageMap pages_;
+  /// Each entry holds the cycle from which it is filled.
+  Sets<Cycle> erat_;
+  Sets<Cycle> tlb_;
+  Cycle strict_free_ = 0;
+  Cycle walker_free_ = 0;
+  Cycle failure_known_ = 0;
+  std::uint64_t epoch_ = 1;
+  std::array<Memo, 64> memos_{};
+};
+
+}  // namespace caper::psl

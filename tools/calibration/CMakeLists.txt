@@ -1,0 +1,12 @@
+add_executable(transfers transfers.cpp)
+target_include_directories(transfers PRIVATE ../../afu ../../psl_model)
+target_link_libraries(transfers PRIVATE caper::cxl)
+
+add_executable(calibrate calibrate.cpp plot.cpp)
+target_link_libraries(calibrate PRIVATE caper_tool)
+target_compile_definitions(calibrate PRIVATE
+  CAPER_COMMAND="$<TARGET_FILE:caper>"
+  TRANSFERS="$<TARGET_FILE:transfers>"
+  EXERCISER_AFU="${PROJECT_BINARY_DIR}/hdl/exerciser.afu")
+caper_build_quickly(calibrate 0)
+add_dependencies(calibrate caper transfers exerciser)
