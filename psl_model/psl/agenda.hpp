@@ -8,14 +8,19 @@
 namespace caper::psl {
 
 /// The transactions that wait for a cycle, soonest first and then in issue order. Each is here at
-/// most once. Most are added at or near the end, so this is a sorted ring and not a heap.
+/// most once. Most are added at or near one end, so this is a sorted ring and not a heap.
 class Agenda {
  public:
   void add(const Transaction& transaction, Cycle due) {
     const Entry entry{due, transaction.serial << 8 | transaction.tag()};
-    std::size_t at = head_ + size_++;
-    for (; at != head_ && entry < slot(at - 1); --at) slot(at) = slot(at - 1);
+    std::size_t at = head_ + size_;
+    if (size_ != 0 && entry < slot(head_ + size_ / 2)) {
+      for (at = --head_; slot(at + 1) < entry; ++at) slot(at) = slot(at + 1);
+    } else {
+      for (; at != head_ && entry < slot(at - 1); --at) slot(at) = slot(at - 1);
+    }
     slot(at) = entry;
+    ++size_;
     due_ = std::min(due_, due);
   }
 

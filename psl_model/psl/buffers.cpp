@@ -12,7 +12,7 @@ void BeatQueue::push(const Transaction& transaction, Cycle due, bool junk_allowe
   queue_.push(transaction.tag(), std::max(due, free_));
 }
 
-BeatQueue::Plan BeatQueue::improvise(const Transaction& transaction, bool junk_allowed) {
+[[gnu::noinline]] BeatQueue::Plan BeatQueue::improvise(const Transaction& transaction, bool junk_allowed) {
   // The first commands get junk for certain, so that an AFU with only a few can't slip through.
   constexpr std::uint64_t kOpeningCommands = 4;
   constexpr std::uint32_t kMostJunkBeats = 3;
@@ -104,7 +104,7 @@ Transaction* Fetches::drive(Cycle now, ToAfu& out) {
   return move.last ? &transaction : nullptr;
 }
 
-bool Fetches::changed(const Transaction& transaction) const {
+[[gnu::noinline]] bool Fetches::changed(const Transaction& transaction) const {
   return !std::ranges::equal(transaction.part_of(transaction.data),
                              transaction.part_of(first_fetches_[transaction.tag()]));
 }

@@ -33,7 +33,7 @@ void Cache::settle() {
   snooped_ = false;
 }
 
-void Cache::finish_write_back() {
+[[gnu::noinline]] void Cache::finish_write_back() {
   apply(write_backs_.front(), Event::Grant);
   write_backs_.pop_front();
 }
@@ -73,7 +73,7 @@ coherence::Action Cache::apply(Address line, Event event) {
   return action;
 }
 
-void Cache::note_change(Address line, Entry& entry, State next) {
+[[gnu::noinline]] void Cache::note_change(Address line, Entry& entry, State next) {
   if (coherence::is_modified(entry.state) && !coherence::is_modified(next)) {
     ++shared_.statistics.write_backs;
   }
@@ -119,7 +119,7 @@ void Cache::notice_host_store(Address line) {
   if (matched_in_this_burst) shared_.bursts.note_race();
 }
 
-bool Cache::snoop(Address line, Event event) {
+[[gnu::noinline]] bool Cache::snoop(Address line, Event event) {
   snooped_ = true;
   if (apply(line, event) == coherence::Action::Defer) return false;
   ++shared_.statistics.snoops;
@@ -134,7 +134,7 @@ void Cache::lose_claims(Address line) {
   if (locked_ == line) expire_lock();
 }
 
-void Cache::expire_lock() {
+[[gnu::noinline]] void Cache::expire_lock() {
   if (locked_ != kNoLine) apply(locked_, Event::Expire);
 }
 

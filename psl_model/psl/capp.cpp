@@ -15,7 +15,7 @@ void Fabric::no_row(State state, Event event) {
                                      static_cast<int>(state), static_cast<int>(event)));
 }
 
-void Fabric::host_stored(Address line) {
+[[gnu::noinline]] void Fabric::host_stored(Address line) {
   break_claims(nullptr, line);
   announce(nullptr, line, Event::BusWrite);
 }
@@ -64,7 +64,7 @@ Snooped Capp::serve(Address line, Event event) {
   return outcome;
 }
 
-Snooped Capp::observe(Address line, Event event) {
+[[gnu::noinline]] Snooped Capp::observe(Address line, Event event) {
   // The entry changes only with the cache's answer, which comes through serve().
   const coherence::Action action = fabric_.take(state_of(line), event).action;
   if (action == coherence::Action::Nothing) return Snooped::Nobody;

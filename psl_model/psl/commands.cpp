@@ -4,7 +4,7 @@
 
 namespace caper::psl {
 
-std::string describe(const Command& command) {
+[[gnu::noinline]] std::string describe(const Command& command) {
   const CommandKind* kind = find_kind(command.opcode);
   if (kind == nullptr) {
     return fmt::format("opcode {:#06x} at {:#x}, tag {}", static_cast<unsigned>(command.opcode),

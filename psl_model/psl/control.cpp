@@ -52,7 +52,7 @@ void Control::access(Cycle now, const MmioAccess& access) {
   go(Step::SendMmio, now);
 }
 
-void Control::drive(Cycle now, ToAfu& out) {
+[[gnu::noinline]] void Control::drive(Cycle now, ToAfu& out) {
   if (step_due_ <= now) take_step(now, out);
   if (timebase_due_ <= now) {
     const double ticks = static_cast<double>(now) * kTimebaseMhz / shared_.parameters.clock_mhz;
@@ -98,7 +98,7 @@ void Control::take_step(Cycle now, ToAfu& out) {
   }
 }
 
-void Control::observe(Cycle now, const FromAfu& bus) {
+[[gnu::noinline]] void Control::observe(Cycle now, const FromAfu& bus) {
   if (state_ == JobState::Halted || state_ == JobState::PoweredOn) return;
   if ((bus.signals & FromAfu::kMmioAck) != 0) observe_ack(now, bus);
   if (step_ == Step::AwaitRunning && bus.running) {
@@ -157,7 +157,7 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
   go(Step::None, kNever);
 }
 
-void Control::halt(const std::string& reason) {
+[[gnu::noinline]] void Control::halt(const std::string& reason) {
   if (state_ == JobState::Halted) return;
   state_ = JobState::Halted;
   timebase_due_ = kNever;

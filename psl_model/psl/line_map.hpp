@@ -68,7 +68,7 @@ class LineMap {
   }
 
   std::size_t size_ = 0;
-  std::size_t mask_ = 63;
+  std::size_t mask_ = 511;
   int shift_ = std::countl_zero(mask_);
   std::vector<Slot> slots_ = std::vector<Slot>(mask_ + 1);
 };

@@ -34,7 +34,7 @@ MemoryPath::MemoryPath(SharedParts& shared, Fabric& fabric)
       reservation_cycles_(shared.parameters.cycles(shared.parameters.reservation_timeout_ns)),
       cache_(shared, fabric) {}
 
-void MemoryPath::drive(Cycle now) {
+[[gnu::noinline]] void MemoryPath::drive(Cycle now) {
   const std::lock_guard turn(fabric_);
   cache_.catch_up(now);
   lock_expiry_ = cache_.lock_expiry();
@@ -45,7 +45,7 @@ void MemoryPath::settle() {
   cache_.settle();
 }
 
-void MemoryPath::unlock() {
+[[gnu::noinline]] void MemoryPath::unlock() {
   const std::lock_guard turn(fabric_);
   cache_.expire_lock();
 }
@@ -139,7 +139,7 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
   return {allowed ? Next::Finish : Next::Denied, due};
 }
 
-bool MemoryPath::fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now) {
+[[gnu::noinline]] bool MemoryPath::fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now) {
   const Address line = transaction.line();
   if (granted == coherence::Action::Fill) {
     Line& copy = cache_.allocate(line, transaction.frame);
@@ -154,7 +154,7 @@ bool MemoryPath::fill_and_replay(Transaction& transaction, coherence::Action gra
   return perform(transaction, cache_.copy_of(line), now);
 }
 
-void MemoryPath::take_liberties(Transaction& transaction) {
+[[gnu::noinline]] void MemoryPath::take_liberties(Transaction& transaction) {
   Chaos& chaos = shared_.chaos;
   const Address line = transaction.line();
   const Claim claim = transaction.kind->claim;
@@ -231,7 +231,7 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   return true;
 }
 
-bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy, Cycle now) {
+[[gnu::noinline]] bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy, Cycle now) {
   // A locked line stays cached, so its copy is what the AFU saw. A reserved one may not have.
   const bool reserved = transaction.kind->claim == Claim::IfReserved;
   const Commit outcome =
@@ -252,7 +252,7 @@ bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy, Cy
   return outcome != Commit::Denied;
 }
 
-void MemoryPath::count_claim(const Transaction& transaction, Cycle now) {
+[[gnu::noinline]] void MemoryPath::count_claim(const Transaction& transaction, Cycle now) {
   const Claim claim = transaction.kind->claim;
   const bool lost =
       transaction.response == Response::Nres || transaction.response == Response::Nlock;

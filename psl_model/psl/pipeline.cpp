@@ -154,7 +154,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
 }
 
 // Translation let the command through, so later ones may be on their way or even over.
-void Pipeline::fail_late(Transaction& transaction, Response cause) {
+[[gnu::noinline]] void Pipeline::fail_late(Transaction& transaction, Response cause) {
   translator_.fail(transaction, cause);
   translator_.forget_permissions();
   for (Transaction& other : transactions_) {
@@ -166,7 +166,7 @@ void Pipeline::fail_late(Transaction& transaction, Response cause) {
   }
 }
 
-void Pipeline::conclude(Transaction& transaction) {
+[[gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
   polls_.note_progress();
   transaction.stage = Stage::Reply;
   if (transaction.tells_program) tell_of_fault(transaction);
@@ -179,7 +179,7 @@ void Pipeline::conclude(Transaction& transaction) {
   }
 }
 
-void Pipeline::tell_of_fault(const Transaction& transaction) {
+[[gnu::noinline]] void Pipeline::tell_of_fault(const Transaction& transaction) {
   ++shared_.statistics.faults;
   const bool store = transaction.writes();
   shared_.observer.on_fault({.command = transaction.command,
@@ -235,7 +235,7 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   shared_.bursts.note_response(now);
 }
 
-void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {
+[[gnu::noinline]] void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {
   Transaction& transaction = transactions_[beat.tag];
   // Bytes outside a partial write are ignored, and so is their parity.
   const std::size_t first = offset_in_line(transaction.command.address) / 8;
@@ -252,7 +252,7 @@ void Pipeline::settle() {
   shared_.link.clear();
 }
 
-void Pipeline::clear() {
+[[gnu::noinline]] void Pipeline::clear() {
   if (in_flight_ != 0) {
     for (Transaction& transaction : transactions_) transaction.stage = Stage::Free;
   }

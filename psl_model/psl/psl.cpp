@@ -65,7 +65,8 @@ void Psl::let_burst_end() {
   }
 }
 
-void Psl::run(Cycle cycles) {
+// Flattened, as calls cost more than most steps do. The rare paths are marked noinline.
+[[gnu::flatten]] void Psl::run(Cycle cycles) {
   Statistics& statistics = shared_.statistics;
   const Cycle end = now_ + cycles;
   const bool was_busy = busy();
@@ -77,10 +78,6 @@ void Psl::run(Cycle cycles) {
     }
     const bool was_in_flight = in_flight() != 0;
     pipeline_.drive(now_, to_afu_);
-    // An AFU that has ended will never unlock, and its clock is about to stop.
-    if (state() == JobState::Ended) [[unlikely]] {
-      if (in_flight() == 0) pipeline_.unlock();
-    }
 
     const Cycle until = std::min(std::min(pipeline_.due(), control_.due()), end);
     const Cycle ran = afu_.advance(to_afu_, from_afu_, busy() == was_busy ? until - now_ : 1);
@@ -92,6 +89,8 @@ void Psl::run(Cycle cycles) {
     if (from_afu_.signals != 0) observe(now_ - 1);
   }
   if (state() == JobState::Halted) pipeline_.clear();
+  // An AFU that has ended will never unlock, and its clock is about to stop.
+  if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();
 }
 
 void Psl::observe(Cycle cycle) {
@@ -106,7 +105,6 @@ void Psl::observe(Cycle cycle) {
     }
     control_.observe(cycle, from_afu_);
     if (!control_.takes_commands()) pipeline_.clear();
-    if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();
   }
   if ((signals & FromAfu::kCommand) != 0 && control_.takes_commands()) take_command(cycle);
 }

@@ -18,8 +18,9 @@ class TagQueue {
 
   Tag pop() {
     const Tag tag = front();
-    head_ = (head_ + 1) % kTagCount;
-    due_ = --size_ == 0 ? kNever : entries_[head_].due;
+    // A queue that keeps emptying then stays in one line of the processor's cache.
+    head_ = --size_ == 0 ? 0 : (head_ + 1) % kTagCount;
+    due_ = size_ == 0 ? kNever : entries_[head_].due;
     return tag;
   }
 

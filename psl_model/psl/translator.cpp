@@ -58,7 +58,7 @@ Cycle Translator::look_up(Transaction& transaction, Cycle start) {
   return search(transaction, memo.placement, start, false);
 }
 
-Cycle Translator::discover(Transaction& transaction, Memo& memo, Cycle start) {
+[[gnu::noinline]] Cycle Translator::discover(Transaction& transaction, Memo& memo, Cycle start) {
   const Address address = transaction.command.address;
   const Mode mode = mode_of(transaction.command.ordering);
   const std::optional<Placement> known = pages_.find(address);
@@ -116,7 +116,7 @@ Cycle Translator::walk(Cycle start, bool faults) {
   return walker_free_ = std::max(start, walker_free_) + walk_cycles_ + fault;
 }
 
-Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {
+[[gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {
   const Mode mode = mode_of(transaction.command.ordering);
   fail(transaction, cause);
   ++shared_.statistics.erat_misses;
@@ -130,7 +130,7 @@ Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start)
   return ready;
 }
 
-void Translator::fail(Transaction& transaction, Response cause) {
+[[gnu::noinline]] void Translator::fail(Transaction& transaction, Response cause) {
   transaction.response = flushing_.fail(transaction.command, cause);
   transaction.tells_program =
       cause == Response::Aerror && mode_of(transaction.command.ordering).interrupts_os;
