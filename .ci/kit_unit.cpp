@@ -9,4 +9,6 @@ struct Traced : Vafu {
   void trace(VerilatedFstC* file, int levels);
 };
 
-template class caper::rtl::VerilatedAfu<Traced>;
+void clear_inputs(Traced& top);
+
+template class caper::rtl::VerilatedAfu<Traced, clear_inputs>;

@@ -18,7 +18,7 @@ target_link_libraries(caper_psl PUBLIC fmt::fmt)
 set_target_properties(caper_psl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # A module is compiled against these, and only fits a runtime with the same ones.
-set(module_headers psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp)
+set(module_headers psl/chaos_kinds.hpp psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp)
 caper_ship(${CAPER_LIB_DIR}/kit/psl ${module_headers})
 set(abi "")
 foreach(header IN LISTS module_headers)

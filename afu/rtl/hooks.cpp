@@ -17,6 +17,7 @@ constexpr std::uint64_t kRepeatsShown = 10;
 
 thread_local std::string last_text;
 thread_local std::uint64_t repeats = 0;
+thread_local bool stops_excused = false;
 
 // Not through stdio, whose lock the program may hold while it waits for the card.
 void write_stderr(std::string_view text) {
@@ -49,6 +50,8 @@ void flush_repeats() {
   repeats = 0;
 }
 
+void excuse_stops(bool on) { stops_excused = on; }
+
 int print_list(const char* format, va_list arguments) {
   va_list again;
   va_copy(again, arguments);
@@ -77,10 +80,12 @@ int print(const char* format, ...) {
 // These throw because Verilator's generated code does not expect them to return.
 
 void vl_finish(const char* file, int line, const char* /*scope*/) {
+  if (caper::rtl::stops_excused) return;
   throw std::runtime_error("the RTL called $finish" + caper::rtl::place(file, line));
 }
 
 void vl_stop(const char* file, int line, const char* /*scope*/) {
+  if (caper::rtl::stops_excused) return;
   const std::string complaint = caper::rtl::last_complaint();
   if (!complaint.empty()) throw std::runtime_error("the RTL failed: " + complaint);
   throw std::runtime_error("the RTL called $stop or $fatal" + caper::rtl::place(file, line));

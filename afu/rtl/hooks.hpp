@@ -19,4 +19,8 @@ int print_list(const char* format, va_list arguments);
 /// Prints the count that print() still holds back for this thread.
 void flush_repeats();
 
+/// While on, this thread's $stop, $fatal and $finish do nothing: a design's own checks can't be
+/// expected to hold in a random state, before its first reset.
+void excuse_stops(bool on);
+
 }  // namespace caper::rtl

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "psl/port.hpp"
+#include "psl/module.hpp"
 #include "psl/random.hpp"
 #include "rtl/lanes.hpp"
 
@@ -10,12 +10,17 @@ namespace caper::rtl {
 /// holds until the bus is next used, so that it doesn't depend on how long the host takes.
 class IdleJunk {
  public:
-  explicit IdleJunk(std::uint64_t seed) : seed_(seed), random_(~seed) {}
+  explicit IdleJunk(const psl::AfuOptions& options)
+      : covered_((options.chaos.has(psl::ChaosKind::IdleBuses) ? ~0U ^ psl::ToAfu::kJob : 0U) |
+                 (options.chaos.has(psl::ChaosKind::Wed) ? 0U | psl::ToAfu::kJob : 0U)),
+        seed_(options.seed),
+        random_(~options.seed) {}
 
   /// `buses` are signals of ToAfu. Returns the parity of ha_bwdata if that was one of them.
   template <typename Pins>
   [[gnu::noinline]] std::uint8_t cover(Pins& pins, unsigned buses, std::uint8_t data_parity) {
     using psl::ToAfu;
+    buses &= covered_;
     if ((buses & ToAfu::kDeliver) != 0) {
       psl::Line junk;
       random_.fill(junk);
@@ -62,6 +67,7 @@ class IdleJunk {
     pins.ha_mmdatapar = odd_parity(pins.ha_mmdata);
   }
 
+  unsigned covered_;
   std::uint64_t seed_;
   psl::Random random_;
 };

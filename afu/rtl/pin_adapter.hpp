@@ -15,18 +15,12 @@ namespace caper::rtl {
 template <typename Pins>
 class PinAdapter {
  public:
+  /// Every input must be 0.
   PinAdapter(Pins& pins, const psl::AfuOptions& options) {
     pins.ha_croom = static_cast<std::uint8_t>(options.credits);
     pins.ha_jcompar = pins.ha_jeapar = pins.ha_mmadpar = pins.ha_mmdatapar = 1;
     pins.ha_brtagpar = pins.ha_bwtagpar = pins.ha_rtagpar = 1;
-    if (options.chaos) {
-      // The random initial state takes in the inputs too.
-      pins.ha_bwvalid = pins.ha_brvalid = pins.ha_rvalid = pins.ha_mmval = pins.ha_jval = 0;
-      pins.ha_mmad = 0;
-      if constexpr (requires { pins.ha_rcachestate; }) pins.ha_rcachestate = 0;
-      if constexpr (requires { pins.ha_rcachepos; }) pins.ha_rcachepos = 0;
-      bus_parity_ = junk_.emplace(options.seed).cover(pins, ~0U, bus_parity_);
-    }
+    if (options.chaos.any()) bus_parity_ = junk_.emplace(options).cover(pins, ~0U, bus_parity_);
     pins.ha_bwpar = bus_parity_;
   }
 

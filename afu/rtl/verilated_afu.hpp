@@ -2,6 +2,7 @@
 
 #include <verilated.h>
 
+#include <algorithm>
 #include <exception>
 #include <string>
 #include <type_traits>
@@ -15,11 +16,11 @@
 namespace caper::rtl {
 
 /// Clocks a Verilated class as an AFU. Compile it with that class, so that eval() can be inlined.
-template <typename Top>
+template <typename Top, void (*kClearInputs)(Top&)>
 class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
-      : top_(prepared(context_, options), ""), pins_(*top_.rootp, options) {
+      : top_(prepared(context_, options), ""), pins_(with_inputs_cleared(top_), options) {
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
     guarded([&] { wave_.open(top_, options); });
@@ -28,7 +29,10 @@ class VerilatedAfu final : public psl::AfuPort {
   VerilatedAfu(const VerilatedAfu&) = delete;
   VerilatedAfu& operator=(const VerilatedAfu&) = delete;
 
-  ~VerilatedAfu() override { flush_repeats(); }
+  ~VerilatedAfu() override {
+    flush_repeats();
+    excuse_stops(false);
+  }
 
   bool finish() noexcept override {
     return !halt_reason_.empty() || cycle_ == 0 || guarded([&] { top_.final(); });
@@ -36,6 +40,8 @@ class VerilatedAfu final : public psl::AfuPort {
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {
     const psl::Cycle first = cycle_;
+    if ((in.signals & psl::ToAfu::kJob) != 0)
+      first_job_command_ = std::min(first_job_command_, first);
     if (halt_reason_.empty() && guarded([&] { run(in, out, first + limit); })) [[likely]] {
       return cycle_ - first;
     }
@@ -66,14 +72,21 @@ class VerilatedAfu final : public psl::AfuPort {
     context.commandArgs(0, static_cast<const char**>(nullptr));
     // Until the first reset is over, registers hold values that the design never promised.
     context.assertOn(false);
-    if (options.chaos) {
+    if (options.chaos.has(psl::ChaosKind::InitialState)) {
       constexpr int kRandomValues = 2;
       context.randReset(kRandomValues);
+      excuse_stops(true);
       // Verilator takes a seed of 0 to mean any.
       context.randSeed(static_cast<int>(psl::Random(options.seed).below(0x7FFF'FFFF)) + 1);
     }
     Wave::prepare(context);
     return &context;
+  }
+
+  /// A random initial state takes in the inputs too.
+  static Root& with_inputs_cleared(Top& top) {
+    kClearInputs(top);
+    return *top.rootp;
   }
 
   template <typename Work>
@@ -105,11 +118,17 @@ class VerilatedAfu final : public psl::AfuPort {
       settle(root, 1, 2 * cycle + 2, false);
       cycle_ = cycle + 1;
       if (cycle + 1 == end || signals != 0) {
-        if ((signals & psl::FromAfu::kJobDone) != 0) context_.assertOn(true);
+        if ((signals & psl::FromAfu::kJobDone) != 0) note_job_done(cycle);
         out.signals = signals;
         return;
       }
     }
+  }
+
+  void note_job_done(psl::Cycle cycle) {
+    if (cycle <= first_job_command_) return;
+    context_.assertOn(true);
+    excuse_stops(false);
   }
 
   void settle(Root& root, std::uint8_t clock, std::uint64_t half_periods, bool dump) {
@@ -129,19 +148,21 @@ class VerilatedAfu final : public psl::AfuPort {
   Pins pins_;
   Wave wave_;
   psl::Cycle cycle_ = 0;
+  /// It is a Reset. A random state may raise ah_jdone before that.
+  psl::Cycle first_job_command_ = psl::kNever;
   std::uint64_t half_period_ = 2;
   std::string halt_reason_;
 };
 
 /// The module for `Top`, built from the recipe between two linker symbols.
-template <typename Top>
+template <typename Top, void (*kClearInputs)(Top&)>
 psl::Module describe_module(const char* abi, const char* recipe, const char* recipe_end) {
   return {.abi = abi,
           .records_waves = Wave::kRecords,
           .recipe = recipe,
           .recipe_bytes = static_cast<std::size_t>(recipe_end - recipe),
           .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
-            return new VerilatedAfu<Top>(options);
+            return new VerilatedAfu<Top, kClearInputs>(options);
           }};
 }
 

@@ -5,14 +5,15 @@ namespace caper::psl {
 void BeatQueue::push(const Transaction& transaction, Cycle due, bool junk_allowed) {
   Plan& plan = plans_[transaction.tag()];
   plan = {.beats = 0b01'00, .count = 2};
-  if (shared_.chaos.on()) [[unlikely]] {
+  if (shared_.chaos.does(ChaosKind::Transfers)) [[unlikely]] {
     plan = improvise(transaction, junk_allowed);
   }
   plan.waiting_since = due;
   queue_.push(transaction.tag(), std::max(due, free_));
 }
 
-[[gnu::noinline]] BeatQueue::Plan BeatQueue::improvise(const Transaction& transaction, bool junk_allowed) {
+[[gnu::noinline]] BeatQueue::Plan BeatQueue::improvise(const Transaction& transaction,
+                                                       bool junk_allowed) {
   // The first commands get junk for certain, so that an AFU with only a few can't slip through.
   constexpr std::uint64_t kOpeningCommands = 4;
   constexpr std::uint32_t kMostJunkBeats = 3;
@@ -91,7 +92,8 @@ Transaction* Fetches::drive(Cycle now, ToAfu& out) {
     requested_[collection % requested_.size()] = move;
     collections_.push(move.beat.tag, collection);
     // Existing AFUs rely on ha_brtag holding until they have answered.
-    if (move.last && !shared_.parameters.overlap_buffer_reads && !shared_.chaos.on()) {
+    if (move.last && !shared_.parameters.overlap_buffer_reads &&
+        !shared_.chaos.does(ChaosKind::Transfers)) {
       beats_.rest_until(collection + 1);
     }
   }

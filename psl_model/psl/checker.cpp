@@ -53,7 +53,8 @@ const Rule* Checker::check_access(Cycle now, const Issue& issue) {
   observer_.on_violation(record(now, rule, detail));
 }
 
-[[gnu::noinline]] std::string Checker::record(Cycle now, const Rule& rule, const std::string& detail) {
+[[gnu::noinline]] std::string Checker::record(Cycle now, const Rule& rule,
+                                              const std::string& detail) {
   ++statistics_.violations;
   std::string text = fmt::format("protocol violation at cycle {}: {}", now, rule.broken);
   if (!detail.empty()) text += fmt::format(" ({})", detail);

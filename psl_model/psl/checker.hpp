@@ -25,7 +25,9 @@ struct Issue {
 class Checker {
  public:
   Checker(const Parameters& parameters, Observer& observer, Statistics& statistics)
-      : strict_(parameters.chaos), observer_(observer), statistics_(statistics) {}
+      : strict_(parameters.chaos.has(ChaosKind::Rules)),
+        observer_(observer),
+        statistics_(statistics) {}
 
   void begin_job() { read_latency_ = 0; }
 

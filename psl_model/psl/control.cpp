@@ -150,7 +150,8 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
   if (mmio_.read) {
     mmio_.data = mmio_.doubleword ? bus.mmio_data : bus.mmio_data & 0xFFFF'FFFF;
     if (bus.bad_mmio_parity) shared_.checker.report(now, rules::kMmioParity, describe_access());
-    if (shared_.chaos.on() && !mmio_.doubleword && bus.mmio_data >> 32 != mmio_.data) {
+    if (shared_.chaos.does(ChaosKind::Rules) && !mmio_.doubleword &&
+        bus.mmio_data >> 32 != mmio_.data) {
       shared_.checker.report(now, rules::kMmioHalves, describe_access());
     }
   }

@@ -139,7 +139,8 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
   return {allowed ? Next::Finish : Next::Denied, due};
 }
 
-[[gnu::noinline]] bool MemoryPath::fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now) {
+[[gnu::noinline]] bool MemoryPath::fill_and_replay(Transaction& transaction,
+                                                   coherence::Action granted, Cycle now) {
   const Address line = transaction.line();
   if (granted == coherence::Action::Fill) {
     Line& copy = cache_.allocate(line, transaction.frame);
@@ -197,7 +198,7 @@ bool MemoryPath::load(Transaction& transaction, const Line* copy, Cycle now) {
   std::span<std::byte> bytes = transaction.data;
   if (transaction.kind->action == Action::ReadPart) {
     transaction.data.fill(kUnrequestedByte);
-    if (shared_.chaos.on()) shared_.chaos.random().fill(transaction.data);
+    if (shared_.chaos.does(ChaosKind::Transfers)) shared_.chaos.random().fill(transaction.data);
     address = transaction.command.address;
     bytes = transaction.part_of(transaction.data);
   }
@@ -231,7 +232,8 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   return true;
 }
 
-[[gnu::noinline]] bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy, Cycle now) {
+[[gnu::noinline]] bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy,
+                                                    Cycle now) {
   // A locked line stays cached, so its copy is what the AFU saw. A reserved one may not have.
   const bool reserved = transaction.kind->claim == Claim::IfReserved;
   const Commit outcome =

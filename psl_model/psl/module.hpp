@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "psl/chaos_kinds.hpp"
 #include "psl/port.hpp"
 
 namespace caper::psl {
@@ -13,8 +14,7 @@ struct AfuOptions {
   const char* wave_path = nullptr;  ///< Null for no waveform.
   Cycle wave_from = 0;
   Cycle wave_to = kNever;
-  /// Random initial state and junk on idle buses, from `seed`.
-  bool chaos = false;
+  ChaosKinds chaos{};
   std::uint64_t seed = 0;
 };
 

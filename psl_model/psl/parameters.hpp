@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "psl/chaos_kinds.hpp"
 #include "psl/protocol.hpp"
 
 namespace caper::psl {
@@ -56,7 +57,7 @@ struct Parameters {
   // Not part of a profile.
   /// How long the AFU may take over a Reset, a Start or an MMIO access.
   Cycle handshake_limit = 1'000'000;
-  bool chaos = false;
+  ChaosKinds chaos{};
   std::uint64_t seed = 0;
 
   /// The nearest whole number of cycles, but never 0 for a time that isn't.

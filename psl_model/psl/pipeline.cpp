@@ -203,7 +203,7 @@ void Pipeline::respond_after(Transaction& transaction, Cycle now, Cycle delay) {
   // The parity of the last buffer write takes one more cycle, and must come before the response.
   constexpr Cycle kLeastDelay = 2;
   transaction.stage = Stage::Respond;
-  if (shared_.chaos.on()) [[unlikely]] {
+  if (shared_.chaos.does(ChaosKind::Delays)) [[unlikely]] {
     agenda_.add(transaction, now + kLeastDelay + shared_.chaos.extra_delay());
   } else {
     responses_.push(transaction.tag(), now + delay);

@@ -110,10 +110,10 @@ Cycle Translator::walk(Cycle start, bool faults) {
   ++shared_.statistics.tlb_misses;
   shared_.statistics.page_faults += faults;
   // Under chaos a fault may be quick, which keeps such runs short.
-  const Cycle fault = !faults              ? 0
-                      : shared_.chaos.on() ? shared_.chaos.extra_delay()
-                                           : fault_cycles_;
-  return walker_free_ = std::max(start, walker_free_) + walk_cycles_ + fault;
+  const auto fault_time = [this] {
+    return shared_.chaos.does(ChaosKind::Delays) ? shared_.chaos.extra_delay() : fault_cycles_;
+  };
+  return walker_free_ = std::max(start, walker_free_) + walk_cycles_ + (faults ? fault_time() : 0);
 }
 
 [[gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {

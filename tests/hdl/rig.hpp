@@ -11,7 +11,7 @@
 namespace caper::test {
 
 inline psl::Parameters chaos(std::uint64_t seed, unsigned credits = 64) {
-  return {.credits = credits, .chaos = true, .seed = seed};
+  return {.credits = credits, .chaos = psl::ChaosKinds::all(), .seed = seed};
 }
 
 class Rig {

@@ -19,7 +19,7 @@ void issue_64_mixed(System& system, unsigned seed) {
 }
 
 TEST(ChaosAtThePort, AnswersEachTagOnceAfterItsTransfersAndReturnsEveryCredit) {
-  System system({.chaos = true, .seed = 1});
+  System system({.chaos = ChaosKinds::all(), .seed = 1});
   for (unsigned seed = 0; seed < 1000; ++seed) {
     system.afu.seen.clear();
     system.afu.credits_returned = 0;
@@ -46,7 +46,7 @@ TEST(ChaosAtThePort, AnswersEachTagOnceAfterItsTransfersAndReturnsEveryCredit) {
 
 TEST(ChaosAtThePort, EnforcesTheRulesThatIbmsSimulatorLetsPass) {
   for (const bool chaos : {false, true}) {
-    System system({.chaos = chaos});
+    System system({.chaos = chaos ? ChaosKinds::all() : ChaosKinds{}});
     EXPECT_EQ(system.perform(Opcode::ReadClNa, kBase, 32),
               chaos ? Response::Failed : Response::Done);
     system.psl.access({.doubleword = false});
@@ -62,7 +62,7 @@ TEST(ChaosAtThePort, EnforcesTheRulesThatIbmsSimulatorLetsPass) {
 }
 
 TEST(ChaosAtThePort, NamesWriteDataThatChangesBeforeItsResponse) {
-  System system({.chaos = true});
+  System system({.chaos = ChaosKinds::all()});
   for (int write = 0; write < 40 && system.reports.violations.empty(); ++write) {
     system.issue({kBase, Opcode::WriteNa, 8, 0, 0, Ordering::Abort});
     for (unsigned cycle = 0; cycle == 0 || system.psl.in_flight() != 0; ++cycle) {

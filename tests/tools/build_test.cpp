@@ -110,6 +110,17 @@ TEST_F(Build, AnAfuWithoutDedicatedModeIsRefusedInWords) {
   EXPECT_THAT(result.errors, HasSubstr("req_prog_model is 0x0004"));
 }
 
+TEST_F(Build, ARandomStateLeavesExtraInputsAt0AndIsNotCheckedUntilTheFirstReset) {
+  shell(R"(sed -e 's/^    `include "caper_psl_ports.svh"/input [99:0] spare, input pair [2],\n&/' \
+    -e 's/^endmodule/always @(posedge ha_pclock) if (spare != 0 || pair[1] || error != 0) $stop;\n&/' \
+    -e 's/resetting, deaf;/resetting, deaf = 0;/; s/] action;/] action = 0;/' \
+    "$source/tests/rtl/probe_afu.sv" > afu.sv)");
+  const std::string run = "caper run --chaos --seed 1 --afu afu.sv -- \"$scenario\" attach ";
+  const Result result = shell(run + "free");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(shell(run + "end=1 event free").errors, HasSubstr("$stop"));
+}
+
 TEST_F(Build, RefusesBadArgumentsInOneLine) {
   write("a.v", "module a; endmodule");
   write("notes.txt", "precious");

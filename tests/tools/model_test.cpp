@@ -109,7 +109,19 @@ TEST_F(Model, AnAfuThatLeansOnIbmsSimulatorFailsUnderChaosWithAWayToRepeatIt) {
   const Result result = shell("caper run --chaos --seed 3 --afu '" TEST_AFUS
                               "/legacy.afu' -- \"$scenario\" attach event");
   EXPECT_NE(result.status, 0);
-  EXPECT_THAT(result.errors, HasSubstr("again: --chaos --seed 3"));
+  EXPECT_THAT(result.errors, HasSubstr("--seed 3 makes the same choices again"));
+}
+
+TEST_F(Model, KindsOfChaosCanBeLeftOut) {
+  const std::string run = "caper run --seed 3 --stats s.json --afu '" TEST_AFUS "/legacy.afu' ";
+  const std::string program = " -- \"$scenario\" attach free";
+  EXPECT_EQ(shell(run + "--chaos-except wed,rules --chaos-except initial-state" + program).status,
+            9)
+      << "it needs ha_mmad to hold";
+  EXPECT_EQ(shell(run + "--chaos-except wed,rules,initial-state,idle-buses" + program).status, 0);
+  EXPECT_THAT(Json::parse(read_file("s.json"))["chaos"],
+              ElementsAre("delays", "transfers", "faults", "evictions", "claims", "credits"));
+  expect_refusal(run + "--chaos-except junk" + program, "takes any of delays, transfers");
 }
 
 TEST_F(Model, TheProfilesAreCalibratedAndTheManualShowsHowWell) {

@@ -11,6 +11,7 @@
 
 #include "build/cache.hpp"
 #include "build/diagnostics.hpp"
+#include "build/ports.hpp"
 #include "build/verilator.hpp"
 #include "runtime/unique_fd.hpp"
 #include "system/refusal.hpp"
@@ -31,9 +32,11 @@ constexpr const char* kEntryPoint = R"(
 #include "rtl/verilated_afu.hpp"
 asm(".pushsection .rodata\ncaper_recipe:\n.incbin \"caper_recipe\"\ncaper_recipe_end:\n.popsection");
 extern "C" __attribute__((visibility("hidden"))) const char caper_recipe[], caper_recipe_end[];
+static void caper_clear_inputs({class}& top) {{
+{clearing}}}
 extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
   static const caper::psl::Module module =
-      caper::rtl::describe_module<{class}>("{abi}", caper_recipe, caper_recipe_end);
+      caper::rtl::describe_module<{class}, caper_clear_inputs>("{abi}", caper_recipe, caper_recipe_end);
   return &module;
 }}
 )";
@@ -69,6 +72,15 @@ std::map<std::string, Arguments> read_variables(const fs::path& makefile) {
   return variables;
 }
 
+std::string input_clearing(const fs::path& directory) {
+  std::string statements;
+  for (const std::string& input :
+       input_names(read_file(directory / fmt::format("{}.h", kClassName)))) {
+    statements += fmt::format("  std::memset(&top.{0}, 0, sizeof top.{0});\n", input);
+  }
+  return statements;
+}
+
 /// The values that the user gave Verilator's -CFLAGS or -LDFLAGS.
 Arguments values_of(const Arguments& flags, std::string_view name) {
   Arguments values;
@@ -93,7 +105,8 @@ class ModuleBuild {
     write_file(directory_ / "caper_recipe", recipe_.encode());
     plan_groups(
         "FAST", kFastOptimisation,
-        fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI)));
+        fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
+                    fmt::arg("clearing", input_clearing(directory_))));
     plan_groups("SLOW", "-O0", "");
     compile(verbosity);
     return link();

@@ -61,9 +61,10 @@ std::map<std::string, DeclaredPort, std::less<>> declared_ports(std::string_view
     long left = 0;
     long right = 0;
     if (!(fields >> macro >> name >> left >> right) || !macro.starts_with("VL_")) continue;
-    ports[name] = {.bits = std::abs(left - right) + 1,
-                   .input = macro.starts_with("VL_IN"),
-                   .output = macro.find("OUT") != std::string::npos};
+    // An array is `VL_IN8((&name)[4],0,0);`.
+    ports[name.substr(0, name.find(')'))] = {.bits = std::abs(left - right) + 1,
+                                             .input = macro.starts_with("VL_IN"),
+                                             .output = macro.find("OUT") != std::string::npos};
   }
   return ports;
 }
@@ -162,6 +163,14 @@ std::vector<std::string> check_ports(std::string_view verilated_header, const st
     if (!port.output) extra_inputs.push_back(name);
   }
   return extra_inputs;
+}
+
+std::vector<std::string> input_names(std::string_view verilated_header) {
+  std::vector<std::string> names;
+  for (const auto& [name, port] : declared_ports(verilated_header)) {
+    if (!port.output) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace caper::tool

@@ -2,6 +2,8 @@
 
 // std::regex overflows the stack on a long argument.
 #define CXXOPTS_NO_REGEX
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -111,6 +113,25 @@ void read_window(const std::string& window, RunOptions& options) {
   options.wave_to = *to;
 }
 
+psl::ChaosKinds read_chaos(const CommandLine& line) {
+  const Arguments lists = line.all("chaos-except");
+  if (!line.has("chaos") && lists.empty()) return {};
+  psl::ChaosKinds kinds = psl::ChaosKinds::all();
+  for (std::string list : lists) {
+    std::ranges::replace(list, ',', ' ');
+    for (const std::string& name : split_at_spaces(list)) {
+      const auto* found = std::ranges::find(psl::kChaosKindNames, name);
+      if (found == psl::kChaosKindNames.end()) {
+        refuse("--chaos-except takes any of {}, not '{}'", fmt::join(psl::kChaosKindNames, ", "),
+               name);
+      }
+      kinds = kinds.without(static_cast<psl::ChaosKind>(found - psl::kChaosKindNames.begin()));
+    }
+  }
+  if (!kinds.any()) refuse("--chaos-except leaves nothing of chaos; run without it");
+  return kinds;
+}
+
 void read_model(const CommandLine& line, Profile& profile) {
   profile = load_profile(line.one("profile").value_or(builtin_profiles()[0].name), line.all("set"));
   psl::Parameters& parameters = profile.parameters;
@@ -120,15 +141,15 @@ void read_model(const CommandLine& line, Profile& profile) {
       refuse("--handshake-cycles takes a whole number above 0, not '{}'", *text);
     }
   }
-  parameters.chaos = line.has("chaos");
+  parameters.chaos = read_chaos(line);
   if (const auto text = line.one("seed")) {
     const auto seed = to_number<std::uint64_t>(*text);
     if (!seed) refuse("--seed takes a whole number from 0 to 2^64 - 1, not '{}'", *text);
-    if (!parameters.chaos && parameters.paged_percent == 0) {
+    if (!parameters.chaos.any() && parameters.paged_percent == 0) {
       refuse("--seed needs --chaos, or a profile that injects faults; nothing else is random");
     }
     parameters.seed = *seed;
-  } else if (parameters.chaos) {
+  } else if (parameters.chaos.any()) {
     parameters.seed = std::random_device()();
   }
 }
@@ -187,6 +208,10 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
         "NAME|F.toml"},
        kSetFlag,
        {"chaos", "Do everything that the interface allows, to find the AFU's bugs"},
+       {"chaos-except",
+        "The same, but for these kinds: delays, transfers, idle-buses, wed, initial-state, faults, "
+        "evictions, claims, credits, rules",
+        "KIND,..."},
        {"seed", "Make the same random choices as the run that printed this seed", "N"},
        {"wave", "Record a waveform", "F.fst"},
        {"wave-cycles", "Record these cycles only; either end may be left out", "FROM:TO"},

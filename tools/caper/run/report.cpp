@@ -140,10 +140,11 @@ bool any_failed(const std::vector<CardReport>& cards) {
 void print_summary(const std::vector<CardReport>& cards, const Profile& profile,
                    const Ending& ending) {
   for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i], profile.parameters);
-  say(fmt::format(
-      "model: profile {}{}{} at {} MHz; {}", profile.name, profile.settings.empty() ? "" : " with ",
-      fmt::join(profile.settings, ", "), profile.parameters.clock_mhz,
-      profile.parameters.chaos ? "under chaos, times predict nothing" : "the host is not timed"));
+  say(fmt::format("model: profile {}{}{} at {} MHz; {}", profile.name,
+                  profile.settings.empty() ? "" : " with ", fmt::join(profile.settings, ", "),
+                  profile.parameters.clock_mhz,
+                  profile.parameters.chaos.any() ? "under chaos, times predict nothing"
+                                                 : "the host is not timed"));
   say(fmt::format("wall clock: {:.2f} s", ending.took.count()));
 }
 

@@ -104,7 +104,7 @@ int run(const RunOptions& options) {
   ::setenv(runtime::kRunVariable, block.path().c_str(), 1);
   put_libcxl_first();
   const psl::Parameters& parameters = options.profile.parameters;
-  if (parameters.chaos) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
+  if (parameters.chaos.any()) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
 
   const Ending ending = supervise(options.program, options.timeout, [&] {
     runtime::say(fmt::format("timed out after {} s",
@@ -119,9 +119,12 @@ int run(const RunOptions& options) {
   if (!options.quiet) print_summary(cards, options.profile, ending);
   warn_of_empty_window(cards, options);
   print_failures(cards);
-  if (parameters.chaos &&
+  if (parameters.chaos.any() &&
       (ending.timed_out || ending.signal != 0 || ending.exit_code != 0 || any_failed(cards))) {
-    runtime::say(fmt::format("to make the same choices again: --chaos --seed {}", parameters.seed));
+    runtime::say(
+        fmt::format("--seed {} makes the same choices again, and --chaos-except narrows down which "
+                    "of them matters",
+                    parameters.seed));
   }
 
   if (ending.timed_out) return kStatusTimedOut;

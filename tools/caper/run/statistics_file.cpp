@@ -80,7 +80,12 @@ std::string statistics_json(const std::vector<CardReport>& cards, const Profile&
   file["signal"] = ending.signal != 0 ? Json(ending.signal) : Json();
   file["timed_out"] = ending.timed_out;
   file["wall_seconds"] = ending.took.count();
-  file["chaos"] = parameters.chaos;
+  file["chaos"] = Json::array();
+  for (std::size_t i = 0; i < psl::kChaosKindNames.size(); ++i) {
+    if (parameters.chaos.has(static_cast<psl::ChaosKind>(i))) {
+      file["chaos"].push_back(psl::kChaosKindNames[i]);
+    }
+  }
   file["seed"] = parameters.seed;
   file["profile"] = profile_json(profile);
   for (const CardReport& card : cards) file["cards"].push_back(card_json(card, parameters));
