@@ -14,6 +14,7 @@ add_library(caper_tool STATIC
   caper/build/compiler.cpp
   caper/build/design.cpp
   caper/build/diagnostics.cpp
+  caper/build/initial_state.cpp
   caper/build/list_words.cpp
   caper/build/outline.cpp
   caper/build/ports.cpp

@@ -10,6 +10,7 @@
 #include "psl/module.hpp"
 #include "rtl/evaluate.hpp"
 #include "rtl/hooks.hpp"
+#include "rtl/initial_state.hpp"
 #include "rtl/pin_adapter.hpp"
 #include "rtl/wave.hpp"
 
@@ -21,6 +22,8 @@ class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
       : top_(prepared(context_, options), ""), pins_(with_inputs_cleared(top_), options) {
+    // For $random, which must not depend on the last variable to be initialised.
+    if (context_.randReset() == kRandomValues) seed_verilator(~options.seed);
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
     guarded([&] { wave_.open(top_, options); });
@@ -73,11 +76,11 @@ class VerilatedAfu final : public psl::AfuPort {
     // Until the first reset is over, registers hold values that the design never promised.
     context.assertOn(false);
     if (options.chaos.has(psl::ChaosKind::InitialState)) {
-      constexpr int kRandomValues = 2;
       context.randReset(kRandomValues);
       excuse_stops(true);
-      // Verilator takes a seed of 0 to mean any.
-      context.randSeed(static_cast<int>(psl::Random(options.seed).below(0x7FFF'FFFF)) + 1);
+      design_seed = options.seed;
+      variable_seed = 0;
+      seed_verilator(options.seed);
     }
     Wave::prepare(context);
     return &context;

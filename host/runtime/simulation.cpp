@@ -1,5 +1,7 @@
 #include "runtime/simulation.hpp"
 
+#include <fmt/core.h>
+
 #include <exception>
 #include <utility>
 
@@ -26,7 +28,10 @@ constexpr unsigned kAssessmentsPerLook = 16;
 void Simulation::run() {
   try {
     while (!mailbox_.stop_requested()) step();
-    if (attached_) psl_->let_burst_end();
+    if (attached_) {
+      psl_->let_burst_end();
+      psl_->reset();
+    }
   } catch (const std::exception& error) {
     reporter_.on_halt(std::string("the card has failed: ") + error.what());
   }
@@ -126,7 +131,7 @@ void Simulation::govern() {
   const Activity activity = governor_.assess({.now = psl_->now(),
                                               .progress = psl_->polls().progress(),
                                               .rereads = psl_->polls().rereads(),
-                                              .in_flight = psl_->in_flight() != 0,
+                                              .in_flight = psl_->has_work_due(),
                                               .state = afu_->state()});
   config_.record->activity = activity;
   if (activity == Activity::Polling || activity == Activity::Idle) {
@@ -153,29 +158,30 @@ void Simulation::look_around() {
   // Otherwise this thread would keep a finished program alive.
   if (only_card_threads_are_left()) mailbox_.ask_to_stop();
 
-  const char* reason = std::exchange(called_, false) ? nullptr : why_waiting_is_vain();
-  quiet_looks_ = reason == nullptr ? 0 : quiet_looks_ + 1;
+  const std::string reason = std::exchange(called_, false) ? "" : why_waiting_is_vain();
+  quiet_looks_ = reason.empty() ? 0 : quiet_looks_ + 1;
   const bool plain =
       config_.record->activity == Activity::Ended && reporter_.program_awaits_event();
-  if (reason != nullptr && (plain || quiet_looks_ >= kQuietLooks) &&
-      !std::exchange(warned_, true)) {
+  if (!reason.empty() && (plain || quiet_looks_ >= kQuietLooks) && !std::exchange(warned_, true)) {
     reporter_.tell(reason);
   }
 }
 
-const char* Simulation::why_waiting_is_vain() const {
-  if (!attached_ || psl_->state() == JobState::Halted) return nullptr;
+std::string Simulation::why_waiting_is_vain() const {
+  if (!attached_ || psl_->state() == JobState::Halted) return {};
   if (psl_->state() == JobState::Ended) {
     return "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come";
   }
   if (!psl_->afu_running()) return "the AFU has dropped ah_jrunning, but never raised ah_jdone";
-  if (psl_->awaits_restart() && psl_->in_flight() == 0) {
-    return "a command has failed (PAGED, AERROR or DERROR), and the AFU has sent no restart";
+  if (const psl::Progress* failed = psl_->unrestarted(); failed && psl_->in_flight() == 0) {
+    return fmt::format("{}, of cycle {}, got {}, and the AFU has sent no restart",
+                       psl::describe(failed->command), failed->issued,
+                       psl::name_of(failed->response));
   }
   if (config_.record->activity == Activity::Idle && reporter_.program_awaits_event()) {
     return "the program waits for an event, but the AFU is idle until the next MMIO access";
   }
-  return nullptr;
+  return {};
 }
 
 }  // namespace caper::runtime

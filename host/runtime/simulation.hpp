@@ -48,7 +48,8 @@ class Simulation {
   void govern();
   void sleep_until_called();
   void look_around();
-  [[nodiscard]] const char* why_waiting_is_vain() const;
+  /// Empty if it may not be.
+  [[nodiscard]] std::string why_waiting_is_vain() const;
   [[nodiscard]] bool clock_runs() const;
 
   const CardConfig& config_;

@@ -10,6 +10,7 @@ namespace caper::psl {
 
 /// The unit in which the host grants access and places memory, whatever page size is modelled.
 inline constexpr unsigned kHostPageShift = 12;
+inline constexpr std::uint64_t kLinesInFrame = (1U << kHostPageShift) / kLineBytes;
 inline constexpr std::size_t kWidestSwap = 16;
 
 enum class Swap : std::uint8_t { Swapped, Differs, Denied };

@@ -24,13 +24,18 @@ Cache::Cache(SharedParts& shared, Fabric& fabric)
 void Cache::catch_up(Cycle now) {
   now_ = now;
   while (!write_backs_.empty() && written_back(write_backs_.front()) <= now) finish_write_back();
-  if (lock_expiry_ <= now) expire_lock();
-  if (std::exchange(snooped_, false)) shared_.bursts.note_race();
+  if (lock_expiry_ <= now) {
+    expire_lock();
+    lock_timed_out_ = true;
+  }
+  if (std::exchange(disturbed_, false)) shared_.bursts.note_race();
 }
 
 void Cache::settle() {
   while (!write_backs_.empty()) finish_write_back();
-  snooped_ = false;
+  // A time limit goes on running between bursts, for as long as the host takes.
+  disturbed_ |=
+      std::exchange(lock_timed_out_, false) || lock_expiry_ != kNever || reservation_.timed();
 }
 
 [[gnu::noinline]] void Cache::finish_write_back() {
@@ -45,6 +50,7 @@ void Cache::clear() {
   reservation_.drop();
   locked_ = kNoLine;
   lock_expiry_ = kNever;
+  disturbed_ = lock_timed_out_ = false;
   capp_.clear();
 }
 
@@ -85,7 +91,6 @@ coherence::Action Cache::apply(Address line, Event event) {
 }
 
 Line& Cache::allocate(Address line, std::uint64_t frame) {
-  constexpr std::uint64_t kLinesInFrame = (1U << kHostPageShift) / kLineBytes;
   Ways::Way& way = ways_.victim(frame * kLinesInFrame + line / kLineBytes % kLinesInFrame, locked_);
   if (way.key != Ways::kFree) {
     ++shared_.statistics.evictions;
@@ -115,12 +120,12 @@ void Cache::notice_host_store(Address line) {
   }
   fabric_.host_stored(line);
   // A store made before this burst began costs the same in every run.
-  snooped_ = false;
+  disturbed_ = false;
   if (matched_in_this_burst) shared_.bursts.note_race();
 }
 
 [[gnu::noinline]] bool Cache::snoop(Address line, Event event) {
-  snooped_ = true;
+  disturbed_ = true;
   if (apply(line, event) == coherence::Action::Defer) return false;
   ++shared_.statistics.snoops;
   return true;
@@ -129,7 +134,7 @@ void Cache::notice_host_store(Address line) {
 void Cache::lose_claims(Address line) {
   if (reservation_.covers(line)) {
     reservation_.drop();
-    snooped_ = true;
+    disturbed_ = true;
   }
   if (locked_ == line) expire_lock();
 }

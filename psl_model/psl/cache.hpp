@@ -76,7 +76,8 @@ class Cache final : private Snoopable {
   Address locked_ = kNoLine;
   Cycle lock_expiry_ = kNever;
   /// Set from any card's thread, and passed on to the burst from this card's.
-  bool snooped_ = false;
+  bool disturbed_ = false;
+  bool lock_timed_out_ = false;
   // Last, so that it leaves the bus before the rest is destroyed.
   Capp capp_;
 };

@@ -38,7 +38,14 @@ class Chaos {
   explicit Chaos(const Parameters& parameters)
       : kinds_(parameters.chaos),
         paged_per_million_(static_cast<std::uint64_t>(parameters.paged_percent * 10'000)),
+        job_seeds_(parameters.seed),
         random_(parameters.seed) {}
+
+  /// So that a job's choices don't depend on how long the one before it polled.
+  void begin_job() {
+    random_ = Random(job_seeds_.next());
+    calm_until_ = 0;
+  }
 
   [[nodiscard]] bool does(ChaosKind kind) const { return kinds_.has(kind); }
   [[nodiscard]] bool on() const { return kinds_.any(); }
@@ -70,6 +77,7 @@ class Chaos {
  private:
   ChaosKinds kinds_;
   std::uint64_t paged_per_million_;
+  Random job_seeds_;
   Random random_;
   std::uint64_t translations_ = 0;
   std::uint64_t calm_until_ = 0;

@@ -63,11 +63,9 @@ const Rule* Checker::check_access(Cycle now, const Issue& issue) {
   for (std::uint64_t i = commands_ - std::min(commands_, recent_.size()); i < commands_; ++i) {
     const Recent& entry = recent_[i % recent_.size()];
     text += fmt::format("\n    cycle {}: {}: ", entry.issued, describe(entry.command));
-    text +=
-        entry.answered == kNever
-            ? "unanswered"
-            : fmt::format("{} at cycle {}",
-                          kResponseNames[static_cast<std::size_t>(entry.response)], entry.answered);
+    text += entry.answered == kNever
+                ? "unanswered"
+                : fmt::format("{} at cycle {}", name_of(entry.response), entry.answered);
   }
   return text;
 }

@@ -80,6 +80,10 @@ inline constexpr std::array<const char*, 12> kResponseNames{
     "DONE",    "AERROR", nullptr,  "DERROR", "NLOCK", "NRES",
     "FLUSHED", "FAULT",  "FAILED", nullptr,  "PAGED", "CONTEXT"};
 
+constexpr const char* name_of(Response response) {
+  return kResponseNames[static_cast<std::size_t>(response)];
+}
+
 /// Null for an opcode that CAPI 1.0 lacks.
 constexpr const CommandKind* find_kind(Opcode opcode) {
   for (const CommandKind& kind : kCommandKinds) {

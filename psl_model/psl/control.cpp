@@ -34,6 +34,7 @@ void Control::reset(Cycle now) {
 void Control::start(Cycle now, std::uint64_t wed) {
   if (state_ == JobState::Halted) return;
   wed_ = wed;
+  ever_started_ = true;
   state_ = JobState::Starting;
   go(Step::SendStart, now);
 }
@@ -49,7 +50,7 @@ void Control::access(Cycle now, const MmioAccess& access) {
     statistics.mmio_cycles +=
         parameters.cycles(access.read ? parameters.mmio_read_ns : parameters.mmio_write_ns);
   }
-  go(Step::SendMmio, now);
+  go(Step::SendMmio, next_access(now));
 }
 
 [[gnu::noinline]] void Control::drive(Cycle now, ToAfu& out) {
@@ -155,6 +156,7 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
       shared_.checker.report(now, rules::kMmioHalves, describe_access());
     }
   }
+  gap_end_ = now + 1 + (shared_.chaos.on() ? kAccessGapUnderChaos : kAccessGap);
   go(Step::None, kNever);
 }
 
@@ -163,7 +165,10 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
   state_ = JobState::Halted;
   timebase_due_ = kNever;
   go(Step::None, kNever);
-  shared_.observer.on_halt(reason);
+  const bool suspect = !ever_started_ && shared_.chaos.does(ChaosKind::InitialState);
+  shared_.observer.on_halt(
+      suspect ? reason + "\n  its registers began at random; try --chaos-except initial-state"
+              : reason);
 }
 
 void Control::give_up(Cycle now, const Rule& rule, const char* signal, const std::string& cause) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -25,6 +26,10 @@ class Control {
   /// cycles to leave reset, and some pulse ah_jdone twice.
   static constexpr Cycle kSettleCycles = 64;
 
+  /// The least pause after ah_mmack, so that a second one isn't taken to answer the next access.
+  static constexpr Cycle kAccessGap = 4;
+  static constexpr Cycle kAccessGapUnderChaos = 32;
+
   explicit Control(SharedParts& shared) : shared_(shared) {}
 
   void reset(Cycle now);
@@ -36,6 +41,8 @@ class Control {
   [[nodiscard]] bool takes_commands() const {
     return state_ >= JobState::Stopped && state_ != JobState::Halted && !failed_;
   }
+  /// When an access begun now would reach the AFU.
+  [[nodiscard]] Cycle next_access(Cycle now) const { return std::max(now, gap_end_); }
   /// The result of the last read.
   [[nodiscard]] std::uint64_t mmio_data() const { return mmio_.data; }
 
@@ -70,9 +77,11 @@ class Control {
   Cycle step_due_ = kNever;
   Cycle timebase_due_ = kNever;
   Cycle sent_ = 0;
+  Cycle gap_end_ = 0;
   Cycle last_done_ = 0;
   Cycle last_job_ack_ = 0;
   bool failed_ = false;
+  bool ever_started_ = false;
   std::uint64_t wed_ = 0;
   MmioAccess mmio_;
 };

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::byte kUnrequestedByte{0xFF};
 constexpr unsigned kLossesWorthAWarning = 1000;
+// About a second of a small AFU's simulation, so not just the other card's thread being slow.
+constexpr Cycle kLockWaitWorthAWarning = 4'000'000;
 
 Link::Cargo cargo_of(const Transaction& transaction, coherence::State waiting) {
   if (transaction.request == coherence::Event::WriteOnce) {
@@ -129,6 +131,7 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
     if (snooped == Snooped::Deferred) {
       // Two cards that each kept a lock and waited for the other's would wait for ever.
       cache_.expire_lock();
+      note_lock_wait(transaction, now, due);
       return {Next::Wait, due};
     }
   }
@@ -153,6 +156,16 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
   if (transaction.response != Response::Done) return true;
   cache_.apply(line, transaction.kind->event);
   return perform(transaction, cache_.copy_of(line), now);
+}
+
+[[gnu::noinline]] void MemoryPath::note_lock_wait(const Transaction& transaction, Cycle now,
+                                                  Cycle retry) {
+  const Cycle patience_ends = transaction.issued + kLockWaitWorthAWarning;
+  if (now < patience_ends && retry >= patience_ends) {
+    shared_.observer.on_warning(
+        fmt::format("{} has waited since cycle {} for another card to unlock its line",
+                    describe(transaction.command), transaction.issued));
+  }
 }
 
 [[gnu::noinline]] void MemoryPath::take_liberties(Transaction& transaction) {
@@ -212,13 +225,15 @@ bool MemoryPath::load(Transaction& transaction, const Line* copy, Cycle now) {
     cache_.reservation().take(address, transaction.data,
                               reservation_cycles_ != 0 ? now + reservation_cycles_ : kNever);
   }
-  shared_.bursts.note_read(address, bytes);
+  rereads_.note_read(transaction);
+  shared_.bursts.note_read(bytes.size());
   return true;
 }
 
 bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   const Address address = transaction.command.address;
   const std::span<const std::byte> bytes = transaction.part_of(transaction.data);
+  rereads_.note_write(transaction);
   if (copy != nullptr && transaction.kind->claim != Claim::None) {
     if (!store_if_claimed(transaction, *copy, now)) return false;
     if (transaction.response != Response::Done) return true;
@@ -228,7 +243,7 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   if (copy != nullptr) std::ranges::copy(bytes, transaction.part_of(*copy).begin());
   cache_.reservation().note_store(address, bytes);
   cache_.capp().stored(transaction.line());
-  shared_.bursts.note_write(address, bytes.size());
+  shared_.bursts.note_write(bytes.size());
   return true;
 }
 

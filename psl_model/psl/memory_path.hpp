@@ -1,6 +1,7 @@
 #pragma once
 
 #include "psl/cache.hpp"
+#include "psl/reread_watch.hpp"
 #include "psl/transaction.hpp"
 
 namespace caper::psl {
@@ -39,6 +40,7 @@ class MemoryPath {
   Next look_up(Transaction& transaction, Cycle now);
   Next ask(Transaction& transaction, Cycle now);
   Next arrive(Transaction& transaction, Cycle now);
+  void note_lock_wait(const Transaction& transaction, Cycle now, Cycle retry);
   void take_liberties(Transaction& transaction);
   Response refusal(const Transaction& transaction, Cycle now);
   /// These return false if memory refuses the access.
@@ -58,6 +60,7 @@ class MemoryPath {
   /// The cache's may change on another card's thread.
   Cycle lock_expiry_ = kNever;
   unsigned losses_in_a_row_ = 0;
+  RereadWatch rereads_{shared_};
   Cache cache_;
 };
 

@@ -40,9 +40,10 @@ class Flushing {
  public:
   [[nodiscard]] bool active() const { return all_ || !pages_.empty(); }
 
-  [[nodiscard]] bool covers(const Command& command) const {
-    return all_ || (!pages_.empty() && mode_of(command.ordering).flushes == Flushes::Page &&
-                    pages_.contains(page_of(command)));
+  [[nodiscard]] bool covers(const Command& command, bool has_address) const {
+    return all_ ||
+           (!pages_.empty() && has_address && mode_of(command.ordering).flushes == Flushes::Page &&
+            pages_.contains(page_of(command)));
   }
 
   /// Returns the response that the command gets for this cause.

@@ -15,9 +15,10 @@ Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
 
 std::optional<Placement> PageMap::find(Address address) const {
   const std::uint64_t host_page = address >> kHostPageShift;
-  auto run = runs_.upper_bound(host_page);
-  if (run == runs_.begin() || host_page >= (--run)->second.end) return std::nullopt;
-  return place(run->second, host_page);
+  const auto above = runs_.upper_bound(host_page);
+  if (above == runs_.begin()) return std::nullopt;
+  const Run& run = std::prev(above)->second;
+  return host_page < run.end ? std::optional(place(run, host_page)) : std::nullopt;
 }
 
 Placement PageMap::add(Address address) {

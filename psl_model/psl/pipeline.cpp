@@ -133,7 +133,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   if (next.kind == Next::Wait) return agenda_.add(transaction, std::max(next.cycle, now));
   if (next.kind == Next::Fetch) return fetches_.push(transaction, now);
   if (next.kind == Next::Denied) [[unlikely]] {
-    fail_late(transaction, Response::Aerror);
+    translator_.fail_late(transaction, Response::Aerror, transactions_);
     if (transaction.tells_program) tell_of_fault(transaction);
   }
   --accesses_pending_;
@@ -151,19 +151,6 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   const Cycle due = next.cycle + shared_.chaos.extra_delay();
   if (due <= now + kResponseDelay) return reply(transaction, now);
   agenda_.add(transaction, due - kResponseDelay);
-}
-
-// Translation let the command through, so later ones may be on their way or even over.
-[[gnu::noinline]] void Pipeline::fail_late(Transaction& transaction, Response cause) {
-  translator_.fail(transaction, cause);
-  translator_.forget_permissions();
-  for (Transaction& other : transactions_) {
-    if (other.stage <= Stage::Conclude && other.serial > transaction.serial &&
-        other.response == Response::Done && other.kind->action != Action::Restart &&
-        translator_.flushing().covers(other.command)) {
-      other.response = Response::Flushed;
-    }
-  }
 }
 
 [[gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
@@ -243,7 +230,7 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   const unsigned written = ((1U << count) - 1) << first;
   if (((doublewords << (8 * beat.half)) & written) != 0 && transaction.response == Response::Done) {
     shared_.checker.report(now, rules::kDataParity, describe(transaction.command));
-    fail_late(transaction, rules::kDataParity.response);
+    translator_.fail_late(transaction, rules::kDataParity.response, transactions_);
   }
 }
 

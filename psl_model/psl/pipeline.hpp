@@ -29,7 +29,7 @@ class Pipeline {
   /// How many commands have set out for memory, and how many of those have not got there.
   [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
   [[nodiscard]] unsigned accesses_pending() const { return accesses_pending_; }
-  [[nodiscard]] bool flushing() const { return translator_.flushing().active(); }
+  [[nodiscard]] const Progress* unrestarted() const { return translator_.unrestarted(); }
   PollDetector& polls() { return polls_; }
   [[nodiscard]] const PollDetector& polls() const { return polls_; }
 
@@ -58,7 +58,7 @@ class Pipeline {
   void reply(Transaction& transaction, Cycle now);
   void respond_after(Transaction& transaction, Cycle now, Cycle delay);
   void respond(Cycle now, ToAfu& out);
-  void fail_late(Transaction& transaction, Response cause);
+
   void tell_of_fault(const Transaction& transaction);
   void schedule(Transaction& transaction, Stage stage, Cycle now, Cycle response_due);
 

@@ -25,7 +25,8 @@ void Psl::start(const Attachment& attachment) {
   shared_.checker.begin_job();
   pipeline_.attach();
   pipeline_.polls().note_progress();
-  begin_burst();
+  shared_.chaos.begin_job();
+  begin_burst(now_);
   control_.start(now_, attachment.wed);
 }
 
@@ -37,15 +38,15 @@ void Psl::access(const MmioAccess& access) {
       shared_.bursts.note_race();
     } else {
       pipeline_.settle();
-      begin_burst();
+      begin_burst(control_.next_access(now_));
     }
   }
   control_.access(now_, access);
 }
 
-void Psl::begin_burst() {
-  shared_.bursts.begin(now_, shared_.parameters.cycles(shared_.parameters.mmio_write_ns));
-  last_write_ = now_;
+void Psl::begin_burst(Cycle arrival) {
+  shared_.bursts.begin(arrival, shared_.parameters.cycles(shared_.parameters.mmio_write_ns));
+  last_write_ = arrival;
 }
 
 bool Psl::in_burst() const {

@@ -43,11 +43,14 @@ class Psl {
   [[nodiscard]] JobState state() const { return control_.state(); }
   [[nodiscard]] bool afu_running() const { return from_afu_.running; }
   [[nodiscard]] unsigned in_flight() const { return pipeline_.in_flight(); }
-  [[nodiscard]] bool awaits_restart() const { return pipeline_.flushing(); }
+  /// The failed command that the AFU has still to send a restart for, or null.
+  [[nodiscard]] const Progress* unrestarted() const { return pipeline_.unrestarted(); }
+  /// Whether the PSL will do anything more if the AFU doesn't.
+  [[nodiscard]] bool has_work_due() const { return pipeline_.due() != kNever; }
   [[nodiscard]] const PollDetector& polls() const { return pipeline_.polls(); }
 
  private:
-  void begin_burst();
+  void begin_burst(Cycle arrival);
   [[nodiscard]] bool in_burst() const;
   void observe(Cycle cycle);
   void take_command(Cycle cycle);

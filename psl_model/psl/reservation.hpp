@@ -19,6 +19,7 @@ class Reservation {
   void drop() { line_ = kNoLine; }
 
   [[nodiscard]] bool covers(Address line) const { return line_ == line; }
+  [[nodiscard]] bool timed() const { return line_ != kNoLine && until_ != kNever; }
   [[nodiscard]] bool expired(Cycle now) const { return now >= until_; }
   [[nodiscard]] const Line& bytes() const { return bytes_; }
 

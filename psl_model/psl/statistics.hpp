@@ -13,6 +13,7 @@ namespace caper::psl {
 struct Burst {
   std::uint64_t cycles = 0;
   std::uint64_t commands = 0;
+  std::uint64_t responses = 0;
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
   bool host_dependent = false;

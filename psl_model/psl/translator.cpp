@@ -35,8 +35,9 @@ void Translator::translate(Transaction& transaction, Cycle now) {
   Cycle ready = ordered ? std::max(now, strict_free_) : now;
   if (transaction.kind->action == Action::Restart) [[unlikely]] {
     flushing_.restart(command);
+    last_restart_ = transaction;
     ready = std::max(ready, failure_known_);
-  } else if (flushing_.covers(command)) [[unlikely]] {
+  } else if (flushing_.covers(command, transaction.kind->has_address())) [[unlikely]] {
     transaction.response = Response::Flushed;
     ready = std::max(ready, failure_known_);
   } else if (transaction.kind->has_address()) {
@@ -118,7 +119,7 @@ Cycle Translator::walk(Cycle start, bool faults) {
 
 [[gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {
   const Mode mode = mode_of(transaction.command.ordering);
-  fail(transaction, cause);
+  fail(transaction, cause, flushing_);
   ++shared_.statistics.erat_misses;
   Cycle ready = start + shared_.parameters.erat_miss_cycles;
   if (mode.walks_tables) {
@@ -130,8 +131,30 @@ Cycle Translator::walk(Cycle start, bool faults) {
   return ready;
 }
 
-[[gnu::noinline]] void Translator::fail(Transaction& transaction, Response cause) {
-  transaction.response = flushing_.fail(transaction.command, cause);
+[[gnu::noinline]] void Translator::fail_late(Transaction& transaction, Response cause,
+                                             std::span<Transaction> all) {
+  forget_permissions();
+  Flushing caused;
+  fail(transaction, cause, caused);
+  // A restart that is already on its way ends this flushing, as it would have ended an early one.
+  Flushing left = caused;
+  if (last_restart_.serial > transaction.serial) left.restart(last_restart_.command);
+  if (left.active()) flushing_.fail(transaction.command, cause);
+  for (Transaction& other : all) {
+    if (other.stage <= Stage::Conclude && other.response == Response::Done &&
+        other.serial > transaction.serial &&
+        (left.active() || other.serial < last_restart_.serial) &&
+        other.kind->action != Action::Restart &&
+        caused.covers(other.command, other.kind->has_address())) {
+      other.response = Response::Flushed;
+    }
+  }
+}
+
+void Translator::fail(Transaction& transaction, Response cause, Flushing& flushing) {
+  transaction.response = flushing.fail(transaction.command, cause);
+  if (mode_of(transaction.command.ordering).flushes != Flushes::Nothing)
+    last_failure_ = transaction;
   transaction.tells_program =
       cause == Response::Aerror && mode_of(transaction.command.ordering).interrupts_os;
 }

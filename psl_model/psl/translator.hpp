@@ -23,9 +23,13 @@ class Translator {
 
   /// Sets the transaction's `ready`, and its `frame` or its `response`.
   void translate(Transaction& transaction, Cycle now);
-  /// Gives the transaction the response that its mode has for this cause, and starts any flushing.
-  void fail(Transaction& transaction, Response cause);
-  [[nodiscard]] const Flushing& flushing() const { return flushing_; }
+  /// For a failure that shows only after translation. Gives the transaction its mode's response,
+  /// and flushes those of `all` that should have been and still can be.
+  void fail_late(Transaction& transaction, Response cause, std::span<Transaction> all);
+  /// The last command that began any flushing, while that goes on.
+  [[nodiscard]] const Progress* unrestarted() const {
+    return flushing_.active() ? &last_failure_ : nullptr;
+  }
 
  private:
   /// What was last learnt of a host page. It saves wall-clock time, and changes no count.
@@ -40,6 +44,7 @@ class Translator {
   Cycle discover(Transaction& transaction, Memo& memo, Cycle start);
   Cycle search(Transaction& transaction, const Placement& placement, Cycle start, bool absent);
   Cycle give_up(Transaction& transaction, Response cause, Cycle start);
+  void fail(Transaction& transaction, Response cause, Flushing& flushing);
   Cycle walk(Cycle start, bool faults);
   bool is_absent(Address address);
 
@@ -47,6 +52,8 @@ class Translator {
   Cycle walk_cycles_;
   Cycle fault_cycles_;
   Flushing flushing_;
+  Progress last_failure_;
+  Progress last_restart_;
   PageMap pages_;
   /// Each entry holds the cycle from which it is filled.
   Sets<Cycle> erat_;

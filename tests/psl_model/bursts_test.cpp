@@ -36,9 +36,9 @@ TEST_F(BurstsOfWork, RunFromTheWriteToTheLastResponseWhateverTheHostsPace) {
   }
   reset();
   EXPECT_THAT(reports.bursts,
-              ElementsAre(FieldsAre(kToFirstCommand + kWalk + kLatency, 1, 128, 0, false),
-                          FieldsAre(kToFirstCommand + kLatency, 1, 128, 0, false),
-                          FieldsAre(kToFirstCommand + kLatency, 1, 128, 0, false)));
+              ElementsAre(FieldsAre(kToFirstCommand + kWalk + kLatency, 1, 1, 128, 0, false),
+                          FieldsAre(kToFirstCommand + kLatency, 1, 1, 128, 0, false),
+                          FieldsAre(kToFirstCommand + kLatency, 1, 1, 128, 0, false)));
   EXPECT_EQ(statistics.cycles, 3 * (kToFirstCommand + kLatency) + kWalk);
   EXPECT_EQ(statistics.mmio_cycles, 6 * kJourney + 3 * 220);
 }
@@ -79,6 +79,62 @@ TEST_F(BurstsOfWork, AreMarkedWhenTheHostStepsIn) {
   EXPECT_TRUE(host_dependent()) << "a write in mid-burst";
   EXPECT_EQ(statistics.host_dependent_bursts, 3U);
   EXPECT_EQ(statistics.burst_count, 5U);
+}
+
+TEST_F(BurstsOfWork, AnyKindOfPollingLoopIsMarkedOnceTheHostStores) {
+  for (const Command& other : {Command{kBase + 8, ReadPna, 8}, Command{kBase + 64, ReadPna, 1},
+                               Command{kBase + 16384, ReadClNa, 128},
+                               Command{kBase + 8, WriteNa, 8}, Command{kBase, ReadClNa, 128}}) {
+    for (const bool host_stores : {false, true}) {
+      for (unsigned round = 0; round < 3; ++round) {
+        if (round == 2 && host_stores) memory.at(kBase) ^= std::byte{1};
+        perform(ReadPna, kBase, 8);
+        afu.lines[0][8] = static_cast<std::byte>(round);
+        perform(other.opcode, other.address, other.size);
+      }
+      EXPECT_EQ(host_dependent(), host_stores) << describe(other);
+    }
+  }
+}
+
+TEST_F(BurstsOfWork, AnotherCardsSnoopMarksTheNextOneButNotAfterAFreshAttach) {
+  TestCard other({}, memory, fabric);
+  for (const bool attach_again : {false, true}) {
+    perform(ReadClS, kBase);
+    other.perform(WriteNa, kBase);
+    if (attach_again) reset(), start();
+    ring();
+    perform(ReadClS, kBase);
+    EXPECT_EQ(host_dependent(), !attach_again);
+  }
+}
+
+TEST(BurstsWithTimeLimits, AreMarkedIfAClaimIsCarriedIntoThem) {
+  for (const Opcode claim : {Lock, ReadClRes}) {
+    for (const Cycle pause : {20U, 5000U}) {
+      System system({.lock_timeout_ns = 4000, .reservation_timeout_ns = 4000});
+      system.perform(claim, kBase);
+      system.psl.run(pause);
+      system.psl.access({.read = false});
+      system.finish();
+      system.perform(ReadClS, kBase);
+      EXPECT_TRUE(system.statistics.open_burst.host_dependent);
+      EXPECT_EQ(system.statistics.host_dependent_bursts, 1U);
+    }
+  }
+}
+
+TEST(BurstsUnderChaos, DoNotDependOnTheJobBefore) {
+  const auto second_job = [](int polls) {
+    System system({.chaos = ChaosKinds::all().without(ChaosKind::Faults)});
+    for (const int reads : {polls, 10}) {
+      for (int i = 0; i < reads; ++i) system.perform(ReadClNa, kBase);
+      system.reset();
+      system.start();
+    }
+    return system.reports.bursts.at(1).cycles;
+  };
+  EXPECT_EQ(second_job(5), second_job(50));
 }
 
 TEST(LatencyHistogram, BucketsMeetAndHoldTheirOwnLatencies) {

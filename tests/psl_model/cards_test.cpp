@@ -61,6 +61,14 @@ TEST_F(TwoCards, ALockShutsTheOtherOutUntilItEnds) {
   EXPECT_GT(other.statistics.other_card_stalls, 100 * kLatency);
 }
 
+TEST_F(TwoCards, ALongWaitForALockIsWarnedOfOnce) {
+  perform(Lock, kBase);
+  other.issue({kBase, ReadClNa, 128});
+  other.psl.run(10'000'000);
+  EXPECT_THAT(other.reports.warnings,
+              testing::ElementsAre(testing::HasSubstr("another card to unlock")));
+}
+
 TEST_F(TwoCards, CrossedLocksDoNotDeadlock) {
   perform(Lock, kBase);
   other.perform(Lock, kBase + 128);

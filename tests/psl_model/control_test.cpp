@@ -66,6 +66,7 @@ TEST_F(JobControl, AnAcknowledgeMayTakeTheLimitAndNoMore) {
   afu.answers = false;
   for (const Cycle delay : {kLimit, kLimit + 1}) {
     EXPECT_EQ(reports.halt, "");
+    psl.run(Control::kAccessGap);
     for (Cycle cycle = 0; cycle < delay; ++cycle) signal(0);
     signal(FromAfu::kMmioAck);
     psl.access({.offset = 0x18});
@@ -75,6 +76,19 @@ TEST_F(JobControl, AnAcknowledgeMayTakeTheLimitAndNoMore) {
       reports.halt,
       HasSubstr(
           "(no ah_mmack within 500 cycles of a 64-bit MMIO read at offset 0x18) [no-acknowledge]"));
+}
+
+TEST_F(JobControl, ASecondAcknowledgeIsNotTakenToAnswerTheNextAccess) {
+  for (Cycle pause = 0; pause < Control::kAccessGap; ++pause) {
+    psl.access({});
+    finish();
+    for (Cycle cycle = 0; cycle < pause; ++cycle) signal(0);
+    signal(FromAfu::kMmioAck);
+    psl.access({});
+    finish();
+    EXPECT_THAT(std::exchange(reports.violations, {}),
+                ElementsAre(HasSubstr("[stray-acknowledge]")));
+  }
 }
 
 TEST_F(JobControl, NamesTheSignalThatAResetAwaited) {

@@ -138,7 +138,7 @@ TEST(OrderingModes, AFaultThatTheSystemPutsOffIsPagedAndFlushesLikewise) {
                             {Ordering::Page, {Paged, Flushed, Done}, 0},
                             {Ordering::Abort, {Fault, Done, Done}, 0}}) {
     // Under this seed, the first translation is the only one of the three that is put off.
-    System system({.paged_percent = 10, .seed = 9});
+    System system({.paged_percent = 10, .seed = 12});
     EXPECT_EQ(answers_to(system, {read_of(kPageA, mode), read_of(kPageA + 128, mode),
                                   read_of(kPageB, mode)}),
               responses);
@@ -166,6 +166,29 @@ TEST_F(Translation, APageThatGoesAwayUnderACachedTranslationIsStillAnAddressErro
     perform(Restart, 0);
   }
   EXPECT_EQ(reports.faults.size(), 4U);
+}
+
+TEST_F(Translation, ALateFailureFlushesWhatAnEarlyOneWouldAndNoMore) {
+  const auto lose_page_a = [&] {
+    memory.hole = 0;
+    perform(Restart, 0);
+    perform(ReadClNa, kPageA);
+    memory.hole = kPageA;
+  };
+  const Command good = read_of(kPageB, Ordering::Strict);
+  lose_page_a();
+  EXPECT_THAT(
+      answers_to(*this, {read_of(kPageA, Ordering::Abort), good, read_of(0, Ordering::Strict)}),
+      ElementsAre(Fault, Done, Aerror));
+  lose_page_a();
+  EXPECT_THAT(answers_to(*this, {read_of(kPageA, Ordering::Strict), good, {0, Restart}, good}),
+              ElementsAre(Aerror, Flushed, Done, Done));
+  EXPECT_EQ(perform(ReadClNa, kPageB), Done);
+}
+
+TEST_F(Translation, AnInterruptsNumberIsNoAddressInPage0) {
+  EXPECT_THAT(answers_to(*this, {read_of(0, Ordering::Page), {1, Intreq, 0, 0, 0, Ordering::Page}}),
+              ElementsAre(Aerror, Done));
 }
 
 TEST(PagePlacement, DoesNotDependOnWhereTheMemoryIs) {

@@ -110,15 +110,25 @@ TEST_F(Build, AnAfuWithoutDedicatedModeIsRefusedInWords) {
   EXPECT_THAT(result.errors, HasSubstr("req_prog_model is 0x0004"));
 }
 
-TEST_F(Build, ARandomStateLeavesExtraInputsAt0AndIsNotCheckedUntilTheFirstReset) {
+TEST_F(Build, ARandomStateSparesExtraInputsAndEarlyChecksAndIsTheSameUnderWave) {
   shell(R"(sed -e 's/^    `include "caper_psl_ports.svh"/input [99:0] spare, input pair [2],\n&/' \
     -e 's/^endmodule/always @(posedge ha_pclock) if (spare != 0 || pair[1] || error != 0) $stop;\n&/' \
+    -e 's/endmodule/word_t unread, kept; always @(posedge ha_pclock) begin unread <= ha_jea;\n&/' \
+    -e 's/endmodule/if (ha_jval) $display("kept %x", kept); if (ha_rvalid) kept <= 0; end\n&/' \
     -e 's/resetting, deaf;/resetting, deaf = 0;/; s/] action;/] action = 0;/' \
     "$source/tests/rtl/probe_afu.sv" > afu.sv)");
   const std::string run = "caper run --chaos --seed 1 --afu afu.sv -- \"$scenario\" attach ";
   const Result result = shell(run + "free");
   EXPECT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(shell(run + "end=1 event free").errors, HasSubstr("$stop"));
+
+  const auto kept = [](const std::string& flags) {
+    return shell("caper run --chaos " + flags +
+                 " --afu afu.sv -- \"$scenario\" open 2>&1 | grep -m1 kept")
+        .output;
+  };
+  EXPECT_EQ(kept("--seed 1"), kept("--seed 1 --wave w.fst"));
+  EXPECT_NE(kept("--seed 1"), kept("--seed 2"));
 }
 
 TEST_F(Build, RefusesBadArgumentsInOneLine) {

@@ -34,6 +34,27 @@ TEST_F(Model, TheSameJobGivesTheSameCountsInEveryRun) {
   }
 }
 
+TEST_F(Model, ABurstThatTheProgramsEndCutsShortIsMarked) {
+  for (const char* ending : {"exit=0", "raise=9"}) {
+    // A page fault of 1,000 million cycles outlasts the program.
+    shell(std::string("caper run --stats s.json --set translation.resident=touched --set "
+                      "translation.fault_ns=1e8 --set psl.clock_mhz=10000 --afu \"$probe\" -- "
+                      "\"$scenario\" attach address command=0x80E00 ") +
+          ending);
+    const Json card = Json::parse(read_file("s.json"))["cards"][0];
+    EXPECT_EQ(card["host_dependent_bursts"], 1);
+    EXPECT_EQ(card["bursts"][0]["host_dependent"], true);
+  }
+}
+
+TEST_F(Model, AMissingRestartIsExplainedWithItsCommand) {
+  EXPECT_THAT(shell("caper run --timeout 4 --afu \"$probe\" -- \"$scenario\" attach "
+                    "command=0x2A00080D00 hang")
+                  .errors,
+              testing::ContainsRegex(
+                  "at 0x0, tag 42, of cycle [0-9]+, got AERROR, and the AFU has sent no restart"));
+}
+
 TEST_F(Model, TheStatisticsAddUp) {
   const Json card = counts(kCopy);
   const auto sum = [](const Json& list, const char* field) {

@@ -95,8 +95,10 @@ TEST_F(Profiles, AWrongTypeOrAnImpossibleValueIsRefusedWithItsLine) {
         {"slot.protocols = ['cxl']", "\"opencapi\""},
         {"cache.ways = 3", "power of two of sets"},
         {"base = 'capi3'", "capi1, capi2"},
-        {"format = 2", "format must be 1"},
+        {"format = 2", "format must be the number 1"},
         {"link.read_ns = 882 ns", "not TOML"},
+        {"translation.resident = touched", "needs straight quotes"},
+        {"[[cache]]", "write [cache]"},
         {"a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a = 1", "32 dots"}}) {
     EXPECT_THAT(refusal(std::string("# one\n") + line),
                 AllOf(testing::StartsWith("p.toml:2: "), HasSubstr(words)));

@@ -78,6 +78,7 @@ static void take_step(const char* step, uint64_t value) {
   if (strcmp(step, "attach") == 0) attach(value);
   if (strcmp(step, "prefault") == 0) attach_with_prefault(value);
   if (strcmp(step, "read") == 0) read_a_word();
+  if (strcmp(step, "address") == 0) cxl_mmio_write64(afu, PROBE_ADDRESS, (uintptr_t)&afu);
   if (strcmp(step, "action") == 0) cxl_mmio_write64(afu, PROBE_ACTION, value);
   if (strcmp(step, "command") == 0) cxl_mmio_write64(afu, PROBE_COMMAND, value);
   if (strcmp(step, "countdown") == 0) cxl_mmio_write64(afu, PROBE_COUNTDOWN, value);

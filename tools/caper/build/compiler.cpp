@@ -11,6 +11,7 @@
 
 #include "build/cache.hpp"
 #include "build/diagnostics.hpp"
+#include "build/initial_state.hpp"
 #include "build/ports.hpp"
 #include "build/verilator.hpp"
 #include "runtime/unique_fd.hpp"
@@ -103,6 +104,10 @@ class ModuleBuild {
   fs::path run(Verbosity verbosity) {
     const runtime::UniqueFd lock = plan_runtime();
     write_file(directory_ / "caper_recipe", recipe_.encode());
+    for (const std::string& name : variables_["VM_CLASSES_SLOW"]) {
+      const fs::path file = directory_ / (name + ".cpp");
+      write_file(file, "#include \"rtl/initial_state.hpp\"\n" + with_named_draws(read_file(file)));
+    }
     plan_groups(
         "FAST", kFastOptimisation,
         fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),

@@ -33,6 +33,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string_view section_of(std::string_view key) { return key.substr(0, key.find('.')); }
 std::string_view leaf_of(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
+bool is_section(std::string_view name) {
+  return std::ranges::any_of(profile_keys(),
+                             [name](const Key& key) { return section_of(key.name) == name; });
+}
+
 const char* nearest_key(std::string_view name) {
   std::vector<const char*> known{"format", "base"};
   for (const Key& key : profile_keys()) known.push_back(key.name);
@@ -83,10 +88,15 @@ toml::table parse_profile(const std::string& file) {
   if (fs::file_size(file, unknown) > kMaxProfileBytes && !unknown) {
     refuse("{} is larger than a profile's limit of {} KiB", file, kMaxProfileBytes >> 10);
   }
+  if (fs::is_directory(file, unknown)) refuse("{} is a directory, not a profile", file);
   try {
     return toml::parse(without_comments(read_text(file), file));
   } catch (const toml::parse_error& error) {
-    refuse("{}:{}: this is not TOML: {}", file, error.source().begin.line, error.description());
+    const std::string_view why = error.description();
+    const bool bare_word = why.find("value type") != std::string_view::npos ||
+                           why.find("boolean") != std::string_view::npos;
+    refuse("{}:{}: this is not TOML: {}{}", file, error.source().begin.line, why,
+           bare_word ? "; a word needs straight quotes around it" : "");
   }
 }
 
@@ -113,14 +123,15 @@ class ProfileLoader {
     };
     if (const toml::node* format = table.get("format");
         format != nullptr && format->value_exact<std::int64_t>() != kProfileFormat) {
-      refuse("{}: format must be {}, the only one that this Caper reads", where(*format),
+      refuse("{}: format must be the number {}, the only one that this Caper reads", where(*format),
              kProfileFormat);
     }
-    const toml::node* named = table.get("base");
-    const BuiltinProfile* base =
-        named != nullptr ? find_builtin(named->value_or(std::string())) : builtin_profiles().data();
-    if (base == nullptr) {
-      refuse("{}: base must be one of {}, in quotes", where(*named), builtin_profile_names());
+    const BuiltinProfile* base = builtin_profiles().data();
+    if (const toml::node* named = table.get("base")) {
+      base = find_builtin(named->value_or(std::string()));
+      if (base == nullptr) {
+        refuse("{}: base must be one of {}, in quotes", where(*named), builtin_profile_names());
+      }
     }
     start_from(*base);
     table.erase("format");
@@ -159,9 +170,8 @@ class ProfileLoader {
     for (const auto& [key, node] : table) {
       const std::string name(key.str());
       const toml::table* section = node.as_table();
-      const bool known = std::ranges::any_of(
-          profile_keys(), [&](const Key& other) { return section_of(other.name) == name; });
-      if (section == nullptr || (section->empty() && !known)) {
+
+      if (section == nullptr || (section->empty() && !is_section(name))) {
         entries.emplace_back(name, &node);
         continue;
       }
@@ -176,6 +186,9 @@ class ProfileLoader {
   void set(const std::string& name, const toml::node& value, const std::string& where) {
     const auto key = std::ranges::find(profile_keys(), name, &Key::name);
     if (key == profile_keys().end()) {
+      if (is_section(name))
+        refuse("{}: {} is a section; write [{}], and its keys below", where, name, name);
+      if (name == "base") refuse("{}: base is chosen by --profile, or in a file", where);
       const std::string shown = name.substr(0, kLongestNameShown);
       const std::string_view nearest = nearest_key(shown);
       refuse("{}: unknown key '{}'; the nearest is '{}'{}", where, shown, nearest,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "psl/link.hpp"
 #include "runtime/error.hpp"
@@ -115,12 +116,16 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
   for (const runtime::CardRecord& record : std::span(block.records).first(taken)) {
     if (record.card >= cards.size()) continue;
     CardReport& card = cards[record.card];
-    card.used = true;
+    card.used |= record.statistics.simulated_cycles != 0;
     card.activity = record.activity;
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();
     psl::accumulate(card.statistics, record.statistics);
-    const psl::Burst& open = record.statistics.open_burst;
+    psl::Burst open = record.statistics.open_burst;
+    // The program was killed in the middle of it.
+    if (open.responses != open.commands && !std::exchange(open.host_dependent, true)) {
+      ++card.statistics.host_dependent_bursts;
+    }
     if (open.commands != 0 && logged < block.bursts.records.size()) card.bursts.push_back(open);
   }
   for (std::size_t i = 0; i < cards.size(); ++i) {

@@ -1,6 +1,7 @@
 #include "run/run.hpp"
 
 #include <sys/mman.h>
+#include <sys/personality.h>
 
 #include <cerrno>
 #include <cstdlib>
@@ -30,7 +31,8 @@ class SharedBlock {
 
   /// Through /proc, since a script may close inherited descriptors before it starts the program.
   [[nodiscard]] std::string path() const {
-    return fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self").string(), file_.get());
+    // Padded, as the environment's length moves the program's stack.
+    return fmt::format("/proc/{:/>7}/fd/{}", fs::read_symlink("/proc/self").string(), file_.get());
   }
   RunBlock& get() { return *block_; }
 
@@ -71,6 +73,14 @@ void put_libcxl_first() {
   ::setenv("LD_LIBRARY_PATH", search.c_str(), 1);
 }
 
+/// So that a program's buffers lie the same way in every run, and its counts repeat. Some
+/// containers refuse, and then the model's own placing of pages has to do.
+void turn_off_address_randomisation() {
+  constexpr unsigned long kOnlyAsk = 0xFFFF'FFFF;
+  const int persona = ::personality(kOnlyAsk);
+  if (persona != -1) ::personality(static_cast<unsigned long>(persona) | ADDR_NO_RANDOMIZE);
+}
+
 bool save_statistics(const fs::path& file, const std::string& json) {
   try {
     replace_file(file, json);
@@ -103,6 +113,7 @@ int run(const RunOptions& options) {
   set_up(block.get(), options);
   ::setenv(runtime::kRunVariable, block.path().c_str(), 1);
   put_libcxl_first();
+  turn_off_address_randomisation();
   const psl::Parameters& parameters = options.profile.parameters;
   if (parameters.chaos.any()) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
 

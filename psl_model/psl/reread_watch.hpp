@@ -1,0 +1,76 @@
+#pragma once
+
+#include <bit>
+#include <cstring>
+
+#include "psl/sets.hpp"
+#include "psl/shared_parts.hpp"
+
+namespace caper::psl {
+
+/// Marks a burst as host-dependent if a line that it read lately has been changed by someone else,
+/// as when an AFU polls memory.
+class RereadWatch {
+ public:
+  explicit RereadWatch(SharedParts& shared) : shared_(shared) {}
+
+  /// The transaction's data has just come from memory.
+  void note_read(const Transaction& transaction) {
+    if (transaction.kind->action != Action::ReadPart) return sight(transaction, transaction.data);
+    Line line;
+    if (!shared_.attachment.memory->read(transaction.line(), line)) return;
+    overlay(transaction, line);
+    sight(transaction, line);
+  }
+
+  /// The transaction's data is about to go to memory.
+  void note_write(const Transaction& transaction) {
+    auto* last = sightings_.find(set_of(transaction), transaction.line());
+    Line line;
+    if (last == nullptr || last->payload.burst != shared_.bursts.number() ||
+        !shared_.attachment.memory->read(transaction.line(), line)) {
+      return;
+    }
+    sight(transaction, line);
+    overlay(transaction, line);
+    last->payload.digest = digest(line);
+  }
+
+ private:
+  struct Sighting {
+    std::uint64_t burst = 0;
+    std::uint64_t digest = 0;
+  };
+
+  void sight(const Transaction& transaction, const Line& line) {
+    const Sighting sighting{shared_.bursts.number(), digest(line)};
+    auto* way = sightings_.find(set_of(transaction), transaction.line());
+    if (way == nullptr)
+      return sightings_.replace(set_of(transaction), transaction.line(), sighting);
+    const Sighting last = std::exchange(way->payload, sighting);
+    if (last.burst == sighting.burst && last.digest != sighting.digest) shared_.bursts.note_race();
+  }
+
+  static void overlay(const Transaction& transaction, Line& line) {
+    std::ranges::copy(transaction.part_of(transaction.data), transaction.part_of(line).begin());
+  }
+
+  static std::uint64_t set_of(const Transaction& transaction) {
+    return transaction.frame + transaction.line() / kLineBytes % kLinesInFrame;
+  }
+
+  static std::uint64_t digest(const Line& line) {
+    std::uint64_t sum = 0;
+    for (std::size_t at = 0; at < kLineBytes; at += sizeof sum) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &line[at], sizeof word);
+      sum = std::rotl(sum, 7) + word;
+    }
+    return sum;
+  }
+
+  SharedParts& shared_;
+  Sets<Sighting> sightings_{64, 4};
+};
+
+}  // namespace caper::psl
