@@ -116,12 +116,22 @@ class SystemCallMemory final : public OwnMemory {
 
 }  // namespace
 
-psl::AddressSpace& own_memory() {
-  // Never destroyed, as a card may outlast static destructors.
-  static psl::AddressSpace* const memory = signal_chain::install()
-                                               ? static_cast<psl::AddressSpace*>(new GuardedMemory)
-                                               : new SystemCallMemory;
+// Neither is ever destroyed, as a card may outlast static destructors.
+
+psl::AddressSpace& guarded_memory() {
+  static auto* const memory = new GuardedMemory;
   return *memory;
+}
+
+psl::AddressSpace& system_call_memory() {
+  static auto* const memory = new SystemCallMemory;
+  return *memory;
+}
+
+psl::AddressSpace& own_memory() {
+  static psl::AddressSpace& memory =
+      signal_chain::install() ? guarded_memory() : system_call_memory();
+  return memory;
 }
 
 }  // namespace caper::runtime

@@ -8,4 +8,8 @@ namespace caper::runtime {
 /// fault handler can be shared with the program, and through system calls otherwise.
 psl::AddressSpace& own_memory();
 
+/// The two ways. The first survives a bad address only after signal_chain::install().
+psl::AddressSpace& guarded_memory();
+psl::AddressSpace& system_call_memory();
+
 }  // namespace caper::runtime

@@ -28,7 +28,7 @@ enum class Flaw : std::uint8_t {
 /// Each flaw pauses at its weak moment, so that the other thread gets in even on one core.
 class FlawedMemory final : public psl::AddressSpace {
  public:
-  explicit FlawedMemory(Flaw flaw) : flaw_(flaw) {}
+  FlawedMemory(psl::AddressSpace& real, Flaw flaw) : real_(real), flaw_(flaw) {}
 
   bool read(psl::Address address, std::span<std::byte> into) override {
     if (flaw_ != Flaw::ReadsOnce) return real_.read(address, into);
@@ -70,14 +70,15 @@ class FlawedMemory final : public psl::AddressSpace {
     return true;
   }
 
-  psl::AddressSpace& real_ = runtime::own_memory();
+  psl::AddressSpace& real_;
   Flaw flaw_;
 };
 
 /// The AFU is the test's own thread, issuing one command at a time.
 class Race {
  public:
-  Race(Flaw flaw, std::uint64_t rounds) : flaw_(flaw), rounds_(rounds), memory_(flaw) {
+  Race(psl::AddressSpace& memory, Flaw flaw, std::uint64_t rounds)
+      : flaw_(flaw), rounds_(rounds), memory_(memory, flaw) {
     card_.afu.remembers = false;
   }
 
@@ -143,10 +144,13 @@ class Race {
 /// `race` returns with `wrong` set if it saw a wrong result.
 void expect_only_flaw_to_show(Flaw flaw, const std::function<void(Race&)>& race,
                               std::uint64_t rounds = soak_or(kMostRounds, 5'000)) {
-  Race sound(Flaw::None, rounds);
+  Race sound(runtime::guarded_memory(), Flaw::None, rounds);
   race(sound);
   EXPECT_FALSE(sound.wrong);
-  Race broken(flaw, rounds);
+  Race as_under_dlopen(runtime::system_call_memory(), Flaw::None, 1000);
+  race(as_under_dlopen);
+  EXPECT_FALSE(as_under_dlopen.wrong);
+  Race broken(runtime::guarded_memory(), flaw, rounds);
   race(broken);
   EXPECT_TRUE(broken.wrong) << "the race can't tell";
 }

@@ -170,6 +170,14 @@ std::vector<std::string> input_names(std::string_view verilated_header) {
   for (const auto& [name, port] : declared_ports(verilated_header)) {
     if (!port.output) names.push_back(name);
   }
+  // Newer Verilators give an array as `VlUnpacked<CData, 2> &name;`, without its direction.
+  std::istringstream lines{std::string(verilated_header)};
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t reference = line.find("> &");
+    if (line.find("VlUnpacked<") != std::string::npos && reference != std::string::npos) {
+      names.push_back(line.substr(reference + 3, line.find(';', reference) - reference - 3));
+    }
+  }
   return names;
 }
 

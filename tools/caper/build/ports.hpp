@@ -15,7 +15,7 @@ std::string find_top(std::string_view source, const std::string& wanted);
 /// class. Returns the inputs that aren't the PSL's, which stay at 0.
 std::vector<std::string> check_ports(std::string_view verilated_header, const std::string& top);
 
-/// The names of all inputs, as members of that class.
+/// The names of all ports that may be inputs, as members of that class.
 std::vector<std::string> input_names(std::string_view verilated_header);
 
 }  // namespace caper::tool
