@@ -43,7 +43,7 @@ class FlawedMemory final : public psl::AddressSpace {
         return real_.write(address + 64, from.last(64)) && pause() &&
                real_.write(address, from.first(64));
       case Flaw::StoresTwice:
-        return real_.write(address, from) && pause() && real_.write(address, from);
+        return real_.write(address, from) && pause() && real_.write(address, from) && pause();
       case Flaw::StoresWholeLine:
         if (!real_.read(psl::line_of(address), line)) return false;
         std::ranges::copy(from, &line[psl::offset_in_line(address)]);
