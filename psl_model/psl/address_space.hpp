@@ -13,6 +13,10 @@ inline constexpr unsigned kHostPageShift = 12;
 inline constexpr std::uint64_t kLinesInFrame = (1U << kHostPageShift) / kLineBytes;
 inline constexpr std::size_t kWidestSwap = 16;
 
+constexpr std::uint64_t line_in_frame(Address address) {
+  return address / kLineBytes % kLinesInFrame;
+}
+
 enum class Swap : std::uint8_t { Swapped, Differs, Denied };
 
 /// The memory of the attached program. An access is a power of two in size, at most a line, and

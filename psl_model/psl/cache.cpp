@@ -1,13 +1,6 @@
 #include "psl/cache.hpp"
 
 namespace caper::psl {
-namespace {
-
-std::size_t lines_in_cache(const Parameters& parameters) {
-  return std::size_t{parameters.cache_kib} * 1024 / kLineBytes;
-}
-
-}  // namespace
 
 using coherence::Event;
 using coherence::State;
@@ -17,8 +10,8 @@ Cache::Cache(SharedParts& shared, Fabric& fabric)
       fabric_(fabric),
       write_cycles_(shared.parameters.cycles(shared.parameters.write_ns)),
       lock_cycles_(shared.parameters.cycles(shared.parameters.lock_timeout_ns)),
-      ways_(lines_in_cache(shared.parameters), shared.parameters.cache_ways),
-      copies_(std::make_unique_for_overwrite<Line[]>(lines_in_cache(shared.parameters))),
+      ways_(shared.parameters.cache_lines(), shared.parameters.cache_ways),
+      copies_(std::make_unique_for_overwrite<Line[]>(shared.parameters.cache_lines())),
       capp_(fabric, *this) {}
 
 void Cache::catch_up(Cycle now) {
@@ -91,7 +84,7 @@ coherence::Action Cache::apply(Address line, Event event) {
 }
 
 Line& Cache::allocate(Address line, std::uint64_t frame) {
-  Ways::Way& way = ways_.victim(frame * kLinesInFrame + line / kLineBytes % kLinesInFrame, locked_);
+  Ways::Way& way = ways_.victim(frame * kLinesInFrame + line_in_frame(line), locked_);
   if (way.key != Ways::kFree) {
     ++shared_.statistics.evictions;
     apply(way.key, Event::Replace);

@@ -60,6 +60,10 @@ struct Parameters {
   ChaosKinds chaos{};
   std::uint64_t seed = 0;
 
+  [[nodiscard]] std::size_t cache_lines() const {
+    return std::size_t{cache_kib} * 1024 / kLineBytes;
+  }
+
   /// The nearest whole number of cycles, but never 0 for a time that isn't.
   [[nodiscard]] Cycle cycles(double ns) const {
     return std::max<Cycle>(ns > 0, static_cast<Cycle>(std::nearbyint(ns * clock_mhz / 1000)));

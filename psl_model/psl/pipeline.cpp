@@ -45,7 +45,7 @@ void Pipeline::accept(Cycle now, const FromAfu& bus) {
   }
   transaction.response = broken->response;
   shared_.checker.report(now, *broken, describe(bus.command));
-  schedule(transaction, Stage::Conclude, now, now + shared_.parameters.hit_cycles);
+  conclude_by(transaction, now, now + shared_.parameters.hit_cycles);
 }
 
 void Pipeline::launch(Transaction& transaction, Cycle now) {
@@ -54,13 +54,12 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
   transaction.ready += shared_.chaos.extra_delay();
   const Action action = transaction.kind->action;
   if (transaction.response != Response::Done || action == Action::Restart) [[unlikely]] {
-    return schedule(transaction, Stage::Conclude, now, transaction.ready + parameters.hit_cycles);
+    return conclude_by(transaction, now, transaction.ready + parameters.hit_cycles);
   }
   if (!transaction.kind->has_address()) [[unlikely]] {
     const double ns = action == Action::Interrupt ? parameters.interrupt_ns : parameters.read_ns;
     const Cycle sent = std::max(transaction.ready, shared_.link.book(now, Link::Cargo::None));
-    return schedule(transaction, Stage::Conclude, now,
-                    sent + shared_.chaos.vary(parameters.cycles(ns)));
+    return conclude_by(transaction, now, sent + shared_.chaos.vary(parameters.cycles(ns)));
   }
 
   shared_.attachment.memory->expect(transaction.command.address);
@@ -78,8 +77,8 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
   }
 }
 
-void Pipeline::schedule(Transaction& transaction, Stage stage, Cycle now, Cycle response_due) {
-  transaction.stage = stage;
+void Pipeline::conclude_by(Transaction& transaction, Cycle now, Cycle response_due) {
+  transaction.stage = Stage::Conclude;
   agenda_.add(transaction, std::max(response_due, now + 1 + kResponseDelay) - kResponseDelay);
 }
 

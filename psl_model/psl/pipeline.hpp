@@ -58,9 +58,8 @@ class Pipeline {
   void reply(Transaction& transaction, Cycle now);
   void respond_after(Transaction& transaction, Cycle now, Cycle delay);
   void respond(Cycle now, ToAfu& out);
-
   void tell_of_fault(const Transaction& transaction);
-  void schedule(Transaction& transaction, Stage stage, Cycle now, Cycle response_due);
+  void conclude_by(Transaction& transaction, Cycle now, Cycle response_due);
 
   SharedParts& shared_;
   std::array<Transaction, kTagCount> transactions_{};

@@ -31,7 +31,7 @@ class RereadWatch {
         !shared_.attachment.memory->read(transaction.line(), line)) {
       return;
     }
-    sight(transaction, line);
+    if (digest(line) != last->payload.digest) shared_.bursts.note_race();
     overlay(transaction, line);
     last->payload.digest = digest(line);
   }
@@ -56,7 +56,7 @@ class RereadWatch {
   }
 
   static std::uint64_t set_of(const Transaction& transaction) {
-    return transaction.frame + transaction.line() / kLineBytes % kLinesInFrame;
+    return transaction.frame + line_in_frame(transaction.line());
   }
 
   static std::uint64_t digest(const Line& line) {

@@ -153,10 +153,9 @@ Cycle Translator::walk(Cycle start, bool faults) {
 
 void Translator::fail(Transaction& transaction, Response cause, Flushing& flushing) {
   transaction.response = flushing.fail(transaction.command, cause);
-  if (mode_of(transaction.command.ordering).flushes != Flushes::Nothing)
-    last_failure_ = transaction;
-  transaction.tells_program =
-      cause == Response::Aerror && mode_of(transaction.command.ordering).interrupts_os;
+  const Mode mode = mode_of(transaction.command.ordering);
+  if (mode.flushes != Flushes::Nothing) last_failure_ = transaction;
+  transaction.tells_program = cause == Response::Aerror && mode.interrupts_os;
 }
 
 }  // namespace caper::psl

@@ -4,14 +4,15 @@
 
 #include <algorithm>
 
+#include "system/files.hpp"
+
 namespace caper::tool {
 
 std::string with_named_draws(std::string_view generated) {
   constexpr std::string_view kMember = "vlSelf->";
   std::string text;
   while (!generated.empty()) {
-    const std::string_view line = generated.substr(0, generated.find('\n'));
-    generated.remove_prefix(std::min(generated.size(), line.size() + 1));
+    const std::string_view line = take_line(generated);
     // `vlSelf->name[i] = VL_RAND_RESET_I(8);` or `VL_RAND_RESET_W(512, vlSelf->name);`
     const std::string_view code = line.substr(std::min(line.find_first_not_of(' '), line.size()));
     const std::size_t member = code.find(kMember);

@@ -45,8 +45,7 @@ std::string with_plain_line_marks(std::string_view text, const std::string& scra
   std::string plain;
   plain.reserve(text.size());
   while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const std::string_view line = take_line(text);
     const bool is_mark = line.starts_with("`line ");
     if (is_mark && line.find(scratch) != std::string_view::npos) continue;
     plain += line;

@@ -199,6 +199,8 @@ std::optional<BuildOptions> parse_build(const Arguments& arguments) {
 }
 
 std::optional<RunOptions> parse_run(const Arguments& arguments) {
+  const std::string except_help =
+      fmt::format("The same, but for these kinds: {}", fmt::join(psl::kChaosKindNames, ", "));
   CommandLine line(
       "run", "--afu SPEC [OPTIONS] -- PROGRAM [ARGS...]",
       "Runs a libcxl program with simulated cards. The exit status is the program's, or 124 after\n"
@@ -208,10 +210,7 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
         "NAME|F.toml"},
        kSetFlag,
        {"chaos", "Do everything that the interface allows, to find the AFU's bugs"},
-       {"chaos-except",
-        "The same, but for these kinds: delays, transfers, idle-buses, wed, initial-state, faults, "
-        "evictions, claims, credits, rules",
-        "KIND,..."},
+       {"chaos-except", except_help.c_str(), "KIND,..."},
        {"seed", "Make the same random choices as the run that printed this seed", "N"},
        {"wave", "Record a waveform", "F.fst"},
        {"wave-cycles", "Record these cycles only; either end may be left out", "FROM:TO"},

@@ -152,7 +152,7 @@ class ProfileLoader {
 
   Profile finish() {
     const psl::Parameters& chosen = profile_.parameters;
-    const std::size_t lines = std::size_t{chosen.cache_kib} * 1024 / psl::kLineBytes;
+    const std::size_t lines = chosen.cache_lines();
     if (lines % chosen.cache_ways != 0 || !std::has_single_bit(lines / chosen.cache_ways)) {
       refuse(
           "{}: cache.kib = {} is {} lines, which cache.ways = {} doesn't divide into a power "

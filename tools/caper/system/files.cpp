@@ -81,6 +81,12 @@ std::string to_text(const fs::path& path, std::string text) {
   return text;
 }
 
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
 void write_file(const fs::path& path, std::string_view contents) {
   write_all(path, path, contents, O_TRUNC);
 }

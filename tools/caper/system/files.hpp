@@ -19,6 +19,9 @@ std::string to_text(const fs::path& path, std::string text);
 
 inline std::string read_text(const fs::path& path) { return to_text(path, read_file(path)); }
 
+/// Removes the first line from `text`, and gives it without its line feed.
+std::string_view take_line(std::string_view& text);
+
 void write_file(const fs::path& path, std::string_view contents);
 
 /// Readers see the old file or the new one, never a part. Links are followed, and a device or a
