@@ -19,6 +19,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Layout.cmake)
 include(cmake/CaperAddAfu.cmake)
 
+find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)

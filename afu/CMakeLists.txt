@@ -1,10 +1,46 @@
-# `caper build` compiles these into every module.
+# `caper build` compiles these into every module of RTL.
 caper_ship(${CAPER_LIB_DIR}/kit/rtl
   rtl/evaluate.hpp rtl/hooks.cpp rtl/hooks.hpp rtl/idle_junk.hpp rtl/initial_state.hpp
   rtl/lanes.hpp rtl/pin_adapter.hpp rtl/streams.cpp rtl/verilated_afu.hpp rtl/wave.hpp)
 
-caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu job/job.h memcopy/memcopy.h walk/walk.h)
-
 add_library(caper_pins INTERFACE)
 target_include_directories(caper_pins INTERFACE .)
 target_link_libraries(caper_pins INTERFACE caper_psl)
+
+file(GLOB top_headers CONFIGURE_DEPENDS kit/include/caper/*.hpp)
+file(GLOB kit_headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper ${top_headers})
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${kit_headers}
+  job/job.h memcopy/memcopy.h tree_search/tree_search.h walk/walk.h)
+
+# Linked into every module of C++.
+add_library(caper_afu STATIC
+  kit/calls.cpp
+  kit/command_port.cpp
+  kit/engine.cpp
+  kit/job_server.cpp
+  kit/register_file.cpp
+  kit/scheduler.cpp)
+add_library(caper::afu ALIAS caper_afu)
+caper_use_public_headers(caper_afu)
+target_include_directories(caper_afu PRIVATE .)
+target_link_libraries(caper_afu
+  PRIVATE $<BUILD_INTERFACE:caper_module_interface> $<BUILD_INTERFACE:Boost::headers>)
+target_compile_features(caper_afu PUBLIC cxx_std_20)
+set_target_properties(caper_afu PROPERTIES
+  EXPORT_NAME afu
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
+install(TARGETS caper_afu EXPORT caper ARCHIVE DESTINATION ${CAPER_LIB_DIR})
+
+function(add_cpp_builtin name source about)
+  caper_add_module(${name}-cpp ${source} ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name})
+  target_include_directories(${name}-cpp PRIVATE .)
+  caper_ship_builtin(${name} "${about}")
+endfunction()
+
+add_cpp_builtin(memcopy memcopy/memcopy_afu.cpp
+  "Copies any range of bytes, many lines at a time (caper/afu/memcopy.h)")
+add_cpp_builtin(walk walk/walk_afu.cpp
+  "Follows a linked list, counting nodes and summing a field (caper/afu/walk.h)")
+add_cpp_builtin(tree-search tree_search/tree_search_afu.cpp
+  "Looks many keys up in a binary search tree (caper/afu/tree_search.h)")

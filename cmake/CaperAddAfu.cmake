@@ -1,14 +1,15 @@
 # caper_add_afu(<name> SOURCES <file>... [TOP <module>] [INCLUDE_DIRECTORIES <dir>...]
 #               [DEFINES <name[=value]>...] [FILE_LISTS <list>...] [VERILATOR_FLAGS <flag>...]
-#               [OUTPUT <file>] [EXCLUDE_FROM_ALL])
+#               [COMPILER_FLAGS <flag>...] [OUTPUT <file>] [EXCLUDE_FROM_ALL])
 #
-# Adds a target that builds <name>.afu in the current binary directory. Its property CAPER_AFU_FILE
-# holds the module's path. Set CAPER_VERILATOR to use another Verilator than the one on PATH.
+# Adds a target that builds <name>.afu in the current binary directory, from C++ or from RTL. Its
+# property CAPER_AFU_FILE holds the module's path. Set CAPER_VERILATOR to use another Verilator than
+# the one on PATH.
 function(caper_add_afu name)
   cmake_parse_arguments(PARSE_ARGV 1 afu "EXCLUDE_FROM_ALL" "TOP;OUTPUT"
-    "SOURCES;INCLUDE_DIRECTORIES;DEFINES;FILE_LISTS;VERILATOR_FLAGS")
+    "SOURCES;INCLUDE_DIRECTORIES;DEFINES;FILE_LISTS;VERILATOR_FLAGS;COMPILER_FLAGS")
   if(afu_UNPARSED_ARGUMENTS OR NOT (afu_SOURCES OR afu_FILE_LISTS))
-    message(FATAL_ERROR "caper_add_afu(${name}): list the RTL after SOURCES or FILE_LISTS")
+    message(FATAL_ERROR "caper_add_afu(${name}): list its files after SOURCES or FILE_LISTS")
   endif()
   if(NOT afu_OUTPUT)
     set(afu_OUTPUT "${name}.afu")
@@ -23,7 +24,13 @@ function(caper_add_afu name)
   if(afu_TOP)
     list(APPEND flags "--top=${afu_TOP}")
   endif()
-  if(CAPER_VERILATOR)
+  set(environment "")
+  if(afu_SOURCES MATCHES "\\.(cpp|cc|cxx|c\\+\\+)(;|$)")
+    # $CXX is split at spaces.
+    if(CMAKE_CXX_COMPILER AND NOT CMAKE_CXX_COMPILER MATCHES " ")
+      set(environment "CXX=${CMAKE_CXX_COMPILER}")
+    endif()
+  elseif(CAPER_VERILATOR)
     list(APPEND flags "--verilator=${CAPER_VERILATOR}")
   endif()
   set(all ALL)
@@ -34,8 +41,9 @@ function(caper_add_afu name)
   # It always runs: `caper build` knows every included file, and skips an unchanged design.
   add_custom_target(${name} ${all}
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-    COMMAND caper::command build --quiet -o "${output}" ${flags} ${afu_SOURCES}
-            -- ${afu_VERILATOR_FLAGS}
+    COMMAND "${CMAKE_COMMAND}" -E env ${environment} "$<TARGET_FILE:caper::command>"
+            build --quiet -o "${output}" ${flags} ${afu_SOURCES}
+            -- ${afu_VERILATOR_FLAGS} ${afu_COMPILER_FLAGS}
     BYPRODUCTS "${output}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Building AFU ${name}"

@@ -1,6 +1,7 @@
 # The build tree has the shape of an install, so `caper` finds its files the same way in both.
 set(CAPER_LIB_DIR ${CMAKE_INSTALL_LIBDIR}/caper)
-set(CAPER_HDL_DIR ${CMAKE_INSTALL_DATADIR}/caper/hdl)
+set(CAPER_DATA_DIR ${CMAKE_INSTALL_DATADIR}/caper)
+set(CAPER_HDL_DIR ${CAPER_DATA_DIR}/hdl)
 set(CAPER_CXL_INCLUDE_DIR ${CMAKE_INSTALL_INCLUDEDIR}/caper/libcxl)
 foreach(directory BINDIR LIBDIR DATADIR INCLUDEDIR)
   if(IS_ABSOLUTE "${CMAKE_INSTALL_${directory}}")
@@ -15,4 +16,28 @@ function(caper_ship destination)
     configure_file(${file} ${PROJECT_BINARY_DIR}/${destination}/${name} COPYONLY)
   endforeach()
   install(FILES ${ARGN} DESTINATION ${destination})
+endfunction()
+
+# Users see the copies that get installed, and so nothing private.
+function(caper_use_public_headers target)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+# A C++ AFU at <stem>.afu. Unlike caper_add_afu, it gets this build's warnings and sanitizers.
+function(caper_add_module target source stem)
+  cmake_path(GET stem PARENT_PATH folder)
+  cmake_path(GET stem FILENAME name)
+  add_library(${target} MODULE ${source})
+  target_link_libraries(${target} PRIVATE caper::afu)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} SUFFIX .afu LIBRARY_OUTPUT_DIRECTORY ${folder})
+endfunction()
+
+# Installs a module from the directory of built-in ones, with its line for `caper list`.
+function(caper_ship_builtin name about)
+  set(stem ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name})
+  file(CONFIGURE OUTPUT ${stem}.txt CONTENT "${about}\n")
+  install(FILES ${stem}.afu ${stem}.txt DESTINATION ${CAPER_LIB_DIR}/afu)
 endfunction()

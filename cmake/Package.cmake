@@ -10,8 +10,10 @@ install(FILES cmake/caper-config.cmake cmake/CaperAddAfu.cmake
 set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH pkgconfig_to_prefix /${pkgconfig_dir} /)
 string(REGEX REPLACE "/$" "" pkgconfig_to_prefix ${pkgconfig_to_prefix})
-configure_file(cmake/caper-libcxl.pc.in ${pkgconfig_dir}/caper-libcxl.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/caper-libcxl.pc DESTINATION ${pkgconfig_dir})
+foreach(file caper.pc caper-libcxl.pc)
+  configure_file(cmake/${file}.in ${pkgconfig_dir}/${file} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/${file} DESTINATION ${pkgconfig_dir})
+endforeach()
 
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

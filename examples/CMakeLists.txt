@@ -1,6 +1,6 @@
 # Also a project of its own: copy this folder anywhere and build it against an installed Caper.
 cmake_minimum_required(VERSION 3.22)
-project(caper_examples C)
+project(caper_examples C CXX)
 
 if(NOT TARGET caper::cxl)
   find_package(caper REQUIRED)
@@ -12,3 +12,12 @@ foreach(example memcopy walk square)
 endforeach()
 
 caper_add_afu(square-rtl SOURCES square_afu.sv)
+
+foreach(example histogram tree_search)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE caper::caper)
+endforeach()
+
+caper_add_afu(histogram-afu SOURCES histogram_afu.cpp OUTPUT histogram.afu)
+target_compile_definitions(histogram
+  PRIVATE HISTOGRAM_AFU="$<TARGET_PROPERTY:histogram-afu,CAPER_AFU_FILE>")

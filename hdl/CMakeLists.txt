@@ -4,16 +4,13 @@ caper_ship(${CAPER_HDL_DIR}/psl ${psl_files})
 caper_ship(${CAPER_HDL_DIR}/cells ${cell_files})
 
 function(add_builtin name source about)
-  set(stem ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name})
-  caper_add_afu(${name} SOURCES ${source} OUTPUT ${stem}.afu)
-  file(CONFIGURE OUTPUT ${stem}.txt CONTENT "${about}\n")
-  install(FILES ${stem}.afu ${stem}.txt DESTINATION ${CAPER_LIB_DIR}/afu)
+  caper_add_afu(${name} SOURCES ${source}
+    OUTPUT ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name}.afu)
+  caper_ship_builtin(${name} "${about}")
 endfunction()
 
-add_builtin(memcopy-rtl memcopy/memcopy_afu.sv
-  "Copies any range of bytes, many lines at a time (caper/afu/memcopy.h)")
-add_builtin(walk-rtl walk/walk_afu.sv
-  "Follows a linked list, counting nodes and summing a field (caper/afu/walk.h)")
+add_builtin(memcopy-rtl memcopy/memcopy_afu.sv "The twin of memcopy in SystemVerilog")
+add_builtin(walk-rtl walk/walk_afu.sv "The twin of walk in SystemVerilog")
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   caper_add_afu(exerciser SOURCES exerciser/exerciser_afu.sv)

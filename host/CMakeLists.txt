@@ -1,5 +1,6 @@
 add_library(caper_runtime STATIC
   runtime/card.cpp
+  runtime/card_chooser.cpp
   runtime/cards.cpp
   runtime/context.cpp
   runtime/error.cpp
@@ -15,6 +16,7 @@ add_library(caper_runtime STATIC
   runtime/simulation.cpp
   runtime/threads.cpp)
 target_include_directories(caper_runtime PUBLIC .)
+caper_use_public_headers(caper_runtime)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The 16-byte compare-and-swap.
   target_compile_options(caper_runtime PRIVATE -mcx16)
@@ -25,38 +27,71 @@ target_link_libraries(caper_runtime
   PUBLIC caper_psl Threads::Threads
   PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 
-add_library(cxl SHARED
+# Reads profiles and other files of the user's, for the library and for the `caper` command.
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus>=3.0)
+add_library(caper_support STATIC
+  profile/builtin.cpp
+  profile/keys.cpp
+  profile/profile.cpp
+  profile/values.cpp
+  support/files.cpp)
+target_link_libraries(caper_support PUBLIC caper_runtime PkgConfig::toml)
+caper_build_quickly(caper_support 0)
+
+# Both interfaces are one library, so that a process has one runtime and one signal chain.
+add_library(caper_library SHARED
+  api/attachment.cpp
+  api/card.cpp
+  api/queue.cpp
+  api/ring.cpp
+  api/test_bench.cpp
   libcxl/attach.cpp
   libcxl/attributes.cpp
   libcxl/boundary.cpp
   libcxl/enumerate.cpp
   libcxl/events.cpp
   libcxl/handles.cpp
-  libcxl/interpose.cpp
   libcxl/mmio.cpp
   libcxl/open.cpp
-  libcxl/pslse_versions.cpp)
-add_library(caper::cxl ALIAS cxl)
-target_link_libraries(cxl PRIVATE caper_runtime)
-# Users see the copies that get installed, and so nothing private.
-target_include_directories(cxl
-  PRIVATE libcxl/include
-  INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${CAPER_CXL_INCLUDE_DIR}>
-            $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}>
-            $<INSTALL_INTERFACE:${CAPER_CXL_INCLUDE_DIR}>
-            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  libcxl/pslse_versions.cpp
+  runtime/interpose.cpp)
+add_library(caper::caper ALIAS caper_library)
+caper_use_public_headers(caper_library)
+target_include_directories(caper_library PRIVATE libcxl/include)
+target_link_libraries(caper_library PRIVATE caper_support)
 # Never unloaded, because its threads and handlers outlive any dlclose.
-target_link_options(cxl PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcxl/libcxl.map
+target_link_options(caper_library PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions)
-# A private directory, since Debian ships an unrelated libcxl.so.1.
-set_target_properties(cxl PROPERTIES
+set(library_directory ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
+set_target_properties(caper_library PROPERTIES
+  OUTPUT_NAME caper
+  EXPORT_NAME caper
   SOVERSION 1
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libcxl/libcxl.map
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
-install(TARGETS cxl EXPORT caper LIBRARY DESTINATION ${CAPER_LIB_DIR})
+  UNITY_BUILD_BATCH_SIZE 0
+  INTERFACE_COMPILE_FEATURES cxx_std_20
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LIBRARY_OUTPUT_DIRECTORY ${library_directory})
+file(GLOB api_headers CONFIGURE_DEPENDS api/include/caper/*.hpp)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper ${api_headers})
+
+add_library(cxl INTERFACE)
+add_library(caper::cxl ALIAS cxl)
+target_link_libraries(cxl INTERFACE $<LINK_ONLY:caper_library>)
+target_include_directories(cxl INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${CAPER_CXL_INCLUDE_DIR}>
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}>
+  $<INSTALL_INTERFACE:${CAPER_CXL_INCLUDE_DIR}>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+install(TARGETS caper_library cxl EXPORT caper LIBRARY DESTINATION ${CAPER_LIB_DIR})
 caper_ship(${CAPER_CXL_INCLUDE_DIR} libcxl/include/libcxl.h)
 caper_ship(${CAPER_CXL_INCLUDE_DIR}/misc libcxl/include/misc/cxl.h)
+# In a private directory, since Debian ships an unrelated libcxl.so.1.
+file(MAKE_DIRECTORY ${library_directory})
+foreach(name libcxl.so libcxl.so.1)
+  file(CREATE_LINK libcaper.so.1 ${library_directory}/${name} SYMBOLIC)
+  install(FILES ${library_directory}/${name} DESTINATION ${CAPER_LIB_DIR})
+endforeach()
 
-set_source_files_properties(runtime/guard.cpp runtime/signal_chain.cpp libcxl/interpose.cpp
+set_source_files_properties(runtime/guard.cpp runtime/signal_chain.cpp runtime/interpose.cpp
   PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -6,11 +6,13 @@ add_library(caper_psl STATIC
   psl/commands.cpp
   psl/control.cpp
   psl/descriptor.cpp
+  psl/fast_path.cpp
   psl/memory_path.cpp
   psl/negotiation.cpp
   psl/page_map.cpp
   psl/pipeline.cpp
   psl/psl.cpp
+  psl/range_timer.cpp
   psl/translator.cpp)
 target_include_directories(caper_psl PUBLIC .)
 target_link_libraries(caper_psl PUBLIC fmt::fmt)
@@ -18,7 +20,8 @@ target_link_libraries(caper_psl PUBLIC fmt::fmt)
 set_target_properties(caper_psl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # A module is compiled against these, and only fits a runtime with the same ones.
-set(module_headers psl/chaos_kinds.hpp psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp)
+set(module_headers
+  psl/chaos_kinds.hpp psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp psl/range.hpp)
 caper_ship(${CAPER_LIB_DIR}/kit/psl ${module_headers})
 set(abi "")
 foreach(header IN LISTS module_headers)
@@ -26,4 +29,8 @@ foreach(header IN LISTS module_headers)
   string(SHA256 abi "${abi}${digest}")
 endforeach()
 string(SUBSTRING ${abi} 0 16 abi)
-target_compile_definitions(caper_psl INTERFACE CAPER_MODULE_ABI="${PROJECT_VERSION}-${abi}")
+add_library(caper_module_interface INTERFACE)
+target_include_directories(caper_module_interface INTERFACE .)
+target_compile_definitions(caper_module_interface
+  INTERFACE CAPER_MODULE_ABI="${PROJECT_VERSION}-${abi}")
+target_link_libraries(caper_psl INTERFACE caper_module_interface)

@@ -39,7 +39,7 @@ add_suite(host caper::cxl caper_runtime)
 add_executable(dlopen_host host/dlopen_host.c)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(dlopen_host PRIVATE ${CMAKE_DL_LIBS})
-add_test(NAME Dlopen.WorksWithoutASignalHandler COMMAND dlopen_host $<TARGET_FILE:cxl>)
+add_test(NAME Dlopen.WorksWithoutASignalHandler COMMAND dlopen_host ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
 set_tests_properties(Dlopen.WorksWithoutASignalHandler PROPERTIES
   ENVIRONMENT CAPER_AFU=${afu_tree}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu TIMEOUT 300)
 
@@ -61,7 +61,7 @@ target_compile_definitions(tools_tests PRIVATE
   CALIBRATE="$<TARGET_FILE:calibrate>"
   SCENARIO="$<TARGET_FILE:scenario>"
   FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
-  LIBCXL="$<TARGET_FILE:cxl>"
+  LIBCXL="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1"
   EXAMPLES="${PROJECT_BINARY_DIR}/examples"
   SOURCE_TREE="${PROJECT_SOURCE_DIR}")
 

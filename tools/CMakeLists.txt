@@ -1,8 +1,6 @@
 find_package(cxxopts 3.1 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus>=3.0)
 find_package(verilator REQUIRED)
 if(verilator_VERSION VERSION_LESS 5.006)
   message(FATAL_ERROR "Caper needs Verilator 5.006 or later, not ${verilator_VERSION}")
@@ -12,6 +10,7 @@ add_library(caper_tool STATIC
   caper/build/builder.cpp
   caper/build/cache.cpp
   caper/build/compiler.cpp
+  caper/build/cpp_module.cpp
   caper/build/design.cpp
   caper/build/diagnostics.cpp
   caper/build/initial_state.cpp
@@ -22,24 +21,22 @@ add_library(caper_tool STATIC
   caper/build/verilator.cpp
   caper/cli/arguments.cpp
   caper/cli/inspect.cpp
-  caper/profile/builtin.cpp
-  caper/profile/keys.cpp
-  caper/profile/profile.cpp
-  caper/profile/values.cpp
+  caper/new/project.cpp
   caper/run/report.cpp
   caper/run/run.cpp
   caper/run/statistics_file.cpp
   caper/run/supervisor.cpp
-  caper/system/commands.cpp
-  caper/system/files.cpp)
+  caper/system/commands.cpp)
 target_include_directories(caper_tool PUBLIC caper)
 target_link_libraries(caper_tool
-  PUBLIC caper_runtime
-  PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::toml PkgConfig::xxhash)
+  PUBLIC caper_support
+  PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::xxhash)
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CAPER_LIB_DIR})
-file(RELATIVE_PATH bin_to_hdl /${CMAKE_INSTALL_BINDIR} /${CAPER_HDL_DIR})
+file(RELATIVE_PATH bin_to_include /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_INCLUDEDIR})
+file(RELATIVE_PATH bin_to_data /${CMAKE_INSTALL_BINDIR} /${CAPER_DATA_DIR})
 target_compile_definitions(caper_tool PUBLIC
-  CAPER_BIN_TO_LIB="${bin_to_lib}" CAPER_BIN_TO_HDL="${bin_to_hdl}")
+  CAPER_BIN_TO_LIB="${bin_to_lib}" CAPER_BIN_TO_INCLUDE="${bin_to_include}"
+  CAPER_BIN_TO_DATA="${bin_to_data}")
 caper_build_quickly(caper_tool 1)
 
 add_executable(caper caper/cli/main.cpp)
@@ -48,7 +45,14 @@ target_link_libraries(caper PRIVATE caper_tool)
 set_target_properties(caper PROPERTIES
   EXPORT_NAME command
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+# `caper build` links it into modules.
+add_dependencies(caper caper_afu)
 install(TARGETS caper EXPORT caper)
+
+foreach(kind common cpp rtl)
+  file(GLOB templates CONFIGURE_DEPENDS caper/new/templates/${kind}/*)
+  caper_ship(${CAPER_DATA_DIR}/templates/${kind} ${templates})
+endforeach()
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   add_subdirectory(calibration)

@@ -161,6 +161,7 @@ class VerilatedAfu final : public psl::AfuPort {
 template <typename Top, void (*kClearInputs)(Top&)>
 psl::Module describe_module(const char* abi, const char* recipe, const char* recipe_end) {
   return {.abi = abi,
+          .class_name = nullptr,
           .records_waves = Wave::kRecords,
           .recipe = recipe,
           .recipe_bytes = static_cast<std::size_t>(recipe_end - recipe),

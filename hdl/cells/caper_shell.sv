@@ -57,17 +57,17 @@ module caper_shell
 
   // The error record outlives a Reset, so that the program can still read it after detaching.
   error_e error_q, runner_error;
-  word_t error_address_q, runner_error_address, rung_address, wed;
-  logic attached, overflow;
+  word_t error_address_q, runner_error_address, rung_address, queue_address, wed;
+  logic attached, overflow, queue_overflow;
 
   always_ff @(posedge clk) begin
     if (attached) begin
       error_q <= ErrorNone;
       error_address_q <= '0;
     end else if (job_status.running && error_q == ErrorNone) begin
-      if (overflow) begin
+      if (overflow || queue_overflow) begin
         error_q <= ErrorTooManyJobs;
-        error_address_q <= rung_address;
+        error_address_q <= overflow ? rung_address : queue_address;
       end else if (runner_error != ErrorNone) begin
         error_q <= runner_error;
         error_address_q <= runner_error_address;
@@ -88,7 +88,7 @@ module caper_shell
 
   logic [25:0] register_offset;
   register_write_t register_write;
-  word_t register_value;
+  word_t doorbell_value, queue_value;
 
   caper_mmio #(
       .VendorId(VendorId),
@@ -99,13 +99,13 @@ module caper_shell
       .reply_o(mmio_reply),
       .offset_o(register_offset),
       .write_o(register_write),
-      .read_data_i(register_value),
+      .read_data_i(doorbell_value | queue_value),
       .error_code_i(word_t'(error_q)),
       .error_detail_i(error_address_q)
   );
 
-  word_t job_address;
-  logic job_valid, job_taken, job_finished;
+  word_t rung_job, queued_job;
+  logic rung, queued, job_taken, job_finished;
 
   caper_doorbell doorbell (
       .clk_i(clk),
@@ -114,13 +114,26 @@ module caper_shell
       .wed_i(wed),
       .offset_i(register_offset),
       .write_i(register_write),
-      .read_data_o(register_value),
-      .job_valid_o(job_valid),
-      .job_address_o(job_address),
+      .read_data_o(doorbell_value),
+      .job_valid_o(rung),
+      .job_address_o(rung_job),
       .job_taken_i(job_taken),
       .job_finished_i(job_finished),
       .overflow_o(overflow),
       .rung_address_o(rung_address)
+  );
+
+  caper_job_queue queue (
+      .clk_i(clk),
+      .rst_ni(rst_n),
+      .offset_i(register_offset),
+      .write_i(register_write),
+      .read_data_o(queue_value),
+      .job_valid_o(queued),
+      .job_address_o(queued_job),
+      .job_taken_i(job_taken && !rung),
+      .overflow_o(queue_overflow),
+      .address_o(queue_address)
   );
 
   request_t port_request;
@@ -132,8 +145,8 @@ module caper_shell
   caper_job_runner runner (
       .clk_i(clk),
       .rst_ni(rst_n),
-      .job_valid_i(job_valid),
-      .job_address_i(job_address),
+      .job_valid_i(rung || queued),
+      .job_address_i(rung ? rung_job : queued_job),
       .job_taken_o(job_taken),
       .job_finished_o(job_finished),
       .error_o(runner_error),

@@ -53,10 +53,10 @@ void Card::stop() noexcept {
   if (pthread_equal(pthread_self(), thread_) == 0) mailbox_.await_stop(kStopLimit);
 }
 
-void Card::join() noexcept {
-  if (!abandoned() && mailbox_.await_stop({}) && !joined_.exchange(true)) {
-    pthread_join(thread_, nullptr);
-  }
+bool Card::join() noexcept {
+  if (abandoned() || !mailbox_.await_stop({})) return false;
+  if (!joined_.exchange(true)) pthread_join(thread_, nullptr);
+  return true;
 }
 
 void Card::require_own_process() const {
@@ -120,5 +120,15 @@ void Card::detach() noexcept {
 }
 
 std::uint64_t Card::access(const psl::MmioAccess& access) { return call({.mmio = access}); }
+
+psl::Statistics Card::statistics() {
+  psl::Statistics counts;
+  call({.kind = Request::Kind::Statistics, .statistics = &counts});
+  return counts;
+}
+
+psl::Cycle Card::advance(psl::Cycle deadline) {
+  return call({.kind = Request::Kind::Advance, .deadline = deadline});
+}
 
 }  // namespace caper::runtime

@@ -29,6 +29,7 @@ class Card {
   ~Card();
 
   [[nodiscard]] const std::string& name() const { return config_.name; }
+  [[nodiscard]] const CardConfig& config() const { return config_; }
   Settings& settings() { return settings_; }
 
   /// Powers the AFU on at the first call. ENODEV if the link doesn't come up coherent.
@@ -46,10 +47,16 @@ class Card {
   /// When it returns, the AFU touches the program's memory no more.
   void detach() noexcept;
   std::uint64_t access(const psl::MmioAccess& access);
+  /// With the tail of a finished job run to its end.
+  psl::Statistics statistics();
+  /// Runs the clock some way towards `deadline`, however idle the AFU is. Returns the cycle that it
+  /// has reached, or kNever if nothing more will happen.
+  psl::Cycle advance(psl::Cycle deadline);
 
   /// Ends the simulation for good. Safe in a signal handler.
   void stop() noexcept;
-  void join() noexcept;
+  /// False if the thread has not ended.
+  bool join() noexcept;
   /// For a forked child, where the thread doesn't exist and any lock may be held.
   void abandon() noexcept { abandoned_.store(true); }
   void require_own_process() const;

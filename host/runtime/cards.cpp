@@ -1,41 +1,36 @@
 #include "runtime/cards.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <list>
-#include <sstream>
+#include <set>
 
+#include "runtime/card_chooser.hpp"
 #include "runtime/error.hpp"
-#include "runtime/module_loader.hpp"
 #include "runtime/shared_fabric.hpp"
 #include "runtime/signal_chain.hpp"
 
 namespace caper::runtime {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Which AFUs were chosen, and by whom.
-struct Choice {
-  std::vector<fs::path> modules;
-  RunBlock* run = nullptr;
-};
+constexpr std::size_t kMostCardsAtOnce = 256;
 
 struct Process {
   std::mutex mutex;
-  Choice choice;
+  CardChooser chooser;
   /// A forked child makes its own: the parent's may be locked, and lists the parent's cards.
-  std::list<std::unique_ptr<psl::Fabric>> fabrics;
-  psl::Fabric* fabric = nullptr;
+  std::list<SharedFabric> fabrics{1};
   std::list<Card> cards;
-  std::list<CardRecord> private_records;
+  std::array<Card*, kMaxCards> numbered{};
+  std::set<const psl::Module*> modules;
 };
 
 // Apart from the list above, so that signal handlers can reach the cards without a lock.
-std::array<std::atomic<Card*>, kMaxCards> running_cards{};
+std::array<std::atomic<Card*>, kMostCardsAtOnce> running_cards{};
+// From then on no card is destroyed, as whoever set this may be using it.
+std::atomic<bool> process_is_ending{false};
 
 Process& process() {
   static auto* const instance = new Process;
@@ -43,6 +38,7 @@ Process& process() {
 }
 
 void stop_cards() {
+  process_is_ending = true;
   for (const std::atomic<Card*>& slot : running_cards) {
     if (Card* card = slot.load()) card->stop();
   }
@@ -68,8 +64,11 @@ void forget_cards_in_child() {
   for (std::atomic<Card*>& slot : running_cards) {
     if (Card* card = slot.exchange(nullptr)) card->abandon();
   }
-  process().fabric = nullptr;
-  process().mutex.unlock();
+  Process& self = process();
+  self.numbered = {};
+  self.chooser.forget_spare_records();
+  self.fabrics.emplace_back();
+  self.mutex.unlock();
 }
 
 __attribute__((constructor)) void watch_exit_and_fork() {
@@ -81,98 +80,60 @@ __attribute__((constructor)) void watch_exit_and_fork() {
                  forget_cards_in_child);
 }
 
-fs::path builtin_directory() {
-  Dl_info library{};
-  ::dladdr(&running_cards, &library);
-  return fs::weakly_canonical(library.dli_fname).parent_path() / "afu";
+std::atomic<Card*>* slot_of(const Card* card) {
+  return std::ranges::find(running_cards, card,
+                           [](const std::atomic<Card*>& slot) { return slot.load(); });
 }
 
-Choice read_choice() {
-  Choice choice;
-  if (const char* path = ::secure_getenv(kRunVariable)) {
-    choice.run = &map_run_block(path);
-    for (const CardSetup& setup : std::span(choice.run->cards).first(choice.run->card_count)) {
-      choice.modules.emplace_back(setup.module.str());
-    }
-    return choice;
+Card& start_card(Process& self, CardConfig config) {
+  std::atomic<Card*>* slot = slot_of(nullptr);
+  if (slot == running_cards.end()) {
+    self.chooser.give_back(*config.record);
+    throw Error(ENOSPC, fmt::format("a process may have up to {} cards at once", kMostCardsAtOnce));
   }
-  const char* chosen = ::secure_getenv("CAPER_AFU");
-  std::istringstream specs(chosen != nullptr ? chosen : "");
-  for (std::string spec; std::getline(specs, spec, ':');) {
-    if (!spec.empty()) choice.modules.push_back(fs::absolute(find_afu(spec, builtin_directory())));
-  }
-  if (choice.modules.empty()) {
-    throw Error(ENODEV,
-                "no AFU is chosen: start this program with `caper run --afu SPEC -- PROGRAM`, or "
-                "set CAPER_AFU to an .afu file or a name from `caper list`");
-  }
-  if (choice.modules.size() > kMaxCards) {
-    throw Error(ENODEV, fmt::format("CAPER_AFU names more than {} cards", kMaxCards));
-  }
-  return choice;
+  if (config.wave_setup != nullptr) signal_chain::before_death(stop_cards);
+  // For exit() from another thread. It comes after loading, to precede the module's destructors.
+  if (self.modules.insert(config.module).second) std::atexit(stop_cards_at_exit);
+  config.fabric = &self.fabrics.back();
+  Card& made = self.cards.emplace_back(std::move(config));
+  slot->store(&made);
+  return made;
 }
 
-const Choice& choice(Process& self) {
-  if (self.choice.modules.empty()) self.choice = read_choice();
-  return self.choice;
-}
-
-psl::Fabric& fabric(Process& self) {
-  if (self.fabric == nullptr) {
-    const bool alone = choice(self).modules.size() == 1;
-    self.fabrics.push_back(alone ? std::make_unique<psl::Fabric>()
-                                 : std::make_unique<SharedFabric>());
-    self.fabric = self.fabrics.back().get();
-  }
-  return *self.fabric;
-}
-
-CardConfig configure(Process& self, unsigned index) {
-  CardConfig config{.name = fmt::format("card{}", index),
-                    .module = &load_module(choice(self).modules.at(index)),
-                    .fabric = &fabric(self)};
-  RunBlock* run = self.choice.run;
-  if (run == nullptr) {
-    config.record = &self.private_records.emplace_back();
-    return config;
-  }
-  const std::uint32_t record = run->records_taken++;
-  if (record >= RunBlock::kMaxRecords) {
-    throw Error(ENOSPC, fmt::format("more than {} cards have been used under one `caper run`",
-                                    RunBlock::kMaxRecords));
-  }
-  config.record = &run->records[record];
-  config.record->card = index;
-  config.parameters = run->parameters;
-  // So that twin cards don't make the same choices, nor one seed's card 1 those of another's card
-  // 0.
-  config.parameters.seed += std::uint64_t{index} << 48;
-  if (run->logs_bursts) config.bursts = &run->bursts;
-  if (!run->cards[index].wave.str().empty()) {
-    config.wave_setup = &run->cards[index];
-    config.wave_from = run->wave_from;
-    config.wave_to = run->wave_to;
-    signal_chain::before_death(stop_cards);
-  }
-  return config;
+void close_card(Card* card) {
+  card->stop();
+  if (!card->join()) return;
+  Process& self = process();
+  const std::lock_guard lock(self.mutex);
+  slot_of(card)->store(nullptr);
+  if (process_is_ending) return;
+  CardRecord& record = *card->config().record;
+  self.cards.remove_if([card](const Card& other) { return &other == card; });
+  self.chooser.give_back(record);
 }
 
 }  // namespace
 
 unsigned card_count() {
   const std::lock_guard lock(process().mutex);
-  return static_cast<unsigned>(choice(process()).modules.size());
+  return process().chooser.numbered_count();
 }
 
 Card& card(unsigned index) {
   Process& self = process();
   const std::lock_guard lock(self.mutex);
-  if (Card* running = running_cards.at(index).load()) return *running;
-  Card& made = self.cards.emplace_back(configure(self, index));
-  running_cards[index].store(&made);
-  // For exit() from another thread. It comes after loading, to precede the module's destructors.
-  std::atexit(stop_cards_at_exit);
-  return made;
+  Card*& known = self.numbered.at(index);
+  if (known == nullptr) known = &start_card(self, self.chooser.for_number(index));
+  return *known;
+}
+
+std::shared_ptr<Card> open_card(const std::string& spec, const psl::Parameters& wish,
+                                bool own_profile) {
+  Process& self = process();
+  std::unique_lock lock(self.mutex);
+  Card& made = start_card(self, self.chooser.for_name(spec, wish, own_profile));
+  lock.unlock();
+  return {&made, close_card};
 }
 
 }  // namespace caper::runtime

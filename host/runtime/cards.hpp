@@ -1,15 +1,20 @@
-// The cards of this process, as chosen by `caper run` or CAPER_AFU. They are made at first use and
-// stopped at exit. A forked child starts with none made. Thread-safe; calls throw Error.
+// The cards of this process. All are coherent with each other, and are stopped at exit. A forked
+// child starts with none made. Thread-safe; calls throw Error.
 #pragma once
 
 #include "runtime/card.hpp"
 
 namespace caper::runtime {
 
-/// At least 1. With no AFU chosen it throws an Error that says how to choose one.
+/// How many `caper run` or CAPER_AFU has chosen: at least 1, or an Error says how to choose one.
 unsigned card_count();
 
-/// For an index below card_count(). The reference stays valid for the life of the process.
+/// For an index below card_count(). It is made at first use, and lasts as long as the process.
 Card& card(unsigned index);
+
+/// A new card, as the program wishes unless `caper run` says otherwise. It stops with its last
+/// owner.
+std::shared_ptr<Card> open_card(const std::string& spec, const psl::Parameters& wish,
+                                bool own_profile);
 
 }  // namespace caper::runtime

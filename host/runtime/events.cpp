@@ -9,6 +9,7 @@
 
 #include "runtime/blocked_signals.hpp"
 #include "runtime/error.hpp"
+#include "runtime/futex.hpp"
 
 namespace caper::runtime {
 
@@ -51,6 +52,7 @@ bool Events::is_descriptor(int fd) const {
 }
 
 void Events::post(const Event& event) {
+  if (event.kind == Event::Kind::Interrupt && event.value == absorbed_) return note_change();
   const UninterruptedLock lock(mutex_);
   if (event.kind == Event::Kind::Interrupt) {
     interrupts_.insert(event.value);
@@ -59,14 +61,47 @@ void Events::post(const Event& event) {
     std::optional<Event>& slot = event.kind == Event::Kind::Fault ? fault_ : error_;
     if (!slot) slot = event;
   }
+  if (event.kind == Event::Kind::AfuError && !failure_) failure_ = event;
+  failed_ = failure_.has_value();
   pending_ = true;
   arm();
+  note_change();
 }
 
 void Events::close() {
   const UninterruptedLock lock(mutex_);
   closed_ = true;
   arm();
+  note_change();
+}
+
+void Events::note_end() {
+  if (!ended_.exchange(true)) note_change();
+}
+
+void Events::note_change() {
+  ++changes_;
+  if (has_waiter()) futex_wake(changes_);
+}
+
+void Events::await_change(std::uint32_t seen, std::chrono::nanoseconds limit) {
+  ++waiters_;
+  futex_wait(changes_, seen, limit);
+  --waiters_;
+}
+
+std::optional<Event> Events::failure() {
+  if (!failed_) return std::nullopt;
+  const UninterruptedLock lock(mutex_);
+  return failure_;
+}
+
+std::optional<Event> Events::try_take() {
+  if (!pending_) return std::nullopt;
+  const UninterruptedLock lock(mutex_);
+  std::optional<Event> event = pop();
+  pending_ = any();
+  return event;
 }
 
 Event Events::take() {

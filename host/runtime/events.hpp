@@ -3,10 +3,12 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <optional>
 #include <set>
+#include <string>
 
 #include "runtime/unique_fd.hpp"
 
@@ -17,6 +19,7 @@ struct Event {
   Kind kind = Kind::Interrupt;
   bool store = false;
   std::uint64_t value = 0;  ///< The number, the address or the code.
+  std::string cause{};
 };
 
 /// A context's pending events, kept as Linux keeps them: each interrupt once, one fault and one
@@ -39,11 +42,26 @@ class Events {
 
   /// Blocks as read() does. Throws Error: EAGAIN, EINTR, or EIO once closed and empty.
   Event take();
+  /// For a context whose descriptor is not in use.
+  std::optional<Event> try_take();
+
+  /// The first AFU error, whether or not it has been taken.
+  [[nodiscard]] std::optional<Event> failure();
+  void note_end();
+  [[nodiscard]] bool ended() const { return ended_.load(); }
+  /// That interrupt then counts as a change, but is not kept. 0 is none.
+  void absorb(std::uint64_t interrupt) { absorbed_ = interrupt; }
+
+  /// Counts events, the end and the closing.
+  [[nodiscard]] std::uint32_t changes() const { return changes_.load(); }
+  /// It may return early.
+  void await_change(std::uint32_t seen, std::chrono::nanoseconds limit);
 
  private:
   [[nodiscard]] bool any() const { return !interrupts_.empty() || fault_ || error_; }
   std::optional<Event> pop();
   void arm();
+  void note_change();
 
   // The pipe holds one byte while there is something to tell. Waiting for it with read() gives
   // O_NONBLOCK and SA_RESTART their usual meanings.
@@ -52,11 +70,16 @@ class Events {
   std::atomic<unsigned> waiters_{0};
   std::atomic<bool> pending_{false};
   std::atomic<bool> closed_{false};
+  std::atomic<bool> ended_{false};
+  std::atomic<bool> failed_{false};
+  std::atomic<std::uint64_t> absorbed_{0};
+  std::atomic<std::uint32_t> changes_{0};
   std::mutex mutex_;
   bool armed_ = false;
   std::set<std::uint64_t> interrupts_;
   std::optional<Event> fault_;
   std::optional<Event> error_;
+  std::optional<Event> failure_;
 };
 
 }  // namespace caper::runtime

@@ -89,6 +89,86 @@ bool swap_word(std::uint64_t address, const std::byte* expected, const std::byte
   swap_word<std::uint8_t>(address, &value, &value);
 }
 
+// Not memcpy: it orders nothing, and a sanitizer would check it. Processors with SSE2 or NEON move
+// each aligned word of such a vector whole.
+using Vector = std::uint64_t __attribute__((vector_size(16)));
+constexpr std::size_t kVectorsInLine = psl::kLineBytes / sizeof(Vector);
+
+[[gnu::always_inline]] inline void load_line(std::uint64_t address, std::byte* into) {
+  const auto* line = reinterpret_cast<const volatile Vector*>(address);
+  Vector first[kVectorsInLine];
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < kVectorsInLine; ++i) first[i] = line[i];
+  std::atomic_thread_fence(std::memory_order_acquire);
+  Vector difference{};
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < kVectorsInLine; ++i) {
+    difference |= first[i] ^ line[i];
+    std::memcpy(into + i * sizeof(Vector), &first[i], sizeof(Vector));
+  }
+  if ((difference[0] | difference[1]) != 0) [[unlikely]] {
+    copy_in(address, into, psl::kLineBytes);
+  }
+}
+
+[[gnu::always_inline]] inline void store_line(std::uint64_t address, const std::byte* from) {
+  auto* line = reinterpret_cast<volatile Vector*>(address);
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < kVectorsInLine; ++i) {
+    Vector part;
+    std::memcpy(&part, from + i * sizeof part, sizeof part);
+    std::atomic_thread_fence(std::memory_order_release);
+    line[i] = part;
+  }
+}
+
+[[gnu::always_inline]] inline void prefetch_line(std::uint64_t address) {
+  constexpr int kIntoSecondLevel = 2;
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kIntoSecondLevel);
+  __builtin_prefetch(reinterpret_cast<const void*>(address + psl::kHalfLineBytes), 0,
+                     kIntoSecondLevel);
+}
+
+/// Returns how many of the `left` bytes it took.
+std::size_t move_part_of_line(std::uint64_t address, std::byte* buffer, std::size_t left,
+                              bool store) {
+  if (store) {
+    const std::size_t size = psl::write_size(address, left);
+    copy_out(address, buffer, size);
+    return size;
+  }
+  const std::size_t offset = psl::offset_in_line(address);
+  const std::size_t size = std::min(left, psl::kLineBytes - offset);
+  std::byte line[psl::kLineBytes];
+  load_line(address - offset, line);
+  std::memcpy(buffer, line + offset, size);
+  return size;
+}
+
+[[gnu::noinline]] void move_range(const psl::Range range, volatile std::size_t& moved) {
+  // The processor's own prefetching stops at each page, and doesn't follow rows.
+  constexpr std::uint64_t kStreamAhead = 3072;
+  const std::uint64_t ahead =
+      range.row_bytes == range.bytes ? kStreamAhead : 2 * static_cast<std::uint64_t>(range.pitch);
+  std::uint64_t row = range.address;
+  for (std::size_t at = 0; at < range.bytes; row += static_cast<std::uint64_t>(range.pitch)) {
+    const std::size_t end = at + range.row_bytes;
+    for (std::uint64_t address = row; at < end;) {
+      std::size_t size = psl::kLineBytes;
+      prefetch_line(address + ahead);
+      if (psl::offset_in_line(address) != 0 || end - at < size) [[unlikely]] {
+        size = move_part_of_line(address, range.buffer + at, end - at, range.store);
+      } else if (range.store) {
+        store_line(address, range.buffer + at);
+      } else {
+        load_line(address, range.buffer + at);
+      }
+      address += size;
+      moved = at += size;
+    }
+  }
+}
+
 template <typename Copy>
 bool guarded(Copy copy) {
   sigjmp_buf landing;
@@ -117,6 +197,12 @@ psl::Swap compare_and_swap(std::uint64_t address, const std::byte* expected,
   bool swapped = false;
   if (!guarded([&] { swapped = swap(address, expected, desired, size); })) return psl::Swap::Denied;
   return swapped ? psl::Swap::Swapped : psl::Swap::Differs;
+}
+
+std::size_t transfer(const psl::Range& range) {
+  volatile std::size_t moved = 0;
+  guarded([&] { move_range(range, moved); });
+  return moved;
 }
 
 bool writable(std::uint64_t address) {

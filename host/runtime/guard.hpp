@@ -15,6 +15,9 @@ bool load(std::uint64_t address, std::byte* into, std::size_t size);
 /// Writes each byte once, in aligned words, ascending. memcpy may store a flag twice.
 bool store(std::uint64_t address, const std::byte* from, std::size_t size);
 
+/// Any range, each of whose lines is treated as by those two. Returns how many bytes were moved.
+std::size_t transfer(const psl::Range& range);
+
 /// Up to 16 bytes.
 psl::Swap compare_and_swap(std::uint64_t address, const std::byte* expected,
                            const std::byte* desired, std::size_t size);

@@ -5,17 +5,19 @@
 #include <cstdint>
 #include <mutex>
 
-#include "psl/protocol.hpp"
+#include "psl/statistics.hpp"
 
 namespace caper::runtime {
 
 struct Attach;
 
 struct Request {
-  enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio };
+  enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio, Statistics, Advance };
   Kind kind = Kind::Mmio;
   psl::MmioAccess mmio{};
   const Attach* attach = nullptr;
+  psl::Statistics* statistics = nullptr;
+  psl::Cycle deadline = 0;
 };
 
 struct Reply {

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
@@ -33,7 +35,7 @@ bool has_elf_magic(const UniqueFd& file) {
 }
 
 // dlopen crashes on a truncated file.
-void check_file(const fs::path& path) {
+struct stat check_file(const fs::path& path) {
   const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
@@ -50,13 +52,26 @@ void check_file(const fs::path& path) {
             segment.p_offset <= size && segment.p_filesz <= size - segment.p_offset;
   }
   if (!whole) refuse(path, "is truncated or damaged; rebuild it");
+  return status;
+}
+
+/// dlopen would answer a name that it knows with the code that the file had before it was rebuilt.
+std::string name_for_dlopen(const fs::path& file, const struct stat& status) {
+  static auto& versions = *new std::map<std::string, std::vector<std::pair<dev_t, ino_t>>>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const std::pair version(status.st_dev, status.st_ino);
+  auto& known = versions[file];
+  if (std::ranges::find(known, version) == known.end()) known.push_back(version);
+  const auto earlier = static_cast<std::size_t>(std::ranges::find(known, version) - known.begin());
+  return std::string(earlier, '/') + file.string();
 }
 
 }  // namespace
 
 const psl::Module& load_module(const fs::path& file) {
-  check_file(file);
-  void* library = ::dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  const std::string name = name_for_dlopen(fs::absolute(file), check_file(file));
+  void* library = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (library == nullptr) {
     refuse(file, fmt::format("can't be loaded as an AFU module ({})", ::dlerror()));
   }

@@ -48,6 +48,7 @@ class GuardedMemory final : public OwnMemory {
                              std::span<const std::byte> desired) override {
     return guard::compare_and_swap(address, expected, desired.data(), desired.size());
   }
+  std::size_t transfer(const psl::Range& range) override { return guard::transfer(range); }
   void expect(psl::Address address) override {
     const auto* line = reinterpret_cast<const char*>(psl::line_of(address));
     __builtin_prefetch(line);
@@ -64,9 +65,9 @@ class SystemCallMemory final : public OwnMemory {
     std::array<std::byte, 1> probe{};
     if (!copy(process_vm_readv, reinterpret_cast<psl::Address>(this), probe)) {
       throw Error(EPERM,
-                  "libcxl was loaded too late to guard loads and stores, and the system "
+                  "Caper was loaded too late to guard loads and stores, and the system "
                   "refuses process_vm_readv (" +
-                      errno_text(errno) + "); link the program to libcxl, or preload it");
+                      errno_text(errno) + "); link the program to its library, or preload that");
     }
   }
 
@@ -88,6 +89,30 @@ class SystemCallMemory final : public OwnMemory {
     const std::size_t head = from.size() - std::min<std::size_t>(from.size(), 8);
     return (head == 0 || copy(process_vm_writev, address, from.first(head))) &&
            copy(process_vm_writev, address + head, from.subspan(head));
+  }
+
+  // The kernel's copy is no more than ascending, so a write's last word goes alone here too.
+  std::size_t transfer(const psl::Range& range) override {
+    constexpr std::size_t kMostRows = 1024;
+    const std::size_t last_word =
+        range.bytes - (range.store ? std::min<std::size_t>(range.row_bytes, 8) : 0);
+    std::array<iovec, kMostRows> rows;
+    std::size_t moved = 0;
+    while (moved < range.bytes) {
+      std::size_t count = 0;
+      std::size_t end = moved;
+      for (; end < range.bytes && count < kMostRows; end += rows[count++].iov_len) {
+        const std::size_t row_end = end - end % range.row_bytes + range.row_bytes;
+        rows[count] = {reinterpret_cast<void*>(range.part_at(end).address),
+                       (end < last_word ? std::min(row_end, last_word) : row_end) - end};
+      }
+      const iovec local{range.buffer + moved, end - moved};
+      const ssize_t got = (range.store ? process_vm_writev : process_vm_readv)(
+          gettid(), &local, 1, rows.data(), count, 0);
+      if (got <= 0) break;
+      moved += static_cast<std::size_t>(got);
+    }
+    return moved;
   }
 
   // No system call does this. With no handler, the check just before is all that guards it.

@@ -24,18 +24,21 @@ void Reporter::tell(const std::string& message) const { say(card_name_ + ": " + 
 void Reporter::on_interrupt(unsigned number) { post({.value = number}); }
 
 void Reporter::on_fault(const psl::Fault& fault) {
-  tell_first_few(
-      record_.statistics.faults, "faults",
+  const std::string cause =
       fmt::format("cycle {}: address fault: {}: {}", fault.cycle, psl::describe(fault.command),
-                  fault.readable ? "the page is read-only" : "the program has no access there"));
-  post({.kind = Event::Kind::Fault, .store = fault.store, .value = fault.command.address});
+                  fault.readable ? "the page is read-only" : "the program has no access there");
+  tell_first_few(record_.statistics.faults, "faults", cause);
+  post({.kind = Event::Kind::Fault,
+        .store = fault.store,
+        .value = fault.command.address,
+        .cause = cause});
 }
 
-void Reporter::on_afu_error(std::uint64_t code, psl::Cycle cycle) {
-  tell_first_few(
-      record_.statistics.afu_errors, "AFU errors",
-      fmt::format("cycle {}: the AFU stopped with error {:#x} on ah_jerror", cycle, code));
-  post({.kind = Event::Kind::AfuError, .value = code});
+void Reporter::on_afu_error(std::uint64_t code, const std::string& cause, psl::Cycle cycle) {
+  const std::string message = fmt::format("cycle {}: the AFU stopped with error {:#x}{}", cycle,
+                                          code, cause.empty() ? " on ah_jerror" : ": " + cause);
+  tell_first_few(record_.statistics.afu_errors, "AFU errors", message);
+  post({.kind = Event::Kind::AfuError, .value = code, .cause = message});
 }
 
 void Reporter::on_violation(const std::string& message) {
@@ -67,7 +70,7 @@ void Reporter::post(const Event& event) {
 
 void Reporter::fail(const std::string& message, std::uint64_t code) {
   if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
-  post({.kind = Event::Kind::AfuError, .value = code});
+  post({.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
 }
 
 void Reporter::tell_first_few(std::uint64_t count, const char* what,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <caper/layout.hpp>
 #include <memory>
 #include <string>
 
@@ -8,10 +9,6 @@
 #include "runtime/run_block.hpp"
 
 namespace caper::runtime {
-
-/// The codes of the AFU-error events that stand for a failed simulation.
-inline constexpr std::uint64_t kViolationError = 0xCA9E'0000'0000'0001;
-inline constexpr std::uint64_t kHaltError = 0xCA9E'0000'0000'0002;
 
 /// Passes on what a card's PSL reports: to the program as events, and to the person at once.
 class Reporter final : public psl::Observer {
@@ -23,10 +20,14 @@ class Reporter final : public psl::Observer {
   void listen(std::shared_ptr<Events> events);
   [[nodiscard]] bool program_awaits_event() const { return events_ && events_->has_waiter(); }
   void tell(const std::string& message) const;
+  /// The AFU has ended its job, and has nothing in flight.
+  void on_end() const {
+    if (events_) events_->note_end();
+  }
 
   void on_interrupt(unsigned number) override;
   void on_fault(const psl::Fault& fault) override;
-  void on_afu_error(std::uint64_t code, psl::Cycle cycle) override;
+  void on_afu_error(std::uint64_t code, const std::string& cause, psl::Cycle cycle) override;
   void on_violation(const std::string& message) override;
   void on_warning(const std::string& message) override;
   void on_burst(const psl::Burst& finished) override;

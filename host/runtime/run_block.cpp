@@ -22,7 +22,7 @@ RunBlock& map_run_block(const std::string& path) {
   auto& block = *static_cast<RunBlock*>(regions.back().get_address());
   if (regions.back().get_size() != sizeof block || block.version.str() != CAPER_VERSION) {
     regions.pop_back();
-    throw Error(ENODEV, "this program's libcxl is from another version of Caper than `caper run`");
+    throw Error(ENODEV, "this program's library is from another version of Caper than `caper run`");
   }
   return block;
 }

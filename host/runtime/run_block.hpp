@@ -32,11 +32,17 @@ struct FixedText {
 
 enum class Activity : std::uint8_t { Detached, Working, Silent, Polling, Idle, Ended, Halted };
 
-/// One card in one process.
+enum class Speed : std::uint8_t { Rtl, Timed, Fast };
+/// As `caper run --speed` takes them and the statistics give them.
+inline constexpr std::array kSpeedNames{"rtl", "timed", "fast"};
+
+/// One card in one process, or several that followed each other.
 struct alignas(64) CardRecord {
   psl::Statistics statistics;
   std::uint32_t card;
   Activity activity;
+  Speed speed;
+  bool under_chaos;
   bool wave_open;
   FixedText<512> failure;  ///< The first reason why the simulation failed; empty if it didn't.
 };
@@ -55,6 +61,10 @@ struct BurstLog {
 };
 
 struct CardSetup {
+  enum class Use : std::uint8_t { Free, Claimed, Set };
+
+  std::atomic<Use> use;
+  FixedText<PATH_MAX> spec;
   FixedText<PATH_MAX> module;
   FixedText<PATH_MAX> wave;  ///< Empty for none.
   std::atomic<std::uint32_t> waves_started;
@@ -65,7 +75,9 @@ struct RunBlock {
   static constexpr std::size_t kMaxRecords = 65536;
 
   FixedText<64> version;
-  std::uint32_t card_count;
+  /// By --afu. The rest of `cards` are for the AFUs that programs name themselves.
+  std::uint32_t chosen_cards;
+  bool speed_is_chosen;
   std::atomic<std::uint32_t> records_taken;
   psl::Parameters parameters;
   bool logs_bursts;

@@ -6,7 +6,7 @@
 
 namespace caper::runtime {
 
-/// The fabric of a process with several cards, each on its own thread.
+/// The fabric of a process, whose cards each have a thread and may come at any moment.
 class SharedFabric final : public psl::Fabric {
  public:
   void lock() override { turn_.lock(); }

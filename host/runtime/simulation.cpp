@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <thread>
 #include <utility>
 
 #include "runtime/threads.hpp"
@@ -17,6 +18,13 @@ using psl::JobState;
 constexpr psl::Cycle kAttentiveSlice = 2;
 constexpr psl::Cycle kAttentiveSpell = 64;
 constexpr psl::Cycle kSlice = 32;
+constexpr psl::Cycle kLeapingSlice = 512;
+constexpr psl::Cycle kAdvanceSlice = 4096;
+
+// A C++ AFU's slice is over so soon that it gets several between two sleeps.
+constexpr unsigned kPollingSlicesPerSleep = 32;
+// Waking from a sleep takes longer than a small job does.
+constexpr auto kWaitBeforeSleep = 100us;
 
 // A program that checks on its AFU every second is not yet waiting in vain.
 constexpr auto kLookInterval = 250ms;
@@ -43,18 +51,40 @@ void Simulation::step() {
   if (mailbox_.has_news()) {
     if (mailbox_.stop_requested()) return;
     // On a shared core, a program that polls a register would leave the AFU almost no time.
-    if (clock_runs() && psl_->in_flight() != 0 && mailbox_.caller_shares_core()) {
-      psl_->run(IdleGovernor::kBurst);
+    if (clock_runs() && (leaps() || psl_->in_flight() != 0) && mailbox_.caller_shares_core()) {
+      const psl::Cycle quiet = psl_->quiet_cycles();
+      if (quiet != psl::kNever) psl_->run(quiet + IdleGovernor::kBurst);
     }
-    mailbox_.answer(serve(mailbox_.request()));
+    const Reply reply = serve(mailbox_.request());
+    note_end();
+    mailbox_.answer(reply);
     last_served_ = psl_->now();
     called_ = true;
   } else if (clock_runs()) {
-    psl_->run(psl_->now() - last_served_ < kAttentiveSpell ? kAttentiveSlice : kSlice);
-    if (psl_->now() >= next_assessment_) govern();
+    run_slice();
   } else {
     sleep_until_called();
   }
+}
+
+void Simulation::run_slice() {
+  if (leaps()) {
+    const psl::Cycle quiet = psl_->quiet_cycles();
+    if (quiet == psl::kNever) return rest();
+    psl_->run(quiet + kLeapingSlice);
+  } else {
+    psl_->run(psl_->now() - last_served_ < kAttentiveSpell ? kAttentiveSlice : kSlice);
+  }
+  if (psl_->now() >= next_assessment_) govern();
+}
+
+psl::Cycle Simulation::advance(psl::Cycle deadline) {
+  const psl::Cycle now = psl_->now();
+  if (deadline <= now) return now;
+  const psl::Cycle quiet = psl_->quiet_cycles();
+  if (!clock_runs() || quiet == psl::kNever) return psl::kNever;
+  psl_->run(std::min(deadline - now, quiet + kAdvanceSlice));
+  return psl_->now();
 }
 
 bool Simulation::clock_runs() const {
@@ -87,6 +117,12 @@ Reply Simulation::serve(const Request& request) {
       if (!request.mmio.read) psl_->let_burst_end();
       psl_->access(request.mmio);
       break;
+    case Request::Kind::Statistics:
+      psl_->let_burst_end();
+      *request.statistics = config_.record->statistics;
+      return {.ok = true};
+    case Request::Kind::Advance:
+      return {.ok = true, .data = advance(request.deadline)};
   }
   const bool ok = finish_operation();
   return {.ok = ok, .data = psl_->mmio_data()};
@@ -110,6 +146,9 @@ void Simulation::power_on() {
     options.wave_path = wave.c_str();
     config_.record->wave_open = true;
   }
+  config_.record->speed =
+      !leaps() ? Speed::Rtl : (config_.parameters.goes_fast() ? Speed::Fast : Speed::Timed);
+  config_.record->under_chaos |= options.chaos.any();
   afu_.reset(config_.module->create(options));
   psl_ = std::make_unique<psl::Psl>(config_.parameters, *afu_, *config_.fabric, reporter_,
                                     config_.record->statistics);
@@ -134,7 +173,8 @@ void Simulation::govern() {
                                               .in_flight = psl_->has_work_due(),
                                               .state = afu_->state()});
   config_.record->activity = activity;
-  if (activity == Activity::Polling || activity == Activity::Idle) {
+  if ((activity == Activity::Polling || activity == Activity::Idle) &&
+      (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
     mailbox_.sleep(governor_.sleep_after_burst(Clock::now()));
     governor_.woke(Clock::now());
     look_around();
@@ -143,7 +183,22 @@ void Simulation::govern() {
   }
 }
 
+void Simulation::rest() {
+  config_.record->activity = Activity::Idle;
+  for (const auto start = Clock::now(); Clock::now() - start < kWaitBeforeSleep;) {
+    if (mailbox_.has_news()) return;
+    std::this_thread::yield();
+  }
+  mailbox_.sleep(kLookInterval);
+  look_around();
+}
+
+void Simulation::note_end() {
+  if (attached_ && psl_->state() == JobState::Ended && !clock_runs()) reporter_.on_end();
+}
+
 void Simulation::sleep_until_called() {
+  note_end();
   const bool halted = psl_ && psl_->state() == JobState::Halted;
   config_.record->activity =
       halted ? Activity::Halted : (attached_ ? Activity::Ended : Activity::Detached);

@@ -41,16 +41,22 @@ class Simulation {
   using Clock = IdleGovernor::Clock;
 
   void step();
+  void run_slice();
+  psl::Cycle advance(psl::Cycle deadline);
   Reply serve(const Request& request);
   void power_on();
   void power_off();
   bool finish_operation();
   void govern();
+  void rest();
+  void note_end();
   void sleep_until_called();
   void look_around();
   /// Empty if it may not be.
   [[nodiscard]] std::string why_waiting_is_vain() const;
   [[nodiscard]] bool clock_runs() const;
+  /// A C++ AFU, whose clock leaps from one event to the next.
+  [[nodiscard]] bool leaps() const { return config_.module->class_name != nullptr; }
 
   const CardConfig& config_;
   Mailbox& mailbox_;
@@ -63,6 +69,7 @@ class Simulation {
   bool attached_ = false;
   Clock::time_point last_look_;
   unsigned assessments_ = 0;
+  unsigned polling_slices_ = 0;
   unsigned quiet_looks_ = 0;
   bool called_ = false;
   bool warned_ = false;

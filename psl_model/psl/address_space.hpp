@@ -5,6 +5,7 @@
 #include <span>
 
 #include "psl/protocol.hpp"
+#include "psl/range.hpp"
 
 namespace caper::psl {
 
@@ -34,6 +35,9 @@ class AddressSpace {
   /// One step to every thread of the host. Up to kWidestSwap bytes.
   [[nodiscard]] virtual Swap compare_and_swap(Address address, const std::byte* expected,
                                               std::span<const std::byte> desired) = 0;
+
+  /// Moves a range in order, and returns how many bytes it got through. It may stop for any reason.
+  [[nodiscard]] virtual std::size_t transfer(const Range& /*range*/) { return 0; }
 
   /// Whether such an access would work now. It changes no byte.
   [[nodiscard]] virtual bool permits(Address address, bool store) = 0;

@@ -30,13 +30,15 @@ class Bursts {
 
   [[nodiscard]] std::uint64_t number() const { return number_; }
 
-  void note_command() {
-    if (counted_until_ != kNever && open_.commands++ == 0) ++statistics_.burst_count;
+  void note_commands(std::uint64_t count) {
+    if (counted_until_ == kNever) return;
+    statistics_.burst_count += open_.commands == 0;
+    open_.commands += count;
   }
 
-  void note_response(Cycle now) {
+  void note_responses(Cycle now, std::uint64_t count) {
     if (open_.commands == 0) return;
-    ++open_.responses;
+    open_.responses += count;
     const Cycle until = std::max(now, counted_until_);
     const Cycle cycles = until - std::exchange(counted_until_, until) + std::exchange(journey_, 0);
     open_.cycles += cycles;

@@ -137,7 +137,7 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
   if (bus.job_error != 0) {
     failed_ = true;
     ++shared_.statistics.afu_errors;
-    shared_.observer.on_afu_error(bus.job_error, now);
+    shared_.observer.on_afu_error(bus.job_error, bus.error_cause, now);
   }
 }
 

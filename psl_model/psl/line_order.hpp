@@ -37,6 +37,7 @@ class LineOrder {
     return &next;
   }
 
+  [[nodiscard]] bool has(Address line) { return last_.find(line) != nullptr; }
   void clear() { last_.clear(); }
 
  private:

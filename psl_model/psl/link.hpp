@@ -24,9 +24,14 @@ class Link {
         to_card_period_(ticks(cycles_per_line(parameters, parameters.read_gb_per_s))),
         statistics_(statistics) {}
 
+  struct Span {
+    Cycle first;
+    Cycle last;
+  };
+
   /// Books a request and its answer. Returns the cycle from which their latency runs.
   Cycle book(Cycle now, Cargo cargo) {
-    Ticks start = std::max(now * kTicksPerCycle, to_host_free_);
+    Ticks start = std::max(Ticks{now} * kTicksPerCycle, to_host_free_);
     if (cargo == Cargo::ToHost) {
       to_host_free_ = start + to_host_period_;
       ++statistics_.lines_to_host;
@@ -35,21 +40,36 @@ class Link {
       to_card_free_ = start + to_card_period_;
       ++statistics_.lines_to_card;
     }
-    return (start + kTicksPerCycle - 1) / kTicksPerCycle;
+    return cycle_of(start);
+  }
+
+  /// The same for `count` lines in a row, of which the first and the last are ready as given.
+  Span book_run(Span ready, std::size_t count, Cargo cargo) {
+    const Cycle first = book(ready.first, cargo);
+    if (count == 1) return {first, first};
+    const bool to_host = cargo == Cargo::ToHost;
+    (to_host ? to_host_free_ : to_card_free_) +=
+        (count - 2) * (to_host ? to_host_period_ : to_card_period_);
+    (to_host ? statistics_.lines_to_host : statistics_.lines_to_card) += count - 2;
+    return {first, book(ready.last, cargo)};
   }
 
   void clear() { to_host_free_ = to_card_free_ = 0; }
 
  private:
-  using Ticks = std::uint64_t;
-  static constexpr Ticks kTicksPerCycle = 1 << 16;
+  // A C++ AFU's clock can leap past 2^48 cycles in moments.
+  using Ticks = __uint128_t;
+  static constexpr std::uint64_t kTicksPerCycle = 1 << 16;
 
-  static Ticks ticks(double cycles) {
-    return static_cast<Ticks>(std::llround(cycles * kTicksPerCycle));
+  static std::uint64_t ticks(double cycles) {
+    return static_cast<std::uint64_t>(std::llround(cycles * kTicksPerCycle));
+  }
+  static Cycle cycle_of(Ticks time) {
+    return static_cast<Cycle>((time + kTicksPerCycle - 1) / kTicksPerCycle);
   }
 
-  Ticks to_host_period_;
-  Ticks to_card_period_;
+  std::uint64_t to_host_period_;
+  std::uint64_t to_card_period_;
   Ticks to_host_free_ = 0;
   Ticks to_card_free_ = 0;
   Statistics& statistics_;

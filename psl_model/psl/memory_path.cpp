@@ -42,6 +42,12 @@ MemoryPath::MemoryPath(SharedParts& shared, Fabric& fabric)
   lock_expiry_ = cache_.lock_expiry();
 }
 
+bool MemoryPath::any_cached(const Range& range) {
+  const std::lock_guard turn(fabric_);
+  return any_line_of(
+      range, [&](Address line) { return cache_.state_of(line) != coherence::State::Invalid; });
+}
+
 void MemoryPath::settle() {
   const std::lock_guard turn(fabric_);
   cache_.settle();
@@ -56,6 +62,7 @@ void MemoryPath::clear() {
   const std::lock_guard turn(fabric_);
   cache_.clear();
   losses_in_a_row_ = 0;
+  has_filled_ = false;
 }
 
 MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
@@ -146,6 +153,7 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
                                                    coherence::Action granted, Cycle now) {
   const Address line = transaction.line();
   if (granted == coherence::Action::Fill) {
+    has_filled_ = true;
     Line& copy = cache_.allocate(line, transaction.frame);
     if (!shared_.attachment.memory->read(line, copy)) {
       copy = {};

@@ -30,6 +30,10 @@ class MemoryPath {
   [[nodiscard]] Cycle due() const { return lock_expiry_; }
   void drive(Cycle now);
 
+  /// False until the first line is cached. Unlike the next, it needs no turn on the fabric.
+  [[nodiscard]] bool may_hold_lines() const { return has_filled_; }
+  [[nodiscard]] bool any_cached(const Range& range);
+
   /// Finishes the write-backs under way.
   void settle();
   void unlock();
@@ -60,6 +64,7 @@ class MemoryPath {
   /// The cache's may change on another card's thread.
   Cycle lock_expiry_ = kNever;
   unsigned losses_in_a_row_ = 0;
+  bool has_filled_ = false;
   RereadWatch rereads_{shared_};
   Cache cache_;
 };

@@ -19,7 +19,8 @@ struct AfuOptions {
 };
 
 struct Module {
-  const char* abi;  ///< Stays the first field in every version.
+  const char* abi;         ///< Stays the first field in every version.
+  const char* class_name;  ///< Null for RTL.
   bool records_waves;
   /// How the module was built, from which `caper` can build it again. Opaque to the runtime.
   const char* recipe;

@@ -25,8 +25,8 @@ class Observer {
 
   virtual void on_interrupt(unsigned number) = 0;
   virtual void on_fault(const Fault& fault) = 0;
-  /// The AFU ended its job with a code on ah_jerror.
-  virtual void on_afu_error(std::uint64_t code, Cycle cycle) = 0;
+  /// The AFU ended its job with a code on ah_jerror. Only a C++ AFU gives a cause.
+  virtual void on_afu_error(std::uint64_t code, const std::string& cause, Cycle cycle) = 0;
   /// The AFU broke the protocol, got the answer that a card would give, and runs on. Lines
   /// after the message's first are the recent commands.
   virtual void on_violation(const std::string& message) = 0;

@@ -1,13 +1,14 @@
 #include "psl/page_map.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace caper::psl {
 
 Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
   // Below the first touch this wraps, which keeps the pages there whole and distinct.
   const std::uint64_t distance = host_page - run.first_touched;
-  const auto page = static_cast<std::uint32_t>(distance / span_);
+  const auto page = static_cast<std::uint32_t>(distance >> std::countr_zero(span_));
   return {.page = run.ordinal << 32 | page,
           .page_index = run.ordinal + page,
           .frame = run.ordinal + distance};

@@ -59,6 +59,11 @@ struct Parameters {
   Cycle handshake_limit = 1'000'000;
   ChaosKinds chaos{};
   std::uint64_t seed = 0;
+  /// Whether a C++ AFU is to run at fast speed.
+  bool fast = false;
+
+  /// No formula gives the times of random choices.
+  [[nodiscard]] bool goes_fast() const { return fast && !chaos.any() && paged_percent == 0; }
 
   [[nodiscard]] std::size_t cache_lines() const {
     return std::size_t{cache_kib} * 1024 / kLineBytes;

@@ -39,7 +39,7 @@ void Pipeline::accept(Cycle now, const FromAfu& bus) {
   if (kind != nullptr) {
     ++shared_.statistics.commands_by_kind[static_cast<std::size_t>(kind - kCommandKinds.data())];
   }
-  shared_.bursts.note_command();
+  shared_.bursts.note_commands(1);
   if (broken == nullptr) [[likely]] {
     return launch(transaction, now);
   }
@@ -218,7 +218,7 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   ++statistics.latencies.counts[Histogram::bucket_of(now - transaction.issued)];
   statistics.total_latency += now - transaction.issued;
   shared_.checker.note_response(now, transaction);
-  shared_.bursts.note_response(now);
+  shared_.bursts.note_responses(now, 1);
 }
 
 [[gnu::noinline]] void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {
@@ -231,6 +231,12 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
     shared_.checker.report(now, rules::kDataParity, describe(transaction.command));
     translator_.fail_late(transaction, rules::kDataParity.response, transactions_);
   }
+}
+
+bool Pipeline::holds_any_of(const Range& range) {
+  if (accesses_pending_ == 0 && !memory_.may_hold_lines()) return false;
+  return memory_.any_cached(range) ||
+         any_line_of(range, [&](Address line) { return line_order_.has(line); });
 }
 
 void Pipeline::settle() {

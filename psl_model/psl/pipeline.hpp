@@ -30,6 +30,9 @@ class Pipeline {
   [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
   [[nodiscard]] unsigned accesses_pending() const { return accesses_pending_; }
   [[nodiscard]] const Progress* unrestarted() const { return translator_.unrestarted(); }
+  Translator& translator() { return translator_; }
+  /// Whether any of its lines is cached, or has a command on the way.
+  [[nodiscard]] bool holds_any_of(const Range& range);
   PollDetector& polls() { return polls_; }
   [[nodiscard]] const PollDetector& polls() const { return polls_; }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "psl/protocol.hpp"
+#include "psl/range.hpp"
 
 namespace caper::psl {
 
@@ -39,7 +40,7 @@ struct ToAfu {
 };
 
 struct FromAfu {
-  enum Signal : std::uint8_t {
+  enum Signal : std::uint16_t {
     kCommand = 1,
     kMmioAck = 2,
     kJobDone = 4,
@@ -48,6 +49,7 @@ struct FromAfu {
     kBadDataParity = 32,
     kHalted = 64,  ///< The AFU can run no further; see AfuPort::halt_reason.
     kJobAck = 128,
+    kWarning = 256,
   };
   enum BadParity : std::uint8_t { kTagParity = 1, kOpcodeParity = 2, kAddressParity = 4 };
 
@@ -60,6 +62,9 @@ struct FromAfu {
   bool bad_mmio_parity = false;
   std::uint64_t mmio_data = 0;
   std::uint64_t job_error = 0;
+  /// Words that only a C++ AFU has: for kWarning, and for `job_error`. Valid until the next cycle.
+  const char* warning = "";
+  const char* error_cause = "";
 };
 
 /// An AFU as the PSL sees it. One thread creates, uses and destroys it.
@@ -82,6 +87,14 @@ class AfuPort {
 
   /// Every byte that decides what the AFU does next, or nothing if that is unknown.
   [[nodiscard]] virtual std::span<const std::byte> state() const noexcept = 0;
+
+  /// The first cycle in which it will act if nothing comes in, or kNever. An AFU that needs every
+  /// clock edge gives kEveryCycle.
+  [[nodiscard]] virtual Cycle next_event() const noexcept { return kEveryCycle; }
+  static constexpr Cycle kEveryCycle = 0;
+
+  /// Offers fast speed, before the first cycle.
+  virtual void use(RangePath& /*path*/) noexcept {}
 };
 
 }  // namespace caper::psl

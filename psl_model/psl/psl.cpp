@@ -8,13 +8,15 @@ namespace caper::psl {
 
 Psl::Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
          Statistics& statistics)
-    : shared_(parameters, observer, statistics), afu_(afu), pipeline_(shared_, fabric) {}
+    : shared_(parameters, observer, statistics), afu_(afu), pipeline_(shared_, fabric) {
+  if (parameters.goes_fast()) afu.use(fast_);
+}
 
 void Psl::reset() {
   if (in_burst()) shared_.bursts.note_race();
   shared_.bursts.end();
   shared_.attachment = {};
-  pipeline_.clear();
+  forget_commands();
   pipeline_.attach();
   pipeline_.polls().note_progress();
   control_.reset(now_);
@@ -50,8 +52,13 @@ void Psl::begin_burst(Cycle arrival) {
 }
 
 bool Psl::in_burst() const {
-  return in_flight() != 0 || (state() == JobState::Running && shared_.statistics.responses != 0 &&
-                              now_ < pipeline_.last_response() + kQuietCycles);
+  if (in_flight() != 0) return true;
+  if (state() != JobState::Running || shared_.statistics.responses == 0) return false;
+  // Only a C++ AFU can say that it is computing.
+  const Cycle next = afu_.next_event();
+  return now_ < std::max(pipeline_.last_response(), fast_.last_response()) + kQuietCycles ||
+         (next != AfuPort::kEveryCycle && next != kNever &&
+          shared_.statistics.open_burst.commands != 0);
 }
 
 void Psl::let_burst_end() {
@@ -59,10 +66,13 @@ void Psl::let_burst_end() {
   // Room for the longest tail, and an end for an AFU that sends interrupts for ever.
   const Cycle end = now_ + 4 * Chaos::kLongestDelay +
                     2 * parameters.cycles(parameters.interrupt_ns + parameters.write_ns);
-  const std::uint64_t accesses = pipeline_.accesses();
-  while (now_ < end && pipeline_.accesses_pending() == 0 && pipeline_.accesses() == accesses &&
+  const auto accesses = [this] { return pipeline_.accesses() + fast_.accesses(); };
+  const std::uint64_t before = accesses();
+  while (now_ < end && pipeline_.accesses_pending() + fast_.in_flight() == 0 &&
+         accesses() == before &&
          (in_burst() || (state() == JobState::Running && now_ < last_write_ + kQuietCycles))) {
-    run(1);
+    const Cycle quiet = quiet_cycles();
+    run(quiet == kNever ? kQuietCycles : std::clamp<Cycle>(quiet, 1, end - now_));
   }
 }
 
@@ -77,7 +87,7 @@ void Psl::let_burst_end() {
       control_.drive(now_, to_afu_);
       if (state() == JobState::Halted) break;
     }
-    const bool was_in_flight = in_flight() != 0;
+    const bool was_in_flight = pipeline_.in_flight() != 0;
     pipeline_.drive(now_, to_afu_);
 
     const Cycle until = std::min(std::min(pipeline_.due(), control_.due()), end);
@@ -85,13 +95,25 @@ void Psl::let_burst_end() {
     now_ += ran;
     statistics.simulated_cycles += ran;
     // The cycle of the last response counts, and those after it don't.
-    statistics.busy_cycles += in_flight() != 0 ? ran : Cycle{was_in_flight};
+    if (fast_.in_flight() == 0) {
+      statistics.busy_cycles += pipeline_.in_flight() != 0 ? ran : Cycle{was_in_flight};
+    }
     statistics.credit_stalls += pipeline_.has_credit() ? 0 : ran;
     if (from_afu_.signals != 0) observe(now_ - 1);
   }
-  if (state() == JobState::Halted) pipeline_.clear();
+  if (state() == JobState::Halted) forget_commands();
   // An AFU that has ended will never unlock, and its clock is about to stop.
   if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();
+}
+
+Cycle Psl::quiet_cycles() const {
+  const Cycle next = std::min({afu_.next_event(), pipeline_.due(), control_.due()});
+  return next == kNever ? kNever : next - std::min(next, now_);
+}
+
+[[gnu::noinline]] void Psl::forget_commands() {
+  pipeline_.clear();
+  fast_.clear();
 }
 
 void Psl::observe(Cycle cycle) {
@@ -101,11 +123,15 @@ void Psl::observe(Cycle cycle) {
       control_.halt(fmt::format("cycle {}: {}", cycle, afu_.halt_reason()));
       return;
     }
+    if ((signals & FromAfu::kWarning) != 0) {
+      shared_.observer.on_warning(fmt::format("cycle {}: {}", cycle, from_afu_.warning));
+    }
     if ((signals & FromAfu::kBadDataParity) != 0) {
       pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);
     }
     control_.observe(cycle, from_afu_);
-    if (!control_.takes_commands()) pipeline_.clear();
+    if (!control_.takes_commands()) forget_commands();
+    if ((signals & FromAfu::kJobDone) != 0) fast_.clear();
   }
   if ((signals & FromAfu::kCommand) != 0 && control_.takes_commands()) take_command(cycle);
 }

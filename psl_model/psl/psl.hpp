@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "psl/control.hpp"
+#include "psl/fast_path.hpp"
 #include "psl/pipeline.hpp"
 
 namespace caper::psl {
@@ -38,20 +39,26 @@ class Psl {
 
   /// Runs `cycles` cycles, or fewer if a host operation finishes or the AFU halts.
   void run(Cycle cycles);
+  /// The cycles from now in which neither side will do anything: kNever if that is all of them,
+  /// and 0 for an AFU that needs every clock edge.
+  [[nodiscard]] Cycle quiet_cycles() const;
 
   [[nodiscard]] Cycle now() const { return now_; }
   [[nodiscard]] JobState state() const { return control_.state(); }
   [[nodiscard]] bool afu_running() const { return from_afu_.running; }
-  [[nodiscard]] unsigned in_flight() const { return pipeline_.in_flight(); }
+  [[nodiscard]] unsigned in_flight() const { return pipeline_.in_flight() + fast_.in_flight(); }
   /// The failed command that the AFU has still to send a restart for, or null.
   [[nodiscard]] const Progress* unrestarted() const { return pipeline_.unrestarted(); }
   /// Whether the PSL will do anything more if the AFU doesn't.
-  [[nodiscard]] bool has_work_due() const { return pipeline_.due() != kNever; }
+  [[nodiscard]] bool has_work_due() const {
+    return pipeline_.due() != kNever || fast_.in_flight() != 0;
+  }
   [[nodiscard]] const PollDetector& polls() const { return pipeline_.polls(); }
 
  private:
   void begin_burst(Cycle arrival);
   [[nodiscard]] bool in_burst() const;
+  void forget_commands();
   void observe(Cycle cycle);
   void take_command(Cycle cycle);
 
@@ -63,6 +70,7 @@ class Psl {
   FromAfu from_afu_;
   Control control_{shared_};
   Pipeline pipeline_;
+  FastPath fast_{shared_, pipeline_};
 };
 
 }  // namespace caper::psl

@@ -27,7 +27,7 @@ class RereadWatch {
   void note_write(const Transaction& transaction) {
     auto* last = sightings_.find(set_of(transaction), transaction.line());
     Line line;
-    if (last == nullptr || last->payload.burst != shared_.bursts.number() ||
+    if (last == nullptr || last->payload.era != era() ||
         !shared_.attachment.memory->read(transaction.line(), line)) {
       return;
     }
@@ -36,19 +36,28 @@ class RereadWatch {
     last->payload.digest = digest(line);
   }
 
+  /// The line has just been read. Any `set` will do that is always the same for it.
+  void sight(std::uint64_t set, Address address, const Line& line) {
+    const Sighting sighting{era(), digest(line)};
+    auto* way = sightings_.find(set, address);
+    if (way == nullptr) return sightings_.replace(set, address, sighting);
+    const Sighting last = std::exchange(way->payload, sighting);
+    if (last.era == sighting.era && last.digest != sighting.digest) shared_.bursts.note_race();
+  }
+
+  /// The AFU may have changed any line.
+  void forget() { ++forgettings_; }
+
  private:
   struct Sighting {
-    std::uint64_t burst = 0;
+    std::uint64_t era = 0;
     std::uint64_t digest = 0;
   };
 
+  [[nodiscard]] std::uint64_t era() const { return shared_.bursts.number() + forgettings_; }
+
   void sight(const Transaction& transaction, const Line& line) {
-    const Sighting sighting{shared_.bursts.number(), digest(line)};
-    auto* way = sightings_.find(set_of(transaction), transaction.line());
-    if (way == nullptr)
-      return sightings_.replace(set_of(transaction), transaction.line(), sighting);
-    const Sighting last = std::exchange(way->payload, sighting);
-    if (last.burst == sighting.burst && last.digest != sighting.digest) shared_.bursts.note_race();
+    sight(set_of(transaction), transaction.line(), line);
   }
 
   static void overlay(const Transaction& transaction, Line& line) {
@@ -71,6 +80,7 @@ class RereadWatch {
 
   SharedParts& shared_;
   Sets<Sighting> sightings_{64, 4};
+  std::uint64_t forgettings_ = 0;
 };
 
 }  // namespace caper::psl

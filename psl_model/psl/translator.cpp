@@ -90,17 +90,30 @@ Cycle Translator::search(Transaction& transaction, const Placement& placement, C
     return give_up(transaction, Response::Paged, start);
   }
   transaction.frame = placement.frame;
+  const Cycle ready =
+      fill_erat(placement, start, absent, mode_of(transaction.command.ordering).walks_tables);
+  return ready != kNever ? ready : give_up(transaction, Response::Aerror, start);
+}
+
+Cycle Translator::time_translation(Address address, Cycle now) {
+  const std::optional<Placement> known = pages_.find(address);
+  const bool absent = !known && is_absent(address);
+  return strict_free_ = fill_erat(known ? *known : pages_.add(address), std::max(now, strict_free_),
+                                  absent, true);
+}
+
+Cycle Translator::fill_erat(const Placement& placement, Cycle start, bool absent, bool may_walk) {
   if (const auto* entry = erat_.find(placement.page_index, placement.page)) [[likely]] {
     return std::max(start, entry->payload);
   }
   Cycle ready = start + shared_.parameters.erat_miss_cycles;
   if (const auto* entry = tlb_.find(placement.page_index, placement.page)) {
     ready = std::max(ready, entry->payload);
-  } else if (mode_of(transaction.command.ordering).walks_tables) {
+  } else if (may_walk) {
     ready = walk(ready, absent);
     tlb_.replace(placement.page_index, placement.page, ready);
   } else {
-    return give_up(transaction, Response::Aerror, start);
+    return kNever;
   }
   ++shared_.statistics.erat_misses;
   erat_.replace(placement.page_index, placement.page, ready);

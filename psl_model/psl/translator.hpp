@@ -23,6 +23,8 @@ class Translator {
 
   /// Sets the transaction's `ready`, and its `frame` or its `response`.
   void translate(Transaction& transaction, Cycle now);
+  /// When a Strict translation would be over, if it works. It asks for no permission.
+  Cycle time_translation(Address address, Cycle now);
   /// For a failure that shows only after translation. Gives the transaction its mode's response,
   /// and flushes those of `all` that should have been and still can be.
   void fail_late(Transaction& transaction, Response cause, std::span<Transaction> all);
@@ -43,6 +45,8 @@ class Translator {
   Cycle look_up(Transaction& transaction, Cycle start);
   Cycle discover(Transaction& transaction, Memo& memo, Cycle start);
   Cycle search(Transaction& transaction, const Placement& placement, Cycle start, bool absent);
+  /// kNever if that would take a walk, and `may_walk` is false.
+  Cycle fill_erat(const Placement& placement, Cycle start, bool absent, bool may_walk);
   Cycle give_up(Transaction& transaction, Response cause, Cycle start);
   void fail(Transaction& transaction, Response cause, Flushing& flushing);
   Cycle walk(Cycle start, bool faults);

@@ -58,7 +58,9 @@ struct FlatMemory final : AddressSpace {
 struct Reports final : Observer {
   void on_interrupt(unsigned number) override { interrupts.push_back(number); }
   void on_fault(const Fault& fault) override { faults.push_back(fault); }
-  void on_afu_error(std::uint64_t code, Cycle /*cycle*/) override { errors.push_back(code); }
+  void on_afu_error(std::uint64_t code, const std::string& /*cause*/, Cycle /*cycle*/) override {
+    errors.push_back(code);
+  }
   void on_violation(const std::string& message) override { violations.push_back(message); }
   void on_warning(const std::string& message) override { warnings.push_back(message); }
   void on_burst(const Burst& finished) override { bursts.push_back(finished); }

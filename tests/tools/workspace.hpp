@@ -7,7 +7,7 @@
 #include <string>
 
 #include "system/commands.hpp"
-#include "system/files.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool::test {
 

@@ -32,3 +32,7 @@ target_compile_definitions(bench PRIVATE
   WORKLOADS="$<TARGET_FILE:workloads>"
   VERILATOR_VERSION="${verilator_VERSION}")
 add_dependencies(bench caper bare_loop workloads memcopy-rtl walk-rtl)
+
+add_executable(twins twins.cpp)
+target_link_libraries(twins PRIVATE caper::caper fmt::fmt)
+add_dependencies(twins memcopy-rtl walk-rtl memcopy-cpp walk-cpp)

@@ -5,12 +5,15 @@
 #include <nlohmann/json.hpp>
 
 #include "build/cache.hpp"
+#include "support/refusal.hpp"
 #include "system/commands.hpp"
-#include "system/refusal.hpp"
+#include "table.hpp"
 
 namespace caper::tool {
 namespace {
 
+using bench::Samples;
+using bench::Table;
 using Json = nlohmann::json;
 
 // Many short rounds, as a shared machine's speed drifts from second to second.
@@ -39,35 +42,6 @@ Json under_caper(const char* afu, const char* workload, std::size_t argument) {
 double ratio(const Json& figures, const char* above, const char* below) {
   return figures.at(above).get<double>() / figures.at(below).get<double>();
 }
-
-class Samples {
- public:
-  void add(double value) { values_.insert(std::ranges::upper_bound(values_, value), value); }
-  [[nodiscard]] double median() const { return values_[values_.size() / 2]; }
-  [[nodiscard]] std::string text(double scale = 1) const {
-    return fmt::format("{:.2f} ({:.2f} to {:.2f})", median() * scale, values_.front() * scale,
-                       values_.back() * scale);
-  }
-
- private:
-  std::vector<double> values_;
-};
-
-class Table {
- public:
-  static void row(const char* name, const std::string& value) {
-    fmt::print("  {:<52}{}\n", name, value);
-    std::fflush(stdout);
-  }
-  void row(const char* name, const std::string& value, const char* target, bool met) {
-    row(name, fmt::format("{:<28}{:<14}{}", value, target, met ? "met" : "MISSED"));
-    all_met_ = all_met_ && met;
-  }
-  [[nodiscard]] bool all_met() const { return all_met_; }
-
- private:
-  bool all_met_ = true;
-};
 
 /// Returns the bare loop's cycles a second.
 double compare_copies(Table& table) {

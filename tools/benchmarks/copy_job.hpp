@@ -2,40 +2,37 @@
 
 #include <caper/afu/memcopy.h>
 
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
-#include <vector>
+#include "mapping.hpp"
 
 namespace caper::bench {
 
-/// A line-aligned copy between buffers whose pages are already in memory.
+/// A copy of whole words between buffers whose pages are already in memory, from and to these
+/// offsets in a line.
 class CopyJob {
  public:
-  explicit CopyJob(std::size_t bytes) : source_(bytes / sizeof(Line)), destination_(source_) {
-    std::uint64_t next = 1;
-    for (Line& line : source_) {
-      for (std::uint64_t& word : line.words) word = next++;
-    }
-    job.source = source_.data();
-    job.destination = destination_.data();
-    job.length = source_.size() * sizeof(Line);
+  explicit CopyJob(std::size_t bytes, std::size_t from = 0, std::size_t to = 0)
+      : source_(bytes + from), destination_(bytes + to) {
+    for (std::uint64_t at = 0; at < bytes; at += sizeof at)
+      std::memcpy(source_.data() + from + at, &at, sizeof at);
+    job.source = source_.data() + from;
+    job.destination = destination_.data() + to;
+    job.length = bytes;
+    spoil();
   }
 
+  void spoil() { std::memset(job.destination, 0xFF, job.length); }
   [[nodiscard]] bool copied() const {
-    return std::memcmp(source_.data(), destination_.data(), job.length) == 0;
+    return std::memcmp(job.source, job.destination, job.length) == 0;
   }
 
   caper_memcopy_job job{};
 
  private:
-  struct alignas(128) Line {
-    std::array<std::uint64_t, 16> words;
-  };
-
-  std::vector<Line> source_;
-  std::vector<Line> destination_;
+  Mapping source_;
+  Mapping destination_;
 };
 
 template <typename Work>

@@ -9,8 +9,9 @@
 
 #include "plot.hpp"
 #include "profile/profile.hpp"
-#include "system/files.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
+#include "system/commands.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 namespace {

@@ -13,7 +13,7 @@
 #include "build/verilator.hpp"
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -39,7 +39,7 @@ std::string toolchain_of(const Verilator& verilator, const Arguments& flags) {
 }
 
 Recipe write_recipe(const Design& design, const Verilator& verilator) {
-  if (design.files.empty()) refuse("no RTL files were given");
+  if (design.files.empty()) refuse("no RTL or C++ files were given");
   const Sources sources =
       gather_sources(design, {hdl_directory() / "psl", hdl_directory() / "cells"});
   Recipe recipe{.verilator = verilator.program(),
@@ -106,29 +106,41 @@ fs::path with_waves(const psl::Module& module, Verbosity verbosity) {
   return cook(recipe, verilator, true, verbosity);
 }
 
+/// Returns the output itself if that is up to date.
+fs::path build_rtl(const BuildOptions& options) {
+  const Verilator verilator(options.verilator);
+  const Recipe recipe = write_recipe(options.design, verilator);
+  if (options.verbosity != Verbosity::Verbose && is_built_from(options.output, recipe))
+    return options.output;
+  return cook(recipe, verilator, false, options.verbosity);
+}
+
 }  // namespace
 
 void build(const BuildOptions& options) {
   const fs::path& output = options.output;
   require_writable(output);
   // As in `caper build -o rtl/*.v`, where the output's name was forgotten.
-  if (is_rtl_file(output) || (output.extension() != ".afu" && fs::is_regular_file(output) &&
-                              !fs::is_empty(output) && !contains(output, psl::kModuleEntry))) {
+  if (is_rtl_file(output) || is_cpp_file(output) ||
+      (output.extension() != ".afu" && fs::is_regular_file(output) && !fs::is_empty(output) &&
+       !contains(output, psl::kModuleEntry))) {
     refuse("-o {} would overwrite or pass for a file that is not an AFU module", output.string());
   }
   const auto start = std::chrono::steady_clock::now();
-  const Verilator verilator(options.verilator);
-  const Recipe recipe = write_recipe(options.design, verilator);
-  if (options.verbosity != Verbosity::Verbose && is_built_from(output, recipe)) {
+  const fs::path module = options.cpp.files.empty()
+                              ? build_rtl(options)
+                              : build_cpp_module(options.cpp, options.verbosity);
+  if (module == output || (fs::is_regular_file(output) && read_file(output) == read_file(module))) {
     return progress(options.verbosity, output.string() + " is up to date");
   }
-  replace_file(output, read_file(cook(recipe, verilator, false, options.verbosity)));
+  replace_file(output, read_file(module));
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   progress(options.verbosity, fmt::format("built {} in {:.1f} s", output.string(), took.count()));
 }
 
 fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity) {
   const fs::path file = runtime::find_afu(spec, builtin_directory());
+  if (is_cpp_file(file)) return build_cpp_module({.files = {file}}, verbosity);
   if (is_rtl_file(file) || is_file_list(file)) {
     Design design;
     (is_rtl_file(file) ? add_file : add_file_list)(design, file);
@@ -136,7 +148,9 @@ fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity) {
     return cook(write_recipe(design, verilator), verilator, waves, verbosity);
   }
   const psl::Module& module = runtime::load_module(file);
-  return waves && !module.records_waves ? with_waves(module, verbosity) : fs::absolute(file);
+  return waves && !module.records_waves && module.class_name == nullptr
+             ? with_waves(module, verbosity)
+             : fs::absolute(file);
 }
 
 std::string top_of(const psl::Module& module) { return Recipe::decode(recipe_of(module)).top; }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "build/cpp_module.hpp"
 #include "build/design.hpp"
 #include "build/verbosity.hpp"
 #include "psl/module.hpp"
@@ -11,6 +12,7 @@ namespace caper::tool {
 struct BuildOptions {
   fs::path output;
   Design design;
+  CppDesign cpp;  ///< If it has files, `design` is not used.
   std::string verilator = "verilator";
   Verbosity verbosity = Verbosity::Normal;
 };
@@ -18,8 +20,8 @@ struct BuildOptions {
 /// `caper build`.
 void build(const BuildOptions& options);
 
-/// The module for a SPEC: a built-in name, a module, an RTL file or a file list. With `waves`, one
-/// that can record them. What has to be built is kept in the cache.
+/// The module for a SPEC: a built-in name, a module, a source file or a file list. With `waves`,
+/// one that can record them, if it is RTL. What has to be built is kept in the cache.
 fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity);
 
 /// The name of a module's top-level RTL module.

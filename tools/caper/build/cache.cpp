@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "system/files.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 

@@ -15,7 +15,7 @@
 #include "build/ports.hpp"
 #include "build/verilator.hpp"
 #include "runtime/unique_fd.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -41,12 +41,6 @@ extern "C" __attribute__((visibility("default"))) const caper::psl::Module* cape
   return &module;
 }}
 )";
-
-Arguments compiler() {
-  const char* chosen = std::getenv("CXX");
-  const Arguments words = split_at_spaces(chosen != nullptr ? chosen : "");
-  return words.empty() ? Arguments{"c++"} : words;
-}
 
 Arguments compile_command() {
   Arguments command = compiler();
@@ -206,12 +200,8 @@ class ModuleBuild {
   }
 
   fs::path link() {
-    fs::path module = directory_ / "module.afu";
-    const fs::path exports = directory_ / "exports";
-    write_file(exports, "{ global: caper_afu_module; local: *; };\n");
-    Arguments command = compiler();
-    append(command, {"-shared", "-pthread", "-Wl,-z,defs,--gc-sections", "-o", module.string()});
-    append(command, {"-Xlinker", "--version-script=" + exports.string()});
+    Arguments command = link_command(directory_);
+    command.emplace_back("-Wl,-z,defs");
     for (const char* function : {"fopen", "fopen64", "tmpfile", "tmpfile64", "fclose"}) {
       command.push_back(fmt::format("-Wl,--wrap={}", function));
     }
@@ -222,7 +212,7 @@ class ModuleBuild {
     }
     append(command, values_of(recipe_.flags, "LDFLAGS"));
     const Outcome outcome = run_command(command);
-    if (outcome.ok) return module;
+    if (outcome.ok) return directory_ / kLinkedModule;
     show_excerpt(outcome.errors);
     refuse("the module could not be linked; DPI functions need `-- -LDFLAGS FILE.o`");
   }
@@ -238,6 +228,22 @@ class ModuleBuild {
 };
 
 }  // namespace
+
+Arguments compiler() {
+  const char* chosen = std::getenv("CXX");
+  const Arguments words = split_at_spaces(chosen != nullptr ? chosen : "");
+  return words.empty() ? Arguments{"c++"} : words;
+}
+
+Arguments link_command(const fs::path& directory) {
+  const fs::path exports = directory / "exports";
+  write_file(exports, "{ global: caper_afu_module; local: *; };\n");
+  Arguments command = compiler();
+  append(command,
+         {"-shared", "-pthread", "-Wl,--gc-sections", "-o", (directory / kLinkedModule).string(),
+          "-Xlinker", "--version-script=" + exports.string()});
+  return command;
+}
 
 std::string compiler_identity() {
   Arguments command = compiler();

@@ -4,11 +4,19 @@
 
 #include "build/recipe.hpp"
 #include "build/verbosity.hpp"
-#include "system/files.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 
-/// Names the compiler ($CXX or c++) and the kit that modules are built with.
+/// $CXX or c++.
+Arguments compiler();
+
+/// The start of a command that links kLinkedModule in `directory`, and exports its entry point
+/// alone.
+Arguments link_command(const fs::path& directory);
+inline constexpr const char* kLinkedModule = "module.afu";
+
+/// Names the compiler and the kit that modules are built with.
 std::string compiler_identity();
 
 /// Compiles what Verilator wrote into `directory`, with the pin adapter, and returns the module.

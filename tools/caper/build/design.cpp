@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "build/list_words.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -171,6 +171,10 @@ bool is_rtl_file(const fs::path& path) {
   return is_one_of(extension_of(path), {".v", ".sv", ".vh", ".svh", ".vlt"});
 }
 
+bool is_cpp_file(const fs::path& path) {
+  return is_one_of(extension_of(path), {".cpp", ".cc", ".cxx", ".c++"});
+}
+
 bool is_file_list(const fs::path& path) {
   return is_one_of(extension_of(path), {".f", ".vc", ".flist"});
 }
@@ -181,9 +185,11 @@ void add_file(Design& design, const fs::path& file) {
     refuse("{} is VHDL, which Verilator can't read; convert it, as with `ghdl synth --out=verilog`",
            file.string());
   }
-  if (is_one_of(extension, {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp"})) {
-    refuse("{} is not Verilog; to link DPI code, end the command with `-- -LDFLAGS FILE.o`",
-           file.string());
+  if (is_cpp_file(file) || is_one_of(extension, {".c", ".h", ".hpp"})) {
+    refuse(
+        "{} is not Verilog: an AFU is all RTL or all .cpp files; to link DPI code, end the command "
+        "with `-- -LDFLAGS FILE.o`",
+        file.string());
   }
   if (!is_there(file)) refuse("no such file: {}", file.string());
   design.files.push_back(file);

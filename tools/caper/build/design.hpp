@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "system/commands.hpp"
-#include "system/files.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 
@@ -18,6 +18,7 @@ struct Design {
 };
 
 bool is_rtl_file(const fs::path& path);
+bool is_cpp_file(const fs::path& path);
 bool is_file_list(const fs::path& path);
 
 void add_file(Design& design, const fs::path& file);

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {

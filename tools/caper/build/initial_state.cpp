@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "system/files.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 

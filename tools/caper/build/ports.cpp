@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "build/outline.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {

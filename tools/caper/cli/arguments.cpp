@@ -10,7 +10,7 @@
 #include <cxxopts.hpp>
 #include <random>
 
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -154,13 +154,60 @@ void read_model(const CommandLine& line, Profile& profile) {
   }
 }
 
+void read_speed(const CommandLine& line, RunOptions& options) {
+  const auto speed = line.one("speed");
+  if (!speed) return;
+  if (*speed != "timed" && *speed != "fast")
+    refuse("--speed takes timed or fast, not '{}'", *speed);
+  options.speed_is_chosen = true;
+  options.profile.parameters.fast = *speed == "fast";
+}
+
+CppDesign read_cpp_design(const CommandLine& line) {
+  for (const char* name : {"top", "file-list", "verilator"}) {
+    if (!line.all(name).empty()) refuse("--{} is for RTL, and these files are C++", name);
+  }
+  Design checked;
+  for (const std::string& directory : line.all("include"))
+    add_include_directory(checked, directory);
+  for (const std::string& define : line.all("define")) add_define(checked, define);
+  CppDesign design{{}, checked.include_directories, checked.defines, line.after_dashes()};
+  for (const std::string& file : line.operands()) {
+    if (!fs::exists(file)) refuse("no such file: {}", file);
+    // A header may be listed beside the sources, as it is for CMake's own targets.
+    if (is_cpp_file(file)) design.files.emplace_back(file);
+  }
+  return design;
+}
+
+bool is_all_cpp(const Arguments& files) {
+  return std::ranges::any_of(files, is_cpp_file) &&
+         std::ranges::all_of(files, [](const fs::path& file) {
+           return is_cpp_file(file) || file.extension() == ".h" || file.extension() == ".hpp";
+         });
+}
+
 constexpr Flag kSetFlag{"set", "Change one value of the profile; may be repeated", "KEY=VALUE"};
 
 }  // namespace
 
+std::optional<ProjectOptions> parse_new(const Arguments& arguments) {
+  CommandLine line("new", "NAME --cpp|--rtl",
+                   "Writes a small working project into the folder NAME: an AFU, a program, a test "
+                   "and a\nCMakeLists.txt.\n",
+                   {{"cpp", "With the AFU in C++"}, {"rtl", "With the AFU in SystemVerilog"}});
+  if (!line.parse(arguments)) return std::nullopt;
+  Arguments names = line.operands();
+  append(names, line.after_dashes());
+  if (names.size() != 1 || names[0].empty() || line.has("cpp") == line.has("rtl")) {
+    refuse("`caper new` takes one name, and either --cpp or --rtl");
+  }
+  return ProjectOptions{.directory = names[0], .rtl = line.has("rtl")};
+}
+
 std::optional<BuildOptions> parse_build(const Arguments& arguments) {
-  CommandLine line("build", "-o X.afu [OPTIONS] FILES... [-- VERILATOR FLAGS...]",
-                   "Builds Verilog or SystemVerilog into an AFU module.\n",
+  CommandLine line("build", "-o X.afu [OPTIONS] FILES... [-- COMPILER OR VERILATOR FLAGS...]",
+                   "Builds C++, or Verilog and SystemVerilog, into an AFU module.\n",
                    {{"o,output", "The module to write", "X.afu"},
                     {"top", "The top module (default: the one with the PSL's ports)", "NAME"},
                     {"I,include", "Where to find included files, modules and packages", "DIR"},
@@ -168,7 +215,7 @@ std::optional<BuildOptions> parse_build(const Arguments& arguments) {
                     {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},
                     {"verilator", "The Verilator to use (default: the one on PATH)", "PATH"},
                     {"q,quiet", "Show no progress"},
-                    {"verbose", "Show all of Verilator's warnings"}});
+                    {"verbose", "Show all warnings"}});
   if (!line.parse(arguments)) return std::nullopt;
 
   BuildOptions options;
@@ -181,6 +228,10 @@ std::optional<BuildOptions> parse_build(const Arguments& arguments) {
   }
   if (line.has("quiet")) options.verbosity = Verbosity::Quiet;
   if (line.has("verbose")) options.verbosity = Verbosity::Verbose;
+  if (is_all_cpp(line.operands())) {
+    options.cpp = read_cpp_design(line);
+    return options;
+  }
   Design& design = options.design;
   design.top = line.one("top").value_or("");
   for (const std::string& directory : line.all("include")) add_include_directory(design, directory);
@@ -202,10 +253,17 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
   const std::string except_help =
       fmt::format("The same, but for these kinds: {}", fmt::join(psl::kChaosKindNames, ", "));
   CommandLine line(
-      "run", "--afu SPEC [OPTIONS] -- PROGRAM [ARGS...]",
-      "Runs a libcxl program with simulated cards. The exit status is the program's, or 124 after\n"
+      "run", "[--afu SPEC] [OPTIONS] -- PROGRAM [ARGS...]",
+      "Runs a program with simulated cards. The exit status is the program's, or 124 after\n"
       "a time-out, or 125 if the simulation failed and the program didn't.\n",
-      {{"afu", "A module, built-in name, RTL file or file list; repeat it for more cards", "SPEC"},
+      {{"afu",
+        "A module, built-in name, source file or file list; repeat it for more cards. It replaces "
+        "the program's own choice",
+        "SPEC"},
+       {"speed",
+        "For a C++ AFU: line by line through the model, or whole ranges with times from a formula "
+        "(default: the program's choice, or timed)",
+        "timed|fast"},
        {"profile", "The hardware to model: see `caper profile list` (default: capi1)",
         "NAME|F.toml"},
        kSetFlag,
@@ -223,8 +281,6 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
 
   RunOptions options;
   options.specs = line.all("afu");
-  if (options.specs.empty())
-    refuse("choose an AFU with --afu SPEC; `caper list` shows the built-in ones");
   if (!line.operands().empty() && !line.after_dashes().empty()) {
     refuse("unexpected '{}': --afu takes one file, so build several with `caper build` first",
            line.operands()[0]);
@@ -247,6 +303,7 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
     options.timeout = std::chrono::duration<double>(seconds);
   }
   read_model(line, options.profile);
+  read_speed(line, options);
   return options;
 }
 
@@ -270,7 +327,7 @@ std::optional<std::string> parse_info(const Arguments& arguments) {
   if (!line.parse(arguments)) return std::nullopt;
   Arguments specs = line.operands();
   append(specs, line.after_dashes());
-  if (specs.size() != 1) refuse("`caper info` takes one module, built-in name or RTL file");
+  if (specs.size() != 1) refuse("`caper info` takes one module, built-in name or source file");
   return specs[0];
 }
 

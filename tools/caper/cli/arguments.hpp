@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "build/builder.hpp"
+#include "new/project.hpp"
 #include "run/run.hpp"
 
 namespace caper::tool {
@@ -13,6 +14,7 @@ struct ProfileOptions {
   std::optional<Profile> shown;
 };
 
+std::optional<ProjectOptions> parse_new(const Arguments& arguments);
 std::optional<BuildOptions> parse_build(const Arguments& arguments);
 std::optional<RunOptions> parse_run(const Arguments& arguments);
 std::optional<ProfileOptions> parse_profile_command(const Arguments& arguments);

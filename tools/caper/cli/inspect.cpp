@@ -79,7 +79,8 @@ int show_info(const std::string& spec) {
   runtime::Card card({.name = spec, .module = &module, .fabric = &fabric, .record = &record});
   try {
     card.descriptor();
-    row("top module", top_of(module));
+    module.class_name != nullptr ? row("C++ class", module.class_name)
+                                 : row("top module", top_of(module));
     print_descriptor(card);
   } catch (const runtime::Error&) {
     return kStatusRefused;  // The card has said why.

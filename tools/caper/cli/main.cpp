@@ -8,7 +8,7 @@
 #include "cli/arguments.hpp"
 #include "cli/inspect.hpp"
 #include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -17,19 +17,22 @@ constexpr const char* kHelp =
     R"(Caper simulates a CAPI accelerator (an AFU) attached to an ordinary program.
 
 Usage:
-  caper build -o X.afu [OPTIONS] FILES...        build Verilog or SystemVerilog into a module
-  caper run --afu SPEC [OPTIONS] -- PROGRAM ...  run a libcxl program with that AFU
+  caper new NAME --cpp|--rtl                     start a project: AFU, program and test
+  caper build -o X.afu [OPTIONS] FILES...        build C++ or RTL into a module
+  caper run --afu SPEC [OPTIONS] -- PROGRAM ...  run a program with that AFU
   caper info SPEC                                show an AFU's descriptor
   caper list                                     list the built-in AFUs
   caper profile list | show NAME                 list the timing profiles, or print one
   caper --version
 
-SPEC is a module, a built-in name, an RTL file or a .f file list.
+SPEC is a module, a built-in name, a C++ or RTL file, or a .f file list.
 `caper COMMAND --help` describes a command's options.
 )";
 
 int dispatch(const std::string& command, const Arguments& rest) {
-  if (command == "build") {
+  if (command == "new") {
+    if (const auto options = parse_new(rest)) new_project(*options);
+  } else if (command == "build") {
     if (const auto options = parse_build(rest)) build(*options);
   } else if (command == "run") {
     if (const auto options = parse_run(rest)) return run(*options);
@@ -45,7 +48,8 @@ int dispatch(const std::string& command, const Arguments& rest) {
     if (!rest.empty()) return dispatch(rest[0], {"--help"});
     fmt::print("{}", kHelp);
   } else {
-    refuse("unknown command '{}'; the commands are build, run, info, list and profile", command);
+    refuse("unknown command '{}'; the commands are new, build, run, info, list and profile",
+           command);
   }
   if (std::fflush(stdout) != 0) refuse("can't write to standard output");
   return 0;

@@ -8,7 +8,7 @@
 
 #include "psl/link.hpp"
 #include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -54,10 +54,15 @@ const char* describe(Activity activity) {
   return "has halted";
 }
 
-void print_timing(const psl::Statistics& counts, const psl::Parameters& parameters) {
+void print_timing(const CardReport& card, const psl::Parameters& parameters) {
+  const psl::Statistics& counts = card.statistics;
   std::string line = fmt::format(
       "  modelled: {} in {} of work, which is {}", counted(counts.cycles, "cycle"),
       counted(counts.burst_count, "burst"), modelled_time(counts.cycles, parameters.clock_mhz));
+  if (card.speed == runtime::Speed::Fast) line += "; at fast speed, from a formula";
+  if (card.speed == runtime::Speed::Timed && parameters.fast)
+    line += "; at timed speed, which random choices need";
+  if (card.under_chaos && !parameters.chaos.any()) line += "; under the program's own chaos";
   if (counts.host_dependent_bursts != 0) {
     line += fmt::format("; host-dependent in {}", counted(counts.host_dependent_bursts, "burst"));
   }
@@ -87,11 +92,15 @@ void print_card(std::size_t index, const CardReport& card, const psl::Parameters
   add(counts.afu_errors, "AFU error");
   add(counts.violations, "protocol violation");
   say(line);
-  if (counts.commands != 0) print_timing(counts, parameters);
+  if (counts.commands != 0) print_timing(card, parameters);
   for (const std::string& wave : card.waves) say("  waveform: " + wave);
 }
 
 }  // namespace
+
+const char* name_of(runtime::Speed speed) {
+  return runtime::kSpeedNames.at(static_cast<std::size_t>(speed));
+}
 
 LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters) {
   if (counts.cycles == 0) return {};
@@ -107,6 +116,10 @@ LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameter
 std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs) {
   std::vector<CardReport> cards(specs.size());
   for (std::size_t i = 0; i < cards.size(); ++i) cards[i].spec = specs[i];
+  for (const runtime::CardSetup& setup : std::span(block.cards).subspan(specs.size())) {
+    if (setup.use == runtime::CardSetup::Use::Free) break;
+    cards.emplace_back().spec = setup.spec.str();
+  }
   // The program can write to the block, so nothing in it is trusted as an index or a length.
   const std::size_t logged = std::min<std::size_t>(block.bursts.taken, block.bursts.records.size());
   for (const runtime::BurstRecord& record : std::span(block.bursts.records).first(logged)) {
@@ -118,6 +131,9 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
     CardReport& card = cards[record.card];
     card.used |= record.statistics.simulated_cycles != 0;
     card.activity = record.activity;
+    // The one whose times are the least exact.
+    card.speed = std::min(std::max(card.speed, record.speed), runtime::Speed::Fast);
+    card.under_chaos |= record.under_chaos;
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();
     psl::accumulate(card.statistics, record.statistics);
@@ -145,6 +161,7 @@ bool any_failed(const std::vector<CardReport>& cards) {
 void print_summary(const std::vector<CardReport>& cards, const Profile& profile,
                    const Ending& ending) {
   for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i], profile.parameters);
+  if (cards.empty()) say("the program opened no card; choose an AFU for it with --afu SPEC");
   say(fmt::format("model: profile {}{}{} at {} MHz; {}", profile.name,
                   profile.settings.empty() ? "" : " with ", fmt::join(profile.settings, ", "),
                   profile.parameters.clock_mhz,

@@ -14,6 +14,8 @@ namespace caper::tool {
 struct CardReport {
   std::string spec;
   bool used = false;
+  runtime::Speed speed = runtime::Speed::Rtl;
+  bool under_chaos = false;
   psl::Statistics statistics;
   std::vector<psl::Burst> bursts;
   std::string failure;
@@ -21,6 +23,8 @@ struct CardReport {
   std::vector<std::string> waves;
   bool wave_unfinished = false;
 };
+
+const char* name_of(runtime::Speed speed);
 
 /// The share of the bursts' cycles for which each direction of the link carried data.
 struct LinkUse {
@@ -30,6 +34,7 @@ struct LinkUse {
 
 LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters);
 
+/// For the cards of `specs`, and then those that programs named themselves.
 std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs);
 
 bool any_failed(const std::vector<CardReport>& cards);

@@ -10,7 +10,7 @@
 #include "run/report.hpp"
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -48,20 +48,25 @@ fs::path wave_of_card(const fs::path& wave, std::size_t card) {
 }
 
 void set_up(RunBlock& block, const RunOptions& options) {
-  block.card_count = static_cast<std::uint32_t>(options.specs.size());
+  block.chosen_cards = static_cast<std::uint32_t>(options.specs.size());
   block.parameters = options.profile.parameters;
   block.logs_bursts = options.statistics.has_value();
   block.wave_from = options.wave_from;
   block.wave_to = options.wave_to;
+  block.speed_is_chosen = options.speed_is_chosen;
+  bool any_wave = false;
   for (std::size_t i = 0; i < options.specs.size(); ++i) {
-    if (options.wave) {
-      require_writable(wave_of_card(*options.wave, i));
-      block.cards[i].wave.assign(wave_of_card(*options.wave, i).string());
-    }
+    if (options.wave) require_writable(wave_of_card(*options.wave, i));
     const Verbosity verbosity = options.quiet ? Verbosity::Quiet : Verbosity::Normal;
-    block.cards[i].module.assign(
-        module_for(options.specs[i], options.wave.has_value(), verbosity).string());
+    const fs::path module = module_for(options.specs[i], options.wave.has_value(), verbosity);
+    block.cards[i].spec.assign(options.specs[i]);
+    block.cards[i].module.assign(module.string());
+    if (options.wave && runtime::load_module(module).records_waves) {
+      block.cards[i].wave.assign(wave_of_card(*options.wave, i).string());
+      any_wave = true;
+    }
   }
+  if (options.wave && !any_wave) refuse("--wave needs an --afu in RTL; a C++ AFU has no signals");
 }
 
 /// So that a binary linked to IBM's libcxl, or to its simulator's, gets Caper's.
@@ -93,7 +98,7 @@ bool save_statistics(const fs::path& file, const std::string& json) {
 
 void warn_of_empty_window(const std::vector<CardReport>& cards, const RunOptions& options) {
   for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
-    if (cards[i].used && cards[i].statistics.simulated_cycles <= options.wave_from) {
+    if (!cards[i].waves.empty() && cards[i].statistics.simulated_cycles <= options.wave_from) {
       runtime::say(
           fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
                       "the window",

@@ -5,7 +5,7 @@
 
 #include "profile/profile.hpp"
 #include "system/commands.hpp"
-#include "system/files.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 
@@ -22,6 +22,7 @@ struct RunOptions {
   std::optional<fs::path> statistics;
   std::optional<std::chrono::duration<double>> timeout;
   Profile profile;
+  bool speed_is_chosen = false;
   bool quiet = false;
 };
 

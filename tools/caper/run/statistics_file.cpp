@@ -48,6 +48,8 @@ Json card_json(const CardReport& card, const psl::Parameters& parameters) {
   const psl::Statistics& counts = card.statistics;
   Json entry{{"afu", card.spec},
              {"opened", card.used},
+             {"speed", card.used ? Json(name_of(card.speed)) : Json()},
+             {"under_chaos", card.under_chaos},
              {"failure", card.failure.empty() ? Json() : Json(card.failure)},
              {"clock_mhz", parameters.clock_mhz}};
   for (const psl::Counter& counter : psl::kCounters) {
@@ -88,6 +90,7 @@ std::string statistics_json(const std::vector<CardReport>& cards, const Profile&
   }
   file["seed"] = parameters.seed;
   file["profile"] = profile_json(profile);
+  file["cards"] = Json::array();
   for (const CardReport& card : cards) file["cards"].push_back(card_json(card, parameters));
   // A file name need not be UTF-8.
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -7,14 +7,12 @@
 #include <sys/wait.h>
 
 #include <cerrno>
-#include <iterator>
 #include <map>
-#include <sstream>
 
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
-#include "system/files.hpp"
-#include "system/refusal.hpp"
+#include "support/refusal.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 namespace {
@@ -105,6 +103,7 @@ Outcome run_commands(const std::vector<Arguments>& commands,
     Outcome outcome = ended.mapped().second.outcome(status);
     if (outcome.ok) {
       finished(ended.mapped().first);
+      if (result.ok) result.errors += outcome.errors;
     } else if (result.ok) {
       result = std::move(outcome);
     }
@@ -117,11 +116,6 @@ std::vector<char*> to_argv(const Arguments& arguments) {
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);
   return argv;
-}
-
-Arguments split_at_spaces(const std::string& text) {
-  std::istringstream words(text);
-  return {std::istream_iterator<std::string>(words), {}};
 }
 
 }  // namespace caper::tool

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "support/words.hpp"
+
 namespace caper::tool {
 
-using Arguments = std::vector<std::string>;
+using namespace support;
 
 struct Outcome {
   bool ok = false;
@@ -19,17 +21,11 @@ struct Outcome {
 Outcome run_command(const Arguments& command);
 
 /// Runs as many at once as there are cores, calling `finished` with each index. Returns the first
-/// failure, after which it starts no more, or else an ok outcome.
+/// failure, after which it starts no more, or else an ok outcome with all of their warnings.
 Outcome run_commands(const std::vector<Arguments>& commands,
                      const std::function<void(std::size_t)>& finished);
 
 /// The null-terminated form that exec wants. It points into `arguments`.
 std::vector<char*> to_argv(const Arguments& arguments);
-
-Arguments split_at_spaces(const std::string& text);
-
-inline void append(Arguments& to, const Arguments& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
 
 }  // namespace caper::tool

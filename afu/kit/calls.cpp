@@ -1,0 +1,185 @@
+// What the installed headers call, passed on to the engine that is running.
+#include "kit/engine.hpp"
+#include "kit/hex.hpp"
+
+namespace caper::afu {
+
+BadAddress::BadAddress(std::uint64_t address, bool store, const char* why)
+    : std::runtime_error((store ? "can't write at " : "can't read at ") + detail::hex(address) +
+                         ": " + why),
+      address_(address),
+      store_(store) {}
+
+std::uint64_t cycle() { return detail::Engine::current().now(); }
+
+namespace detail {
+namespace {
+
+// Over 500 years at 250 MHz, and far enough from the end for no sum to wrap.
+constexpr psl::Cycle kLastCycle = psl::Cycle{1} << 62;
+
+psl::Range range_of(const Extent& extent, const void* buffer, bool store) {
+  if (extent.bytes != extent.row_bytes && extent.bytes != 0) {
+    if (extent.row_bytes == 0 || extent.bytes % extent.row_bytes != 0) {
+      throw std::invalid_argument("rows of " + std::to_string(extent.row_bytes) +
+                                  " bytes don't divide a buffer of " +
+                                  std::to_string(extent.bytes));
+    }
+    const auto pitch = static_cast<std::uint64_t>(extent.pitch);
+    if (store && std::min(pitch, 0 - pitch) < extent.row_bytes) {
+      throw std::invalid_argument("the rows of a write overlap: they have " +
+                                  std::to_string(extent.row_bytes) + " bytes, and pitch_bytes is " +
+                                  std::to_string(extent.pitch));
+    }
+  }
+  const bool packed = static_cast<std::uint64_t>(extent.pitch) == extent.row_bytes;
+  return {.address = extent.address,
+          .buffer = static_cast<std::byte*>(const_cast<void*>(buffer)),
+          .bytes = extent.bytes,
+          .row_bytes = packed ? extent.bytes : extent.row_bytes,
+          .pitch = extent.pitch,
+          .store = store};
+}
+
+/// If any `values` are given, the operation's buffer is its own copy of them.
+Operation* start(Progress::Kind kind, const psl::Range& range,
+                 std::initializer_list<const void*> values = {}) {
+  if (range.bytes == 0) return start_compute(1);
+  Engine& engine = Engine::current();
+  Operation& operation = engine.scheduler.make({.kind = kind, .range = range});
+  if (values.size() != 0) {
+    if (operation.kept.size() < values.size() * range.bytes)
+      operation.kept.resize(values.size() * range.bytes);
+    std::byte* copy = operation.range.buffer = operation.kept.data();
+    for (const void* value : values) {
+      if (value != nullptr) std::memcpy(copy, value, range.bytes);
+      copy += range.bytes;
+    }
+  }
+  // The PSL takes no booking from an AFU that has stopped.
+  if (engine.running()) engine.port.submit(operation, engine.now());
+  return &operation;
+}
+
+}  // namespace
+
+Operation* start_read(const Extent& extent, void* into) {
+  const psl::Range range = range_of(extent, into, false);
+  return into != nullptr ? start(Progress::Kind::Read, range)
+                         : start(Progress::Kind::Read, range, {nullptr});
+}
+
+Operation* start_write(const Extent& extent, const void* from, bool keep_copy) {
+  const psl::Range range = range_of(extent, from, true);
+  return keep_copy ? start(Progress::Kind::Write, range, {from})
+                   : start(Progress::Kind::Write, range);
+}
+
+Operation* start_swap(std::uint64_t address, std::size_t bytes, const void* expected,
+                      const void* desired) {
+  if (address % bytes != 0)
+    throw BadAddress(address, true, "it is misaligned for compare_and_swap");
+  return start(Progress::Kind::Reserve, range_of({address, bytes}, nullptr, false),
+               {nullptr, expected, desired});
+}
+
+Operation* start_prefetch(std::uint64_t address, std::size_t bytes) {
+  return start(Progress::Kind::Prefetch, range_of({address, bytes}, nullptr, false));
+}
+
+Operation* start_interrupt(unsigned number) {
+  // A number too large for the bus must not pass for a smaller one.
+  return start(Progress::Kind::Interrupt,
+               range_of({number <= psl::kMaxInterrupts ? number : 0, 1}, nullptr, false));
+}
+
+Operation* start_compute(std::uint64_t cycles) {
+  Engine& engine = Engine::current();
+  if (cycles > kLastCycle - std::min(kLastCycle, engine.now())) {
+    throw std::out_of_range("compute(" + std::to_string(cycles) +
+                            ") would take the clock past 2^62");
+  }
+  Operation& operation =
+      engine.scheduler.make({.booking = {.due = engine.now() + std::max<psl::Cycle>(cycles, 1)}});
+  engine.scheduler.add_timer(operation);
+  return &operation;
+}
+
+bool is_done(const Operation& operation) { return operation.done; }
+
+void resume_when_done(Operation& operation, Frame& waiter) { operation.waiter = &waiter; }
+
+const void* outcome_of(Operation& operation) {
+  operation.awaited = true;
+  if (operation.response == psl::Response::Done || operation.kind == Progress::Kind::Prefetch)
+      [[likely]] {
+    return operation.kept.data();
+  }
+  if (operation.kind == Progress::Kind::Interrupt) {
+    throw std::out_of_range(
+        "the PSL refused an interrupt, whose number must be from 1 to the descriptor's "
+        "`interrupts`");
+  }
+  throw BadAddress(operation.failed_at, operation.range.store,
+                   "the program has no such access there");
+}
+
+void drop(Operation& operation) noexcept {
+  Engine* engine = Engine::current_or_null();
+  if (engine == nullptr) return;
+  if (operation.kind == Progress::Kind::Write && !operation.awaited && !engine->is_giving_up()) {
+    engine->note_unawaited_write(operation.range.address);
+  }
+  const bool done = operation.done;
+  engine->scheduler.abandon(operation);
+  if (done) return;
+  if (operation.kind != Progress::Kind::Compute) return engine->port.cancel(operation);
+  operation.TimerHook::unlink();
+  engine->scheduler.finish(operation);
+}
+
+void end(Frame& frame) noexcept {
+  Engine* engine = Engine::current_or_null();
+  if (engine == nullptr) return;
+  if (frame.parent != nullptr) {
+    engine->scheduler.wake(*frame.parent);
+  } else if (frame.error) {
+    engine->note_unseen(frame);
+  }
+}
+
+void cancel(Frame& frame) noexcept {
+  Engine* engine = Engine::current_or_null();
+  if (engine == nullptr || (frame.self.done() && !frame.error)) return frame.self.destroy();
+  if (frame.error && !engine->is_giving_up()) {
+    try {
+      std::rethrow_exception(frame.error);
+    } catch (const BadAddress&) {  // NOLINT(bugprone-empty-catch): the program has had its event.
+    } catch (...) {
+      engine->stop_for(frame.error, "a task that was dropped without a co_await");
+    }
+  }
+  // From the innermost outwards, and not by recursion, as the chain may be very long.
+  ++engine->cancelling;
+  Frame* last = &frame;
+  while (last->child != nullptr) last = last->child;
+  while (last != &frame) std::exchange(last, last->parent)->self.destroy();
+  frame.self.destroy();
+  --engine->cancelling;
+}
+
+void wake_all(Link& waiters) {
+  while (!waiters.alone()) Engine::current().scheduler.wake(static_cast<Frame&>(waiters.next()));
+}
+
+Latch::Latch(std::uint32_t at, std::uint32_t size, bool host_may_write, std::uint64_t initial)
+    : offset(at), bytes(size), writable(host_may_write), bits(initial) {
+  Engine::current().registers.add(*this);
+}
+
+Latch::~Latch() {
+  if (Engine* engine = Engine::current_or_null()) engine->registers.remove(*this);
+}
+
+}  // namespace detail
+}  // namespace caper::afu

@@ -1,0 +1,200 @@
+#include "kit/command_port.hpp"
+
+#include <algorithm>
+
+namespace caper::afu::detail {
+
+using Kind = Progress::Kind;
+using psl::kLineBytes;
+using psl::Opcode;
+using psl::Response;
+
+void CommandPort::clear() {
+  credits_ = static_cast<int>(room_);
+  on_bus_ = 0;
+  state_ = State::Sending;
+  swapping_ = nullptr;
+  queue_.clear();
+  waiting_swaps_.clear();
+  retries_.clear();
+  free_tags_.clear();
+  for (auto tag = static_cast<psl::Tag>(tags_); tag != 0;) free_tags_.push_back(--tag);
+}
+
+void CommandPort::submit(Operation& operation, psl::Cycle now) {
+  if (operation.is_swap()) {
+    if (swapping_ != nullptr) return waiting_swaps_.push_back(operation);
+    swapping_ = &operation;
+  }
+  if (!queue_.empty() || !book(operation, now)) queue_.push_back(operation);
+}
+
+bool CommandPort::book(Operation& operation, psl::Cycle now) {
+  if (path_ == nullptr || operation.kind > Kind::Write || operation.goes_by_line) return false;
+  operation.booking = path_->book(operation.range, now);
+  operation.goes_by_line = operation.booking.due == psl::kNever;
+  if (!operation.goes_by_line) scheduler_.add_timer(operation);
+  return !operation.goes_by_line;
+}
+
+void CommandPort::complete(Operation& operation) {
+  operation.position = path_->complete(operation.range, operation.booking);
+  if (operation.position == operation.range.bytes || operation.dropped) {
+    return scheduler_.finish(operation);
+  }
+  operation.goes_by_line = true;
+  queue_.push_back(operation);
+}
+
+void CommandPort::cancel(Operation& operation) {
+  if (operation.is_wanted() || operation.TimerHook::is_linked()) return;
+  operation.QueueHook::unlink();
+  finish_if_over(operation);
+}
+
+bool CommandPort::has_command() const {
+  if (state_ != State::Sending) return state_ == State::Draining && on_bus_ == 0;
+  return credits_ > 0 && (!retries_.empty() || (!queue_.empty() && !free_tags_.empty()));
+}
+
+void CommandPort::send(psl::Cycle now, psl::FromAfu& out) {
+  while (!retries_.empty() && !slots_[retries_.back()].operation->is_wanted()) {
+    retire(slots_[retries_.back()]);
+    retries_.pop_back();
+  }
+  if (state_ == State::Draining) {
+    state_ = State::Restarting;
+    out.command = {.opcode = Opcode::Restart, .size = kLineBytes, .tag = kRestartTag};
+  } else if (!retries_.empty()) {
+    out.command = slots_[retries_.back()].command;
+    retries_.pop_back();
+  } else {
+    while (!queue_.empty() && book(queue_.front(), now)) queue_.pop_front();
+    if (queue_.empty() || free_tags_.empty()) return;
+    out.command = cut_command(queue_.front());
+  }
+  out.signals |= psl::FromAfu::kCommand;
+  out.read_latency = psl::kKitReadLatency;
+  --credits_;
+  ++on_bus_;
+}
+
+const psl::Command& CommandPort::cut_command(Operation& operation) {
+  const psl::Range& range = operation.range;
+  const psl::Range::Part part = range.part_at(operation.position);
+  Slot& slot = slots_[free_tags_.back()];
+  slot.operation = &operation;
+  slot.position = operation.position;
+  slot.serial = serial_++;
+  psl::Command& command = slot.command;
+  command = {.address = psl::line_of(part.address), .size = kLineBytes, .tag = free_tags_.back()};
+  free_tags_.pop_back();
+
+  if (range.store) {
+    command.opcode = operation.kind == Kind::Commit ? Opcode::WriteC : Opcode::WriteNa;
+    command.address = part.address;
+    command.size = static_cast<std::uint16_t>(psl::write_size(part.address, part.bytes));
+    const std::byte* from = operation.kind == Kind::Commit ? &operation.kept[2 * range.bytes]
+                                                           : range.buffer + operation.position;
+    std::memcpy(&slot.data[psl::offset_in_line(part.address)], from, command.size);
+    operation.position += command.size;
+  } else if (operation.kind == Kind::Interrupt) {
+    command.opcode = Opcode::Intreq;
+    command.address = range.address;
+    operation.position = range.bytes;
+  } else {
+    command.opcode = operation.kind == Kind::Reserve ? Opcode::ReadClRes : Opcode::ReadClNa;
+    if (operation.kind == Kind::Prefetch) {
+      command.opcode = Opcode::TouchS;
+      command.ordering = psl::Ordering::Pref;
+    }
+    operation.position = range.visit_line(operation.position, [](std::size_t, psl::Range::Part) {});
+  }
+  ++operation.commands;
+  if (operation.position == range.bytes) operation.QueueHook::unlink();
+  return command;
+}
+
+void CommandPort::receive(const psl::ToAfu& in) {
+  const auto copy_half = [](const psl::Line& from, psl::Beat beat, psl::Line& to) {
+    const std::size_t offset = beat.half * psl::kHalfLineBytes;
+    std::memcpy(&to[offset], &from[offset], psl::kHalfLineBytes);
+  };
+  if ((in.signals & psl::ToAfu::kDeliver) != 0) {
+    copy_half(*in.delivered_line, in.deliver, slots_[in.deliver.tag].data);
+  }
+  if ((in.signals & psl::ToAfu::kCollect) != 0) {
+    copy_half(slots_[in.collect.tag].data, in.collect, *in.collected_line);
+  }
+  if ((in.signals & psl::ToAfu::kResponse) != 0) {
+    credits_ += in.credits;
+    --on_bus_;
+    take_response(in.response_tag, in.response);
+  }
+}
+
+void CommandPort::take_response(psl::Tag tag, Response response) {
+  if (tag == kRestartTag) {
+    state_ = State::Sending;
+    return;
+  }
+  Slot& slot = slots_[tag];
+  Operation& operation = *slot.operation;
+  const bool put_off = response == Response::Paged || response == Response::Flushed;
+  if (put_off || response == Response::Aerror || response == Response::Derror) {
+    state_ = State::Draining;
+  }
+  if (!operation.is_wanted()) return retire(slot);
+  if (put_off) {
+    const auto serial = [this](psl::Tag other) { return slots_[other].serial; };
+    retries_.insert(std::ranges::upper_bound(retries_, slot.serial, std::greater(), serial), tag);
+    return;
+  }
+  if (response == Response::Nres) {
+    operation.kind = Kind::Reserve;
+    operation.range.store = false;
+    operation.position = 0;
+    queue_.push_back(operation);
+  } else if (response != Response::Done) {
+    operation.response = response;
+    operation.failed_at = slot.command.address;
+    operation.QueueHook::unlink();
+  } else if (operation.kind == Kind::Read || operation.kind == Kind::Reserve) {
+    take_data(slot);
+  }
+  retire(slot);
+}
+
+void CommandPort::take_data(const Slot& slot) {
+  Operation& operation = *slot.operation;
+  psl::Range& range = operation.range;
+  range.fill_from(slot.data, slot.position);
+  if (operation.kind == Kind::Reserve &&
+      std::memcmp(range.buffer, range.buffer + range.bytes, range.bytes) == 0) {
+    operation.kind = Kind::Commit;
+    range.store = true;
+    operation.position = 0;
+    // Ahead of the rest, which would give the host time to take the line.
+    queue_.push_front(operation);
+  }
+}
+
+void CommandPort::retire(Slot& slot) {
+  free_tags_.push_back(slot.command.tag);
+  --slot.operation->commands;
+  finish_if_over(*slot.operation);
+}
+
+void CommandPort::finish_if_over(Operation& operation) {
+  if (operation.commands != 0 || operation.QueueHook::is_linked()) return;
+  if (swapping_ == &operation) {
+    swapping_ = waiting_swaps_.empty() ? nullptr : &waiting_swaps_.front();
+    if (swapping_ != nullptr) {
+      waiting_swaps_.pop_front();
+      queue_.push_back(*swapping_);
+    }
+  }
+  scheduler_.finish(operation);
+}
+
+}  // namespace caper::afu::detail

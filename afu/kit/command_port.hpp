@@ -1,0 +1,77 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+
+#include "kit/scheduler.hpp"
+#include "psl/port.hpp"
+
+namespace caper::afu::detail {
+
+/// Turns operations into commands, one in a cycle and in order, and takes care of tags, credits and
+/// restart. At fast speed it hands a range over whole instead, if the PSL will take it.
+class CommandPort {
+ public:
+  CommandPort(Scheduler& scheduler, unsigned credits, unsigned tags)
+      : scheduler_(scheduler), room_(credits), tags_(tags) {
+    clear();
+  }
+
+  void use(psl::RangePath& path) {
+    path_ = &path;
+    path.limit_commands(tags_);
+  }
+
+  void submit(Operation& operation, psl::Cycle now);
+  /// For an operation that has been abandoned.
+  void cancel(Operation& operation);
+  /// For one whose booking is due.
+  void complete(Operation& operation);
+
+  [[nodiscard]] bool has_command() const;
+  [[nodiscard]] bool idle() const { return on_bus_ == 0 && !has_command(); }
+  /// Puts it on the bus, unless the fast path takes all that there is.
+  void send(psl::Cycle now, psl::FromAfu& out);
+  void receive(const psl::ToAfu& in);
+
+  /// Forgets every command.
+  void clear();
+
+ private:
+  using Queue = boost::intrusive::list<Operation, boost::intrusive::constant_time_size<false>>;
+  enum class State : std::uint8_t { Sending, Draining, Restarting };
+  static constexpr psl::Tag kRestartTag = psl::kTagCount - 1;
+
+  struct Slot {
+    Operation* operation = nullptr;
+    psl::Command command;
+    std::size_t position = 0;
+    std::uint64_t serial = 0;
+    psl::Line data{};
+  };
+
+  bool book(Operation& operation, psl::Cycle now);
+  const psl::Command& cut_command(Operation& operation);
+  void take_response(psl::Tag tag, psl::Response response);
+  void take_data(const Slot& slot);
+  void retire(Slot& slot);
+  void finish_if_over(Operation& operation);
+
+  Scheduler& scheduler_;
+  psl::RangePath* path_ = nullptr;
+  unsigned room_;
+  unsigned tags_;
+  int credits_ = 0;
+  unsigned on_bus_ = 0;
+  State state_ = State::Sending;
+  std::uint64_t serial_ = 0;
+  Queue queue_;
+  /// The PSL has one reservation, so swaps take turns.
+  Operation* swapping_ = nullptr;
+  Queue waiting_swaps_;
+  /// The latest first, so that the first bad address is the one reported.
+  std::vector<psl::Tag> retries_;
+  std::vector<psl::Tag> free_tags_;
+  std::array<Slot, psl::kTagCount> slots_;
+};
+
+}  // namespace caper::afu::detail

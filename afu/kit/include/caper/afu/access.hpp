@@ -1,0 +1,185 @@
+// All that takes modelled time. Include <caper/afu.hpp>, which says what runs on which thread.
+//
+// Each function starts its work and returns at once, so any number can be in flight. They begin in
+// the order of the calls but end in any order: await one before another that depends on it. Each
+// takes at least a cycle. Addresses and lengths need no alignment, except for compare_and_swap().
+#pragma once
+
+#include <caper/afu/local.hpp>
+#include <caper/afu/task.hpp>
+#include <span>
+
+namespace caper::afu {
+
+/// The program itself could not have made the access. It is told, by a fault event.
+class BadAddress : public std::runtime_error {
+ public:
+  BadAddress(std::uint64_t address, bool store, const char* why);
+
+  /// That of the first command that failed; for a read, the start of its 128-byte line.
+  [[nodiscard]] std::uint64_t address() const { return address_; }
+  [[nodiscard]] bool store() const { return store_; }
+
+ private:
+  std::uint64_t address_;
+  bool store_;
+};
+
+/// Cuts a range into rows. In the AFU's buffer they lie one after another.
+struct Rows {
+  std::size_t length = 0;        ///< Elements in a row. It must divide the buffer's length.
+  std::int64_t pitch_bytes = 0;  ///< In the program, from the start of one row to that of the next.
+};
+
+namespace detail {
+
+struct Operation;
+
+struct Extent {
+  std::uint64_t address;
+  std::size_t bytes;
+  std::size_t row_bytes = bytes;
+  std::int64_t pitch = 0;
+};
+
+/// With a null `into`, the operation keeps the bytes.
+Operation* start_read(const Extent& extent, void* into);
+Operation* start_write(const Extent& extent, const void* from, bool keep_copy);
+Operation* start_swap(std::uint64_t address, std::size_t bytes, const void* expected,
+                      const void* desired);
+Operation* start_prefetch(std::uint64_t address, std::size_t bytes);
+Operation* start_interrupt(unsigned number);
+Operation* start_compute(std::uint64_t cycles);
+
+bool is_done(const Operation& operation);
+void resume_when_done(Operation& operation, Frame& waiter);
+/// Throws its failure, or gives the bytes that it keeps.
+const void* outcome_of(Operation& operation);
+void drop(Operation& operation) noexcept;
+
+}  // namespace detail
+
+/// Work in flight. Awaiting it gives its value or throws BadAddress, and leaves the Pending empty.
+/// Destroying it cancels it: its buffer is not used again, and any part of a write may be done.
+template <typename T = void>
+class Pending {
+ public:
+  /// Awaiting an empty Pending<> does nothing.
+  Pending() = default;
+  explicit Pending(detail::Operation* operation) : operation_(operation) {}
+  Pending(Pending&& other) noexcept : operation_(std::exchange(other.operation_, nullptr)) {}
+  Pending& operator=(Pending&& other) noexcept {
+    Pending replaced(std::move(other));
+    std::swap(operation_, replaced.operation_);
+    return *this;
+  }
+  ~Pending() {
+    if (operation_ != nullptr) detail::drop(*operation_);
+  }
+
+  /// Whether awaiting it would not wait.
+  [[nodiscard]] bool done() const { return operation_ == nullptr || detail::is_done(*operation_); }
+
+  auto operator co_await() { return Awaiter{std::move(*this)}; }
+
+ private:
+  struct Awaiter {
+    Pending work;
+
+    [[nodiscard]] bool await_ready() const { return work.done(); }
+    template <typename Promise>
+    void await_suspend(std::coroutine_handle<Promise> waiter) const {
+      detail::resume_when_done(*work.operation_, waiter.promise());
+    }
+    T await_resume() const {
+      if constexpr (std::is_void_v<T>) {
+        if (work.operation_ != nullptr) detail::outcome_of(*work.operation_);
+      } else {
+        if (work.operation_ == nullptr) throw std::logic_error("an empty Pending has no value");
+        return detail::from_bytes<T>(detail::outcome_of(*work.operation_));
+      }
+    }
+  };
+
+  detail::Operation* operation_ = nullptr;
+};
+
+#define CAPER_AWAIT_IT nodiscard("work that is dropped is cancelled: co_await it, or keep it")
+
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<Local<T>> read(HostPtr<T> from) {
+  static_assert(!std::is_void_v<T>, "say what to read, with as<T>()");
+  return Pending<Local<T>>(detail::start_read({from.address(), sizeof(T)}, nullptr));
+}
+
+/// Fills `into`, which must be left alone, and alive, until this is awaited or destroyed.
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<> read(HostPtr<T> from, std::span<Local<T>> into) {
+  return Pending<>(detail::start_read({from.address(), into.size_bytes()}, into.data()));
+}
+
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<> read(HostPtr<T> from, std::span<Local<T>> into, Rows rows) {
+  return Pending<>(detail::start_read(
+      {from.address(), into.size_bytes(), rows.length * sizeof(Local<T>), rows.pitch_bytes},
+      into.data()));
+}
+
+/// Keeps a copy of the value. No byte beside it is written.
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, const Local<T>& value) {
+  static_assert(!std::is_const_v<T>, "can't write through a HostPtr to const");
+  return Pending<>(detail::start_write({to.address(), sizeof value}, &value, true));
+}
+
+/// `from` must be left alone, and alive, until this is awaited or destroyed.
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, std::span<const Local<T>> from) {
+  static_assert(!std::is_const_v<T>, "can't write through a HostPtr to const");
+  return Pending<>(detail::start_write({to.address(), from.size_bytes()}, from.data(), false));
+}
+
+/// The rows must not overlap.
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, std::span<const Local<T>> from, Rows rows) {
+  static_assert(!std::is_const_v<T>, "can't write through a HostPtr to const");
+  return Pending<>(detail::start_write(
+      {to.address(), from.size_bytes(), rows.length * sizeof(Local<T>), rows.pitch_bytes},
+      from.data(), false));
+}
+
+/// Stores `desired` if the bytes there are those of `expected`, in one step to the program's
+/// threads and to other cards. Gives what was there. An address that is not a multiple of the size
+/// is a BadAddress, without an event.
+template <typename T>
+[[CAPER_AWAIT_IT]] Pending<Local<T>> compare_and_swap(HostPtr<T> at, const Local<T>& expected,
+                                                      const Local<T>& desired) {
+  static_assert(!std::is_const_v<T>, "can't write through a HostPtr to const");
+  static_assert(std::has_single_bit(sizeof(T)) && sizeof(T) <= 16,
+                "it takes 1, 2, 4, 8 or 16 bytes");
+  return Pending<Local<T>>(detail::start_swap(at.address(), sizeof(T), &expected, &desired));
+}
+
+/// Brings `count` elements into the PSL's cache, where reads will hit. It stops silently at a bad
+/// address. Unlike the others, it goes on if its Pending is dropped.
+template <typename T>
+Pending<> prefetch(HostPtr<T> from, std::size_t count = 1) {
+  return Pending<>(detail::start_prefetch(from.address(), count * sizeof(Local<T>)));
+}
+
+/// For a number from 1 to the descriptor's `interrupts`; another is a protocol violation.
+[[CAPER_AWAIT_IT]] inline Pending<> interrupt(unsigned number = 1) {
+  return Pending<>(detail::start_interrupt(number));
+}
+
+/// The time that the hardware would take over what the C++ does in none. Several may overlap.
+[[CAPER_AWAIT_IT]] inline Pending<> compute(std::uint64_t cycles) {
+  return Pending<>(detail::start_compute(cycles));
+}
+
+#undef CAPER_AWAIT_IT
+
+/// The card's clock. Between jobs it follows the host's pace, so only differences mean anything.
+std::uint64_t cycle();
+
+}  // namespace caper::afu

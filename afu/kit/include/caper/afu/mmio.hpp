@@ -1,0 +1,60 @@
+// An AFU's registers. Include <caper/afu.hpp>, which says what runs on which thread.
+#pragma once
+
+#include <caper/afu/task.hpp>
+#include <caper/layout.hpp>
+
+namespace caper::afu {
+
+namespace detail {
+
+/// In the AFU's register file for as long as it lives.
+struct Latch {
+  Latch(std::uint32_t at, std::uint32_t size, bool host_may_write, std::uint64_t initial);
+  Latch(const Latch&) = delete;
+  Latch& operator=(const Latch&) = delete;
+  ~Latch();
+
+  const std::uint32_t offset;
+  const std::uint32_t bytes;
+  const bool writable;
+  std::uint64_t bits;
+  bool fresh = false;
+  Signal written;
+};
+
+}  // namespace detail
+
+/// Holds the register that a caper::Register names: a member `Mmio<kCount> count;` is all that it
+/// takes. Other offsets read as 0 and ignore writes. Two at one offset are an AFU error.
+template <auto kRegister>
+class Mmio {
+  using Named = decltype(kRegister);
+  using Bits = typename Named::Bits;
+  static_assert(kRegister.offset % sizeof(Bits) == 0 && kRegister.offset < (64U << 20),
+                "a register lies at a multiple of its size, below 64 MiB");
+
+ public:
+  using Value = typename Named::Value;
+
+  Mmio() : Mmio(std::bit_cast<Value>(Bits{0})) {}
+  explicit Mmio(Value initial)
+      : latch_(kRegister.offset, sizeof(Bits), Named::kWritable, std::bit_cast<Bits>(initial)) {}
+
+  [[nodiscard]] Value get() const { return std::bit_cast<Value>(static_cast<Bits>(latch_.bits)); }
+  void set(Value value) { latch_.bits = std::bit_cast<Bits>(value); }
+
+  /// Gives the value once the program has written it, at once if that has happened since the last
+  /// call. A task that does nothing else between two calls sees every write.
+  Task<Value> written() {
+    static_assert(Named::kWritable, "the program can't write a const register");
+    while (!latch_.fresh) co_await latch_.written;
+    latch_.fresh = false;
+    co_return get();
+  }
+
+ private:
+  detail::Latch latch_;
+};
+
+}  // namespace caper::afu

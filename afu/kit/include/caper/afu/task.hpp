@@ -1,0 +1,160 @@
+// An AFU's concurrent activities. Include <caper/afu.hpp>, which says what runs on which thread.
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+namespace caper::afu {
+
+template <typename T>
+class Task;
+
+namespace detail {
+
+/// A place in a circular list, or the list itself. It leaves the list when it is destroyed.
+class Link {
+ public:
+  Link() = default;
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link() { leave(); }
+
+  [[nodiscard]] bool alone() const { return next_ == this; }
+  [[nodiscard]] Link& next() const { return *next_; }
+
+  void leave() {
+    previous_->next_ = next_;
+    next_->previous_ = previous_;
+    previous_ = next_ = this;
+  }
+  void append(Link& last) {
+    last.leave();
+    last.previous_ = std::exchange(previous_, &last);
+    last.previous_->next_ = &last;
+    last.next_ = this;
+  }
+
+ private:
+  Link* previous_ = this;
+  Link* next_ = this;
+};
+
+struct Frame;
+void end(Frame& frame) noexcept;
+void cancel(Frame& frame) noexcept;
+void wake_all(Link& waiters);
+
+/// What the scheduler knows of a coroutine.
+struct Frame : Link {
+  struct End : std::suspend_always {
+    Frame& frame;
+    void await_suspend(std::coroutine_handle<> /*self*/) const noexcept { end(frame); }
+  };
+
+  std::suspend_never initial_suspend() noexcept { return {}; }
+  End final_suspend() noexcept { return {{}, *this}; }
+  void unhandled_exception() noexcept { error = std::current_exception(); }
+
+  std::coroutine_handle<> self;
+  Frame* parent = nullptr;  ///< Awaits this one.
+  Frame* child = nullptr;   ///< Is awaited, and owned, by this one.
+  std::exception_ptr error;
+};
+
+template <typename T>
+struct Outcome : Frame {
+  void return_value(T result) { value.emplace(std::move(result)); }
+  T take() {
+    if (!value) throw std::logic_error("a Task with a value has ended without co_return");
+    return std::move(*value);
+  }
+  std::optional<T> value;
+};
+
+template <>
+struct Outcome<void> : Frame {
+  void return_void() {}
+  void take() {}
+};
+
+}  // namespace detail
+
+/// A coroutine that starts when it is called, and runs beside its caller from its first await.
+/// Awaiting it gives its value or its exception, and leaves the Task empty. Destroying it cancels
+/// it at the await where it stands, and runs its destructors.
+template <typename T = void>
+class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it")]] Task {
+ public:
+  struct promise_type : detail::Outcome<T> {
+    Task get_return_object() {
+      this->self = std::coroutine_handle<promise_type>::from_promise(*this);
+      return Task(this);
+    }
+  };
+
+  /// Awaiting an empty Task<> does nothing.
+  Task() = default;
+  Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+  Task& operator=(Task&& other) noexcept {
+    Task replaced(std::move(other));
+    std::swap(frame_, replaced.frame_);
+    return *this;
+  }
+  ~Task() {
+    if (frame_ != nullptr) detail::cancel(*frame_);
+  }
+
+  /// Whether awaiting it would not wait.
+  [[nodiscard]] bool done() const { return frame_ == nullptr || frame_->self.done(); }
+
+  auto operator co_await() { return Awaiter{std::exchange(frame_, nullptr)}; }
+
+ private:
+  struct Awaiter {
+    promise_type* frame;
+
+    [[nodiscard]] bool await_ready() const { return frame == nullptr || frame->self.done(); }
+    template <typename Promise>
+    void await_suspend(std::coroutine_handle<Promise> parent) const {
+      frame->parent = &parent.promise();
+      frame->parent->child = frame;
+    }
+    T await_resume() const {
+      if (frame == nullptr) return detail::Outcome<T>().take();
+      if (frame->parent != nullptr) frame->parent->child = nullptr;
+      const Task finished(frame);
+      if (frame->error) std::rethrow_exception(std::exchange(frame->error, nullptr));
+      return frame->take();
+    }
+  };
+
+  explicit Task(promise_type* frame) : frame_(frame) {}
+
+  promise_type* frame_ = nullptr;
+};
+
+/// A condition variable for tasks: `while (!ready) co_await signal;`. It takes no modelled time.
+class Signal {
+ public:
+  /// Wakes the tasks that wait now, once the caller has reached its next await.
+  void notify() { detail::wake_all(waiters_); }
+
+  auto operator co_await() { return Awaiter{{}, waiters_}; }
+
+ private:
+  struct Awaiter : std::suspend_always {
+    detail::Link& waiters;
+
+    template <typename Promise>
+    void await_suspend(std::coroutine_handle<Promise> waiter) const {
+      waiters.append(waiter.promise());
+    }
+  };
+
+  detail::Link waiters_;
+};
+
+}  // namespace caper::afu

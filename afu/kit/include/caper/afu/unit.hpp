@@ -1,0 +1,110 @@
+// The classes that an AFU derives from. Include <caper/afu.hpp>.
+#pragma once
+
+#include <caper/afu/access.hpp>
+#include <memory>
+#include <string>
+
+namespace caper::afu {
+
+/// Any exception that escapes the AFU stops it, and reaches the program as an AFU error with its
+/// message. This one chooses the error's code, which is otherwise caper::kExceptionError.
+class Failure : public std::runtime_error {
+ public:
+  Failure(std::uint64_t code, const std::string& cause) : std::runtime_error(cause), code_(code) {}
+  [[nodiscard]] std::uint64_t code() const { return code_; }
+
+ private:
+  std::uint64_t code_;
+};
+
+/// Thrown by JobAfu::run, it ends that job alone, with CAPER_JOB_INVALID.
+class InvalidJob : public std::runtime_error {
+ public:
+  InvalidJob() : std::runtime_error("an argument of the job is out of range") {}
+};
+
+/// The card makes a new one, with its default constructor, at each attach. At a detach or a reset
+/// it cancels main() and then destroys the object.
+class Afu {
+ public:
+  // Declare your own to change them.
+  static constexpr Descriptor kDescriptor{};
+  /// The most commands, of a line each, that it has in flight: 1 to 255. Credits limit them too.
+  static constexpr unsigned kTags = 255;
+
+  Afu() = default;
+  Afu(const Afu&) = delete;
+  Afu& operator=(const Afu&) = delete;
+  virtual ~Afu() = default;
+
+  /// `wed` is the word that the program attached with. When this returns the AFU has ended
+  /// (ah_jdone): no task runs any more, and its registers keep their values.
+  virtual Task<> main(HostPtr<void> wed) = 0;
+};
+
+namespace detail {
+
+class JobServer : public Afu {
+ public:
+  using JobLine = std::array<std::uint64_t, 16>;
+
+  Task<> main(HostPtr<void> wed) final;
+  virtual Task<> run_line(JobLine& line) = 0;
+
+ protected:
+  explicit JobServer(unsigned at_once) : at_once_(at_once) {}
+
+ private:
+  unsigned at_once_;
+};
+
+struct Blueprint {
+  const char* name;
+  Descriptor descriptor;
+  unsigned tags;
+  Afu* (*make)();
+};
+
+const void* describe_module(const Blueprint& blueprint);
+
+}  // namespace detail
+
+/// An AFU that takes jobs as caper/afu/job.h describes, as from a caper::Queue. It owns the
+/// registers below 0x100 and interrupt 1.
+template <JobLayout Job>
+class JobAfu : public detail::JobServer {
+ public:
+  /// Does one job, whose results begin as zeros. They are written back however it ends: with
+  /// CAPER_JOB_DONE, or with the status for an escaped BadAddress or InvalidJob.
+  virtual Task<> run(Local<Job>& job) = 0;
+
+ protected:
+  /// Up to `at_once` jobs, from 1 to 1,024, run side by side on this one object.
+  explicit JobAfu(unsigned at_once = 1) : JobServer(at_once) {}
+
+ private:
+  Task<> run_line(JobLine& line) final {
+    // On the heap, since a coroutine's frame is not aligned as a job is.
+    const auto job = std::make_unique<Local<Job>>(std::bit_cast<Local<Job>>(line));
+    std::exception_ptr error;
+    try {
+      co_await run(*job);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    std::memcpy(line.data(), job.get(), sizeof line);
+    if (error) std::rethrow_exception(error);
+  }
+};
+
+}  // namespace caper::afu
+
+/// Makes that class the AFU of this module. Write it once, outside any namespace.
+#define CAPER_EXPORT_AFU(Class)                                                      \
+  extern "C" __attribute__((visibility("default"))) const void* caper_afu_module() { \
+    return ::caper::afu::detail::describe_module(                                    \
+        {#Class, Class::kDescriptor, Class::kTags,                                   \
+         []() -> ::caper::afu::Afu* { return new Class; }});                         \
+  }                                                                                  \
+  static_assert(Class::kTags >= 1 && Class::kTags <= 255, "an AFU has 1 to 255 tags")

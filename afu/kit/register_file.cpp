@@ -1,0 +1,87 @@
+#include "kit/register_file.hpp"
+
+#include <cstring>
+
+#include "kit/hex.hpp"
+
+namespace caper::afu::detail {
+
+void RegisterFile::add(Latch& latch) {
+  const std::uint32_t last = latch.offset + latch.bytes - 4;
+  if (words_.contains(latch.offset) || words_.contains(last)) {
+    throw std::logic_error("two registers overlap at offset " + hex(latch.offset));
+  }
+  words_[latch.offset] = words_[last] = &latch;
+}
+
+void RegisterFile::remove(const Latch& latch) {
+  words_.erase(latch.offset);
+  words_.erase(latch.offset + latch.bytes - 4);
+}
+
+void RegisterFile::set_error(std::uint64_t code, std::uint64_t address, const std::string& cause) {
+  const caper_error_record record{code, address};
+  error_buffer_ = {};
+  std::memcpy(error_buffer_.data(), &record, sizeof record);
+  cause.copy(&error_buffer_[sizeof record], error_buffer_.size() - sizeof record - 1);
+}
+
+std::uint64_t RegisterFile::access(const psl::MmioAccess& access) {
+  // The upper half of a doubleword has the lower offset. A word goes on both halves of the bus.
+  const std::uint64_t upper =
+      access_word(access, access.offset, static_cast<std::uint32_t>(access.data >> 32));
+  return upper << 32 | (access.doubleword ? access_word(access, access.offset + 4,
+                                                        static_cast<std::uint32_t>(access.data))
+                                          : upper);
+}
+
+std::uint32_t RegisterFile::access_word(const psl::MmioAccess& access, std::uint32_t offset,
+                                        std::uint32_t data) {
+  if (access.descriptor) {
+    return static_cast<std::uint32_t>(read_descriptor(offset & ~7U) >> (offset % 8 == 0 ? 32 : 0));
+  }
+  const auto found = words_.find(offset);
+  if (found == words_.end()) return 0;
+  Latch& latch = *found->second;
+  const bool last = offset + 4 == latch.offset + latch.bytes;
+  const unsigned shift = last ? 0 : 32;
+  if (!access.read && latch.writable) {
+    latch.bits = (latch.bits & ~(0xFFFF'FFFFULL << shift)) | std::uint64_t{data} << shift;
+    latch.fresh |= last;
+    if (last) latch.written.notify();
+  }
+  return static_cast<std::uint32_t>(latch.bits >> shift);
+}
+
+std::uint64_t RegisterFile::read_descriptor(std::uint32_t offset) const {
+  constexpr std::uint32_t kRecordOffset = 0x100;
+  constexpr std::uint32_t kErrorBufferOffset = 0x1000;
+  constexpr std::uint64_t kOneProcessAndRecordInDedicatedMode = 0x0001'0001'8010;
+  constexpr std::uint64_t kRegistersRequired = 0x0100'0000'0000'0000;
+  if (offset - kErrorBufferOffset < error_buffer_.size()) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &error_buffer_[offset - kErrorBufferOffset], sizeof word);
+    return __builtin_bswap64(word);
+  }
+  switch (offset) {
+    case 0x00:
+      return std::uint64_t{descriptor_.interrupts} << 48 | kOneProcessAndRecordInDedicatedMode;
+    case 0x20:  // The record's length, in units of 256 bytes.
+    case 0x40:  // The error buffer's, in units of 4 KiB.
+      return 1;
+    case 0x28:
+      return kRecordOffset;
+    case 0x30:
+      return kRegistersRequired;
+    case 0x48:
+      return kErrorBufferOffset;
+    case kRecordOffset:
+      return __builtin_bswap64(std::uint64_t{descriptor_.device} << 16 | descriptor_.vendor);
+    case kRecordOffset + 8:
+      return __builtin_bswap64(descriptor_.class_code << 8 | descriptor_.revision);
+    default:
+      return 0;
+  }
+}
+
+}  // namespace caper::afu::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <caper/afu/mmio.hpp>
+#include <map>
+#include <string>
+
+#include "psl/protocol.hpp"
+
+namespace caper::afu::detail {
+
+/// Answers MMIO as hdl/cells/caper_mmio.sv does: the descriptor, the error buffer and the
+/// registers.
+class RegisterFile {
+ public:
+  explicit RegisterFile(const Descriptor& descriptor) : descriptor_(descriptor) {}
+
+  /// Throws if it overlaps another.
+  void add(Latch& latch);
+  void remove(const Latch& latch);
+
+  /// The first two words of the error buffer, and the text that follows them.
+  void set_error(std::uint64_t code, std::uint64_t address, const std::string& cause);
+
+  /// Returns what goes on ah_mmdata.
+  std::uint64_t access(const psl::MmioAccess& access);
+
+ private:
+  std::uint32_t access_word(const psl::MmioAccess& access, std::uint32_t offset,
+                            std::uint32_t data);
+  [[nodiscard]] std::uint64_t read_descriptor(std::uint32_t offset) const;
+
+  Descriptor descriptor_;
+  /// By the offset of each 32-bit word.
+  std::map<std::uint32_t, Latch*> words_;
+  std::array<char, 4096> error_buffer_{};
+};
+
+}  // namespace caper::afu::detail

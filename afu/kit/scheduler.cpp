@@ -1,0 +1,51 @@
+#include "kit/scheduler.hpp"
+
+namespace caper::afu::detail {
+
+Operation& Scheduler::make(const Progress& beginning) {
+  if (free_.empty()) {
+    // Room for all of them, so that giving one back can't fail.
+    if (free_.capacity() <= operations_.size()) free_.reserve(2 * operations_.size() + 1);
+    free_.push_back(&operations_.emplace_back());
+  }
+  Operation& operation = *free_.back();
+  free_.pop_back();
+  static_cast<Progress&>(operation) = beginning;
+  return operation;
+}
+
+void Scheduler::finish(Operation& operation) {
+  operation.done = true;
+  if (operation.waiter != nullptr) wake(*operation.waiter);
+  if (!operation.dropped) return;
+  free_.push_back(&operation);
+  if (operation.kind != Progress::Kind::Prefetch && --strays_ == 0) strays_gone_.notify();
+}
+
+void Scheduler::abandon(Operation& operation) {
+  if (operation.done) return free_.push_back(&operation);
+  operation.dropped = true;
+  operation.waiter = nullptr;
+  operation.range.buffer = nullptr;
+  strays_ += operation.kind != Progress::Kind::Prefetch;
+}
+
+Operation& Scheduler::pop_timer() {
+  Operation& operation = *timers_.begin();
+  timers_.erase(timers_.begin());
+  return operation;
+}
+
+void Scheduler::resume_one() {
+  auto& frame = static_cast<Frame&>(ready_.next());
+  frame.leave();
+  frame.self.resume();
+}
+
+void Scheduler::clear() {
+  operations_.clear();
+  free_.clear();
+  strays_ = 0;
+}
+
+}  // namespace caper::afu::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <boost/intrusive/set.hpp>
+#include <deque>
+
+#include "kit/operation.hpp"
+
+namespace caper::afu::detail {
+
+/// Owns an AFU's operations, and resumes the tasks that wait for them.
+class Scheduler {
+ public:
+  /// A new operation, which lives until it is both done and dropped.
+  Operation& make(const Progress& beginning);
+  void finish(Operation& operation);
+  void abandon(Operation& operation);
+
+  /// Waits for the cycle of its booking.
+  void add_timer(Operation& operation) { timers_.insert(operation); }
+  [[nodiscard]] psl::Cycle next_timer() const {
+    return timers_.empty() ? psl::kNever : timers_.begin()->booking.due;
+  }
+  Operation& pop_timer();
+
+  void wake(Frame& frame) { ready_.append(frame); }
+  [[nodiscard]] bool has_ready() const { return !ready_.alone(); }
+  void resume_one();
+
+  /// Whether a cancelled access has still to end; notified when none has.
+  [[nodiscard]] bool has_strays() const { return strays_ != 0; }
+  Signal& strays_gone() { return strays_gone_; }
+
+  /// Once every task and Pending is gone.
+  void clear();
+
+ private:
+  struct Due {
+    using type = psl::Cycle;
+    psl::Cycle operator()(const Operation& operation) const { return operation.booking.due; }
+  };
+
+  std::deque<Operation> operations_;
+  std::vector<Operation*> free_;
+  boost::intrusive::multiset<Operation, boost::intrusive::key_of_value<Due>,
+                             boost::intrusive::constant_time_size<false>>
+      timers_;
+  Link ready_;
+  unsigned strays_ = 0;
+  Signal strays_gone_;
+};
+
+}  // namespace caper::afu::detail

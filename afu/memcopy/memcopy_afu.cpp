@@ -1,0 +1,66 @@
+// memcopy: the twin of hdl/memcopy/memcopy_afu.sv.
+#include <caper/afu/memcopy.h>
+
+#include <algorithm>
+#include <caper/afu.hpp>
+
+using namespace caper::afu;
+
+class Memcopy : public JobAfu<caper_memcopy_job> {
+  using Job = caper_memcopy_job;
+  static constexpr std::size_t kLineBytes = 128;
+  static constexpr std::size_t kBuffers = 8;
+  static constexpr std::size_t kReadsAhead = 5;
+  /// Eight small chunks are the RTL's ring. A long copy is held back as much by the tags, so it
+  /// gets large ones, which are quicker to simulate.
+  static constexpr std::size_t kSmallChunk = 1024;
+  static constexpr std::size_t kLargeChunk = 4096;
+  static constexpr std::uint64_t kLongCopy = 256 << 10;
+
+ public:
+  static constexpr caper::Descriptor kDescriptor{.device = 0x0001};
+  static constexpr unsigned kTags = 64;
+
+  Task<> run(Local<Job>& job) override {
+    const auto source = job[&Job::source].as<std::byte>();
+    const auto destination = job[&Job::destination].as<std::byte>();
+    const std::uint64_t length = job[&Job::length];
+    const std::size_t chunk_bytes = length < kLongCopy ? kSmallChunk : kLargeChunk;
+
+    std::array<Pending<>, kBuffers> in_flight;
+    std::array<std::size_t, kBuffers> sizes{};
+    std::span<const std::byte> left_over;
+    std::uint64_t requested = 0;
+    std::uint64_t written = 0;
+    std::size_t reads = 0;
+    std::size_t writes = 0;
+    while (written < length) {
+      const bool reading = requested < length && reads - writes < kReadsAhead;
+      const std::size_t slot = (reading ? reads++ : writes++) % kBuffers;
+      std::byte* const chunk = &buffers_[slot][kLineBytes];
+      co_await in_flight[slot];
+      if (reading) {
+        sizes[slot] =
+            std::min(chunk_bytes - (source + requested).address() % kLineBytes, length - requested);
+        in_flight[slot] = read(source + requested, {chunk, sizes[slot]});
+        requested += sizes[slot];
+        continue;
+      }
+      // A part of a line takes up to seven writes, so it waits for the rest of that line.
+      const std::span ready(chunk - left_over.size(), chunk + sizes[slot]);
+      std::ranges::copy(left_over, ready.begin());
+      const std::uint64_t end = written + ready.size();
+      left_over = ready.last(end == length ? 0 : (destination + end).address() % kLineBytes);
+      in_flight[slot] = write(destination + written, ready.first(ready.size() - left_over.size()));
+      written = end - left_over.size();
+    }
+    for (std::size_t i = 0; i < kBuffers; ++i) co_await in_flight[(writes + i) % kBuffers];
+  }
+
+ private:
+  /// Each has room before its chunk for what was left over from the last.
+  alignas(
+      kLineBytes) std::array<std::array<std::byte, kLineBytes + kLargeChunk>, kBuffers> buffers_{};
+};
+
+CAPER_EXPORT_AFU(Memcopy);

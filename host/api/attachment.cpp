@@ -1,0 +1,167 @@
+#include "api/attachment.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "runtime/error.hpp"
+
+namespace caper::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// A small job at fast speed is over before a sleep could begin.
+constexpr Seconds kYieldingSpell = 200us;
+constexpr Seconds kLongestPollSleep = 1ms;
+constexpr Seconds kLongestSleep = 1h;
+
+Statistics public_counts(const psl::Statistics& counts, const psl::Parameters& parameters) {
+  return {.cycles = counts.cycles,
+          .seconds = static_cast<double>(counts.cycles) / parameters.clock_mhz / 1e6,
+          .bursts = counts.burst_count,
+          .host_dependent_bursts = counts.host_dependent_bursts,
+          .commands = counts.commands,
+          .bytes_read = counts.bytes_read,
+          .bytes_written = counts.bytes_written,
+          .cache_hits = counts.hits,
+          .cache_misses = counts.misses,
+          .tlb_misses = counts.tlb_misses,
+          .interrupts = counts.interrupts,
+          .faults = counts.faults};
+}
+
+}  // namespace
+
+template <typename Call>
+auto Attachment::on_card(Call call) {
+  try {
+    context_.require_attached();
+    return call(context_.card());
+  } catch (const runtime::Error&) {
+    throw_why_over();
+  }
+}
+
+Attachment::Attachment(std::shared_ptr<const OpenCard> card, std::uint64_t wed)
+    : card_(std::move(card)), context_(*card_->card) {
+  at_attach_ = public_counts(context_.card().statistics(), context_.card().config().parameters);
+  try {
+    context_.attach(wed, std::min<unsigned>(card_->descriptor.interrupts, psl::kMaxInterrupts));
+  } catch (const runtime::Error&) {
+    throw_if_failed();
+    throw;
+  }
+}
+
+std::uint64_t Attachment::access(const psl::MmioAccess& access) {
+  return on_card([&](runtime::Card& card) { return card.access(access); });
+}
+
+Statistics Attachment::statistics() {
+  return on_card([&](runtime::Card& card) {
+    return public_counts(card.statistics(), card.config().parameters) - at_attach_;
+  });
+}
+
+Event Attachment::translate(const runtime::Event& event) {
+  switch (event.kind) {
+    case runtime::Event::Kind::Interrupt:
+      return {.interrupt = static_cast<unsigned>(event.value)};
+    case runtime::Event::Kind::Fault:
+      return {.kind = Event::Kind::Fault,
+              .address = event.value,
+              .store = event.store,
+              .cause = event.cause};
+    default:
+      return {.kind = Event::Kind::AfuError,
+              .code = event.value,
+              .address = address_of_error(event.value).value_or(0),
+              .cause = event.cause};
+  }
+}
+
+// Caper's kit and cells keep a caper_error_record. Another AFU's buffer is unlikely to pass for
+// one.
+std::optional<std::uint64_t> Attachment::address_of_error(std::uint64_t code) {
+  try {
+    runtime::Card& card = context_.card();
+    const psl::Descriptor descriptor = card.descriptor();
+    const auto word = [&](std::uint64_t offset) {
+      return __builtin_bswap64(card.read_descriptor_word(
+          static_cast<std::uint32_t>(descriptor.error_buffer_offset + offset)));
+    };
+    if (!descriptor.has_error_buffer() || word(0) != code) return std::nullopt;
+    const std::uint64_t address = word(8);
+    return address != 0 ? std::optional(address) : std::nullopt;
+  } catch (const runtime::Error&) {
+    return std::nullopt;
+  }
+}
+
+void Attachment::require_own_process() const {
+  if (card_->card->abandoned()) throw DetachedError(name(), kInForkedChild);
+}
+
+void Attachment::throw_if_failed() {
+  require_own_process();
+  if (const auto failure = events().failure()) {
+    throw AfuError(name(), failure->cause, failure->value, address_of_error(failure->value));
+  }
+}
+
+void Attachment::throw_why_over() {
+  throw_if_failed();
+  throw DetachedError(name(), events().closed()
+                                  ? "the AFU is detached"
+                                  : "the AFU has ended (ah_jdone), so nothing more will come");
+}
+
+bool Attachment::is_over() { return events().closed() || events().ended() || events().failure(); }
+
+bool Attachment::await(const std::function<bool()>& condition, Limit limit, Watch watch) {
+  require_own_process();
+  const auto advance = [this](psl::Cycle deadline) {
+    try {
+      return context_.card().advance(deadline);
+    } catch (const runtime::Error&) {
+      return psl::kNever;
+    }
+  };
+  psl::Cycle cycle = limit.cycles_ ? advance(0) : 0;
+  const psl::Cycle deadline = cycle + std::min(limit.cycles_.value_or(0), psl::kNever - cycle);
+  for (const auto start = Clock::now();;) {
+    const std::uint32_t seen = events().changes();
+    const bool over = is_over();
+    if (condition()) return true;
+    if (over) throw_why_over();
+    if (limit.cycles_) {
+      if (cycle >= deadline) return false;
+      cycle = advance(deadline);
+      continue;
+    }
+    const Seconds waited = Clock::now() - start;
+    const Seconds left = limit.time_ ? *limit.time_ - waited : kLongestSleep;
+    if (!(left.count() > 0)) return false;
+    if (watch == Watch::Memory && waited < kYieldingSpell) {
+      std::this_thread::yield();
+      continue;
+    }
+    const Seconds sleep =
+        watch == Watch::Memory ? std::min(waited / 8, kLongestPollSleep) : kLongestSleep;
+    events().await_change(seen, std::chrono::ceil<std::chrono::nanoseconds>(std::min(left, sleep)));
+  }
+}
+
+void Attachment::require(const std::function<bool()>& condition, Limit limit, Watch watch,
+                         const char* awaited) {
+  if (await(condition, limit, watch)) return;
+  throw TimeoutError(
+      name(), limit.cycles_
+                  ? fmt::format("{} within {} cycles", awaited, *limit.cycles_)
+                  : fmt::format("{} within {:g} s", awaited, limit.time_.value_or(0s).count()));
+}
+
+}  // namespace caper::detail

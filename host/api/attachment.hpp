@@ -1,0 +1,57 @@
+#pragma once
+
+#include <caper/card.hpp>
+
+#include "runtime/context.hpp"
+
+namespace caper::detail {
+
+inline constexpr const char* kInForkedChild =
+    "it belongs to the parent process; a forked child opens its own Card";
+
+struct OpenCard {
+  std::shared_ptr<runtime::Card> card;
+  std::string name;  ///< The context of its errors.
+  Descriptor descriptor;
+};
+
+/// What a Context and its Queue share: the runtime's context, with errors in the API's terms.
+class Attachment {
+ public:
+  enum class Watch : std::uint8_t { Memory, Events };
+
+  Attachment(std::shared_ptr<const OpenCard> card, std::uint64_t wed);
+
+  [[nodiscard]] const std::string& name() const { return card_->name; }
+  runtime::Events& events() { return context_.events(); }
+  void detach() noexcept { context_.close(); }
+
+  std::uint64_t access(const psl::MmioAccess& access);
+  Statistics statistics();
+  Event translate(const runtime::Event& event);
+
+  /// False if the limit runs out. Throws once nothing more can come.
+  bool await(const std::function<bool()>& condition, Limit limit, Watch watch);
+  /// The same, but throws a TimeoutError that says that `awaited` has not happened.
+  void require(const std::function<bool()>& condition, Limit limit, Watch watch,
+               const char* awaited);
+
+  void throw_if_failed();
+  /// Throws DetachedError in a forked child, where any lock may be held.
+  void require_own_process() const;
+
+  std::atomic<bool> has_queue{false};
+
+ private:
+  template <typename Call>
+  auto on_card(Call call);
+  [[noreturn]] void throw_why_over();
+  std::optional<std::uint64_t> address_of_error(std::uint64_t code);
+  bool is_over();
+
+  std::shared_ptr<const OpenCard> card_;
+  runtime::Context context_;
+  Statistics at_attach_;
+};
+
+}  // namespace caper::detail

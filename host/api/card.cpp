@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "api/attachment.hpp"
+#include "profile/profile.hpp"
+#include "runtime/cards.hpp"
+#include "runtime/error.hpp"
+
+namespace caper {
+namespace {
+
+using Watch = detail::Attachment::Watch;
+
+std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
+                                                 const CardOptions& options) {
+  const bool own_profile = options.profile != CardOptions().profile || !options.settings.empty();
+  psl::Parameters wish;
+  if (own_profile) wish = support::load_profile(options.profile, options.settings).parameters;
+  wish.fast = options.speed == Speed::Fast;
+  if (options.chaos_seed) wish.chaos = psl::ChaosKinds::all();
+  wish.seed = options.chaos_seed.value_or(0);
+  return runtime::open_card(afu, wish, own_profile);
+}
+
+/// For a runtime::Error, which has no words if the card has already printed them.
+std::string why_not(const std::exception& error, const runtime::Card* card) {
+  if (*error.what() != '\0' || card == nullptr) return error.what();
+  const std::string failure = card->config().record->failure.str();
+  return failure.empty() ? "the card has stopped" : failure;
+}
+
+}  // namespace
+
+Card::Card(const std::string& afu, const CardOptions& options) {
+  detail::OpenCard open{.card = nullptr, .name = afu, .descriptor = {}};
+  try {
+    open.card = open_runtime_card(afu, options);
+    const psl::Parameters& parameters = open.card->config().parameters;
+    open.name = open.card->name();
+    if (parameters.chaos.any())
+      open.name += fmt::format(" under chaos with seed {}", parameters.seed);
+    const psl::ConfigurationRecord record =
+        open.card->record(0).value_or(psl::ConfigurationRecord{});
+    open.descriptor = {.vendor = record.vendor,
+                       .device = record.device,
+                       .class_code = record.class_code,
+                       .revision = record.revision,
+                       .interrupts = open.card->descriptor().interrupts};
+  } catch (const std::runtime_error& error) {
+    throw OpenError(open.name, why_not(error, open.card.get()));
+  }
+  card_ = std::make_shared<const detail::OpenCard>(std::move(open));
+}
+
+const std::string& Card::name() const { return card_->card->name(); }
+
+const Descriptor& Card::descriptor() const { return card_->descriptor; }
+
+Context Card::attach(HostPtr<const void> wed) const {
+  try {
+    return Context(std::make_shared<detail::Attachment>(card_, wed.address()));
+  } catch (const runtime::Error& error) {
+    if (error.code() == EBUSY) throw BusyError(card_->name, "the card is attached already");
+    if (card_->card->abandoned()) throw DetachedError(card_->name, detail::kInForkedChild);
+    throw OpenError(card_->name, error.code() == EIO || *error.what() != '\0'
+                                     ? why_not(error, card_->card.get())
+                                     : runtime::errno_text(error.code()));
+  }
+}
+
+Context& Context::operator=(Context&& other) noexcept {
+  Context replaced(std::move(other));
+  std::swap(attachment_, replaced.attachment_);
+  return *this;
+}
+
+void Context::detach() noexcept {
+  if (attachment_) attachment_->detach();
+}
+
+detail::Attachment& Context::attachment() const {
+  if (!attachment_) throw std::invalid_argument("this Context has been moved from");
+  return *attachment_;
+}
+
+std::uint64_t Context::access(std::uint32_t offset, std::size_t bytes,
+                              std::optional<std::uint64_t> written) const {
+  if (offset % bytes != 0 || offset >= psl::kMmioBytes) {
+    throw std::invalid_argument(
+        fmt::format("a register of {} bytes lies at a multiple of that, below 64 MiB, not at {:#x}",
+                    bytes, offset));
+  }
+  return attachment().access(
+      {.data = written.value_or(0), .offset = offset, .read = !written, .doubleword = bytes == 8});
+}
+
+std::optional<Event> Context::wait_event(Limit limit) {
+  detail::Attachment& afu = attachment();
+  std::optional<runtime::Event> event;
+  afu.await([&] { return (event = afu.events().try_take()).has_value(); }, limit, Watch::Events);
+  return event ? std::optional(afu.translate(*event)) : std::nullopt;
+}
+
+unsigned Context::wait_interrupt(Limit limit) {
+  detail::Attachment& afu = attachment();
+  runtime::Event event;
+  const auto take = [&] {
+    const std::optional<runtime::Event> taken = afu.events().try_take();
+    if (taken) event = *taken;
+    return taken.has_value();
+  };
+  afu.require(take, limit, Watch::Events, "no interrupt came");
+  if (event.kind == runtime::Event::Kind::Fault)
+    throw FaultError(afu.name(), event.cause, event.value);
+  if (event.kind == runtime::Event::Kind::AfuError) afu.throw_if_failed();
+  return static_cast<unsigned>(event.value);
+}
+
+void Context::wait_until(const std::function<bool()>& condition, Limit limit) {
+  attachment().require(condition, limit, Watch::Memory, "the condition did not come true");
+}
+
+Statistics Context::statistics() const { return attachment().statistics(); }
+
+Statistics Statistics::operator-(const Statistics& earlier) const {
+  return {.cycles = cycles - earlier.cycles,
+          .seconds = seconds - earlier.seconds,
+          .bursts = bursts - earlier.bursts,
+          .host_dependent_bursts = host_dependent_bursts - earlier.host_dependent_bursts,
+          .commands = commands - earlier.commands,
+          .bytes_read = bytes_read - earlier.bytes_read,
+          .bytes_written = bytes_written - earlier.bytes_written,
+          .cache_hits = cache_hits - earlier.cache_hits,
+          .cache_misses = cache_misses - earlier.cache_misses,
+          .tlb_misses = tlb_misses - earlier.tlb_misses,
+          .interrupts = interrupts - earlier.interrupts,
+          .faults = faults - earlier.faults};
+}
+
+}  // namespace caper

@@ -1,0 +1,8 @@
+// The host API; docs/host-api.md is its manual. Link caper::caper.
+#pragma once
+
+#include <caper/card.hpp>
+#include <caper/errors.hpp>
+#include <caper/layout.hpp>
+#include <caper/queue.hpp>
+#include <caper/test_bench.hpp>

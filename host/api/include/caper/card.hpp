@@ -1,0 +1,172 @@
+// Opening a card, and attaching this program to its AFU.
+//
+// Any thread may call any member at any time, but not while that object is moved or destroyed. A
+// call blocks for as long as the card takes to simulate it; only those with a Limit wait for more.
+// Nothing here may be called from a signal handler.
+#pragma once
+
+#include <caper/errors.hpp>
+#include <caper/layout.hpp>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace caper::detail {
+class Attachment;
+struct OpenCard;
+}  // namespace caper::detail
+
+#pragma GCC visibility push(default)
+namespace caper {
+
+/// For a C++ AFU. RTL has one speed.
+enum class Speed : std::uint8_t { Timed, Fast };
+
+/// Under `caper run`, its profile replaces this one, and so do its --speed and --chaos if given.
+struct CardOptions {
+  Speed speed = Speed::Timed;
+  std::string profile = "capi1";        ///< As for --profile.
+  std::vector<std::string> settings{};  ///< Each as for --set.
+  /// Turns chaos on. The same seed makes the same choices.
+  std::optional<std::uint64_t> chaos_seed{};
+};
+
+struct Cycles {
+  std::uint64_t count;
+};
+
+/// How long to wait: for ever, a wall-clock time, or at least so many cycles of the card.
+class Limit {
+ public:
+  Limit() = default;
+  template <typename Count, typename Period>
+  Limit(std::chrono::duration<Count, Period> time) : time_(time) {}
+  Limit(Cycles cycles) : cycles_(cycles.count) {}
+
+ private:
+  friend class detail::Attachment;
+
+  std::optional<std::chrono::duration<double>> time_;
+  std::optional<std::uint64_t> cycles_;
+};
+
+struct Event {
+  enum class Kind : std::uint8_t { Interrupt, Fault, AfuError };
+
+  Kind kind = Kind::Interrupt;
+  unsigned interrupt = 0;
+  std::uint64_t code = 0;     ///< Of an AFU error.
+  std::uint64_t address = 0;  ///< Of a fault, or of an AFU error that names one.
+  bool store = false;         ///< Of a fault.
+  std::string cause{};        ///< In words, for those two.
+};
+
+/// Modelled counts, with the meanings in docs/statistics.md. Subtract two for the span between
+/// them.
+struct Statistics {
+  std::uint64_t cycles = 0;
+  double seconds = 0;  ///< Those cycles at the modelled clock.
+  std::uint64_t bursts = 0;
+  std::uint64_t host_dependent_bursts = 0;
+  std::uint64_t commands = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
+  std::uint64_t cache_hits = 0;
+  std::uint64_t cache_misses = 0;
+  std::uint64_t tlb_misses = 0;
+  std::uint64_t interrupts = 0;
+  std::uint64_t faults = 0;
+
+  Statistics operator-(const Statistics& earlier) const;
+};
+
+/// The program's hold on a running AFU, which may use all of its memory. Whatever the AFU has been
+/// told of must stay alive until its work is done, or until this detaches.
+class Context {
+ public:
+  Context(Context&& other) noexcept = default;
+  Context& operator=(Context&& other) noexcept;
+  ~Context() { detach(); }
+
+  /// Cancels the AFU's work. When it returns, the AFU touches memory no more. Waits in other
+  /// threads, and later calls, throw DetachedError.
+  void detach() noexcept;
+
+  template <typename T>
+  [[nodiscard]] typename Register<T>::Value read(Register<T> from) const {
+    const auto bits = static_cast<typename Register<T>::Bits>(access(from.offset, sizeof(T), {}));
+    return std::bit_cast<typename Register<T>::Value>(bits);
+  }
+
+  template <typename T>
+  void write(Register<T> to, const typename Register<T>::Value& value) {
+    static_assert(Register<T>::kWritable, "the program can't write a const register");
+    access(to.offset, sizeof(T), std::bit_cast<typename Register<T>::Bits>(value));
+  }
+
+  /// Takes the next event, or gives nothing at the limit. As on Linux, each interrupt is pending
+  /// once however often it was raised, and so are one fault and one error.
+  std::optional<Event> wait_event(Limit limit = {});
+  /// Gives the number of the next event, if that is an interrupt. Throws FaultError, AfuError or
+  /// TimeoutError otherwise.
+  unsigned wait_interrupt(Limit limit = {});
+  /// Polls, as for a flag that the AFU will write. Throws AfuError or TimeoutError.
+  void wait_until(const std::function<bool()>& condition, Limit limit = {});
+
+  /// Since attach. It does not wait for work that is under way.
+  [[nodiscard]] Statistics statistics() const;
+  /// The counts for `work`, which should wait for what it starts.
+  template <typename Work>
+  Statistics measure(Work&& work) const {
+    const Statistics before = statistics();
+    std::forward<Work>(work)();
+    return statistics() - before;
+  }
+
+ private:
+  friend class Card;
+  friend class Queue;
+  friend class TestBench;
+
+  explicit Context(std::shared_ptr<detail::Attachment> attachment)
+      : attachment_(std::move(attachment)) {}
+  [[nodiscard]] detail::Attachment& attachment() const;
+  std::uint64_t access(std::uint32_t offset, std::size_t bytes,
+                       std::optional<std::uint64_t> written) const;
+
+  std::shared_ptr<detail::Attachment> attachment_;
+};
+
+/// A simulated card, run by a thread of this process. Copies share it. It stops once they, and the
+/// Contexts, Queues and Futures that came from them, are all gone.
+class Card {
+ public:
+  /// `afu` is a built-in name or a module's path. Under `caper run`, the first that the program
+  /// names is replaced by the first --afu, the next different one by the second, and so on.
+  /// Throws OpenError.
+  explicit Card(const std::string& afu, const CardOptions& options = {});
+  Card(const Card&) = default;
+  Card& operator=(const Card&) = default;
+  ~Card() = default;
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const Descriptor& descriptor() const;
+
+  /// Resets the AFU and starts it with this WED. Throws BusyError while another Context is
+  /// attached.
+  [[nodiscard]] Context attach(HostPtr<const void> wed = {}) const;
+
+ private:
+  std::shared_ptr<const detail::OpenCard> card_;
+};
+
+/// For an address that the AFU has given back. AFUs don't include this header.
+template <typename T>
+T* to_pointer(HostPtr<T> address) {
+  return reinterpret_cast<T*>(address.address());
+}
+
+}  // namespace caper
+#pragma GCC visibility pop

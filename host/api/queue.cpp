@@ -1,0 +1,43 @@
+#include "api/ring.hpp"
+
+namespace caper {
+
+bool detail::AnyFuture::ready() const { return ring->collect(*ticket); }
+
+const detail::JobWords& detail::AnyFuture::wait(Limit limit) const {
+  ring->await(*ticket, limit, "the job did not finish");
+  return ticket->job;
+}
+
+const detail::JobWords& detail::AnyFuture::get(Limit limit) const {
+  ring->check(wait(limit));
+  return ticket->job;
+}
+
+Queue::Queue(Context& context, QueueOptions options) {
+  context.attachment().require_own_process();
+  ring_ = std::make_shared<detail::Ring>(context.attachment_, options);
+}
+
+Queue& Queue::operator=(Queue&& other) noexcept {
+  Queue replaced(std::move(other));
+  std::swap(ring_, replaced.ring_);
+  return *this;
+}
+
+Queue::~Queue() {
+  if (ring_) ring_->close();
+}
+
+std::vector<detail::AnyFuture> Queue::submit_words(std::span<const detail::JobWords> jobs,
+                                                   Limit limit) {
+  if (!ring_) throw std::invalid_argument("this Queue has been moved from");
+  std::vector<detail::AnyFuture> futures;
+  futures.reserve(jobs.size());
+  ring_->submit(jobs, limit, [&](std::shared_ptr<detail::Ticket> ticket) {
+    futures.push_back({ring_, std::move(ticket)});
+  });
+  return futures;
+}
+
+}  // namespace caper

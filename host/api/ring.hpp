@@ -1,0 +1,56 @@
+#pragma once
+
+#include <caper/queue.hpp>
+#include <mutex>
+
+#include "api/attachment.hpp"
+
+namespace caper::detail {
+
+struct Ticket {
+  std::size_t slot = 0;
+  /// Once set, `job` has the results and the slot is someone else's.
+  std::atomic<bool> collected{false};
+  JobWords job{};
+};
+
+/// The queue of caper/afu/job.h. A finished job is copied out by whoever first needs it, or its
+/// slot.
+class Ring {
+ public:
+  Ring(std::shared_ptr<Attachment> attachment, QueueOptions options);
+
+  /// Puts each job in the queue, and gives its ticket to `issue`.
+  void submit(std::span<const JobWords> jobs, Limit limit,
+              const std::function<void(std::shared_ptr<Ticket>)>& issue);
+  /// False if the job has not finished.
+  bool collect(Ticket& ticket);
+  void await(Ticket& ticket, Limit limit, const char* awaited);
+  /// Throws JobError for a job that has failed.
+  void check(const JobWords& job) const;
+  /// After this the AFU doesn't use the ring.
+  void close() noexcept;
+
+ private:
+  struct alignas(128) Slot {
+    JobWords job{};
+  };
+
+  std::atomic_ref<std::uint64_t> status_of(std::size_t slot) {
+    return std::atomic_ref(slots_[slot].job.back());
+  }
+  bool collect_locked(Ticket& ticket);
+  void ring_doorbell(std::uint64_t needed);
+
+  std::shared_ptr<Attachment> attachment_;
+  bool interrupts_;
+  std::vector<Slot> slots_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Ticket>> holders_;
+  std::atomic<std::uint64_t> tail_{0};
+  /// Threads that queue up here are all served by the next one's write.
+  std::mutex doorbell_;
+  std::uint64_t rung_ = 0;
+};
+
+}  // namespace caper::detail

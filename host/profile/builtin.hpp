@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+namespace caper::support {
+
+struct BuiltinValue {
+  const char* key;
+  const char* value;  ///< As for --set.
+  const char* source;
+};
+
+struct BuiltinProfile {
+  const char* name;
+  const char* about;
+  /// Where it differs from capi1, or has a source of its own.
+  std::span<const BuiltinValue> values;
+};
+
+/// The first is the default.
+std::span<const BuiltinProfile> builtin_profiles();
+
+}  // namespace caper::support

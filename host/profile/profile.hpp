@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "profile/builtin.hpp"
+#include "psl/parameters.hpp"
+#include "support/words.hpp"
+
+namespace caper::support {
+
+inline constexpr int kProfileFormat = 1;
+inline constexpr std::size_t kMaxProfileBytes = 64 << 10;
+
+struct Profile {
+  /// A built-in name, or the file as the user gave it.
+  std::string name;
+  const BuiltinProfile* base = nullptr;
+  psl::Parameters parameters;
+  /// By key: where its value comes from.
+  std::map<std::string, std::string> sources;
+  /// The KEY=VALUE of each --set.
+  Arguments settings;
+};
+
+/// Reads a built-in profile or a file, and then applies the settings. Refuses bad ones.
+Profile load_profile(const std::string& name_or_file, const Arguments& settings);
+
+/// As a file that load_profile() reads back to the same values.
+std::string profile_text(const Profile& profile);
+
+}  // namespace caper::support

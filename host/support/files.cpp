@@ -1,0 +1,117 @@
+#include "support/files.hpp"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "runtime/error.hpp"
+#include "runtime/unique_fd.hpp"
+#include "support/refusal.hpp"
+
+namespace caper::support {
+namespace {
+
+using runtime::errno_text;
+using runtime::UniqueFd;
+
+std::string from_utf16(const fs::path& path, std::string bytes) {
+  std::string text(bytes.size() * 2, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+  ::iconv(converter, &in, &in_left, &out, &out_left);
+  ::iconv_close(converter);
+  if (in_left != 0) refuse("{} is damaged UTF-16; save it as UTF-8", path.string());
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+void write_all(const fs::path& path, const fs::path& shown, std::string_view contents, int mode) {
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666));
+  bool ok = static_cast<bool>(file);
+  while (ok && !contents.empty()) {
+    const ssize_t written = ::write(file.get(), contents.data(), contents.size());
+    ok = written > 0;
+    if (ok) contents.remove_prefix(static_cast<std::size_t>(written));
+  }
+  if (!ok) refuse("can't write {}: {}", shown.string(), errno_text(errno));
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  // /dev/stdout and its kin may lead to a regular file that others are writing to.
+  const std::string name = path.lexically_normal().string();
+  return fs::is_other(path, ignored) || name.starts_with("/dev/std") ||
+         name.starts_with("/dev/fd/");
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) refuse("can't read {}: {}", path.string(), errno_text(errno));
+  if (fs::is_directory(path)) refuse("{} is a directory; name the files in it", path.string());
+  if (!fs::is_regular_file(path)) refuse("{} is not a regular file", path.string());
+  const std::uintmax_t size = fs::file_size(path);
+  if (size > kMaxFileBytes) {
+    refuse("{} is larger than the limit of {} MiB", path.string(), kMaxFileBytes >> 20);
+  }
+  std::string contents(size, '\0');
+  for (std::size_t done = 0; done < contents.size();) {
+    const ssize_t got = ::read(file.get(), contents.data() + done, contents.size() - done);
+    if (got < 0) refuse("can't read {}: {}", path.string(), errno_text(errno));
+    if (got == 0) contents.resize(done);
+    done += static_cast<std::size_t>(got);
+  }
+  return contents;
+}
+
+std::string to_text(const fs::path& path, std::string text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    text = from_utf16(path, std::move(text));
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.find('\0') != std::string::npos) refuse("{} is not a text file", path.string());
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  write_all(path, path, contents, O_TRUNC);
+}
+
+void replace_file(const fs::path& path, std::string_view contents) {
+  if (is_stream(path)) return write_all(path, path, contents, O_APPEND);
+  const fs::path target = fs::weakly_canonical(path);
+  const fs::path partial = target.parent_path() / fmt::format(".caper-{}.partial", ::getpid());
+  try {
+    write_all(partial, path, contents, O_TRUNC);
+    fs::rename(partial, target);
+  } catch (...) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+}
+
+void require_writable(const fs::path& path) {
+  if (path.empty()) refuse("an output file's name is empty");
+  if (fs::is_directory(path)) refuse("can't write {}: it is a directory", path.string());
+  const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path() / ".";
+  if ((fs::exists(path) && ::access(path.c_str(), W_OK) != 0) ||
+      (!is_stream(path) && ::access(folder.c_str(), W_OK) != 0)) {
+    refuse("can't write {}: {}", path.string(), errno_text(errno));
+  }
+}
+
+}  // namespace caper::support

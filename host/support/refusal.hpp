@@ -1,0 +1,15 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace caper::support {
+
+/// For bad input. The `caper` command then ends with that one line, and status 2.
+template <typename... Values>
+[[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) {
+  throw std::runtime_error(fmt::format(format, std::forward<Values>(values)...));
+}
+
+}  // namespace caper::support

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "psl/pipeline.hpp"
+#include "psl/range_timer.hpp"
+#include "psl/reread_watch.hpp"
+
+namespace caper::psl {
+
+/// Fast speed: a range is one copy, in the cycle in which its last response would have come. What
+/// a formula can't time, a cached line or a random fault, is left to the pipeline.
+class FastPath final : public RangePath {
+ public:
+  FastPath(SharedParts& shared, Pipeline& pipeline)
+      : shared_(shared), pipeline_(pipeline), timer_(shared, pipeline.translator()) {}
+  FastPath(const FastPath&) = delete;
+  FastPath& operator=(const FastPath&) = delete;
+  ~FastPath() = default;
+
+  void limit_commands(unsigned tags) override { timer_.limit_commands(tags); }
+  Booking book(const Range& range, Cycle now) override;
+  std::size_t complete(const Range& range, const Booking& booking) override;
+
+  [[nodiscard]] unsigned in_flight() const { return in_flight_; }
+  [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
+  [[nodiscard]] Cycle last_response() const { return last_response_; }
+  /// Forgets every booking.
+  void clear();
+
+ private:
+  std::size_t read_lines(const Range& range);
+
+  SharedParts& shared_;
+  Pipeline& pipeline_;
+  RangeTimer timer_;
+  RereadWatch rereads_{shared_};
+  unsigned in_flight_ = 0;
+  std::uint64_t accesses_ = 0;
+  Cycle busy_since_ = 0;
+  Cycle last_response_ = 0;
+};
+
+}  // namespace caper::psl

@@ -1,0 +1,94 @@
+// A whole read or write of a C++ AFU, and the path that takes it in one step at fast speed.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "psl/protocol.hpp"
+
+namespace caper::psl {
+
+/// The ah_brlat of every C++ AFU, which is that of the cells in hdl/.
+inline constexpr unsigned kKitReadLatency = 3;
+
+/// Rows in the program's memory, which lie one after another in the AFU's buffer.
+struct Range {
+  Address address = 0;
+  std::byte* buffer = nullptr;
+  std::size_t bytes = 0;      ///< A multiple of `row_bytes`.
+  std::size_t row_bytes = 0;  ///< Not 0, unless `bytes` is.
+  std::int64_t pitch = 0;     ///< From the start of one row to the start of the next.
+  bool store = false;
+
+  /// The part of one row that lies in one line.
+  struct Part {
+    Address address;
+    std::size_t bytes;
+  };
+
+  /// The part that begins with this byte of the buffer.
+  [[nodiscard]] Part part_at(std::size_t position) const {
+    const std::size_t row = position < row_bytes ? 0 : position / row_bytes;
+    const std::size_t column = position - row * row_bytes;
+    const Address at = address + row * static_cast<Address>(pitch) + column;
+    return {at, std::min(row_bytes - column, kLineBytes - offset_in_line(at))};
+  }
+
+  /// Calls `visit(position, part)` for the parts from `position` on, for as long as they lie in one
+  /// line, so that one read serves them. Returns the position after them.
+  template <typename Visit>
+  std::size_t visit_line(std::size_t position, Visit visit) const {
+    const Address line = line_of(part_at(position).address);
+    while (position < bytes) {
+      const Part part = part_at(position);
+      if (line_of(part.address) != line) break;
+      visit(position, part);
+      position += part.bytes;
+    }
+    return position;
+  }
+
+  /// Copies those parts into the buffer.
+  std::size_t fill_from(const Line& line, std::size_t position) const {
+    return visit_line(position, [&](std::size_t at, Part part) {
+      std::memcpy(buffer + at, &line[offset_in_line(part.address)], part.bytes);
+    });
+  }
+};
+
+template <typename Predicate>
+bool any_line_of(const Range& range, Predicate matches) {
+  for (std::size_t position = 0; position < range.bytes;) {
+    const Range::Part part = range.part_at(position);
+    if (matches(line_of(part.address))) return true;
+    position += part.bytes;
+  }
+  return false;
+}
+
+/// The largest write that may begin at `address`, with `left` bytes to go.
+constexpr std::size_t write_size(Address address, std::size_t left) {
+  return std::min(std::bit_floor(left), std::size_t{1} << std::countr_zero(address | kLineBytes));
+}
+
+class RangePath {
+ public:
+  struct Booking {
+    Cycle due = kNever;
+    std::uint64_t commands = 0;
+  };
+
+  /// The AFU has no more commands than this in flight. Before any booking.
+  virtual void limit_commands(unsigned tags) = 0;
+  /// For a range that is not empty. If it is never due, the range has to go line by line.
+  virtual Booking book(const Range& range, Cycle now) = 0;
+  /// When it is due. Returns how many bytes were moved: the rest have to go line by line, which
+  /// finds out what is wrong with them. Nothing is moved for a null buffer.
+  virtual std::size_t complete(const Range& range, const Booking& booking) = 0;
+
+ protected:
+  ~RangePath() = default;
+};
+
+}  // namespace caper::psl

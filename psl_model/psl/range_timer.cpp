@@ -1,0 +1,118 @@
+#include "psl/range_timer.hpp"
+
+#include "psl/buffers.hpp"
+
+namespace caper::psl {
+
+RangeTimer::RangeTimer(SharedParts& shared, Translator& translator)
+    : shared_(shared),
+      translator_(translator),
+      latency_{std::max(shared.parameters.cycles(shared.parameters.read_ns), kResponseDelay + 1),
+               std::max(shared.parameters.cycles(shared.parameters.write_ns),
+                        kResponseDelay + fetch_cycles(kKitReadLatency) + 1)},
+      bus_cycles_{2, shared.parameters.overlap_buffer_reads ? 2 : fetch_cycles(kKitReadLatency)} {}
+
+void RangeTimer::limit_commands(unsigned tags) {
+  window_ = std::min(shared_.parameters.credits, tags);
+  clear();
+}
+
+void RangeTimer::clear() {
+  next_issue_ = 0;
+  bus_free_ = {};
+  credits_ = CreditReturns(window_);
+  lines_in_use_ = {};
+}
+
+RangePath::Booking RangeTimer::book(const Range& range, Cycle now) {
+  store_ = range.store;
+  booking_ = {.due = now};
+  next_issue_ = std::max(next_issue_, now + 1);
+  Address row = range.address;
+  Address last_read = kNoLine;
+  for (std::size_t at = 0; at < range.bytes; at += range.row_bytes) {
+    const std::size_t offset = offset_in_line(row);
+    if (store_) {
+      const std::size_t head = std::min(range.row_bytes, (kLineBytes - offset) % kLineBytes);
+      const std::size_t lines = (range.row_bytes - head) / kLineBytes;
+      book_part_of_line(row, head);
+      book_lines(row + head, lines);
+      book_part_of_line(row + head + lines * kLineBytes, (range.row_bytes - head) % kLineBytes);
+    } else {
+      const std::size_t lines = (offset + range.row_bytes + kLineBytes - 1) / kLineBytes;
+      const std::size_t shared = line_of(row) == last_read ? 1 : 0;
+      book_lines(line_of(row) + shared * kLineBytes, lines - shared);
+      last_read = line_of(row + range.row_bytes - 1);
+    }
+    row += static_cast<Address>(range.pitch);
+  }
+  return booking_;
+}
+
+void RangeTimer::book_lines(Address line, std::size_t count) {
+  while (count != 0) {
+    // A longer run would wait for credits that its own first commands have already returned.
+    const std::size_t run =
+        std::min({count, (window_ + 1) / 2, kLinesInFrame - line_in_frame(line)});
+    book_run(line, run);
+    line += run * kLineBytes;
+    count -= run;
+  }
+}
+
+void RangeTimer::book_part_of_line(Address address, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += write_size(address + at, bytes - at)) {
+    book_run(line_of(address), 1);
+  }
+}
+
+void RangeTimer::book_run(Address line, std::size_t count) {
+  const Link::Span credits = credits_.take(count);
+  const Cycle first_issue = std::max(next_issue_, credits.first);
+  const Cycle last_issue = std::max(first_issue + count - 1, credits.last);
+  const Cycle translated = translator_.time_translation(line, first_issue);
+  const Link::Span sent =
+      shared_.link.book_run({translated, std::max(translated, last_issue)}, count,
+                            store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+  const Cycle first = std::max(sent.first + latency_[store_], bus_free_[store_]);
+  const Cycle last =
+      std::max(sent.last + latency_[store_], first + (count - 1) * bus_cycles_[store_]);
+  bus_free_[store_] = last + bus_cycles_[store_];
+
+  const Cycle first_done = queue_for_line(line, first);
+  const Cycle last_done =
+      count > 1 ? queue_for_line(line + (count - 1) * kLineBytes, last) : first_done;
+  if (first_done == first) [[likely]] {
+    credits_.give(store_, {first, last}, count);
+  } else {
+    credits_.give(store_, {first, last}, count - 1);
+    credits_.give(store_, {first_done, first_done}, 1);
+  }
+  booking_.due = std::max({booking_.due, first_done, last_done});
+  booking_.commands += count;
+
+  // Each command is counted as if it were the run's middle one.
+  Statistics& statistics = shared_.statistics;
+  const Cycle issued = (first_issue + last_issue) / 2;
+  const Cycle ready = std::max(issued, translated);
+  const Cycle latency = (count > 1 ? (first + last) / 2 : first_done) - issued;
+  const Cycle held_up = last_issue + 1 - count - std::exchange(next_issue_, last_issue + 1);
+  statistics.credit_stalls += window_ == shared_.parameters.credits ? held_up : 0;
+  statistics.translation_stalls += count * (ready - issued);
+  statistics.link_stalls += count * (std::max((sent.first + sent.last) / 2, ready) - ready);
+  statistics.total_latency += count * latency;
+  statistics.latencies.counts[Histogram::bucket_of(latency)] += count;
+}
+
+Cycle RangeTimer::queue_for_line(Address line, Cycle done) {
+  LineInUse& use = lines_in_use_[(line / kLineBytes * 0x9E37'79B9'7F4A'7C15 >> 32) % kTagCount];
+  const Cycle behind = use.until + latency_[store_] - kResponseDelay;
+  if (use.line == line && behind > done) {
+    shared_.statistics.same_line_stalls += behind - done;
+    done = behind;
+  }
+  use = {line, done};
+  return done;
+}
+
+}  // namespace caper::psl

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+
+#include "psl/credit_returns.hpp"
+#include "psl/range.hpp"
+#include "psl/shared_parts.hpp"
+#include "psl/translator.hpp"
+
+namespace caper::psl {
+
+/// Works out when a range would be done, had its commands gone through the pipeline and missed the
+/// cache. It takes them in runs within a host page, and uses the real translator and link.
+class RangeTimer {
+ public:
+  RangeTimer(SharedParts& shared, Translator& translator);
+
+  void limit_commands(unsigned tags);
+  RangePath::Booking book(const Range& range, Cycle now);
+  void clear();
+
+ private:
+  struct LineInUse {
+    Address line = kNoLine;
+    Cycle until = 0;
+  };
+
+  void book_lines(Address line, std::size_t count);
+  void book_part_of_line(Address address, std::size_t bytes);
+  void book_run(Address line, std::size_t count);
+  Cycle queue_for_line(Address line, Cycle done);
+
+  SharedParts& shared_;
+  Translator& translator_;
+  /// The credits, or the AFU's tags if those are fewer.
+  std::size_t window_ = shared_.parameters.credits;
+  /// For loads and for stores.
+  std::array<Cycle, 2> latency_;
+  std::array<Cycle, 2> bus_cycles_;
+  std::array<Cycle, 2> bus_free_{};
+
+  bool store_ = false;
+  RangePath::Booking booking_;
+  Cycle next_issue_ = 0;
+  CreditReturns credits_{window_};
+  /// Only the ends of runs, which is where neighbouring accesses meet.
+  std::array<LineInUse, kTagCount> lines_in_use_{};
+};
+
+}  // namespace caper::psl
