@@ -11,12 +11,13 @@ else()
 endif()
 
 add_library(test_support INTERFACE)
-target_include_directories(test_support INTERFACE . ../afu)
+target_include_directories(test_support INTERFACE . ../afu ../examples)
 target_link_libraries(test_support INTERFACE GTest::gmock_main)
 target_compile_definitions(test_support INTERFACE
   BUILTIN_AFUS="${afu_tree}/${CAPER_LIB_DIR}/afu"
   EXERCISER_AFU="${afu_tree}/hdl/exerciser.afu"
   SQUARE_AFU="${afu_tree}/examples/square-rtl.afu"
+  HISTOGRAM_AFU="${afu_tree}/examples/histogram.afu"
   TEST_AFUS="${afu_tree}/tests")
 
 # A suite is every *_test.cpp in its folder.
@@ -35,6 +36,20 @@ add_suite(psl_model caper_psl)
 # It visits millions of states.
 set_source_files_properties(psl_model/exploration_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_suite(host caper::cxl caper_runtime)
+
+add_suite(api caper::caper caper::cxl)
+caper_add_module(quirks cpp/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
+target_compile_definitions(api_tests PRIVATE QUIRKS_AFU="$<TARGET_FILE:quirks>")
+# It has one thread.
+if(NOT CAPER_SANITIZE STREQUAL thread)
+  add_suite(kit caper::afu caper_runtime Boost::headers)
+endif()
+
+add_library(plugin MODULE api/plugin.cpp)
+target_link_libraries(plugin PRIVATE caper::caper)
+add_executable(plugin_host api/plugin_host.c)
+target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+add_test(NAME Dlopen.APluginAttachesByItself COMMAND plugin_host $<TARGET_FILE:plugin>)
 
 add_executable(dlopen_host host/dlopen_host.c)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)

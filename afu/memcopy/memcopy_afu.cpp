@@ -27,6 +27,12 @@ class Memcopy : public JobAfu<caper_memcopy_job> {
     const std::uint64_t length = job[&Job::length];
     const std::size_t chunk_bytes = length < kLongCopy ? kSmallChunk : kLargeChunk;
 
+    // Chunks end with the source's lines. The RTL leaves a line of its ring empty if the first byte
+    // sits later in the destination's line than in the source's.
+    const std::size_t offset = source.address() % kLineBytes;
+    const std::size_t lead =
+        offset + (offset < destination.address() % kLineBytes ? kLineBytes : 0);
+
     std::array<Pending<>, kBuffers> in_flight;
     std::array<std::size_t, kBuffers> sizes{};
     std::span<const std::byte> left_over;
@@ -40,8 +46,7 @@ class Memcopy : public JobAfu<caper_memcopy_job> {
       std::byte* const chunk = &buffers_[slot][kLineBytes];
       co_await in_flight[slot];
       if (reading) {
-        sizes[slot] =
-            std::min(chunk_bytes - (source + requested).address() % kLineBytes, length - requested);
+        sizes[slot] = std::min(chunk_bytes - (requested == 0 ? lead : 0), length - requested);
         in_flight[slot] = read(source + requested, {chunk, sizes[slot]});
         requested += sizes[slot];
         continue;

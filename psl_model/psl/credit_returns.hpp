@@ -46,7 +46,10 @@ class CreditReturns {
       return;
     }
     Cycle* const end = queue.grow(count);
-    for (std::size_t i = 0; i < count; ++i) end[i] = span.first + (i * step >> kFractionBits);
+    // By a running sum, which the compiler turns into vectors.
+    Cycle offset = 0;
+    for (std::size_t i = 0; i < count; ++i, offset += step)
+      end[i] = span.first + (offset >> kFractionBits);
   }
 
  private:

@@ -5,7 +5,6 @@
 #include <caper/afu/walk.h>
 #include <gmock/gmock.h>
 #include <libcxl.h>
-#include <sys/mman.h>
 
 #include <atomic>
 #include <cerrno>
@@ -15,6 +14,7 @@
 #include <thread>
 
 #include "exerciser/exerciser.h"
+#include "pages.hpp"
 #include "psl/protocol.hpp"
 #include "rtl/probe.h"
 
@@ -37,10 +37,6 @@ inline cxl_afu_h* open_path(std::string path) { return cxl_afu_open_dev(path.dat
 
 inline cxl_afu_h* open_card(Card card) {
   return open_path("/dev/cxl/afu" + std::to_string(static_cast<int>(card)) + ".0d");
-}
-
-inline std::uint64_t address_of(const volatile void* pointer) {
-  return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
 /// Whether `condition` comes true. The deadline only keeps a failure from hanging.
@@ -131,29 +127,5 @@ class Afu {
 inline constexpr std::uint64_t kInterrupt = 0x000, kRestart = 0x001, kReadPart = 0xE00,
                                kWrite = 0xD00;
 inline constexpr std::uint64_t kDone = 0, kAerror = 1, kDerror = 3, kFailed = 8;
-
-class Pages {
- public:
-  static constexpr std::size_t kSize = 65536;
-
-  explicit Pages(std::size_t count, int fd = -1)
-      : bytes_(count * kSize),
-        start_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
-                    fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0)) {}
-  Pages(const Pages&) = delete;
-  Pages& operator=(const Pages&) = delete;
-  ~Pages() { munmap(start_, bytes_); }
-
-  [[nodiscard]] char* at(std::size_t page) const {
-    return static_cast<char*>(start_) + page * kSize;
-  }
-  void protect(std::size_t page, int protection) const {
-    EXPECT_EQ(mprotect(at(page), kSize, protection), 0);
-  }
-
- private:
-  std::size_t bytes_;
-  void* start_;
-};
 
 }  // namespace caper::test

@@ -58,8 +58,9 @@ struct FlatMemory final : AddressSpace {
 struct Reports final : Observer {
   void on_interrupt(unsigned number) override { interrupts.push_back(number); }
   void on_fault(const Fault& fault) override { faults.push_back(fault); }
-  void on_afu_error(std::uint64_t code, const std::string& /*cause*/, Cycle /*cycle*/) override {
+  void on_afu_error(std::uint64_t code, const std::string& cause, Cycle /*cycle*/) override {
     errors.push_back(code);
+    error_causes.push_back(cause);
   }
   void on_violation(const std::string& message) override { violations.push_back(message); }
   void on_warning(const std::string& message) override { warnings.push_back(message); }
@@ -69,6 +70,7 @@ struct Reports final : Observer {
   std::vector<unsigned> interrupts;
   std::vector<Fault> faults;
   std::vector<std::uint64_t> errors;
+  std::vector<std::string> error_causes;
   std::vector<std::string> violations;
   std::vector<std::string> warnings;
   std::vector<Burst> bursts;

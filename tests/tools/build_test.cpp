@@ -136,7 +136,7 @@ TEST_F(Build, RefusesBadArgumentsInOneLine) {
   write("notes.txt", "precious");
   write("empty.v", "");
   expect_refusal("caper build a.v", "-o X.afu");
-  expect_refusal("caper build -o x.afu", "no RTL files");
+  expect_refusal("caper build -o x.afu", "no RTL or C++ files");
   expect_refusal("caper build -o x.afu $'new\\nline.v'", "no such file: new?line.v");
   expect_refusal("caper build -o x.afu .", "is a directory");
   expect_refusal("caper build -o x.afu \"$probe\"", "not a text file");

@@ -164,7 +164,7 @@ TEST_F(Launch, WithoutTheLauncherTheLibrarySaysHowToChoose) {
 
 TEST_F(Launch, ListInfoHelpAndVersionPrint) {
   EXPECT_THAT(shell("caper list").output,
-              testing::ContainsRegex("^memcopy-rtl +Copies.*\nwalk-rtl +Follows"));
+              testing::ContainsRegex("^memcopy +Copies.*\nwalk +Follows.*\nwalk-rtl +The twin"));
   EXPECT_THAT(shell("caper info \"$probe\"").output,
               AllOf(HasSubstr("0x8010 (dedicated)"), HasSubstr("4096 bytes at 0x1000"),
                     HasSubstr("vendor 0x1014, device 0x0632, class 0x123456, revision 7")));
@@ -180,7 +180,6 @@ TEST_F(Launch, RefusesBadFlagsAndModulesInOneLine) {
   const std::string run = "caper run --afu walk-rtl ";
   expect_refusal("caper", "no command");
   expect_refusal("caper walk", "unknown command 'walk'");
-  expect_refusal("caper run -- true", "--afu SPEC");
   expect_refusal(run, "name the program");
   expect_refusal(run + "--afu", "afu");
   expect_refusal(run + "--colour -- true", "colour");
@@ -191,7 +190,7 @@ TEST_F(Launch, RefusesBadFlagsAndModulesInOneLine) {
   expect_refusal(run + "--wave no/w.fst -- true", "can't write");
   expect_refusal(run + "--stats no/s.json -- true", "can't write");
   expect_refusal(run + "-- ./nothing", "can't run ./nothing");
-  expect_refusal("caper run --afu wlak-rtl -- true", "memcopy-rtl, walk-rtl");
+  expect_refusal("caper run --afu wlak-rtl -- true", "walk, walk-rtl");
   expect_refusal("caper info text.afu", "not an AFU module");
   expect_refusal("caper info library.afu", "not an AFU module");
   expect_refusal("caper info old.afu", "another version of Caper; rebuild it");

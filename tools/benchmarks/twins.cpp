@@ -103,7 +103,8 @@ void compare_walks(Table& table) {
   table.row("timed / RTL, round by round", share.text(), "5 or more", share.median() >= 5);
 }
 
-void compare_copies(Table& table, std::size_t mib) {
+/// The target is for copies that leave the processor's caches.
+void compare_copies(Table& table, std::size_t mib, bool has_target) {
   const auto bytes = static_cast<double>(mib * kKib * kKib);
   CopyJob copy(mib * kKib * kKib);
   Twin timed("memcopy", Speed::Timed);
@@ -122,6 +123,7 @@ void compare_copies(Table& table, std::size_t mib) {
   Table::row("memcpy, GB/s", rates[0].text(1e-9));
   Table::row("fast, GB/s", rates[1].text(1e-9));
   Table::row("timed, GB/s", rates[2].text(1e-9));
+  if (!has_target) return Table::row("fast / memcpy, round by round", share.text());
   table.row("fast / memcpy, round by round", share.text(), "0.4 or more", share.median() >= 0.4);
 }
 
@@ -151,7 +153,7 @@ bool compare_speeds() {
   fmt::print("Wall-clock speed of the twins: median (range) of {} rounds\n\n", kRounds);
   Table table;
   compare_walks(table);
-  for (const std::size_t mib : {4U, 64U}) compare_copies(table, mib);
+  for (const std::size_t mib : {1U, 16U, 64U}) compare_copies(table, mib, mib > 1);
   measure_overheads();
   return table.all_met();
 }

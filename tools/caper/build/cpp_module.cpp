@@ -59,12 +59,13 @@ class CppBuild {
 
  private:
   /// A compiler reads no UTF-16, so such a file is compiled from a copy.
-  Arguments source_arguments(const fs::path& file) {
+  static Arguments source_arguments(const fs::path& file) {
     const std::string bytes = read_file(file);
     const std::string text = to_text(file, bytes);
     if (bytes.ends_with(text)) return {"-x", "c++", as_operand(file)};
-    const fs::path copy = scratch_.path() / fmt::format("{}.cpp", sources_.size());
-    write_file(copy, fmt::format("#line 1 {}\n{}", as_literal(file.string()), text));
+    const std::string clean = fmt::format("#line 1 {}\n{}", as_literal(file.string()), text);
+    const fs::path copy = cache_directory("modules") / (content_hash(clean) + ".cpp");
+    replace_file(copy, clean);
     return {"-iquote", fs::absolute(file).parent_path().string(), copy.string()};
   }
 

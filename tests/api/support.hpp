@@ -1,0 +1,62 @@
+#pragma once
+
+#include <caper/afu/memcopy.h>
+#include <caper/afu/walk.h>
+#include <gmock/gmock.h>
+
+#include <caper/caper.hpp>
+
+#include "cpp/quirks.hpp"
+#include "pages.hpp"
+
+namespace caper::test {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+inline constexpr Cycles kAmple{100'000'000};
+
+/// By path, as a tree with sanitizers builds no RTL.
+inline std::string rtl(const std::string& name) { return BUILTIN_AFUS "/" + name + "-rtl.afu"; }
+
+struct Twin {
+  std::string afu;
+  CardOptions options;
+};
+
+inline std::vector<Twin> twins_of(const std::string& name) {
+  return {{rtl(name), {}}, {name, {}}, {name, {.speed = Speed::Fast}}};
+}
+
+inline caper_memcopy_job copy_of(void* to, const void* from, std::uint64_t length) {
+  caper_memcopy_job job{};
+  job.source = from;
+  job.destination = to;
+  job.length = length;
+  return job;
+}
+
+struct Node {
+  const Node* next;
+  std::uint64_t value;
+};
+
+inline caper_walk_job walk_of(const Node* head) {
+  caper_walk_job job{};
+  job.head = head;
+  job.value_offset = offsetof(Node, value);
+  job.value_size = sizeof head->value;
+  return job;
+}
+
+template <typename Thrown, typename Work>
+Thrown thrown_by(Work work) {
+  try {
+    work();
+  } catch (const Thrown& error) {
+    return error;
+  }
+  throw std::logic_error("nothing was thrown");
+}
+
+}  // namespace caper::test

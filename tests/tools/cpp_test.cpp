@@ -1,0 +1,97 @@
+// The command, with C++ AFUs and programs that choose their own.
+#include <nlohmann/json.hpp>
+
+#include "tools/workspace.hpp"
+
+namespace caper::tool::test {
+namespace {
+
+class Cpp : public Workspace {
+ protected:
+  static nlohmann::json cards_after(const std::string& flags, const std::string& program) {
+    const Result result = shell("caper run --stats s.json " + flags + " -- $examples/" + program);
+    EXPECT_EQ(result.status, 0) << result.errors;
+    return nlohmann::json::parse(read_file("s.json"))["cards"];
+  }
+};
+
+TEST_F(Cpp, SeveralFilesBuildOnceAndAgainWhenAHeaderChanges) {
+  write("in clude/id.hpp", "int device();\n#define VENDOR 0x1111\n");
+  write("-afu.cpp", R"(#include <caper/afu.hpp>
+    #include "id.hpp"
+    struct Mine : caper::afu::Afu {
+      static constexpr caper::Descriptor kDescriptor{.vendor = VENDOR, .interrupts = COUNT};
+      caper::afu::Task<> main(caper::HostPtr<void>) override { co_await caper::afu::compute(device()); }
+    };
+    CAPER_EXPORT_AFU(Mine);)");
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : std::string("int device() { return 1; }\r\n")) utf16 += {letter, '\0'};
+  write("other.cc", utf16);
+  const std::string build =
+      "caper build -o x.afu -I 'in clude' -DCOUNT=7 ./-afu.cpp other.cc -- -O0";
+  EXPECT_THAT(shell(build + " && caper info x.afu").output,
+              AllOf(HasSubstr("Mine"), HasSubstr("vendor 0x1111"),
+                    testing::ContainsRegex("per process +7")));
+  EXPECT_THAT(shell(build).errors, HasSubstr("up to date"));
+  write("in clude/id.hpp", "int device();\n#define VENDOR 0x2222\n");
+  EXPECT_THAT(shell(build + " && caper info x.afu").output, HasSubstr("vendor 0x2222"));
+}
+
+TEST_F(Cpp, MistakesAreNamed) {
+  write("empty.cpp", "int x;\n");
+  write("afu.sv", "");
+  expect_refusal("caper build -q -o x.afu empty.cpp", "CAPER_EXPORT_AFU");
+  expect_refusal("caper build -o x.afu empty.cpp afu.sv", "all RTL or all .cpp");
+  expect_refusal("caper build -o x.afu --top a empty.cpp", "is for RTL");
+  expect_refusal("caper build -o x.afu missing.cpp", "no such file");
+  expect_refusal("caper build -o empty.cpp empty.cpp", "would overwrite");
+  expect_refusal("caper run --afu walk --speed warp -- true", "timed or fast");
+  expect_refusal("caper run --afu walk --wave w.fst -- true", "no signals");
+  write("wrong.cpp", R"(#include <caper/afu.hpp>
+    struct Node { Node* next; };
+    caper::afu::Task<> dropped(caper::HostPtr<int> at) { write(at, 1); co_return; }
+    int followed(caper::afu::Local<Node> node) { return *node[&Node::next]; })");
+  const Result result = shell("caper build -o x.afu wrong.cpp");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, AllOf(HasSubstr("wrong.cpp:4"), HasSubstr("could not compile")));
+}
+
+TEST_F(Cpp, ALibcxlProgramRunsUnchangedAtBothSpeeds) {
+  const nlohmann::json timed = cards_after("--afu memcopy", "memcopy")[0];
+  const nlohmann::json fast = cards_after("--afu memcopy --speed fast", "memcopy")[0];
+  EXPECT_EQ(timed["speed"], "timed");
+  EXPECT_EQ(fast["speed"], "fast");
+  EXPECT_EQ(fast["bytes_written"], timed["bytes_written"]);
+  EXPECT_EQ(cards_after("--afu memcopy --speed fast", "memcopy")[0]["cycles"], fast["cycles"]);
+  EXPECT_EQ(cards_after("--afu walk --speed fast --chaos", "walk 100")[0]["speed"], "timed");
+  EXPECT_EQ(cards_after("--afu walk-rtl --speed fast", "walk 100")[0]["speed"], "rtl");
+}
+
+TEST_F(Cpp, TheProgramsChoiceStandsUnlessTheCommandLineMakesOne) {
+  EXPECT_THAT(shell("$examples/tree_search").output, HasSubstr("correct"));
+  const nlohmann::json own = cards_after("--speed fast --profile capi2", "tree_search");
+  EXPECT_EQ(own.size(), 1U);
+  EXPECT_EQ(own[0]["afu"], "tree-search");
+  EXPECT_EQ(own[0]["speed"], "fast");
+  const Result replaced = shell("caper run --afu walk-rtl -- $examples/tree_search");
+  EXPECT_EQ(replaced.status, 1);
+  EXPECT_THAT(replaced.errors,
+              HasSubstr("card0 (walk-rtl): an argument of the job is out of range"));
+  EXPECT_EQ(cards_after("--afu $source/examples/histogram_afu.cpp", "histogram")[0]["interrupts"],
+            1);
+  EXPECT_THAT(shell("caper run -- $examples/walk").errors, HasSubstr("no AFU is chosen"));
+}
+
+TEST_F(Cpp, NewOverwritesNothing) {
+  expect_refusal("caper new x", "--cpp or --rtl");
+  expect_refusal("caper new x --cpp --rtl", "--cpp or --rtl");
+  expect_refusal("caper new 'a b' --cpp", "can't name a project");
+  write("mine/host.cpp", "precious");
+  expect_refusal("caper new mine --cpp", "host.cpp is there already");
+  EXPECT_EQ(std::distance(fs::directory_iterator("mine"), {}), 1);
+  EXPECT_THAT(shell("caper new \"it's/deep/\" --rtl").output, HasSubstr("cd 'it'\\''s/deep/'"));
+  EXPECT_THAT(read_file("it's/deep/CMakeLists.txt"), HasSubstr("SOURCES afu.sv OUTPUT deep.afu"));
+}
+
+}  // namespace
+}  // namespace caper::tool::test
