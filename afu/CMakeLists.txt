@@ -18,6 +18,7 @@ add_library(caper_afu STATIC
   kit/calls.cpp
   kit/command_port.cpp
   kit/engine.cpp
+  kit/frame.cpp
   kit/job_server.cpp
   kit/register_file.cpp
   kit/scheduler.cpp)

@@ -10,6 +10,7 @@ add_library(caper_tool STATIC
   caper/build/builder.cpp
   caper/build/cache.cpp
   caper/build/compiler.cpp
+  caper/build/conditional_awaits.cpp
   caper/build/cpp_module.cpp
   caper/build/design.cpp
   caper/build/diagnostics.cpp

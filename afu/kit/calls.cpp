@@ -128,7 +128,8 @@ void drop(Operation& operation) noexcept {
   Engine* engine = Engine::current_or_null();
   if (engine == nullptr) return;
   if (operation.kind == Progress::Kind::Write && !operation.awaited && !engine->is_giving_up()) {
-    engine->note_unawaited_write(operation.range.address);
+    engine->warn("a write to " + hex(operation.range.address) +
+                 " was dropped without a co_await, so it may not happen");
   }
   const bool done = operation.done;
   engine->scheduler.abandon(operation);
@@ -150,11 +151,14 @@ void end(Frame& frame) noexcept {
 
 void cancel(Frame& frame) noexcept {
   Engine* engine = Engine::current_or_null();
-  if (engine == nullptr || (frame.self.done() && !frame.error)) return frame.self.destroy();
+  if (engine == nullptr || (frame.self.done() && !frame.error)) return frame.destroy();
   if (frame.error && !engine->is_giving_up()) {
     try {
       std::rethrow_exception(frame.error);
-    } catch (const BadAddress&) {  // NOLINT(bugprone-empty-catch): the program has had its event.
+    } catch (const BadAddress& bad) {
+      // No error, since an AFU that has handled one task's fault may well drop its siblings.
+      engine->warn("a task that met the bad address " + hex(bad.address()) +
+                   " was dropped without a co_await");
     } catch (...) {
       engine->stop_for(frame.error, "a task that was dropped without a co_await");
     }
@@ -163,8 +167,8 @@ void cancel(Frame& frame) noexcept {
   ++engine->cancelling;
   Frame* last = &frame;
   while (last->child != nullptr) last = last->child;
-  while (last != &frame) std::exchange(last, last->parent)->self.destroy();
-  frame.self.destroy();
+  while (last != &frame) std::exchange(last, last->parent)->destroy();
+  frame.destroy();
   --engine->cancelling;
 }
 

@@ -115,7 +115,7 @@ const psl::Command& CommandPort::cut_command(Operation& operation) {
   return command;
 }
 
-void CommandPort::receive(const psl::ToAfu& in) {
+void CommandPort::move_data(const psl::ToAfu& in) {
   const auto copy_half = [](const psl::Line& from, psl::Beat beat, psl::Line& to) {
     const std::size_t offset = beat.half * psl::kHalfLineBytes;
     std::memcpy(&to[offset], &from[offset], psl::kHalfLineBytes);
@@ -126,14 +126,15 @@ void CommandPort::receive(const psl::ToAfu& in) {
   if ((in.signals & psl::ToAfu::kCollect) != 0) {
     copy_half(slots_[in.collect.tag].data, in.collect, *in.collected_line);
   }
-  if ((in.signals & psl::ToAfu::kResponse) != 0) {
-    credits_ += in.credits;
-    --on_bus_;
-    take_response(in.response_tag, in.response);
-  }
 }
 
-void CommandPort::take_response(psl::Tag tag, Response response) {
+void CommandPort::take_response(const psl::ToAfu& in) {
+  credits_ += in.credits;
+  --on_bus_;
+  conclude(in.response_tag, in.response);
+}
+
+void CommandPort::conclude(psl::Tag tag, Response response) {
   if (tag == kRestartTag) {
     state_ = State::Sending;
     return;

@@ -31,7 +31,9 @@ class CommandPort {
   [[nodiscard]] bool idle() const { return on_bus_ == 0 && !has_command(); }
   /// Puts it on the bus, unless the fast path takes all that there is.
   void send(psl::Cycle now, psl::FromAfu& out);
-  void receive(const psl::ToAfu& in);
+  /// The buffer interfaces, which are served for as long as any command is on the bus.
+  void move_data(const psl::ToAfu& in);
+  void take_response(const psl::ToAfu& in);
 
   /// Forgets every command.
   void clear();
@@ -51,7 +53,7 @@ class CommandPort {
 
   bool book(Operation& operation, psl::Cycle now);
   const psl::Command& cut_command(Operation& operation);
-  void take_response(psl::Tag tag, psl::Response response);
+  void conclude(psl::Tag tag, psl::Response response);
   void take_data(const Slot& slot);
   void retire(Slot& slot);
   void finish_if_over(Operation& operation);

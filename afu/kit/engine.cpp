@@ -78,9 +78,10 @@ void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
     mmio_data_ = registers.access(in.mmio);
     signals_ |= FromAfu::kMmioAck;
   }
+  if (in.signals != 0) port.move_data(in);
   if (!running_) return;
 
-  if (in.signals != 0) port.receive(in);
+  if ((in.signals & ToAfu::kResponse) != 0) port.take_response(in);
   while (scheduler.next_timer() <= now_) {
     Operation& due = scheduler.pop_timer();
     due.kind == Progress::Kind::Compute ? scheduler.finish(due) : port.complete(due);
@@ -98,7 +99,9 @@ void Engine::show(FromAfu& out) {
   out.mmio_data = mmio_data_;
   out.job_error = error_;
   out.error_cause = cause_.c_str();
-  out.warning = warning_.c_str();
+  // The AFU may warn again before the PSL has read this.
+  if ((out.signals & FromAfu::kWarning) != 0) shown_warning_.swap(warning_);
+  out.warning = shown_warning_.c_str();
 }
 
 Task<> Engine::live(HostPtr<void> wed) {
@@ -135,10 +138,10 @@ void Engine::stop_for(const std::exception_ptr& error, const char* whose) {
   }
 }
 
-void Engine::note_unawaited_write(psl::Address address) {
-  if (!warning_.empty()) return;
-  warning_ = "a write to " + hex(address) + " was dropped without a co_await, so it may not happen";
+void Engine::warn(std::string text) {
+  if ((signals_ & FromAfu::kWarning) != 0) return;
   signals_ |= FromAfu::kWarning;
+  warning_ = std::move(text);
 }
 
 void Engine::reset() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <caper/afu/unit.hpp>
+#include <memory>
 
 #include "kit/command_port.hpp"
 #include "kit/register_file.hpp"
@@ -39,7 +40,8 @@ class Engine final : public psl::AfuPort {
   void stop_for(const std::exception_ptr& error, const char* whose);
   /// A task has ended with an exception, and nobody awaits it yet.
   void note_unseen(Frame& frame) { unseen_.append(frame); }
-  void note_unawaited_write(psl::Address address);
+  /// Only the first in a cycle is shown.
+  void warn(std::string text);
 
   /// While a task is being cancelled, or an exception is under way, it is normal to drop work.
   [[nodiscard]] bool is_giving_up() const {
@@ -69,6 +71,7 @@ class Engine final : public psl::AfuPort {
   std::uint64_t error_ = 0;
   std::string cause_;
   std::string warning_;
+  std::string shown_warning_;
   Link unseen_;
   std::unique_ptr<Afu> afu_;
   Task<> life_;

@@ -97,7 +97,8 @@ class JobIntake {
     } catch (const BadAddress& bad) {
       status = CAPER_JOB_BAD_ADDRESS;
       fault_address = bad.address();
-    } catch (const InvalidJob&) {
+    } catch (const InvalidJob& invalid) {
+      if (*invalid.what() != '\0') engine_.warn(std::string("a job is invalid: ") + invalid.what());
       status = CAPER_JOB_INVALID;
     }
     line[kFaultAddressWord] = fault_address;

@@ -39,7 +39,7 @@ Operation& Scheduler::pop_timer() {
 void Scheduler::resume_one() {
   auto& frame = static_cast<Frame&>(ready_.next());
   frame.leave();
-  frame.self.resume();
+  frame.resume();
 }
 
 void Scheduler::clear() {

@@ -57,12 +57,28 @@ Attachment::Attachment(std::shared_ptr<const OpenCard> card, std::uint64_t wed)
 }
 
 std::uint64_t Attachment::access(const psl::MmioAccess& access) {
-  return on_card([&](runtime::Card& card) { return card.access(access); });
+  return on_card([&](runtime::Card& card) { return card.access(access, &events()); });
+}
+
+void Attachment::detach() noexcept {
+  if (card_->card->abandoned()) return;
+  const std::lock_guard lock(detaching_);
+  try {
+    if (!events().closed()) at_detach_ = ask_for_statistics();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): statistics() will say why.
+  }
+  context_.close();
 }
 
 Statistics Attachment::statistics() {
+  require_own_process();
+  const std::lock_guard lock(detaching_);
+  return at_detach_ ? *at_detach_ : ask_for_statistics();
+}
+
+Statistics Attachment::ask_for_statistics() {
   return on_card([&](runtime::Card& card) {
-    return public_counts(card.statistics(), card.config().parameters) - at_attach_;
+    return public_counts(card.statistics(&events()), card.config().parameters) - at_attach_;
   });
 }
 
@@ -114,36 +130,40 @@ void Attachment::throw_if_failed() {
 
 void Attachment::throw_why_over() {
   throw_if_failed();
-  throw DetachedError(name(), events().closed()
-                                  ? "the AFU is detached"
-                                  : "the AFU has ended (ah_jdone), so nothing more will come");
+  const bool ended = events().ended() && !events().closed();
+  throw DetachedError(name(), ended ? "the AFU has ended (ah_jdone), so nothing more will come"
+                                    : "the AFU is detached");
 }
 
 bool Attachment::is_over() { return events().closed() || events().ended() || events().failure(); }
 
-bool Attachment::await(const std::function<bool()>& condition, Limit limit, Watch watch) {
+bool Attachment::await(const std::function<bool()>& condition, Deadline& deadline, Watch watch) {
+  const Limit& limit = deadline.limit;
   require_own_process();
-  const auto advance = [this](psl::Cycle deadline) {
+  const auto advance = [this](psl::Cycle until) {
     try {
-      return context_.card().advance(deadline);
+      return context_.card().advance(until);
     } catch (const runtime::Error&) {
       return psl::kNever;
     }
   };
   psl::Cycle cycle = limit.cycles_ ? advance(0) : 0;
-  const psl::Cycle deadline = cycle + std::min(limit.cycles_.value_or(0), psl::kNever - cycle);
+  if (!deadline.cycle)
+    deadline.cycle = cycle + std::min(limit.cycles_.value_or(0), psl::kNever - cycle);
+  const psl::Cycle last_cycle = *deadline.cycle;
   for (const auto start = Clock::now();;) {
     const std::uint32_t seen = events().changes();
     const bool over = is_over();
     if (condition()) return true;
     if (over) throw_why_over();
     if (limit.cycles_) {
-      if (cycle >= deadline) return false;
-      cycle = advance(deadline);
+      if (cycle >= last_cycle) return false;
+      cycle = advance(last_cycle);
       continue;
     }
-    const Seconds waited = Clock::now() - start;
-    const Seconds left = limit.time_ ? *limit.time_ - waited : kLongestSleep;
+    const Clock::time_point now = Clock::now();
+    const Seconds waited = now - start;
+    const Seconds left = limit.time_ ? *limit.time_ - Seconds(now - deadline.start) : kLongestSleep;
     if (!(left.count() > 0)) return false;
     if (watch == Watch::Memory && waited < kYieldingSpell) {
       std::this_thread::yield();
@@ -155,9 +175,10 @@ bool Attachment::await(const std::function<bool()>& condition, Limit limit, Watc
   }
 }
 
-void Attachment::require(const std::function<bool()>& condition, Limit limit, Watch watch,
+void Attachment::require(const std::function<bool()>& condition, Deadline& deadline, Watch watch,
                          const char* awaited) {
-  if (await(condition, limit, watch)) return;
+  if (await(condition, deadline, watch)) return;
+  const Limit& limit = deadline.limit;
   throw TimeoutError(
       name(), limit.cycles_
                   ? fmt::format("{} within {} cycles", awaited, *limit.cycles_)

@@ -15,6 +15,13 @@ struct OpenCard {
   Descriptor descriptor;
 };
 
+/// A Limit that has begun to run, and may span several waits.
+struct Deadline {
+  Limit limit;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  std::optional<psl::Cycle> cycle{};
+};
+
 /// What a Context and its Queue share: the runtime's context, with errors in the API's terms.
 class Attachment {
  public:
@@ -24,18 +31,20 @@ class Attachment {
 
   [[nodiscard]] const std::string& name() const { return card_->name; }
   runtime::Events& events() { return context_.events(); }
-  void detach() noexcept { context_.close(); }
+  void detach() noexcept;
 
   std::uint64_t access(const psl::MmioAccess& access);
   Statistics statistics();
   Event translate(const runtime::Event& event);
 
   /// False if the limit runs out. Throws once nothing more can come.
-  bool await(const std::function<bool()>& condition, Limit limit, Watch watch);
+  bool await(const std::function<bool()>& condition, Deadline& deadline, Watch watch);
   /// The same, but throws a TimeoutError that says that `awaited` has not happened.
-  void require(const std::function<bool()>& condition, Limit limit, Watch watch,
+  void require(const std::function<bool()>& condition, Deadline& deadline, Watch watch,
                const char* awaited);
 
+  /// Whether nothing more can come.
+  bool is_over();
   void throw_if_failed();
   /// Throws DetachedError in a forked child, where any lock may be held.
   void require_own_process() const;
@@ -45,13 +54,15 @@ class Attachment {
  private:
   template <typename Call>
   auto on_card(Call call);
+  Statistics ask_for_statistics();
   [[noreturn]] void throw_why_over();
   std::optional<std::uint64_t> address_of_error(std::uint64_t code);
-  bool is_over();
 
   std::shared_ptr<const OpenCard> card_;
   runtime::Context context_;
   Statistics at_attach_;
+  std::mutex detaching_;
+  std::optional<Statistics> at_detach_;
 };
 
 }  // namespace caper::detail

@@ -16,7 +16,9 @@ std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
                                                  const CardOptions& options) {
   const bool own_profile = options.profile != CardOptions().profile || !options.settings.empty();
   psl::Parameters wish;
-  if (own_profile) wish = support::load_profile(options.profile, options.settings).parameters;
+  if (own_profile)
+    wish = support::load_profile(options.profile, options.settings, "CardOptions::settings")
+               .parameters;
   wish.fast = options.speed == Speed::Fast;
   if (options.chaos_seed) wish.chaos = psl::ChaosKinds::all();
   wish.seed = options.chaos_seed.value_or(0);
@@ -98,7 +100,8 @@ std::uint64_t Context::access(std::uint32_t offset, std::size_t bytes,
 std::optional<Event> Context::wait_event(Limit limit) {
   detail::Attachment& afu = attachment();
   std::optional<runtime::Event> event;
-  afu.await([&] { return (event = afu.events().try_take()).has_value(); }, limit, Watch::Events);
+  detail::Deadline deadline{limit};
+  afu.await([&] { return (event = afu.events().try_take()).has_value(); }, deadline, Watch::Events);
   return event ? std::optional(afu.translate(*event)) : std::nullopt;
 }
 
@@ -110,7 +113,8 @@ unsigned Context::wait_interrupt(Limit limit) {
     if (taken) event = *taken;
     return taken.has_value();
   };
-  afu.require(take, limit, Watch::Events, "no interrupt came");
+  detail::Deadline deadline{limit};
+  afu.require(take, deadline, Watch::Events, "no interrupt came");
   if (event.kind == runtime::Event::Kind::Fault)
     throw FaultError(afu.name(), event.cause, event.value);
   if (event.kind == runtime::Event::Kind::AfuError) afu.throw_if_failed();
@@ -118,7 +122,8 @@ unsigned Context::wait_interrupt(Limit limit) {
 }
 
 void Context::wait_until(const std::function<bool()>& condition, Limit limit) {
-  attachment().require(condition, limit, Watch::Memory, "the condition did not come true");
+  detail::Deadline deadline{limit};
+  attachment().require(condition, deadline, Watch::Memory, "the condition did not come true");
 }
 
 Statistics Context::statistics() const { return attachment().statistics(); }

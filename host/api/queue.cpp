@@ -2,10 +2,17 @@
 
 namespace caper {
 
-bool detail::AnyFuture::ready() const { return ring->collect(*ticket); }
+detail::AnyFuture::~AnyFuture() {
+  if (!ring) return;
+  runtime::tsan::release(ring.get());
+  runtime::tsan::release(ticket.get());
+}
+
+bool detail::AnyFuture::ready() const { return ring->collect(*ticket) || ring->is_over(); }
 
 const detail::JobWords& detail::AnyFuture::wait(Limit limit) const {
-  ring->await(*ticket, limit, "the job did not finish");
+  Deadline deadline{limit};
+  ring->await(*ticket, deadline, "the job did not finish");
   return ticket->job;
 }
 
@@ -26,7 +33,9 @@ Queue& Queue::operator=(Queue&& other) noexcept {
 }
 
 Queue::~Queue() {
-  if (ring_) ring_->close();
+  if (!ring_) return;
+  ring_->close();
+  runtime::tsan::release(ring_.get());
 }
 
 std::vector<detail::AnyFuture> Queue::submit_words(std::span<const detail::JobWords> jobs,
@@ -35,7 +44,7 @@ std::vector<detail::AnyFuture> Queue::submit_words(std::span<const detail::JobWo
   std::vector<detail::AnyFuture> futures;
   futures.reserve(jobs.size());
   ring_->submit(jobs, limit, [&](std::shared_ptr<detail::Ticket> ticket) {
-    futures.push_back({ring_, std::move(ticket)});
+    futures.emplace_back(ring_, std::move(ticket));
   });
   return futures;
 }

@@ -44,6 +44,7 @@ Ring::Ring(std::shared_ptr<Attachment> attachment, QueueOptions options)
 void Ring::submit(std::span<const JobWords> jobs, Limit limit,
                   const std::function<void(std::shared_ptr<Ticket>)>& issue) {
   attachment_->throw_if_failed();
+  Deadline deadline{limit};
   std::unique_lock lock(mutex_);
   while (!jobs.empty()) {
     const std::uint64_t tail = tail_;
@@ -51,10 +52,12 @@ void Ring::submit(std::span<const JobWords> jobs, Limit limit,
     if (const std::shared_ptr<Ticket> holder = holders_[slot]; holder && !collect_locked(*holder)) {
       lock.unlock();
       ring_doorbell(tail);
-      await(*holder, limit, "the queue had no room");
+      await(*holder, deadline, "the queue had no room");
       lock.lock();
+      runtime::tsan::release(holder.get());
       continue;
     }
+    if (holders_[slot]) runtime::tsan::release(holders_[slot].get());
     holders_[slot] = std::make_shared<Ticket>();
     holders_[slot]->slot = slot;
     issue(holders_[slot]);
@@ -80,10 +83,10 @@ void Ring::ring_doorbell(std::uint64_t needed) {
 }
 
 bool Ring::collect(Ticket& ticket) {
-  if (ticket.collected) return true;
+  if (ticket.is_collected()) return true;
   attachment_->require_own_process();
   // In this order, as a slot goes to its next job only after it has been collected.
-  if (status_of(ticket.slot) == CAPER_JOB_PENDING) return ticket.collected;
+  if (status_of(ticket.slot) == CAPER_JOB_PENDING) return ticket.is_collected();
   const std::lock_guard lock(mutex_);
   return collect_locked(ticket);
 }
@@ -91,14 +94,15 @@ bool Ring::collect(Ticket& ticket) {
 bool Ring::collect_locked(Ticket& ticket) {
   if (!ticket.collected && status_of(ticket.slot) != CAPER_JOB_PENDING) {
     ticket.job = slots_[ticket.slot].job;
+    runtime::tsan::release(&ticket);
     ticket.collected = true;
   }
   return ticket.collected;
 }
 
-void Ring::await(Ticket& ticket, Limit limit, const char* awaited) {
+void Ring::await(Ticket& ticket, Deadline& deadline, const char* awaited) {
   if (collect(ticket)) return;
-  attachment_->require([&] { return collect(ticket); }, limit,
+  attachment_->require([&] { return collect(ticket); }, deadline,
                        interrupts_ ? Attachment::Watch::Events : Attachment::Watch::Memory,
                        awaited);
 }

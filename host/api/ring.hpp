@@ -4,10 +4,24 @@
 #include <mutex>
 
 #include "api/attachment.hpp"
+#include "runtime/tsan.hpp"
 
 namespace caper::detail {
 
+// A program built with TSan doesn't see this library count references, so whoever gives one up to a
+// Ticket or a Ring tells it.
 struct Ticket {
+  Ticket() = default;
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+  ~Ticket() { runtime::tsan::acquire(this); }
+
+  bool is_collected() {
+    if (!collected) return false;
+    runtime::tsan::acquire(this);
+    return true;
+  }
+
   std::size_t slot = 0;
   /// Once set, `job` has the results and the slot is someone else's.
   std::atomic<bool> collected{false};
@@ -19,13 +33,17 @@ struct Ticket {
 class Ring {
  public:
   Ring(std::shared_ptr<Attachment> attachment, QueueOptions options);
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+  ~Ring() { runtime::tsan::acquire(this); }
 
   /// Puts each job in the queue, and gives its ticket to `issue`.
   void submit(std::span<const JobWords> jobs, Limit limit,
               const std::function<void(std::shared_ptr<Ticket>)>& issue);
   /// False if the job has not finished.
   bool collect(Ticket& ticket);
-  void await(Ticket& ticket, Limit limit, const char* awaited);
+  void await(Ticket& ticket, Deadline& deadline, const char* awaited);
+  [[nodiscard]] bool is_over() const { return attachment_->is_over(); }
   /// Throws JobError for a job that has failed.
   void check(const JobWords& job) const;
   /// After this the AFU doesn't use the ring.

@@ -139,14 +139,14 @@ class ProfileLoader {
     for (const auto& [name, value] : in_file_order(table)) set(name, *value, where(*value));
   }
 
-  void apply(const std::string& setting) {
+  void apply(const std::string& setting, const char* origin) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) {
-      refuse("--set takes KEY=VALUE, as in psl.credits=32, not '{}'", setting);
+      refuse("{} takes KEY=VALUE, as in psl.credits=32, not '{}'", origin, setting);
     }
     const std::string name = setting.substr(0, equals);
     set_from_text(name.substr(0, name.find_last_not_of(' ') + 1), setting.substr(equals + 1),
-                  "--set");
+                  origin);
     profile_.settings.push_back(setting);
   }
 
@@ -223,7 +223,8 @@ class ProfileLoader {
 
 }  // namespace
 
-Profile load_profile(const std::string& name_or_file, const Arguments& settings) {
+Profile load_profile(const std::string& name_or_file, const Arguments& settings,
+                     const char* origin) {
   ProfileLoader loader(name_or_file);
   std::error_code unknown;
   if (const BuiltinProfile* builtin = find_builtin(name_or_file)) {
@@ -235,7 +236,7 @@ Profile load_profile(const std::string& name_or_file, const Arguments& settings)
     refuse("'{}' is neither a file nor a built-in profile ({})", name_or_file,
            builtin_profile_names());
   }
-  for (const std::string& setting : settings) loader.apply(setting);
+  for (const std::string& setting : settings) loader.apply(setting, origin);
   return loader.finish();
 }
 

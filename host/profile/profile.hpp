@@ -23,8 +23,10 @@ struct Profile {
   Arguments settings;
 };
 
-/// Reads a built-in profile or a file, and then applies the settings. Refuses bad ones.
-Profile load_profile(const std::string& name_or_file, const Arguments& settings);
+/// Reads a built-in profile or a file, and then applies the settings. Refuses bad ones, calling
+/// the settings by their `origin`.
+Profile load_profile(const std::string& name_or_file, const Arguments& settings,
+                     const char* origin = "--set");
 
 /// As a file that load_profile() reads back to the same values.
 std::string profile_text(const Profile& profile);

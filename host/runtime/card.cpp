@@ -119,11 +119,13 @@ void Card::detach() noexcept {
   mailbox_.call({.kind = Request::Kind::Detach});
 }
 
-std::uint64_t Card::access(const psl::MmioAccess& access) { return call({.mmio = access}); }
+std::uint64_t Card::access(const psl::MmioAccess& access, const Events* asker) {
+  return call({.mmio = access, .asker = asker});
+}
 
-psl::Statistics Card::statistics() {
+psl::Statistics Card::statistics(const Events* asker) {
   psl::Statistics counts;
-  call({.kind = Request::Kind::Statistics, .statistics = &counts});
+  call({.kind = Request::Kind::Statistics, .statistics = &counts, .asker = asker});
   return counts;
 }
 

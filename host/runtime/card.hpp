@@ -46,9 +46,10 @@ class Card {
   void attach(const Attach& attach);
   /// When it returns, the AFU touches the program's memory no more.
   void detach() noexcept;
-  std::uint64_t access(const psl::MmioAccess& access);
+  /// `asker` is as for a Request.
+  std::uint64_t access(const psl::MmioAccess& access, const Events* asker = nullptr);
   /// With the tail of a finished job run to its end.
-  psl::Statistics statistics();
+  psl::Statistics statistics(const Events* asker = nullptr);
   /// Runs the clock some way towards `deadline`, however idle the AFU is. Returns the cycle that it
   /// has reached, or kNever if nothing more will happen.
   psl::Cycle advance(psl::Cycle deadline);

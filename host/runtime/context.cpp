@@ -45,7 +45,7 @@ void Context::require_attached() const {
 
 std::uint64_t Context::access(const psl::MmioAccess& access) {
   require_attached();
-  return card_.access(access);
+  return card_.access(access, events_.get());
 }
 
 void Context::close() noexcept {

@@ -10,6 +10,7 @@
 namespace caper::runtime {
 
 struct Attach;
+class Events;
 
 struct Request {
   enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio, Statistics, Advance };
@@ -18,6 +19,8 @@ struct Request {
   const Attach* attach = nullptr;
   psl::Statistics* statistics = nullptr;
   psl::Cycle deadline = 0;
+  /// Those of the context that asks. If another has attached meanwhile, the request fails.
+  const Events* asker = nullptr;
 };
 
 struct Reply {

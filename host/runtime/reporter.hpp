@@ -19,6 +19,7 @@ class Reporter final : public psl::Observer {
   /// Closes the events listened to so far.
   void listen(std::shared_ptr<Events> events);
   [[nodiscard]] bool program_awaits_event() const { return events_ && events_->has_waiter(); }
+  [[nodiscard]] bool listens_to(const Events* events) const { return events_.get() == events; }
   void tell(const std::string& message) const;
   /// The AFU has ended its job, and has nothing in flight.
   void on_end() const {

@@ -94,6 +94,7 @@ bool Simulation::clock_runs() const {
 }
 
 Reply Simulation::serve(const Request& request) {
+  if (request.asker != nullptr && !reporter_.listens_to(request.asker)) return {};
   switch (request.kind) {
     case Request::Kind::PowerOn:
       if (!psl_ || psl_->state() == JobState::Halted) power_on();

@@ -6,7 +6,7 @@
 
 namespace caper::support {
 
-/// For bad input. The `caper` command then ends with that one line, and status 2.
+/// For bad input, with one line that names the cause.
 template <typename... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) {
   throw std::runtime_error(fmt::format(format, std::forward<Values>(values)...));

@@ -6,6 +6,14 @@ namespace {
 // A read this short may be a poll, so its lines are looked at.
 constexpr std::uint64_t kLongestPoll = 2;
 
+// Booking a long range at a bad address would charge for all of it. For a short one that is little.
+bool ends_are_bad(AddressSpace& memory, const Range& range) {
+  constexpr std::size_t kLongRange = 8192;
+  return range.bytes > kLongRange &&
+         (!memory.permits(range.address, range.store) ||
+          !memory.permits(range.part_at(range.bytes - 1).address, range.store));
+}
+
 constexpr std::size_t kind_index(Opcode opcode) {
   return static_cast<std::size_t>(std::ranges::find(kCommandKinds, opcode, &CommandKind::opcode) -
                                   kCommandKinds.begin());
@@ -14,8 +22,9 @@ constexpr std::size_t kind_index(Opcode opcode) {
 }  // namespace
 
 [[gnu::flatten]] RangePath::Booking FastPath::book(const Range& range, Cycle now) {
-  if (shared_.attachment.memory == nullptr || pipeline_.holds_any_of(range)) return {};
-  shared_.attachment.memory->expect(range.address);
+  AddressSpace* memory = shared_.attachment.memory;
+  if (memory == nullptr || pipeline_.holds_any_of(range) || ends_are_bad(*memory, range)) return {};
+  memory->expect(range.address);
   const Booking booking = timer_.book(range, now);
   if (in_flight_++ == 0) busy_since_ = now + 1;
   ++accesses_;

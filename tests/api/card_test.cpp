@@ -44,7 +44,29 @@ TEST(Card, HasItsDescriptorItsProfileAndOneContextAtATime) {
   EXPECT_EQ(afu.statistics().commands, 0U);
   Queue queue(afu);
   queue.submit(QuirkJob{{Quirk::Add, 500'000'000}}).get();
+  afu.detach();
   EXPECT_NEAR(afu.statistics().seconds, 1, 1e-4);
+}
+
+TEST(Card, ACallThatRacesWithDetachNeverReachesTheNextContext) {
+  const Card card(QUIRKS_AFU);
+  for (int round = 0; round < 300; ++round) {
+    Context old = card.attach();
+    std::vector<std::jthread> writers;
+    std::atomic<int> writes = 0;
+    for (int i = 0; i < 3; ++i) {
+      writers.emplace_back([&] {
+        thrown_by<DetachedError>([&] {
+          for (;; ++writes) old.write(kAddend, 1);
+        });
+      });
+    }
+    while (writes == 0) std::this_thread::yield();
+    old.detach();
+    const Context fresh = card.attach();
+    writers.clear();
+    ASSERT_EQ(fresh.read(kAddend), 0) << round;
+  }
 }
 
 TEST(Card, EventsComeOrTimeOut) {

@@ -80,7 +80,10 @@ TEST(Queue, ACyclicListIsCancelledWithItsQueueOrFromAnotherThread) {
     EXPECT_THROW(endless.get(Cycles{5000}), TimeoutError);
     EXPECT_THAT(thrown_by<TimeoutError>([&] { queue->submit(walk_of(&single), 1ms); }).cause(),
                 HasSubstr("no room"));
+    EXPECT_THROW(queue->submit_all(std::vector(2, walk_of(&single)), Cycles{100}), TimeoutError);
+    EXPECT_FALSE(endless.ready());
     queue.reset();
+    EXPECT_TRUE(endless.ready());
     EXPECT_THROW(endless.get(), DetachedError);
 
     afu = card.attach();

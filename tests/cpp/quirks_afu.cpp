@@ -26,7 +26,7 @@ class Quirks : public JobAfu<QuirkJob> {
       const std::vector<std::uint64_t> ones(4096, 1);
       const Pending<> abandoned = write(address, ones);
       co_await compute(number);
-      throw InvalidJob();
+      throw InvalidJob("it was told to give up");
     }
     for (std::uint64_t guess = 0; quirk == Quirk::Increment && job.results < number;) {
       const std::uint64_t found = co_await compare_and_swap(address, guess, guess + 1);

@@ -24,6 +24,7 @@ concept Followable = requires(T pointer) { *pointer; } || requires(T pointer) { 
 
 static_assert(Followable<int*> && !Followable<HostPtr<int>>);
 static_assert(!std::is_convertible_v<HostPtr<const int>, HostPtr<int>>);
+static_assert(!std::is_assignable_v<decltype(Record<OwnNode>()[&OwnNode::next]), std::nullptr_t>);
 static_assert(std::is_same_v<Local<const SharedNode>, SharedNode>);
 static_assert(std::is_same_v<Local<OwnNode>, Record<OwnNode>>);
 static_assert(std::is_same_v<Local<const char* const[2]>, std::array<HostPtr<const char>, 2>>);
@@ -40,6 +41,10 @@ TEST(Access, TypedValuesComeWithTheirPointersMadeSafe) {
       EXPECT_EQ(node[&OwnNode::visits], 5U);
       const char letter = co_await read(node[&OwnNode::names][1]);
       EXPECT_EQ(letter, 'b');
+      const auto names = next.field(&OwnNode::names);
+      auto second = names;
+      EXPECT_EQ(++second, host(&last.names[1]));
+      EXPECT_EQ(names - second, -1);
       node.set(&OwnNode::next, &first);
       co_await write(next, node);
       co_await write(next.field(&OwnNode::visits), 6);
@@ -259,6 +264,19 @@ TEST(FastSpeed, TimesAndCountsStayNearTheTimedOnes) {
       }
     }
   }
+}
+
+TEST(FastSpeed, ALongRangeAtABadAddressCostsNoMoreThanTimed) {
+  const auto cycles = [](const psl::Parameters& way) {
+    return Script(way,
+                  []() -> Task<> {
+                    std::vector<char> buffer(1 << 20);
+                    co_await read(HostPtr<char>::at(0x1000), buffer);
+                  })
+        .settle()
+        .statistics.cycles;
+  };
+  EXPECT_EQ(cycles(kFast), cycles(kTimed));
 }
 
 TEST(FastSpeed, APollIsMarkedAsHostDependent) {

@@ -13,7 +13,7 @@ TEST(Tasks, AResetCancelsAtAnyAwaitAndTheNextStartWorks) {
     const Pages pages(1);
     const auto alive = std::make_shared<int>();
     const auto worker = [&](char* at) -> Task<> {
-      const auto held = alive;
+      const std::shared_ptr<void> held = alive;
       std::vector<char> buffer(700);
       prefetch(host(at + 2048), 300);
       co_await read(host(at + 3), buffer);
@@ -152,6 +152,98 @@ TEST(Tasks, AWriteThatIsNeverAwaitedIsWarnedOf) {
   });
   EXPECT_THAT(script.settle().reports.warnings,
               testing::ElementsAre(HasSubstr("without a co_await")));
+}
+
+TEST(Tasks, ATaskThatFaultedAndIsNeverAwaitedIsWarnedOf) {
+  Script script(kTimed, []() -> Task<> {
+    const Task<> dropped = []() -> Task<> {
+      co_await compare_and_swap(HostPtr<int>::at(0x1001), 0, 1);
+    }();
+    co_return;
+  });
+  EXPECT_THAT(script.settle().reports.warnings,
+              testing::ElementsAre(HasSubstr("bad address 0x1001")));
+}
+
+TEST(Tasks, WritesOnTheBusWhenTheAfuEndsCarryTheirOwnBytes) {
+  const Pages pages(1);
+  std::memset(pages.at(0) + 8192, 'r', 8192);
+  Script script(kTimed, [&]() -> Task<> {
+    std::vector<char> buffer(8192);
+    co_await read(host(pages.at(0) + 8192), buffer);
+    const Pending<> unfinished = write(host(pages.at(0)), std::vector<char>(4096, 'w'));
+    co_await compute(40);
+    detail::Engine::current().stop(0, 0, {});
+    co_await compute(1);
+  });
+  script.settle();
+  EXPECT_EQ(std::string_view(pages.at(0), 4096), std::string(4096, 'w'));
+}
+
+TEST(Tasks, ASecondAwaiterIsRefusedWhileTheFirstWaits) {
+  Script(kTimed, []() -> Task<> {
+    const auto await = [](auto& work) -> Task<> { co_await work; };
+    std::vector<Pending<>> pendings(1);
+    pendings[0] = compute(10);
+    std::array<Task<>, 4> awaiters;
+    awaiters[0] = await(pendings[0]);
+    pendings.resize(100);
+    awaiters[1] = await(awaiters[0]);
+    EXPECT_FALSE(pendings[0].done() || awaiters[0].done());
+    awaiters[2] = await(pendings[0]);
+    awaiters[3] = await(awaiters[0]);
+    int refused = 0;
+    for (const std::size_t i : {2U, 3U, 1U, 0U}) {
+      try {
+        co_await awaiters[i];
+      } catch (const std::logic_error&) {
+        ++refused;
+      }
+    }
+    EXPECT_EQ(refused, 2);
+    EXPECT_TRUE(pendings[0].done());
+  }).expect_clean_end();
+}
+
+// With no variable of its own, g++ 12.2 lays this one's frame out wrongly.
+Task<> spin_lock(HostPtr<int> lock, Signal& go) {
+  co_await go;
+  while (co_await compare_and_swap(lock, 0, 1) != 0) co_await descend(1);
+  if (co_await read(lock) != 1) throw std::logic_error("not locked");
+}
+
+TEST(Tasks, AnAwaitInAConditionIsResumedAndCancelled) {
+  int lock = 0;
+  Script(kTimed, [&]() -> Task<> {
+    Signal go;
+    Task<> first = spin_lock(&lock, go);
+    const Task<> second = spin_lock(&lock, go);
+    go.notify();
+    co_await first;
+    co_await compute(1000);
+    EXPECT_FALSE(second.done());
+  }).expect_clean_end();
+  EXPECT_EQ(lock, 1);
+}
+
+TEST(Tasks, VariablesKeepTheirAlignment) {
+  Script(kTimed, []() -> Task<> {
+    const auto misalignment = []() -> Task<std::uint64_t> {
+      struct alignas(128) Line {
+        char byte;
+      };
+      const Line line{};
+      co_await compute(1);
+      const volatile std::uint64_t address = address_of(&line);
+      co_return address % 128;
+    };
+    std::array<Task<std::uint64_t>, 8> tasks;
+    for (auto& task : tasks) task = misalignment();
+    for (auto& task : tasks) {
+      const std::uint64_t offset = co_await task;
+      EXPECT_EQ(offset, 0U);
+    }
+  }).expect_clean_end();
 }
 
 TEST(Registers, HalvesAndConstnessAreAsOnACard) {

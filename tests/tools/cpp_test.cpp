@@ -1,6 +1,7 @@
 // The command, with C++ AFUs and programs that choose their own.
 #include <nlohmann/json.hpp>
 
+#include "build/conditional_awaits.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -28,7 +29,7 @@ TEST_F(Cpp, SeveralFilesBuildOnceAndAgainWhenAHeaderChanges) {
   for (const char letter : std::string("int device() { return 1; }\r\n")) utf16 += {letter, '\0'};
   write("other.cc", utf16);
   const std::string build =
-      "caper build -o x.afu -I 'in clude' -DCOUNT=7 ./-afu.cpp other.cc -- -O0";
+      "caper build -o x.afu -I 'in clude' -DCOUNT=7 ./-afu.cpp other.cc -- -O0 -g3";
   EXPECT_THAT(shell(build + " && caper info x.afu").output,
               AllOf(HasSubstr("Mine"), HasSubstr("vendor 0x1111"),
                     testing::ContainsRegex("per process +7")));
@@ -54,6 +55,39 @@ TEST_F(Cpp, MistakesAreNamed) {
   const Result result = shell("caper build -o x.afu wrong.cpp");
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.errors, AllOf(HasSubstr("wrong.cpp:4"), HasSubstr("could not compile")));
+}
+
+TEST(ConditionalAwaits, AreToldFromTheRest) {
+  for (const char* code :
+       {"x += p ? co_await a : 0;", "x = p ? 0 : co_await a;", "while (p && f(1, co_await a)) {}",
+        "co_return !p or (x = co_await a);", "if (p && x == co_await a) {}",
+        "x = 1'0 || co_await a;", "x = p ? T{1} : co_await a;", "f(R\"x()\")x\" && co_await a);"}) {
+    EXPECT_THAT(conditional_awaits(std::string("# 7 \"a.cpp\" 2\n\n") + code),
+                ElementsAre("a.cpp:8"))
+        << code;
+  }
+  for (const char* code :
+       {"x = co_await a ? 1 : 2;", "if (p && q) co_await a;", "auto&& x = co_await a;",
+        "f(p || q, co_await a);", "for (auto&& x : co_await a) {}",
+        "x = static_cast<T&&>(co_await a);", "f(\"\\\"?\" + '?' + co_await a);",
+        "T f(U&& u) requires A && B { co_await a; }", "x = p ? 1 : 2; co_await a;", "})\"",
+        "R\""}) {
+    EXPECT_THAT(conditional_awaits(code), testing::IsEmpty()) << code;
+  }
+}
+
+TEST_F(Cpp, AConditionalAwaitIsRefusedOrElseRight) {
+  write("afu.cpp", R"(#include <caper/afu.hpp>
+    struct Mine : caper::afu::Afu {
+      caper::afu::Task<> main(caper::HostPtr<void>) override {
+        int sum = 0;
+        sum += sum != 0 ? co_await caper::afu::read(caper::HostPtr<int>()) : 0;
+        throw caper::afu::Failure(1, "no read was made");
+      }
+    };
+    CAPER_EXPORT_AFU(Mine);)");
+  EXPECT_THAT(shell("caper run --afu afu.cpp -- $examples/walk 1").errors,
+              HasSubstr(compiler_breaks_conditional_awaits() ? "afu.cpp:5: " : "no read was made"));
 }
 
 TEST_F(Cpp, ALibcxlProgramRunsUnchangedAtBothSpeeds) {

@@ -9,9 +9,9 @@
 
 #include "plot.hpp"
 #include "profile/profile.hpp"
-#include "support/refusal.hpp"
 #include "system/commands.hpp"
 #include "system/installation.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

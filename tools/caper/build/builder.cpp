@@ -13,7 +13,7 @@
 #include "build/verilator.hpp"
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

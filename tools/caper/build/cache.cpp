@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "runtime/error.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

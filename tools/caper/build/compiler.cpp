@@ -15,7 +15,7 @@
 #include "build/ports.hpp"
 #include "build/verilator.hpp"
 #include "runtime/unique_fd.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -6,10 +6,11 @@
 
 #include "build/cache.hpp"
 #include "build/compiler.hpp"
+#include "build/conditional_awaits.hpp"
 #include "build/diagnostics.hpp"
 #include "psl/module.hpp"
 #include "runtime/error.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -91,6 +92,17 @@ class CppBuild {
     if (!outcome.ok) refuse("{} {}", common_.front(), failure);
   }
 
+  void check_awaits(std::string_view preprocessed) const {
+    constexpr std::size_t kPlacesShown = 10;
+    std::vector<std::string> places = conditional_awaits(preprocessed);
+    if (places.empty() || !compiler_breaks_conditional_awaits()) return;
+    places.resize(std::min(places.size(), kPlacesShown));
+    refuse(
+        "{}: {} may run a co_await after ?, && or || even when that branch is not taken; write an "
+        "`if` instead, or use another compiler, as with CXX=clang++",
+        fmt::join(places, ", "), common_.front());
+  }
+
   [[nodiscard]] std::string fingerprint() const {
     std::string parts =
         fmt::format("{} {} {}\n{}", compiler_identity(), content_hash(read_file(kit_)),
@@ -102,6 +114,7 @@ class CppBuild {
     for (const Arguments& source : sources_) {
       const Outcome preprocessed = run_command(command_for(source, {"-E"}));
       if (!preprocessed.ok) check(preprocessed, "could not compile the AFU");
+      check_awaits(preprocessed.output);
       parts += content_hash(preprocessed.output);
     }
     return content_hash(parts);
@@ -122,10 +135,8 @@ class CppBuild {
     const auto exports_entry = [](const std::string& object) {
       return read_file(object).find(psl::kModuleEntry) != std::string::npos;
     };
-    if (const auto count = std::ranges::count_if(objects, exports_entry); count != 1) {
-      refuse(
-          "a module is one AFU: write CAPER_EXPORT_AFU(YourClass); in one of the files, not in {}",
-          count == 0 ? "none" : "several");
+    if (std::ranges::none_of(objects, exports_entry)) {
+      refuse("no file names the AFU: end one with CAPER_EXPORT_AFU(YourClass);");
     }
     Arguments command = link_command(scratch_.path());
     // Clang leaves a sanitizer's functions to the program.
@@ -134,7 +145,11 @@ class CppBuild {
     append(command, objects);
     command.push_back(kit_.string());
     append(command, design_.flags);
-    check(run_command(command), "could not link the AFU; libraries go at the end, as in `-- -lz`");
+    const Outcome linked = run_command(command);
+    check(linked, linked.errors.find(psl::kModuleEntry) != std::string::npos &&
+                          linked.errors.find("multiple") != std::string::npos
+                      ? "could not link the AFU: a module has just one CAPER_EXPORT_AFU"
+                      : "could not link the AFU; libraries go at the end, as in `-- -lz`");
     return scratch_.path() / kLinkedModule;
   }
 

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "build/list_words.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

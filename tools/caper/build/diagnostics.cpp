@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "runtime/error.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "build/cache.hpp"
 #include "build/diagnostics.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -10,7 +10,7 @@
 #include <cxxopts.hpp>
 #include <random>
 
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -54,9 +54,12 @@ class CommandLine {
     try {
       result_ = options_.parse(static_cast<int>(flags.size()), to_argv(flags).data());
     } catch (const cxxopts::exceptions::exception& error) {
-      refuse(
-          "{}; see `caper {} --help`{}", error.what(), command_,
-          command_ == "run" && dashes == arguments.end() ? ", and put -- before the program" : "");
+      const char* hint = command_ == "run" ? ", and put -- before the program"
+                         : command_ == "build"
+                             ? ", and put -- before flags for the compiler or Verilator"
+                             : "";
+      refuse("{}; see `caper {} --help`{}", error.what(), command_,
+             dashes == arguments.end() ? hint : "");
     }
     if (has("help")) fmt::print("{}", options_.help());
     return !has("help");

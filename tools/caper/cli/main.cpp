@@ -8,7 +8,7 @@
 #include "cli/arguments.hpp"
 #include "cli/inspect.hpp"
 #include "runtime/error.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

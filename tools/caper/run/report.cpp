@@ -8,7 +8,7 @@
 
 #include "psl/link.hpp"
 #include "runtime/error.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

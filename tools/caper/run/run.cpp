@@ -10,7 +10,7 @@
 #include "run/report.hpp"
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
-#include "support/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
-#include "support/refusal.hpp"
 #include "system/installation.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -2,13 +2,19 @@
 // All are plain values, which own nothing and never block.
 #pragma once
 
+#if __cplusplus <= 201703L
+#error "Caper needs C++20: compile with -std=c++20"
+#endif
+
 #include <caper/afu/job.h>
 
 #include <bit>
 #include <compare>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 namespace caper {
 
@@ -60,29 +66,40 @@ class HostPtr {
     return HostPtr<detail::ConstLike<T, Other>>::at(address_ + static_cast<std::uint64_t>(offset));
   }
 
-  /// The address of a member, as in `node.field(&Node::next)`.
+  /// The address of a member, as in `node.field(&Node::next)`; for a C array, of its first element.
   template <typename Member, typename Class>
     requires std::is_base_of_v<Class, T>
   [[nodiscard]] auto field(Member Class::* member) const {
     Member std::remove_const_t<T>::* const own = member;
-    return as<Member>(static_cast<std::int64_t>(detail::offset_of(own)));
+    return as<std::remove_extent_t<Member>>(static_cast<std::int64_t>(detail::offset_of(own)));
   }
 
-  /// In elements, as for a pointer.
-  template <typename Count>
-    requires std::is_integral_v<Count>
-  friend constexpr HostPtr operator+(HostPtr pointer, Count count) {
-    static_assert(!std::is_void_v<T>, "use as<std::byte>() to count in bytes");
-    return at(pointer.address_ + static_cast<std::uint64_t>(count) * sizeof(T));
-  }
-  template <typename Count>
-    requires std::is_integral_v<Count>
-  friend constexpr HostPtr operator-(HostPtr pointer, Count count) {
-    return pointer + (0 - static_cast<std::uint64_t>(count));
-  }
-  template <typename Count>
+  // In elements, as for a pointer.
+  template <std::convertible_to<std::int64_t> Count>
   constexpr HostPtr& operator+=(Count count) {
-    return *this = *this + count;
+    static_assert(!std::is_void_v<T>, "use as<std::byte>() to count in bytes");
+    address_ += static_cast<std::uint64_t>(count) * sizeof(T);
+    return *this;
+  }
+  template <std::convertible_to<std::int64_t> Count>
+  constexpr HostPtr& operator-=(Count count) {
+    return *this += 0 - static_cast<std::uint64_t>(count);
+  }
+  constexpr HostPtr& operator++() { return *this += 1; }
+  constexpr HostPtr& operator--() { return *this -= 1; }
+  constexpr HostPtr operator++(int) { return std::exchange(*this, *this + 1); }
+  constexpr HostPtr operator--(int) { return std::exchange(*this, *this - 1); }
+  template <std::convertible_to<std::int64_t> Count>
+  constexpr HostPtr operator+(Count count) const {
+    return HostPtr(*this) += count;
+  }
+  template <std::convertible_to<std::int64_t> Count>
+  constexpr HostPtr operator-(Count count) const {
+    return HostPtr(*this) -= count;
+  }
+  constexpr std::int64_t operator-(HostPtr start) const {
+    return static_cast<std::int64_t>(address_ - start.address_) /
+           static_cast<std::int64_t>(sizeof(T));
   }
   friend constexpr auto operator<=>(HostPtr, HostPtr) = default;
 

@@ -91,7 +91,7 @@ class Context {
   ~Context() { detach(); }
 
   /// Cancels the AFU's work. When it returns, the AFU touches memory no more. Waits in other
-  /// threads, and later calls, throw DetachedError.
+  /// threads, and later calls but statistics(), throw DetachedError.
   void detach() noexcept;
 
   template <typename T>
@@ -107,7 +107,8 @@ class Context {
   }
 
   /// Takes the next event, or gives nothing at the limit. As on Linux, each interrupt is pending
-  /// once however often it was raised, and so are one fault and one error.
+  /// once however often it was raised, and so are one fault and one error; a fault stays pending
+  /// even if the AFU has handled it. Once no more can come, it throws AfuError or DetachedError.
   std::optional<Event> wait_event(Limit limit = {});
   /// Gives the number of the next event, if that is an interrupt. Throws FaultError, AfuError or
   /// TimeoutError otherwise.
@@ -115,7 +116,7 @@ class Context {
   /// Polls, as for a flag that the AFU will write. Throws AfuError or TimeoutError.
   void wait_until(const std::function<bool()>& condition, Limit limit = {});
 
-  /// Since attach. It does not wait for work that is under way.
+  /// From attach until now, or until detach. It does not wait for work that is under way.
   [[nodiscard]] Statistics statistics() const;
   /// The counts for `work`, which should wait for what it starts.
   template <typename Work>

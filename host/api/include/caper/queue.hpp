@@ -22,6 +22,17 @@ namespace caper {
 namespace detail {
 
 struct AnyFuture {
+  AnyFuture() = default;
+  AnyFuture(std::shared_ptr<Ring> its_ring, std::shared_ptr<Ticket> its_ticket)
+      : ring(std::move(its_ring)), ticket(std::move(its_ticket)) {}
+  AnyFuture(const AnyFuture& other) = default;
+  AnyFuture& operator=(AnyFuture other) noexcept {
+    ring.swap(other.ring);
+    ticket.swap(other.ticket);
+    return *this;
+  }
+  ~AnyFuture();
+
   [[nodiscard]] bool ready() const;
   [[nodiscard]] const JobWords& wait(Limit limit) const;
   [[nodiscard]] const JobWords& get(Limit limit) const;
@@ -37,7 +48,7 @@ struct AnyFuture {
 template <typename Job>
 class Future {
  public:
-  /// Whether the job has finished. Never blocks on the AFU.
+  /// Whether get() would not block: the job has finished, or never will.
   [[nodiscard]] bool ready() const { return any_.ready(); }
 
   /// Blocks, and gives the job with its results. Throws JobError unless its status is
@@ -67,28 +78,32 @@ struct QueueOptions {
 /// finished or the AFU is detached; so declare it before the Queue.
 class Queue {
  public:
-  /// Throws OpenError if the AFU has no queue, and BusyError if the Context has one.
+  /// Throws OpenError if the AFU has no queue, and BusyError if the Context has one: destroy that
+  /// first.
   explicit Queue(Context& context, QueueOptions options = {});
   Queue(Queue&& other) noexcept = default;
   Queue& operator=(Queue&& other) noexcept;
   /// If any job is unfinished, this detaches the Context, which is the one way to cancel it.
   ~Queue();
 
-  /// Copies the job in and rings the doorbell. It waits only while the queue is full.
+  /// Copies the job in and rings the doorbell. It waits only if the job submitted `depth` before it
+  /// is still unfinished, and throws TimeoutError at the limit.
   template <JobLayout Job>
   Future<Job> submit(const Job& job, Limit limit = {}) {
     const auto words = std::bit_cast<detail::JobWords>(job);
     return Future<Job>(std::move(submit_words({&words, 1}, limit).front()));
   }
 
-  /// The same with one doorbell for all that fit, so that their cycle count repeats.
+  /// The same with one doorbell for all that fit, so that their cycle count repeats. After a
+  /// TimeoutError, those that did fit still run.
   template <std::ranges::input_range Jobs, JobLayout Job = std::ranges::range_value_t<Jobs>>
-  std::vector<Future<Job>> submit_all(Jobs&& jobs) {
+  std::vector<Future<Job>> submit_all(Jobs&& jobs, Limit limit = {}) {
     std::vector<detail::JobWords> words;
+    if constexpr (std::ranges::sized_range<Jobs>) words.reserve(std::ranges::size(jobs));
     for (const Job& job : jobs) words.push_back(std::bit_cast<detail::JobWords>(job));
     std::vector<Future<Job>> futures;
     futures.reserve(words.size());
-    for (detail::AnyFuture& any : submit_words(words, {}))
+    for (detail::AnyFuture& any : submit_words(words, limit))
       futures.push_back(Future<Job>(std::move(any)));
     return futures;
   }

@@ -7,6 +7,7 @@
 
 #include <caper/afu/local.hpp>
 #include <caper/afu/task.hpp>
+#include <ranges>
 #include <span>
 
 namespace caper::afu {
@@ -25,8 +26,12 @@ class BadAddress : public std::runtime_error {
   bool store_;
 };
 
-/// Cuts a range into rows. In the AFU's buffer they lie one after another.
+/// Cuts a range into rows. In the AFU's buffer they lie one after another. The default is one row.
 struct Rows {
+  Rows() = default;
+  Rows(std::integral auto elements, std::integral auto pitch)
+      : length(static_cast<std::size_t>(elements)), pitch_bytes(static_cast<std::int64_t>(pitch)) {}
+
   std::size_t length = 0;        ///< Elements in a row. It must divide the buffer's length.
   std::int64_t pitch_bytes = 0;  ///< In the program, from the start of one row to that of the next.
 };
@@ -41,6 +46,12 @@ struct Extent {
   std::size_t row_bytes = bytes;
   std::int64_t pitch = 0;
 };
+
+template <typename Element>
+Extent extent_of(std::uint64_t address, std::span<Element> buffer, Rows rows) {
+  if (rows.length == 0 && rows.pitch_bytes == 0) return {address, buffer.size_bytes()};
+  return {address, buffer.size_bytes(), rows.length * sizeof(Element), rows.pitch_bytes};
+}
 
 /// With a null `into`, the operation keeps the bytes.
 Operation* start_read(const Extent& extent, void* into);
@@ -59,18 +70,21 @@ void drop(Operation& operation) noexcept;
 
 }  // namespace detail
 
-/// Work in flight. Awaiting it gives its value or throws BadAddress, and leaves the Pending empty.
-/// Destroying it cancels it: its buffer is not used again, and any part of a write may be done.
+/// Work in flight. Destroying it cancels it: its buffer is not used again, and any part of a write
+/// may be done. One task may await it, and owns it from then on: that gives its value or throws
+/// BadAddress, and leaves this empty.
 template <typename T = void>
 class Pending {
  public:
   /// Awaiting an empty Pending<> does nothing.
   Pending() = default;
   explicit Pending(detail::Operation* operation) : operation_(operation) {}
-  Pending(Pending&& other) noexcept : operation_(std::exchange(other.operation_, nullptr)) {}
+  Pending(Pending&& other) noexcept
+      : operation_(std::exchange(other.operation_, nullptr)), claim_(std::move(other.claim_)) {}
   Pending& operator=(Pending&& other) noexcept {
     Pending replaced(std::move(other));
     std::swap(operation_, replaced.operation_);
+    claim_ = std::move(replaced.claim_);
     return *this;
   }
   ~Pending() {
@@ -78,20 +92,27 @@ class Pending {
   }
 
   /// Whether awaiting it would not wait.
-  [[nodiscard]] bool done() const { return operation_ == nullptr || detail::is_done(*operation_); }
+  [[nodiscard]] bool done() const {
+    return operation_ != nullptr ? detail::is_done(*operation_) : !claim_.held();
+  }
 
-  auto operator co_await() { return Awaiter{std::move(*this)}; }
+  auto operator co_await() { return Awaiter(*this); }
 
  private:
   struct Awaiter {
+    explicit Awaiter(Pending& pending)
+        : claim(pending.claim_), work(std::exchange(pending.operation_, nullptr)) {}
+
+    detail::Claim claim;
     Pending work;
 
     [[nodiscard]] bool await_ready() const { return work.done(); }
-    template <typename Promise>
+    template <std::derived_from<detail::Frame> Promise>
     void await_suspend(std::coroutine_handle<Promise> waiter) const {
-      detail::resume_when_done(*work.operation_, waiter.promise());
+      detail::resume_when_done(*work.operation_, detail::Frame::of(waiter));
     }
-    T await_resume() const {
+    T await_resume() {
+      claim.end();
       if constexpr (std::is_void_v<T>) {
         if (work.operation_ != nullptr) detail::outcome_of(*work.operation_);
       } else {
@@ -102,6 +123,7 @@ class Pending {
   };
 
   detail::Operation* operation_ = nullptr;
+  detail::Claim claim_;
 };
 
 #define CAPER_AWAIT_IT nodiscard("work that is dropped is cancelled: co_await it, or keep it")
@@ -109,20 +131,13 @@ class Pending {
 template <typename T>
 [[CAPER_AWAIT_IT]] Pending<Local<T>> read(HostPtr<T> from) {
   static_assert(!std::is_void_v<T>, "say what to read, with as<T>()");
-  return Pending<Local<T>>(detail::start_read({from.address(), sizeof(T)}, nullptr));
+  return Pending<Local<T>>(detail::start_read({from.address(), sizeof(Local<T>)}, nullptr));
 }
 
 /// Fills `into`, which must be left alone, and alive, until this is awaited or destroyed.
 template <typename T>
-[[CAPER_AWAIT_IT]] Pending<> read(HostPtr<T> from, std::span<Local<T>> into) {
-  return Pending<>(detail::start_read({from.address(), into.size_bytes()}, into.data()));
-}
-
-template <typename T>
-[[CAPER_AWAIT_IT]] Pending<> read(HostPtr<T> from, std::span<Local<T>> into, Rows rows) {
-  return Pending<>(detail::start_read(
-      {from.address(), into.size_bytes(), rows.length * sizeof(Local<T>), rows.pitch_bytes},
-      into.data()));
+[[CAPER_AWAIT_IT]] Pending<> read(HostPtr<T> from, std::span<Local<T>> into, Rows rows = {}) {
+  return Pending<>(detail::start_read(detail::extent_of(from.address(), into, rows), into.data()));
 }
 
 /// Keeps a copy of the value. No byte beside it is written.
@@ -132,20 +147,22 @@ template <typename T>
   return Pending<>(detail::start_write({to.address(), sizeof value}, &value, true));
 }
 
-/// `from` must be left alone, and alive, until this is awaited or destroyed.
+/// `from` must be left alone, and alive, until this is awaited or destroyed. Rows must not overlap.
 template <typename T>
-[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, std::span<const Local<T>> from) {
+[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, std::span<const Local<T>> from, Rows rows = {}) {
   static_assert(!std::is_const_v<T>, "can't write through a HostPtr to const");
-  return Pending<>(detail::start_write({to.address(), from.size_bytes()}, from.data(), false));
+  return Pending<>(
+      detail::start_write(detail::extent_of(to.address(), from, rows), from.data(), false));
 }
 
-/// The rows must not overlap.
-template <typename T>
-[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, std::span<const Local<T>> from, Rows rows) {
+/// Keeps a copy of a temporary container, which would not live that long.
+template <typename T, std::convertible_to<std::span<const Local<T>>> Container>
+  requires(!std::ranges::borrowed_range<Container>)
+[[CAPER_AWAIT_IT]] Pending<> write(HostPtr<T> to, Container&& from, Rows rows = {}) {
   static_assert(!std::is_const_v<T>, "can't write through a HostPtr to const");
-  return Pending<>(detail::start_write(
-      {to.address(), from.size_bytes(), rows.length * sizeof(Local<T>), rows.pitch_bytes},
-      from.data(), false));
+  const std::span<const Local<T>> elements = from;
+  return Pending<>(
+      detail::start_write(detail::extent_of(to.address(), elements, rows), elements.data(), true));
 }
 
 /// Stores `desired` if the bytes there are those of `expected`, in one step to the program's

@@ -8,6 +8,9 @@
 
 namespace caper::afu {
 
+using caper::Descriptor;
+using caper::HostPtr;
+
 template <typename T>
 class Record;
 
@@ -57,12 +60,14 @@ T from_bytes(const void* bytes) {
 template <typename T>
 using Local = typename detail::LocalOf<std::remove_cv_t<T>>::Type;
 
-/// A copy of a T, whose members are reached as `node[&Node::next]`.
+/// A copy of a T, whose members are reached as `node[&Node::next]`. To take the T itself, raw
+/// pointers and all, use std::bit_cast.
 template <typename T>
 class Record {
  public:
+  /// Const, since changing this copy would change nothing.
   template <typename Member, typename Class>
-  Local<Member> operator[](Member Class::* member) const {
+  const Local<Member> operator[](Member Class::* member) const {
     return detail::from_bytes<Local<Member>>(&bytes_[offset_of<Member>(member)]);
   }
 

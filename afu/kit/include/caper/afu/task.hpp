@@ -1,6 +1,7 @@
 // An AFU's concurrent activities. Include <caper/afu.hpp>, which says what runs on which thread.
 #pragma once
 
+#include <concepts>
 #include <coroutine>
 #include <exception>
 #include <optional>
@@ -42,6 +43,29 @@ class Link {
   Link* next_ = this;
 };
 
+/// Ties a Task or a Pending to the await that has taken its work over, for as long as that lasts.
+class Claim {
+ public:
+  Claim() = default;
+  explicit Claim(Claim& owner) {
+    if (owner.held()) throw std::logic_error("two tasks await one Task or Pending; use a Signal");
+    owner.link_.append(link_);
+  }
+  Claim(Claim&& other) noexcept { *this = std::move(other); }
+  Claim& operator=(Claim&& other) noexcept {
+    other.link_.append(link_);
+    other.end();
+    return *this;
+  }
+  ~Claim() = default;
+
+  [[nodiscard]] bool held() const { return !link_.alone(); }
+  void end() { link_.leave(); }
+
+ private:
+  Link link_;
+};
+
 struct Frame;
 void end(Frame& frame) noexcept;
 void cancel(Frame& frame) noexcept;
@@ -53,6 +77,18 @@ struct Frame : Link {
     Frame& frame;
     void await_suspend(std::coroutine_handle<> /*self*/) const noexcept { end(frame); }
   };
+
+  /// Of a task's variables, at most. The compiler itself gives a coroutine only 16.
+  static constexpr std::size_t kAlignment = 128;
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* frame);
+
+  // If a coroutine has a co_await in a condition and no variable of its own, g++ 12.2 puts fields
+  // before those that std::coroutine_handle expects first. These four work even then.
+  void begin(std::coroutine_handle<> from_promise);
+  static Frame& of(std::coroutine_handle<> suspended);
+  void resume() const;
+  void destroy() const;
 
   std::suspend_never initial_suspend() noexcept { return {}; }
   End final_suspend() noexcept { return {{}, *this}; }
@@ -83,24 +119,27 @@ struct Outcome<void> : Frame {
 }  // namespace detail
 
 /// A coroutine that starts when it is called, and runs beside its caller from its first await.
-/// Awaiting it gives its value or its exception, and leaves the Task empty. Destroying it cancels
-/// it at the await where it stands, and runs its destructors.
+/// Destroying it cancels it at the await where it stands, and runs its destructors. One task may
+/// await it, and owns it from then on: that gives its value or its exception, and leaves this
+/// empty.
 template <typename T = void>
 class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it")]] Task {
  public:
   struct promise_type : detail::Outcome<T> {
     Task get_return_object() {
-      this->self = std::coroutine_handle<promise_type>::from_promise(*this);
+      this->begin(std::coroutine_handle<promise_type>::from_promise(*this));
       return Task(this);
     }
   };
 
   /// Awaiting an empty Task<> does nothing.
   Task() = default;
-  Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+  Task(Task&& other) noexcept
+      : frame_(std::exchange(other.frame_, nullptr)), claim_(std::move(other.claim_)) {}
   Task& operator=(Task&& other) noexcept {
     Task replaced(std::move(other));
     std::swap(frame_, replaced.frame_);
+    claim_ = std::move(replaced.claim_);
     return *this;
   }
   ~Task() {
@@ -108,21 +147,27 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
   }
 
   /// Whether awaiting it would not wait.
-  [[nodiscard]] bool done() const { return frame_ == nullptr || frame_->self.done(); }
+  [[nodiscard]] bool done() const {
+    return frame_ != nullptr ? frame_->self.done() : !claim_.held();
+  }
 
-  auto operator co_await() { return Awaiter{std::exchange(frame_, nullptr)}; }
+  auto operator co_await() { return Awaiter(*this); }
 
  private:
   struct Awaiter {
+    explicit Awaiter(Task& task) : claim(task.claim_), frame(std::exchange(task.frame_, nullptr)) {}
+
+    detail::Claim claim;
     promise_type* frame;
 
     [[nodiscard]] bool await_ready() const { return frame == nullptr || frame->self.done(); }
-    template <typename Promise>
+    template <std::derived_from<detail::Frame> Promise>
     void await_suspend(std::coroutine_handle<Promise> parent) const {
-      frame->parent = &parent.promise();
+      frame->parent = &detail::Frame::of(parent);
       frame->parent->child = frame;
     }
-    T await_resume() const {
+    T await_resume() {
+      claim.end();
       if (frame == nullptr) return detail::Outcome<T>().take();
       if (frame->parent != nullptr) frame->parent->child = nullptr;
       const Task finished(frame);
@@ -134,6 +179,7 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
   explicit Task(promise_type* frame) : frame_(frame) {}
 
   promise_type* frame_ = nullptr;
+  detail::Claim claim_;
 };
 
 /// A condition variable for tasks: `while (!ready) co_await signal;`. It takes no modelled time.
@@ -148,9 +194,9 @@ class Signal {
   struct Awaiter : std::suspend_always {
     detail::Link& waiters;
 
-    template <typename Promise>
+    template <std::derived_from<detail::Frame> Promise>
     void await_suspend(std::coroutine_handle<Promise> waiter) const {
-      waiters.append(waiter.promise());
+      waiters.append(detail::Frame::of(waiter));
     }
   };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <caper/afu/access.hpp>
-#include <memory>
 #include <string>
 
 namespace caper::afu {
@@ -18,10 +17,11 @@ class Failure : public std::runtime_error {
   std::uint64_t code_;
 };
 
-/// Thrown by JobAfu::run, it ends that job alone, with CAPER_JOB_INVALID.
+/// Thrown by JobAfu::run, it ends that job alone, with CAPER_JOB_INVALID. A job has no room for
+/// words, so a reason is printed as a warning.
 class InvalidJob : public std::runtime_error {
  public:
-  InvalidJob() : std::runtime_error("an argument of the job is out of range") {}
+  explicit InvalidJob(const std::string& reason = {}) : std::runtime_error(reason) {}
 };
 
 /// The card makes a new one, with its default constructor, at each attach. At a detach or a reset
@@ -77,6 +77,7 @@ class JobAfu : public detail::JobServer {
  public:
   /// Does one job, whose results begin as zeros. They are written back however it ends: with
   /// CAPER_JOB_DONE, or with the status for an escaped BadAddress or InvalidJob.
+  /// Local<Job> is Job itself unless that has raw pointers.
   virtual Task<> run(Local<Job>& job) = 0;
 
  protected:
@@ -85,15 +86,14 @@ class JobAfu : public detail::JobServer {
 
  private:
   Task<> run_line(JobLine& line) final {
-    // On the heap, since a coroutine's frame is not aligned as a job is.
-    const auto job = std::make_unique<Local<Job>>(std::bit_cast<Local<Job>>(line));
+    auto job = std::bit_cast<Local<Job>>(line);
     std::exception_ptr error;
     try {
-      co_await run(*job);
+      co_await run(job);
     } catch (...) {
       error = std::current_exception();
     }
-    std::memcpy(line.data(), job.get(), sizeof line);
+    std::memcpy(line.data(), &job, sizeof line);
     if (error) std::rethrow_exception(error);
   }
 };
