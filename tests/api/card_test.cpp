@@ -127,7 +127,7 @@ TEST(Card, LibcxlDrivesACppAfuBesideIt) {
   ASSERT_EQ(cxl_afu_attach(afu, address_of(&job)), 0);
   ASSERT_EQ(cxl_read_event(afu, &event), 0);
   std::uint64_t sum = 0;
-  bench.run(copy_of(&sum, &job.sum, sizeof sum), kAmple);
+  bench.run(copy_job(&sum, &job.sum, sizeof sum), kAmple);
   EXPECT_EQ(sum, 9U);
   cxl_afu_free(afu);
 }

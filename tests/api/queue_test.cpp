@@ -20,7 +20,7 @@ TEST(Queue, SixteenThreadsShareOne) {
           std::vector<Future<caper_memcopy_job>> futures;
           for (std::size_t i = 0; i < kJobs; ++i) {
             numbers[i] = address_of(&own[i]);
-            futures.push_back(queue.submit(copy_of(&own[i], &numbers[i], sizeof numbers[i])));
+            futures.push_back(queue.submit(copy_job(&own[i], &numbers[i], sizeof numbers[i])));
             if (i % 5 == 0) futures[i].get();
           }
           for (std::size_t i = 0; i < kJobs; ++i) EXPECT_EQ(futures[i].get().destination, &own[i]);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <caper/afu/memcopy.h>
 #include <caper/afu/walk.h>
 #include <gmock/gmock.h>
 
 #include <caper/caper.hpp>
 
+#include "copy_job.hpp"
 #include "cpp/quirks.hpp"
 #include "pages.hpp"
 
@@ -26,14 +26,6 @@ struct Twin {
 
 inline std::vector<Twin> twins_of(const std::string& name) {
   return {{rtl(name), {}}, {name, {}}, {name, {.speed = Speed::Fast}}};
-}
-
-inline caper_memcopy_job copy_of(void* to, const void* from, std::uint64_t length) {
-  caper_memcopy_job job{};
-  job.source = from;
-  job.destination = to;
-  job.length = length;
-  return job;
 }
 
 struct Node {

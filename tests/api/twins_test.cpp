@@ -93,7 +93,7 @@ TEST_F(Twins, CopiesLeaveIdenticalMemory) {
         random() % (round % 10 == 0 ? 100'000 : (round % 2 == 0 ? 5000 : 300));
     const char* from = arena.at(0) + random() % 2048;
     char* to = arena.at(2) + random() % 2048;
-    EXPECT_EQ(run(copy_of(to, from, length)).status, CAPER_JOB_DONE);
+    EXPECT_EQ(run(copy_job(to, from, length)).status, CAPER_JOB_DONE);
     EXPECT_TRUE(std::equal(from, from + length, to)) << round;
   }
 }
@@ -113,8 +113,8 @@ TEST_F(Twins, FailuresAreIdentical) {
   attach("memcopy");
   char* const end = arena.at(kPages);
   for (const caper_memcopy_job& job :
-       {copy_of(arena.at(0), end - 1000, 1001), copy_of(arena.at(0), end - 20'000, ~0ULL),
-        copy_of(end - 3001, arena.at(0), 50'000)}) {
+       {copy_job(arena.at(0), end - 1000, 1001), copy_job(arena.at(0), end - 20'000, ~0ULL),
+        copy_job(end - 3001, arena.at(0), 50'000)}) {
     const caper_memcopy_job finished = run(job, false);
     EXPECT_EQ(finished.status, CAPER_JOB_BAD_ADDRESS);
     EXPECT_EQ(finished.fault_address, address_of(end));
@@ -133,7 +133,7 @@ TEST_F(Twins, AgreeUnderChaos) {
     scramble();
     attach("memcopy", seed);
     const caper_memcopy_job copy =
-        copy_of(arena.at(2) + random() % 128, arena.at(0) + random() % 128, random() % 12'000);
+        copy_job(arena.at(2) + random() % 128, arena.at(0) + random() % 128, random() % 12'000);
     EXPECT_EQ(run(copy).status, CAPER_JOB_DONE);
     EXPECT_EQ(std::memcmp(copy.source, copy.destination, copy.length), 0);
     attach("walk", seed);
@@ -149,7 +149,7 @@ TEST_F(Twins, TakeAboutTheSameCycles) {
       SCOPED_TRACE(testing::Message() << kib << " KiB at " << offset);
       attach("memcopy");
       std::memset(memory.at(4), static_cast<int>(kib + offset), kib * 1024);
-      run(copy_of(memory.at(26) + offset, memory.at(4), kib * 1024));
+      run(copy_job(memory.at(26) + offset, memory.at(4), kib * 1024));
       EXPECT_EQ(std::memcmp(memory.at(26) + offset, memory.at(4), kib * 1024), 0);
       expect_like_cycles();
     }

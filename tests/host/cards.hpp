@@ -1,7 +1,6 @@
 // The cards of a test process, and handles on them.
 #pragma once
 
-#include <caper/afu/memcopy.h>
 #include <caper/afu/walk.h>
 #include <gmock/gmock.h>
 #include <libcxl.h>
@@ -13,6 +12,7 @@
 #include <string>
 #include <thread>
 
+#include "copy_job.hpp"
 #include "exerciser/exerciser.h"
 #include "pages.hpp"
 #include "psl/protocol.hpp"
@@ -54,14 +54,6 @@ template <typename Job>
 std::uint64_t await_status(Job& job) {
   eventually([&] { return std::atomic_ref(job.status).load() != CAPER_JOB_PENDING; });
   return job.status;
-}
-
-inline caper_memcopy_job copy_job(void* to, const void* from, std::uint64_t length) {
-  caper_memcopy_job job{};
-  job.source = from;
-  job.destination = to;
-  job.length = length;
-  return job;
 }
 
 inline caper_exerciser_job exerciser_job(psl::Opcode opcode, void* address, std::uint64_t count,

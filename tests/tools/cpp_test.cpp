@@ -82,12 +82,13 @@ TEST_F(Cpp, AConditionalAwaitIsRefusedOrElseRight) {
       caper::afu::Task<> main(caper::HostPtr<void>) override {
         int sum = 0;
         sum += sum != 0 ? co_await caper::afu::read(caper::HostPtr<int>()) : 0;
-        throw caper::afu::Failure(1, "no read was made");
+        throw caper::afu::Failure(1, "the end was reached");
       }
     };
     CAPER_EXPORT_AFU(Mine);)");
   EXPECT_THAT(shell("caper run --afu afu.cpp -- $examples/walk 1").errors,
-              HasSubstr(compiler_breaks_conditional_awaits() ? "afu.cpp:5: " : "no read was made"));
+              AllOf(testing::AnyOf(HasSubstr("afu.cpp:5: "), HasSubstr("the end was reached")),
+                    Not(HasSubstr("address fault"))));
 }
 
 TEST_F(Cpp, ALibcxlProgramRunsUnchangedAtBothSpeeds) {

@@ -14,7 +14,8 @@ namespace {
 constexpr const char* kProbe = R"(#include <coroutine>
 int awaits = 0;
 struct Yes : std::suspend_never {
-  bool await_resume() { return ++awaits; }
+  bool await_ready() { return ++awaits; }
+  bool await_resume() { return true; }
 };
 struct Task {
   struct promise_type {
