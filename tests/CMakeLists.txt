@@ -32,7 +32,11 @@ function(add_suite folder)
     PROPERTIES TIMEOUT 300)
 endfunction()
 
-add_suite(psl_model caper_psl)
+# These have one thread.
+if(NOT CAPER_SANITIZE STREQUAL thread)
+  add_suite(psl_model caper_psl)
+  add_suite(kit caper::afu caper_runtime Boost::headers)
+endif()
 # It visits millions of states.
 set_source_files_properties(psl_model/exploration_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_suite(host caper::cxl caper_runtime)
@@ -40,10 +44,6 @@ add_suite(host caper::cxl caper_runtime)
 add_suite(api caper::caper caper::cxl)
 caper_add_module(quirks cpp/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
 target_compile_definitions(api_tests PRIVATE QUIRKS_AFU="$<TARGET_FILE:quirks>")
-# It has one thread.
-if(NOT CAPER_SANITIZE STREQUAL thread)
-  add_suite(kit caper::afu caper_runtime Boost::headers)
-endif()
 
 add_library(plugin MODULE api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)

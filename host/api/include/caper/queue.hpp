@@ -26,6 +26,7 @@ struct AnyFuture {
   AnyFuture(std::shared_ptr<Ring> its_ring, std::shared_ptr<Ticket> its_ticket)
       : ring(std::move(its_ring)), ticket(std::move(its_ticket)) {}
   AnyFuture(const AnyFuture& other) = default;
+  AnyFuture(AnyFuture&& other) noexcept = default;
   AnyFuture& operator=(AnyFuture other) noexcept {
     ring.swap(other.ring);
     ticket.swap(other.ticket);
@@ -59,7 +60,7 @@ class Future {
 
  private:
   friend class Queue;
-  explicit Future(detail::AnyFuture any) : any_(std::move(any)) {}
+  explicit Future(detail::AnyFuture&& any) : any_(std::move(any)) {}
 
   detail::AnyFuture any_;
 };

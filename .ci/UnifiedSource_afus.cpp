@@ -1,0 +1,17 @@
+// The small C++ AFUs as one unit for clang-tidy, whose time goes on the headers that they share.
+#define caper_afu_module memcopy_module
+#include "../afu/memcopy/memcopy_afu.cpp"
+#undef caper_afu_module
+#define caper_afu_module tree_search_module
+#include "../afu/tree_search/tree_search_afu.cpp"
+#undef caper_afu_module
+#define caper_afu_module walk_module
+#include "../afu/walk/walk_afu.cpp"
+#undef caper_afu_module
+#define caper_afu_module histogram_module
+#include "../examples/histogram_afu.cpp"
+#undef caper_afu_module
+#define caper_afu_module template_module
+#include "../tools/caper/new/templates/cpp/afu.cpp"
+#undef caper_afu_module
+#include "../tests/cpp/quirks_afu.cpp"

@@ -1,0 +1,17 @@
+// The small programs on the host API as one unit for clang-tidy, as for the AFUs beside this file.
+#define AFU_MODULE ""
+#define HISTOGRAM_AFU ""
+#include "../tests/api/plugin.cpp"
+#include "../tools/caper/new/templates/common/afu_test.cpp"
+#define main template_main
+#include "../tools/caper/new/templates/common/host.cpp"
+#undef main
+#define main histogram_main
+#include "../examples/histogram.cpp"
+#undef main
+#define main tree_search_main
+#define Node TreeNode
+#include "../examples/tree_search.cpp"
+#undef Node
+#undef main
+#include "../tests/api/threads_program.cpp"
