@@ -24,7 +24,7 @@ class Quirks : public JobAfu<QuirkJob> {
     }
     if (quirk == Quirk::AbandonWrite) {
       const std::vector<std::uint64_t> ones(4096, 1);
-      const Pending<> abandoned = write(address, ones);
+      [[maybe_unused]] const Pending<> abandoned = write(address, ones);
       co_await compute(number);
       throw InvalidJob("it was told to give up");
     }
