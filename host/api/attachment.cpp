@@ -36,10 +36,9 @@ Statistics public_counts(const psl::Statistics& counts, const psl::Parameters& p
 }  // namespace
 
 template <typename Call>
-auto Attachment::on_card(Call call) {
+auto Attachment::with_reason(Call call) {
   try {
-    context_.require_attached();
-    return call(context_.card());
+    return call();
   } catch (const runtime::Error&) {
     throw_why_over();
   }
@@ -57,7 +56,7 @@ Attachment::Attachment(std::shared_ptr<const OpenCard> card, std::uint64_t wed)
 }
 
 std::uint64_t Attachment::access(const psl::MmioAccess& access) {
-  return on_card([&](runtime::Card& card) { return card.access(access, &events()); });
+  return with_reason([&] { return context_.access(access); });
 }
 
 void Attachment::detach() noexcept {
@@ -77,7 +76,9 @@ Statistics Attachment::statistics() {
 }
 
 Statistics Attachment::ask_for_statistics() {
-  return on_card([&](runtime::Card& card) {
+  return with_reason([&] {
+    context_.require_attached();
+    runtime::Card& card = context_.card();
     return public_counts(card.statistics(&events()), card.config().parameters) - at_attach_;
   });
 }

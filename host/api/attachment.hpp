@@ -53,7 +53,7 @@ class Attachment {
 
  private:
   template <typename Call>
-  auto on_card(Call call);
+  auto with_reason(Call call);
   Statistics ask_for_statistics();
   [[noreturn]] void throw_why_over();
   std::optional<std::uint64_t> address_of_error(std::uint64_t code);
