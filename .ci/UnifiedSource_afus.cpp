@@ -8,6 +8,9 @@
 #define caper_afu_module walk_module
 #include "../afu/walk/walk_afu.cpp"
 #undef caper_afu_module
+#define caper_afu_module walk_directed_module
+#include "../afu/walk/walk_directed_afu.cpp"
+#undef caper_afu_module
 #define caper_afu_module histogram_module
 #include "../examples/histogram_afu.cpp"
 #undef caper_afu_module

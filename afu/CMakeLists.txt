@@ -17,6 +17,7 @@ caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${kit_headers}
 add_library(caper_afu STATIC
   kit/calls.cpp
   kit/command_port.cpp
+  kit/director.cpp
   kit/engine.cpp
   kit/frame.cpp
   kit/job_server.cpp
@@ -43,5 +44,7 @@ add_cpp_builtin(memcopy memcopy/memcopy_afu.cpp
   "Copies any range of bytes, many lines at a time (caper/afu/memcopy.h)")
 add_cpp_builtin(walk walk/walk_afu.cpp
   "Follows a linked list, counting nodes and summing a field (caper/afu/walk.h)")
+add_cpp_builtin(walk-directed walk/walk_directed_afu.cpp
+  "walk for up to 128 programs at once, in directed mode")
 add_cpp_builtin(tree-search tree_search/tree_search_afu.cpp
   "Looks many keys up in a binary search tree (caper/afu/tree_search.h)")

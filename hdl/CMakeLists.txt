@@ -11,6 +11,7 @@ endfunction()
 
 add_builtin(memcopy-rtl memcopy/memcopy_afu.sv "The twin of memcopy in SystemVerilog")
 add_builtin(walk-rtl walk/walk_afu.sv "The twin of walk in SystemVerilog")
+add_builtin(walk-directed-rtl walk/walk_directed_afu.sv "The twin of walk-directed in SystemVerilog")
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   caper_add_afu(exerciser SOURCES exerciser/exerciser_afu.sv)

@@ -1,20 +1,31 @@
 add_library(caper_runtime STATIC
-  runtime/card.cpp
+  runtime/batched_memory.cpp
   runtime/card_chooser.cpp
+  runtime/card_config.cpp
   runtime/cards.cpp
   runtime/context.cpp
   runtime/error.cpp
   runtime/events.cpp
+  runtime/foreign_copy.cpp
   runtime/guard.cpp
   runtime/idle_governor.cpp
+  runtime/local_card.cpp
   runtime/mailbox.cpp
   runtime/module_loader.cpp
   runtime/own_memory.cpp
   runtime/reporter.cpp
   runtime/run_block.cpp
+  runtime/seating.cpp
   runtime/signal_chain.cpp
   runtime/simulation.cpp
-  runtime/threads.cpp)
+  runtime/threads.cpp
+  served/agent.cpp
+  served/link.cpp
+  served/remote_card.cpp
+  served/shared_segment.cpp
+  served/socket.cpp
+  served/visit.cpp
+  served/wire.cpp)
 target_include_directories(caper_runtime PUBLIC .)
 caper_use_public_headers(caper_runtime)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -22,10 +33,32 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(caper_runtime PRIVATE -mcx16)
 endif()
 set_target_properties(caper_runtime PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_compile_definitions(caper_runtime PUBLIC CAPER_VERSION="${PROJECT_VERSION}")
+caper_hash_headers(wire served/wire.hpp served/ring.hpp runtime/batched_memory.hpp runtime/inbox.hpp
+  runtime/seating.hpp ../psl_model/psl/descriptor.hpp ../psl_model/psl/parameters.hpp
+  ../psl_model/psl/statistics.hpp)
+target_compile_definitions(caper_runtime PUBLIC
+  CAPER_VERSION="${PROJECT_VERSION}" CAPER_WIRE_VERSION="${PROJECT_VERSION}-${wire}")
 target_link_libraries(caper_runtime
   PUBLIC caper_psl Threads::Threads
   PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+
+# The two ways to run a card outside the program's process, for the `caper` command.
+add_library(caper_server STATIC
+  server/client_events.cpp
+  server/client_line.cpp
+  server/client_memory.cpp
+  server/listener.cpp
+  server/served_card.cpp
+  server/server.cpp
+  server/session.cpp
+  server/switchboard.cpp
+  target/memory_map.cpp
+  target/stopper.cpp
+  target/target_memory.cpp
+  target/target_process.cpp)
+target_link_libraries(caper_server PUBLIC caper_runtime)
+set_target_properties(caper_server PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+caper_build_quickly(caper_server 2)
 
 # Reads profiles and other files of the user's, for the library and for the `caper` command.
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus>=3.0)

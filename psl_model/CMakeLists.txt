@@ -1,9 +1,11 @@
 add_library(caper_psl STATIC
+  psl/address_space.cpp
   psl/buffers.cpp
   psl/cache.cpp
   psl/capp.cpp
   psl/checker.cpp
   psl/commands.cpp
+  psl/context.cpp
   psl/control.cpp
   psl/descriptor.cpp
   psl/fast_path.cpp
@@ -23,12 +25,7 @@ set_target_properties(caper_psl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 set(module_headers
   psl/chaos_kinds.hpp psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp psl/range.hpp)
 caper_ship(${CAPER_LIB_DIR}/kit/psl ${module_headers})
-set(abi "")
-foreach(header IN LISTS module_headers)
-  file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${header} digest)
-  string(SHA256 abi "${abi}${digest}")
-endforeach()
-string(SUBSTRING ${abi} 0 16 abi)
+caper_hash_headers(abi ${module_headers})
 add_library(caper_module_interface INTERFACE)
 target_include_directories(caper_module_interface INTERFACE .)
 target_compile_definitions(caper_module_interface

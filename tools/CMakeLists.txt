@@ -1,12 +1,20 @@
 find_package(cxxopts 3.1 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 find_package(verilator REQUIRED)
 if(verilator_VERSION VERSION_LESS 5.006)
   message(FATAL_ERROR "Caper needs Verilator 5.006 or later, not ${verilator_VERSION}")
 endif()
 
 add_library(caper_tool STATIC
+  caper/attach/address.cpp
+  caper/attach/attach.cpp
+  caper/attach/console.cpp
+  caper/attach/input_lines.cpp
+  caper/attach/list_walk.cpp
+  caper/attach/loan.cpp
+  caper/attach/symbols.cpp
   caper/build/builder.cpp
   caper/build/cache.cpp
   caper/build/compiler.cpp
@@ -21,23 +29,30 @@ add_library(caper_tool STATIC
   caper/build/sources.cpp
   caper/build/verilator.cpp
   caper/cli/arguments.cpp
+  caper/cli/card_arguments.cpp
+  caper/cli/card_flags.cpp
+  caper/cli/command_line.cpp
   caper/cli/inspect.cpp
   caper/new/project.cpp
+  caper/run/cards.cpp
   caper/run/report.cpp
   caper/run/run.cpp
   caper/run/statistics_file.cpp
   caper/run/supervisor.cpp
+  caper/serve/serve.cpp
+  caper/serve/status.cpp
   caper/system/commands.cpp)
 target_include_directories(caper_tool PUBLIC caper)
 target_link_libraries(caper_tool
-  PUBLIC caper_support
-  PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::xxhash)
+  PUBLIC caper_server caper_support
+  PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::libdw PkgConfig::xxhash)
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CAPER_LIB_DIR})
 file(RELATIVE_PATH bin_to_include /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_INCLUDEDIR})
 file(RELATIVE_PATH bin_to_data /${CMAKE_INSTALL_BINDIR} /${CAPER_DATA_DIR})
 target_compile_definitions(caper_tool PUBLIC
   CAPER_BIN_TO_LIB="${bin_to_lib}" CAPER_BIN_TO_INCLUDE="${bin_to_include}"
   CAPER_BIN_TO_DATA="${bin_to_data}")
+set_target_properties(caper_tool PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 caper_build_quickly(caper_tool 1)
 
 add_executable(caper caper/cli/main.cpp)

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
-  nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev)
+  nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev)
 wanted_packages=()
 
 name_the_needs() {
@@ -14,7 +14,8 @@ name_the_needs() {
 
 Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-config,
 Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
-nlohmann-json, toml++ 3, xxHash, zlib and LZ4. The tests also need GoogleTest with GoogleMock.
+nlohmann-json, toml++ 3, xxHash, zlib, LZ4 and elfutils (libdw). The tests also need GoogleTest
+with GoogleMock, and Python 3.
 On Debian 12 the packages are: ${wanted_packages[*]}
 EOF
 }

@@ -12,6 +12,12 @@ BadAddress::BadAddress(std::uint64_t address, bool store, const char* why)
 
 std::uint64_t cycle() { return detail::Engine::current().now(); }
 
+unsigned context() {
+  const detail::Engine& engine = detail::Engine::current();
+  engine.require_program();
+  return engine.context();
+}
+
 namespace detail {
 namespace {
 
@@ -46,7 +52,9 @@ Operation* start(Progress::Kind kind, const psl::Range& range,
                  std::initializer_list<const void*> values = {}) {
   if (range.bytes == 0) return start_compute(1);
   Engine& engine = Engine::current();
+  engine.require_program();
   Operation& operation = engine.scheduler.make({.kind = kind, .range = range});
+  operation.range.context = engine.context();
   if (values.size() != 0) {
     if (operation.kept.size() < values.size() * range.bytes)
       operation.kept.resize(values.size() * range.bytes);
@@ -91,6 +99,15 @@ Operation* start_interrupt(unsigned number) {
   // A number too large for the bus must not pass for a smaller one.
   return start(Progress::Kind::Interrupt,
                range_of({number <= psl::kMaxInterrupts ? number : 0, 1}, nullptr, false));
+}
+
+Operation* start_element_read() {
+  const Extent wed{psl::kWedOffsetInProcessElement, sizeof(std::uint64_t)};
+  return start(Progress::Kind::Element, range_of(wed, nullptr, false), {nullptr});
+}
+
+void* shared_object(const void* key, std::shared_ptr<void> (*make)()) {
+  return Engine::current().shared(key, make);
 }
 
 Operation* start_compute(std::uint64_t cycles) {
@@ -139,11 +156,16 @@ void drop(Operation& operation) noexcept {
   engine->scheduler.finish(operation);
 }
 
+Scheduler* current_scheduler() noexcept {
+  Engine* engine = Engine::current_or_null();
+  return engine != nullptr ? &engine->scheduler : nullptr;
+}
+
 void end(Frame& frame) noexcept {
   Engine* engine = Engine::current_or_null();
   if (engine == nullptr) return;
   if (frame.parent != nullptr) {
-    engine->scheduler.wake(*frame.parent);
+    Scheduler::wake(*frame.parent);
   } else if (frame.error) {
     engine->note_unseen(frame);
   }
@@ -173,7 +195,7 @@ void cancel(Frame& frame) noexcept {
 }
 
 void wake_all(Link& waiters) {
-  while (!waiters.alone()) Engine::current().scheduler.wake(static_cast<Frame&>(waiters.next()));
+  while (!waiters.alone()) Scheduler::wake(static_cast<Frame&>(waiters.next()));
 }
 
 Latch::Latch(std::uint32_t at, std::uint32_t size, bool host_may_write, std::uint64_t initial)

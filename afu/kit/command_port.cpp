@@ -46,6 +46,14 @@ void CommandPort::complete(Operation& operation) {
   queue_.push_back(operation);
 }
 
+void CommandPort::abandon_bookings() {
+  while (scheduler_.next_timer() != psl::kNever) {
+    Operation& operation = scheduler_.pop_timer();
+    operation.range.buffer = nullptr;
+    if (operation.kind != Kind::Compute) path_->complete(operation.range, operation.booking);
+  }
+}
+
 void CommandPort::cancel(Operation& operation) {
   if (operation.is_wanted() || operation.TimerHook::is_linked()) return;
   operation.QueueHook::unlink();
@@ -57,7 +65,7 @@ bool CommandPort::has_command() const {
   return credits_ > 0 && (!retries_.empty() || (!queue_.empty() && !free_tags_.empty()));
 }
 
-void CommandPort::send(psl::Cycle now, psl::FromAfu& out) {
+void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {
   while (!retries_.empty() && !slots_[retries_.back()].operation->is_wanted()) {
     retire(slots_[retries_.back()]);
     retries_.pop_back();
@@ -65,15 +73,19 @@ void CommandPort::send(psl::Cycle now, psl::FromAfu& out) {
   if (state_ == State::Draining) {
     state_ = State::Restarting;
     out.command = {.opcode = Opcode::Restart, .size = kLineBytes, .tag = kRestartTag};
+    // A Strict one would end the other contexts' flushing too.
+    if (context_) out.command.ordering = psl::Ordering::Page;
   } else if (!retries_.empty()) {
+    if (!may_reserve && slots_[retries_.back()].operation->is_swap()) return;
     out.command = slots_[retries_.back()].command;
     retries_.pop_back();
   } else {
     while (!queue_.empty() && book(queue_.front(), now)) queue_.pop_front();
-    if (queue_.empty() || free_tags_.empty()) return;
+    if (queue_.empty() || free_tags_.empty() || (!may_reserve && queue_.front().is_swap())) return;
     out.command = cut_command(queue_.front());
   }
   out.signals |= psl::FromAfu::kCommand;
+  out.command.context = context_.value_or(0);
   out.read_latency = psl::kKitReadLatency;
   --credits_;
   ++on_bus_;
@@ -102,6 +114,9 @@ const psl::Command& CommandPort::cut_command(Operation& operation) {
     command.opcode = Opcode::Intreq;
     command.address = range.address;
     operation.position = range.bytes;
+  } else if (operation.kind == Kind::Element) {
+    command.opcode = Opcode::ReadPe;
+    operation.position = range.bytes;
   } else {
     command.opcode = operation.kind == Kind::Reserve ? Opcode::ReadClRes : Opcode::ReadClNa;
     if (operation.kind == Kind::Prefetch) {
@@ -128,10 +143,13 @@ void CommandPort::move_data(const psl::ToAfu& in) {
   }
 }
 
-void CommandPort::take_response(const psl::ToAfu& in) {
+bool CommandPort::take_response(const psl::ToAfu& in) {
   credits_ += in.credits;
   --on_bus_;
+  const Opcode opcode = slots_[in.response_tag].command.opcode;
   conclude(in.response_tag, in.response);
+  return opcode == Opcode::WriteC ||
+         (opcode == Opcode::ReadClRes && (swapping_ == nullptr || swapping_->kind != Kind::Commit));
 }
 
 void CommandPort::conclude(psl::Tag tag, Response response) {
@@ -160,7 +178,8 @@ void CommandPort::conclude(psl::Tag tag, Response response) {
     operation.response = response;
     operation.failed_at = slot.command.address;
     operation.QueueHook::unlink();
-  } else if (operation.kind == Kind::Read || operation.kind == Kind::Reserve) {
+  } else if (operation.kind == Kind::Read || operation.kind == Kind::Reserve ||
+             operation.kind == Kind::Element) {
     take_data(slot);
   }
   retire(slot);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/intrusive/list.hpp>
+#include <optional>
 
 #include "kit/scheduler.hpp"
 #include "psl/port.hpp"
@@ -11,29 +12,32 @@ namespace caper::afu::detail {
 /// restart. At fast speed it hands a range over whole instead, if the PSL will take it.
 class CommandPort {
  public:
-  CommandPort(Scheduler& scheduler, unsigned credits, unsigned tags)
-      : scheduler_(scheduler), room_(credits), tags_(tags) {
+  /// It has a `context` in directed mode.
+  CommandPort(Scheduler& scheduler, unsigned credits, unsigned tags,
+              std::optional<std::uint16_t> context)
+      : scheduler_(scheduler), room_(credits), tags_(tags), context_(context) {
     clear();
   }
 
-  void use(psl::RangePath& path) {
-    path_ = &path;
-    path.limit_commands(tags_);
-  }
+  void use(psl::RangePath& path) { path_ = &path; }
 
   void submit(Operation& operation, psl::Cycle now);
   /// For an operation that has been abandoned.
   void cancel(Operation& operation);
   /// For one whose booking is due.
   void complete(Operation& operation);
+  /// Gives every booking back to the PSL, with nothing moved.
+  void abandon_bookings();
 
   [[nodiscard]] bool has_command() const;
   [[nodiscard]] bool idle() const { return on_bus_ == 0 && !has_command(); }
-  /// Puts it on the bus, unless the fast path takes all that there is.
-  void send(psl::Cycle now, psl::FromAfu& out);
+  /// Puts it on the bus, unless the fast path takes all that there is, or it would need the
+  /// reservation and may not have it.
+  void send(psl::Cycle now, psl::FromAfu& out, bool may_reserve = true);
   /// The buffer interfaces, which are served for as long as any command is on the bus.
   void move_data(const psl::ToAfu& in);
-  void take_response(const psl::ToAfu& in);
+  /// Whether that was the end of its need for the reservation.
+  bool take_response(const psl::ToAfu& in);
 
   /// Forgets every command.
   void clear();
@@ -62,6 +66,7 @@ class CommandPort {
   psl::RangePath* path_ = nullptr;
   unsigned room_;
   unsigned tags_;
+  std::optional<std::uint16_t> context_;
   int credits_ = 0;
   unsigned on_bus_ = 0;
   State state_ = State::Sending;

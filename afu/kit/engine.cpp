@@ -32,28 +32,52 @@ Engine& Engine::current() {
   return *current_engine;
 }
 
-Engine::~Engine() {
-  const MakeCurrent scope(*this);
-  reset();
-}
+Engine::Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engine* card,
+               std::uint16_t context)
+    : blueprint_(blueprint),
+      card_(card != nullptr ? *card : *this),
+      context_(context),
+      port(scheduler, options.credits, blueprint.tags,
+           card != nullptr ? std::optional(context) : std::nullopt),
+      registers(blueprint.descriptor, card != nullptr) {}
+
+Engine::~Engine() { reset(); }
 
 psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noexcept {
-  static constexpr ToAfu kNothing;
   const MakeCurrent scope(*this);
-  const psl::Cycle first = now_;
-  const psl::Cycle end = first + limit;
-  out.signals = 0;
-  try {
-    for (const ToAfu* inputs = &in; out.signals == 0 && now_ < end; inputs = &kNothing) {
-      run_cycle(*inputs, out);
-      ++now_;
-      if (out.signals == 0) now_ = std::clamp(next_event(), now_, end);
-    }
-  } catch (const std::exception&) {
-    out.signals = FromAfu::kHalted;
-    ++now_;
+  return leap(*this, in, out, limit);
+}
+
+void Engine::start_context(psl::Cycle now) {
+  const MakeCurrent scope(*this);
+  now_ = now;
+  running_ = awaits_element_ = true;
+  life_ = live({});
+}
+
+void Engine::work(psl::Cycle now, FromAfu& out) {
+  const MakeCurrent scope(*this);
+  now_ = now;
+  if (running_) run_tasks();
+  if (signals_ != 0) show(out);
+}
+
+void Engine::require_program() const {
+  if (&card_ == this && blueprint_.descriptor.contexts != 0) {
+    throw std::logic_error("a task of a shared object has no context, and so no program to reach");
   }
-  return now_ - first;
+}
+
+void* Engine::shared(const void* key, std::shared_ptr<void> (*make)()) {
+  for (const auto& [its_key, object] : card_.shared_) {
+    if (its_key == key) return object.get();
+  }
+  const MakeCurrent scope(card_);
+  card_.now_ = now_;
+  std::shared_ptr<void> object = make();
+  // It may have begun tasks.
+  card_.scheduler.ring_alarm();
+  return card_.shared_.emplace_back(key, std::move(object)).second.get();
 }
 
 psl::Cycle Engine::next_event() const noexcept {
@@ -82,6 +106,10 @@ void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
   if (!running_) return;
 
   if ((in.signals & ToAfu::kResponse) != 0) port.take_response(in);
+  run_tasks();
+}
+
+void Engine::run_tasks() {
   while (scheduler.next_timer() <= now_) {
     Operation& due = scheduler.pop_timer();
     due.kind == Progress::Kind::Compute ? scheduler.finish(due) : port.complete(due);
@@ -106,6 +134,12 @@ void Engine::show(FromAfu& out) {
 
 Task<> Engine::live(HostPtr<void> wed) {
   try {
+    if (awaits_element_) {
+      Pending<std::uint64_t> element(start_element_read());
+      const std::uint64_t big_endian = co_await element;
+      wed = HostPtr<void>::at(__builtin_bswap64(big_endian));
+      awaits_element_ = false;
+    }
     afu_.reset(blueprint_.make());
     co_await afu_->main(wed);
     while (scheduler.has_strays()) co_await scheduler.strays_gone();
@@ -145,27 +179,16 @@ void Engine::warn(std::string text) {
 }
 
 void Engine::reset() {
+  const MakeCurrent scope(*this);
   running_ = false;
   error_ = 0;
   ++cancelling;
   life_ = {};
   afu_.reset();
+  while (!shared_.empty()) shared_.pop_back();
   --cancelling;
   port.clear();
   scheduler.clear();
-}
-
-const void* describe_module(const Blueprint& blueprint) {
-  static const Blueprint kept = blueprint;
-  static const psl::Module module{.abi = CAPER_MODULE_ABI,
-                                  .class_name = kept.name,
-                                  .records_waves = false,
-                                  .recipe = "",
-                                  .recipe_bytes = 0,
-                                  .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
-                                    return new Engine(kept, options);
-                                  }};
-  return &module;
 }
 
 }  // namespace caper::afu::detail

@@ -4,18 +4,19 @@
 #include <memory>
 
 #include "kit/command_port.hpp"
+#include "kit/leaping.hpp"
 #include "kit/register_file.hpp"
 #include "psl/module.hpp"
 
 namespace caper::afu::detail {
 
-/// Runs a C++ AFU behind the PSL's port. What its code does in one cycle shows in the next.
-class Engine final : public psl::AfuPort {
+/// Runs a C++ AFU behind the PSL's port, or one context of it for a Director. What its code does in
+/// one cycle shows in the next.
+class Engine final : public Leaping {
  public:
-  Engine(const Blueprint& blueprint, const psl::AfuOptions& options)
-      : blueprint_(blueprint),
-        port(scheduler, options.credits, blueprint.tags),
-        registers(blueprint.descriptor) {}
+  /// For a context, `card` is the engine that has what the contexts share.
+  Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engine* card = nullptr,
+         std::uint16_t context = 0);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine() override;
@@ -26,11 +27,26 @@ class Engine final : public psl::AfuPort {
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override;
   [[nodiscard]] psl::Cycle next_event() const noexcept override;
-  void use(psl::RangePath& path) noexcept override { port.use(path); }
-  [[nodiscard]] const char* halt_reason() const noexcept override {
-    return "the AFU has run out of memory";
+  void use(psl::RangePath& path) noexcept override {
+    port.use(path);
+    path.limit_commands(blueprint_.tags);
   }
-  [[nodiscard]] std::span<const std::byte> state() const noexcept override { return {}; }
+
+  // For a Director, which drives the port and the registers itself.
+
+  /// It fetches its WED from the process element.
+  void start_context(psl::Cycle now);
+  void start_without_program() { running_ = true; }
+  /// Runs the tasks that are due, and shows what has come of it.
+  void work(psl::Cycle now, psl::FromAfu& out);
+  void reset();
+  [[nodiscard]] bool awaits_element() const { return running_ && awaits_element_; }
+
+  /// Throws in the code of a shared object, which has none.
+  void require_program() const;
+  [[nodiscard]] std::uint16_t context() const { return context_; }
+  /// The card's one object for this key, which is made at the first call.
+  void* shared(const void* key, std::shared_ptr<void> (*make)());
 
   [[nodiscard]] psl::Cycle now() const { return now_; }
   [[nodiscard]] bool running() const { return running_; }
@@ -49,12 +65,16 @@ class Engine final : public psl::AfuPort {
   }
 
  private:
+  friend Leaping;
+
   Task<> live(HostPtr<void> wed);
   void run_cycle(const psl::ToAfu& in, psl::FromAfu& out);
   void show(psl::FromAfu& out);
-  void reset();
+  void run_tasks();
 
   Blueprint blueprint_;
+  Engine& card_;
+  std::uint16_t context_;
 
  public:
   Scheduler scheduler;
@@ -63,7 +83,7 @@ class Engine final : public psl::AfuPort {
   unsigned cancelling = 0;
 
  private:
-  psl::Cycle now_ = 0;
+  bool awaits_element_ = false;
   bool running_ = false;
   /// The FromAfu signals of the next cycle, and what goes with them.
   unsigned signals_ = 0;
@@ -73,6 +93,7 @@ class Engine final : public psl::AfuPort {
   std::string warning_;
   std::string shown_warning_;
   Link unseen_;
+  std::vector<std::pair<const void*, std::shared_ptr<void>>> shared_;
   std::unique_ptr<Afu> afu_;
   Task<> life_;
 };

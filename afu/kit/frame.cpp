@@ -43,6 +43,7 @@ void* aligned_down(void* address) {
 
 void Frame::begin(std::coroutine_handle<> from_promise) {
   self = from_promise;
+  home = current_scheduler();
   header_of(aligned_down(self.address())).promise = this;
 }
 

@@ -16,7 +16,16 @@ using TimerHook = boost::intrusive::set_base_hook<AutoUnlink>;
 
 /// What an operation begins afresh with.
 struct Progress {
-  enum class Kind : std::uint8_t { Read, Write, Reserve, Commit, Prefetch, Interrupt, Compute };
+  enum class Kind : std::uint8_t {
+    Read,
+    Write,
+    Reserve,
+    Commit,
+    Prefetch,
+    Interrupt,
+    Element,
+    Compute
+  };
 
   Kind kind = Kind::Compute;
   psl::Range range{};
@@ -46,5 +55,8 @@ struct Operation : Progress, QueueHook, TimerHook {
   /// A typed value. For a swap: the one found, the one expected and the one desired.
   std::vector<std::byte> kept;
 };
+
+/// Reads the WED, big-endian, from the context's process element.
+Operation* start_element_read();
 
 }  // namespace caper::afu::detail

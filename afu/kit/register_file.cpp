@@ -11,6 +11,11 @@ void RegisterFile::add(Latch& latch) {
   if (words_.contains(latch.offset) || words_.contains(last)) {
     throw std::logic_error("two registers overlap at offset " + hex(latch.offset));
   }
+  const std::uint32_t end = is_window_ ? kWindowBytes : kFirstWindow;
+  if (descriptor_.contexts != 0 && latch.offset >= end) {
+    throw std::logic_error("in directed mode this register must lie below " + hex(end) +
+                           ", not at " + hex(latch.offset));
+  }
   words_[latch.offset] = words_[last] = &latch;
 }
 
@@ -57,7 +62,10 @@ std::uint64_t RegisterFile::read_descriptor(std::uint32_t offset) const {
   constexpr std::uint32_t kRecordOffset = 0x100;
   constexpr std::uint32_t kErrorBufferOffset = 0x1000;
   constexpr std::uint64_t kOneProcessAndRecordInDedicatedMode = 0x0001'0001'8010;
+  constexpr std::uint64_t kOneRecordInDirectedMode = 0x0001'0004;
   constexpr std::uint64_t kRegistersRequired = 0x0100'0000'0000'0000;
+  constexpr std::uint64_t kWindowsRequired = 0x0200'0000'0000'0000 | kWindowBytes / 4096;
+  const std::uint64_t contexts = descriptor_.contexts;
   if (offset - kErrorBufferOffset < error_buffer_.size()) {
     std::uint64_t word = 0;
     std::memcpy(&word, &error_buffer_[offset - kErrorBufferOffset], sizeof word);
@@ -65,14 +73,18 @@ std::uint64_t RegisterFile::read_descriptor(std::uint32_t offset) const {
   }
   switch (offset) {
     case 0x00:
-      return std::uint64_t{descriptor_.interrupts} << 48 | kOneProcessAndRecordInDedicatedMode;
+      return std::uint64_t{descriptor_.interrupts} << 48 |
+             (contexts != 0 ? contexts << 32 | kOneRecordInDirectedMode
+                            : kOneProcessAndRecordInDedicatedMode);
     case 0x20:  // The record's length, in units of 256 bytes.
     case 0x40:  // The error buffer's, in units of 4 KiB.
       return 1;
     case 0x28:
       return kRecordOffset;
     case 0x30:
-      return kRegistersRequired;
+      return kRegistersRequired | (contexts != 0 ? kWindowsRequired : 0);
+    case 0x38:
+      return contexts != 0 ? kFirstWindow : 0;
     case 0x48:
       return kErrorBufferOffset;
     case kRecordOffset:

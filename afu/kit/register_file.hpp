@@ -8,13 +8,17 @@
 
 namespace caper::afu::detail {
 
+inline constexpr std::uint32_t kFirstWindow = 32 << 20;
+inline constexpr std::uint32_t kWindowBytes = 64 << 10;
+
 /// Answers MMIO as hdl/cells/caper_mmio.sv does: the descriptor, the error buffer and the
 /// registers.
 class RegisterFile {
  public:
-  explicit RegisterFile(const Descriptor& descriptor) : descriptor_(descriptor) {}
+  RegisterFile(const Descriptor& descriptor, bool is_window)
+      : descriptor_(descriptor), is_window_(is_window) {}
 
-  /// Throws if it overlaps another.
+  /// Throws if it overlaps another, or lies outside its area.
   void add(Latch& latch);
   void remove(const Latch& latch);
 
@@ -30,6 +34,7 @@ class RegisterFile {
   [[nodiscard]] std::uint64_t read_descriptor(std::uint32_t offset) const;
 
   Descriptor descriptor_;
+  bool is_window_;
   /// By the offset of each 32-bit word.
   std::map<std::uint32_t, Latch*> words_;
   std::array<char, 4096> error_buffer_{};

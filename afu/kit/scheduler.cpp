@@ -36,6 +36,12 @@ Operation& Scheduler::pop_timer() {
   return operation;
 }
 
+void Scheduler::wake(Frame& frame) {
+  if (frame.home == nullptr) throw std::logic_error("a Task was begun outside an attached AFU");
+  frame.home->ready_.append(frame);
+  frame.home->ring_alarm();
+}
+
 void Scheduler::resume_one() {
   auto& frame = static_cast<Frame&>(ready_.next());
   frame.leave();

@@ -22,7 +22,11 @@ class Scheduler {
   }
   Operation& pop_timer();
 
-  void wake(Frame& frame) { ready_.append(frame); }
+  /// In its own context, which may be another than the caller's.
+  static void wake(Frame& frame);
+  /// Where to note, as cycle 0, that a task has become ready.
+  void set_alarm(psl::Cycle& alarm) { alarm_ = &alarm; }
+  void ring_alarm() { *alarm_ = 0; }
   [[nodiscard]] bool has_ready() const { return !ready_.alone(); }
   void resume_one();
 
@@ -45,6 +49,8 @@ class Scheduler {
                              boost::intrusive::constant_time_size<false>>
       timers_;
   Link ready_;
+  psl::Cycle unheard_ = 0;
+  psl::Cycle* alarm_ = &unheard_;
   unsigned strays_ = 0;
   Signal strays_gone_;
 };

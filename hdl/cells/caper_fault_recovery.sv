@@ -75,7 +75,7 @@ module caper_fault_recovery
   );
 
   function automatic command_t strict(tag_t tag, opcode_e opcode, logic [7:0] size, word_t address);
-    return {1'b1, tag, OrderStrict, opcode, 12'(size), address};
+    return {1'b1, tag, handle_t'(0), OrderStrict, opcode, 12'(size), address};
   endfunction
 
   always_ff @(posedge clk_i) begin

@@ -9,6 +9,8 @@ module caper_job_control
     // A pulse, with wed_o valid in the same cycle.
     output logic         start_o,
     output word_t        wed_o,
+    // From caper_llcmd in directed mode, and otherwise 0.
+    input  logic         acknowledge_i,
     input  logic         stop_i,
     // Sampled with stop_i. Anything but 0 reaches the program as an AFU error.
     input  word_t        error_i
@@ -19,9 +21,9 @@ module caper_job_control
 
   always_ff @(posedge clk_i) begin
     rst_no <= !(command_i.valid && command_i.opcode == JobReset);
-    if (!rst_no) status_o <= '{running: 1'b0, done: 1'b1, error: '0};
-    else if (status_o.running && stop_i) status_o <= '{running: 1'b0, done: 1'b1, error: error_i};
-    else status_o <= '{running: status_o.running || start_o, done: 1'b0, error: '0};
+    status_o <= '{running: status_o.running || start_o, acknowledge: acknowledge_i, default: '0};
+    if (!rst_no) status_o <= '{done: 1'b1, default: '0};
+    else if (status_o.running && stop_i) status_o <= '{done: 1'b1, error: error_i, default: '0};
   end
 
 endmodule

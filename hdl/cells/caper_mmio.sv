@@ -1,4 +1,4 @@
-// Answers MMIO. Serves the descriptor of a dedicated-mode AFU with one configuration record and a
+// Answers MMIO. Serves the descriptor of an AFU with one configuration record and a
 // 16-byte error record, and hands every other access to the AFU as a 64-bit register.
 // It needs no reset, as the descriptor must answer while the AFU is stopped.
 module caper_mmio
@@ -6,6 +6,8 @@ module caper_mmio
   import caper_engine_pkg::*;
 #(
     parameter logic [15:0] Interrupts = 1,
+    // 0 for dedicated mode. In directed mode up to 512, each with a window of 64 KiB from 32 MiB on.
+    parameter logic [15:0] Contexts   = 0,
     parameter logic [15:0] VendorId   = 16'hCA9E,
     parameter logic [15:0] DeviceId   = 16'h0001,
     // PCI's class for a processing accelerator.
@@ -27,13 +29,18 @@ module caper_mmio
   localparam logic [25:0] ErrorBufferOffset = 26'h1000;
   localparam logic [15:0] DedicatedMode = 16'h8010;
   localparam word_t RegistersRequired = 64'h0100_0000_0000_0000;
+  localparam logic [15:0] DirectedMode = 16'h0004;
+  localparam word_t WindowsRequired = 64'h0200_0000_0000_0010;
+  localparam word_t FirstWindow = 64'h200_0000;
+  localparam logic Directed = Contexts != 0;
 
   function automatic word_t read_descriptor(logic [25:0] offset);
     case (offset)
-      26'h00: return {Interrupts, 16'd1, 16'd1, DedicatedMode};
+      26'h00: return {Interrupts, Directed ? {Contexts, 16'd1, DirectedMode} : {16'd1, 16'd1, DedicatedMode}};
       26'h20: return 64'd1;
       26'h28: return word_t'(RecordOffset);
-      26'h30: return RegistersRequired;
+      26'h30: return RegistersRequired | (Directed ? WindowsRequired : '0);
+      26'h38: return Directed ? FirstWindow : '0;
       26'h40: return 64'd1;
       26'h48: return word_t'(ErrorBufferOffset);
       RecordOffset: return swap_bytes({32'd0, DeviceId, VendorId});

@@ -82,6 +82,7 @@ module caper_shell
       .rst_no(rst_n),
       .start_o(attached),
       .wed_o(wed),
+      .acknowledge_i(1'b0),
       .stop_i(error_q != ErrorNone),
       .error_i(word_t'(error_q))
   );

@@ -43,7 +43,7 @@ module caper_psl_pins
   assign ah_cabt = command_i.ordering;
   assign ah_cea = command_i.address;
   assign ah_ceapar = ~^command_i.address;
-  assign ah_cch = '0;
+  assign ah_cch = command_i.handle;
   assign ah_csize = command_i.size;
   assign ah_brlat = 4'd3;
   assign ah_mmack = mmio_i.valid;
@@ -52,7 +52,7 @@ module caper_psl_pins
   assign ah_jrunning = job_i.running;
   assign ah_jdone = job_i.done;
   assign ah_jerror = job_i.error;
-  assign ah_jcack = 1'b0;
+  assign ah_jcack = job_i.acknowledge;
   assign ah_jyield = 1'b0;
   assign ah_tbreq = 1'b0;
   assign ah_paren = 1'b1;

@@ -2,6 +2,7 @@
 package caper_psl_pkg;
 
   typedef logic [7:0] tag_t;
+  typedef logic [15:0] handle_t;
   typedef logic [63:0] word_t;
   // The byte at the lowest address is the most significant.
   typedef logic [511:0] half_line_t;
@@ -61,9 +62,17 @@ package caper_psl_pkg;
     JobStart    = 8'h90
   } job_opcode_e;
 
+  // The top 16 bits of an LLCMD's operand. The lowest 16 are the context's handle.
+  typedef enum logic [15:0] {
+    LlcmdTerminate = 16'd1,
+    LlcmdRemove    = 16'd2,
+    LlcmdAdd       = 16'd5
+  } llcmd_e;
+
   typedef struct packed {
     logic        valid;
     tag_t        tag;
+    handle_t     handle;
     ordering_e   ordering;
     opcode_e     opcode;
     logic [11:0] size;
@@ -107,6 +116,7 @@ package caper_psl_pkg;
   typedef struct packed {
     logic  running;
     logic  done;
+    logic  acknowledge;
     word_t error;
   } job_status_t;
 

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "runtime/error.hpp"
+#include "runtime/own_memory.hpp"
 
 namespace caper::detail {
 namespace {
@@ -44,15 +44,20 @@ auto Attachment::with_reason(Call call) {
   }
 }
 
-Attachment::Attachment(std::shared_ptr<const OpenCard> card, std::uint64_t wed)
-    : card_(std::move(card)), context_(*card_->card) {
-  at_attach_ = public_counts(context_.card().statistics(), context_.card().config().parameters);
+Attachment::Attachment(std::shared_ptr<const OpenCard> card, runtime::View view, std::uint64_t wed)
+    : card_(std::move(card)), context_(*card_->card, view) {
   try {
-    context_.attach(wed, std::min<unsigned>(card_->descriptor.interrupts, psl::kMaxInterrupts));
+    context_.attach(wed, std::min<unsigned>(card_->descriptor.interrupts, psl::kMaxInterrupts),
+                    runtime::own_memory());
   } catch (const runtime::Error&) {
     throw_if_failed();
     throw;
   }
+}
+
+std::uint32_t Attachment::own_registers() const {
+  if (place().view != runtime::View::Master) return 0;
+  return runtime::window_of(card_->layout, place().handle).offset;
 }
 
 std::uint64_t Attachment::access(const psl::MmioAccess& access) {
@@ -76,11 +81,8 @@ Statistics Attachment::statistics() {
 }
 
 Statistics Attachment::ask_for_statistics() {
-  return with_reason([&] {
-    context_.require_attached();
-    runtime::Card& card = context_.card();
-    return public_counts(card.statistics(&events()), card.config().parameters) - at_attach_;
-  });
+  return with_reason(
+      [&] { return public_counts(context_.statistics(), context_.card().config().parameters); });
 }
 
 Event Attachment::translate(const runtime::Event& event) {
@@ -131,6 +133,7 @@ void Attachment::throw_if_failed() {
 
 void Attachment::throw_why_over() {
   throw_if_failed();
+  if (events().is_cut_off()) throw DetachedError(name(), events().why_cut_off());
   const bool ended = events().ended() && !events().closed();
   throw DetachedError(name(), ended ? "the AFU has ended (ah_jdone), so nothing more will come"
                                     : "the AFU is detached");
@@ -143,7 +146,7 @@ bool Attachment::await(const std::function<bool()>& condition, Deadline& deadlin
   require_own_process();
   const auto advance = [this](psl::Cycle until) {
     try {
-      return context_.card().advance(until);
+      return context_.advance(until);
     } catch (const runtime::Error&) {
       return psl::kNever;
     }

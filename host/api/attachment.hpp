@@ -13,6 +13,7 @@ struct OpenCard {
   std::shared_ptr<runtime::Card> card;
   std::string name;  ///< The context of its errors.
   Descriptor descriptor;
+  psl::Descriptor layout{};
 };
 
 /// A Limit that has begun to run, and may span several waits.
@@ -27,10 +28,13 @@ class Attachment {
  public:
   enum class Watch : std::uint8_t { Memory, Events };
 
-  Attachment(std::shared_ptr<const OpenCard> card, std::uint64_t wed);
+  Attachment(std::shared_ptr<const OpenCard> card, runtime::View view, std::uint64_t wed);
 
   [[nodiscard]] const std::string& name() const { return card_->name; }
   runtime::Events& events() { return context_.events(); }
+  [[nodiscard]] const runtime::Place& place() const { return context_.place(); }
+  /// Where the context's own registers begin, among those that it reaches.
+  [[nodiscard]] std::uint32_t own_registers() const;
   void detach() noexcept;
 
   std::uint64_t access(const psl::MmioAccess& access);
@@ -60,7 +64,6 @@ class Attachment {
 
   std::shared_ptr<const OpenCard> card_;
   runtime::Context context_;
-  Statistics at_attach_;
   std::mutex detaching_;
   std::optional<Statistics> at_detach_;
 };

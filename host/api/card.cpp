@@ -22,7 +22,7 @@ std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
   wish.fast = options.speed == Speed::Fast;
   if (options.chaos_seed) wish.chaos = psl::ChaosKinds::all();
   wish.seed = options.chaos_seed.value_or(0);
-  return runtime::open_card(afu, wish, own_profile);
+  return runtime::open_card({afu, wish, own_profile, options.server});
 }
 
 /// For a runtime::Error, which has no words if the card has already printed them.
@@ -44,11 +44,14 @@ Card::Card(const std::string& afu, const CardOptions& options) {
       open.name += fmt::format(" under chaos with seed {}", parameters.seed);
     const psl::ConfigurationRecord record =
         open.card->record(0).value_or(psl::ConfigurationRecord{});
+    open.layout = open.card->descriptor();
+    const bool directed = open.layout.directed() && open.layout.directed_flaw() == nullptr;
     open.descriptor = {.vendor = record.vendor,
                        .device = record.device,
                        .class_code = record.class_code,
                        .revision = record.revision,
-                       .interrupts = open.card->descriptor().interrupts};
+                       .interrupts = open.layout.interrupts,
+                       .contexts = directed ? open.layout.processes : std::uint16_t{0}};
   } catch (const std::runtime_error& error) {
     throw OpenError(open.name, why_not(error, open.card.get()));
   }
@@ -59,11 +62,22 @@ const std::string& Card::name() const { return card_->card->name(); }
 
 const Descriptor& Card::descriptor() const { return card_->descriptor; }
 
-Context Card::attach(HostPtr<const void> wed) const {
+Context Card::attach(HostPtr<const void> wed) const { return attach_as(false, wed); }
+
+Context Card::attach_master(HostPtr<const void> wed) const { return attach_as(true, wed); }
+
+Context Card::attach_as(bool master, HostPtr<const void> wed) const {
+  using runtime::View;
+  const View usual =
+      card_->descriptor.contexts != 0 || !card_->layout.dedicated() ? View::Slave : View::Dedicated;
   try {
-    return Context(std::make_shared<detail::Attachment>(card_, wed.address()));
+    return Context(
+        std::make_shared<detail::Attachment>(card_, master ? View::Master : usual, wed.address()));
   } catch (const runtime::Error& error) {
     if (error.code() == EBUSY) throw BusyError(card_->name, "the card is attached already");
+    if (error.code() == ENOSPC) {
+      throw BusyError(card_->name, "the card has no context, or too few interrupts, left");
+    }
     if (card_->card->abandoned()) throw DetachedError(card_->name, detail::kInForkedChild);
     throw OpenError(card_->name, error.code() == EIO || *error.what() != '\0'
                                      ? why_not(error, card_->card.get())
@@ -86,12 +100,18 @@ detail::Attachment& Context::attachment() const {
   return *attachment_;
 }
 
+unsigned Context::handle() const { return attachment().place().handle; }
+
 std::uint64_t Context::access(std::uint32_t offset, std::size_t bytes,
                               std::optional<std::uint64_t> written) const {
   if (offset % bytes != 0 || offset >= psl::kMmioBytes) {
     throw std::invalid_argument(
         fmt::format("a register of {} bytes lies at a multiple of that, below 64 MiB, not at {:#x}",
                     bytes, offset));
+  }
+  if (const std::uint32_t window = attachment().place().window.bytes; offset >= window) {
+    throw std::invalid_argument(
+        fmt::format("the context's window has {} bytes, so no register at {:#x}", window, offset));
   }
   return attachment().access(
       {.data = written.value_or(0), .offset = offset, .read = !written, .doubleword = bytes == 8});

@@ -27,12 +27,14 @@ Ring::Ring(std::shared_ptr<Attachment> attachment, QueueOptions options)
   try {
     const std::uint64_t queue = reinterpret_cast<std::uintptr_t>(slots_.data()) +
                                 static_cast<unsigned>(std::countr_zero(options.depth));
-    attachment_->access({.data = queue, .offset = CAPER_REGISTER_QUEUE, .read = false});
-    if (attachment_->access({.offset = CAPER_REGISTER_QUEUE}) != queue) {
+    const std::uint32_t offset = attachment_->own_registers() + CAPER_REGISTER_QUEUE;
+    const bool has_registers = attachment_->place().window.bytes != 0;
+    if (has_registers) attachment_->access({.data = queue, .offset = offset, .read = false});
+    if (!has_registers || attachment_->access({.offset = offset}) != queue) {
       attachment_->throw_if_failed();
       throw OpenError(attachment_->name(),
-                      "the AFU has no job queue: that takes a JobAfu, or caper_shell or "
-                      "caper_job_queue in RTL");
+                      "the AFU has no job queue: that takes a JobAfu, or caper_shell, "
+                      "caper_job_queue or caper_window_jobs in RTL");
     }
   } catch (...) {
     attachment_->has_queue = false;
@@ -77,8 +79,9 @@ void Ring::ring_doorbell(std::uint64_t needed) {
   const std::lock_guard lock(doorbell_);
   if (rung_ >= needed) return;
   const std::uint64_t tail = tail_;
-  attachment_->access(
-      {.data = tail & 0xFFFF'FFFF, .offset = CAPER_REGISTER_QUEUE_TAIL, .read = false});
+  attachment_->access({.data = tail & 0xFFFF'FFFF,
+                       .offset = attachment_->own_registers() + CAPER_REGISTER_QUEUE_TAIL,
+                       .read = false});
   rung_ = tail;
 }
 

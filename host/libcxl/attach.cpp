@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "libcxl/handles.hpp"
+#include "runtime/own_memory.hpp"
 
 namespace caper::cxl {
 namespace {
@@ -27,7 +28,8 @@ void attach(cxl_afu_h* handle, Work& work) {
   }
   require(interrupts <= most, ENOSPC);
 
-  device.context.attach(work.work_element_descriptor, static_cast<unsigned>(interrupts));
+  device.context.attach(work.work_element_descriptor, static_cast<unsigned>(interrupts),
+                        runtime::own_memory());
   device.attaching_thread = gettid();
   if ((work.flags & CXL_START_WORK_TID) != 0) work.tid = static_cast<__u16>(gettid());
 }

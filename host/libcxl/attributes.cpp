@@ -39,13 +39,26 @@ long modes(Card& card) {
          (descriptor.directed() ? CXL_MODE_DIRECTED : 0);
 }
 
-[[noreturn]] long only_for_a_master(Card& /*card*/) { throw Error(ENODEV); }
+bool is_open_as(cxl_afu_h* afu, runtime::View view) {
+  const std::shared_ptr<Afu> found = find(afu);
+  return found->device && found->device->context.place().view == view;
+}
+
+int get_for_master(cxl_afu_h* afu, long* valp, std::uint32_t runtime::Window::* field) {
+  return get(afu, valp, [&](Card& card) {
+    require(is_open_as(afu, runtime::View::Master), ENODEV);
+    return runtime::window_of(card.descriptor(), 0).*field;
+  });
+}
 
 }  // namespace
 }  // namespace caper::cxl
 
 using namespace caper::cxl;
 using caper::psl::ConfigurationRecord;
+using caper::runtime::Mode;
+using caper::runtime::View;
+using caper::runtime::Window;
 
 int cxl_get_api_version(cxl_afu_h* afu, long* valp) {
   return get_constant(afu, valp, long{CXL_KERNEL_API_VERSION});
@@ -84,11 +97,19 @@ int cxl_set_irqs_max(cxl_afu_h* afu, long value) {
 }
 
 int cxl_get_mmio_size(cxl_afu_h* afu, long* valp) {
-  return get_constant(afu, valp, long{caper::psl::kMmioBytes});
+  return get(afu, valp, [afu](Card& card) {
+    const std::uint64_t window = caper::runtime::window_of(card.descriptor(), 0).bytes;
+    const bool whole = is_open_as(afu, View::Master) || is_open_as(afu, View::Dedicated);
+    return whole || window == 0 ? caper::psl::kMmioBytes : window;
+  });
 }
 
 int cxl_get_mode(cxl_afu_h* afu, long* valp) {
-  return get(afu, valp, [](Card& card) { return modes(card) & CXL_MODE_DEDICATED; });
+  return get(afu, valp, [](Card& card) {
+    const Mode mode = card.mode();
+    return mode == Mode::None ? 0
+                              : (mode == Mode::Directed ? CXL_MODE_DIRECTED : CXL_MODE_DEDICATED);
+  });
 }
 
 int cxl_get_modes_supported(cxl_afu_h* afu, long* valp) { return get(afu, valp, modes); }
@@ -97,9 +118,7 @@ int cxl_set_mode(cxl_afu_h* afu, long value) {
   return boundary([&] {
     Card& card = find(afu)->its_card();
     require(value == CXL_MODE_DEDICATED || value == CXL_MODE_DIRECTED, EINVAL);
-    require(!card.claimed(), EBUSY);
-    require((modes(card) & value) != 0, EINVAL);
-    if (value == CXL_MODE_DIRECTED) throw Error(ENOTSUP, "Caper serves dedicated mode only");
+    card.set_mode(value == CXL_MODE_DIRECTED ? Mode::Directed : Mode::Dedicated);
   });
 }
 
@@ -116,9 +135,13 @@ int cxl_set_prefault_mode(cxl_afu_h* afu, cxl_prefault_mode value) {
   });
 }
 
-int cxl_get_pp_mmio_len(cxl_afu_h* afu, long* valp) { return get(afu, valp, only_for_a_master); }
+int cxl_get_pp_mmio_len(cxl_afu_h* afu, long* valp) {
+  return get_for_master(afu, valp, &Window::bytes);
+}
 
-int cxl_get_pp_mmio_off(cxl_afu_h* afu, long* valp) { return get(afu, valp, only_for_a_master); }
+int cxl_get_pp_mmio_off(cxl_afu_h* afu, long* valp) {
+  return get_for_master(afu, valp, &Window::offset);
+}
 
 int cxl_get_base_image(cxl_adapter_h* adapter, long* valp) {
   return get_constant(adapter, valp, 0L);

@@ -14,9 +14,10 @@ constexpr __u16 kFailedRead = 0xFFFF;
 constexpr __u64 kDsisrMiss = 0x4000'0000'4000'0000;
 constexpr __u64 kDsisrStore = 0x0200'0000;
 
-cxl_event encode(const Event& event) {
+cxl_event encode(const Event& event, std::uint16_t handle) {
   cxl_event out;
   std::memset(&out, 0, sizeof out);
+  out.header.process_element = handle;
   std::size_t size = 0;
   switch (event.kind) {
     case Event::Kind::Interrupt:
@@ -40,12 +41,6 @@ cxl_event encode(const Event& event) {
   return out;
 }
 
-runtime::Events& attached_events(const Afu& afu) {
-  runtime::Context& context = afu.opened().context;
-  context.require_attached();
-  return context.events();
-}
-
 }  // namespace
 }  // namespace caper::cxl
 
@@ -66,7 +61,9 @@ int cxl_read_event(cxl_afu_h* afu, cxl_event* event) {
   return boundary([&] {
     required(event).header = {.type = kFailedRead, .size = 0, .process_element = 0, .reserved1 = 0};
     const std::shared_ptr<Afu> found = find(afu);
-    const cxl_event taken = encode(attached_events(*found).take());
+    caper::runtime::Context& context = found->opened().context;
+    context.require_attached();
+    const cxl_event taken = encode(context.events().take(), context.place().handle);
     std::memcpy(event, &taken, taken.header.size);
   });
 }

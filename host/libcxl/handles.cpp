@@ -67,7 +67,7 @@ int Device::adopt(int fd) {
 
 Device& Afu::opened(int code) const {
   require(device != nullptr, code);
-  device->context.card().require_own_process();
+  device->context.require_card();
   return *device;
 }
 

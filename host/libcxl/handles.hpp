@@ -19,7 +19,7 @@ struct Adapter {
 /// An open device, which more than one handle may share.
 class Device {
  public:
-  explicit Device(runtime::Card& card) : context(card) {}
+  Device(runtime::Card& card, runtime::View view) : context(card, view) {}
 
   /// Keeps `fd` open for as long as the device, and returns it. It may be one already adopted.
   int adopt(int fd);
@@ -40,7 +40,7 @@ struct Afu {
   int fd = -1;
   std::atomic<Mapping> mapping{Mapping::None};
 
-  /// Throws `code` unless open, and EIO in a forked child.
+  /// Throws `code` unless open, and EIO in a forked child or once the card's server has gone.
   Device& opened(int code = EINVAL) const;
   [[nodiscard]] runtime::Card& its_card() const;
 };

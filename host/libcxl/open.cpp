@@ -11,21 +11,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string device_name(unsigned card) { return fmt::format("afu{}.0d", card); }
+using runtime::View;
+
+std::string device_name(unsigned card, View view) {
+  return fmt::format("afu{}.0{}", card, *runtime::kViewNames.at(static_cast<std::size_t>(view)));
+}
 
 cxl_afu_h* add_open_handle(unsigned card, std::shared_ptr<Device> device, int fd) {
   auto afu = std::make_shared<Afu>();
   afu->card = card;
-  afu->name = device_name(card);
+  afu->name = device_name(card, device->context.place().view);
   afu->fd = fd;
   afu->device = std::move(device);
   return add_handle(std::move(afu));
 }
 
-cxl_afu_h* open_card(unsigned card) {
-  const auto device = std::make_shared<Device>(runtime::card(card));
+cxl_afu_h* open_card(unsigned card, View view) {
+  const auto device = std::make_shared<Device>(runtime::card(card), view);
   return add_open_handle(card, device,
                          device->adopt(device->context.events().duplicate_descriptor()));
+}
+
+cxl_afu_h* open_device_file(unsigned card, View view) {
+  const psl::Descriptor descriptor = runtime::card(card).descriptor();
+  const bool has_other_mode_only = view == View::Dedicated ? !descriptor.dedicated() && descriptor.directed()
+                                                           : descriptor.dedicated() && !descriptor.directed();
+  try {
+    return open_card(card, view);
+  } catch (const Error& error) {
+    // Linux makes the devices of the AFU's mode only.
+    throw Error(has_other_mode_only ? ENOENT : error.code(), error.what());
+  }
 }
 
 // By hand, because the device that a link names doesn't exist.
@@ -45,13 +61,16 @@ cxl_afu_h* open_path(const char* path) {
   require(*path != '\0', ENOENT);
   const fs::path wanted = follow_links(path);
   for (unsigned card = 0; card < cards; ++card) {
-    if (wanted == fs::path(CXL_DEV_DIR) / device_name(card)) return open_card(card);
+    for (const View view : {View::Dedicated, View::Master, View::Slave}) {
+      if (wanted == fs::path(CXL_DEV_DIR) / device_name(card, view)) return open_device_file(card, view);
+    }
   }
   std::error_code ignored;
-  throw Error(fs::exists(wanted, ignored) ? ENODEV : ENOENT,
-              fmt::format("the program opens {}, but the {} {}/{}", path,
-                          cards == 1 ? "only device is" : "devices are /dev/cxl/afu0.0d to",
-                          CXL_DEV_DIR, device_name(cards - 1)));
+  throw Error(
+      fs::exists(wanted, ignored) ? ENODEV : ENOENT,
+      fmt::format("the program opens {}, but the {} {}/{} (with m or s for d in directed mode)",
+                  path, cards == 1 ? "only device is" : "devices are /dev/cxl/afu0.0d to",
+                  CXL_DEV_DIR, device_name(cards - 1, View::Dedicated)));
 }
 
 }  // namespace
@@ -66,8 +85,9 @@ cxl_afu_h* cxl_afu_open_dev(char* path) {
 cxl_afu_h* cxl_afu_open_h(cxl_afu_h* afu, cxl_views view) {
   return boundary([&] {
     const unsigned card = find(afu)->card;
-    require(view == CXL_VIEW_DEDICATED, ENODEV);
-    return open_card(card);
+    if (view == CXL_VIEW_DEDICATED) return open_card(card, View::Dedicated);
+    require(view == CXL_VIEW_MASTER || view == CXL_VIEW_SLAVE, ENODEV);
+    return open_card(card, view == CXL_VIEW_MASTER ? View::Master : View::Slave);
   });
 }
 
@@ -93,7 +113,7 @@ int cxl_afu_fd(cxl_afu_h* afu) {
 }
 
 int cxl_afu_get_process_element(cxl_afu_h* afu) {
-  return boundary([&] { find(afu)->opened(); });
+  return boundary([&] { return int{find(afu)->opened().context.place().handle}; });
 }
 
 int cxl_afu_sysfs_pci(cxl_afu_h* afu, char** pathp) {

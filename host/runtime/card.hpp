@@ -1,20 +1,39 @@
+// A card as a program sees it, wherever it is simulated. Thread-safe. Calls block for the cycles
+// they take, and throw Error: EIO if the AFU has halted, the card has stopped, or this is a forked
+// child of the process that made it.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
-#include <mutex>
 #include <optional>
 
-#include "psl/descriptor.hpp"
-#include "runtime/mailbox.hpp"
-#include "runtime/simulation.hpp"
+#include "runtime/card_config.hpp"
+#include "runtime/error.hpp"
+#include "runtime/events.hpp"
+#include "runtime/inbox.hpp"
 
 namespace caper::runtime {
 
-/// A card with one AFU, simulated by a thread of this process. Thread-safe. Calls block for the
-/// cycles they take, and throw Error: EIO if the AFU has halted, the card has stopped, or this is
-/// a forked child of the process that made it.
+/// An open context's place on a card.
+class Seat {
+ public:
+  Seat() = default;
+  Seat(const Seat&) = delete;
+  Seat& operator=(const Seat&) = delete;
+  virtual ~Seat() = default;
+
+  [[nodiscard]] virtual const Place& place() const = 0;
+  /// The seat fills in the handle and the counts.
+  virtual void attach(psl::Attachment attachment) = 0;
+  virtual std::uint64_t access(const psl::MmioAccess& access) = 0;
+  /// Since the attach, with the tail of a finished job run to its end.
+  virtual psl::Statistics statistics() = 0;
+  /// Runs the clock some way towards `deadline`, however idle the AFU is. Returns the cycle that it
+  /// has reached, or kNever if nothing more will happen.
+  virtual psl::Cycle advance(psl::Cycle deadline) = 0;
+  /// Called once. When it returns, the place is free and the AFU touches the memory no more.
+  virtual void leave(bool attached) noexcept = 0;
+};
+
 class Card {
  public:
   /// What Linux lets a program set for an AFU.
@@ -23,61 +42,49 @@ class Card {
     std::atomic<psl::Prefault> prefault{psl::Prefault::None};
   };
 
-  explicit Card(CardConfig config);
+  explicit Card(CardConfig config) : config_(std::move(config)) {}
   Card(const Card&) = delete;
   Card& operator=(const Card&) = delete;
-  ~Card();
+  virtual ~Card() = default;
 
   [[nodiscard]] const std::string& name() const { return config_.name; }
   [[nodiscard]] const CardConfig& config() const { return config_; }
   Settings& settings() { return settings_; }
 
-  /// Powers the AFU on at the first call. ENODEV if the link doesn't come up coherent.
-  psl::Descriptor descriptor();
+  /// ENODEV if the link doesn't come up coherent.
+  virtual psl::Descriptor descriptor() = 0;
   /// Nothing if the descriptor has no such record within reach.
-  std::optional<psl::ConfigurationRecord> record(std::uint64_t index);
-  std::uint64_t read_descriptor_word(std::uint32_t offset);
+  virtual std::optional<psl::ConfigurationRecord> record(std::uint64_t index) {
+    const psl::Descriptor layout = descriptor();
+    if (!layout.has_record(index)) return std::nullopt;
+    return psl::read_record(layout, index,
+                            [this](std::uint32_t offset) { return read_descriptor_word(offset); });
+  }
+  virtual std::uint64_t read_descriptor_word(std::uint32_t offset) = 0;
 
-  /// Takes the card's one context, or throws EBUSY. An AFU that has halted is powered on afresh.
-  void claim();
-  void release() noexcept { claimed_.store(false); }
-  [[nodiscard]] bool claimed() const { return claimed_.load(); }
+  // These three fail as those of Seating do.
+  virtual Mode mode() = 0;
+  virtual void set_mode(Mode mode) = 0;
+  /// An AFU that has halted is powered on afresh.
+  virtual std::unique_ptr<Seat> open(View view, std::shared_ptr<Events> events) = 0;
+  /// A slave's, if the card is in directed mode.
+  View usual_view() { return mode() == Mode::Directed ? View::Slave : View::Dedicated; }
 
-  void attach(const Attach& attach);
-  /// When it returns, the AFU touches the program's memory no more.
-  void detach() noexcept;
-  /// `asker` is as for a Request.
-  std::uint64_t access(const psl::MmioAccess& access, const Events* asker = nullptr);
-  /// With the tail of a finished job run to its end.
-  psl::Statistics statistics(const Events* asker = nullptr);
-  /// Runs the clock some way towards `deadline`, however idle the AFU is. Returns the cycle that it
-  /// has reached, or kNever if nothing more will happen.
-  psl::Cycle advance(psl::Cycle deadline);
-
-  /// Ends the simulation for good. Safe in a signal handler.
-  void stop() noexcept;
-  /// False if the thread has not ended.
-  bool join() noexcept;
-  /// For a forked child, where the thread doesn't exist and any lock may be held.
-  void abandon() noexcept { abandoned_.store(true); }
-  void require_own_process() const;
+  /// For good. Safe in a signal handler.
+  virtual void stop() noexcept = 0;
+  /// False if a thread of it has not ended.
+  virtual bool join() noexcept = 0;
+  /// For a forked child, where its threads don't exist and any lock may be held.
+  virtual void abandon() noexcept { abandoned_.store(true); }
   [[nodiscard]] bool abandoned() const { return abandoned_.load(std::memory_order_relaxed); }
+  void require_own_process() const {
+    if (abandoned()) throw Error(EIO);
+  }
 
  private:
-  static void* simulate(void* card);
-  std::uint64_t call(const Request& request);
-
   CardConfig config_;
-  Mailbox mailbox_;
-  // Only its thread uses it. On that thread's stack, a forked child's leak check would miss it.
-  Simulation simulation_{config_, mailbox_};
   Settings settings_;
-  pthread_t thread_{};
-  std::atomic<bool> joined_{false};
   std::atomic<bool> abandoned_{false};
-  std::atomic<bool> claimed_{false};
-  std::mutex discovery_;
-  std::optional<psl::Descriptor> descriptor_;
 };
 
 }  // namespace caper::runtime

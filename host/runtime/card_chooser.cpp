@@ -1,7 +1,7 @@
 #include "runtime/card_chooser.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstdlib>
@@ -9,6 +9,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
+#include "served/visit.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -30,6 +31,11 @@ __attribute__((constructor)) void find_builtin_directory() { builtin_directory()
 
 fs::path module_file(const std::string& spec) {
   return fs::absolute(find_afu(spec, builtin_directory()));
+}
+
+/// A server and its clients may be in different folders, and one may name the module's source.
+bool names_same_afu(const fs::path& one, const fs::path& other) {
+  return one.stem() == other.stem();
 }
 
 }  // namespace
@@ -66,32 +72,85 @@ const std::vector<fs::path>& CardChooser::numbered() {
   return numbered_ = std::move(modules);
 }
 
-CardConfig CardChooser::for_number(unsigned index) {
-  const fs::path& module = numbered().at(index);
-  return run_ != nullptr ? under_run(index) : alone(fmt::format("card{}", index), module);
+std::string CardChooser::chosen_server() {
+  if (run() != nullptr) return run_->server.str();
+  const char* socket = ::secure_getenv("CAPER_SERVER");
+  return socket != nullptr ? socket : "";
 }
 
-CardConfig CardChooser::for_name(const std::string& spec, const psl::Parameters& wish,
-                                 bool own_profile) {
-  if (run() == nullptr) {
-    CardConfig config = alone(fs::path(spec).filename(), module_file(spec));
-    config.parameters = wish;
+unsigned CardChooser::numbered_count() {
+  const std::string server = chosen_server();
+  if (run_ != nullptr || server.empty()) return static_cast<unsigned>(numbered().size());
+  if (served_count_ == 0) {
+    served_count_ = static_cast<unsigned>(served::cards_of_server(server).size());
+  }
+  return served_count_;
+}
+
+CardConfig CardChooser::for_number(unsigned index) {
+  const std::string name = fmt::format("card{}", index);
+  const std::string server = chosen_server();
+  if (run_ != nullptr) return under_run(index);
+  return server.empty() ? alone(name, numbered().at(index)) : from_server(name, {server, index});
+}
+
+CardConfig CardChooser::from_server(std::string name, const ServedAt& at) {
+  return {.name = std::move(name),
+          .record = &private_records_.emplace_back(),
+          .served = ServedAt{fs::absolute(at.socket), at.card}};
+}
+
+CardConfig CardChooser::on_server(const std::string& socket, const std::string& spec) {
+  std::vector<std::string> specs;
+  for (const served::CardFacts& card : served::cards_of_server(socket)) {
+    specs.push_back(card.spec.str());
+  }
+  const auto found = std::ranges::find_if(
+      specs, [&](const std::string& served) { return names_same_afu(served, spec); });
+  if (found == specs.end()) {
+    throw Error(ENODEV, fmt::format("the server at {} has no such AFU, only {}", socket,
+                                    fmt::join(specs, ", ")));
+  }
+  return from_server(fs::path(spec).filename(),
+                     {socket, static_cast<unsigned>(found - specs.begin())});
+}
+
+unsigned CardChooser::index_in_run(const std::string& spec) {
+  const bool served = !run_->server.str().empty();
+  for (unsigned index = 0; served && index < run_->chosen_cards; ++index) {
+    if (names_same_afu(run_->cards.at(index).spec.str(), spec)) return index;
+  }
+  const auto index = static_cast<unsigned>(std::ranges::find(names_, spec) - names_.begin());
+  if (index >= run_->chosen_cards && served) {
+    throw Error(ENODEV,
+                fmt::format("the server at {} has no card left for it", run_->server.str()));
+  }
+  if (index >= run_->chosen_cards) return add_to_run(spec, module_file(spec));
+  if (index == names_.size()) names_.push_back(spec);
+  return index;
+}
+
+CardConfig CardChooser::for_name(const CardWish& wish) {
+  const std::string server = chosen_server();
+  // A run that has chosen no card has nothing to put in the place of the program's server.
+  if (!wish.server.empty() && (run_ == nullptr || run_->chosen_cards == 0)) {
+    return on_server(wish.server, wish.spec);
+  }
+  if (run_ == nullptr && !server.empty()) return on_server(server, wish.spec);
+  if (run_ == nullptr) {
+    CardConfig config = alone(fs::path(wish.spec).filename(), module_file(wish.spec));
+    config.parameters = wish.parameters;
     return config;
   }
-  auto index = static_cast<unsigned>(std::ranges::find(names_, spec) - names_.begin());
-  if (index >= run_->chosen_cards) {
-    index = add_to_run(spec, module_file(spec));
-  } else if (index == names_.size()) {
-    names_.push_back(spec);
-  }
+  const unsigned index = index_in_run(wish.spec);
   CardConfig config = under_run(index);
   config.name += fmt::format(" ({})", fs::path(run_->cards[index].spec.str()).filename().string());
-  if (!run_->speed_is_chosen) config.parameters.fast = wish.fast;
-  if (!config.parameters.chaos.any() && wish.chaos.any()) {
-    config.parameters.chaos = wish.chaos;
-    config.parameters.seed = wish.seed;
+  if (!run_->speed_is_chosen) config.parameters.fast = wish.parameters.fast;
+  if (!config.parameters.chaos.any() && wish.parameters.chaos.any()) {
+    config.parameters.chaos = wish.parameters.chaos;
+    config.parameters.seed = wish.parameters.seed;
   }
-  if (own_profile && !std::exchange(told_of_profile_, true)) {
+  if (wish.own_profile && !std::exchange(told_of_profile_, true)) {
     say(config.name + ": the program's profile is set aside for that of `caper run`");
   }
   return config;
@@ -116,17 +175,7 @@ unsigned CardChooser::add_to_run(const std::string& spec, const fs::path& module
 }
 
 CardConfig CardChooser::under_run(unsigned index) {
-  CardSetup& setup = run_->cards[index];
-  CardConfig config{.name = fmt::format("card{}", index),
-                    .module = &load_module(setup.module.str()),
-                    .parameters = run_->parameters,
-                    .bursts = run_->logs_bursts ? &run_->bursts : nullptr,
-                    .wave_setup = setup.wave.str().empty() ? nullptr : &setup,
-                    .wave_from = run_->wave_from,
-                    .wave_to = run_->wave_to};
-  // So that twin cards don't make the same choices, nor one seed's card 1 those of another's card
-  // 0.
-  config.parameters.seed += std::uint64_t{index} << 48;
+  CardConfig config = config_of(*run_, index);
   if (const auto spare = std::ranges::find(spare_records_, index, &CardRecord::card);
       spare != spare_records_.end()) {
     config.record = *spare;

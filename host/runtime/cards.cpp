@@ -7,10 +7,10 @@
 #include <list>
 #include <set>
 
-#include "runtime/card_chooser.hpp"
-#include "runtime/error.hpp"
+#include "runtime/local_card.hpp"
 #include "runtime/shared_fabric.hpp"
 #include "runtime/signal_chain.hpp"
+#include "served/remote_card.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -22,7 +22,7 @@ struct Process {
   CardChooser chooser;
   /// A forked child makes its own: the parent's may be locked, and lists the parent's cards.
   std::list<SharedFabric> fabrics{1};
-  std::list<Card> cards;
+  std::list<std::unique_ptr<Card>> cards;
   std::array<Card*, kMaxCards> numbered{};
   std::set<const psl::Module*> modules;
 };
@@ -85,6 +85,14 @@ std::atomic<Card*>* slot_of(const Card* card) {
                            [](const std::atomic<Card*>& slot) { return slot.load(); });
 }
 
+std::unique_ptr<Card> make_card(CardConfig config) {
+  if (!config.served) return std::make_unique<LocalCard>(std::move(config));
+  const served::Visit visit = served::visit_server(
+      config.served->socket, {.card = static_cast<std::uint8_t>(config.served->card)});
+  config.parameters = visit.welcome.facts.parameters;
+  return std::make_unique<served::RemoteCard>(std::move(config), visit.welcome.facts);
+}
+
 Card& start_card(Process& self, CardConfig config) {
   std::atomic<Card*>* slot = slot_of(nullptr);
   if (slot == running_cards.end()) {
@@ -95,7 +103,14 @@ Card& start_card(Process& self, CardConfig config) {
   // For exit() from another thread. It comes after loading, to precede the module's destructors.
   if (self.modules.insert(config.module).second) std::atexit(stop_cards_at_exit);
   config.fabric = &self.fabrics.back();
-  Card& made = self.cards.emplace_back(std::move(config));
+  CardRecord& record = *config.record;
+  try {
+    self.cards.push_back(make_card(std::move(config)));
+  } catch (...) {
+    self.chooser.give_back(record);
+    throw;
+  }
+  Card& made = *self.cards.back();
   slot->store(&made);
   return made;
 }
@@ -108,7 +123,7 @@ void close_card(Card* card) {
   slot_of(card)->store(nullptr);
   if (process_is_ending) return;
   CardRecord& record = *card->config().record;
-  self.cards.remove_if([card](const Card& other) { return &other == card; });
+  self.cards.remove_if([card](const auto& other) { return other.get() == card; });
   self.chooser.give_back(record);
 }
 
@@ -127,11 +142,10 @@ Card& card(unsigned index) {
   return *known;
 }
 
-std::shared_ptr<Card> open_card(const std::string& spec, const psl::Parameters& wish,
-                                bool own_profile) {
+std::shared_ptr<Card> open_card(const CardWish& wish) {
   Process& self = process();
   std::unique_lock lock(self.mutex);
-  Card& made = start_card(self, self.chooser.for_name(spec, wish, own_profile));
+  Card& made = start_card(self, self.chooser.for_name(wish));
   lock.unlock();
   return {&made, close_card};
 }

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "runtime/card.hpp"
+#include "runtime/card_chooser.hpp"
 
 namespace caper::runtime {
 
-/// How many `caper run` or CAPER_AFU has chosen: at least 1, or an Error says how to choose one.
+/// How many `caper run` or the environment has chosen: at least 1, or an Error says how to choose
+/// one.
 unsigned card_count();
 
 /// For an index below card_count(). It is made at first use, and lasts as long as the process.
@@ -14,7 +16,6 @@ Card& card(unsigned index);
 
 /// A new card, as the program wishes unless `caper run` says otherwise. It stops with its last
 /// owner.
-std::shared_ptr<Card> open_card(const std::string& spec, const psl::Parameters& wish,
-                                bool own_profile);
+std::shared_ptr<Card> open_card(const CardWish& wish);
 
 }  // namespace caper::runtime

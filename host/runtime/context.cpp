@@ -1,51 +1,52 @@
 #include "runtime/context.hpp"
 
-#include <fmt/core.h>
-
-#include <cerrno>
-
-#include "runtime/error.hpp"
-#include "runtime/own_memory.hpp"
-
 namespace caper::runtime {
 
-Context::Context(Card& card) : card_(card) {
-  const psl::Descriptor descriptor = card.descriptor();
-  if (!descriptor.dedicated()) {
-    throw Error(ENODEV, fmt::format("{}: the descriptor's req_prog_model is {:#06x}, without "
-                                    "dedicated mode (0x0010), the only one that Caper serves",
-                                    card.name(), descriptor.programming_model));
-  }
-  card.claim();
-}
-
-void Context::attach(std::uint64_t wed, unsigned interrupts) {
-  card_.require_own_process();
-  const Attach request{{.memory = &own_memory(),
-                        .wed = wed,
-                        .interrupts = interrupts,
-                        .prefault = card_.settings().prefault},
-                       events_};
+void Context::attach(std::uint64_t wed, unsigned interrupts, psl::AddressSpace& memory) {
+  require_card();
   const std::lock_guard lock(transition_);
   // Attached even if the start fails, since the AFU may leave an event that says why.
   State expected = State::Open;
   if (!state_.compare_exchange_strong(expected, State::Attached)) throw Error(EIO);
   try {
-    card_.attach(request);
-  } catch (...) {
-    events_->close();
+    seat_->attach({.memory = &memory,
+                   .wed = wed,
+                   .interrupts = interrupts,
+                   .prefault = card_.settings().prefault});
+  } catch (const Error& error) {
+    // Too many interrupts: the program may ask for fewer.
+    if (error.code() == ENOSPC) {
+      state_ = State::Open;
+    } else {
+      events_->close();
+    }
     throw;
   }
 }
 
-void Context::require_attached() const {
+void Context::require_card() const {
   card_.require_own_process();
+  if (events_->is_cut_off()) throw Error(EIO);
+}
+
+void Context::require_attached() const {
+  require_card();
   if (state_.load(std::memory_order_acquire) != State::Attached) throw Error(EIO);
 }
 
 std::uint64_t Context::access(const psl::MmioAccess& access) {
   require_attached();
-  return card_.access(access, events_.get());
+  return seat_->access(access);
+}
+
+psl::Statistics Context::statistics() {
+  require_attached();
+  return seat_->statistics();
+}
+
+psl::Cycle Context::advance(psl::Cycle deadline) {
+  require_attached();
+  return seat_->advance(deadline);
 }
 
 void Context::close() noexcept {
@@ -53,9 +54,8 @@ void Context::close() noexcept {
   const std::lock_guard lock(transition_);
   const State before = state_.exchange(State::Closed);
   if (before == State::Closed) return;
-  if (before != State::Open) card_.detach();
+  seat_->leave(before == State::Attached);
   events_->close();
-  card_.release();
 }
 
 }  // namespace caper::runtime

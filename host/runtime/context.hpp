@@ -4,27 +4,32 @@
 #include <memory>
 
 #include "runtime/card.hpp"
-#include "runtime/events.hpp"
 #include "runtime/reentrant_lock.hpp"
 
 namespace caper::runtime {
 
-/// A program's hold on a dedicated-mode AFU, from open to close. Thread-safe; calls throw Error.
+/// A program's hold on an AFU, from open to close. Thread-safe; calls throw Error.
 class Context {
  public:
-  explicit Context(Card& card);
+  Context(Card& card, View view) : card_(card), seat_(card.open(view, events_)) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { close(); }
 
   Card& card() { return card_; }
+  [[nodiscard]] const Place& place() const { return seat_->place(); }
 
-  /// Resets and starts the AFU, and returns once it runs. EIO the second time.
-  void attach(std::uint64_t wed, unsigned interrupts);
-  /// Throws EIO unless attached, and in this process.
+  /// Returns once the AFU runs for this context. EIO the second time.
+  void attach(std::uint64_t wed, unsigned interrupts, psl::AddressSpace& memory);
+  /// Throws EIO in a forked child, and once a served card is out of reach.
+  void require_card() const;
+  /// The same, and unless attached.
   void require_attached() const;
 
+  // As for a Seat.
   std::uint64_t access(const psl::MmioAccess& access);
+  psl::Statistics statistics();
+  psl::Cycle advance(psl::Cycle deadline);
   Events& events() { return *events_; }
 
   /// Detaches. Calls blocked in other threads fail with EIO.
@@ -35,6 +40,7 @@ class Context {
 
   Card& card_;
   std::shared_ptr<Events> events_ = std::make_shared<Events>();
+  std::unique_ptr<Seat> seat_;
   ReentrantLock transition_;
   std::atomic<State> state_{State::Open};
 };

@@ -20,6 +20,9 @@ class Error : public std::runtime_error {
 /// Prints "caper: " and a line to stderr, without stdio's lock.
 void say(std::string_view message);
 
+/// A name may hold a line break or a terminal's control codes.
+std::string on_one_line(std::string text);
+
 std::string errno_text(int code);
 
 }  // namespace caper::runtime

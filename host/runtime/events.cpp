@@ -75,6 +75,13 @@ void Events::close() {
   note_change();
 }
 
+void Events::cut_off(const std::string& reason) {
+  if (is_cut_off()) return;
+  why_cut_off_ = reason;
+  cut_off_ = true;
+  close();
+}
+
 void Events::note_end() {
   if (!ended_.exchange(true)) note_change();
 }

@@ -10,21 +10,14 @@
 #include <set>
 #include <string>
 
+#include "runtime/event_sink.hpp"
 #include "runtime/unique_fd.hpp"
 
 namespace caper::runtime {
 
-struct Event {
-  enum class Kind : std::uint8_t { Interrupt, Fault, AfuError };
-  Kind kind = Kind::Interrupt;
-  bool store = false;
-  std::uint64_t value = 0;  ///< The number, the address or the code.
-  std::string cause{};
-};
-
 /// A context's pending events, kept as Linux keeps them: each interrupt once, one fault and one
 /// error, taken in that order. Thread-safe.
-class Events {
+class Events final : public EventSink {
  public:
   Events();
 
@@ -32,13 +25,15 @@ class Events {
   [[nodiscard]] int duplicate_descriptor() const;
   [[nodiscard]] bool is_descriptor(int fd) const;
 
-  void post(const Event& event);
-  /// No event will follow those already pending.
-  void close();
+  void post(const Event& event) override;
+  void note_end() override;
+  void close() override;
+  /// Closes, because the card is out of reach for this reason.
+  void cut_off(const std::string& reason);
 
   [[nodiscard]] bool pending() const { return pending_.load(); }
   [[nodiscard]] bool closed() const { return closed_.load(); }
-  [[nodiscard]] bool has_waiter() const { return waiters_.load() != 0; }
+  [[nodiscard]] bool has_waiter() const override { return waiters_.load() != 0; }
 
   /// Blocks as read() does. Throws Error: EAGAIN, EINTR, or EIO once closed and empty.
   Event take();
@@ -47,7 +42,9 @@ class Events {
 
   /// The first AFU error, whether or not it has been taken.
   [[nodiscard]] std::optional<Event> failure();
-  void note_end();
+  [[nodiscard]] bool is_cut_off() const { return cut_off_.load(); }
+  /// Once it is cut off.
+  [[nodiscard]] const std::string& why_cut_off() const { return why_cut_off_; }
   [[nodiscard]] bool ended() const { return ended_.load(); }
   /// That interrupt then counts as a change, but is not kept. 0 is none.
   void absorb(std::uint64_t interrupt) { absorbed_ = interrupt; }
@@ -70,6 +67,7 @@ class Events {
   std::atomic<unsigned> waiters_{0};
   std::atomic<bool> pending_{false};
   std::atomic<bool> closed_{false};
+  std::atomic<bool> cut_off_{false};
   std::atomic<bool> ended_{false};
   std::atomic<bool> failed_{false};
   std::atomic<std::uint64_t> absorbed_{0};
@@ -80,6 +78,7 @@ class Events {
   std::optional<Event> fault_;
   std::optional<Event> error_;
   std::optional<Event> failure_;
+  std::string why_cut_off_;
 };
 
 }  // namespace caper::runtime

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "runtime/futex.hpp"
+#include "runtime/threads.hpp"
 #include "runtime/tsan.hpp"
 
 namespace caper::runtime {
@@ -12,14 +13,6 @@ namespace {
 constexpr int kSpins = 2000;
 
 thread_local const Mailbox* volatile inside = nullptr;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 

@@ -5,53 +5,34 @@
 #include <cstdint>
 #include <mutex>
 
-#include "psl/statistics.hpp"
+#include "runtime/inbox.hpp"
 
 namespace caper::runtime {
 
-struct Attach;
-class Events;
-
-struct Request {
-  enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio, Statistics, Advance };
-  Kind kind = Kind::Mmio;
-  psl::MmioAccess mmio{};
-  const Attach* attach = nullptr;
-  psl::Statistics* statistics = nullptr;
-  psl::Cycle deadline = 0;
-  /// Those of the context that asks. If another has attached meanwhile, the request fails.
-  const Events* asker = nullptr;
-};
-
-struct Reply {
-  bool ok = false;
-  std::uint64_t data = 0;
-};
-
 /// Carries one request at a time from any host thread to the card's thread. While both are
 /// running on their own cores, a round trip makes no system call.
-class Mailbox {
+class Mailbox final : public Inbox {
  public:
   // Host side
 
-  /// Blocks for the reply. It is not ok if the card has stopped.
+  /// Blocks for the reply. It is EIO if the card has stopped.
   Reply call(const Request& request);
   /// True in a signal handler that has interrupted call(). Another call() would never end.
   [[nodiscard]] bool called_by_this_thread() const;
-  /// Safe in a signal handler.
-  void ask_to_stop();
+  void ask_to_stop() override;
   /// Safe in a signal handler. False if the card has not stopped within `limit`.
   bool await_stop(std::chrono::seconds limit);
 
   // Card side
 
-  [[nodiscard]] bool has_news() const { return posted_.load(std::memory_order_acquire) != taken_; }
-  [[nodiscard]] bool stop_requested() const { return (posted_.load() & kStopFlag) != 0; }
-  const Request& request();
-  [[nodiscard]] bool caller_shares_core() const;
-  void answer(const Reply& reply);
-  /// Returns early if there is news.
-  void sleep(std::chrono::nanoseconds limit);
+  [[nodiscard]] bool has_news() override {
+    return posted_.load(std::memory_order_acquire) != taken_;
+  }
+  [[nodiscard]] bool stop_requested() const override { return (posted_.load() & kStopFlag) != 0; }
+  const Request& request() override;
+  [[nodiscard]] bool caller_shares_core() const override;
+  void answer(const Reply& reply) override;
+  void sleep(std::chrono::nanoseconds limit) override;
   void announce_stop();
 
  private:

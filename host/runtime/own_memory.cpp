@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "runtime/error.hpp"
+#include "runtime/foreign_copy.hpp"
 #include "runtime/guard.hpp"
 #include "runtime/signal_chain.hpp"
 
@@ -49,7 +50,7 @@ class GuardedMemory final : public OwnMemory {
     return guard::compare_and_swap(address, expected, desired.data(), desired.size());
   }
   std::size_t transfer(const psl::Range& range) override { return guard::transfer(range); }
-  void expect(psl::Address address) override {
+  void expect(psl::Address address, psl::Intent /*intent*/) override {
     const auto* line = reinterpret_cast<const char*>(psl::line_of(address));
     __builtin_prefetch(line);
     __builtin_prefetch(reinterpret_cast<const char*>(psl::line_of(address) + psl::kHalfLineBytes));
@@ -91,29 +92,7 @@ class SystemCallMemory final : public OwnMemory {
            copy(process_vm_writev, address + head, from.subspan(head));
   }
 
-  // The kernel's copy is no more than ascending, so a write's last word goes alone here too.
-  std::size_t transfer(const psl::Range& range) override {
-    constexpr std::size_t kMostRows = 1024;
-    const std::size_t last_word =
-        range.bytes - (range.store ? std::min<std::size_t>(range.row_bytes, 8) : 0);
-    std::array<iovec, kMostRows> rows;
-    std::size_t moved = 0;
-    while (moved < range.bytes) {
-      std::size_t count = 0;
-      std::size_t end = moved;
-      for (; end < range.bytes && count < kMostRows; end += rows[count++].iov_len) {
-        const std::size_t row_end = end - end % range.row_bytes + range.row_bytes;
-        rows[count] = {reinterpret_cast<void*>(range.part_at(end).address),
-                       (end < last_word ? std::min(row_end, last_word) : row_end) - end};
-      }
-      const iovec local{range.buffer + moved, end - moved};
-      const ssize_t got = (range.store ? process_vm_writev : process_vm_readv)(
-          gettid(), &local, 1, rows.data(), count, 0);
-      if (got <= 0) break;
-      moved += static_cast<std::size_t>(got);
-    }
-    return moved;
-  }
+  std::size_t transfer(const psl::Range& range) override { return copy_rows(gettid(), range); }
 
   // No system call does this. With no handler, the check just before is all that guards it.
   psl::Swap compare_and_swap(psl::Address address, const std::byte* expected,

@@ -8,48 +8,75 @@
 namespace caper::runtime {
 namespace {
 
-constexpr std::uint64_t kMessagesOfAKind = 10;
-
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
 
 }  // namespace
 
-void Reporter::listen(std::shared_ptr<Events> events) {
-  if (events_) events_->close();
-  events_ = std::move(events);
+template <typename Visit>
+void Reporter::for_listeners(unsigned context, Visit visit) const {
+  if (context == psl::kEveryContext) {
+    for (const auto& [handle, events] : listeners_) visit(*events);
+  } else if (const auto found = listeners_.find(context); found != listeners_.end()) {
+    visit(*found->second);
+  }
 }
 
-void Reporter::tell(const std::string& message) const { say(card_name_ + ": " + message); }
+void Reporter::dismiss(unsigned context) {
+  for_listeners(context, [](EventSink& events) { events.close(); });
+  if (context == psl::kEveryContext) listeners_.clear();
+  listeners_.erase(context);
+}
 
-void Reporter::on_interrupt(unsigned number) { post({.value = number}); }
+bool Reporter::listens_to(unsigned handle, const EventSink* events) const {
+  const auto found = listeners_.find(handle);
+  return found != listeners_.end() && found->second.get() == events;
+}
+
+bool Reporter::program_awaits_event() const {
+  return std::ranges::any_of(listeners_,
+                             [](const auto& listener) { return listener.second->has_waiter(); });
+}
+
+void Reporter::tell(const std::string& message) const {
+  tell_first_few(psl::kEveryContext, 1, "", message);
+}
+
+void Reporter::on_interrupt(unsigned context, unsigned number) { post(context, {.value = number}); }
 
 void Reporter::on_fault(const psl::Fault& fault) {
   const std::string cause =
       fmt::format("cycle {}: address fault: {}: {}", fault.cycle, psl::describe(fault.command),
                   fault.readable ? "the page is read-only" : "the program has no access there");
-  tell_first_few(record_.statistics.faults, "faults", cause);
-  post({.kind = Event::Kind::Fault,
-        .store = fault.store,
-        .value = fault.command.address,
-        .cause = cause});
+  tell_first_few(fault.command.context, record_.statistics.faults, "faults", cause);
+  post(fault.command.context, {.kind = Event::Kind::Fault,
+                               .store = fault.store,
+                               .value = fault.command.address,
+                               .cause = cause});
 }
 
-void Reporter::on_afu_error(std::uint64_t code, const std::string& cause, psl::Cycle cycle) {
-  const std::string message = fmt::format("cycle {}: the AFU stopped with error {:#x}{}", cycle,
-                                          code, cause.empty() ? " on ah_jerror" : ": " + cause);
-  tell_first_few(record_.statistics.afu_errors, "AFU errors", message);
-  post({.kind = Event::Kind::AfuError, .value = code, .cause = message});
+void Reporter::on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
+                            psl::Cycle cycle) {
+  const std::string message =
+      fmt::format("cycle {}: the AFU stopped{} with error {:#x}{}", cycle,
+                  context == psl::kEveryContext ? "" : fmt::format(" context {}", context), code,
+                  cause.empty() ? " on ah_jerror" : ": " + cause);
+  tell_first_few(context, record_.statistics.afu_errors, "AFU errors", message);
+  post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = message});
 }
 
-void Reporter::on_violation(const std::string& message) {
+void Reporter::on_context_end(unsigned context) {
+  for_listeners(context, [](EventSink& events) { events.note_end(); });
+}
+
+void Reporter::on_violation(unsigned context, const std::string& message) {
   // The recent commands are shown once: after that they mostly repeat.
   const std::uint64_t count = record_.statistics.violations;
-  tell_first_few(count, "violations", count == 1 ? message : first_line(message));
-  fail(message, kViolationError);
+  tell_first_few(context, count, "violations", count == 1 ? message : first_line(message));
+  fail(context, message, kViolationError);
 }
 
 void Reporter::on_warning(const std::string& message) {
-  tell_first_few(++warnings_, "warnings", "warning: " + message);
+  tell_first_few(psl::kEveryContext, ++warnings_, "warnings", "warning: " + message);
 }
 
 void Reporter::on_burst(const psl::Burst& finished) {
@@ -60,23 +87,27 @@ void Reporter::on_burst(const psl::Burst& finished) {
 
 void Reporter::on_halt(const std::string& reason) {
   tell(reason);
-  fail(reason, kHaltError);
-  listen(nullptr);
+  fail(psl::kEveryContext, reason, kHaltError);
+  dismiss(psl::kEveryContext);
 }
 
-void Reporter::post(const Event& event) {
-  if (events_) events_->post(event);
+void Reporter::post(unsigned context, const Event& event) {
+  for_listeners(context, [&](EventSink& events) { events.post(event); });
 }
 
-void Reporter::fail(const std::string& message, std::uint64_t code) {
+void Reporter::fail(unsigned context, const std::string& message, std::uint64_t code) {
   if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
-  post({.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
+  post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
 }
 
-void Reporter::tell_first_few(std::uint64_t count, const char* what,
+void Reporter::tell_first_few(unsigned context, std::uint64_t count, const char* what,
                               const std::string& message) const {
-  if (count <= kMessagesOfAKind) tell(message);
-  if (count == kMessagesOfAKind + 1) tell(fmt::format("further {} are only counted", what));
+  if (count <= kMessagesOfAKind) say(card_name_ + ": " + message);
+  if (count == kMessagesOfAKind + 1) {
+    say(fmt::format("{}: further {} are only counted", card_name_, what));
+  }
+  // The other lines may show the commands of other programs.
+  for_listeners(context, [&](EventSink& events) { events.relay(first_line(message)); });
 }
 
 }  // namespace caper::runtime

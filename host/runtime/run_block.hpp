@@ -44,6 +44,9 @@ struct alignas(64) CardRecord {
   Speed speed;
   bool under_chaos;
   bool wave_open;
+  bool opened;
+  /// The counts are one program's share of a served card in directed mode.
+  bool is_share;
   FixedText<512> failure;  ///< The first reason why the simulation failed; empty if it didn't.
 };
 
@@ -75,7 +78,8 @@ struct RunBlock {
   static constexpr std::size_t kMaxRecords = 65536;
 
   FixedText<64> version;
-  /// By --afu. The rest of `cards` are for the AFUs that programs name themselves.
+  FixedText<PATH_MAX> server;  ///< The socket of the server that has the cards, if one does.
+  /// By --afu or the server. The rest of `cards` are for the AFUs that programs name themselves.
   std::uint32_t chosen_cards;
   bool speed_is_chosen;
   std::atomic<std::uint32_t> records_taken;

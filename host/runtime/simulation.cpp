@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 using psl::JobState;
 
-// The cycles between looks at the mailbox: few just after a call, as another tends to follow.
+// The cycles between looks at the inbox: few just after a call, as another tends to follow.
 constexpr psl::Cycle kAttentiveSlice = 2;
 constexpr psl::Cycle kAttentiveSpell = 64;
 constexpr psl::Cycle kSlice = 32;
@@ -34,30 +34,32 @@ constexpr unsigned kAssessmentsPerLook = 16;
 }  // namespace
 
 void Simulation::run() {
+  name_card_thread();
   try {
-    while (!mailbox_.stop_requested()) step();
-    if (attached_) {
+    while (!inbox_.stop_requested()) step();
+    if (!members_.empty()) {
       psl_->let_burst_end();
       psl_->reset();
     }
   } catch (const std::exception& error) {
     reporter_.on_halt(std::string("the card has failed: ") + error.what());
   }
-  reporter_.listen(nullptr);
   power_off();
 }
 
 void Simulation::step() {
-  if (mailbox_.has_news()) {
-    if (mailbox_.stop_requested()) return;
-    // On a shared core, a program that polls a register would leave the AFU almost no time.
-    if (clock_runs() && (leaps() || psl_->in_flight() != 0) && mailbox_.caller_shares_core()) {
+  if (inbox_.has_news()) {
+    if (inbox_.stop_requested()) return;
+    // A program that polls a register would leave the AFU almost no time on a shared core, or for
+    // the other contexts.
+    if (clock_runs() && (leaps() || psl_->in_flight() != 0) &&
+        (members_.size() > 1 || inbox_.caller_shares_core())) {
       const psl::Cycle quiet = psl_->quiet_cycles();
       if (quiet != psl::kNever) psl_->run(quiet + IdleGovernor::kBurst);
     }
-    const Reply reply = serve(mailbox_.request());
+    const Reply reply = serve(inbox_.request());
     note_end();
-    mailbox_.answer(reply);
+    inbox_.answer(reply);
     last_served_ = psl_->now();
     called_ = true;
   } else if (clock_runs()) {
@@ -88,49 +90,107 @@ psl::Cycle Simulation::advance(psl::Cycle deadline) {
 }
 
 bool Simulation::clock_runs() const {
-  if (!attached_) return false;
+  if (members_.empty()) return false;
   return psl_->state() == JobState::Running ||
          (psl_->state() == JobState::Ended && psl_->in_flight() != 0);
 }
 
 Reply Simulation::serve(const Request& request) {
-  if (request.asker != nullptr && !reporter_.listens_to(request.asker)) return {};
+  if (request.asker != nullptr && !reporter_.listens_to(request.handle, request.asker)) return {};
   switch (request.kind) {
     case Request::Kind::PowerOn:
       if (!psl_ || psl_->state() == JobState::Halted) power_on();
-      break;
+      return {.error = finish_operation() ? 0 : EIO};
     case Request::Kind::Attach:
-      psl_->reset();
-      if (!finish_operation()) break;
-      attached_ = true;
-      warned_ = false;
-      config_.record->activity = Activity::Working;
-      reporter_.listen(request.attach->events);
-      psl_->start(request.attach->attachment);
-      break;
+      return {.error = attach(*request.attach)};
     case Request::Kind::Detach:
-      psl_->let_burst_end();
-      attached_ = false;
-      reporter_.listen(nullptr);
-      psl_->reset();
-      break;
+      detach(request);
+      return {.error = 0};
     case Request::Kind::Mmio:
-      if (!request.mmio.read) psl_->let_burst_end();
-      psl_->access(request.mmio);
-      break;
+      return {.error = access(request), .data = psl_->mmio_data()};
     case Request::Kind::Statistics:
       psl_->let_burst_end();
-      *request.statistics = config_.record->statistics;
-      return {.ok = true};
+      *request.statistics = counts_of(members_.at(request.handle));
+      return {.error = 0};
     case Request::Kind::Advance:
-      return {.ok = true, .data = advance(request.deadline)};
+      break;
   }
-  const bool ok = finish_operation();
-  return {.ok = ok, .data = psl_->mmio_data()};
+  return {.error = 0, .data = advance(request.deadline)};
+}
+
+int Simulation::attach(const Attach& attach) {
+  const psl::Attachment& program = attach.attachment;
+  const bool directed = attach.place.directed();
+  // In directed mode the AFU runs on from one context to the next, until it ends by itself.
+  const bool joins = directed && directed_ && psl_->state() == JobState::Running;
+  if (!joins) {
+    if (psl_->state() == JobState::Halted && serve({.kind = Request::Kind::PowerOn}).error != 0) {
+      return EIO;
+    }
+    dismiss_all();
+    at_start_ = config_.record->statistics;
+    psl_->reset();
+    if (!finish_operation()) return EIO;
+  }
+  unsigned interrupts = program.interrupts;
+  for (const auto& [handle, member] : members_) interrupts += member.interrupts;
+  if (interrupts > psl::kMaxInterrupts) return ENOSPC;
+
+  directed_ = directed;
+  warned_ = false;
+  config_.record->activity = Activity::Working;
+  members_[program.handle] = {attach.place.window, program.interrupts,
+                              directed ? program.counts : nullptr};
+  reporter_.listen(program.handle, attach.events);
+  if (!joins) directed ? psl_->start() : psl_->start(program);
+  if (directed && finish_operation()) psl_->add(program);
+  return finish_operation() ? 0 : EIO;
+}
+
+void Simulation::detach(const Request& request) {
+  const unsigned handle = request.handle;
+  if (!members_.contains(handle)) return;
+  psl_->let_burst_end();
+  if (request.statistics != nullptr) *request.statistics = counts_of(members_.at(handle));
+  members_.erase(handle);
+  reporter_.dismiss(handle);
+  if (directed_) {
+    psl_->terminate(handle);
+    if (finish_operation()) psl_->remove(handle);
+    finish_operation();
+    psl_->release(handle);
+  } else {
+    psl_->reset();
+    finish_operation();
+  }
+}
+
+int Simulation::access(const Request& request) {
+  psl::MmioAccess access = request.mmio;
+  if (!access.descriptor) {
+    const Window& window = members_.at(request.handle).window;
+    if (access.offset >= window.bytes) return EINVAL;
+    access.offset += window.offset;
+  }
+  if (!access.read) psl_->let_burst_end();
+  psl_->access(access, request.handle);
+  return finish_operation() ? 0 : EIO;
+}
+
+psl::Statistics Simulation::counts_of(const Member& member) const {
+  if (member.share != nullptr) return *member.share;
+  psl::Statistics counts = config_.record->statistics;
+  psl::accumulate(counts, at_start_, std::minus<>());
+  return counts;
+}
+
+void Simulation::dismiss_all() {
+  members_.clear();
+  reporter_.dismiss(psl::kEveryContext);
 }
 
 bool Simulation::finish_operation() {
-  while (psl_->busy() && !mailbox_.stop_requested()) psl_->run(IdleGovernor::kBurst);
+  while (psl_->busy() && !inbox_.stop_requested()) psl_->run(IdleGovernor::kBurst);
   return !psl_->busy() && psl_->state() != JobState::Halted;
 }
 
@@ -149,6 +209,7 @@ void Simulation::power_on() {
   }
   config_.record->speed =
       !leaps() ? Speed::Rtl : (config_.parameters.goes_fast() ? Speed::Fast : Speed::Timed);
+  config_.record->opened = true;
   config_.record->under_chaos |= options.chaos.any();
   afu_.reset(config_.module->create(options));
   psl_ = std::make_unique<psl::Psl>(config_.parameters, *afu_, *config_.fabric, reporter_,
@@ -159,9 +220,10 @@ void Simulation::power_on() {
 }
 
 void Simulation::power_off() {
-  attached_ = false;
+  dismiss_all();
   if (afu_ && !afu_->finish()) reporter_.on_halt(std::string("at the end: ") + afu_->halt_reason());
   psl_.reset();
+  directed_ = false;
   afu_.reset();
   config_.record->wave_open = false;
 }
@@ -176,7 +238,7 @@ void Simulation::govern() {
   config_.record->activity = activity;
   if ((activity == Activity::Polling || activity == Activity::Idle) &&
       (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
-    mailbox_.sleep(governor_.sleep_after_burst(Clock::now()));
+    inbox_.sleep(governor_.sleep_after_burst(Clock::now()));
     governor_.woke(Clock::now());
     look_around();
   } else if (++assessments_ % kAssessmentsPerLook == 0) {
@@ -187,23 +249,25 @@ void Simulation::govern() {
 void Simulation::rest() {
   config_.record->activity = Activity::Idle;
   for (const auto start = Clock::now(); Clock::now() - start < kWaitBeforeSleep;) {
-    if (mailbox_.has_news()) return;
+    if (inbox_.has_news()) return;
     std::this_thread::yield();
   }
-  mailbox_.sleep(kLookInterval);
+  inbox_.sleep(kLookInterval);
   look_around();
 }
 
 void Simulation::note_end() {
-  if (attached_ && psl_->state() == JobState::Ended && !clock_runs()) reporter_.on_end();
+  if (!members_.empty() && psl_->state() == JobState::Ended && !clock_runs()) {
+    reporter_.on_context_end(psl::kEveryContext);
+  }
 }
 
 void Simulation::sleep_until_called() {
   note_end();
   const bool halted = psl_ && psl_->state() == JobState::Halted;
   config_.record->activity =
-      halted ? Activity::Halted : (attached_ ? Activity::Ended : Activity::Detached);
-  mailbox_.sleep(kLookInterval);
+      halted ? Activity::Halted : (members_.empty() ? Activity::Detached : Activity::Ended);
+  inbox_.sleep(kLookInterval);
   look_around();
 }
 
@@ -212,7 +276,7 @@ void Simulation::look_around() {
   if (now - last_look_ < kLookInterval) return;
   last_look_ = now;
   // Otherwise this thread would keep a finished program alive.
-  if (only_card_threads_are_left()) mailbox_.ask_to_stop();
+  if (only_card_threads_are_left()) inbox_.ask_to_stop();
 
   const std::string reason = std::exchange(called_, false) ? "" : why_waiting_is_vain();
   quiet_looks_ = reason.empty() ? 0 : quiet_looks_ + 1;
@@ -224,7 +288,7 @@ void Simulation::look_around() {
 }
 
 std::string Simulation::why_waiting_is_vain() const {
-  if (!attached_ || psl_->state() == JobState::Halted) return {};
+  if (members_.empty() || psl_->state() == JobState::Halted) return {};
   if (psl_->state() == JobState::Ended) {
     return "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come";
   }

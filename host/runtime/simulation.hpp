@@ -1,49 +1,50 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
-#include "psl/module.hpp"
 #include "psl/psl.hpp"
+#include "runtime/card_config.hpp"
 #include "runtime/idle_governor.hpp"
-#include "runtime/mailbox.hpp"
+#include "runtime/inbox.hpp"
 #include "runtime/reporter.hpp"
 
 namespace caper::runtime {
 
-struct CardConfig {
-  std::string name;
-  const psl::Module* module = nullptr;
-  psl::Parameters parameters{};
-  psl::Fabric* fabric = nullptr;
-  CardRecord* record = nullptr;
-  BurstLog* bursts = nullptr;       ///< Null to keep no list of them.
-  CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
-  psl::Cycle wave_from = 0;
-  psl::Cycle wave_to = psl::kNever;
-};
-
-struct Attach {
-  psl::Attachment attachment;
-  std::shared_ptr<Events> events;
-};
-
-/// The body of a card's thread: it clocks the AFU and serves the mailbox.
+/// The body of a card's thread: it clocks the AFU and serves the inbox.
 class Simulation {
  public:
-  Simulation(const CardConfig& config, Mailbox& mailbox)
-      : config_(config), mailbox_(mailbox), reporter_(config.name, *config.record, config.bursts) {}
+  /// Verilated code keeps wide temporaries on the stack. Pages that aren't used cost nothing.
+  static constexpr std::size_t kStackBytes = std::size_t{64} << 20;
+  /// Time to finish a waveform. RTL that loops without end inside one cycle never stops at all.
+  static constexpr std::chrono::seconds kStopLimit{10};
 
-  /// Returns when the mailbox asks it to stop, with the AFU destroyed and its waveform whole.
+  Simulation(const CardConfig& config, Inbox& inbox)
+      : config_(config), inbox_(inbox), reporter_(config.name, *config.record, config.bursts) {}
+
+  /// Returns when the inbox asks it to stop, with the AFU destroyed and its waveform whole.
   void run();
 
  private:
   using Clock = IdleGovernor::Clock;
 
+  /// An attached context.
+  struct Member {
+    Window window;
+    unsigned interrupts;
+    const psl::Statistics* share;  ///< Null in dedicated mode.
+  };
+
   void step();
   void run_slice();
   psl::Cycle advance(psl::Cycle deadline);
   Reply serve(const Request& request);
+  int attach(const Attach& attach);
+  void detach(const Request& request);
+  int access(const Request& request);
+  [[nodiscard]] psl::Statistics counts_of(const Member& member) const;
+  void dismiss_all();
   void power_on();
   void power_off();
   bool finish_operation();
@@ -59,14 +60,16 @@ class Simulation {
   [[nodiscard]] bool leaps() const { return config_.module->class_name != nullptr; }
 
   const CardConfig& config_;
-  Mailbox& mailbox_;
+  Inbox& inbox_;
   Reporter reporter_;
   IdleGovernor governor_;
   std::unique_ptr<psl::AfuPort> afu_;
   std::unique_ptr<psl::Psl> psl_;
   psl::Cycle next_assessment_ = 0;
   psl::Cycle last_served_ = 0;
-  bool attached_ = false;
+  std::map<unsigned, Member> members_;
+  bool directed_ = false;
+  psl::Statistics at_start_;
   Clock::time_point last_look_;
   unsigned assessments_ = 0;
   unsigned polling_slices_ = 0;

@@ -11,7 +11,8 @@ namespace caper::psl {
 /// Counts each burst of work, from the host action that starts it to its last response.
 class Bursts {
  public:
-  Bursts(Observer& observer, Statistics& statistics)
+  /// The observer may be null.
+  Bursts(Observer* observer, Statistics& statistics)
       : observer_(observer), statistics_(statistics), open_(statistics.open_burst) {}
 
   /// The action reaches the AFU at `arrival`, having taken `journey` cycles that are not simulated.
@@ -23,7 +24,7 @@ class Bursts {
   }
 
   void end() {
-    if (open_.commands != 0) observer_.on_burst(open_);
+    if (open_.commands != 0 && observer_ != nullptr) observer_->on_burst(open_);
     open_ = {};
     counted_until_ = kNever;
   }
@@ -63,7 +64,7 @@ class Bursts {
   }
 
  private:
-  Observer& observer_;
+  Observer* observer_;
   Statistics& statistics_;
   Burst& open_;
   std::uint64_t number_ = 0;

@@ -101,13 +101,14 @@ Line* Cache::copy_of(Address line) {
   return &copies_[ways_.number_of(ways_.use(*entry->way))];
 }
 
-void Cache::notice_host_store(Address line) {
+void Cache::notice_host_store(const Transaction& transaction) {
+  const Address line = transaction.key;
   const Entry* entry = lines_.find(line);
   if (entry == nullptr || entry->way == nullptr) return;
   const std::uint64_t burst = shared_.bursts.number();
   const bool matched_in_this_burst = std::exchange(entry->way->payload, burst) == burst;
   Line memory;
-  if (shared_.attachment.memory->read(line, memory) &&
+  if (transaction.memory->read(transaction.line(), memory) &&
       memory == copies_[ways_.number_of(*entry->way)]) {
     return;
   }
@@ -115,6 +116,18 @@ void Cache::notice_host_store(Address line) {
   // A store made before this burst began costs the same in every run.
   disturbed_ = false;
   if (matched_in_this_burst) shared_.bursts.note_race();
+}
+
+void Cache::forget_space(Address space_key) {
+  const auto in_space = [space_key](Address line) {
+    return (line ^ space_key) >> kContextShift == 0;
+  };
+  if (in_space(reservation_.line())) reservation_.drop();
+  if (in_space(locked_)) expire_lock();
+  for (const Ways::Way& way : ways_.all()) {
+    if (way.key != Ways::kFree && in_space(way.key)) apply(way.key, Event::Replace);
+  }
+  while (!write_backs_.empty()) finish_write_back();
 }
 
 [[gnu::noinline]] bool Cache::snoop(Address line, Event event) {

@@ -12,6 +12,7 @@ namespace caper::psl {
 
 /// The states of the PSL's lines, as the coherence table moves them, with the reservation and the
 /// lock. A line's copy of its bytes serves to notice host stores; memory is the only truth.
+/// A line is named by a Transaction's key.
 /// Other cards' threads snoop it, so call it only while holding the fabric.
 class Cache final : private Snoopable {
  public:
@@ -38,7 +39,9 @@ class Cache final : private Snoopable {
   /// Counts as a use of the line. Null if it isn't cached.
   Line* copy_of(Address line);
   /// Compares a cached line with memory, and has the CAPP snoop it if they differ.
-  void notice_host_store(Address line);
+  void notice_host_store(const Transaction& transaction);
+  /// Drops the lines, lock and reservation of a program that has no command in flight.
+  void forget_space(Address space_key);
 
   Capp& capp() { return capp_; }
   Reservation& reservation() { return reservation_; }

@@ -16,10 +16,10 @@ const Rule* Checker::check(Cycle now, const Issue& issue) {
   if (!issue.has_credit) return &rules::kCredit;
   if (issue.kind == nullptr) return &rules::kOpcode;
   if (issue.kind->action == Action::Restart) return nullptr;
-  if (command.context != 0) return &rules::kContext;
+  if (issue.program == nullptr) return &rules::kContext;
   if (issue.kind->action == Action::Interrupt) {
     const unsigned number = interrupt_number(command);
-    return number == 0 || number > issue.interrupts ? &rules::kInterrupt : nullptr;
+    return number == 0 || number > issue.program->interrupts ? &rules::kInterrupt : nullptr;
   }
   return issue.kind->has_address() ? check_access(now, issue) : nullptr;
 }
@@ -49,8 +49,9 @@ const Rule* Checker::check_access(Cycle now, const Issue& issue) {
   return nullptr;
 }
 
-[[gnu::noinline]] void Checker::report(Cycle now, const Rule& rule, const std::string& detail) {
-  observer_.on_violation(record(now, rule, detail));
+[[gnu::noinline]] void Checker::report(Cycle now, const Rule& rule, const std::string& detail,
+                                       unsigned context) {
+  observer_.on_violation(context, record(now, rule, detail));
 }
 
 [[gnu::noinline]] std::string Checker::record(Cycle now, const Rule& rule,

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "psl/address_space.hpp"
 #include "psl/observer.hpp"
 #include "psl/parameters.hpp"
 #include "psl/port.hpp"
@@ -18,7 +19,8 @@ struct Issue {
   const CommandKind* kind;
   bool started;
   bool has_credit;
-  unsigned interrupts;
+  /// Of the context that it names, if that is attached.
+  const Attachment* program;
 };
 
 /// Holds commands to the rules, remembers the last few, and words the reports.
@@ -47,7 +49,8 @@ class Checker {
   }
 
   /// Reports a violation after which the AFU runs on.
-  void report(Cycle now, const Rule& rule, const std::string& detail);
+  void report(Cycle now, const Rule& rule, const std::string& detail,
+              unsigned context = kEveryContext);
   /// Counts a violation, and gives its message: one line, and then the recent commands.
   std::string record(Cycle now, const Rule& rule, const std::string& detail);
 

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 namespace caper::psl {
+namespace {
 
-[[gnu::noinline]] std::string describe(const Command& command) {
+std::string without_context(const Command& command) {
   const CommandKind* kind = find_kind(command.opcode);
   if (kind == nullptr) {
     return fmt::format("opcode {:#06x} at {:#x}, tag {}", static_cast<unsigned>(command.opcode),
@@ -15,6 +16,13 @@ namespace caper::psl {
   }
   return fmt::format("{} of {} byte{} at {:#x}, tag {}", kind->name, command.size,
                      command.size == 1 ? "" : "s", command.address, command.tag);
+}
+
+}  // namespace
+
+[[gnu::noinline]] std::string describe(const Command& command) {
+  if (command.context == 0) return without_context(command);
+  return fmt::format("{}, context {}", without_context(command), command.context);
 }
 
 }  // namespace caper::psl

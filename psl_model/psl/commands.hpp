@@ -96,7 +96,7 @@ constexpr unsigned interrupt_number(const Command& command) {
   return static_cast<unsigned>(command.address & 0x7FF);
 }
 
-/// For messages: "write_na of 8 bytes at 0x1000, tag 3".
+/// For messages: "write_na of 8 bytes at 0x1000, tag 3", and its context unless that is 0.
 std::string describe(const Command& command);
 
 }  // namespace caper::psl

@@ -33,28 +33,28 @@ void Control::reset(Cycle now) {
 
 void Control::start(Cycle now, std::uint64_t wed) {
   if (state_ == JobState::Halted) return;
-  wed_ = wed;
+  operand_ = wed;
   ever_started_ = true;
   state_ = JobState::Starting;
   go(Step::SendStart, now);
+}
+
+void Control::llcmd(Cycle now, Llcmd operation, unsigned handle) {
+  if (state_ != JobState::Running) return;
+  operand_ = llcmd_operand(operation, handle);
+  go(Step::SendLlcmd, next_access(now));
 }
 
 void Control::access(Cycle now, const MmioAccess& access) {
   if (state_ == JobState::Halted) return;
   mmio_ = access;
   if (!access.doubleword) mmio_.data = (access.data & 0xFFFF'FFFF) * 0x1'0000'0001;
-  if (!access.descriptor) {
-    const Parameters& parameters = shared_.parameters;
-    Statistics& statistics = shared_.statistics;
-    ++(access.read ? statistics.mmio_reads : statistics.mmio_writes);
-    statistics.mmio_cycles +=
-        parameters.cycles(access.read ? parameters.mmio_read_ns : parameters.mmio_write_ns);
-  }
   go(Step::SendMmio, next_access(now));
 }
 
 [[gnu::noinline]] void Control::drive(Cycle now, ToAfu& out) {
   if (step_due_ <= now) take_step(now, out);
+  if (timebase_due_ <= now && (out.signals & ToAfu::kJob) != 0) timebase_due_ = now + 1;
   if (timebase_due_ <= now) {
     const double ticks = static_cast<double>(now) * kTimebaseMhz / shared_.parameters.clock_mhz;
     send_job(out, JobOpcode::Timebase, static_cast<std::uint64_t>(ticks));
@@ -74,8 +74,15 @@ void Control::take_step(Cycle now, ToAfu& out) {
       await(Step::AwaitDone);
       break;
     case Step::SendStart:
-      send_job(out, JobOpcode::Start, wed_);
+      send_job(out, JobOpcode::Start, operand_);
       await(Step::AwaitRunning);
+      break;
+    case Step::SendLlcmd:
+      send_job(out, JobOpcode::Llcmd, operand_);
+      await(Step::AwaitJobAck);
+      break;
+    case Step::AwaitJobAck:
+      give_up(now, rules::kNoJobAck, "ah_jcack", describe_llcmd());
       break;
     case Step::SendMmio:
       out.signals |= ToAfu::kMmio;
@@ -110,9 +117,13 @@ void Control::take_step(Cycle now, ToAfu& out) {
       (state_ == JobState::Stopped || state_ == JobState::Ended)) {
     shared_.checker.report(now, rules::kStrayRunning, "");
   }
-  if ((bus.signals & FromAfu::kJobAck) != 0 && state_ != JobState::Resetting &&
-      std::exchange(last_job_ack_, now) + 1 != now) {
-    shared_.checker.report(now, rules::kStrayJobAck, "");
+  if ((bus.signals & FromAfu::kJobAck) != 0) observe_job_ack(now);
+  if ((bus.signals & FromAfu::kContextEnded) != 0) {
+    if (bus.job_error != 0) {
+      ++shared_.statistics.afu_errors;
+      shared_.observer.on_afu_error(bus.ended_context, bus.job_error, bus.error_cause, now);
+    }
+    shared_.observer.on_context_end(bus.ended_context);
   }
   if ((bus.signals & FromAfu::kJobDone) != 0) observe_done(now, bus);
   if ((bus.signals & FromAfu::kTimebaseRequest) != 0 && state_ == JobState::Running) {
@@ -132,12 +143,23 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
   if (bus.running) shared_.checker.report(now, rules::kDoneWhileRunning, "");
   if (ends_reset || step_ == Step::AwaitRunning) go(Step::Settle, now + kSettleCycles);
   if (ends_reset) return;
+  if (step_ == Step::SendLlcmd || step_ == Step::AwaitJobAck) go(Step::None, kNever);
   state_ = JobState::Ended;
   timebase_due_ = kNever;
   if (bus.job_error != 0) {
     failed_ = true;
     ++shared_.statistics.afu_errors;
-    shared_.observer.on_afu_error(bus.job_error, bus.error_cause, now);
+    shared_.observer.on_afu_error(kEveryContext, bus.job_error, bus.error_cause, now);
+  }
+}
+
+void Control::observe_job_ack(Cycle now) {
+  const bool rose = std::exchange(last_job_ack_, now) + 1 != now;
+  if (step_ == Step::AwaitJobAck) {
+    gap_end_ = now + 1 + kAccessGap;
+    go(Step::None, kNever);
+  } else if (rose && state_ != JobState::Resetting) {
+    shared_.checker.report(now, rules::kStrayJobAck, "");
   }
 }
 
@@ -175,6 +197,13 @@ void Control::give_up(Cycle now, const Rule& rule, const char* signal, const std
   halt(shared_.checker.record(now, rule,
                               fmt::format("no {} within {} cycles of {}", signal,
                                           shared_.parameters.handshake_limit, cause)));
+}
+
+std::string Control::describe_llcmd() const {
+  const auto operation = static_cast<Llcmd>(operand_ >> 48);
+  const char* name =
+      operation == Llcmd::Add ? "add" : (operation == Llcmd::Remove ? "remove" : "terminate");
+  return fmt::format("the LLCMD to {} context {}", name, operand_ & 0xFFFF);
 }
 
 std::string Control::describe_access() const {

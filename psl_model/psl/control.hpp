@@ -34,6 +34,8 @@ class Control {
 
   void reset(Cycle now);
   void start(Cycle now, std::uint64_t wed);
+  /// Does nothing unless the AFU is running.
+  void llcmd(Cycle now, Llcmd operation, unsigned handle);
   void access(Cycle now, const MmioAccess& access);
 
   [[nodiscard]] bool busy() const { return step_ != Step::None; }
@@ -60,6 +62,8 @@ class Control {
     SendStart,
     AwaitRunning,
     Settle,
+    SendLlcmd,
+    AwaitJobAck,
     SendMmio,
     AwaitAck,
   };
@@ -68,7 +72,9 @@ class Control {
   void take_step(Cycle now, ToAfu& out);
   void observe_done(Cycle now, const FromAfu& bus);
   void observe_ack(Cycle now, const FromAfu& bus);
+  void observe_job_ack(Cycle now);
   void give_up(Cycle now, const Rule& rule, const char* signal, const std::string& cause);
+  [[nodiscard]] std::string describe_llcmd() const;
   [[nodiscard]] std::string describe_access() const;
 
   SharedParts& shared_;
@@ -82,7 +88,7 @@ class Control {
   Cycle last_job_ack_ = 0;
   bool failed_ = false;
   bool ever_started_ = false;
-  std::uint64_t wed_ = 0;
+  std::uint64_t operand_ = 0;
   MmioAccess mmio_;
 };
 

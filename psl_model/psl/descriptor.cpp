@@ -21,6 +21,13 @@ bool reachable(std::uint64_t offset, std::uint64_t bytes) {
 
 }  // namespace
 
+const char* Descriptor::directed_flaw() const {
+  if (processes == 0) return "num_of_processes is 0";
+  const bool fit = window_bytes <= kMmioBytes && reachable(window_offset, window_bytes * processes);
+  return needs_windows && !fit ? "the per-process windows don't fit in the 64 MiB of MMIO space"
+                               : nullptr;
+}
+
 bool Descriptor::has_record(std::uint64_t index) const {
   return index < records && record_bytes <= kMmioBytes &&
          reachable(record_offset, index * record_bytes + kHeaderBytesRead);

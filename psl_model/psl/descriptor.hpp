@@ -35,6 +35,9 @@ struct Descriptor {
   [[nodiscard]] bool directed() const { return (programming_model & 0x0004) != 0; }
   [[nodiscard]] bool time_sliced() const { return (programming_model & 0x0001) != 0; }
 
+  /// Why Linux would refuse directed mode, or null.
+  [[nodiscard]] const char* directed_flaw() const;
+
   /// False also if the descriptor puts it beyond the reach of ha_mmad.
   [[nodiscard]] bool has_record(std::uint64_t index) const;
   [[nodiscard]] bool has_error_buffer() const;

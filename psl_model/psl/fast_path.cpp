@@ -14,43 +14,50 @@ bool ends_are_bad(AddressSpace& memory, const Range& range) {
           !memory.permits(range.part_at(range.bytes - 1).address, range.store));
 }
 
-constexpr std::size_t kind_index(Opcode opcode) {
-  return static_cast<std::size_t>(std::ranges::find(kCommandKinds, opcode, &CommandKind::opcode) -
-                                  kCommandKinds.begin());
+bool is_poll(const Range& range, const RangePath::Booking& booking) {
+  return !range.store && booking.commands <= kLongestPoll;
 }
 
 }  // namespace
 
 [[gnu::flatten]] RangePath::Booking FastPath::book(const Range& range, Cycle now) {
-  AddressSpace* memory = shared_.attachment.memory;
-  if (memory == nullptr || pipeline_.holds_any_of(range) || ends_are_bad(*memory, range)) return {};
-  memory->expect(range.address);
-  const Booking booking = timer_.book(range, now);
+  Context* context = pipeline_.context(range.context);
+  if (context == nullptr) return {};
+  AddressSpace& memory = *context->attachment.memory;
+  if (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range)) return {};
+  const Booking booking = timer_.book(context->translator, range, now);
+  if (is_poll(range, booking)) {
+    any_line_of(range, [&](Address line) {
+      memory.expect(line, Intent::Read);
+      return false;
+    });
+  }
   if (in_flight_++ == 0) busy_since_ = now + 1;
   ++accesses_;
 
-  constexpr std::array kKinds{kind_index(Opcode::ReadClNa), kind_index(Opcode::WriteNa)};
-  Statistics& statistics = shared_.statistics;
-  statistics.commands += booking.commands;
-  statistics.commands_by_kind[kKinds[range.store]] += booking.commands;
-  statistics.misses += booking.commands;
+  count_command(shared_.statistics, kind_of(range), booking.commands);
+  shared_.statistics.misses += booking.commands;
   shared_.bursts.note_commands(booking.commands);
   return booking;
 }
 
 std::size_t FastPath::complete(const Range& range, const Booking& booking) {
+  // A cancelled range may outlast its context.
+  Context* context = range.buffer != nullptr ? pipeline_.context(range.context) : nullptr;
   std::size_t moved = 0;
-  if (range.buffer != nullptr && !range.store && booking.commands <= kLongestPoll) {
-    moved = read_lines(range);
-  } else if (range.buffer != nullptr) {
-    moved = shared_.attachment.memory->transfer(range);
+  if (context != nullptr && is_poll(range, booking)) {
+    moved = read_lines(*context, range);
+  } else if (context != nullptr) {
+    moved = context->attachment.memory->transfer(range);
     pipeline_.polls().note_progress();
   }
-  if (range.store) {
-    rereads_.forget();
-    shared_.bursts.note_write(moved);
-  } else {
-    shared_.bursts.note_read(moved == range.bytes ? booking.commands * kLineBytes : moved);
+  const std::size_t counted =
+      !range.store && moved == range.bytes ? booking.commands * kLineBytes : moved;
+  if (range.store) rereads_.forget();
+  range.store ? shared_.bursts.note_write(counted) : shared_.bursts.note_read(counted);
+  if (context != nullptr && context->tally) {
+    context->tally->note_range(range, booking, counted);
+    pipeline_.note_turn(*context);
   }
 
   Statistics& statistics = shared_.statistics;
@@ -62,14 +69,14 @@ std::size_t FastPath::complete(const Range& range, const Booking& booking) {
   return moved;
 }
 
-std::size_t FastPath::read_lines(const Range& range) {
+std::size_t FastPath::read_lines(const Context& context, const Range& range) {
   Line bytes;
   for (std::size_t position = 0; position < range.bytes;
        position = range.fill_from(bytes, position)) {
     const Address line = line_of(range.part_at(position).address);
-    if (!shared_.attachment.memory->read(line, bytes)) return position;
-    pipeline_.polls().note_read(line, bytes);
-    rereads_.sight(line_in_frame(line), line, bytes);
+    if (!context.attachment.memory->read(line, bytes)) return position;
+    pipeline_.polls().note_read(line ^ context.space_key, bytes);
+    rereads_.sight(line_in_frame(line), line ^ context.space_key, bytes);
   }
   return range.bytes;
 }

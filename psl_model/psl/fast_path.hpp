@@ -11,7 +11,7 @@ namespace caper::psl {
 class FastPath final : public RangePath {
  public:
   FastPath(SharedParts& shared, Pipeline& pipeline)
-      : shared_(shared), pipeline_(pipeline), timer_(shared, pipeline.translator()) {}
+      : shared_(shared), pipeline_(pipeline), timer_(shared) {}
   FastPath(const FastPath&) = delete;
   FastPath& operator=(const FastPath&) = delete;
   ~FastPath() = default;
@@ -27,7 +27,7 @@ class FastPath final : public RangePath {
   void clear();
 
  private:
-  std::size_t read_lines(const Range& range);
+  std::size_t read_lines(const Context& context, const Range& range);
 
   SharedParts& shared_;
   Pipeline& pipeline_;

@@ -15,9 +15,9 @@ class LineOrder {
       : transactions_(transactions) {}
 
   void join(Transaction& transaction) {
-    Tag* last = last_.find(transaction.line());
+    Tag* last = last_.find(transaction.key);
     if (last == nullptr) {
-      last_.insert(transaction.line(), transaction.tag());
+      last_.insert(transaction.key, transaction.tag());
       return;
     }
     transactions_[*last].followed = true;
@@ -29,7 +29,7 @@ class LineOrder {
   /// Returns the transaction whose turn it now is, if any.
   Transaction* leave(const Transaction& transaction) {
     if (!transaction.followed) {
-      last_.erase(transaction.line());
+      last_.erase(transaction.key);
       return nullptr;
     }
     Transaction& next = transactions_[transaction.follower];

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "psl/buffers.hpp"
-#include "psl/commit.hpp"
+#include "psl/context.hpp"
 
 namespace caper::psl {
 namespace {
@@ -14,6 +14,7 @@ constexpr std::byte kUnrequestedByte{0xFF};
 constexpr unsigned kLossesWorthAWarning = 1000;
 // About a second of a small AFU's simulation, so not just the other card's thread being slow.
 constexpr Cycle kLockWaitWorthAWarning = 4'000'000;
+constexpr Cycle kLateCommitPoll = 1024;
 
 Link::Cargo cargo_of(const Transaction& transaction, coherence::State waiting) {
   if (transaction.request == coherence::Event::WriteOnce) {
@@ -42,10 +43,11 @@ MemoryPath::MemoryPath(SharedParts& shared, Fabric& fabric)
   lock_expiry_ = cache_.lock_expiry();
 }
 
-bool MemoryPath::any_cached(const Range& range) {
+bool MemoryPath::any_cached(const Range& range, Address space_key) {
   const std::lock_guard turn(fabric_);
-  return any_line_of(
-      range, [&](Address line) { return cache_.state_of(line) != coherence::State::Invalid; });
+  return any_line_of(range, [&](Address line) {
+    return cache_.state_of(line ^ space_key) != coherence::State::Invalid;
+  });
 }
 
 void MemoryPath::settle() {
@@ -58,6 +60,15 @@ void MemoryPath::settle() {
   cache_.expire_lock();
 }
 
+void MemoryPath::unlock(const Context& context) {
+  if (lock_owner_ == &context) unlock();
+}
+
+void MemoryPath::forget_space(Address space_key) {
+  const std::lock_guard turn(fabric_);
+  cache_.forget_space(space_key);
+}
+
 void MemoryPath::clear() {
   const std::lock_guard turn(fabric_);
   cache_.clear();
@@ -68,22 +79,36 @@ void MemoryPath::clear() {
 MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
   const bool arriving = transaction.stage == Stage::Arrive;
   if (arriving && transaction.awaits_data) return {Next::Fetch};
+  if (transaction.stage == Stage::Commit) [[unlikely]] {
+    return await_commit(transaction, now);
+  }
   const std::lock_guard turn(fabric_);
   cache_.catch_up(now);
   const Next next = arriving ? arrive(transaction, now) : look_up(transaction, now);
   if (transaction.kind->claim != Claim::None && next.kind == Next::Finish) {
     count_claim(transaction, now);
     lock_expiry_ = cache_.lock_expiry();
+    if (transaction.stage == Stage::Commit) return {Next::Wait, now + kLateCommitPoll};
   }
   return next;
 }
 
+// It can't be put off as other commands are: tried again, it might take effect twice.
+[[gnu::noinline]] MemoryPath::Next MemoryPath::await_commit(Transaction& transaction, Cycle now) {
+  const Commit outcome = transaction.memory->late_commit();
+  if (outcome == Commit::Late && !transaction.context->leaving) {
+    return {Next::Wait, now + kLateCommitPoll};
+  }
+  const bool allowed = outcome != Commit::Late && conclude_commit(transaction, outcome, now);
+  return {allowed ? Next::Finish : Next::Denied, now + kResponseDelay};
+}
+
 MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
   using enum coherence::Action;
-  const Address line = transaction.line();
+  const Address line = transaction.key;
   const Cycle hit = transaction.ready + shared_.parameters.hit_cycles;
   if (transaction.response != Response::Done) return {Next::Finish, hit};
-  cache_.notice_host_store(line);
+  cache_.notice_host_store(transaction);
   if (shared_.chaos.on()) take_liberties(transaction);
   if (transaction.response == Response::Done) transaction.response = refusal(transaction, now);
   if (transaction.response != Response::Done) return {Next::Finish, hit};
@@ -94,6 +119,7 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
   switch (cache_.apply(line, event)) {
     case Perform:
       ++shared_.statistics.hits;
+      transaction.lookup = Lookup::Hit;
       return {perform(transaction, cache_.copy_of(line), now) ? Next::Finish : Next::Denied, hit};
     case Refuse:
       transaction.response = Response::Nlock;
@@ -110,7 +136,10 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
     default:
       break;
   }
-  shared_.statistics.misses += event != coherence::Event::Flush;
+  if (event != coherence::Event::Flush) {
+    ++shared_.statistics.misses;
+    transaction.lookup = Lookup::Miss;
+  }
   transaction.stage = Stage::Arrive;
   transaction.request = coherence::request_of(step.action);
   const Cycle sent = shared_.link.book(now, cargo_of(transaction, step.next));
@@ -127,8 +156,8 @@ MemoryPath::Next MemoryPath::ask(Transaction& transaction, Cycle now) {
 }
 
 MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
-  const Address line = transaction.line();
-  if (transaction.request == coherence::Event::GetOwned) cache_.notice_host_store(line);
+  const Address line = transaction.key;
+  if (transaction.request == coherence::Event::GetOwned) cache_.notice_host_store(transaction);
   const Snooped snooped = cache_.capp().serve(line, transaction.request);
   Cycle due = now + kResponseDelay;
   if (snooped != Snooped::Nobody) [[unlikely]] {
@@ -151,11 +180,11 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
 
 [[gnu::noinline]] bool MemoryPath::fill_and_replay(Transaction& transaction,
                                                    coherence::Action granted, Cycle now) {
-  const Address line = transaction.line();
+  const Address line = transaction.key;
   if (granted == coherence::Action::Fill) {
     has_filled_ = true;
     Line& copy = cache_.allocate(line, transaction.frame);
-    if (!shared_.attachment.memory->read(line, copy)) {
+    if (!transaction.memory->read(transaction.line(), copy)) {
       copy = {};
       return transaction.response != Response::Done;
     }
@@ -178,7 +207,7 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
 
 [[gnu::noinline]] void MemoryPath::take_liberties(Transaction& transaction) {
   Chaos& chaos = shared_.chaos;
-  const Address line = transaction.line();
+  const Address line = transaction.key;
   const Claim claim = transaction.kind->claim;
   const Address locked = cache_.locked_line();
   if (locked != line && coherence::takes_a_way(cache_.state_of(line)) &&
@@ -197,7 +226,7 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
 }
 
 Response MemoryPath::refusal(const Transaction& transaction, Cycle now) {
-  const Address line = transaction.line();
+  const Address line = transaction.key;
   if (transaction.kind->claim == Claim::Lock) {
     const Address locked = cache_.locked_line();
     if (locked != kNoLine && locked != line) return Response::Nlock;
@@ -226,11 +255,11 @@ bool MemoryPath::load(Transaction& transaction, const Line* copy, Cycle now) {
   if (copy != nullptr) {
     // It was filled from memory, or compared with it, in this very step.
     std::memcpy(bytes.data(), &(*copy)[offset_in_line(address)], bytes.size());
-  } else if (!shared_.attachment.memory->read(address, bytes)) {
+  } else if (!transaction.memory->read(address, bytes)) {
     return false;
   }
   if (transaction.kind->claim == Claim::Reserve) {
-    cache_.reservation().take(address, transaction.data,
+    cache_.reservation().take(transaction.key, transaction.data,
                               reservation_cycles_ != 0 ? now + reservation_cycles_ : kNever);
   }
   rereads_.note_read(transaction);
@@ -244,13 +273,13 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   rereads_.note_write(transaction);
   if (copy != nullptr && transaction.kind->claim != Claim::None) {
     if (!store_if_claimed(transaction, *copy, now)) return false;
-    if (transaction.response != Response::Done) return true;
-  } else if (!shared_.attachment.memory->write(address, bytes)) {
+    if (transaction.response != Response::Done || transaction.stage == Stage::Commit) return true;
+  } else if (!transaction.memory->write(address, bytes)) {
     return false;
   }
   if (copy != nullptr) std::ranges::copy(bytes, transaction.part_of(*copy).begin());
-  cache_.reservation().note_store(address, bytes);
-  cache_.capp().stored(transaction.line());
+  cache_.reservation().note_store(transaction.key + offset_in_line(address), bytes);
+  cache_.capp().stored(transaction.key);
   shared_.bursts.note_write(bytes.size());
   return true;
 }
@@ -259,12 +288,17 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
                                                     Cycle now) {
   // A locked line stays cached, so its copy is what the AFU saw. A reserved one may not have.
   const bool reserved = transaction.kind->claim == Claim::IfReserved;
-  const Commit outcome =
-      reserved && cache_.reservation().bytes() != copy
-          ? Commit::Lost
-          : commit_atomically(*shared_.attachment.memory, transaction.command.address,
-                              transaction.part_of(copy).data(),
-                              transaction.part_of(transaction.data));
+  const Commit outcome = reserved && cache_.reservation().bytes() != copy
+                             ? Commit::Lost
+                             : transaction.memory->commit(transaction.command.address,
+                                                          transaction.part_of(copy).data(),
+                                                          transaction.part_of(transaction.data));
+  if (outcome == Commit::Late) transaction.stage = Stage::Commit;
+  return conclude_commit(transaction, outcome, now);
+}
+
+bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle now) {
+  const bool reserved = transaction.kind->claim == Claim::IfReserved;
   if (outcome == Commit::Lost || outcome == Commit::Torn) shared_.bursts.note_race();
   if (outcome == Commit::Lost) transaction.response = reserved ? Response::Nres : Response::Nlock;
   if (outcome == Commit::Torn) {
@@ -283,6 +317,9 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
       transaction.response == Response::Nres || transaction.response == Response::Nlock;
   if (claim == Claim::IfReserved && (lost || transaction.response == Response::Done)) {
     cache_.reservation().drop();
+  }
+  if (claim == Claim::Lock && transaction.response == Response::Done) {
+    lock_owner_ = transaction.context;
   }
   if (claim != Claim::IfReserved && claim != Claim::Unlock) return;
   if (transaction.response == Response::Done) losses_in_a_row_ = 0;

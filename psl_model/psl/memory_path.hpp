@@ -23,7 +23,8 @@ class MemoryPath {
 
   MemoryPath(SharedParts& shared, Fabric& fabric);
 
-  /// For a transaction at Stage::LookUp or Stage::Arrive, and first in the queue for its line.
+  /// For a transaction at Stage::LookUp, Stage::Arrive or Stage::Commit, and first in the queue for
+  /// its line.
   Next advance(Transaction& transaction, Cycle now);
 
   /// When a lock may time out. Another card can be waiting for that, so it needs no command.
@@ -32,11 +33,15 @@ class MemoryPath {
 
   /// False until the first line is cached. Unlike the next, it needs no turn on the fabric.
   [[nodiscard]] bool may_hold_lines() const { return has_filled_; }
-  [[nodiscard]] bool any_cached(const Range& range);
+  [[nodiscard]] bool any_cached(const Range& range, Address space_key);
 
   /// Finishes the write-backs under way.
   void settle();
   void unlock();
+  /// Ends the lock if that context took it.
+  void unlock(const Context& context);
+  /// For a program that has no context left.
+  void forget_space(Address space_key);
   /// Empties the cache. No transaction may be continued afterwards.
   void clear();
 
@@ -44,6 +49,7 @@ class MemoryPath {
   Next look_up(Transaction& transaction, Cycle now);
   Next ask(Transaction& transaction, Cycle now);
   Next arrive(Transaction& transaction, Cycle now);
+  Next await_commit(Transaction& transaction, Cycle now);
   void note_lock_wait(const Transaction& transaction, Cycle now, Cycle retry);
   void take_liberties(Transaction& transaction);
   Response refusal(const Transaction& transaction, Cycle now);
@@ -53,6 +59,7 @@ class MemoryPath {
   bool load(Transaction& transaction, const Line* copy, Cycle now);
   bool store(Transaction& transaction, Line* copy, Cycle now);
   bool store_if_claimed(Transaction& transaction, const Line& copy, Cycle now);
+  bool conclude_commit(Transaction& transaction, Commit outcome, Cycle now);
   void count_claim(const Transaction& transaction, Cycle now);
 
   SharedParts& shared_;
@@ -63,6 +70,7 @@ class MemoryPath {
   Cycle reservation_cycles_;
   /// The cache's may change on another card's thread.
   Cycle lock_expiry_ = kNever;
+  const Context* lock_owner_ = nullptr;
   unsigned losses_in_a_row_ = 0;
   bool has_filled_ = false;
   RereadWatch rereads_{shared_};

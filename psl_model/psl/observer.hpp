@@ -15,7 +15,8 @@ struct Fault {
   bool readable = false;  ///< For a store: the page is there, but read-only.
 };
 
-/// What the PSL has to tell the operating system and the person at the terminal.
+/// What the PSL has to tell the operating system and the person at the terminal. A `context`
+/// is the handle of the one concerned, or kEveryContext.
 class Observer {
  public:
   Observer() = default;
@@ -23,13 +24,16 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
-  virtual void on_interrupt(unsigned number) = 0;
+  virtual void on_interrupt(unsigned context, unsigned number) = 0;
   virtual void on_fault(const Fault& fault) = 0;
   /// The AFU ended its job with a code on ah_jerror. Only a C++ AFU gives a cause.
-  virtual void on_afu_error(std::uint64_t code, const std::string& cause, Cycle cycle) = 0;
+  virtual void on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
+                            Cycle cycle) = 0;
+  /// A C++ AFU in directed mode has nothing more to do for this context.
+  virtual void on_context_end(unsigned /*context*/) {}
   /// The AFU broke the protocol, got the answer that a card would give, and runs on. Lines
   /// after the message's first are the recent commands.
-  virtual void on_violation(const std::string& message) = 0;
+  virtual void on_violation(unsigned context, const std::string& message) = 0;
   /// Something that the user should know, but that fails nothing.
   virtual void on_warning(const std::string& message) = 0;
   virtual void on_burst(const Burst& finished) = 0;

@@ -9,9 +9,12 @@ Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
   // Below the first touch this wraps, which keeps the pages there whole and distinct.
   const std::uint64_t distance = host_page - run.first_touched;
   const auto page = static_cast<std::uint32_t>(distance >> std::countr_zero(span_));
-  return {.page = run.ordinal << 32 | page,
-          .page_index = run.ordinal + page,
-          .frame = run.ordinal + distance};
+  // So that programs which do the same don't all meet in the same sets.
+  constexpr std::uint64_t kStagger = 37;
+  const std::uint64_t first = run.ordinal + kStagger * context_;
+  return {.page = context_ << kContextShift | run.ordinal << 32 | page,
+          .page_index = first + page,
+          .frame = first + distance};
 }
 
 std::optional<Placement> PageMap::find(Address address) const {

@@ -20,12 +20,12 @@ struct Placement {
 /// touch beside a run lengthens it. Memory grows with the runs, not with their length.
 class PageMap {
  public:
-  explicit PageMap(unsigned page_kib) : span_((std::uint64_t{page_kib} << 10) >> kHostPageShift) {}
+  explicit PageMap(unsigned page_kib, unsigned context = 0)
+      : span_((std::uint64_t{page_kib} << 10) >> kHostPageShift), context_(context) {}
 
   [[nodiscard]] std::optional<Placement> find(Address address) const;
   /// For an address that find() doesn't know.
   Placement add(Address address);
-  void clear() { runs_.clear(); }
 
  private:
   /// In host pages.
@@ -38,6 +38,7 @@ class PageMap {
   [[nodiscard]] Placement place(const Run& run, std::uint64_t host_page) const;
 
   std::uint64_t span_;  ///< Host pages in a modelled one; a power of two.
+  std::uint64_t context_;
   std::map<std::uint64_t, Run> runs_;
 };
 

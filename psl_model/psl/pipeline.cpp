@@ -3,7 +3,7 @@
 namespace caper::psl {
 namespace {
 
-constexpr std::size_t kWedOffsetInProcessElement = 116;
+constexpr Cycle kPauseWhileAway = 2048;
 
 void fill_process_element(Line& element, std::uint64_t wed) {
   element.fill(std::byte{0});
@@ -28,32 +28,64 @@ void Pipeline::accept(Cycle now, const FromAfu& bus) {
       .serial = shared_.checker.note_command(now, bus.command),
       .issued = now,
       .read_latency = static_cast<std::uint8_t>(bus.read_latency)};
+  const Attachment* program = nullptr;
+  if (Context* context = contexts_.find(bus.command.context); context && context->valid) {
+    program = &context->attachment;
+    transaction.context = context;
+    transaction.memory = program->memory;
+    transaction.key = transaction.line() ^ context->space_key;
+    ++context->in_flight;
+  }
   const Rule* broken = shared_.checker.check(now, {.bus = bus,
                                                    .kind = kind,
-                                                   .started = shared_.attachment.memory != nullptr,
+                                                   .started = started_,
                                                    .has_credit = has_credit(),
-                                                   .interrupts = shared_.attachment.interrupts});
+                                                   .program = program});
   --credits_;
   ++in_flight_;
-  ++shared_.statistics.commands;
-  if (kind != nullptr) {
-    ++shared_.statistics.commands_by_kind[static_cast<std::size_t>(kind - kCommandKinds.data())];
-  }
+  count_command(shared_.statistics, kind, 1);
   shared_.bursts.note_commands(1);
-  if (broken == nullptr) [[likely]] {
-    return launch(transaction, now);
+  if (broken != nullptr) [[unlikely]] {
+    return refuse(transaction, *broken, now);
   }
-  transaction.response = broken->response;
-  shared_.checker.report(now, *broken, describe(bus.command));
+  kind->action == Action::Restart ? restart(transaction, now) : launch(transaction, now);
+}
+
+[[gnu::noinline]] void Pipeline::refuse(Transaction& transaction, const Rule& broken, Cycle now) {
+  transaction.response = broken.response;
+  const Command& command = transaction.command;
+  const bool named = &broken == &rules::kContext && command.context == 0;
+  shared_.checker.report(now, broken, describe(command) + (named ? ", context 0" : ""),
+                         transaction.context != nullptr ? command.context : kEveryContext);
   conclude_by(transaction, now, now + shared_.parameters.hit_cycles);
+}
+
+// Existing AFUs end the flushing of every context with one Strict restart, whatever its handle.
+[[gnu::noinline]] void Pipeline::restart(Transaction& transaction, Cycle now) {
+  const Parameters& parameters = shared_.parameters;
+  const bool for_all = transaction.command.ordering != Ordering::Page;
+  transaction.ready = now;
+  contexts_.for_each([&](Context& context) {
+    if (&context == transaction.context) {
+      context.translator.translate(transaction, now);
+    } else if (for_all) {
+      context.translator.overhear(transaction);
+    }
+  });
+  // Or the retries for a program that doesn't answer would crowd out the others' commands.
+  if (!for_all && transaction.memory != nullptr && transaction.memory->reach() == Reach::Away) {
+    transaction.ready += kPauseWhileAway;
+  }
+  transaction.ready += shared_.chaos.extra_delay();
+  conclude_by(transaction, now, transaction.ready + parameters.hit_cycles);
 }
 
 void Pipeline::launch(Transaction& transaction, Cycle now) {
   const Parameters& parameters = shared_.parameters;
-  translator_.translate(transaction, now);
+  transaction.context->translator.translate(transaction, now);
   transaction.ready += shared_.chaos.extra_delay();
   const Action action = transaction.kind->action;
-  if (transaction.response != Response::Done || action == Action::Restart) [[unlikely]] {
+  if (transaction.response != Response::Done) [[unlikely]] {
     return conclude_by(transaction, now, transaction.ready + parameters.hit_cycles);
   }
   if (!transaction.kind->has_address()) [[unlikely]] {
@@ -62,11 +94,13 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
     return conclude_by(transaction, now, sent + shared_.chaos.vary(parameters.cycles(ns)));
   }
 
-  shared_.attachment.memory->expect(transaction.command.address);
+  transaction.awaits_data = action == Action::Write;
+  transaction.memory->expect(transaction.command.address,
+                             transaction.awaits_data ? Intent::Write : Intent::Read);
+  transaction.context->writes_pending += transaction.awaits_data;
   ++accesses_;
   ++accesses_pending_;
   transaction.stage = Stage::LookUp;
-  transaction.awaits_data = action == Action::Write;
   line_order_.join(transaction);
   if (transaction.awaits_data && shared_.chaos.takes(liberties::kEarlyFetch)) {
     fetches_.push(transaction, now + 1);
@@ -104,7 +138,8 @@ void Pipeline::note_fetched(Transaction& transaction, Cycle now) {
   const bool first = !std::exchange(transaction.has_data, true);
   transaction.awaits_data = first && shared_.chaos.takes(liberties::kSecondFetch);
   if (!first && fetches_.changed(transaction)) {
-    shared_.checker.report(now - 1, rules::kDataChanged, describe(transaction.command));
+    shared_.checker.report(now - 1, rules::kDataChanged, describe(transaction.command),
+                           transaction.command.context);
   }
 }
 
@@ -116,6 +151,9 @@ void Pipeline::wake(Transaction& transaction, Cycle now) {
       if (transaction.parked) return;
       [[fallthrough]];
     case Stage::Arrive:
+      return follow(transaction, memory_.advance(transaction, now), now);
+    case Stage::Commit:
+      polls_.note_stall();
       return follow(transaction, memory_.advance(transaction, now), now);
     case Stage::Conclude:
       conclude(transaction);
@@ -131,9 +169,13 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   using Next = MemoryPath::Next;
   if (next.kind == Next::Wait) return agenda_.add(transaction, std::max(next.cycle, now));
   if (next.kind == Next::Fetch) return fetches_.push(transaction, now);
+  // Stores are posted only while another write is on its way, to be told if one of them is lost.
+  if (transaction.writes() && --transaction.context->writes_pending == 0 &&
+      !transaction.memory->flush() && transaction.response == Response::Done) {
+    next.kind = Next::Denied;
+  }
   if (next.kind == Next::Denied) [[unlikely]] {
-    translator_.fail_late(transaction, Response::Aerror, transactions_);
-    if (transaction.tells_program) tell_of_fault(transaction);
+    deny(transaction);
   }
   --accesses_pending_;
   if (Transaction* follower = line_order_.leave(transaction); follower && follower->parked) {
@@ -141,8 +183,11 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
     follower->ready = now;
     agenda_.add(*follower, now);
   }
-  if (transaction.response == Response::Done && transaction.kind->reads_memory()) {
-    polls_.note_read(transaction.command.address, transaction.data);
+  if (transaction.response != Response::Done) [[unlikely]] {
+    note_in_vain(transaction);
+  } else if (transaction.kind->reads_memory()) {
+    polls_.note_read(transaction.key + offset_in_line(transaction.command.address),
+                     transaction.data);
   } else {
     polls_.note_progress();
   }
@@ -152,27 +197,52 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   agenda_.add(transaction, due - kResponseDelay);
 }
 
+[[gnu::noinline]] void Pipeline::deny(Transaction& transaction) {
+  const bool away = transaction.memory->reach() == Reach::Away;
+  transaction.context->translator.fail_late(transaction, away ? Response::Paged : Response::Aerror,
+                                            transactions_);
+  if (transaction.tells_program) tell_of_fault(transaction);
+  if (!away) transaction.memory->take_lost_store();
+}
+
+[[gnu::noinline]] void Pipeline::note_in_vain(const Transaction& transaction) {
+  if (transaction.memory == nullptr || transaction.memory->reach() != Reach::Away) {
+    return polls_.note_progress();
+  }
+  polls_.note_stall();
+  shared_.bursts.note_race();
+  if (transaction.context->tally) transaction.context->tally->bursts.note_race();
+  memory_.unlock(*transaction.context);
+}
+
 [[gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
-  polls_.note_progress();
+  note_in_vain(transaction);
   transaction.stage = Stage::Reply;
   if (transaction.tells_program) tell_of_fault(transaction);
   if (transaction.response != Response::Done) return;
   if (transaction.kind->action == Action::ReadProcessElement) {
-    fill_process_element(transaction.data, shared_.attachment.wed);
+    fill_process_element(transaction.data, transaction.context->attachment.wed);
   } else if (transaction.kind->action == Action::Interrupt) {
     ++shared_.statistics.interrupts;
-    shared_.observer.on_interrupt(interrupt_number(transaction.command));
+    flush_stores();
+    shared_.observer.on_interrupt(transaction.command.context,
+                                  interrupt_number(transaction.command));
   }
 }
 
 [[gnu::noinline]] void Pipeline::tell_of_fault(const Transaction& transaction) {
+  AddressSpace& memory = *transaction.memory;
+  Fault fault{
+      .command = transaction.command, .cycle = transaction.issued, .store = transaction.writes()};
+  memory.flush();
+  if (const std::optional<Address> lost = memory.take_lost_store(); lost && fault.store) {
+    fault.command.address = *lost;
+  }
+  if (transaction.context->leaving || memory.reach() == Reach::Gone) return;
   ++shared_.statistics.faults;
-  const bool store = transaction.writes();
-  shared_.observer.on_fault({.command = transaction.command,
-                             .cycle = transaction.issued,
-                             .store = store,
-                             .readable = store && shared_.attachment.memory->permits(
-                                                      transaction.command.address, false)});
+  if (transaction.context->tally) ++transaction.context->tally->counts.faults;
+  fault.readable = fault.store && memory.permits(fault.command.address, false);
+  shared_.observer.on_fault(fault);
 }
 
 void Pipeline::reply(Transaction& transaction, Cycle now) {
@@ -212,11 +282,14 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   out.response = transaction.response;
   out.credits = static_cast<std::uint16_t>(returned);
 
-  Statistics& statistics = shared_.statistics;
-  ++statistics.responses;
-  ++statistics.responses_by_code[static_cast<std::size_t>(transaction.response)];
-  ++statistics.latencies.counts[Histogram::bucket_of(now - transaction.issued)];
-  statistics.total_latency += now - transaction.issued;
+  count_response(shared_.statistics, transaction.response, now - transaction.issued);
+  if (Context* context = transaction.context) [[likely]] {
+    --context->in_flight;
+    if (context->tally) {
+      context->tally->note_response(now, transaction);
+      note_turn(*context);
+    }
+  }
   shared_.checker.note_response(now, transaction);
   shared_.bursts.note_responses(now, 1);
 }
@@ -228,15 +301,63 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   const std::size_t count = (transaction.command.size + 7U) / 8;
   const unsigned written = ((1U << count) - 1) << first;
   if (((doublewords << (8 * beat.half)) & written) != 0 && transaction.response == Response::Done) {
-    shared_.checker.report(now, rules::kDataParity, describe(transaction.command));
-    translator_.fail_late(transaction, rules::kDataParity.response, transactions_);
+    shared_.checker.report(now, rules::kDataParity, describe(transaction.command),
+                           transaction.command.context);
+    transaction.context->translator.fail_late(transaction, rules::kDataParity.response,
+                                              transactions_);
   }
 }
 
-bool Pipeline::holds_any_of(const Range& range) {
+bool Pipeline::holds_any_of(const Context& context, const Range& range) {
   if (accesses_pending_ == 0 && !memory_.may_hold_lines()) return false;
-  return memory_.any_cached(range) ||
-         any_line_of(range, [&](Address line) { return line_order_.has(line); });
+  return memory_.any_cached(range, context.space_key) || any_line_of(range, [&](Address line) {
+           return line_order_.has(line ^ context.space_key);
+         });
+}
+
+void Pipeline::note_turn(Context& context) {
+  // Another context has been answered since this one's burst began.
+  if (std::exchange(context.turns_seen, turns_ + 1) != turns_) context.tally->bursts.note_race();
+  ++turns_;
+}
+
+void Pipeline::begin_burst(Context& context, Cycle arrival, Cycle journey) {
+  if (!context.tally) return;
+  if (context.in_flight != 0) return context.tally->bursts.note_race();
+  context.tally->bursts.begin(arrival, journey);
+  context.turns_seen = turns_;
+}
+
+const Progress* Pipeline::unrestarted() const {
+  const Progress* failed = nullptr;
+  contexts_.for_each([&](const Context& context) {
+    if (failed == nullptr) failed = context.translator.unrestarted();
+  });
+  return failed;
+}
+
+void Pipeline::detach(Context& context) {
+  memory_.unlock(context);
+  const Address space_key = context.space_key;
+  contexts_.remove(context.attachment.handle);
+  bool in_use = false;
+  contexts_.for_each([&](const Context& other) { in_use |= other.space_key == space_key; });
+  if (!in_use) memory_.forget_space(space_key);
+}
+
+void Pipeline::stop() {
+  started_ = false;
+  contexts_.clear();
+}
+
+void Pipeline::note_host_write() {
+  contexts_.for_each([](Context& context) { context.translator.forget_permissions(); });
+}
+
+[[gnu::noinline]] void Pipeline::flush_stores() {
+  contexts_.for_each([](const Context& context) {
+    if (context.writes_pending != 0) context.attachment.memory->flush();
+  });
 }
 
 void Pipeline::settle() {
@@ -245,6 +366,8 @@ void Pipeline::settle() {
 }
 
 [[gnu::noinline]] void Pipeline::clear() {
+  flush_stores();
+  contexts_.for_each([](Context& context) { context.in_flight = context.writes_pending = 0; });
   if (in_flight_ != 0) {
     for (Transaction& transaction : transactions_) transaction.stage = Stage::Free;
   }

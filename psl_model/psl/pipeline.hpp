@@ -5,10 +5,10 @@
 
 #include "psl/agenda.hpp"
 #include "psl/buffers.hpp"
+#include "psl/context.hpp"
 #include "psl/line_order.hpp"
 #include "psl/memory_path.hpp"
 #include "psl/poll_detector.hpp"
-#include "psl/translator.hpp"
 
 namespace caper::psl {
 
@@ -29,10 +29,10 @@ class Pipeline {
   /// How many commands have set out for memory, and how many of those have not got there.
   [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
   [[nodiscard]] unsigned accesses_pending() const { return accesses_pending_; }
-  [[nodiscard]] const Progress* unrestarted() const { return translator_.unrestarted(); }
-  Translator& translator() { return translator_; }
+  [[nodiscard]] const Progress* unrestarted() const;
+  [[nodiscard]] Context* context(unsigned handle) const { return contexts_.find(handle); }
   /// Whether any of its lines is cached, or has a command on the way.
-  [[nodiscard]] bool holds_any_of(const Range& range);
+  [[nodiscard]] bool holds_any_of(const Context& context, const Range& range);
   PollDetector& polls() { return polls_; }
   [[nodiscard]] const PollDetector& polls() const { return polls_; }
 
@@ -42,9 +42,20 @@ class Pipeline {
   /// The half collected in this cycle had bad parity in these doublewords.
   void reject_data(Cycle now, Beat beat, unsigned doublewords);
 
-  /// Takes up the shared parts' attachment, with nothing translated.
-  void attach() { translator_.attach(); }
-  void note_host_write() { translator_.forget_permissions(); }
+  /// Commands are legal from now on.
+  void start() { started_ = true; }
+  /// A new context, with nothing translated.
+  Context& attach(const Attachment& program) { return contexts_.add(shared_, program); }
+  /// For one with nothing in flight. Nothing of it is left in the cache or the translations.
+  void detach(Context& context);
+  /// After clear(): forgets every context, and the start.
+  void stop();
+  void note_host_write();
+  /// For a context's own counts: a host action, and an answer to one of its commands.
+  void begin_burst(Context& context, Cycle arrival, Cycle journey);
+  void note_turn(Context& context);
+  /// Before the AFU tells a program anything, the stores that it has seen done must have landed.
+  void flush_stores();
   /// With nothing in flight: ends what would make the next burst depend on when it begins.
   void settle();
   void unlock() { memory_.unlock(); }
@@ -52,10 +63,14 @@ class Pipeline {
   void clear();
 
  private:
+  void refuse(Transaction& transaction, const Rule& broken, Cycle now);
+  void restart(Transaction& transaction, Cycle now);
   void launch(Transaction& transaction, Cycle now);
   void wake(Transaction& transaction, Cycle now);
   /// `now` is the first cycle in which a bus can still be driven.
   void follow(Transaction& transaction, MemoryPath::Next next, Cycle now);
+  void deny(Transaction& transaction);
+  void note_in_vain(const Transaction& transaction);
   void note_fetched(Transaction& transaction, Cycle now);
   void conclude(Transaction& transaction);
   void reply(Transaction& transaction, Cycle now);
@@ -66,7 +81,7 @@ class Pipeline {
 
   SharedParts& shared_;
   std::array<Transaction, kTagCount> transactions_{};
-  Translator translator_{shared_};
+  Contexts contexts_{shared_.parameters};
   LineOrder line_order_{transactions_};
   MemoryPath memory_;
   Fetches fetches_{shared_, transactions_};
@@ -76,9 +91,11 @@ class Pipeline {
   PollDetector polls_;
   /// The write whose last data came in the cycle before.
   Transaction* fetched_ = nullptr;
+  bool started_ = false;
   unsigned in_flight_ = 0;
   unsigned accesses_pending_ = 0;
   std::uint64_t accesses_ = 0;
+  std::uint64_t turns_ = 0;
   int credits_;
   int credits_withheld_ = 0;
   Cycle last_response_ = 0;

@@ -39,6 +39,9 @@ class PollDetector {
     reads_since_progress_ = 0;
   }
 
+  /// A command has been in vain because its program doesn't answer, which is waiting too.
+  void note_stall() { ++rereads_; }
+
   /// Grows with everything but a re-read.
   [[nodiscard]] std::uint64_t progress() const { return progress_; }
   [[nodiscard]] std::uint64_t rereads() const { return rereads_; }

@@ -50,6 +50,7 @@ struct FromAfu {
     kHalted = 64,  ///< The AFU can run no further; see AfuPort::halt_reason.
     kJobAck = 128,
     kWarning = 256,
+    kContextEnded = 512,  ///< A C++ AFU in directed mode has ended one context, with `job_error`.
   };
   enum BadParity : std::uint8_t { kTagParity = 1, kOpcodeParity = 2, kAddressParity = 4 };
 
@@ -62,6 +63,7 @@ struct FromAfu {
   bool bad_mmio_parity = false;
   std::uint64_t mmio_data = 0;
   std::uint64_t job_error = 0;
+  std::uint16_t ended_context = 0;
   /// Words that only a C++ AFU has: for kWarning, and for `job_error`. Valid until the next cycle.
   const char* warning = "";
   const char* error_cause = "";

@@ -19,6 +19,9 @@ inline constexpr std::size_t kHalfLineBytes = 64;
 inline constexpr std::size_t kTagCount = 256;
 inline constexpr std::uint64_t kMmioBytes = std::uint64_t{64} << 20;
 inline constexpr unsigned kMaxInterrupts = 2037;
+inline constexpr unsigned kMaxContexts = 512;
+/// Where a context's handle is wanted: all that are attached.
+inline constexpr unsigned kEveryContext = 0xFFFF;
 
 /// A cache line in memory order.
 using Line = std::array<std::byte, kLineBytes>;
@@ -26,7 +29,16 @@ using Line = std::array<std::byte, kLineBytes>;
 constexpr Address line_of(Address address) { return address & ~Address{kLineBytes - 1}; }
 constexpr std::size_t offset_in_line(Address address) { return address & (kLineBytes - 1); }
 
-enum class JobOpcode : std::uint8_t { Timebase = 0x42, Reset = 0x80, Start = 0x90 };
+enum class JobOpcode : std::uint8_t { Timebase = 0x42, Llcmd = 0x45, Reset = 0x80, Start = 0x90 };
+
+/// The operations of an LLCMD that Linux uses.
+enum class Llcmd : std::uint8_t { Terminate = 1, Remove = 2, Add = 5 };
+
+constexpr std::uint64_t llcmd_operand(Llcmd operation, unsigned handle) {
+  return std::uint64_t{static_cast<std::uint8_t>(operation)} << 48 | handle;
+}
+
+inline constexpr std::size_t kWedOffsetInProcessElement = 116;
 
 enum class Opcode : std::uint16_t {
   Intreq = 0x0000,

@@ -5,6 +5,16 @@
 #include <algorithm>
 
 namespace caper::psl {
+namespace {
+
+void count_access(Statistics& counts, const MmioAccess& access, const Parameters& parameters) {
+  if (access.descriptor) return;
+  ++(access.read ? counts.mmio_reads : counts.mmio_writes);
+  counts.mmio_cycles +=
+      parameters.cycles(access.read ? parameters.mmio_read_ns : parameters.mmio_write_ns);
+}
+
+}  // namespace
 
 Psl::Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
          Statistics& statistics)
@@ -15,39 +25,87 @@ Psl::Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& o
 void Psl::reset() {
   if (in_burst()) shared_.bursts.note_race();
   shared_.bursts.end();
-  shared_.attachment = {};
   forget_commands();
-  pipeline_.attach();
+  pipeline_.stop();
   pipeline_.polls().note_progress();
   control_.reset(now_);
 }
 
 void Psl::start(const Attachment& attachment) {
-  shared_.attachment = attachment;
+  pipeline_.begin_burst(pipeline_.attach(attachment), now_, mmio_write_cycles_);
+  begin_job(attachment.wed);
+}
+
+void Psl::start() { begin_job(0); }
+
+void Psl::begin_job(std::uint64_t wed) {
   shared_.checker.begin_job();
-  pipeline_.attach();
+  pipeline_.start();
   pipeline_.polls().note_progress();
   shared_.chaos.begin_job();
   begin_burst(now_);
-  control_.start(now_, attachment.wed);
+  control_.start(now_, wed);
 }
 
-void Psl::access(const MmioAccess& access) {
+void Psl::add(const Attachment& attachment) {
+  pipeline_.attach(attachment);
   pipeline_.polls().note_progress();
-  if (!access.read && !access.descriptor) {
-    pipeline_.note_host_write();
-    if (in_burst()) {
-      shared_.bursts.note_race();
-    } else {
-      pipeline_.settle();
-      begin_burst(control_.next_access(now_));
+  note_host_action(attachment.handle);
+  control_.llcmd(now_, Llcmd::Add, attachment.handle);
+}
+
+void Psl::terminate(unsigned handle) {
+  Context* context = pipeline_.context(handle);
+  if (context == nullptr) return;
+  context->leaving = true;
+  pipeline_.polls().note_progress();
+  control_.llcmd(now_, Llcmd::Terminate, handle);
+}
+
+void Psl::remove(unsigned handle) {
+  if (pipeline_.context(handle) != nullptr) control_.llcmd(now_, Llcmd::Remove, handle);
+}
+
+void Psl::release(unsigned handle) {
+  Context* context = pipeline_.context(handle);
+  if (context == nullptr) return;
+  context->valid = false;
+  const Cycle began = now_;
+  while (context->in_flight != 0) {
+    if (now_ - began > shared_.parameters.handshake_limit) {
+      control_.halt(
+          fmt::format("cycle {}: context {} can't be removed: a command of it still waits "
+                      "for another card to unlock its line",
+                      now_, handle));
     }
+    run(kQuietCycles);
   }
+  pipeline_.detach(*context);
+}
+
+void Psl::access(const MmioAccess& access, unsigned handle) {
+  pipeline_.polls().note_progress();
+  if (!access.read && !access.descriptor) note_host_action(handle);
+  if (Context* context = pipeline_.context(handle); context != nullptr && context->tally) {
+    count_access(context->tally->counts, access, shared_.parameters);
+  }
+  count_access(shared_.statistics, access, shared_.parameters);
   control_.access(now_, access);
 }
 
+void Psl::note_host_action(unsigned handle) {
+  const Cycle arrival = control_.next_access(now_);
+  pipeline_.note_host_write();
+  if (Context* context = pipeline_.context(handle)) {
+    pipeline_.begin_burst(*context, arrival, mmio_write_cycles_);
+  }
+  if (in_burst()) return shared_.bursts.note_race();
+  pipeline_.settle();
+  begin_burst(arrival);
+}
+
 void Psl::begin_burst(Cycle arrival) {
-  shared_.bursts.begin(arrival, shared_.parameters.cycles(shared_.parameters.mmio_write_ns));
+  shared_.bursts.begin(arrival, mmio_write_cycles_);
   last_write_ = arrival;
 }
 
@@ -128,6 +186,9 @@ void Psl::observe(Cycle cycle) {
     }
     if ((signals & FromAfu::kBadDataParity) != 0) {
       pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);
+    }
+    if ((signals & (FromAfu::kMmioAck | FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) {
+      pipeline_.flush_stores();
     }
     control_.observe(cycle, from_afu_);
     if (!control_.takes_commands()) forget_commands();

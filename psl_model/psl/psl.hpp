@@ -8,7 +8,7 @@
 
 namespace caper::psl {
 
-/// The service layer of one card in dedicated mode. It has no thread or wall clock: what it does
+/// The service layer of one card. It has no thread or wall clock: what it does
 /// follows from its seed, the calls made to it, and what the AFU, memory and other cards answer.
 class Psl {
  public:
@@ -23,11 +23,21 @@ class Psl {
 
   // Host operations. Begin one only while !busy(), then run() until !busy() again.
 
-  /// From this call on, the attached memory is not touched.
+  /// After this call, no attached memory is touched.
   void reset();
-  /// For an AFU that is Stopped.
+  /// For an AFU that is Stopped: in dedicated mode with this program, or else in directed mode.
   void start(const Attachment& attachment);
-  void access(const MmioAccess& access);
+  void start();
+  /// On behalf of the context with this handle, if it is attached.
+  void access(const MmioAccess& access, unsigned handle = 0);
+
+  // Directed mode. A context begins with add(), and ends with the other three, in this order.
+
+  void add(const Attachment& attachment);
+  void terminate(unsigned handle);
+  void remove(unsigned handle);
+  /// Runs until the context's last command is answered. Its memory is then touched no more.
+  void release(unsigned handle);
 
   /// The host sees a job's last store before the AFU has had its response, or sent its interrupt.
   /// Called before a reset or an MMIO write, this runs such a tail to its end, so that the host's
@@ -56,7 +66,9 @@ class Psl {
   [[nodiscard]] const PollDetector& polls() const { return pipeline_.polls(); }
 
  private:
+  void begin_job(std::uint64_t wed);
   void begin_burst(Cycle arrival);
+  void note_host_action(unsigned handle);
   [[nodiscard]] bool in_burst() const;
   void forget_commands();
   void observe(Cycle cycle);
@@ -66,6 +78,7 @@ class Psl {
   AfuPort& afu_;
   Cycle now_ = 0;
   Cycle last_write_ = 0;
+  Cycle mmio_write_cycles_ = shared_.parameters.cycles(shared_.parameters.mmio_write_ns);
   ToAfu to_afu_;
   FromAfu from_afu_;
   Control control_{shared_};

@@ -20,6 +20,7 @@ struct Range {
   std::size_t row_bytes = 0;  ///< Not 0, unless `bytes` is.
   std::int64_t pitch = 0;     ///< From the start of one row to the start of the next.
   bool store = false;
+  std::uint16_t context = 0;
 
   /// The part of one row that lies in one line.
   struct Part {

@@ -4,9 +4,8 @@
 
 namespace caper::psl {
 
-RangeTimer::RangeTimer(SharedParts& shared, Translator& translator)
+RangeTimer::RangeTimer(SharedParts& shared)
     : shared_(shared),
-      translator_(translator),
       latency_{std::max(shared.parameters.cycles(shared.parameters.read_ns), kResponseDelay + 1),
                std::max(shared.parameters.cycles(shared.parameters.write_ns),
                         kResponseDelay + fetch_cycles(kKitReadLatency) + 1)},
@@ -24,7 +23,8 @@ void RangeTimer::clear() {
   lines_in_use_ = {};
 }
 
-RangePath::Booking RangeTimer::book(const Range& range, Cycle now) {
+RangePath::Booking RangeTimer::book(Translator& translator, const Range& range, Cycle now) {
+  translator_ = &translator;
   store_ = range.store;
   booking_ = {.due = now};
   next_issue_ = std::max(next_issue_, now + 1);
@@ -70,7 +70,7 @@ void RangeTimer::book_run(Address line, std::size_t count) {
   const Link::Span credits = credits_.take(count);
   const Cycle first_issue = std::max(next_issue_, credits.first);
   const Cycle last_issue = std::max(first_issue + count - 1, credits.last);
-  const Cycle translated = translator_.time_translation(line, first_issue);
+  const Cycle translated = translator_->time_translation(line, first_issue);
   const Link::Span sent =
       shared_.link.book_run({translated, std::max(translated, last_issue)}, count,
                             store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);

@@ -13,10 +13,10 @@ namespace caper::psl {
 /// cache. It takes them in runs within a host page, and uses the real translator and link.
 class RangeTimer {
  public:
-  RangeTimer(SharedParts& shared, Translator& translator);
+  explicit RangeTimer(SharedParts& shared);
 
   void limit_commands(unsigned tags);
-  RangePath::Booking book(const Range& range, Cycle now);
+  RangePath::Booking book(Translator& translator, const Range& range, Cycle now);
   void clear();
 
  private:
@@ -31,7 +31,6 @@ class RangeTimer {
   Cycle queue_for_line(Address line, Cycle done);
 
   SharedParts& shared_;
-  Translator& translator_;
   /// The credits, or the AFU's tags if those are fewer.
   std::size_t window_ = shared_.parameters.credits;
   /// For loads and for stores.
@@ -39,6 +38,7 @@ class RangeTimer {
   std::array<Cycle, 2> bus_cycles_;
   std::array<Cycle, 2> bus_free_{};
 
+  Translator* translator_ = nullptr;
   bool store_ = false;
   RangePath::Booking booking_;
   Cycle next_issue_ = 0;

@@ -18,17 +18,17 @@ class RereadWatch {
   void note_read(const Transaction& transaction) {
     if (transaction.kind->action != Action::ReadPart) return sight(transaction, transaction.data);
     Line line;
-    if (!shared_.attachment.memory->read(transaction.line(), line)) return;
+    if (!transaction.memory->read(transaction.line(), line)) return;
     overlay(transaction, line);
     sight(transaction, line);
   }
 
   /// The transaction's data is about to go to memory.
   void note_write(const Transaction& transaction) {
-    auto* last = sightings_.find(set_of(transaction), transaction.line());
+    auto* last = sightings_.find(set_of(transaction), transaction.key);
     Line line;
     if (last == nullptr || last->payload.era != era() ||
-        !shared_.attachment.memory->read(transaction.line(), line)) {
+        !transaction.memory->read(transaction.line(), line)) {
       return;
     }
     if (digest(line) != last->payload.digest) shared_.bursts.note_race();
@@ -57,7 +57,7 @@ class RereadWatch {
   [[nodiscard]] std::uint64_t era() const { return shared_.bursts.number() + forgettings_; }
 
   void sight(const Transaction& transaction, const Line& line) {
-    sight(set_of(transaction), transaction.line(), line);
+    sight(set_of(transaction), transaction.key, line);
   }
 
   static void overlay(const Transaction& transaction, Line& line) {

@@ -18,6 +18,7 @@ class Reservation {
   }
   void drop() { line_ = kNoLine; }
 
+  [[nodiscard]] Address line() const { return line_; }
   [[nodiscard]] bool covers(Address line) const { return line_ == line; }
   [[nodiscard]] bool timed() const { return line_ != kNoLine && until_ != kNever; }
   [[nodiscard]] bool expired(Cycle now) const { return now >= until_; }

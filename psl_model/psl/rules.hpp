@@ -20,7 +20,7 @@ inline constexpr Rule kStopped{"command-while-stopped",
                                "a command before Start, or while ah_jrunning is low"};
 inline constexpr Rule kCredit{"no-credit", "a command without a credit"};
 inline constexpr Rule kOpcode{"bad-opcode", "ah_com is not a CAPI 1.0 command"};
-inline constexpr Rule kContext{"bad-context", "ah_cch is not 0, the only context in dedicated mode",
+inline constexpr Rule kContext{"bad-context", "ah_cch names no attached context",
                                Response::Context};
 inline constexpr Rule kInterrupt{
     "bad-interrupt",
@@ -46,6 +46,7 @@ inline constexpr Rule kTagReused{"tag-reused",
 inline constexpr Rule kNoAck{"no-acknowledge", "the AFU never acknowledged an access"};
 inline constexpr Rule kNoReset{"no-reset", "the AFU never finished its reset"};
 inline constexpr Rule kNoStart{"no-start", "the AFU never started"};
+inline constexpr Rule kNoJobAck{"no-job-acknowledge", "the AFU never acknowledged an LLCMD"};
 
 // IBM's simulator lets these pass and existing AFUs break them, so only chaos enforces them.
 inline constexpr Rule kLineSize{"not-a-line",

@@ -51,6 +51,8 @@ class Sets {
     return static_cast<std::size_t>(&way - all_.data());
   }
 
+  [[nodiscard]] std::span<Way> all() { return all_; }
+
   void clear() {
     if (uses_ != 0) std::ranges::fill(all_, Way{});
     uses_ = 0;

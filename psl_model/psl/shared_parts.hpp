@@ -16,10 +16,9 @@ struct SharedParts {
   const Parameters parameters;
   Observer& observer;
   Statistics& statistics;
-  Attachment attachment;
   Chaos chaos{parameters};
   Link link{parameters, statistics};
-  Bursts bursts{observer, statistics};
+  Bursts bursts{&observer, statistics};
   Checker checker{parameters, observer, statistics};
 };
 

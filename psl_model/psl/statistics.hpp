@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <functional>
 
 #include "psl/commands.hpp"
 
@@ -129,11 +130,28 @@ inline constexpr std::array kCounters{
 };
 static_assert(kCounters.size() * sizeof(std::uint64_t) == offsetof(Statistics, latencies));
 
-/// Adds all but the open burst.
-inline void accumulate(Statistics& sum, const Statistics& part) {
-  for (const Counter& counter : kCounters) sum.*counter.value += part.*counter.value;
-  const auto add = [](auto& to, const auto& from) {
-    for (std::size_t i = 0; i < to.size(); ++i) to[i] += from[i];
+inline void count_command(Statistics& counts, const CommandKind* kind, std::uint64_t commands) {
+  counts.commands += commands;
+  if (kind != nullptr) {
+    counts.commands_by_kind[static_cast<std::size_t>(kind - kCommandKinds.data())] += commands;
+  }
+}
+
+inline void count_response(Statistics& counts, Response response, Cycle latency) {
+  ++counts.responses;
+  ++counts.responses_by_code[static_cast<std::size_t>(response)];
+  ++counts.latencies.counts[Histogram::bucket_of(latency)];
+  counts.total_latency += latency;
+}
+
+/// Adds all but the open burst, or combines it in another way.
+template <typename Combine = std::plus<>>
+void accumulate(Statistics& sum, const Statistics& part, Combine combine = {}) {
+  for (const Counter& counter : kCounters) {
+    sum.*counter.value = combine(sum.*counter.value, part.*counter.value);
+  }
+  const auto add = [combine](auto& to, const auto& from) {
+    std::ranges::transform(to, from, to.begin(), combine);
   };
   add(sum.latencies.counts, part.latencies.counts);
   add(sum.commands_by_kind, part.commands_by_kind);

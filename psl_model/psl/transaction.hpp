@@ -12,15 +12,26 @@ enum class Stage : std::uint8_t {
   LookUp,    ///< Once it is translated, and first in the queue for its line.
   Arrive,    ///< Its request is on the way to the CAPP.
   Conclude,  ///< It needs no memory, or has failed without reaching it.
+  Commit,    ///< Its program stopped answering in the middle of an atomic store.
   Reply,     ///< Its outcome is settled.
   Respond,   ///< Its data is delivered.
   Free,
 };
 
+enum class Lookup : std::uint8_t { None, Hit, Miss };
+
+class AddressSpace;
+struct Context;
+
 /// What is known of a command from its issue to its response.
 struct Progress {
   Command command;
   const CommandKind* kind = nullptr;
+  /// Both null if the command names no attached context.
+  Context* context = nullptr;
+  AddressSpace* memory = nullptr;
+  /// Stands for its line in the cache and on the fabric, apart from other programs' lines.
+  Address key = 0;
   std::uint64_t serial = 0;
   Cycle issued = 0;
   /// When it could first go on from its stage, were nothing in the way.
@@ -31,6 +42,7 @@ struct Progress {
   /// Anything else before it reaches memory means that it must not.
   Response response = Response::Done;
   coherence::Event request = coherence::Event::ReadOnce;
+  Lookup lookup = Lookup::None;
   std::uint8_t read_latency = 0;
   bool awaits_data = false;
   bool has_data = false;

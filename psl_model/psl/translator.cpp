@@ -7,26 +7,45 @@ constexpr std::size_t kTranslationWays = 4;
 
 }  // namespace
 
-Translator::Translator(SharedParts& shared)
+Translations::Translations(const Parameters& parameters)
+    : erat(parameters.erat_entries, kTranslationWays),
+      tlb(parameters.tlb_entries, kTranslationWays) {}
+
+void Translations::forget(unsigned handle) {
+  for (Sets<Cycle>* sets : {&erat, &tlb}) {
+    for (Sets<Cycle>::Way& way : sets->all()) {
+      if (way.key >> kContextShift == handle) way = {};
+    }
+  }
+}
+
+void Translations::clear() {
+  erat.clear();
+  tlb.clear();
+  walker_free = 0;
+}
+
+Translator::Translator(SharedParts& shared, Translations& translations, const Attachment& program)
     : shared_(shared),
+      translations_(translations),
+      program_(program),
       walk_cycles_(shared.parameters.cycles(shared.parameters.walk_ns)),
       fault_cycles_(shared.parameters.cycles(shared.parameters.fault_ns)),
-      pages_(shared.parameters.page_kib),
-      erat_(shared.parameters.erat_entries, kTranslationWays),
-      tlb_(shared.parameters.tlb_entries, kTranslationWays) {}
-
-void Translator::attach() {
-  flushing_ = {};
-  pages_.clear();
-  erat_.clear();
-  tlb_.clear();
-  strict_free_ = walker_free_ = failure_known_ = 0;
-  forget_permissions();
-  const Attachment& program = shared_.attachment;
+      pages_(shared.parameters.page_kib, program.handle) {
   if (program.prefault != Prefault::None && program.memory->permits(program.wed, false)) {
     const Placement placement = pages_.add(program.wed);
-    tlb_.replace(placement.page_index, placement.page, 0);
+    translations_.tlb.replace(placement.page_index, placement.page, 0);
   }
+}
+
+void Translator::overhear(const Transaction& restart) {
+  flushing_.restart(restart.command);
+  last_restart_ = restart;
+}
+
+void Translator::count(std::uint64_t Statistics::* counter) {
+  ++(shared_.statistics.*counter);
+  if (program_.counts != nullptr) ++(program_.counts->*counter);
 }
 
 void Translator::translate(Transaction& transaction, Cycle now) {
@@ -34,8 +53,7 @@ void Translator::translate(Transaction& transaction, Cycle now) {
   const bool ordered = mode_of(command.ordering).in_issue_order;
   Cycle ready = ordered ? std::max(now, strict_free_) : now;
   if (transaction.kind->action == Action::Restart) [[unlikely]] {
-    flushing_.restart(command);
-    last_restart_ = transaction;
+    overhear(transaction);
     ready = std::max(ready, failure_known_);
   } else if (flushing_.covers(command, transaction.kind->has_address())) [[unlikely]] {
     transaction.response = Response::Flushed;
@@ -66,8 +84,12 @@ Cycle Translator::look_up(Transaction& transaction, Cycle start) {
   // Before permits(), which brings the page in.
   const bool absent = !known && is_absent(address);
   const bool out_of_reach = (absent && !mode.interrupts_os) || (!known && !mode.walks_tables);
-  if (out_of_reach || !shared_.attachment.memory->permits(address, transaction.writes())) {
-    return give_up(transaction, Response::Aerror, start);
+  if (out_of_reach || !program_.memory->permits(address, transaction.writes())) {
+    const Reach reach = program_.memory->reach();
+    if (reach == Reach::Here) return give_up(transaction, Response::Aerror, start);
+    // At once: a fault's time on the walker, and the credits held meanwhile, are everyone's.
+    fail(transaction, reach == Reach::Away ? Response::Paged : Response::Aerror, flushing_);
+    return start;
   }
   memo = {.host_page = address >> kHostPageShift,
           .epoch = epoch_,
@@ -78,10 +100,10 @@ Cycle Translator::look_up(Transaction& transaction, Cycle start) {
 
 bool Translator::is_absent(Address address) {
   const Residency resident = shared_.parameters.resident;
-  if (resident == Residency::All || shared_.attachment.prefault == Prefault::All) return false;
+  if (resident == Residency::All || program_.prefault == Prefault::All) return false;
   if (resident == Residency::Touched) return true;
   shared_.bursts.note_race();
-  return !shared_.attachment.memory->resident(address);
+  return !program_.memory->resident(address);
 }
 
 Cycle Translator::search(Transaction& transaction, const Placement& placement, Cycle start,
@@ -103,42 +125,44 @@ Cycle Translator::time_translation(Address address, Cycle now) {
 }
 
 Cycle Translator::fill_erat(const Placement& placement, Cycle start, bool absent, bool may_walk) {
-  if (const auto* entry = erat_.find(placement.page_index, placement.page)) [[likely]] {
+  if (const auto* entry = translations_.erat.find(placement.page_index, placement.page))
+      [[likely]] {
     return std::max(start, entry->payload);
   }
   Cycle ready = start + shared_.parameters.erat_miss_cycles;
-  if (const auto* entry = tlb_.find(placement.page_index, placement.page)) {
+  if (const auto* entry = translations_.tlb.find(placement.page_index, placement.page)) {
     ready = std::max(ready, entry->payload);
   } else if (may_walk) {
     ready = walk(ready, absent);
-    tlb_.replace(placement.page_index, placement.page, ready);
+    translations_.tlb.replace(placement.page_index, placement.page, ready);
   } else {
     return kNever;
   }
-  ++shared_.statistics.erat_misses;
-  erat_.replace(placement.page_index, placement.page, ready);
+  count(&Statistics::erat_misses);
+  translations_.erat.replace(placement.page_index, placement.page, ready);
   return ready;
 }
 
 Cycle Translator::walk(Cycle start, bool faults) {
-  ++shared_.statistics.tlb_misses;
-  shared_.statistics.page_faults += faults;
+  count(&Statistics::tlb_misses);
+  if (faults) count(&Statistics::page_faults);
   // Under chaos a fault may be quick, which keeps such runs short.
   const auto fault_time = [this] {
     return shared_.chaos.does(ChaosKind::Delays) ? shared_.chaos.extra_delay() : fault_cycles_;
   };
-  return walker_free_ = std::max(start, walker_free_) + walk_cycles_ + (faults ? fault_time() : 0);
+  Cycle& free = translations_.walker_free;
+  return free = std::max(start, free) + walk_cycles_ + (faults ? fault_time() : 0);
 }
 
 [[gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {
   const Mode mode = mode_of(transaction.command.ordering);
   fail(transaction, cause, flushing_);
-  ++shared_.statistics.erat_misses;
+  count(&Statistics::erat_misses);
   Cycle ready = start + shared_.parameters.erat_miss_cycles;
   if (mode.walks_tables) {
     ready = walk(ready, mode.interrupts_os);
   } else {
-    ++shared_.statistics.tlb_misses;
+    count(&Statistics::tlb_misses);
   }
   if (mode.flushes != Flushes::Nothing) failure_known_ = ready;
   return ready;
@@ -154,8 +178,8 @@ Cycle Translator::walk(Cycle start, bool faults) {
   if (last_restart_.serial > transaction.serial) left.restart(last_restart_.command);
   if (left.active()) flushing_.fail(transaction.command, cause);
   for (Transaction& other : all) {
-    if (other.stage <= Stage::Conclude && other.response == Response::Done &&
-        other.serial > transaction.serial &&
+    if (other.stage <= Stage::Conclude && other.context == transaction.context &&
+        other.response == Response::Done && other.serial > transaction.serial &&
         (left.active() || other.serial < last_restart_.serial) &&
         other.kind->action != Action::Restart &&
         caused.covers(other.command, other.kind->has_address())) {

@@ -10,19 +10,32 @@
 
 namespace caper::psl {
 
-/// The ERAT, the TLB, the table walk and the operating system behind them. It decides a command's
+/// The ERAT, the TLB and the table walker, which all contexts share. An entry has its context's
+/// handle in its key, and holds the cycle from which it is filled.
+struct Translations {
+  explicit Translations(const Parameters& parameters);
+  void forget(unsigned handle);
+  void clear();
+
+  Sets<Cycle> erat;
+  Sets<Cycle> tlb;
+  Cycle walker_free = 0;
+};
+
+/// One context's way through those, and the operating system behind them. It decides a command's
 /// fate in the cycle of its issue, and says when the translation would be over.
 class Translator {
  public:
-  explicit Translator(SharedParts& shared);
+  /// It prefaults for the program.
+  Translator(SharedParts& shared, Translations& translations, const Attachment& program);
 
-  /// Forgets the earlier program, and prefaults for the new one.
-  void attach();
   /// The host may have changed its mappings.
   void forget_permissions() { ++epoch_; }
 
   /// Sets the transaction's `ready`, and its `frame` or its `response`.
   void translate(Transaction& transaction, Cycle now);
+  /// Another context's restart, which ends this one's flushing too.
+  void overhear(const Transaction& restart);
   /// When a Strict translation would be over, if it works. It asks for no permission.
   Cycle time_translation(Address address, Cycle now);
   /// For a failure that shows only after translation. Gives the transaction its mode's response,
@@ -50,20 +63,19 @@ class Translator {
   Cycle give_up(Transaction& transaction, Response cause, Cycle start);
   void fail(Transaction& transaction, Response cause, Flushing& flushing);
   Cycle walk(Cycle start, bool faults);
+  void count(std::uint64_t Statistics::* counter);
   bool is_absent(Address address);
 
   SharedParts& shared_;
+  Translations& translations_;
+  const Attachment& program_;
   Cycle walk_cycles_;
   Cycle fault_cycles_;
   Flushing flushing_;
   Progress last_failure_;
   Progress last_restart_;
   PageMap pages_;
-  /// Each entry holds the cycle from which it is filled.
-  Sets<Cycle> erat_;
-  Sets<Cycle> tlb_;
   Cycle strict_free_ = 0;
-  Cycle walker_free_ = 0;
   Cycle failure_known_ = 0;
   std::uint64_t epoch_ = 1;
   std::array<Memo, 64> memos_{};

@@ -29,7 +29,7 @@ TEST(Card, RefusalsNameTheirCause) {
 
 TEST(Card, HasItsDescriptorItsProfileAndOneContextAtATime) {
   const Card card(QUIRKS_AFU, {.profile = "opencapi", .settings = {"psl.clock_mhz=500"}});
-  EXPECT_THAT(card.descriptor(), testing::FieldsAre(0x1234, 0x5678, 0x120000, 9, 3));
+  EXPECT_THAT(card.descriptor(), testing::FieldsAre(0x1234, 0x5678, 0x120000, 9, 3, 0));
   Context afu = card.attach();
   EXPECT_THROW(static_cast<void>(card.attach()), BusyError);
   afu.write(kAddend, -5);

@@ -56,17 +56,27 @@ struct FlatMemory final : AddressSpace {
 };
 
 struct Reports final : Observer {
-  void on_interrupt(unsigned number) override { interrupts.push_back(number); }
+  void on_interrupt(unsigned context, unsigned number) override {
+    interrupts.push_back(number);
+    told.push_back(context);
+  }
   void on_fault(const Fault& fault) override { faults.push_back(fault); }
-  void on_afu_error(std::uint64_t code, const std::string& cause, Cycle /*cycle*/) override {
+  void on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
+                    Cycle /*cycle*/) override {
+    told.push_back(context);
     errors.push_back(code);
     error_causes.push_back(cause);
   }
-  void on_violation(const std::string& message) override { violations.push_back(message); }
+  void on_violation(unsigned context, const std::string& message) override {
+    told.push_back(context);
+    violations.push_back(message);
+  }
   void on_warning(const std::string& message) override { warnings.push_back(message); }
   void on_burst(const Burst& finished) override { bursts.push_back(finished); }
   void on_halt(const std::string& reason) override { halt = reason; }
 
+  /// The context of each interrupt, error and violation.
+  std::vector<unsigned> told;
   std::vector<unsigned> interrupts;
   std::vector<Fault> faults;
   std::vector<std::uint64_t> errors;
@@ -125,6 +135,10 @@ struct ScriptedAfu final : AfuPort {
 
   void answer_job(JobOpcode opcode) {
     if (opcode == JobOpcode::Timebase) return;
+    if (opcode == JobOpcode::Llcmd) {
+      script.emplace_back([](FromAfu& bus) { bus.signals |= FromAfu::kJobAck; });
+      return;
+    }
     script.emplace_back([opcode](FromAfu& bus) {
       bus.running = opcode == JobOpcode::Start;
       bus.job_error = 0;

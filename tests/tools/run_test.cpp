@@ -190,7 +190,7 @@ TEST_F(Launch, RefusesBadFlagsAndModulesInOneLine) {
   expect_refusal(run + "--wave no/w.fst -- true", "can't write");
   expect_refusal(run + "--stats no/s.json -- true", "can't write");
   expect_refusal(run + "-- ./nothing", "can't run ./nothing");
-  expect_refusal("caper run --afu wlak-rtl -- true", "walk, walk-rtl");
+  expect_refusal("caper run --afu wlak-rtl -- true", "walk, walk-directed");
   expect_refusal("caper info text.afu", "not an AFU module");
   expect_refusal("caper info library.afu", "not an AFU module");
   expect_refusal("caper info old.afu", "another version of Caper; rebuild it");

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "build/builder.hpp"
-#include "run/run.hpp"
-#include "runtime/card.hpp"
-#include "runtime/error.hpp"
+#include "run/cards.hpp"
+#include "runtime/local_card.hpp"
 #include "runtime/module_loader.hpp"
 
 namespace caper::tool {
@@ -22,7 +21,12 @@ std::string modes(const psl::Descriptor& descriptor) {
   if (descriptor.dedicated()) names.push_back("dedicated");
   if (descriptor.directed()) names.push_back("directed");
   if (descriptor.time_sliced()) names.push_back("time-sliced");
-  if (!descriptor.dedicated()) names.push_back("can't be opened: Caper needs dedicated mode");
+  if (!descriptor.dedicated() && !descriptor.directed()) {
+    names.push_back("can't be opened: Caper needs dedicated or directed mode");
+  }
+  if (descriptor.directed() && descriptor.directed_flaw() != nullptr) {
+    names.push_back(descriptor.directed_flaw());
+  }
   return fmt::format("{:#06x} ({})", descriptor.programming_model, fmt::join(names, ", "));
 }
 
@@ -76,7 +80,7 @@ int show_info(const std::string& spec) {
   const psl::Module& module = runtime::load_module(module_for(spec, false, Verbosity::Normal));
   runtime::CardRecord record{};
   psl::Fabric fabric;
-  runtime::Card card({.name = spec, .module = &module, .fabric = &fabric, .record = &record});
+  runtime::LocalCard card({.name = spec, .module = &module, .fabric = &fabric, .record = &record});
   try {
     card.descriptor();
     module.class_name != nullptr ? row("C++ class", module.class_name)

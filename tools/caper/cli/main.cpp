@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <csignal>
 #include <exception>
 
@@ -20,6 +19,10 @@ Usage:
   caper new NAME --cpp|--rtl                     start a project: AFU, program and test
   caper build -o X.afu [OPTIONS] FILES...        build C++ or RTL into a module
   caper run --afu SPEC [OPTIONS] -- PROGRAM ...  run a program with that AFU
+  caper attach PID --afu SPEC [OPTIONS]          lend a running process's memory to an AFU
+  caper serve --afu SPEC --socket PATH           run a card for several programs to share
+  caper run --server PATH -- PROGRAM ...         run a program with that card
+  caper status --server PATH                     list its contexts and their counts
   caper info SPEC                                show an AFU's descriptor
   caper list                                     list the built-in AFUs
   caper profile list | show NAME                 list the timing profiles, or print one
@@ -36,6 +39,12 @@ int dispatch(const std::string& command, const Arguments& rest) {
     if (const auto options = parse_build(rest)) build(*options);
   } else if (command == "run") {
     if (const auto options = parse_run(rest)) return run(*options);
+  } else if (command == "attach") {
+    if (const auto options = parse_attach(rest)) return attach(*options);
+  } else if (command == "serve") {
+    if (const auto options = parse_serve(rest)) return serve(*options);
+  } else if (command == "status") {
+    if (const auto socket = parse_status(rest)) show_status(*socket);
   } else if (command == "info") {
     if (const auto spec = parse_info(rest)) return show_info(*spec);
   } else if (command == "list") {
@@ -48,17 +57,13 @@ int dispatch(const std::string& command, const Arguments& rest) {
     if (!rest.empty()) return dispatch(rest[0], {"--help"});
     fmt::print("{}", kHelp);
   } else {
-    refuse("unknown command '{}'; the commands are new, build, run, info, list and profile",
-           command);
+    refuse(
+        "unknown command '{}'; the commands are new, build, run, attach, serve, status, info, list "
+        "and profile",
+        command);
   }
   if (std::fflush(stdout) != 0) refuse("can't write to standard output");
   return 0;
-}
-
-/// A name may hold a line break or a terminal's control codes.
-std::string on_one_line(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return text;
 }
 
 }  // namespace
@@ -76,7 +81,7 @@ int main(int argc, char** argv) {
     if (argc < 2) refuse("no command given; see `caper --help`");
     return dispatch(argv[1], Arguments(argv + 2, argv + argc));
   } catch (const std::exception& error) {
-    caper::runtime::say(on_one_line(error.what()));
+    caper::runtime::say(caper::runtime::on_one_line(error.what()));
     return kStatusRefused;
   }
 }

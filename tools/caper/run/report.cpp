@@ -27,13 +27,6 @@ std::string counted(std::uint64_t number, const char* one, const char* many = nu
   return fmt::format("{} {}", grouped(number), many != nullptr ? many : std::string(one) + "s");
 }
 
-std::string modelled_time(std::uint64_t cycles, double clock_mhz) {
-  const double microseconds = static_cast<double>(cycles) / clock_mhz;
-  if (microseconds < 1e3) return fmt::format("{:.2f} us", microseconds);
-  if (microseconds < 1e6) return fmt::format("{:.3f} ms", microseconds / 1e3);
-  return fmt::format("{:.3f} s", microseconds / 1e6);
-}
-
 const char* describe(Activity activity) {
   switch (activity) {
     case Activity::Detached:
@@ -67,6 +60,12 @@ void print_timing(const CardReport& card, const psl::Parameters& parameters) {
     line += fmt::format("; host-dependent in {}", counted(counts.host_dependent_bursts, "burst"));
   }
   say(line);
+  if (card.is_share) {
+    return say(fmt::format("  {}, {}, {}; this program's share of a served card",
+                           counted(counts.hits, "cache hit"),
+                           counted(counts.misses, "miss", "misses"),
+                           counted(counts.tlb_misses, "TLB miss", "TLB misses")));
+  }
   const LinkUse use = link_use(counts, parameters);
   say(fmt::format("  {}, {}, {}, {}; link {:.0f}% busy to the card, {:.0f}% to the host",
                   counted(counts.hits, "cache hit"), counted(counts.misses, "miss", "misses"),
@@ -102,6 +101,13 @@ const char* name_of(runtime::Speed speed) {
   return runtime::kSpeedNames.at(static_cast<std::size_t>(speed));
 }
 
+std::string modelled_time(std::uint64_t cycles, double clock_mhz) {
+  const double microseconds = static_cast<double>(cycles) / clock_mhz;
+  if (microseconds < 1e3) return fmt::format("{:.2f} us", microseconds);
+  if (microseconds < 1e6) return fmt::format("{:.3f} ms", microseconds / 1e3);
+  return fmt::format("{:.3f} s", microseconds / 1e6);
+}
+
 LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters) {
   if (counts.cycles == 0) return {};
   const auto share = [&](std::uint64_t lines, double gb_per_s) {
@@ -129,10 +135,11 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
   for (const runtime::CardRecord& record : std::span(block.records).first(taken)) {
     if (record.card >= cards.size()) continue;
     CardReport& card = cards[record.card];
-    card.used |= record.statistics.simulated_cycles != 0;
+    card.used |= record.opened;
     card.activity = record.activity;
     // The one whose times are the least exact.
     card.speed = std::min(std::max(card.speed, record.speed), runtime::Speed::Fast);
+    card.is_share |= record.is_share;
     card.under_chaos |= record.under_chaos;
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();

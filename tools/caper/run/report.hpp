@@ -16,6 +16,7 @@ struct CardReport {
   bool used = false;
   runtime::Speed speed = runtime::Speed::Rtl;
   bool under_chaos = false;
+  bool is_share = false;
   psl::Statistics statistics;
   std::vector<psl::Burst> bursts;
   std::string failure;
@@ -25,6 +26,7 @@ struct CardReport {
 };
 
 const char* name_of(runtime::Speed speed);
+std::string modelled_time(std::uint64_t cycles, double clock_mhz);
 
 /// The share of the bursts' cycles for which each direction of the link carried data.
 struct LinkUse {

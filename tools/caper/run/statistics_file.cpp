@@ -50,6 +50,7 @@ Json card_json(const CardReport& card, const psl::Parameters& parameters) {
              {"opened", card.used},
              {"speed", card.used ? Json(name_of(card.speed)) : Json()},
              {"under_chaos", card.under_chaos},
+             {"is_share", card.is_share},
              {"failure", card.failure.empty() ? Json() : Json(card.failure)},
              {"clock_mhz", parameters.clock_mhz}};
   for (const psl::Counter& counter : psl::kCounters) {

@@ -151,6 +151,8 @@ struct Descriptor {
   std::uint32_t class_code = 0x120000;  ///< PCI's class for a processing accelerator.
   std::uint8_t revision = 0;
   std::uint16_t interrupts = 1;  ///< It may raise the numbers from 1 to this.
+  /// 0 for dedicated mode. Otherwise it is in directed mode, for up to this many contexts at once.
+  std::uint16_t contexts = 0;
 };
 
 /// The codes of the AFU errors that Caper itself raises.

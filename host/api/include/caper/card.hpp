@@ -31,6 +31,8 @@ struct CardOptions {
   std::vector<std::string> settings{};  ///< Each as for --set.
   /// Turns chaos on. The same seed makes the same choices.
   std::optional<std::uint64_t> chaos_seed{};
+  /// The socket of a `caper serve` that has this AFU. Its choices then replace the four above.
+  std::string server{};
 };
 
 struct Cycles {
@@ -94,6 +96,9 @@ class Context {
   /// threads, and later calls but statistics(), throw DetachedError.
   void detach() noexcept;
 
+  /// What the AFU knows this context by; 0 in dedicated mode.
+  [[nodiscard]] unsigned handle() const;
+
   template <typename T>
   [[nodiscard]] typename Register<T>::Value read(Register<T> from) const {
     const auto bits = static_cast<typename Register<T>::Bits>(access(from.offset, sizeof(T), {}));
@@ -140,8 +145,8 @@ class Context {
   std::shared_ptr<detail::Attachment> attachment_;
 };
 
-/// A simulated card, run by a thread of this process. Copies share it. It stops once they, and the
-/// Contexts, Queues and Futures that came from them, are all gone.
+/// A simulated card, run by a thread of this process or by a server. Copies share it. The thread
+/// stops once they, and the Contexts, Queues and Futures that came from them, are all gone.
 class Card {
  public:
   /// `afu` is a built-in name or a module's path. Under `caper run`, the first that the program
@@ -155,11 +160,15 @@ class Card {
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const Descriptor& descriptor() const;
 
-  /// Resets the AFU and starts it with this WED. Throws BusyError while another Context is
-  /// attached.
+  /// In dedicated mode, resets the AFU and starts it with this WED. In directed mode, adds a
+  /// context, whose registers are those of its own window. Throws BusyError if no context is free.
   [[nodiscard]] Context attach(HostPtr<const void> wed = {}) const;
+  /// For directed mode: a context that reaches all of the AFU's registers, every window included.
+  [[nodiscard]] Context attach_master(HostPtr<const void> wed = {}) const;
 
  private:
+  [[nodiscard]] Context attach_as(bool master, HostPtr<const void> wed) const;
+
   std::shared_ptr<const detail::OpenCard> card_;
 };
 

@@ -37,12 +37,13 @@ struct OpenError : Error {
   using Error::Error;
 };
 
-/// The card already has a Context, or the Context a Queue.
+/// The card has no context free, or the Context has a Queue already.
 struct BusyError : Error {
   using Error::Error;
 };
 
-/// The AFU is detached or has ended, or this is a forked child or a process that is exiting.
+/// The AFU is detached or has ended, its server has gone, or this is a forked child or a process
+/// that is exiting.
 struct DetachedError : Error {
   using Error::Error;
 };

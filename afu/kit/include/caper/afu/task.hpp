@@ -66,6 +66,9 @@ class Claim {
   Link link_;
 };
 
+class Scheduler;
+Scheduler* current_scheduler() noexcept;
+
 struct Frame;
 void end(Frame& frame) noexcept;
 void cancel(Frame& frame) noexcept;
@@ -95,8 +98,9 @@ struct Frame : Link {
   void unhandled_exception() noexcept { error = std::current_exception(); }
 
   std::coroutine_handle<> self;
-  Frame* parent = nullptr;  ///< Awaits this one.
-  Frame* child = nullptr;   ///< Is awaited, and owned, by this one.
+  Scheduler* home = nullptr;  ///< Of the context that began it.
+  Frame* parent = nullptr;    ///< Awaits this one.
+  Frame* child = nullptr;     ///< Is awaited, and owned, by this one.
   std::exception_ptr error;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <caper/afu/access.hpp>
+#include <memory>
 #include <string>
 
 namespace caper::afu {
@@ -25,7 +26,8 @@ class InvalidJob : public std::runtime_error {
 };
 
 /// The card makes a new one, with its default constructor, at each attach. At a detach or a reset
-/// it cancels main() and then destroys the object.
+/// it cancels main() and then destroys the object. With `contexts` in its descriptor, each context
+/// has its own, whose registers lie in that context's window, and whose end or error is its alone.
 class Afu {
  public:
   // Declare your own to change them.
@@ -67,8 +69,22 @@ struct Blueprint {
 };
 
 const void* describe_module(const Blueprint& blueprint);
+void* shared_object(const void* key, std::shared_ptr<void> (*make)());
 
 }  // namespace detail
+
+/// The handle of the context that the calling task works for; 0 in dedicated mode.
+unsigned context();
+
+/// The card's one T, for all contexts to share. It is made at the first call, and lasts until the
+/// AFU is reset. In directed mode its registers lie below the windows, for a master to reach. It
+/// may have Signals and tasks of its own, but must keep no context's Task or Pending.
+template <typename T>
+T& shared() {
+  static char key = 0;
+  return *static_cast<T*>(
+      detail::shared_object(&key, []() -> std::shared_ptr<void> { return std::make_shared<T>(); }));
+}
 
 /// An AFU that takes jobs as caper/afu/job.h describes, as from a caper::Queue. It owns the
 /// registers below 0x100 and interrupt 1.
@@ -101,10 +117,11 @@ class JobAfu : public detail::JobServer {
 }  // namespace caper::afu
 
 /// Makes that class the AFU of this module. Write it once, outside any namespace.
-#define CAPER_EXPORT_AFU(Class)                                                      \
-  extern "C" __attribute__((visibility("default"))) const void* caper_afu_module() { \
-    return ::caper::afu::detail::describe_module(                                    \
-        {#Class, Class::kDescriptor, Class::kTags,                                   \
-         []() -> ::caper::afu::Afu* { return new Class; }});                         \
-  }                                                                                  \
+#define CAPER_EXPORT_AFU(Class)                                                       \
+  extern "C" __attribute__((visibility("default"))) const void* caper_afu_module() {  \
+    return ::caper::afu::detail::describe_module(                                     \
+        {#Class, Class::kDescriptor, Class::kTags,                                    \
+         []() -> ::caper::afu::Afu* { return new Class; }});                          \
+  }                                                                                   \
+  static_assert(Class::kDescriptor.contexts <= 512, "an AFU has up to 512 contexts"); \
   static_assert(Class::kTags >= 1 && Class::kTags <= 255, "an AFU has 1 to 255 tags")

@@ -1,22 +1,11 @@
-#pragma once
+#include "psl/address_space.hpp"
 
 #include <cstring>
-#include <span>
-
-#include "psl/address_space.hpp"
 
 namespace caper::psl {
 
-enum class Commit : std::uint8_t {
-  Whole,
-  Lost,  ///< The host got there first, and nothing was written.
-  Torn,  ///< The host changed a later word meanwhile, and that word keeps the host's value.
-  Denied,
-};
-
-/// Stores `desired` if memory still holds `expected`, for write_c and write_unlock.
-inline Commit commit_atomically(AddressSpace& memory, Address address, const std::byte* expected,
-                                std::span<const std::byte> desired) {
+Commit AddressSpace::commit(Address address, const std::byte* expected,
+                            std::span<const std::byte> desired) {
   // An operand that fits is swapped whole: its unchanged bytes may be what the AFU relied on.
   const bool fits = desired.size() <= kWidestSwap;
   const std::size_t step = fits ? desired.size() : sizeof(std::uint64_t);
@@ -24,7 +13,7 @@ inline Commit commit_atomically(AddressSpace& memory, Address address, const std
   bool begun = false;
   for (std::size_t at = 0; at < desired.size(); at += step) {
     if (!fits && std::memcmp(expected + at, &desired[at], step) == 0) continue;
-    switch (memory.compare_and_swap(address + at, expected + at, desired.subspan(at, step))) {
+    switch (compare_and_swap(address + at, expected + at, desired.subspan(at, step))) {
       case Swap::Denied:
         return Commit::Denied;
       case Swap::Differs:

@@ -1,0 +1,58 @@
+// What programs ask of a card's thread, and how that thread gets to hear of it.
+#pragma once
+
+#include <cerrno>
+#include <chrono>
+#include <memory>
+
+#include "psl/address_space.hpp"
+#include "psl/statistics.hpp"
+#include "runtime/event_sink.hpp"
+#include "runtime/seating.hpp"
+
+namespace caper::runtime {
+
+struct Attach {
+  psl::Attachment attachment;  ///< With `counts`, in directed mode.
+  Place place;
+  std::shared_ptr<EventSink> events;
+};
+
+struct Request {
+  enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio, Statistics, Advance };
+  Kind kind = Kind::Mmio;
+  std::uint16_t handle = 0;
+  psl::MmioAccess mmio{};  ///< A register's offset counts from the start of the context's window.
+  const Attach* attach = nullptr;
+  psl::Statistics* statistics = nullptr;  ///< A detach gives them too, if asked.
+  psl::Cycle deadline = 0;
+  /// Those of the context that asks. Unless it is attached under `handle`, the request fails.
+  const EventSink* asker = nullptr;
+};
+
+struct Reply {
+  int error = EIO;  ///< An errno value, or 0.
+  std::uint64_t data = 0;
+};
+
+/// All but ask_to_stop() are for the card's thread.
+class Inbox {
+ public:
+  Inbox() = default;
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+  virtual ~Inbox() = default;
+
+  /// Whether there is a request, or the wish to stop.
+  [[nodiscard]] virtual bool has_news() = 0;
+  [[nodiscard]] virtual bool stop_requested() const = 0;
+  virtual const Request& request() = 0;
+  [[nodiscard]] virtual bool caller_shares_core() const = 0;
+  virtual void answer(const Reply& reply) = 0;
+  /// Returns early if there is news.
+  virtual void sleep(std::chrono::nanoseconds limit) = 0;
+  /// Safe in a signal handler.
+  virtual void ask_to_stop() = 0;
+};
+
+}  // namespace caper::runtime

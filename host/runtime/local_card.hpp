@@ -1,0 +1,45 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <mutex>
+
+#include "runtime/card.hpp"
+#include "runtime/mailbox.hpp"
+#include "runtime/simulation.hpp"
+
+namespace caper::runtime {
+
+/// A card that a thread of this process simulates.
+class LocalCard final : public Card {
+ public:
+  explicit LocalCard(CardConfig config);
+  ~LocalCard() override;
+
+  /// Powers the AFU on at the first call.
+  psl::Descriptor descriptor() override;
+  std::uint64_t read_descriptor_word(std::uint32_t offset) override;
+  Mode mode() override { return seating().mode(); }
+  void set_mode(Mode mode) override { seating().set_mode(mode); }
+  std::unique_ptr<Seat> open(View view, std::shared_ptr<Events> events) override;
+  void stop() noexcept override;
+  bool join() noexcept override;
+
+ private:
+  class LocalSeat;
+
+  static void* simulate(void* card);
+  std::uint64_t call(const Request& request);
+  Seating& seating();
+
+  Mailbox mailbox_;
+  // Only its thread uses it. On that thread's stack, a forked child's leak check would miss it.
+  Simulation simulation_{config(), mailbox_};
+  pthread_t thread_{};
+  std::atomic<bool> joined_{false};
+  std::mutex discovery_;
+  psl::Descriptor descriptor_;
+  std::unique_ptr<Seating> seating_;  ///< Null until the descriptor has been read.
+};
+
+}  // namespace caper::runtime

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+
+#include "server/client_line.hpp"
+
+namespace caper::server {
+
+/// A client's events on their way to it. For one that takes none, it keeps no more than Linux does.
+class ClientEvents final : public runtime::EventSink {
+ public:
+  explicit ClientEvents(ClientLine& line) : line_(line) {}
+
+  void post(const runtime::Event& event) override;
+  void note_end() override;
+  void close() override { add({.kind = served::Notice::Kind::Closed}); }
+  void relay(const std::string& message) override;
+  [[nodiscard]] bool has_waiter() const override { return line_.segment().awaits_event != 0; }
+
+  /// Sends as many of those that had no room as now have.
+  void send_backlog();
+  [[nodiscard]] std::uint32_t notices_sent() const { return notices_.count(); }
+
+ private:
+  void add(const served::Notice& notice);
+
+  ClientLine& line_;
+  served::NoticeRing::Writer notices_{line_.segment().notices};
+  std::deque<served::Notice> backlog_;
+  std::uint64_t messages_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace caper::server

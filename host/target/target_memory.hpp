@@ -1,0 +1,63 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <atomic>
+
+#include "runtime/batched_memory.hpp"
+#include "target/memory_map.hpp"
+
+namespace caper::target {
+
+struct Lending {
+  bool may_stop = false;  ///< For atomics.
+  bool may_query = true;  ///< As for a MemoryMap.
+};
+
+/// The memory of a process that knows nothing of the AFU, with that process's permissions.
+class TargetMemory final : public runtime::BatchedMemory {
+ public:
+  /// One line of this process's, for a job, shows at this address, which no program can have.
+  static constexpr psl::Address kOwnLine = 0xFFFF'8000'0000'0000;
+
+  TargetMemory(const TargetProcess& process, Lending lending)
+      : process_(process), lending_(lending), map_(process, lending.may_query) {}
+
+  /// Only while the AFU doesn't use it.
+  psl::Line& own_line() { return own_line_; }
+
+  /// Why the job can't go on, or null: the target has gone, or an atomic was refused. Any thread
+  /// may ask.
+  [[nodiscard]] const std::string* trouble() const { return troubled_ ? &trouble_ : nullptr; }
+  [[nodiscard]] bool has_lost_target() const { return lost_target_; }
+
+  std::size_t transfer(const psl::Range& range) override;
+
+ private:
+  psl::Reach perform(std::span<runtime::Access> batch) override;
+  void perform_on_own_line(runtime::Access& access);
+  bool may_write(psl::Address address);
+  bool store(psl::Address address, std::span<std::byte> bytes);
+  psl::Commit swap(const runtime::Access& expected, runtime::Access& desired);
+  bool is_resident(psl::Address address);
+  void read_lines();
+  void read_once(std::span<runtime::Access* const> reads);
+  std::size_t store_rows(const psl::Range& range);
+  bool check_target();
+  void note_trouble(std::string words);
+
+  const TargetProcess& process_;
+  Lending lending_;
+  MemoryMap map_;
+  psl::Line own_line_{};
+  std::vector<runtime::Access*> reads_;
+  std::vector<psl::Line> first_pass_;
+  std::vector<iovec> local_;
+  std::vector<iovec> remote_;
+  bool told_of_write_ = false;
+  std::string trouble_;
+  std::atomic<bool> troubled_{false};
+  std::atomic<bool> lost_target_{false};
+};
+
+}  // namespace caper::target

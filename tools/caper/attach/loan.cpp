@@ -1,0 +1,130 @@
+#include "attach/loan.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+namespace caper::tool {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A target may exit as soon as it has seen the AFU's last store, while the job's tail still runs.
+constexpr auto kGraceAfterTarget = 1s;
+constexpr auto kLongestPollPause = 2ms;
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+/// So that the AFU is detached, and the waveform whole, however this command is told to end.
+void catch_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    const auto note = [](int number) { stop_signal = number; };
+    if (std::signal(signal, note) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+runtime::CardConfig on_fabric(runtime::CardConfig config, psl::Fabric& fabric) {
+  config.fabric = &fabric;
+  return config;
+}
+
+runtime::View usual_view_of(runtime::Card& card) {
+  try {
+    return card.usual_view();
+  } catch (const runtime::Error& error) {
+    if (*error.what() != '\0') throw;
+    throw CutShort("", {.exit_code = kStatusSimulationFailed});
+  }
+}
+
+}  // namespace
+
+Loan::Loan(const target::TargetProcess& process, runtime::CardConfig config,
+           const AttachOptions& options)
+    : process_(process),
+      timeout_(options.timeout),
+      memory_(process, {.may_stop = options.stop_target}),
+      card_(on_fabric(std::move(config), fabric_)),
+      context_(card_, usual_view_of(card_)) {
+  catch_stop_signals();
+}
+
+template <typename Call>
+auto Loan::with_reason(Call call) {
+  try {
+    return call();
+  } catch (const runtime::Error&) {
+    check_memory();
+    // The card has said why.
+    throw CutShort("", {.exit_code = kStatusSimulationFailed});
+  }
+}
+
+void Loan::start(std::uint64_t wed) {
+  with_reason([&] {
+    context_.attach(wed, std::min<unsigned>(card_.descriptor().interrupts, psl::kMaxInterrupts),
+                    memory_);
+  });
+}
+
+void Loan::finish() {
+  context_.close();
+  check_memory();
+}
+
+std::uint64_t Loan::access(const psl::MmioAccess& access) {
+  return with_reason([&] { return context_.access(access); });
+}
+
+psl::Statistics Loan::statistics() {
+  return with_reason([&] { return context_.statistics(); });
+}
+
+runtime::Event Loan::next_event() {
+  std::optional<runtime::Event> event;
+  wait_until([&] { return (event = context_.events().try_take()).has_value(); });
+  return event.value_or(runtime::Event{});
+}
+
+void Loan::wait_until(const std::function<bool()>& condition) {
+  runtime::Events& events = context_.events();
+  for (const auto start = Clock::now();;) {
+    const std::uint32_t seen = events.changes();
+    const bool failed = events.failure().has_value();
+    const bool over = failed || events.ended() || events.closed();
+    const bool done = condition();
+    check_memory();
+    if (done) return;
+    if (over) {
+      const bool simulation_failed = !card_.config().record->failure.str().empty();
+      throw CutShort(fmt::format("the AFU has {}, so what is awaited will not come",
+                                 failed ? "stopped with an error" : "ended its job"),
+                     {.exit_code = simulation_failed ? kStatusSimulationFailed : kStatusJobFailed});
+    }
+    check();
+    events.await_change(seen,
+                        std::min<Clock::duration>((Clock::now() - start) / 8, kLongestPollPause));
+  }
+}
+
+void Loan::check() {
+  if (stop_signal != 0) throw CutShort("", {.signal = stop_signal});
+  check_memory();
+  const Clock::time_point now = Clock::now();
+  if (timeout_ && now - began_ > *timeout_) {
+    throw CutShort(fmt::format("timed out after {} s", timeout_->count()), {.timed_out = true});
+  }
+  if (process_.is_there()) target_seen_ = now;
+  if (now - target_seen_ > kGraceAfterTarget) {
+    throw CutShort(process_.why_gone(), {.exit_code = kStatusJobFailed});
+  }
+}
+
+void Loan::check_memory() const {
+  if (const std::string* trouble = memory_.trouble()) {
+    throw CutShort(*trouble,
+                   {.exit_code = memory_.has_lost_target() ? kStatusJobFailed : kStatusRefused});
+  }
+}
+
+}  // namespace caper::tool

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "attach/attach.hpp"
+#include "runtime/context.hpp"
+#include "runtime/local_card.hpp"
+#include "target/target_memory.hpp"
+
+namespace caper::tool {
+
+/// Ends `caper attach` early, though with its summary and statistics.
+struct CutShort : std::runtime_error {
+  CutShort(const std::string& message, const Ending& how) : runtime_error(message), ending(how) {}
+
+  Ending ending;
+};
+
+/// A card that works on a target's memory. When this is destroyed, it does so no more. Its calls
+/// throw CutShort.
+class Loan {
+ public:
+  Loan(const target::TargetProcess& process, runtime::CardConfig config,
+       const AttachOptions& options);
+
+  void start(std::uint64_t wed);
+  /// Throws if there is a reason to end that no wait has come upon.
+  void finish();
+
+  [[nodiscard]] const target::TargetProcess& process() const { return process_; }
+  [[nodiscard]] const psl::Parameters& parameters() const { return card_.config().parameters; }
+  target::TargetMemory& memory() { return memory_; }
+  [[nodiscard]] runtime::Window window() const { return context_.place().window; }
+
+  std::uint64_t access(const psl::MmioAccess& access);
+  psl::Statistics statistics();
+  runtime::Event next_event();
+  /// Polls for as long as the AFU can still make it true.
+  void wait_until(const std::function<bool()>& condition);
+  /// For any loop that waits. It throws for a signal, the time-out, and trouble with the target.
+  void check();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  template <typename Call>
+  auto with_reason(Call call);
+  void check_memory() const;
+
+  const target::TargetProcess& process_;
+  std::optional<std::chrono::duration<double>> timeout_;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point target_seen_ = began_;
+  target::TargetMemory memory_;
+  psl::Fabric fabric_;
+  runtime::LocalCard card_;
+  runtime::Context context_;
+};
+
+}  // namespace caper::tool

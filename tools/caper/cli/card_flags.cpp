@@ -1,0 +1,150 @@
+#include "cli/card_flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <random>
+
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+const std::vector<Flag>& model_flags() {
+  static const std::string except_help =
+      fmt::format("The same, but for these kinds: {}", fmt::join(psl::kChaosKindNames, ", "));
+  static const std::vector<Flag> flags{
+      {"speed",
+       "For a C++ AFU: line by line through the model, or whole ranges with times from a formula "
+       "(default: the program's choice, or timed)",
+       "timed|fast"},
+      {"profile", "The hardware to model: see `caper profile list` (default: capi1)",
+       "NAME|F.toml"},
+      kSetFlag,
+      {"chaos", "Do everything that the interface allows, to find the AFU's bugs"},
+      {"chaos-except", except_help.c_str(), "KIND,..."},
+      {"seed", "Make the same random choices as the run that printed this seed", "N"},
+      {"wave", "Record a waveform", "F.fst"},
+      {"wave-cycles", "Record these cycles only; either end may be left out", "FROM:TO"},
+      {"handshake-cycles",
+       "The limit for a reset, a start, an LLCMD or an MMIO access (default: 1000000)", "N"}};
+  return flags;
+}
+
+template <typename Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+void read_window(const std::string& window, CardsOptions& options) {
+  const std::size_t colon = window.find(':');
+  const std::string first = window.substr(0, colon);
+  const std::string last = window.substr(std::min(colon, window.size() - 1) + 1);
+  const auto from = first.empty() ? 0 : to_number<psl::Cycle>(first);
+  const auto to = last.empty() ? psl::kNever : to_number<psl::Cycle>(last);
+  if (colon == std::string::npos || !from || !to || *from > *to) {
+    refuse("--wave-cycles takes FROM:TO, FROM: or :TO, with FROM at most TO, not '{}'", window);
+  }
+  if (!options.wave) refuse("--wave-cycles needs --wave");
+  options.wave_from = *from;
+  options.wave_to = *to;
+}
+
+psl::ChaosKinds read_chaos(const CommandLine& line) {
+  const Arguments lists = line.all("chaos-except");
+  if (!line.has("chaos") && lists.empty()) return {};
+  psl::ChaosKinds kinds = psl::ChaosKinds::all();
+  for (std::string list : lists) {
+    std::ranges::replace(list, ',', ' ');
+    for (const std::string& name : split_at_spaces(list)) {
+      const auto* found = std::ranges::find(psl::kChaosKindNames, name);
+      if (found == psl::kChaosKindNames.end()) {
+        refuse("--chaos-except takes any of {}, not '{}'", fmt::join(psl::kChaosKindNames, ", "),
+               name);
+      }
+      kinds = kinds.without(static_cast<psl::ChaosKind>(found - psl::kChaosKindNames.begin()));
+    }
+  }
+  if (!kinds.any()) refuse("--chaos-except leaves nothing of chaos; run without it");
+  return kinds;
+}
+
+void read_model(const CommandLine& line, Profile& profile) {
+  profile = load_profile(line.one("profile").value_or(builtin_profiles()[0].name), line.all("set"));
+  psl::Parameters& parameters = profile.parameters;
+  if (const auto text = line.one("handshake-cycles")) {
+    parameters.handshake_limit = to_number<psl::Cycle>(*text).value_or(0);
+    if (parameters.handshake_limit == 0) {
+      refuse("--handshake-cycles takes a whole number above 0, not '{}'", *text);
+    }
+  }
+  parameters.chaos = read_chaos(line);
+  if (const auto text = line.one("seed")) {
+    const auto seed = to_number<std::uint64_t>(*text);
+    if (!seed) refuse("--seed takes a whole number from 0 to 2^64 - 1, not '{}'", *text);
+    if (!parameters.chaos.any() && parameters.paged_percent == 0) {
+      refuse("--seed needs --chaos, or a profile that injects faults; nothing else is random");
+    }
+    parameters.seed = *seed;
+  } else if (parameters.chaos.any()) {
+    parameters.seed = std::random_device()();
+  }
+}
+
+void read_speed(const CommandLine& line, CardsOptions& options) {
+  const auto speed = line.one("speed");
+  if (!speed) return;
+  if (*speed != "timed" && *speed != "fast")
+    refuse("--speed takes timed or fast, not '{}'", *speed);
+  options.speed_is_chosen = true;
+  options.profile.parameters.fast = *speed == "fast";
+}
+
+}  // namespace
+
+std::vector<Flag> with_card_flags(std::vector<Flag> own) {
+  own.insert(own.end(), model_flags().begin(), model_flags().end());
+  own.push_back({"stats", "Write the statistics as JSON", "F.json"});
+  own.push_back({"q,quiet", "Show no progress or summary"});
+  return own;
+}
+
+CardsOptions read_cards(const CommandLine& line) {
+  CardsOptions options;
+  options.specs = line.all("afu");
+  options.quiet = line.has("quiet");
+  options.statistics = line.one("stats");
+  options.wave = line.one("wave");
+  if (options.wave && options.wave->extension() != ".fst") {
+    refuse("--wave writes FST, so its file's name must end in .fst, unlike {}",
+           options.wave->string());
+  }
+  if (const auto window = line.one("wave-cycles")) read_window(*window, options);
+  read_model(line, options.profile);
+  read_speed(line, options);
+  return options;
+}
+
+const char* model_flag_given(const CommandLine& line) {
+  if (line.is_given("afu")) return "afu";
+  for (const Flag& flag : model_flags()) {
+    if (line.is_given(flag.names)) return flag.names;
+  }
+  return nullptr;
+}
+
+std::optional<std::chrono::duration<double>> read_timeout(const CommandLine& line) {
+  const auto text = line.one("timeout");
+  if (!text) return std::nullopt;
+  const double seconds = to_number<double>(*text).value_or(0);
+  if (!std::isfinite(seconds) || seconds <= 0) {
+    refuse("--timeout takes a number of seconds above 0, not '{}'", *text);
+  }
+  return std::chrono::duration<double>(seconds);
+}
+
+}  // namespace caper::tool

@@ -1,0 +1,48 @@
+#pragma once
+
+// std::regex overflows the stack on a long argument.
+#define CXXOPTS_NO_REGEX
+#include <cxxopts.hpp>
+#include <optional>
+
+#include "system/commands.hpp"
+
+namespace caper::tool {
+
+struct Flag {
+  const char* names;
+  const char* help;
+  const char* value = nullptr;  ///< Null for a switch.
+};
+
+inline constexpr Flag kSetFlag{"set", "Change one value of the profile; may be repeated",
+                               "KEY=VALUE"};
+
+class CommandLine {
+ public:
+  CommandLine(const std::string& command, const char* usage, const char* about,
+              const std::vector<Flag>& flags);
+
+  /// False if help was asked for.
+  bool parse(const Arguments& arguments);
+
+  /// For a switch.
+  [[nodiscard]] bool has(const std::string& name) const {
+    return is_given(name) && result_[name].as<bool>();
+  }
+  [[nodiscard]] bool is_given(const std::string& name) const { return result_.count(name) != 0; }
+  [[nodiscard]] Arguments all(const std::string& name) const;
+  [[nodiscard]] std::optional<std::string> one(const std::string& name) const;
+  [[nodiscard]] const Arguments& operands() const { return result_.unmatched(); }
+  [[nodiscard]] const Arguments& after_dashes() const { return after_dashes_; }
+  /// Both of those.
+  [[nodiscard]] Arguments words() const;
+
+ private:
+  std::string command_;
+  cxxopts::Options options_;
+  cxxopts::ParseResult result_;
+  Arguments after_dashes_;
+};
+
+}  // namespace caper::tool

@@ -1,0 +1,127 @@
+#include "run/cards.hpp"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+
+#include "build/builder.hpp"
+#include "run/report.hpp"
+#include "runtime/error.hpp"
+#include "runtime/module_loader.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+fs::path wave_of_card(const fs::path& wave, std::size_t card) {
+  fs::path file = fs::absolute(wave).lexically_normal();
+  if (card != 0) file.replace_extension(fmt::format("card{}{}", card, file.extension().string()));
+  return file;
+}
+
+bool save_statistics(const fs::path& file, const std::string& json) {
+  try {
+    replace_file(file, json);
+    return true;
+  } catch (const std::exception& error) {
+    runtime::say(fmt::format("{}; the statistics were:\n{}", error.what(), json));
+    return false;
+  }
+}
+
+void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptions& options) {
+  for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
+    if (!cards[i].waves.empty() && cards[i].statistics.simulated_cycles <= options.wave_from) {
+      runtime::say(
+          fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
+                      "the window",
+                      i, cards[i].statistics.simulated_cycles));
+    }
+  }
+}
+
+}  // namespace
+
+Cards::Cards(CardsOptions options)
+    : options_(std::move(options)), file_(::memfd_create("caper-run", MFD_CLOEXEC)) {
+  if (options_.specs.size() > runtime::kMaxCards) {
+    refuse("--afu may be given up to {} times", runtime::kMaxCards);
+  }
+  if (options_.statistics) require_writable(*options_.statistics);
+  const std::string_view version = CAPER_VERSION;
+  if (!file_ || ::ftruncate(file_.get(), sizeof(runtime::RunBlock)) != 0 ||
+      ::pwrite(file_.get(), version.data(), version.size(), 0) < 0) {
+    refuse("can't make shared memory: {}", runtime::errno_text(errno));
+  }
+  block_ = &runtime::map_run_block(path());
+
+  const psl::Parameters& parameters = options_.profile.parameters;
+  if (options_.server) block_->server.assign(fs::absolute(*options_.server).string());
+  block_->chosen_cards = static_cast<std::uint32_t>(options_.specs.size());
+  block_->parameters = parameters;
+  block_->logs_bursts = options_.statistics.has_value();
+  block_->wave_from = options_.wave_from;
+  block_->wave_to = options_.wave_to;
+  block_->speed_is_chosen = options_.speed_is_chosen;
+  for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
+  const auto has_wave = [](const runtime::CardSetup& card) { return !card.wave.str().empty(); };
+  if (options_.wave && std::ranges::none_of(block_->cards, has_wave)) {
+    refuse("--wave needs an --afu in RTL; a C++ AFU has no signals");
+  }
+  if (parameters.chaos.any()) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
+}
+
+void Cards::set_up_card(std::size_t index) {
+  runtime::CardSetup& card = block_->cards.at(index);
+  card.spec.assign(options_.specs[index]);
+  if (options_.server) return;
+  const fs::path wave = options_.wave ? wave_of_card(*options_.wave, index) : fs::path();
+  if (!wave.empty()) require_writable(wave);
+  const Verbosity verbosity = options_.quiet ? Verbosity::Quiet : Verbosity::Normal;
+  const fs::path module = module_for(options_.specs[index], !wave.empty(), verbosity);
+  card.module.assign(module.string());
+  if (!wave.empty() && runtime::load_module(module).records_waves) card.wave.assign(wave.string());
+}
+
+// Through /proc, since a script may close inherited descriptors before it starts the program.
+std::string Cards::path() const {
+  // Padded, as the environment's length moves the program's stack.
+  return fmt::format("/proc/{:/>7}/fd/{}", fs::read_symlink("/proc/self").string(), file_.get());
+}
+
+runtime::CardConfig Cards::config(unsigned index) {
+  runtime::CardConfig config = runtime::config_of(*block_, index);
+  config.record = &block_->records.at(block_->records_taken++);
+  config.record->card = index;
+  return config;
+}
+
+void Cards::print_activities() const {
+  if (!options_.server) tool::print_activities(collect_reports(*block_, options_.specs));
+}
+
+int Cards::conclude(const Ending& ending) const {
+  const psl::Parameters& parameters = options_.profile.parameters;
+  const std::vector<CardReport> cards = collect_reports(*block_, options_.specs);
+  const bool saved =
+      !options_.statistics ||
+      save_statistics(*options_.statistics, statistics_json(cards, options_.profile, ending));
+  if (!options_.quiet) print_summary(cards, options_.profile, ending);
+  warn_of_empty_window(cards, options_);
+  print_failures(cards);
+  if (parameters.chaos.any() &&
+      (ending.timed_out || ending.signal != 0 || ending.exit_code != 0 || any_failed(cards))) {
+    runtime::say(
+        fmt::format("--seed {} makes the same choices again, and --chaos-except narrows down which "
+                    "of them matters",
+                    parameters.seed));
+  }
+
+  if (ending.timed_out) return kStatusTimedOut;
+  if (ending.signal != 0) die_by(ending.signal);
+  if (ending.exit_code != 0) return ending.exit_code;
+  if (any_failed(cards)) return kStatusSimulationFailed;
+  return saved ? 0 : kStatusRefused;
+}
+
+}  // namespace caper::tool

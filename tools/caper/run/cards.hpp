@@ -1,0 +1,57 @@
+// What `caper run`, `serve` and `attach` share: setting up their cards, and reporting on them.
+#pragma once
+
+#include <optional>
+
+#include "profile/profile.hpp"
+#include "run/supervisor.hpp"
+#include "runtime/card_config.hpp"
+#include "runtime/unique_fd.hpp"
+#include "system/installation.hpp"
+
+namespace caper::tool {
+
+inline constexpr int kStatusJobFailed = 1;
+inline constexpr int kStatusRefused = 2;
+inline constexpr int kStatusTimedOut = 124;
+inline constexpr int kStatusSimulationFailed = 125;
+
+struct CardsOptions {
+  Arguments specs;
+  std::optional<fs::path> wave;
+  psl::Cycle wave_from = 0;
+  psl::Cycle wave_to = psl::kNever;
+  std::optional<fs::path> statistics;
+  Profile profile;
+  bool speed_is_chosen = false;
+  bool quiet = false;
+  /// The socket of the server that has them, in which case nothing is built.
+  std::optional<fs::path> server;
+};
+
+/// A run block with no name in any file system, so that nothing is left however the run ends.
+class Cards {
+ public:
+  /// Builds what needs it.
+  explicit Cards(CardsOptions options);
+
+  /// For other processes to map the block by.
+  [[nodiscard]] std::string path() const;
+  runtime::RunBlock& block() { return *block_; }
+  /// For a card in this process, without its fabric.
+  runtime::CardConfig config(unsigned index);
+
+  void print_activities() const;
+  /// Prints the summary and writes the statistics. Returns the exit status, unless it ends this
+  /// process by the ending's signal.
+  [[nodiscard]] int conclude(const Ending& ending) const;
+
+ private:
+  void set_up_card(std::size_t index);
+
+  CardsOptions options_;
+  runtime::UniqueFd file_;
+  runtime::RunBlock* block_ = nullptr;
+};
+
+}  // namespace caper::tool

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "run/cards.hpp"
+
+namespace caper::tool {
+
+struct ServeOptions {
+  CardsOptions cards;
+  fs::path socket;
+};
+
+/// `caper serve`. Returns the exit status.
+int serve(const ServeOptions& options);
+
+/// `caper status`.
+void show_status(const fs::path& socket);
+
+/// With the specs and the profile of their server.
+CardsOptions as_the_server_has_them(CardsOptions options);
+
+}  // namespace caper::tool
