@@ -17,4 +17,7 @@
 #define caper_afu_module template_module
 #include "../tools/caper/new/templates/cpp/afu.cpp"
 #undef caper_afu_module
+#define caper_afu_module directed_quirks_module
+#include "../tests/cpp/directed_quirks_afu.cpp"
+#undef caper_afu_module
 #include "../tests/cpp/quirks_afu.cpp"

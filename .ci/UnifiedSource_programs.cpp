@@ -9,6 +9,9 @@
 #define main histogram_main
 #include "../examples/histogram.cpp"
 #undef main
+#define main neighbours_main
+#include "../examples/neighbours.cpp"
+#undef main
 #define main tree_search_main
 #define Node TreeNode
 #include "../examples/tree_search.cpp"

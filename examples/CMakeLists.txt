@@ -13,7 +13,7 @@ endforeach()
 
 caper_add_afu(square-rtl SOURCES square_afu.sv)
 
-foreach(example histogram tree_search)
+foreach(example histogram neighbours tree_search)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE caper::caper)
 endforeach()

@@ -11,7 +11,7 @@ else()
 endif()
 
 add_library(test_support INTERFACE)
-target_include_directories(test_support INTERFACE . ../afu ../examples)
+target_include_directories(test_support INTERFACE . ../afu ../examples ../tools)
 target_link_libraries(test_support INTERFACE GTest::gmock_main)
 target_compile_definitions(test_support INTERFACE
   BUILTIN_AFUS="${afu_tree}/${CAPER_LIB_DIR}/afu"
@@ -43,7 +43,13 @@ add_suite(host caper::cxl caper_runtime)
 
 add_suite(api caper::caper caper::cxl)
 caper_add_module(quirks cpp/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
-target_compile_definitions(api_tests PRIVATE QUIRKS_AFU="$<TARGET_FILE:quirks>")
+caper_add_module(directed_quirks cpp/directed_quirks_afu.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/directed_quirks)
+add_suite(served caper::caper caper::cxl caper_server)
+foreach(suite api_tests served_tests)
+  target_compile_definitions(${suite} PRIVATE
+    QUIRKS_AFU="$<TARGET_FILE:quirks>" DIRECTED_QUIRKS_AFU="$<TARGET_FILE:directed_quirks>")
+endforeach()
 
 add_library(plugin MODULE api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)
@@ -68,6 +74,9 @@ add_suite(hdl caper::cxl caper_runtime)
 add_executable(scenario tools/scenario.c)
 target_include_directories(scenario PRIVATE .)
 target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
+add_executable(lender tools/lender.c)
+caper_use_public_headers(lender)
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 add_library(foreign_module MODULE tools/foreign_module.c)
 find_package(nlohmann_json REQUIRED)
 add_suite(tools caper_tool nlohmann_json::nlohmann_json)
@@ -75,6 +84,8 @@ target_compile_definitions(tools_tests PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
   CALIBRATE="$<TARGET_FILE:calibrate>"
   SCENARIO="$<TARGET_FILE:scenario>"
+  LENDER="$<TARGET_FILE:lender>"
+  PYTHON="${PYTHON}"
   FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
   LIBCXL="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1"
   EXAMPLES="${PROJECT_BINARY_DIR}/examples"

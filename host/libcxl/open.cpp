@@ -34,8 +34,9 @@ cxl_afu_h* open_card(unsigned card, View view) {
 
 cxl_afu_h* open_device_file(unsigned card, View view) {
   const psl::Descriptor descriptor = runtime::card(card).descriptor();
-  const bool has_other_mode_only = view == View::Dedicated ? !descriptor.dedicated() && descriptor.directed()
-                                                           : descriptor.dedicated() && !descriptor.directed();
+  const bool has_other_mode_only = view == View::Dedicated
+                                       ? !descriptor.dedicated() && descriptor.directed()
+                                       : descriptor.dedicated() && !descriptor.directed();
   try {
     return open_card(card, view);
   } catch (const Error& error) {
@@ -62,7 +63,8 @@ cxl_afu_h* open_path(const char* path) {
   const fs::path wanted = follow_links(path);
   for (unsigned card = 0; card < cards; ++card) {
     for (const View view : {View::Dedicated, View::Master, View::Slave}) {
-      if (wanted == fs::path(CXL_DEV_DIR) / device_name(card, view)) return open_device_file(card, view);
+      if (wanted == fs::path(CXL_DEV_DIR) / device_name(card, view))
+        return open_device_file(card, view);
     }
   }
   std::error_code ignored;

@@ -56,6 +56,10 @@ void Reporter::on_fault(const psl::Fault& fault) {
 
 void Reporter::on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
                             psl::Cycle cycle) {
+  // An AFU is bound to fail once its program's memory has gone.
+  bool moot = true;
+  for_listeners(context, [&](const EventSink& events) { moot = moot && events.has_gone(); });
+  if (moot) return;
   const std::string message =
       fmt::format("cycle {}: the AFU stopped{} with error {:#x}{}", cycle,
                   context == psl::kEveryContext ? "" : fmt::format(" context {}", context), code,

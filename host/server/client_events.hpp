@@ -16,6 +16,7 @@ class ClientEvents final : public runtime::EventSink {
   void close() override { add({.kind = served::Notice::Kind::Closed}); }
   void relay(const std::string& message) override;
   [[nodiscard]] bool has_waiter() const override { return line_.segment().awaits_event != 0; }
+  [[nodiscard]] bool has_gone() const override { return line_.is_over(); }
 
   /// Sends as many of those that had no room as now have.
   void send_backlog();

@@ -11,7 +11,9 @@ namespace {
 using Kind = runtime::Request::Kind;
 
 // The card's thread counts on meanwhile; waiting for it could mean waiting for a stopped client.
-[[gnu::no_sanitize_thread, gnu::noinline]] std::uint64_t peek(const volatile std::uint64_t& count) { return count; }
+[[gnu::no_sanitize_thread, gnu::noinline]] std::uint64_t peek(const volatile std::uint64_t& count) {
+  return count;
+}
 
 }  // namespace
 

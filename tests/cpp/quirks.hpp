@@ -18,4 +18,9 @@ using QuirkJob = Job<QuirkArguments, std::uint64_t>;
 inline constexpr unsigned kQuirksAtOnce = 4;
 inline constexpr Register<std::int32_t> kAddend{0x104};
 
+// In directed mode.
+inline constexpr std::uint16_t kQuirkContexts = 4;
+inline constexpr Register<const std::uint64_t> kOwnHandle{0x108};
+inline constexpr Register<const std::uint64_t> kAttaches{0x8};
+
 }  // namespace caper::test

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "copy_job.hpp"
+#include "eventually.hpp"
 #include "exerciser/exerciser.h"
 #include "pages.hpp"
 #include "psl/protocol.hpp"
@@ -37,17 +38,6 @@ inline cxl_afu_h* open_path(std::string path) { return cxl_afu_open_dev(path.dat
 
 inline cxl_afu_h* open_card(Card card) {
   return open_path("/dev/cxl/afu" + std::to_string(static_cast<int>(card)) + ".0d");
-}
-
-/// Whether `condition` comes true. The deadline only keeps a failure from hanging.
-template <typename Condition>
-bool eventually(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(120);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-  }
-  return true;
 }
 
 template <typename Job>

@@ -36,3 +36,17 @@ add_dependencies(bench caper bare_loop workloads memcopy-rtl walk-rtl)
 add_executable(twins twins.cpp)
 target_link_libraries(twins PRIVATE caper::caper fmt::fmt)
 add_dependencies(twins memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
+
+add_executable(ways ways.cpp)
+target_link_libraries(ways PRIVATE caper_tool nlohmann_json::nlohmann_json)
+target_compile_definitions(ways PRIVATE
+  CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
+add_dependencies(ways caper workloads memcopy-rtl)
+
+add_executable(kills kills.cpp)
+target_link_libraries(kills PRIVATE caper::caper fmt::fmt)
+target_compile_definitions(kills PRIVATE CAPER_COMMAND="$<TARGET_FILE:caper>")
+add_dependencies(kills caper walk-directed-cpp walk-directed-rtl)
+foreach(driver ways kills)
+  caper_build_quickly(${driver} 1)
+endforeach()
