@@ -18,6 +18,12 @@ Access carrying(Access::Kind kind, psl::Address address, std::span<const std::by
   return access;
 }
 
+/// Hashed by page, since streams are often a power of two apart.
+std::uint64_t set_of(psl::Address address) {
+  return address / psl::kLineBytes +
+         ((address >> psl::kHostPageShift) * 0x9E37'79B9'7F4A'7C15 >> 48);
+}
+
 Access reading(psl::Address address) {
   return {.address = psl::line_of(address), .size = psl::kLineBytes};
 }
@@ -32,35 +38,35 @@ Access::Rows Access::rows() const {
 
 void Access::set_rows(const Rows& rows) { std::memcpy(bytes.data(), &rows, sizeof rows); }
 
-BatchedMemory::Entry& BatchedMemory::entry_for(psl::Address address) {
-  // Hashed, since a copy's source and destination are often a power of two apart.
-  return entries_[(address / psl::kLineBytes * 0x9E37'79B9'7F4A'7C15 >> 40) % kLargestBatch];
+BatchedMemory::Entry* BatchedMemory::find(psl::Address address, Entry::State state) {
+  Table::Way* way = entries_.find(set_of(address), psl::line_of(address));
+  return way != nullptr && way->payload.state == state ? &way->payload : nullptr;
 }
 
 void BatchedMemory::forget_read(psl::Address address) {
-  Entry& entry = entry_for(address);
-  if (entry.state == Entry::State::Read) entry.state = Entry::State::Empty;
+  if (Entry* entry = find(address, Entry::State::Read)) entry->state = Entry::State::Empty;
 }
 
 void BatchedMemory::expect(psl::Address address, psl::Intent intent) {
-  Entry& entry = entry_for(address);
-  entry.line = psl::line_of(address);
+  Table::Way* way = entries_.find(set_of(address), psl::line_of(address));
+  if (way == nullptr) way = &entries_.use(entries_.victim(set_of(address), Table::kFree));
+  way->key = psl::line_of(address);
+  Entry& entry = way->payload;
   entry.state = Entry::State::Empty;
   if (!entry.listed && wanted_.size() == kMostWanted) return;
   entry.state = intent == psl::Intent::Read ? Entry::State::ReadWanted : Entry::State::ProbeWanted;
-  if (!std::exchange(entry.listed, true)) wanted_.push_back(&entry);
+  if (!std::exchange(entry.listed, true)) wanted_.push_back(way);
 }
 
 bool BatchedMemory::read(psl::Address address, std::span<std::byte> into) {
   if (!is_here()) return false;
-  Entry& entry = entry_for(address);
-  const psl::Line* line = &entry.bytes;
-  const bool known = entry.line == psl::line_of(address);
-  const bool fetched = known && entry.state == Entry::State::Read;
-  if (fetched || (known && entry.state == Entry::State::ReadWanted)) {
-    entry.state = Entry::State::Empty;
-  }
-  if (!fetched) {
+  const psl::Line* line = nullptr;
+  if (Entry* fetched = find(address, Entry::State::Read)) {
+    fetched->state = Entry::State::Empty;
+    line = &fetched->bytes;
+  } else {
+    if (Entry* wanted = find(address, Entry::State::ReadWanted))
+      wanted->state = Entry::State::Empty;
     const Access* done = demand(reading(address));
     if (done == nullptr || done->outcome == 0) return false;
     line = &done->bytes;
@@ -73,9 +79,7 @@ bool BatchedMemory::write(psl::Address address, std::span<const std::byte> from)
   if (!is_here() || lost_) return false;
   forget_read(address);
   const Access store = carrying(Access::Kind::Write, address, from);
-  const Entry& entry = entry_for(address);
-  if (entry.line == psl::line_of(address) && entry.state == Entry::State::Writable &&
-      held_ < kMostHeld) {
+  if (held_ < kMostHeld && find(address, Entry::State::Writable) != nullptr) {
     batch_.push_back(store);
     ++held_;
     return true;
@@ -125,8 +129,8 @@ std::optional<psl::Address> BatchedMemory::take_lost_store() {
 bool BatchedMemory::begin_transfer(const psl::Range& range) {
   const bool nothing_lost = flush();
   if (!range.store) return reach_ == Reach::Here;
-  for (Entry& entry : entries_) {
-    if (entry.state == Entry::State::Read) entry.state = Entry::State::Empty;
+  for (Table::Way& way : entries_.all()) {
+    if (way.payload.state == Entry::State::Read) way.payload.state = Entry::State::Empty;
   }
   return nothing_lost && reach_ == Reach::Here;
 }
@@ -148,11 +152,11 @@ const Access* BatchedMemory::demand(const Access& access) {
 
 void BatchedMemory::make_trip() {
   demanded_end_ = batch_.size();
-  for (Entry* entry : wanted_) {
-    entry->listed = false;
-    if (entry->state == Entry::State::ReadWanted) batch_.push_back(reading(entry->line));
-    if (entry->state == Entry::State::ProbeWanted) {
-      batch_.push_back({.address = entry->line, .kind = Access::Kind::MayWrite});
+  for (Table::Way* way : wanted_) {
+    way->payload.listed = false;
+    if (way->payload.state == Entry::State::ReadWanted) batch_.push_back(reading(way->key));
+    if (way->payload.state == Entry::State::ProbeWanted) {
+      batch_.push_back({.address = way->key, .kind = Access::Kind::MayWrite});
     }
   }
   wanted_.clear();
@@ -177,17 +181,15 @@ void BatchedMemory::conclude(bool late) {
       reach_ = Reach::Away;
     }
   }
-  for (const Access& ahead : batch.subspan(demanded_end_)) {
-    Entry& entry = entry_for(ahead.address);
-    // Another command for the line may have been issued since a late batch left.
-    if (late || reach_ != Reach::Here || ahead.outcome == 0) {
-      entry.state = Entry::State::Empty;
-    } else if (ahead.kind == Access::Kind::Read) {
-      entry.state = Entry::State::Read;
-      entry.bytes = ahead.bytes;
-    } else {
-      entry.state = Entry::State::Writable;
-    }
+  // Another command for the line may have been issued since a late batch left.
+  const bool usable = !late && reach_ == Reach::Here;
+  for (const Access& ahead : batch.subspan(usable ? demanded_end_ : batch.size())) {
+    const bool is_read = ahead.kind == Access::Kind::Read;
+    Entry* entry =
+        find(ahead.address, is_read ? Entry::State::ReadWanted : Entry::State::ProbeWanted);
+    if (entry == nullptr || ahead.outcome == 0) continue;
+    entry->state = is_read ? Entry::State::Read : Entry::State::Writable;
+    if (is_read) entry->bytes = ahead.bytes;
   }
   batch_.clear();
   held_ = 0;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "psl/address_space.hpp"
+#include "psl/sets.hpp"
 
 namespace caper::runtime {
 
@@ -65,6 +66,8 @@ class BatchedMemory : public psl::AddressSpace {
   /// Looks, without waiting, whether they are done.
   virtual psl::Reach resume(std::span<Access> /*batch*/) { return psl::Reach::Gone; }
 
+  /// How many stores at the start of the batch were in flight together, and so have no order.
+  [[nodiscard]] std::size_t unordered_stores() const { return held_; }
   /// Before a range is moved. False if it must not be.
   bool begin_transfer(const psl::Range& range);
   /// Null unless it has been performed: reach() then says why.
@@ -73,20 +76,23 @@ class BatchedMemory : public psl::AddressSpace {
  private:
   struct Entry {
     enum class State : std::uint8_t { Empty, ReadWanted, ProbeWanted, Read, Writable };
-    psl::Address line = 0;
     State state = State::Empty;
     bool listed = false;
     psl::Line bytes{};
   };
 
-  Entry& entry_for(psl::Address address);
+  using Table = psl::Sets<Entry>;
+
+  /// Null unless its line's entry is in that state.
+  Entry* find(psl::Address address, Entry::State state);
   void forget_read(psl::Address address);
   bool is_here();
   void make_trip();
   void conclude(bool late);
 
-  std::vector<Entry> entries_{kLargestBatch};
-  std::vector<Entry*> wanted_;
+  /// With several ways, as two streams that met in one place would meet at every line.
+  Table entries_{kLargestBatch, 4};
+  std::vector<Table::Way*> wanted_;
   /// The stores that are held back, and during a trip all the rest.
   std::vector<Access> batch_;
   std::size_t held_ = 0;

@@ -22,6 +22,8 @@ constexpr std::size_t kStateBytesPerCycle = 32;
 constexpr auto kShortestSleep = 50us;
 constexpr auto kUsualLongestSleep = 10ms;
 constexpr int kSleepPerBurstTime = 50;
+// An idle AFU has nothing to notice but a host call, which wakes its card anyway.
+constexpr int kIdleSleepFactor = 5;
 
 }  // namespace
 
@@ -70,10 +72,12 @@ bool IdleGovernor::state_repeats(const Sample& sample) {
   return repeats_;
 }
 
-IdleGovernor::Clock::duration IdleGovernor::sleep_after_burst(Clock::time_point now) {
+IdleGovernor::Clock::duration IdleGovernor::sleep_after_burst(Clock::time_point now,
+                                                              Activity activity) {
   if (!std::exchange(resting_, true)) resting_since_ = awake_since_ = now;
   const auto longest =
-      std::max<Clock::duration>(kUsualLongestSleep, (now - awake_since_) * kSleepPerBurstTime);
+      std::max<Clock::duration>(kUsualLongestSleep, (now - awake_since_) * kSleepPerBurstTime) *
+      (activity == Activity::Idle ? kIdleSleepFactor : 1);
   // A share of the wait so far, so that a short wait isn't made much longer.
   return std::clamp<Clock::duration>((now - resting_since_) / 4, kShortestSleep, longest);
 }

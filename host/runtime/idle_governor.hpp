@@ -30,7 +30,7 @@ class IdleGovernor {
   Activity assess(const Sample& sample);
 
   /// The sleep after a burst that left the AFU Polling or Idle.
-  Clock::duration sleep_after_burst(Clock::time_point now);
+  Clock::duration sleep_after_burst(Clock::time_point now, Activity activity);
   void woke(Clock::time_point now) { awake_since_ = now; }
 
  private:

@@ -238,7 +238,7 @@ void Simulation::govern() {
   config_.record->activity = activity;
   if ((activity == Activity::Polling || activity == Activity::Idle) &&
       (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
-    inbox_.sleep(governor_.sleep_after_burst(Clock::now()));
+    inbox_.sleep(governor_.sleep_after_burst(Clock::now(), activity));
     governor_.woke(Clock::now());
     look_around();
   } else if (++assessments_ % kAssessmentsPerLook == 0) {

@@ -16,8 +16,6 @@ namespace {
 
 // The program's thread-local storage comes out of it too.
 constexpr std::size_t kAgentStackBytes = std::size_t{8} << 20;
-// Longer than a small AFU in RTL takes from one batch to the next.
-constexpr std::chrono::microseconds kAgentSpell{150};
 constexpr int kLookIntervalMs = 250;
 
 }  // namespace
@@ -78,17 +76,11 @@ std::string Agent::serve() {
                      card_.served.value_or(runtime::ServedAt{}).socket);
 }
 
-bool Agent::spin_for_work() const {
-  // Yielding instead would hand a whole time slice to any thread of the program that polls.
+bool Agent::spin_for_work() {
   const int core = sched_getcpu();
   segment_.agent_core.store(core, std::memory_order_relaxed);
-  if (segment_.crowded != 0 || segment_.server_core == core) return false;
-  for (const auto start = std::chrono::steady_clock::now();
-       std::chrono::steady_clock::now() - start < kAgentSpell;) {
-    if (has_work()) return true;
-    runtime::relax();
-  }
-  return false;
+  return segment_.crowded == 0 && segment_.server_core != core &&
+         spinner_.await([this] { return has_work(); });
 }
 
 bool Agent::work() {

@@ -2,6 +2,7 @@
 
 #include "runtime/card_config.hpp"
 #include "runtime/events.hpp"
+#include "served/spinner.hpp"
 #include "served/wire.hpp"
 
 namespace caper::served {
@@ -29,7 +30,7 @@ class Agent {
   void perform(Access& access);
   void deliver(const Notice& notice);
   [[nodiscard]] bool has_work() const { return accesses_.waiting() + notices_.waiting() != 0; }
-  [[nodiscard]] bool spin_for_work() const;
+  bool spin_for_work();
   void fail(const std::string& reason) const;
 
   const runtime::CardConfig& card_;
@@ -39,6 +40,8 @@ class Agent {
   AccessRing::Reader accesses_{segment_.accesses};
   AccessRing::Writer results_{segment_.results};
   NoticeRing::Reader notices_{segment_.notices};
+  /// For longer than a small AFU in RTL takes from one batch to the next.
+  Spinner spinner_{std::chrono::microseconds(150)};
   psl::Line expected_{};
   std::atomic<psl::AddressSpace*> memory_{nullptr};
   std::atomic<unsigned> fence_{0};  ///< TSan has no atomic_thread_fence.

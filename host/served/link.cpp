@@ -3,14 +3,11 @@
 #include <sched.h>
 
 #include "runtime/futex.hpp"
-#include "runtime/threads.hpp"
 #include "served/shared_segment.hpp"
 
 namespace caper::served {
 namespace {
 
-// About 50 microseconds.
-constexpr int kCallerSpins = 1000;
 // The agent wakes a caller at the end, but may be just too early.
 constexpr std::chrono::milliseconds kLongestCallerSleep{100};
 
@@ -60,10 +57,7 @@ runtime::Reply Link::exchange(const Call& call) {
 
 bool Link::await_answer() {
   const bool spins = segment_->crowded == 0 && segment_->server_core != sched_getcpu();
-  for (int spin = 0; spins && spin < kCallerSpins; ++spin) {
-    if (answers_.waiting() != 0) return true;
-    runtime::relax();
-  }
+  if (spins && spinner_.await([this] { return answers_.waiting() != 0; })) return true;
   segment_->caller_asleep = 1;
   while (answers_.waiting() == 0 && !agent_.has_ended()) {
     runtime::futex_wait(segment_->answers.written, answers_.count(), kLongestCallerSleep,

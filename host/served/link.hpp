@@ -34,6 +34,7 @@ class Link {
   std::mutex callers_;
   CallRing::Writer calls_{segment_->calls};
   AnswerRing::Reader answers_{segment_->answers};
+  Spinner spinner_{std::chrono::microseconds(100)};
   pid_t owner_ = ::getpid();
   Agent agent_;
 };

@@ -1,9 +1,6 @@
 #include "server/client_memory.hpp"
 
 #include <poll.h>
-#include <sched.h>
-
-#include "runtime/threads.hpp"
 
 namespace caper::server {
 namespace {
@@ -11,9 +8,6 @@ namespace {
 using psl::Reach;
 using served::Access;
 using served::Segment;
-
-// Longer than a sleeping agent takes to wake.
-constexpr std::chrono::microseconds kServerSpell{100};
 
 /// The next part of a range that fits in the segment: whole rows, or whole lines of one row.
 Access::Rows next_rows(const psl::Range& range, std::size_t position) {
@@ -73,15 +67,11 @@ Reach ClientMemory::perform(std::span<Access> batch) {
 }
 
 Reach ClientMemory::spin(std::span<Access> batch) {
-  const Segment& segment = line_.segment();
-  const bool spins = !line_.is_crowded() && segment.agent_core != line_.tell_core();
-  for (const auto start = std::chrono::steady_clock::now();;) {
-    const Reach reach = resume(batch);
-    if (reach != Reach::Away || !spins || std::chrono::steady_clock::now() - start > kServerSpell) {
-      return reach;
-    }
-    runtime::relax();
+  Reach reach = Reach::Away;
+  if (!line_.is_crowded() && line_.segment().agent_core != line_.tell_core()) {
+    spinner_.await([&] { return (reach = resume(batch)) != Reach::Away; });
   }
+  return reach;
 }
 
 Reach ClientMemory::resume(std::span<Access> batch) {

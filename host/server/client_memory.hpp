@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "served/spinner.hpp"
 #include "server/client_line.hpp"
 
 namespace caper::server {
@@ -29,6 +30,8 @@ class ClientMemory final : public runtime::BatchedMemory {
   std::function<bool()> card_is_wanted_;
   served::AccessRing::Writer accesses_{line_.segment().accesses};
   served::AccessRing::Reader results_{line_.segment().results};
+  /// For longer than a sleeping agent takes to wake.
+  served::Spinner spinner_{std::chrono::microseconds(100)};
   std::atomic<bool> awaited_{false};
 };
 

@@ -31,6 +31,9 @@ psl::Reach TargetMemory::perform(std::span<Access> batch) {
       perform_on_own_line(access);
     } else if (access.kind == Access::Kind::Read) {
       reads_.push_back(&access);
+    } else if (i < unordered_stores()) {
+      i += store_neighbours(batch.first(unordered_stores()).subspan(i)) - 1;
+      failed |= access.outcome == 0;
     } else if (access.kind == Access::Kind::Commit) {
       access.outcome = static_cast<std::uint8_t>(swap(batch[i - 1], access));
       failed |= access.outcome != static_cast<std::uint8_t>(psl::Commit::Whole);
@@ -41,10 +44,11 @@ psl::Reach TargetMemory::perform(std::span<Access> batch) {
       failed |= access.outcome == 0;
     }
   }
+  const bool has_read = !reads_.empty();
   read_lines();
   // Reads go by the process's id, so they may have come from its successor. A target may well exit
   // as soon as it has seen the last store, which is no failure.
-  return (reads_.empty() && !failed) || check_target() ? psl::Reach::Here : psl::Reach::Gone;
+  return (!has_read && !failed) || check_target() ? psl::Reach::Here : psl::Reach::Gone;
 }
 
 void TargetMemory::perform_on_own_line(Access& access) {
@@ -74,6 +78,24 @@ bool TargetMemory::store(psl::Address address, std::span<std::byte> bytes) {
   return may_write(address) &&
          ::pwritev(process_.memory_file(), parts.data(), parts.size(),
                    static_cast<off_t>(address)) == static_cast<ssize_t>(bytes.size());
+}
+
+// One copy costs the kernel as much as the model takes over several lines.
+std::size_t TargetMemory::store_neighbours(std::span<Access> stores) {
+  const psl::Address start = stores[0].address;
+  buffer_.clear();
+  std::size_t count = 0;
+  for (Access& next : stores) {
+    const bool joins = next.size == psl::kLineBytes &&
+                       next.address == start + count * psl::kLineBytes &&
+                       stores[0].size == psl::kLineBytes && next.address % kHostPageBytes != 0;
+    if (count != 0 && !joins) break;
+    buffer_.insert(buffer_.end(), next.bytes.begin(), next.bytes.begin() + next.size);
+    ++count;
+  }
+  const bool stored = store(start, buffer_);
+  for (Access& done : stores.first(count)) done.outcome = stored;
+  return count;
 }
 
 psl::Commit TargetMemory::swap(const Access& expected, Access& desired) {
@@ -107,43 +129,43 @@ bool TargetMemory::is_resident(psl::Address address) {
 
 // Until two passes agree, so that a flag is not seen without its payload.
 void TargetMemory::read_lines() {
-  read_once(reads_);
-  std::vector<Access*> unsure = reads_;
-  for (int pass = 0; pass < kMostRereads && !unsure.empty(); ++pass) {
-    first_pass_.clear();
-    for (const Access* read : unsure) first_pass_.push_back(read->bytes);
-    read_once(unsure);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < unsure.size(); ++i) {
-      if (unsure[i]->bytes != first_pass_[i]) unsure[kept++] = unsure[i];
+  for (int tries = 0; tries < kMostRereads && !reads_.empty(); ++tries) {
+    std::size_t unsure = 0;
+    for (std::size_t next = 0; next < reads_.size();) {
+      const std::size_t whole = read_twice(std::span(reads_).subspan(next));
+      if (whole == 0) reads_[next++]->outcome = 0;
+      for (std::size_t i = 0; i < whole; ++i) {
+        Access* read = reads_[next++];
+        read->outcome = 1;
+        read->bytes = passes_[whole + i];
+        if (passes_[i] != read->bytes) reads_[unsure++] = read;
+      }
     }
-    unsure.resize(kept);
+    reads_.resize(unsure);
   }
 }
 
-void TargetMemory::read_once(std::span<Access* const> reads) {
+std::size_t TargetMemory::read_twice(std::span<Access* const> reads) {
   while (!reads.empty()) {
-    local_.clear();
     remote_.clear();
-    for (Access* read : reads) {
-      local_.push_back({read->bytes.data(), psl::kLineBytes});
-      // The kernel looks the page up once for each entry.
-      iovec* last = remote_.empty() ? nullptr : &remote_.back();
-      if (last != nullptr &&
-          reinterpret_cast<psl::Address>(last->iov_base) + last->iov_len == read->address) {
-        last->iov_len += psl::kLineBytes;
-      } else {
-        remote_.push_back({reinterpret_cast<void*>(read->address), psl::kLineBytes});
+    for (int pass = 0; pass < 2; ++pass) {
+      psl::Address end = 1;
+      for (const Access* read : reads) {
+        // The kernel looks a page up once for each entry.
+        if (read->address != end) remote_.push_back({reinterpret_cast<void*>(read->address), 0});
+        remote_.back().iov_len += psl::kLineBytes;
+        end = read->address + psl::kLineBytes;
       }
     }
-    const ssize_t got = ::process_vm_readv(process_.pid(), local_.data(), local_.size(),
-                                           remote_.data(), remote_.size(), 0);
-    const std::size_t whole = static_cast<std::size_t>(std::max<ssize_t>(got, 0)) / psl::kLineBytes;
-    for (Access* read : reads.first(whole)) read->outcome = 1;
-    if (whole == reads.size()) return;
-    reads[whole]->outcome = 0;
-    reads = reads.subspan(whole + 1);
+    passes_.resize(2 * reads.size());
+    const iovec local{passes_.data(), passes_.size() * psl::kLineBytes};
+    const ssize_t got =
+        ::process_vm_readv(process_.pid(), &local, 1, remote_.data(), remote_.size(), 0);
+    const std::size_t lines = static_cast<std::size_t>(std::max<ssize_t>(got, 0)) / psl::kLineBytes;
+    if (lines == passes_.size()) break;
+    reads = reads.first(lines % reads.size());
   }
+  return reads.size();
 }
 
 std::size_t TargetMemory::transfer(const psl::Range& range) {

@@ -38,10 +38,13 @@ class TargetMemory final : public runtime::BatchedMemory {
   void perform_on_own_line(runtime::Access& access);
   bool may_write(psl::Address address);
   bool store(psl::Address address, std::span<std::byte> bytes);
+  /// Stores the first, with the whole lines that follow it in its page. Returns how many in all.
+  std::size_t store_neighbours(std::span<runtime::Access> stores);
   psl::Commit swap(const runtime::Access& expected, runtime::Access& desired);
   bool is_resident(psl::Address address);
   void read_lines();
-  void read_once(std::span<runtime::Access* const> reads);
+  /// Into `passes_`, up to the first line that fails. Returns how many that is.
+  std::size_t read_twice(std::span<runtime::Access* const> reads);
   std::size_t store_rows(const psl::Range& range);
   bool check_target();
   void note_trouble(std::string words);
@@ -51,8 +54,8 @@ class TargetMemory final : public runtime::BatchedMemory {
   MemoryMap map_;
   psl::Line own_line_{};
   std::vector<runtime::Access*> reads_;
-  std::vector<psl::Line> first_pass_;
-  std::vector<iovec> local_;
+  std::vector<psl::Line> passes_;
+  std::vector<std::byte> buffer_;
   std::vector<iovec> remote_;
   bool told_of_write_ = false;
   std::string trouble_;

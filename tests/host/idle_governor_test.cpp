@@ -54,13 +54,14 @@ TEST_F(Governor, SleepsGrowToFiftyTimesABurstOrTenMilliseconds) {
   for (const auto& [burst, longest] : {std::pair(20us, 10'000us), std::pair(1000us, 50'000us)}) {
     governor = {};
     IdleGovernor::Clock::time_point now;
-    auto sleep = governor.sleep_after_burst(now);
+    auto sleep = governor.sleep_after_burst(now, Activity::Polling);
     EXPECT_EQ(sleep, 50us);
     for (int i = 0; i < 100; ++i) {
       governor.woke(now += sleep);
-      sleep = governor.sleep_after_burst(now += burst);
+      sleep = governor.sleep_after_burst(now += burst, Activity::Polling);
     }
     EXPECT_EQ(sleep, longest);
+    EXPECT_EQ(governor.sleep_after_burst(now, Activity::Idle), 5 * longest);
   }
 }
 

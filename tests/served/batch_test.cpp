@@ -61,6 +61,23 @@ TEST_F(Batch, OneTripServesEveryCommandInFlightButNoLaterOne) {
   EXPECT_EQ(flat.at(kBase + 512), std::byte{9});
 }
 
+TEST_F(Batch, TwoStreamsShareTheirTripsHoweverFarApartTheyAre) {
+  constexpr psl::Address kInFlight = 16;
+  for (psl::Address distance = kInFlight; distance < 2000; ++distance) {
+    trips = 0;
+    for (psl::Address line = 0; line < kInFlight; ++line) {
+      expect(kBase + 128 * line, Intent::Read);
+      expect(kBase + 128 * (line + distance), Intent::Write);
+    }
+    for (psl::Address line = 0; line < kInFlight; ++line) {
+      load(kBase + 128 * line);
+      store(kBase + 128 * (line + distance), 1);
+    }
+    flush();
+    ASSERT_EQ(trips, 2) << distance << " lines apart";
+  }
+}
+
 TEST_F(Batch, AReadSeesTheAfusOwnStoreAndALostStoreIsNeverPassedOver) {
   expect(kBase, Intent::Read);
   expect(kBase + 4096, Intent::Write);
