@@ -66,8 +66,6 @@ class BatchedMemory : public psl::AddressSpace {
   /// Looks, without waiting, whether they are done.
   virtual psl::Reach resume(std::span<Access> /*batch*/) { return psl::Reach::Gone; }
 
-  /// How many stores at the start of the batch were in flight together, and so have no order.
-  [[nodiscard]] std::size_t unordered_stores() const { return held_; }
   /// Before a range is moved. False if it must not be.
   bool begin_transfer(const psl::Range& range);
   /// Null unless it has been performed: reach() then says why.

@@ -31,16 +31,15 @@ psl::Reach TargetMemory::perform(std::span<Access> batch) {
       perform_on_own_line(access);
     } else if (access.kind == Access::Kind::Read) {
       reads_.push_back(&access);
-    } else if (i < unordered_stores()) {
-      i += store_neighbours(batch.first(unordered_stores()).subspan(i)) - 1;
+    } else if (access.kind == Access::Kind::Write) {
+      i += store_neighbours(batch.subspan(i)) - 1;
       failed |= access.outcome == 0;
     } else if (access.kind == Access::Kind::Commit) {
       access.outcome = static_cast<std::uint8_t>(swap(batch[i - 1], access));
       failed |= access.outcome != static_cast<std::uint8_t>(psl::Commit::Whole);
     } else {
-      access.outcome = access.kind == Access::Kind::Write ? store(access.address, access.data())
-                       : access.kind == Access::Kind::MayWrite ? may_write(access.address)
-                                                               : is_resident(access.address);
+      access.outcome = access.kind == Access::Kind::MayWrite ? may_write(access.address)
+                                                             : is_resident(access.address);
       failed |= access.outcome == 0;
     }
   }
@@ -71,30 +70,40 @@ bool TargetMemory::may_write(psl::Address address) {
   return page_is_writable && process_.is_writable();
 }
 
-bool TargetMemory::store(psl::Address address, std::span<std::byte> bytes) {
-  // The kernel copies in no promised order, so the last word, where a flag belongs, goes alone.
+// The kernel copies in no promised order, so the last word, where a flag belongs, goes alone.
+void TargetMemory::add_to_store(std::span<std::byte> bytes) {
   const std::size_t head = bytes.size() - std::min<std::size_t>(bytes.size(), 8);
-  const std::array parts{iovec{bytes.data(), head}, iovec{&bytes[head], bytes.size() - head}};
-  return may_write(address) &&
-         ::pwritev(process_.memory_file(), parts.data(), parts.size(),
-                   static_cast<off_t>(address)) == static_cast<ssize_t>(bytes.size());
+  parts_.push_back({bytes.data(), head});
+  parts_.push_back({&bytes[head], bytes.size() - head});
 }
 
-// One copy costs the kernel as much as the model takes over several lines.
-std::size_t TargetMemory::store_neighbours(std::span<Access> stores) {
-  const psl::Address start = stores[0].address;
-  buffer_.clear();
+bool TargetMemory::store_parts(psl::Address address) {
+  ssize_t bytes = 0;
+  for (const iovec& part : parts_) bytes += static_cast<ssize_t>(part.iov_len);
+  const bool stored = may_write(address) && ::pwritev(process_.memory_file(), parts_.data(),
+                                                      static_cast<int>(parts_.size()),
+                                                      static_cast<off_t>(address)) == bytes;
+  parts_.clear();
+  return stored;
+}
+
+bool TargetMemory::store(psl::Address address, std::span<std::byte> bytes) {
+  add_to_store(bytes);
+  return store_parts(address);
+}
+
+std::size_t TargetMemory::store_neighbours(std::span<Access> accesses) {
+  constexpr std::size_t kMostAtOnce = 64;
+  psl::Address end = accesses[0].address;
   std::size_t count = 0;
-  for (Access& next : stores) {
-    const bool joins = next.size == psl::kLineBytes &&
-                       next.address == start + count * psl::kLineBytes &&
-                       stores[0].size == psl::kLineBytes && next.address % kHostPageBytes != 0;
-    if (count != 0 && !joins) break;
-    buffer_.insert(buffer_.end(), next.bytes.begin(), next.bytes.begin() + next.size);
-    ++count;
+  for (Access& next : accesses) {
+    if (next.kind != Access::Kind::Write || next.address != end) break;
+    add_to_store(next.data());
+    end += next.size;
+    if (++count == kMostAtOnce || end % kHostPageBytes == 0) break;
   }
-  const bool stored = store(start, buffer_);
-  for (Access& done : stores.first(count)) done.outcome = stored;
+  const bool stored = store_parts(accesses[0].address);
+  for (Access& done : accesses.first(count)) done.outcome = stored;
   return count;
 }
 

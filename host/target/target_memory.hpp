@@ -37,9 +37,12 @@ class TargetMemory final : public runtime::BatchedMemory {
   psl::Reach perform(std::span<runtime::Access> batch) override;
   void perform_on_own_line(runtime::Access& access);
   bool may_write(psl::Address address);
+  void add_to_store(std::span<std::byte> bytes);
+  /// Those that have been added, which lie in one page.
+  bool store_parts(psl::Address address);
   bool store(psl::Address address, std::span<std::byte> bytes);
-  /// Stores the first, with the whole lines that follow it in its page. Returns how many in all.
-  std::size_t store_neighbours(std::span<runtime::Access> stores);
+  /// Stores the first, with those that follow on from it in its page. Returns how many in all.
+  std::size_t store_neighbours(std::span<runtime::Access> accesses);
   psl::Commit swap(const runtime::Access& expected, runtime::Access& desired);
   bool is_resident(psl::Address address);
   void read_lines();
@@ -55,7 +58,7 @@ class TargetMemory final : public runtime::BatchedMemory {
   psl::Line own_line_{};
   std::vector<runtime::Access*> reads_;
   std::vector<psl::Line> passes_;
-  std::vector<std::byte> buffer_;
+  std::vector<iovec> parts_;
   std::vector<iovec> remote_;
   bool told_of_write_ = false;
   std::string trouble_;

@@ -2,7 +2,8 @@
  * card.
  *
  * Unless noted, an int function returns 0, or -1 with errno set: EINVAL for a null or freed handle,
- * EIO before attach, after the simulation has failed, or for a handle inherited through fork.
+ * EIO before attach, after the simulation has failed or its server has gone, or for a handle
+ * inherited through fork.
  * Any thread may make any call. docs/libcxl.md lists the differences from a real card.
  */
 #ifndef _LIBCXL_H
@@ -65,7 +66,8 @@ char* cxl_afu_dev_name(struct cxl_afu_h* afu);
   for ((afu) = cxl_adapter_afu_next(adapter, NULL); (afu); \
        (afu) = cxl_adapter_afu_next(adapter, afu))
 
-/* Opening. The Nth --afu is "/dev/cxl/afuN.0d", and has one opener at a time (EBUSY). */
+/* Opening. The Nth --afu is "/dev/cxl/afuN.0d", and has one opener at a time (EBUSY). In
+ * directed mode it is "afuN.0m" and "afuN.0s", with as many as the AFU has contexts (ENOSPC). */
 struct cxl_afu_h* cxl_afu_open_dev(char* path);
 struct cxl_afu_h* cxl_afu_open_h(struct cxl_afu_h* afu, enum cxl_views view);
 /* Takes over a descriptor from cxl_afu_fd, or a duplicate of one. */
