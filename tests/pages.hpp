@@ -36,4 +36,10 @@ class Pages {
   void* start_;
 };
 
+/// For an AFU's swaps, which a neighbour on the stack that keeps changing would starve.
+template <typename T>
+struct alignas(128) OwnLine {
+  T value{};
+};
+
 }  // namespace caper::test

@@ -23,6 +23,8 @@ namespace {
 
 // Over 500 years at 250 MHz, and far enough from the end for no sum to wrap.
 constexpr psl::Cycle kLastCycle = psl::Cycle{1} << 62;
+// Over an hour, and so little of the clock that no context uses up the others' share.
+constexpr psl::Cycle kLongestSharedCompute = psl::Cycle{1} << 40;
 
 psl::Range range_of(const Extent& extent, const void* buffer, bool store) {
   if (extent.bytes != extent.row_bytes && extent.bytes != 0) {
@@ -112,6 +114,10 @@ void* shared_object(const void* key, std::shared_ptr<void> (*make)()) {
 
 Operation* start_compute(std::uint64_t cycles) {
   Engine& engine = Engine::current();
+  if (engine.is_directed() && cycles > kLongestSharedCompute) {
+    throw std::out_of_range("compute(" + std::to_string(cycles) +
+                            ") is more than the 2^40 cycles that directed mode allows");
+  }
   if (cycles > kLastCycle - std::min(kLastCycle, engine.now())) {
     throw std::out_of_range("compute(" + std::to_string(cycles) +
                             ") would take the clock past 2^62");

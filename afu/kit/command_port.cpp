@@ -12,6 +12,7 @@ using psl::Response;
 void CommandPort::clear() {
   credits_ = static_cast<int>(room_);
   on_bus_ = 0;
+  booked_lines_ = 0;
   state_ = State::Sending;
   swapping_ = nullptr;
   queue_.clear();
@@ -29,27 +30,42 @@ void CommandPort::submit(Operation& operation, psl::Cycle now) {
   if (!queue_.empty() || !book(operation, now)) queue_.push_back(operation);
 }
 
+psl::Range CommandPort::next_piece(const Operation& operation) const {
+  const psl::Range& range = operation.range;
+  if (!context_) return range;
+  return range.piece_at(operation.position, kLinesInATurn * std::min(range.row_bytes, kLineBytes));
+}
+
 bool CommandPort::book(Operation& operation, psl::Cycle now) {
-  if (path_ == nullptr || operation.kind > Kind::Write || operation.goes_by_line) return false;
-  operation.booking = path_->book(operation.range, now);
+  if (!goes_whole(operation) || awaits_turn(operation)) return false;
+  const psl::Range piece = next_piece(operation);
+  operation.booking = path_->book(piece, now);
   operation.goes_by_line = operation.booking.due == psl::kNever;
-  if (!operation.goes_by_line) scheduler_.add_timer(operation);
-  return !operation.goes_by_line;
+  if (operation.goes_by_line) return false;
+  scheduler_.add_timer(operation);
+  booked_lines_ += operation.booking.commands;
+  return operation.position + piece.bytes == operation.range.bytes;
 }
 
 void CommandPort::complete(Operation& operation) {
-  operation.position = path_->complete(operation.range, operation.booking);
+  const psl::Range piece = next_piece(operation);
+  const std::size_t moved = path_->complete(piece, operation.booking);
+  if (operation.booking.is_late) return scheduler_.add_timer(operation);
+  booked_lines_ -= operation.booking.commands;
+  operation.position += moved;
   if (operation.position == operation.range.bytes || operation.dropped) {
+    operation.QueueHook::unlink();
     return scheduler_.finish(operation);
   }
-  operation.goes_by_line = true;
-  queue_.push_back(operation);
+  operation.goes_by_line = moved != piece.bytes;
+  if (!operation.QueueHook::is_linked()) queue_.push_back(operation);
 }
 
 void CommandPort::abandon_bookings() {
   while (scheduler_.next_timer() != psl::kNever) {
     Operation& operation = scheduler_.pop_timer();
     operation.range.buffer = nullptr;
+    operation.booking.is_late = false;
     if (operation.kind != Kind::Compute) path_->complete(operation.range, operation.booking);
   }
 }
@@ -62,7 +78,7 @@ void CommandPort::cancel(Operation& operation) {
 
 bool CommandPort::has_command() const {
   if (state_ != State::Sending) return state_ == State::Draining && on_bus_ == 0;
-  return credits_ > 0 && (!retries_.empty() || (!queue_.empty() && !free_tags_.empty()));
+  return credits_ > 0 && (!retries_.empty() || can_cut());
 }
 
 void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {
@@ -81,7 +97,7 @@ void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {
     retries_.pop_back();
   } else {
     while (!queue_.empty() && book(queue_.front(), now)) queue_.pop_front();
-    if (queue_.empty() || free_tags_.empty() || (!may_reserve && queue_.front().is_swap())) return;
+    if (!can_cut() || (!may_reserve && queue_.front().is_swap())) return;
     out.command = cut_command(queue_.front());
   }
   out.signals |= psl::FromAfu::kCommand;

@@ -45,6 +45,8 @@ class CommandPort {
  private:
   using Queue = boost::intrusive::list<Operation, boost::intrusive::constant_time_size<false>>;
   enum class State : std::uint8_t { Sending, Draining, Restarting };
+  /// In directed mode, no context books many more lines than this ahead of the others.
+  static constexpr std::size_t kLinesInATurn = 2048;
   static constexpr psl::Tag kRestartTag = psl::kTagCount - 1;
 
   struct Slot {
@@ -55,6 +57,19 @@ class CommandPort {
     psl::Line data{};
   };
 
+  [[nodiscard]] bool goes_whole(const Operation& operation) const {
+    return path_ != nullptr && operation.kind <= Progress::Kind::Write && !operation.goes_by_line;
+  }
+  [[nodiscard]] bool awaits_turn(const Operation& operation) const {
+    return context_ && goes_whole(operation) &&
+           (booked_lines_ >= kLinesInATurn || operation.TimerHook::is_linked());
+  }
+  [[nodiscard]] bool can_cut() const {
+    return !queue_.empty() && !free_tags_.empty() && !awaits_turn(queue_.front());
+  }
+  /// What one booking takes of it.
+  [[nodiscard]] psl::Range next_piece(const Operation& operation) const;
+  /// True if it has no more need of the queue.
   bool book(Operation& operation, psl::Cycle now);
   const psl::Command& cut_command(Operation& operation);
   void conclude(psl::Tag tag, psl::Response response);
@@ -71,6 +86,7 @@ class CommandPort {
   unsigned on_bus_ = 0;
   State state_ = State::Sending;
   std::uint64_t serial_ = 0;
+  std::uint64_t booked_lines_ = 0;
   Queue queue_;
   /// The PSL has one reservation, so swaps take turns.
   Operation* swapping_ = nullptr;

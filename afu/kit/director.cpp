@@ -58,7 +58,7 @@ void Director::show(psl::FromAfu& out) {
     shown_ = std::move(notices_.front());
     notices_.pop_front();
     out.signals |= shown_.signal;
-    out.ended_context = shown_.context;
+    out.context = shown_.context;
     out.job_error = shown_.error;
     out.warning = out.error_cause = shown_.text.c_str();
     running_ = running_ && shown_.signal != psl::FromAfu::kJobDone;
@@ -177,7 +177,10 @@ void Director::work(Member& member) {
   psl::FromAfu said;
   engine.work(now_, said);
   if ((said.signals & psl::FromAfu::kWarning) != 0) {
-    notices_.push_back({.signal = psl::FromAfu::kWarning, .text = said.warning});
+    const unsigned context = &member == &card_ ? psl::kEveryContext : engine.context();
+    notices_.push_back({.signal = psl::FromAfu::kWarning,
+                        .context = static_cast<std::uint16_t>(context),
+                        .text = said.warning});
   }
   if ((said.signals & psl::FromAfu::kJobDone) != 0) {
     engine.port.abandon_bookings();

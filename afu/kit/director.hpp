@@ -19,6 +19,9 @@ class Director final : public Leaping {
     return leap(*this, in, out, limit);
   }
   [[nodiscard]] psl::Cycle next_event() const noexcept override;
+  [[nodiscard]] bool may_compute_for(unsigned context) const noexcept override {
+    return members_[context].due != psl::kNever || card_.due != psl::kNever;
+  }
   void use(psl::RangePath& path) noexcept override;
 
  private:

@@ -63,7 +63,7 @@ void Engine::work(psl::Cycle now, FromAfu& out) {
 }
 
 void Engine::require_program() const {
-  if (&card_ == this && blueprint_.descriptor.contexts != 0) {
+  if (&card_ == this && is_directed()) {
     throw std::logic_error("a task of a shared object has no context, and so no program to reach");
   }
 }

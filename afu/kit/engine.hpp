@@ -44,6 +44,7 @@ class Engine final : public Leaping {
 
   /// Throws in the code of a shared object, which has none.
   void require_program() const;
+  [[nodiscard]] bool is_directed() const { return blueprint_.descriptor.contexts != 0; }
   [[nodiscard]] std::uint16_t context() const { return context_; }
   /// The card's one object for this key, which is made at the first call.
   void* shared(const void* key, std::shared_ptr<void> (*make)());

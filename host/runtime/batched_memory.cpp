@@ -100,10 +100,15 @@ psl::Commit BatchedMemory::commit(psl::Address address, const std::byte* expecte
 }
 
 psl::Commit BatchedMemory::late_commit() {
+  if (const Access* done = late_answer()) return static_cast<psl::Commit>(done->outcome);
+  return reach_ == Reach::Away ? psl::Commit::Late : psl::Commit::Denied;
+}
+
+const Access* BatchedMemory::late_answer() {
   is_here();
-  if (!late_outcome_) return reach_ == Reach::Away ? psl::Commit::Late : psl::Commit::Denied;
+  if (!std::exchange(has_late_answer_, false)) return nullptr;
   reach_ = Reach::Here;
-  return std::exchange(late_outcome_, std::nullopt).value_or(psl::Commit::Denied);
+  return &answer_;
 }
 
 bool BatchedMemory::permits(psl::Address address, bool store) {
@@ -171,15 +176,11 @@ void BatchedMemory::conclude(bool late) {
     answer_ = batch[demanded_end_ - 1];
     // The AFU has been told that these stores are done.
     for (const Access& store : batch.first(late ? demanded_end_ : held_)) {
-      const bool stores =
-          store.kind == Access::Kind::Write || store.kind == Access::Kind::WriteRows;
-      if (stores && store.outcome == 0 && !lost_) lost_ = store.address;
+      if (store.kind == Access::Kind::Write && store.outcome == 0 && !lost_) lost_ = store.address;
     }
-    if (late && answer_.kind == Access::Kind::Commit) {
-      // Nothing else may pass the commit before the model has learnt how it went.
-      late_outcome_ = static_cast<psl::Commit>(answer_.outcome);
-      reach_ = Reach::Away;
-    }
+    has_late_answer_ =
+        late && (answer_.kind == Access::Kind::Commit || answer_.kind == Access::Kind::WriteRows);
+    if (has_late_answer_) reach_ = Reach::Away;
   }
   // Another command for the line may have been issued since a late batch left.
   const bool usable = !late && reach_ == Reach::Here;

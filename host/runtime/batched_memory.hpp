@@ -70,6 +70,8 @@ class BatchedMemory : public psl::AddressSpace {
   bool begin_transfer(const psl::Range& range);
   /// Null unless it has been performed: reach() then says why.
   const Access* demand(const Access& access);
+  /// The same for a Commit or WriteRows that was left under way. Nothing passes it until then.
+  const Access* late_answer();
 
  private:
   struct Entry {
@@ -98,7 +100,7 @@ class BatchedMemory : public psl::AddressSpace {
   bool under_way_ = false;
   Access answer_;
   std::optional<psl::Address> lost_;
-  std::optional<psl::Commit> late_outcome_;
+  bool has_late_answer_ = false;
   psl::Reach reach_ = psl::Reach::Here;
 };
 

@@ -10,11 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An AFU polls if it has done nothing but re-read for a spell, and is still at it. One that
-// re-reads more seldom than this is taken to be computing in between.
+// An AFU polls if it has done nothing but re-read for a spell, and is still at it.
 constexpr psl::Cycle kPollingAfter = 16384;
 constexpr std::uint64_t kPollingRereads = 8;
-constexpr psl::Cycle kLongestPollGap = 4096;
 
 // Keeps comparing a large state to a small share of the time spent simulating it.
 constexpr std::size_t kStateBytesPerCycle = 32;

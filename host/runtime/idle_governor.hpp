@@ -17,6 +17,8 @@ class IdleGovernor {
 
   /// The cycles between two calls of assess().
   static constexpr psl::Cycle kBurst = 256;
+  /// An AFU that re-reads more seldom than this is taken to be computing in between.
+  static constexpr psl::Cycle kLongestPollGap = 4096;
 
   struct Sample {
     psl::Cycle now = 0;

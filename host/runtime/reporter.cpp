@@ -32,13 +32,15 @@ bool Reporter::listens_to(unsigned handle, const EventSink* events) const {
   return found != listeners_.end() && found->second.get() == events;
 }
 
-bool Reporter::program_awaits_event() const {
-  return std::ranges::any_of(listeners_,
-                             [](const auto& listener) { return listener.second->has_waiter(); });
+std::optional<unsigned> Reporter::waiting_context() const {
+  for (const auto& [handle, events] : listeners_) {
+    if (events->has_waiter()) return handle;
+  }
+  return std::nullopt;
 }
 
-void Reporter::tell(const std::string& message) const {
-  tell_first_few(psl::kEveryContext, 1, "", message);
+void Reporter::tell(unsigned context, const std::string& message) const {
+  tell_first_few(context, 1, "", message);
 }
 
 void Reporter::on_interrupt(unsigned context, unsigned number) { post(context, {.value = number}); }
@@ -79,8 +81,8 @@ void Reporter::on_violation(unsigned context, const std::string& message) {
   fail(context, message, kViolationError);
 }
 
-void Reporter::on_warning(const std::string& message) {
-  tell_first_few(psl::kEveryContext, ++warnings_, "warnings", "warning: " + message);
+void Reporter::on_warning(unsigned context, const std::string& message) {
+  tell_first_few(context, ++warnings_, "warnings", "warning: " + message);
 }
 
 void Reporter::on_burst(const psl::Burst& finished) {
@@ -90,7 +92,7 @@ void Reporter::on_burst(const psl::Burst& finished) {
 }
 
 void Reporter::on_halt(const std::string& reason) {
-  tell(reason);
+  tell(psl::kEveryContext, reason);
   fail(psl::kEveryContext, reason, kHaltError);
   dismiss(psl::kEveryContext);
 }

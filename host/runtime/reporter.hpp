@@ -3,6 +3,7 @@
 #include <caper/layout.hpp>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "psl/observer.hpp"
@@ -26,8 +27,9 @@ class Reporter final : public psl::Observer {
   /// Closes its events.
   void dismiss(unsigned context);
   [[nodiscard]] bool listens_to(unsigned handle, const EventSink* events) const;
-  [[nodiscard]] bool program_awaits_event() const;
-  void tell(const std::string& message) const;
+  /// One whose program is waiting for an event.
+  [[nodiscard]] std::optional<unsigned> waiting_context() const;
+  void tell(unsigned context, const std::string& message) const;
 
   void on_interrupt(unsigned context, unsigned number) override;
   void on_fault(const psl::Fault& fault) override;
@@ -35,7 +37,7 @@ class Reporter final : public psl::Observer {
                     psl::Cycle cycle) override;
   void on_context_end(unsigned context) override;
   void on_violation(unsigned context, const std::string& message) override;
-  void on_warning(const std::string& message) override;
+  void on_warning(unsigned context, const std::string& message) override;
   void on_burst(const psl::Burst& finished) override;
   void on_halt(const std::string& reason) override;
 

@@ -21,6 +21,9 @@ constexpr psl::Cycle kSlice = 32;
 constexpr psl::Cycle kLeapingSlice = 512;
 constexpr psl::Cycle kAdvanceSlice = 4096;
 
+// Half of what a C++ AFU's clock can count, which one program must not use up for the next.
+constexpr psl::Cycle kWornClock = psl::Cycle{1} << 61;
+
 // A C++ AFU's slice is over so soon that it gets several between two sleeps.
 constexpr unsigned kPollingSlicesPerSleep = 32;
 // Waking from a sleep takes longer than a small job does.
@@ -121,6 +124,10 @@ Reply Simulation::serve(const Request& request) {
 int Simulation::attach(const Attach& attach) {
   const psl::Attachment& program = attach.attachment;
   const bool directed = attach.place.directed();
+  if (members_.empty() && psl_->now() > kWornClock) {
+    power_on();
+    finish_operation();
+  }
   // In directed mode the AFU runs on from one context to the next, until it ends by itself.
   const bool joins = directed && directed_ && psl_->state() == JobState::Running;
   if (!joins) {
@@ -230,11 +237,16 @@ void Simulation::power_off() {
 
 void Simulation::govern() {
   next_assessment_ = psl_->now() + IdleGovernor::kBurst;
-  const Activity activity = governor_.assess({.now = psl_->now(),
-                                              .progress = psl_->polls().progress(),
-                                              .rereads = psl_->polls().rereads(),
-                                              .in_flight = psl_->has_work_due(),
-                                              .state = afu_->state()});
+  Activity activity = governor_.assess({.now = psl_->now(),
+                                        .progress = psl_->polls().progress(),
+                                        .rereads = psl_->polls().rereads(),
+                                        .in_flight = psl_->has_work_due(),
+                                        .state = afu_->state()});
+  // One context's waiting must not slow the work for another.
+  if (activity == Activity::Polling && members_.size() > 1 &&
+      psl_->has_silent_context(IdleGovernor::kLongestPollGap)) {
+    activity = Activity::Working;
+  }
   config_.record->activity = activity;
   if ((activity == Activity::Polling || activity == Activity::Idle) &&
       (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
@@ -278,28 +290,32 @@ void Simulation::look_around() {
   // Otherwise this thread would keep a finished program alive.
   if (only_card_threads_are_left()) inbox_.ask_to_stop();
 
-  const std::string reason = std::exchange(called_, false) ? "" : why_waiting_is_vain();
-  quiet_looks_ = reason.empty() ? 0 : quiet_looks_ + 1;
-  const bool plain =
-      config_.record->activity == Activity::Ended && reporter_.program_awaits_event();
-  if (!reason.empty() && (plain || quiet_looks_ >= kQuietLooks) && !std::exchange(warned_, true)) {
-    reporter_.tell(reason);
+  const Hint hint = std::exchange(called_, false) ? Hint{} : why_waiting_is_vain();
+  quiet_looks_ = hint.text.empty() ? 0 : quiet_looks_ + 1;
+  const bool plain = config_.record->activity == Activity::Ended && reporter_.waiting_context();
+  if (!hint.text.empty() && (plain || quiet_looks_ >= kQuietLooks) &&
+      !std::exchange(warned_, true)) {
+    reporter_.tell(hint.context, hint.text);
   }
 }
 
-std::string Simulation::why_waiting_is_vain() const {
+Simulation::Hint Simulation::why_waiting_is_vain() const {
   if (members_.empty() || psl_->state() == JobState::Halted) return {};
   if (psl_->state() == JobState::Ended) {
-    return "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come";
+    return {
+        "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come"};
   }
-  if (!psl_->afu_running()) return "the AFU has dropped ah_jrunning, but never raised ah_jdone";
+  if (!psl_->afu_running()) return {"the AFU has dropped ah_jrunning, but never raised ah_jdone"};
   if (const psl::Progress* failed = psl_->unrestarted(); failed && psl_->in_flight() == 0) {
-    return fmt::format("{}, of cycle {}, got {}, and the AFU has sent no restart",
-                       psl::describe(failed->command), failed->issued,
-                       psl::name_of(failed->response));
+    return {
+        fmt::format("{}, of cycle {}, got {}, and the AFU has sent no restart",
+                    psl::describe(failed->command), failed->issued, psl::name_of(failed->response)),
+        failed->command.context};
   }
-  if (config_.record->activity == Activity::Idle && reporter_.program_awaits_event()) {
-    return "the program waits for an event, but the AFU is idle until the next MMIO access";
+  const std::optional<unsigned> waiting = reporter_.waiting_context();
+  if (config_.record->activity == Activity::Idle && waiting) {
+    return {"the program waits for an event, but the AFU is idle until the next MMIO access",
+            *waiting};
   }
   return {};
 }

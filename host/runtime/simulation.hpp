@@ -36,6 +36,11 @@ class Simulation {
     const psl::Statistics* share;  ///< Null in dedicated mode.
   };
 
+  struct Hint {
+    std::string text{};  ///< Empty if there is none.
+    unsigned context = psl::kEveryContext;
+  };
+
   void step();
   void run_slice();
   psl::Cycle advance(psl::Cycle deadline);
@@ -53,8 +58,7 @@ class Simulation {
   void note_end();
   void sleep_until_called();
   void look_around();
-  /// Empty if it may not be.
-  [[nodiscard]] std::string why_waiting_is_vain() const;
+  [[nodiscard]] Hint why_waiting_is_vain() const;
   [[nodiscard]] bool clock_runs() const;
   /// A C++ AFU, whose clock leaps from one event to the next.
   [[nodiscard]] bool leaps() const { return config_.module->class_name != nullptr; }

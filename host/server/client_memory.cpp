@@ -3,45 +3,38 @@
 #include <poll.h>
 
 namespace caper::server {
-namespace {
 
 using psl::Reach;
 using served::Access;
-using served::Segment;
-
-/// The next part of a range that fits in the segment: whole rows, or whole lines of one row.
-Access::Rows next_rows(const psl::Range& range, std::size_t position) {
-  if (range.row_bytes <= Segment::kRowBytes) {
-    const std::size_t most = Segment::kRowBytes / range.row_bytes * range.row_bytes;
-    return {std::min(most, range.bytes - position), range.row_bytes, range.pitch};
-  }
-  const std::size_t bytes =
-      std::min(range.row_bytes - position % range.row_bytes,
-               Segment::kRowBytes - psl::offset_in_line(range.part_at(position).address));
-  return {bytes, bytes, 0};
-}
-
-}  // namespace
 
 std::size_t ClientMemory::transfer(const psl::Range& range) {
   if (!begin_transfer(range)) return 0;
   std::byte* const shared = line_.segment().rows.data();
   std::size_t position = 0;
   while (position < range.bytes) {
-    const Access::Rows rows = next_rows(range, position);
-    Access access{.address = range.part_at(position).address,
+    const psl::Range piece = range.piece_at(position, served::Segment::kRowBytes);
+    Access access{.address = piece.address,
                   .kind = range.store ? Access::Kind::WriteRows : Access::Kind::ReadRows};
-    access.set_rows(rows);
-    if (range.store) std::memcpy(shared, range.buffer + position, rows.bytes);
+    access.set_rows({piece.bytes, piece.row_bytes, piece.pitch});
+    if (range.store) std::memcpy(shared, piece.buffer, piece.bytes);
     const Access* done = demand(access);
-    // Stores that are late will still land, so the AFU must not send them again.
-    if (done == nullptr) return position + (range.store && reach() == Reach::Away ? rows.bytes : 0);
+    if (done == nullptr) {
+      // Stores that are late may still land, so the AFU must not send them again.
+      if (!range.store || reach() != Reach::Away) break;
+      moved_in_time_ = position;
+      return psl::kLateTransfer;
+    }
     const std::size_t moved = done->rows().bytes;
-    if (!range.store) std::memcpy(range.buffer + position, shared, moved);
+    if (!range.store) std::memcpy(piece.buffer, shared, moved);
     position += moved;
-    if (moved != rows.bytes) break;
+    if (moved != piece.bytes) break;
   }
   return position;
+}
+
+std::size_t ClientMemory::late_transfer() {
+  if (const Access* done = late_answer()) return moved_in_time_ + done->rows().bytes;
+  return reach() == Reach::Away ? psl::kLateTransfer : moved_in_time_;
 }
 
 Reach ClientMemory::perform(std::span<Access> batch) {

@@ -17,6 +17,7 @@ class ClientMemory final : public runtime::BatchedMemory {
       : line_(line), card_is_wanted_(std::move(card_is_wanted)) {}
 
   std::size_t transfer(const psl::Range& range) override;
+  std::size_t late_transfer() override;
   [[nodiscard]] std::uint32_t accesses_sent() const { return accesses_.count(); }
   /// Any thread may ask.
   [[nodiscard]] bool keeps_card_waiting() const { return awaited_.load(); }
@@ -33,6 +34,7 @@ class ClientMemory final : public runtime::BatchedMemory {
   /// For longer than a sleeping agent takes to wake.
   served::Spinner spinner_{std::chrono::microseconds(100)};
   std::atomic<bool> awaited_{false};
+  std::size_t moved_in_time_ = 0;
 };
 
 }  // namespace caper::server

@@ -25,10 +25,19 @@ Session::Session(served::UniqueFd socket, std::shared_ptr<served::Segment> segme
       line_(std::move(socket), std::move(segment), fmt::format("{}: process {}", card_name, pid_)),
       memory_(line_, std::move(card_is_wanted)) {}
 
+bool Session::has_call() {
+  try {
+    return !line_.is_over() && calls_.waiting() != 0;
+  } catch (const served::Garbled& garbage) {
+    line_.end_for(garbage);
+    return false;
+  }
+}
+
 const runtime::Request* Session::next_request() {
   events_.send_backlog();
   try {
-    if (!line_.is_over() && calls_.waiting() != 0 && prepare(calls_.take())) return &request_;
+    if (has_call() && prepare(calls_.take())) return &request_;
   } catch (const served::Garbled& garbage) {
     line_.end_for(garbage);
   }

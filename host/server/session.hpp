@@ -16,6 +16,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   /// The next call, or the detach that a client which has gone has left undone. Null if none.
   const runtime::Request* next_request();
+  [[nodiscard]] bool has_call();
   void answer(runtime::Reply reply);
   /// The client has gone, and the card is done with it.
   [[nodiscard]] bool is_finished() const { return line_.is_over() && !attached_; }

@@ -15,6 +15,14 @@ void Switchboard::ask_to_stop() {
   alert();
 }
 
+bool Switchboard::is_wanted() {
+  if (contexts_ > 1 || stop_) return true;
+  if (has_arrivals_) take_arrivals();
+  return std::ranges::any_of(sessions_, [](const std::shared_ptr<Session>& session) {
+    return !session->place() && session->has_call();
+  });
+}
+
 bool Switchboard::has_news() {
   if (request_ != nullptr || stop_) return true;
   if (has_arrivals_) take_arrivals();

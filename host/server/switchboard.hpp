@@ -18,9 +18,9 @@ class Switchboard final : public runtime::Inbox {
   void admit(std::shared_ptr<Session> session);
   /// For after a session's line has been ended.
   void alert() const { bell_.ring(); }
-  /// Whether more than one context is open, or the card is to stop.
-  [[nodiscard]] bool is_wanted() const { return contexts_ > 1 || stop_; }
 
+  /// Whether a second context is open, the descriptor is asked for, or the card is to stop.
+  [[nodiscard]] bool is_wanted();
   bool has_news() override;
   [[nodiscard]] bool stop_requested() const override { return stop_; }
   const runtime::Request& request() override { return *request_; }

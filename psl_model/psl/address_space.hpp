@@ -31,6 +31,10 @@ enum class Commit : std::uint8_t {
   Late,  ///< It may or may not have happened; late_commit() will tell.
 };
 
+inline constexpr std::size_t kLateTransfer = ~std::size_t{0};
+/// The cycles between two looks at what is late.
+inline constexpr Cycle kLatePoll = 1024;
+
 enum class Reach : std::uint8_t {
   Here,
   Away,  ///< The program doesn't answer, so accesses fail for now, and the AFU must try again.
@@ -62,6 +66,7 @@ class AddressSpace {
                                       std::span<const std::byte> desired);
 
   /// Moves a range in order, and returns how many bytes it got through. It may stop for any reason.
+  /// kLateTransfer means that stores are under way; late_transfer() will tell.
   [[nodiscard]] virtual std::size_t transfer(const Range& /*range*/) { return 0; }
 
   /// Whether such an access would work now. It changes no byte.
@@ -78,6 +83,7 @@ class AddressSpace {
   /// A posted store whose page went away before it landed.
   virtual std::optional<Address> take_lost_store() { return std::nullopt; }
   [[nodiscard]] virtual Commit late_commit() { return Commit::Denied; }
+  [[nodiscard]] virtual std::size_t late_transfer() { return 0; }
   /// Why the last access failed, if not for its address.
   [[nodiscard]] virtual Reach reach() const { return Reach::Here; }
 };

@@ -41,9 +41,10 @@ const Rule* Checker::check_access(Cycle now, const Issue& issue) {
   } else if (command.size != kLineBytes && issue.kind->takes_whole_line()) [[unlikely]] {
     if (strict_) return &rules::kLineSize;
     if (!std::exchange(warned_of_size_, true)) {
-      observer_.on_warning(fmt::format("cycle {}: a card may refuse {}, and --chaos does: {} [{}]",
-                                       now, describe(command), rules::kLineSize.broken,
-                                       rules::kLineSize.name));
+      observer_.on_warning(
+          command.context,
+          fmt::format("cycle {}: a card may refuse {}, and --chaos does: {} [{}]", now,
+                      describe(command), rules::kLineSize.broken, rules::kLineSize.name));
     }
   }
   return nullptr;

@@ -23,6 +23,9 @@ class Tally {
 
   Statistics& counts;
   Bursts bursts;
+  std::uint64_t turns_seen = 0;
+  /// When it last had a response, or was found to be waiting for its program.
+  Cycle last_seen = 0;
 };
 
 /// One program's share of the PSL, from its attach to its detach.
@@ -39,7 +42,6 @@ struct Context {
   const Address space_key;
   Translator translator;
   std::optional<Tally> tally;
-  std::uint64_t turns_seen = 0;
   unsigned in_flight = 0;
   /// Writes that have not reached the address space.
   unsigned writes_pending = 0;

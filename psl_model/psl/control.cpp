@@ -39,9 +39,10 @@ void Control::start(Cycle now, std::uint64_t wed) {
   go(Step::SendStart, now);
 }
 
-void Control::llcmd(Cycle now, Llcmd operation, unsigned handle) {
+void Control::llcmd(Cycle now, Llcmd operation, unsigned handle, Cycle grace) {
   if (state_ != JobState::Running) return;
   operand_ = llcmd_operand(operation, handle);
+  grace_ = grace;
   go(Step::SendLlcmd, next_access(now));
 }
 
@@ -64,9 +65,10 @@ void Control::access(Cycle now, const MmioAccess& access) {
 
 void Control::take_step(Cycle now, ToAfu& out) {
   const Cycle limit = shared_.parameters.handshake_limit;
-  const auto await = [&](Step step) {
+  const auto await = [&](Step step, Cycle grace = 0) {
     sent_ = now;
-    go(step, now + 1 + std::min(limit, kNever - now - 1));
+    const Cycle from = now + 1 + grace;
+    go(step, from + std::min(limit, kNever - from));
   };
   switch (step_) {
     case Step::SendReset:
@@ -79,7 +81,7 @@ void Control::take_step(Cycle now, ToAfu& out) {
       break;
     case Step::SendLlcmd:
       send_job(out, JobOpcode::Llcmd, operand_);
-      await(Step::AwaitJobAck);
+      await(Step::AwaitJobAck, grace_);
       break;
     case Step::AwaitJobAck:
       give_up(now, rules::kNoJobAck, "ah_jcack", describe_llcmd());
@@ -121,9 +123,9 @@ void Control::take_step(Cycle now, ToAfu& out) {
   if ((bus.signals & FromAfu::kContextEnded) != 0) {
     if (bus.job_error != 0) {
       ++shared_.statistics.afu_errors;
-      shared_.observer.on_afu_error(bus.ended_context, bus.job_error, bus.error_cause, now);
+      shared_.observer.on_afu_error(bus.context, bus.job_error, bus.error_cause, now);
     }
-    shared_.observer.on_context_end(bus.ended_context);
+    shared_.observer.on_context_end(bus.context);
   }
   if ((bus.signals & FromAfu::kJobDone) != 0) observe_done(now, bus);
   if ((bus.signals & FromAfu::kTimebaseRequest) != 0 && state_ == JobState::Running) {

@@ -34,8 +34,8 @@ class Control {
 
   void reset(Cycle now);
   void start(Cycle now, std::uint64_t wed);
-  /// Does nothing unless the AFU is running.
-  void llcmd(Cycle now, Llcmd operation, unsigned handle);
+  /// Does nothing unless the AFU is running. It gets `grace` cycles beyond the usual limit.
+  void llcmd(Cycle now, Llcmd operation, unsigned handle, Cycle grace);
   void access(Cycle now, const MmioAccess& access);
 
   [[nodiscard]] bool busy() const { return step_ != Step::None; }
@@ -83,6 +83,7 @@ class Control {
   Cycle step_due_ = kNever;
   Cycle timebase_due_ = kNever;
   Cycle sent_ = 0;
+  Cycle grace_ = 0;
   Cycle gap_end_ = 0;
   Cycle last_done_ = 0;
   Cycle last_job_ack_ = 0;

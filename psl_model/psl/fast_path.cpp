@@ -25,7 +25,8 @@ bool is_poll(const Range& range, const RangePath::Booking& booking) {
   if (context == nullptr) return {};
   AddressSpace& memory = *context->attachment.memory;
   if (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range)) return {};
-  const Booking booking = timer_.book(context->translator, range, now);
+  const Booking booking = timer_.book(*context, range, now);
+  booked_until_ = std::max(booked_until_, booking.due);
   if (is_poll(range, booking)) {
     any_line_of(range, [&](Address line) {
       memory.expect(line, Intent::Read);
@@ -41,15 +42,16 @@ bool is_poll(const Range& range, const RangePath::Booking& booking) {
   return booking;
 }
 
-std::size_t FastPath::complete(const Range& range, const Booking& booking) {
+std::size_t FastPath::complete(const Range& range, Booking& booking) {
   // A cancelled range may outlast its context.
-  Context* context = range.buffer != nullptr ? pipeline_.context(range.context) : nullptr;
+  Context* context =
+      range.buffer != nullptr || booking.is_late ? pipeline_.context(range.context) : nullptr;
   std::size_t moved = 0;
   if (context != nullptr && is_poll(range, booking)) {
     moved = read_lines(*context, range);
   } else if (context != nullptr) {
-    moved = context->attachment.memory->transfer(range);
-    pipeline_.polls().note_progress();
+    moved = transfer(*context, range, booking);
+    if (booking.is_late) return 0;
   }
   const std::size_t counted =
       !range.store && moved == range.bytes ? booking.commands * kLineBytes : moved;
@@ -57,7 +59,7 @@ std::size_t FastPath::complete(const Range& range, const Booking& booking) {
   range.store ? shared_.bursts.note_write(counted) : shared_.bursts.note_read(counted);
   if (context != nullptr && context->tally) {
     context->tally->note_range(range, booking, counted);
-    pipeline_.note_turn(*context);
+    pipeline_.note_turn(*context->tally, booking.due);
   }
 
   Statistics& statistics = shared_.statistics;
@@ -66,6 +68,19 @@ std::size_t FastPath::complete(const Range& range, const Booking& booking) {
   shared_.bursts.note_responses(booking.due, booking.commands);
   last_response_ = booking.due;
   if (--in_flight_ == 0) statistics.busy_cycles += booking.due + 1 - busy_since_;
+  return moved;
+}
+
+std::size_t FastPath::transfer(Context& context, const Range& range, Booking& booking) {
+  AddressSpace& memory = *context.attachment.memory;
+  const std::size_t moved = booking.is_late ? memory.late_transfer() : memory.transfer(range);
+  booking.is_late = moved == kLateTransfer;
+  if (booking.is_late) [[unlikely]] {
+    pipeline_.note_stall(context, booking.due);
+    booking.due += kLatePoll;
+  } else {
+    pipeline_.polls().note_progress();
+  }
   return moved;
 }
 
@@ -83,6 +98,7 @@ std::size_t FastPath::read_lines(const Context& context, const Range& range) {
 
 void FastPath::clear() {
   in_flight_ = 0;
+  booked_until_ = 0;
   timer_.clear();
 }
 

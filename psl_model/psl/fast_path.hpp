@@ -18,15 +18,20 @@ class FastPath final : public RangePath {
 
   void limit_commands(unsigned tags) override { timer_.limit_commands(tags); }
   Booking book(const Range& range, Cycle now) override;
-  std::size_t complete(const Range& range, const Booking& booking) override;
+  std::size_t complete(const Range& range, Booking& booking) override;
 
   [[nodiscard]] unsigned in_flight() const { return in_flight_; }
   [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
   [[nodiscard]] Cycle last_response() const { return last_response_; }
+  /// For how long the link is booked.
+  [[nodiscard]] Cycle backlog(Cycle now) const {
+    return booked_until_ - std::min(booked_until_, now);
+  }
   /// Forgets every booking.
   void clear();
 
  private:
+  std::size_t transfer(Context& context, const Range& range, Booking& booking);
   std::size_t read_lines(const Context& context, const Range& range);
 
   SharedParts& shared_;
@@ -36,6 +41,7 @@ class FastPath final : public RangePath {
   unsigned in_flight_ = 0;
   std::uint64_t accesses_ = 0;
   Cycle busy_since_ = 0;
+  Cycle booked_until_ = 0;
   Cycle last_response_ = 0;
 };
 

@@ -14,7 +14,6 @@ constexpr std::byte kUnrequestedByte{0xFF};
 constexpr unsigned kLossesWorthAWarning = 1000;
 // About a second of a small AFU's simulation, so not just the other card's thread being slow.
 constexpr Cycle kLockWaitWorthAWarning = 4'000'000;
-constexpr Cycle kLateCommitPoll = 1024;
 
 Link::Cargo cargo_of(const Transaction& transaction, coherence::State waiting) {
   if (transaction.request == coherence::Event::WriteOnce) {
@@ -88,7 +87,7 @@ MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
   if (transaction.kind->claim != Claim::None && next.kind == Next::Finish) {
     count_claim(transaction, now);
     lock_expiry_ = cache_.lock_expiry();
-    if (transaction.stage == Stage::Commit) return {Next::Wait, now + kLateCommitPoll};
+    if (transaction.stage == Stage::Commit) return {Next::Wait, now + kLatePoll};
   }
   return next;
 }
@@ -97,7 +96,7 @@ MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
 [[gnu::noinline]] MemoryPath::Next MemoryPath::await_commit(Transaction& transaction, Cycle now) {
   const Commit outcome = transaction.memory->late_commit();
   if (outcome == Commit::Late && !transaction.context->leaving) {
-    return {Next::Wait, now + kLateCommitPoll};
+    return {Next::Wait, now + kLatePoll};
   }
   const bool allowed = outcome != Commit::Late && conclude_commit(transaction, outcome, now);
   return {allowed ? Next::Finish : Next::Denied, now + kResponseDelay};
@@ -200,6 +199,7 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
   const Cycle patience_ends = transaction.issued + kLockWaitWorthAWarning;
   if (now < patience_ends && retry >= patience_ends) {
     shared_.observer.on_warning(
+        transaction.command.context,
         fmt::format("{} has waited since cycle {} for another card to unlock its line",
                     describe(transaction.command), transaction.issued));
   }
@@ -303,10 +303,11 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   if (outcome == Commit::Lost) transaction.response = reserved ? Response::Nres : Response::Nlock;
   if (outcome == Commit::Torn) {
     ++shared_.statistics.torn_atomics;
-    shared_.observer.on_warning(fmt::format(
-        "cycle {}: torn atomic: the host stored to the line in the middle of {}; only operands of "
-        "up to {} bytes are one step to the host",
-        now, describe(transaction.command), kWidestSwap));
+    shared_.observer.on_warning(transaction.command.context,
+                                fmt::format("cycle {}: torn atomic: the host stored to the line in "
+                                            "the middle of {}; only operands of "
+                                            "up to {} bytes are one step to the host",
+                                            now, describe(transaction.command), kWidestSwap));
   }
   return outcome != Commit::Denied;
 }
@@ -326,10 +327,13 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   if (!lost) return;
   ++shared_.statistics.lost_claims;
   if (++losses_in_a_row_ == kLossesWorthAWarning) {
-    shared_.observer.on_warning(fmt::format(
-        "cycle {}: the AFU has lost its reservation or lock {} times in a row ({}); a host thread "
-        "that never pauses can starve it, as the host runs far faster than the simulation",
-        now, kLossesWorthAWarning, describe(transaction.command)));
+    shared_.observer.on_warning(
+        transaction.command.context,
+        fmt::format(
+            "cycle {}: the AFU has lost its reservation or lock {} times in a row ({}); a host "
+            "thread "
+            "that never pauses can starve it, as the host runs far faster than the simulation",
+            now, kLossesWorthAWarning, describe(transaction.command)));
   }
 }
 

@@ -35,7 +35,7 @@ class Observer {
   /// after the message's first are the recent commands.
   virtual void on_violation(unsigned context, const std::string& message) = 0;
   /// Something that the user should know, but that fails nothing.
-  virtual void on_warning(const std::string& message) = 0;
+  virtual void on_warning(unsigned context, const std::string& message) = 0;
   virtual void on_burst(const Burst& finished) = 0;
   /// The simulation can't go on. Nothing is reported after this.
   virtual void on_halt(const std::string& reason) = 0;

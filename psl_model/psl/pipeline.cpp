@@ -202,16 +202,14 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   transaction.context->translator.fail_late(transaction, away ? Response::Paged : Response::Aerror,
                                             transactions_);
   if (transaction.tells_program) tell_of_fault(transaction);
-  if (!away) transaction.memory->take_lost_store();
+  if (!away && transaction.writes()) transaction.memory->take_lost_store();
 }
 
 [[gnu::noinline]] void Pipeline::note_in_vain(const Transaction& transaction) {
   if (transaction.memory == nullptr || transaction.memory->reach() != Reach::Away) {
     return polls_.note_progress();
   }
-  polls_.note_stall();
-  shared_.bursts.note_race();
-  if (transaction.context->tally) transaction.context->tally->bursts.note_race();
+  note_stall(*transaction.context, transaction.issued);
   memory_.unlock(*transaction.context);
 }
 
@@ -235,9 +233,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   Fault fault{
       .command = transaction.command, .cycle = transaction.issued, .store = transaction.writes()};
   memory.flush();
-  if (const std::optional<Address> lost = memory.take_lost_store(); lost && fault.store) {
-    fault.command.address = *lost;
-  }
+  if (fault.store) fault.command.address = memory.take_lost_store().value_or(fault.command.address);
   if (transaction.context->leaving || memory.reach() == Reach::Gone) return;
   ++shared_.statistics.faults;
   if (transaction.context->tally) ++transaction.context->tally->counts.faults;
@@ -287,7 +283,7 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
     --context->in_flight;
     if (context->tally) {
       context->tally->note_response(now, transaction);
-      note_turn(*context);
+      note_turn(*context->tally, now);
     }
   }
   shared_.checker.note_response(now, transaction);
@@ -315,17 +311,26 @@ bool Pipeline::holds_any_of(const Context& context, const Range& range) {
          });
 }
 
-void Pipeline::note_turn(Context& context) {
+void Pipeline::note_turn(Tally& tally, Cycle now) {
   // Another context has been answered since this one's burst began.
-  if (std::exchange(context.turns_seen, turns_ + 1) != turns_) context.tally->bursts.note_race();
+  if (std::exchange(tally.turns_seen, turns_ + 1) != turns_) tally.bursts.note_race();
   ++turns_;
+  tally.last_seen = now;
+}
+
+void Pipeline::note_stall(Context& context, Cycle now) {
+  polls_.note_stall();
+  shared_.bursts.note_race();
+  if (!context.tally) return;
+  context.tally->bursts.note_race();
+  context.tally->last_seen = now;
 }
 
 void Pipeline::begin_burst(Context& context, Cycle arrival, Cycle journey) {
   if (!context.tally) return;
   if (context.in_flight != 0) return context.tally->bursts.note_race();
   context.tally->bursts.begin(arrival, journey);
-  context.turns_seen = turns_;
+  context.tally->turns_seen = turns_;
 }
 
 const Progress* Pipeline::unrestarted() const {

@@ -31,6 +31,7 @@ class Pipeline {
   [[nodiscard]] unsigned accesses_pending() const { return accesses_pending_; }
   [[nodiscard]] const Progress* unrestarted() const;
   [[nodiscard]] Context* context(unsigned handle) const { return contexts_.find(handle); }
+  [[nodiscard]] const Contexts& contexts() const { return contexts_; }
   /// Whether any of its lines is cached, or has a command on the way.
   [[nodiscard]] bool holds_any_of(const Context& context, const Range& range);
   PollDetector& polls() { return polls_; }
@@ -53,7 +54,9 @@ class Pipeline {
   void note_host_write();
   /// For a context's own counts: a host action, and an answer to one of its commands.
   void begin_burst(Context& context, Cycle arrival, Cycle journey);
-  void note_turn(Context& context);
+  void note_turn(Tally& tally, Cycle now);
+  /// The context waits for a program that doesn't answer.
+  void note_stall(Context& context, Cycle now);
   /// Before the AFU tells a program anything, the stores that it has seen done must have landed.
   void flush_stores();
   /// With nothing in flight: ends what would make the next burst depend on when it begins.

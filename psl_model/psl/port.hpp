@@ -63,7 +63,7 @@ struct FromAfu {
   bool bad_mmio_parity = false;
   std::uint64_t mmio_data = 0;
   std::uint64_t job_error = 0;
-  std::uint16_t ended_context = 0;
+  std::uint16_t context = 0;  ///< With kContextEnded and kWarning.
   /// Words that only a C++ AFU has: for kWarning, and for `job_error`. Valid until the next cycle.
   const char* warning = "";
   const char* error_cause = "";
@@ -94,6 +94,9 @@ class AfuPort {
   /// clock edge gives kEveryCycle.
   [[nodiscard]] virtual Cycle next_event() const noexcept { return kEveryCycle; }
   static constexpr Cycle kEveryCycle = 0;
+
+  /// False if it is known to be waiting for the host or memory on behalf of this context.
+  [[nodiscard]] virtual bool may_compute_for(unsigned /*context*/) const noexcept { return true; }
 
   /// Offers fast speed, before the first cycle.
   virtual void use(RangePath& /*path*/) noexcept {}

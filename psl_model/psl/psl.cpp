@@ -51,7 +51,12 @@ void Psl::add(const Attachment& attachment) {
   pipeline_.attach(attachment);
   pipeline_.polls().note_progress();
   note_host_action(attachment.handle);
-  control_.llcmd(now_, Llcmd::Add, attachment.handle);
+  send(Llcmd::Add, attachment.handle);
+}
+
+// The AFU may need commands answered first, and is not to blame for what fast speed has booked.
+void Psl::send(Llcmd operation, unsigned handle) {
+  control_.llcmd(now_, operation, handle, fast_.backlog(now_));
 }
 
 void Psl::terminate(unsigned handle) {
@@ -59,11 +64,11 @@ void Psl::terminate(unsigned handle) {
   if (context == nullptr) return;
   context->leaving = true;
   pipeline_.polls().note_progress();
-  control_.llcmd(now_, Llcmd::Terminate, handle);
+  send(Llcmd::Terminate, handle);
 }
 
 void Psl::remove(unsigned handle) {
-  if (pipeline_.context(handle) != nullptr) control_.llcmd(now_, Llcmd::Remove, handle);
+  if (pipeline_.context(handle) != nullptr) send(Llcmd::Remove, handle);
 }
 
 void Psl::release(unsigned handle) {
@@ -169,6 +174,16 @@ Cycle Psl::quiet_cycles() const {
   return next == kNever ? kNever : next - std::min(next, now_);
 }
 
+bool Psl::has_silent_context(Cycle cycles) const {
+  bool found = false;
+  pipeline_.contexts().for_each([&](const Context& context) {
+    found = found ||
+            (context.tally && context.in_flight == 0 && context.tally->last_seen + cycles < now_ &&
+             afu_.may_compute_for(context.attachment.handle));
+  });
+  return found;
+}
+
 [[gnu::noinline]] void Psl::forget_commands() {
   pipeline_.clear();
   fast_.clear();
@@ -182,7 +197,8 @@ void Psl::observe(Cycle cycle) {
       return;
     }
     if ((signals & FromAfu::kWarning) != 0) {
-      shared_.observer.on_warning(fmt::format("cycle {}: {}", cycle, from_afu_.warning));
+      shared_.observer.on_warning(from_afu_.context,
+                                  fmt::format("cycle {}: {}", cycle, from_afu_.warning));
     }
     if ((signals & FromAfu::kBadDataParity) != 0) {
       pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);

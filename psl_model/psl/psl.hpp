@@ -63,9 +63,12 @@ class Psl {
   [[nodiscard]] bool has_work_due() const {
     return pipeline_.due() != kNever || fast_.in_flight() != 0;
   }
+  /// Whether a context has had no command for so long, and the AFU may be computing for it.
+  [[nodiscard]] bool has_silent_context(Cycle cycles) const;
   [[nodiscard]] const PollDetector& polls() const { return pipeline_.polls(); }
 
  private:
+  void send(Llcmd operation, unsigned handle);
   void begin_job(std::uint64_t wed);
   void begin_burst(Cycle arrival);
   void note_host_action(unsigned handle);

@@ -36,6 +36,21 @@ struct Range {
     return {at, std::min(row_bytes - column, kLineBytes - offset_in_line(at))};
   }
 
+  /// From `position`, which ended an earlier piece: whole rows, or whole lines of one row, of up to
+  /// `most` bytes. That is at least a line or a row.
+  [[nodiscard]] Range piece_at(std::size_t position, std::size_t most) const {
+    Range piece = *this;
+    piece.address = part_at(position).address;
+    if (buffer != nullptr) piece.buffer += position;
+    if (row_bytes <= most) {
+      piece.bytes = std::min(most / row_bytes * row_bytes, bytes - position);
+    } else {
+      piece.bytes = piece.row_bytes =
+          std::min(row_bytes - position % row_bytes, most - offset_in_line(piece.address));
+    }
+    return piece;
+  }
+
   /// Calls `visit(position, part)` for the parts from `position` on, for as long as they lie in one
   /// line, so that one read serves them. Returns the position after them.
   template <typename Visit>
@@ -78,6 +93,8 @@ class RangePath {
   struct Booking {
     Cycle due = kNever;
     std::uint64_t commands = 0;
+    /// Its stores have gone to a program that doesn't answer. It is due again, to learn their fate.
+    bool is_late = false;
   };
 
   /// The AFU has no more commands than this in flight. Before any booking.
@@ -86,7 +103,7 @@ class RangePath {
   virtual Booking book(const Range& range, Cycle now) = 0;
   /// When it is due. Returns how many bytes were moved: the rest have to go line by line, which
   /// finds out what is wrong with them. Nothing is moved for a null buffer.
-  virtual std::size_t complete(const Range& range, const Booking& booking) = 0;
+  virtual std::size_t complete(const Range& range, Booking& booking) = 0;
 
  protected:
   ~RangePath() = default;

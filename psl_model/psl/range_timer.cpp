@@ -23,8 +23,8 @@ void RangeTimer::clear() {
   lines_in_use_ = {};
 }
 
-RangePath::Booking RangeTimer::book(Translator& translator, const Range& range, Cycle now) {
-  translator_ = &translator;
+RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle now) {
+  context_ = &context;
   store_ = range.store;
   booking_ = {.due = now};
   next_issue_ = std::max(next_issue_, now + 1);
@@ -70,7 +70,7 @@ void RangeTimer::book_run(Address line, std::size_t count) {
   const Link::Span credits = credits_.take(count);
   const Cycle first_issue = std::max(next_issue_, credits.first);
   const Cycle last_issue = std::max(first_issue + count - 1, credits.last);
-  const Cycle translated = translator_->time_translation(line, first_issue);
+  const Cycle translated = context_->translator.time_translation(line, first_issue);
   const Link::Span sent =
       shared_.link.book_run({translated, std::max(translated, last_issue)}, count,
                             store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
@@ -105,13 +105,14 @@ void RangeTimer::book_run(Address line, std::size_t count) {
 }
 
 Cycle RangeTimer::queue_for_line(Address line, Cycle done) {
-  LineInUse& use = lines_in_use_[(line / kLineBytes * 0x9E37'79B9'7F4A'7C15 >> 32) % kTagCount];
+  const Address key = line ^ context_->space_key;
+  LineInUse& use = lines_in_use_[(key / kLineBytes * 0x9E37'79B9'7F4A'7C15 >> 32) % kTagCount];
   const Cycle behind = use.until + latency_[store_] - kResponseDelay;
-  if (use.line == line && behind > done) {
+  if (use.line == key && behind > done) {
     shared_.statistics.same_line_stalls += behind - done;
     done = behind;
   }
-  use = {line, done};
+  use = {key, done};
   return done;
 }
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "psl/context.hpp"
 #include "psl/credit_returns.hpp"
 #include "psl/range.hpp"
 #include "psl/shared_parts.hpp"
-#include "psl/translator.hpp"
 
 namespace caper::psl {
 
@@ -16,7 +16,7 @@ class RangeTimer {
   explicit RangeTimer(SharedParts& shared);
 
   void limit_commands(unsigned tags);
-  RangePath::Booking book(Translator& translator, const Range& range, Cycle now);
+  RangePath::Booking book(Context& context, const Range& range, Cycle now);
   void clear();
 
  private:
@@ -38,7 +38,7 @@ class RangeTimer {
   std::array<Cycle, 2> bus_cycles_;
   std::array<Cycle, 2> bus_free_{};
 
-  Translator* translator_ = nullptr;
+  Context* context_ = nullptr;
   bool store_ = false;
   RangePath::Booking booking_;
   Cycle next_issue_ = 0;

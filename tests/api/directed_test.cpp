@@ -52,7 +52,7 @@ TEST(Directed, AContextCountsOnlyItsOwnWorkAndHearsOnlyOfItsOwnFaults) {
     const auto bad = careless.queue.submit(walk_of(careless.nodes.data()));
     EXPECT_EQ(careful.queue.submit(walk_of(careful.nodes.data())).get().count, 50);
     EXPECT_EQ(bad.wait().fault_address, 4096);
-    EXPECT_EQ(careless.afu.wait_event().value().kind, Event::Kind::Fault);
+    EXPECT_EQ(next_event(careless.afu).kind, Event::Kind::Fault);
     EXPECT_FALSE(careful.afu.wait_event(0s));
     // Its element, its job, its nodes, its status and its interrupt.
     EXPECT_EQ(careful.afu.statistics().commands, 54) << twin.afu;
@@ -86,17 +86,47 @@ TEST(Directed, AnErrorEndsItsOwnContextAndSwapsOfSeveralLoseNothing) {
   for (const CardOptions& options :
        {CardOptions{}, CardOptions{.speed = Speed::Fast}, CardOptions{.chaos_seed = 1}}) {
     const Card card(DIRECTED_QUIRKS_AFU, options);
-    std::uint64_t total = 0;
+    OwnLine<std::uint64_t> total;
     std::array afus{card.attach(), card.attach(), card.attach()};
     std::array queues{Queue(afus[0]), Queue(afus[1]), Queue(afus[2])};
-    const std::array counting{queues[0].submit(QuirkJob{{Quirk::Increment, 40, &total}}),
-                              queues[2].submit(QuirkJob{{Quirk::Increment, 40, &total}})};
+    const std::array counting{queues[0].submit(QuirkJob{{Quirk::Increment, 40, &total.value}}),
+                              queues[2].submit(QuirkJob{{Quirk::Increment, 40, &total.value}})};
     EXPECT_THAT(
         thrown_by<AfuError>([&] { queues[1].submit(QuirkJob{{Quirk::Throw}}).get(); }).cause(),
         testing::AllOf(HasSubstr("context 1"), HasSubstr("out of tea")));
     for (const auto& job : counting) job.get();
-    EXPECT_EQ(total, 80);
+    EXPECT_EQ(total.value, 80);
   }
+}
+
+TEST(Directed, ALongRangeTakesTurnsWithOtherContextsAtEitherSpeed) {
+  std::vector<double> cycles;
+  for (const Speed speed : {Speed::Timed, Speed::Fast}) {
+    const Card card(DIRECTED_QUIRKS_AFU, {.speed = speed});
+    std::vector<std::uint64_t> many(500'001);
+    std::vector<std::uint64_t> few(1000);
+    std::array afus{card.attach_master(), card.attach(), card.attach()};
+    std::array queues{Queue(afus[0]), Queue(afus[1]), Queue(afus[2])};
+    const std::array jobs{queues[0].submit(QuirkJob{{Quirk::Fill, many.size() - 1, many.data()}}),
+                          queues[1].submit(QuirkJob{{Quirk::Fill, few.size(), few.data()}}),
+                          queues[2].submit(QuirkJob{{Quirk::Fill, 1, few.data()}})};
+    afus[0].write(kGate, 1);
+    const std::uint64_t longest = jobs[0].get().results;
+    EXPECT_LT(std::max(jobs[1].get().results, jobs[2].get().results), longest / 4);
+    EXPECT_EQ(std::ranges::find(many, 0), many.end() - 1);
+    cycles.push_back(static_cast<double>(longest));
+  }
+  EXPECT_NEAR(cycles[1] / cycles[0], 1, 0.1);
+}
+
+TEST(Directed, NoContextUsesUpTheClock) {
+  const Card card(DIRECTED_QUIRKS_AFU);
+  Context afu = card.attach();
+  Queue queue(afu);
+  queue.submit(QuirkJob{{Quirk::Add, 1ULL << 40}}).get();
+  EXPECT_THAT(
+      thrown_by<AfuError>([&] { queue.submit(QuirkJob{{Quirk::Add, 1ULL << 61}}).get(); }).cause(),
+      HasSubstr("2^40"));
 }
 
 TEST(Directed, LibcxlHasMasterAndSlaveDevices) {

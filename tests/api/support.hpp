@@ -41,6 +41,11 @@ inline caper_walk_job walk_of(const Node* head) {
   return job;
 }
 
+inline Event next_event(Context& afu) {
+  if (const std::optional<Event> event = afu.wait_event()) return *event;
+  throw std::logic_error("no event came");
+}
+
 template <typename Thrown, typename Work>
 Thrown thrown_by(Work work) {
   try {

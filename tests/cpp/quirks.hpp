@@ -5,7 +5,7 @@
 
 namespace caper::test {
 
-enum class Quirk : std::uint8_t { Add, Throw, Hang, BadInterrupt, AbandonWrite, Increment };
+enum class Quirk : std::uint8_t { Add, Throw, Hang, BadInterrupt, AbandonWrite, Increment, Fill };
 
 struct QuirkArguments {
   Quirk quirk;
@@ -22,5 +22,7 @@ inline constexpr Register<std::int32_t> kAddend{0x104};
 inline constexpr std::uint16_t kQuirkContexts = 4;
 inline constexpr Register<const std::uint64_t> kOwnHandle{0x108};
 inline constexpr Register<const std::uint64_t> kAttaches{0x8};
+/// A Fill waits until this is set. It then writes `number` ones, and gives the cycles that took.
+inline constexpr Register<std::uint64_t> kGate{0x10};
 
 }  // namespace caper::test

@@ -159,7 +159,8 @@ TEST(Access, ManyTasksAddAtomically) {
     struct alignas(16) Pair {
       std::uint64_t count, twice;
     };
-    std::array<Pair, 2> pairs{};
+    caper::test::OwnLine<std::array<Pair, 2>> own;
+    auto& pairs = own.value;
     const auto add = [](HostPtr<Pair> at) -> Task<> {
       Pair guess{};
       for (int done = 0; done < 5;) {

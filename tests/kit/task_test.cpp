@@ -213,7 +213,8 @@ Task<> spin_lock(HostPtr<int> lock, Signal& go) {
 }
 
 TEST(Tasks, AnAwaitInAConditionIsResumedAndCancelled) {
-  int lock = 0;
+  caper::test::OwnLine<int> own;
+  int& lock = own.value;
   Script(kTimed, [&]() -> Task<> {
     Signal go;
     Task<> first = spin_lock(&lock, go);

@@ -71,7 +71,9 @@ struct Reports final : Observer {
     told.push_back(context);
     violations.push_back(message);
   }
-  void on_warning(const std::string& message) override { warnings.push_back(message); }
+  void on_warning(unsigned /*context*/, const std::string& message) override {
+    warnings.push_back(message);
+  }
   void on_burst(const Burst& finished) override { bursts.push_back(finished); }
   void on_halt(const std::string& reason) override { halt = reason; }
 

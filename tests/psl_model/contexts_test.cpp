@@ -17,10 +17,12 @@ struct FickleMemory final : AddressSpace {
   bool permits(Address address, bool store) override {
     return is_here() && flat.permits(address, store);
   }
+  std::optional<Address> take_lost_store() override { return std::exchange(lost, std::nullopt); }
   [[nodiscard]] Reach reach() const override { return state; }
   [[nodiscard]] bool is_here() const { return state == Reach::Here; }
 
   FlatMemory flat;
+  std::optional<Address> lost;
   Reach state = Reach::Here;
 };
 
@@ -124,6 +126,36 @@ TEST_F(Directed, AFaultOrASilentProgramHoldsUpOnlyItsOwnContext) {
   EXPECT_EQ(as(2, Opcode::Restart), Response::Done);
   EXPECT_EQ(as(2, Opcode::ReadClNa), Response::Done);
   EXPECT_EQ(reports.faults.size(), 1);
+}
+
+TEST_F(Directed, OnlyAWriteIsToldOfALostStore) {
+  programs[1].lost = kBase;
+  EXPECT_EQ(as(1, Opcode::ReadClNa, FlatMemory::kUnmapped), Response::Aerror);
+  EXPECT_EQ(programs[1].lost, kBase);
+}
+
+TEST_F(Directed, AContextWithoutCommandsMayBeComputingWhileAnotherPolls) {
+  psl.run(5000);
+  as(1, Opcode::ReadClNa);
+  EXPECT_TRUE(psl.has_silent_context(4096));
+  as(2, Opcode::ReadClNa);
+  EXPECT_FALSE(psl.has_silent_context(4096));
+}
+
+TEST(Range, ItsPiecesHoldEachOfItsBytesOnceAndInOrder) {
+  for (const std::size_t row_bytes : {1U, 100U, 256U, 257U, 3000U}) {
+    const Range range{
+        .address = kBase + 5, .bytes = 7 * row_bytes, .row_bytes = row_bytes, .pitch = -4000};
+    std::size_t position = 0;
+    while (position < range.bytes) {
+      const Range piece = range.piece_at(position, 256);
+      ASSERT_THAT(piece.bytes, testing::AllOf(testing::Gt(0), testing::Le(256)));
+      for (std::size_t at = 0; at < piece.bytes; ++at) {
+        ASSERT_EQ(piece.part_at(at).address, range.part_at(position++).address) << row_bytes;
+      }
+    }
+    EXPECT_EQ(position, range.bytes);
+  }
 }
 
 TEST_F(Directed, AnLlcmdNeedsExactlyOneAcknowledge) {

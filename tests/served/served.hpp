@@ -3,7 +3,7 @@
 
 #include <fstream>
 #include <list>
-#include <optional>
+#include <memory>
 
 #include "api/support.hpp"
 #include "benchmarks/child.hpp"
@@ -52,7 +52,7 @@ class Served : public testing::Test {
     }
     afu_ = afu;
     eventually(has_no_agent);
-    server.emplace([&] {
+    server = std::make_unique<Child>([&] {
       runtime::CardRecord record{};
       server::Server own(socket);
       const psl::Module& module = afu == "puppet"
@@ -70,6 +70,12 @@ class Served : public testing::Test {
   [[nodiscard]] Card card() const { return Card(afu_, {.server = socket}); }
   [[nodiscard]] std::vector<served::ContextStatus> contexts() const {
     return served::visit_server(socket, {.wish = served::Hello::Wish::Status}).contexts;
+  }
+
+  [[nodiscard]] bool is_stalled(const Child& client) const {
+    return std::ranges::any_of(contexts(), [&](const served::ContextStatus& context) {
+      return context.pid == client.pid() && context.state == served::ContextStatus::State::Away;
+    });
   }
 
   /// Walks its list again and again. After each line, it says how many walks were right.
@@ -99,7 +105,7 @@ class Served : public testing::Test {
 
  protected:
   const std::string socket = folder_ + "/" + std::string(120, 'x') + "/card";
-  std::optional<Child> server;
+  std::unique_ptr<Child> server;
 };
 
 }  // namespace caper::test

@@ -44,7 +44,7 @@ TEST_F(Served, AStoreToAPageThatHasSinceBeenProtectedFailsItsOwnJob) {
     queue.submit(job).get();
     pages.protect(3, PROT_READ);
     EXPECT_EQ(queue.submit(job).wait().fault_address, address_of(pages.at(3))) << twin.afu;
-    EXPECT_TRUE(afu.wait_event().value().store);
+    EXPECT_TRUE(next_event(afu).store);
     queue.submit(copy_job(pages.at(2), pages.at(0), 100)).get();
   }
 }
@@ -87,7 +87,15 @@ TEST_F(Served, AHaltedAfuFailsItsClientAndStartsAfreshForTheNext) {
   afu.detach();
   afu = card().attach();
   afu.write(Register<std::uint64_t>{PROBE_END}, 0x77);
-  EXPECT_EQ(afu.wait_event().value().code, 0x77);
+  EXPECT_EQ(next_event(afu).code, 0x77);
+}
+
+TEST_F(Served, AClientThatWearsOutTheClockLeavesANewOneToTheNext) {
+  start(QUIRKS_AFU);
+  for (int client = 0; client < 3; ++client) {
+    Context afu = card().attach();
+    EXPECT_EQ(Queue(afu).submit(QuirkJob{{Quirk::Add, 3ULL << 60}}).get().results, 3ULL << 60);
+  }
 }
 
 TEST_F(Served, OnceTheServerIsKilledEveryCallFailsWithEioAndAnotherTakesItsPlace) {
@@ -165,7 +173,7 @@ TEST_F(Served, AnotherUserIsRefusedByBothSides) {
     Child::tell_parent(thrown_by<runtime::Error>([] { served::visit_server("card", {}); }).what());
     const served::UniqueFd line = dial("card");
     receive<served::Greeting>(line);
-    return receive<served::Welcome>(line).value().error;
+    return receive<served::Welcome>(line).value_or(served::Welcome{}).error;
   });
   EXPECT_THAT(stranger.hear(), HasSubstr("another user"));
   EXPECT_EQ(stranger.end(), EACCES);
@@ -178,7 +186,7 @@ TEST_F(Served, AnotherVersionIsRefusedByBothSides) {
   const served::UniqueFd silent = dial(socket);
   const served::UniqueFd line = dial(socket);
   served::send_message(line.get(), old);
-  EXPECT_EQ(receive<served::Greeting>(line).value().str(), served::own_greeting().str());
+  EXPECT_EQ(receive<served::Greeting>(line).value_or(old).str(), served::own_greeting().str());
   EXPECT_FALSE(receive<served::Welcome>(line));
 
   const server::Listener listener(socket + "2");

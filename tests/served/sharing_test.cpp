@@ -72,36 +72,124 @@ TEST_P(ServedTwins, AGreedyClientStarvesNobodyAndAnUnmappingOneFailsAlone) {
 
   page.protect(0, PROT_NONE);
   EXPECT_EQ(walk.wait().status, CAPER_JOB_BAD_ADDRESS);
-  EXPECT_EQ(afu.wait_event().value().address, address_of(endless));
+  EXPECT_EQ(next_event(afu).address, address_of(endless));
   EXPECT_EQ(bystander.end(), 0);
 }
 
 TEST_F(Served, SwapsAreNeitherLostNorRepeatedThoughTheClientIsStoppedMeanwhile) {
   start(DIRECTED_QUIRKS_AFU);
   Child counter([this] {
-    std::uint64_t total = 0;
+    OwnLine<std::uint64_t> total;
     Context afu = card().attach();
     Queue queue(afu);
     Child::tell_parent("attached");
     pollfd input{STDIN_FILENO, POLLIN, 0};
     for (std::uint64_t rounds = 1; poll(&input, 1, 0) == 0; ++rounds) {
-      queue.submit(QuirkJob{{Quirk::Increment, 100, &total}}).get();
-      if (total != 100 * rounds) return 1;
+      queue.submit(QuirkJob{{Quirk::Increment, 100, &total.value}}).get();
+      if (total.value != 100 * rounds) return 1;
     }
     return 0;
   });
   ASSERT_EQ(counter.hear(), "attached");
-  std::uint64_t total = 0;
+  OwnLine<std::uint64_t> total;
   Context afu = card().attach();
   Queue queue(afu);
   for (int round = 0; round < 30; ++round) {
     counter.stop();
-    queue.submit(QuirkJob{{Quirk::Increment, 10, &total}}).get();
+    queue.submit(QuirkJob{{Quirk::Increment, 10, &total.value}}).get();
     counter.resume();
-    queue.submit(QuirkJob{{Quirk::Increment, 10, &total}}).get();
+    queue.submit(QuirkJob{{Quirk::Increment, 10, &total.value}}).get();
   }
-  EXPECT_EQ(total, 600);
+  EXPECT_EQ(total.value, 600);
   EXPECT_EQ(counter.end(), 0);
+}
+
+TEST_F(Served, ARangeStoredWhileItsClientIsStoppedLandsOrFailsAsEver) {
+  start(DIRECTED_QUIRKS_AFU, {.fast = true});
+  Child client([this] {
+    const Pages pages(2);
+    pages.protect(1, PROT_READ);
+    Context afu = card().attach();
+    Queue queue(afu);
+    for (const std::size_t page : {0U, 1U}) {
+      auto* words = reinterpret_cast<std::uint64_t*>(pages.at(page));
+      const std::uint64_t before = afu.statistics().bytes_read;
+      const auto job = queue.submit(QuirkJob{{Quirk::Fill, 100, words}});
+      eventually([&] { return afu.statistics().bytes_read != before; });
+      Child::tell_parent("submitted");
+      const bool failed = job.wait().status == CAPER_JOB_BAD_ADDRESS && next_event(afu).store;
+      Child::tell_parent(failed ? "failed" : std::to_string(std::count(words, words + 200, 1)));
+      Child::hear_parent();
+    }
+    return 0;
+  });
+  Context master = card().attach_master();
+  for (const char* outcome : {"100", "failed"}) {
+    ASSERT_EQ(client.hear(), "submitted");
+    client.stop();
+    master.write(kGate, 1);
+    EXPECT_TRUE(eventually([&] { return is_stalled(client); }));
+    master.write(kGate, 0);
+    client.resume();
+    EXPECT_EQ(client.hear(), outcome);
+    client.tell("go on");
+  }
+}
+
+TEST_F(Served, AnAttachIsNotTimedOutByWhatOthersHaveBooked) {
+  start(DIRECTED_QUIRKS_AFU, {.handshake_limit = 2000, .fast = true});
+  std::vector<std::uint64_t> words(1 << 20);
+  Context busy = card().attach_master();
+  Queue queue(busy);
+  busy.write(kGate, 1);
+  for (int round = 0; round < 5; ++round) {
+    const auto job = queue.submit(QuirkJob{{Quirk::Fill, words.size(), words.data()}});
+    while (!job.ready()) EXPECT_EQ(card().attach().handle(), 1);
+    job.get();
+  }
+}
+
+TEST_F(Served, AWarningGoesOnlyToTheClientThatItIsAbout) {
+  start(DIRECTED_QUIRKS_AFU);
+  const auto client = [this](Quirk quirk) {
+    return [this, quirk] {
+      dup2(STDOUT_FILENO, STDERR_FILENO);
+      std::vector<std::uint64_t> words(4096);
+      Context afu = card().attach();
+      Child::tell_parent("attached");
+      Child::hear_parent();
+      Queue(afu).submit(QuirkJob{{quirk, 1, words.data()}}).wait();
+      afu.detach();
+      Child::tell_parent("done");
+      return 0;
+    };
+  };
+  Child bystander(client(Quirk::Add));
+  Child culprit(client(Quirk::AbandonWrite));
+  for (const Child* child : {&bystander, &culprit}) ASSERT_EQ(child->hear(), "attached");
+  EXPECT_THAT(culprit.ask("go"), HasSubstr("it was told to give up"));
+  EXPECT_EQ(bystander.ask("go"), "done");
+}
+
+TEST_F(Served, AStoppedClientKeepsNobodyFromTheErrorBuffer) {
+  start("walk");
+  Child client([this] {
+    Node endless{&endless, 1};
+    Context afu = card().attach();
+    Queue queue(afu);
+    const auto walk = queue.submit(walk_of(&endless));
+    Child::tell_parent("walking");
+    return pause();
+  });
+  ASSERT_EQ(client.hear(), "walking");
+  client.stop();
+  ASSERT_TRUE(eventually([&] { return is_stalled(client); }));
+  setenv("CAPER_SERVER", socket.c_str(), 1);
+  cxl_afu_h* found = cxl_afu_next(nullptr);
+  std::uint64_t word = 1;
+  EXPECT_EQ(cxl_errinfo_read(found, &word, 0, sizeof word), sizeof word);
+  EXPECT_EQ(word, 0);
+  cxl_afu_free(found);
 }
 
 TEST_F(Served, AClientKilledWithALockAndCommandsOutLeavesNothingToItsHeir) {
@@ -139,7 +227,7 @@ TEST_F(Served, AnAfuThatNamesAnAbsentContextIsToldOfByName) {
   Context second = card().attach();
   first.detach();
   EXPECT_EQ(command(second, Opcode::ReadClNa, &second, Puppet::kAsHandleZero), Response::Context);
-  const Event event = second.wait_event().value();
+  const Event event = next_event(second);
   EXPECT_EQ(event.code, kViolationError);
   EXPECT_THAT(event.cause, testing::AllOf(HasSubstr("[bad-context]"), HasSubstr("context 0")));
 }

@@ -24,10 +24,9 @@ class Child {
     std::array<int, 2> input{};
     std::array<int, 2> output{};
     std::fflush(nullptr);
-    if (pipe2(input.data(), O_CLOEXEC) != 0 || pipe2(output.data(), O_CLOEXEC) != 0 ||
-        (pid_ = fork()) < 0) {
-      throw std::runtime_error("can't start a process");
-    }
+    const bool piped = pipe2(input.data(), O_CLOEXEC) == 0 && pipe2(output.data(), O_CLOEXEC) == 0;
+    pid_ = piped ? fork() : -1;
+    if (pid_ < 0) throw std::runtime_error("can't start a process");
     if (pid_ == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       dup2(input[0], STDIN_FILENO);

@@ -63,9 +63,12 @@ void print_descriptor(runtime::Card& card) {
 }  // namespace
 
 void list_builtins() {
-  for (const std::string& name : runtime::builtin_names(builtin_directory())) {
+  const std::vector<std::string> names = runtime::builtin_names(builtin_directory());
+  std::size_t width = 0;
+  for (const std::string& name : names) width = std::max(width, name.size());
+  for (const std::string& name : names) {
     const fs::path about = builtin_directory() / (name + ".txt");
-    fmt::print("{:<16}{}", name, fs::exists(about) ? read_file(about) : "\n");
+    fmt::print("{:<{}}  {}", name, width, fs::exists(about) ? read_file(about) : "\n");
   }
 }
 
