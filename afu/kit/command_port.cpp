@@ -30,15 +30,17 @@ void CommandPort::submit(Operation& operation, psl::Cycle now) {
   if (!queue_.empty() || !book(operation, now)) queue_.push_back(operation);
 }
 
-psl::Range CommandPort::next_piece(const Operation& operation) const {
+const psl::Range& CommandPort::next_piece(const Operation& operation) {
   const psl::Range& range = operation.range;
   if (!context_) return range;
-  return range.piece_at(operation.position, kLinesInATurn * std::min(range.row_bytes, kLineBytes));
+  piece_ =
+      range.piece_at(operation.position, kLinesInATurn * std::min(range.row_bytes, kLineBytes));
+  return piece_;
 }
 
 bool CommandPort::book(Operation& operation, psl::Cycle now) {
   if (!goes_whole(operation) || awaits_turn(operation)) return false;
-  const psl::Range piece = next_piece(operation);
+  const psl::Range& piece = next_piece(operation);
   operation.booking = path_->book(piece, now);
   operation.goes_by_line = operation.booking.due == psl::kNever;
   if (operation.goes_by_line) return false;
@@ -48,7 +50,7 @@ bool CommandPort::book(Operation& operation, psl::Cycle now) {
 }
 
 void CommandPort::complete(Operation& operation) {
-  const psl::Range piece = next_piece(operation);
+  const psl::Range& piece = next_piece(operation);
   const std::size_t moved = path_->complete(piece, operation.booking);
   if (operation.booking.is_late) return scheduler_.add_timer(operation);
   booked_lines_ -= operation.booking.commands;

@@ -67,8 +67,8 @@ class CommandPort {
   [[nodiscard]] bool can_cut() const {
     return !queue_.empty() && !free_tags_.empty() && !awaits_turn(queue_.front());
   }
-  /// What one booking takes of it.
-  [[nodiscard]] psl::Range next_piece(const Operation& operation) const;
+  /// What one booking takes of it. Valid until the next call.
+  const psl::Range& next_piece(const Operation& operation);
   /// True if it has no more need of the queue.
   bool book(Operation& operation, psl::Cycle now);
   const psl::Command& cut_command(Operation& operation);
@@ -87,6 +87,7 @@ class CommandPort {
   State state_ = State::Sending;
   std::uint64_t serial_ = 0;
   std::uint64_t booked_lines_ = 0;
+  psl::Range piece_;
   Queue queue_;
   /// The PSL has one reservation, so swaps take turns.
   Operation* swapping_ = nullptr;
