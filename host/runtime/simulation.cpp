@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -135,7 +136,7 @@ int Simulation::attach(const Attach& attach) {
       return EIO;
     }
     dismiss_all();
-    at_start_ = config_.record->statistics;
+    at_start_ = card_counts();
     psl_->reset();
     if (!finish_operation()) return EIO;
   }
@@ -184,9 +185,15 @@ int Simulation::access(const Request& request) {
   return finish_operation() ? 0 : EIO;
 }
 
+psl::Statistics Simulation::card_counts() const {
+  // Another card's thread counts the snoops that it causes here.
+  const std::lock_guard turn(*config_.fabric);
+  return config_.record->statistics;
+}
+
 psl::Statistics Simulation::counts_of(const Member& member) const {
   if (member.share != nullptr) return *member.share;
-  psl::Statistics counts = config_.record->statistics;
+  psl::Statistics counts = card_counts();
   psl::accumulate(counts, at_start_, std::minus<>());
   return counts;
 }

@@ -48,6 +48,7 @@ class Simulation {
   int attach(const Attach& attach);
   void detach(const Request& request);
   int access(const Request& request);
+  [[nodiscard]] psl::Statistics card_counts() const;
   [[nodiscard]] psl::Statistics counts_of(const Member& member) const;
   void dismiss_all();
   void power_on();
