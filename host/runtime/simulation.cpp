@@ -103,7 +103,7 @@ Reply Simulation::serve(const Request& request) {
   if (request.asker != nullptr && !reporter_.listens_to(request.handle, request.asker)) return {};
   switch (request.kind) {
     case Request::Kind::PowerOn:
-      if (!psl_ || psl_->state() == JobState::Halted) power_on();
+      if (needs_power_on()) power_on();
       return {.error = finish_operation() ? 0 : EIO};
     case Request::Kind::Attach:
       return {.error = attach(*request.attach)};
@@ -125,16 +125,10 @@ Reply Simulation::serve(const Request& request) {
 int Simulation::attach(const Attach& attach) {
   const psl::Attachment& program = attach.attachment;
   const bool directed = attach.place.directed();
-  if (members_.empty() && psl_->now() > kWornClock) {
-    power_on();
-    finish_operation();
-  }
+  if (needs_power_on() && serve({.kind = Request::Kind::PowerOn}).error != 0) return EIO;
   // In directed mode the AFU runs on from one context to the next, until it ends by itself.
   const bool joins = directed && directed_ && psl_->state() == JobState::Running;
   if (!joins) {
-    if (psl_->state() == JobState::Halted && serve({.kind = Request::Kind::PowerOn}).error != 0) {
-      return EIO;
-    }
     dismiss_all();
     at_start_ = card_counts();
     psl_->reset();
@@ -206,6 +200,11 @@ void Simulation::dismiss_all() {
 bool Simulation::finish_operation() {
   while (psl_->busy() && !inbox_.stop_requested()) psl_->run(IdleGovernor::kBurst);
   return !psl_->busy() && psl_->state() != JobState::Halted;
+}
+
+bool Simulation::needs_power_on() const {
+  return !psl_ || psl_->state() == JobState::Halted ||
+         (members_.empty() && psl_->now() > kWornClock);
 }
 
 void Simulation::power_on() {

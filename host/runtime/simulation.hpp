@@ -51,6 +51,7 @@ class Simulation {
   [[nodiscard]] psl::Statistics card_counts() const;
   [[nodiscard]] psl::Statistics counts_of(const Member& member) const;
   void dismiss_all();
+  [[nodiscard]] bool needs_power_on() const;
   void power_on();
   void power_off();
   bool finish_operation();

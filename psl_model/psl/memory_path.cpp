@@ -303,11 +303,11 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   if (outcome == Commit::Lost) transaction.response = reserved ? Response::Nres : Response::Nlock;
   if (outcome == Commit::Torn) {
     ++shared_.statistics.torn_atomics;
-    shared_.observer.on_warning(transaction.command.context,
-                                fmt::format("cycle {}: torn atomic: the host stored to the line in "
-                                            "the middle of {}; only operands of "
-                                            "up to {} bytes are one step to the host",
-                                            now, describe(transaction.command), kWidestSwap));
+    const std::string warning = fmt::format(
+        "cycle {}: torn atomic: the host stored to the line in the middle of {}; only operands of "
+        "up to {} bytes are one step to the host",
+        now, describe(transaction.command), kWidestSwap);
+    shared_.observer.on_warning(transaction.command.context, warning);
   }
   return outcome != Commit::Denied;
 }
@@ -327,13 +327,11 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   if (!lost) return;
   ++shared_.statistics.lost_claims;
   if (++losses_in_a_row_ == kLossesWorthAWarning) {
-    shared_.observer.on_warning(
-        transaction.command.context,
-        fmt::format(
-            "cycle {}: the AFU has lost its reservation or lock {} times in a row ({}); a host "
-            "thread "
-            "that never pauses can starve it, as the host runs far faster than the simulation",
-            now, kLossesWorthAWarning, describe(transaction.command)));
+    const std::string warning = fmt::format(
+        "cycle {}: the AFU has lost its reservation or lock {} times in a row ({}); a host thread "
+        "that never pauses can starve it, as the host runs far faster than the simulation",
+        now, kLossesWorthAWarning, describe(transaction.command));
+    shared_.observer.on_warning(transaction.command.context, warning);
   }
 }
 
