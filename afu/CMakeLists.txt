@@ -11,7 +11,7 @@ file(GLOB top_headers CONFIGURE_DEPENDS kit/include/caper/*.hpp)
 file(GLOB kit_headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper ${top_headers})
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${kit_headers}
-  job/job.h memcopy/memcopy.h tree_search/tree_search.h walk/walk.h)
+  job/job.h kv/kv.h memcopy/memcopy.h tree_search/tree_search.h walk/walk.h)
 
 # Linked into every module of C++.
 add_library(caper_afu STATIC
@@ -48,3 +48,5 @@ add_cpp_builtin(walk-directed walk/walk_directed_afu.cpp
   "walk for up to 128 programs at once, in directed mode")
 add_cpp_builtin(tree-search tree_search/tree_search_afu.cpp
   "Looks many keys up in a binary search tree (caper/afu/tree_search.h)")
+add_cpp_builtin(kv kv/kv_afu.cpp
+  "Looks many keys up in a hash table, and delivers their values (caper/kv.hpp)")

@@ -25,6 +25,19 @@ function(caper_use_public_headers target)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endfunction()
 
+# caper::<name>, a library on the host API, which finds its neighbours wherever the tree is moved.
+function(caper_add_library name)
+  add_library(caper_${name} SHARED ${ARGN})
+  add_library(caper::${name} ALIAS caper_${name})
+  set_target_properties(caper_${name} PROPERTIES
+    OUTPUT_NAME caper-${name}
+    EXPORT_NAME ${name}
+    SOVERSION 1
+    INSTALL_RPATH $ORIGIN
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
+  install(TARGETS caper_${name} EXPORT caper LIBRARY DESTINATION ${CAPER_LIB_DIR})
+endfunction()
+
 # A C++ AFU at <stem>.afu. Unlike caper_add_afu, it gets this build's warnings and sanitizers.
 function(caper_add_module target source stem)
   cmake_path(GET stem PARENT_PATH folder)

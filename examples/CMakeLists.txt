@@ -18,6 +18,9 @@ foreach(example histogram neighbours tree_search)
   target_link_libraries(${example} PRIVATE caper::caper)
 endforeach()
 
+add_executable(phone_book phone_book.cpp)
+target_link_libraries(phone_book PRIVATE caper::kv)
+
 caper_add_afu(histogram-afu SOURCES histogram_afu.cpp OUTPUT histogram.afu)
 target_compile_definitions(histogram
   PRIVATE HISTOGRAM_AFU="$<TARGET_PROPERTY:histogram-afu,CAPER_AFU_FILE>")

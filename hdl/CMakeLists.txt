@@ -3,8 +3,8 @@ file(GLOB cell_files CONFIGURE_DEPENDS cells/*)
 caper_ship(${CAPER_HDL_DIR}/psl ${psl_files})
 caper_ship(${CAPER_HDL_DIR}/cells ${cell_files})
 
-function(add_builtin name source about)
-  caper_add_afu(${name} SOURCES ${source}
+function(add_builtin name sources about)
+  caper_add_afu(${name} SOURCES ${sources}
     OUTPUT ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name}.afu)
   caper_ship_builtin(${name} "${about}")
 endfunction()
@@ -12,6 +12,8 @@ endfunction()
 add_builtin(memcopy-rtl memcopy/memcopy_afu.sv "The twin of memcopy in SystemVerilog")
 add_builtin(walk-rtl walk/walk_afu.sv "The twin of walk in SystemVerilog")
 add_builtin(walk-directed-rtl walk/walk_directed_afu.sv "The twin of walk-directed in SystemVerilog")
+file(GLOB kv_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} kv/*.sv)
+add_builtin(kv-rtl "${kv_sources}" "The twin of kv in SystemVerilog")
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   caper_add_afu(exerciser SOURCES exerciser/exerciser_afu.sv)

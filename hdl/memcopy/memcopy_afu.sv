@@ -39,16 +39,9 @@ module memcopy_afu
   // A partial line takes up to 14 writes. It is finished when its two counts are equal.
   logic [Slots-1:0][3:0] writes_sent_q, writes_done_q;
 
-  // The largest power of two that fits in what is left and divides the address.
-  function automatic logic [7:0] piece_size(logic [6:0] offset, word_t left);
-    if (offset == '0 && left >= 64'd128) return 8'd128;
-    for (int i = 0; i < 6; i++) if (offset[i] || left < (64'd2 << i)) return 8'd1 << i;
-    return 8'd64;
-  endfunction
-
   logic [7:0] size;
   logic can_read, can_write;
-  assign size = piece_size(write_address_q[6:0], bytes_left_q);
+  assign size = write_size(write_address_q[6:0], bytes_left_q);
   assign can_read = reads_left_q != '0 && line_t'(requested_q - retired_q) != line_t'(Slots);
   assign can_write = bytes_left_q != '0 &&
       (line_t'(arrived_q - written_q) >= 2 || (reads_left_q == '0 && arrived_q == requested_q));
@@ -117,7 +110,7 @@ module memcopy_afu
       first_q  <= ring_q[first_half];
       second_q <= ring_q[first_half+1'b1];
     end
-    if (align_q) drain_data <= half_line_t'({first_q, second_q} >> (10'd512 - {shift_q[5:0], 3'd0}));
+    if (align_q) drain_data <= half_line_from(first_q, second_q, shift_q[5:0]);
   end
 
   logic unused_fields;

@@ -132,4 +132,17 @@ package caper_psl_pkg;
     return swap_bytes(data[{~index, 6'd0}+:64]);
   endfunction
 
+  // The 64 bytes that begin at byte `offset` of `first`, and run on into `second`.
+  function automatic half_line_t half_line_from(half_line_t first, half_line_t second,
+                                                logic [5:0] offset);
+    return half_line_t'({first, second} >> (10'd512 - {offset, 3'd0}));
+  endfunction
+
+  // The largest write that may begin at this offset in a line, with `left` bytes to go.
+  function automatic logic [7:0] write_size(logic [6:0] offset, word_t left);
+    if (offset == '0 && left >= 64'd128) return 8'd128;
+    for (int i = 0; i < 6; i++) if (offset[i] || left < (64'd2 << i)) return 8'd1 << i;
+    return 8'd64;
+  endfunction
+
 endpackage
