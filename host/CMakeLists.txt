@@ -129,4 +129,5 @@ endforeach()
 set_source_files_properties(runtime/guard.cpp runtime/signal_chain.cpp runtime/interpose.cpp
   PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
+add_subdirectory(flash)
 add_subdirectory(kv)

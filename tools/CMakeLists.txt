@@ -1,6 +1,5 @@
 find_package(cxxopts 3.1 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 find_package(verilator REQUIRED)
 if(verilator_VERSION VERSION_LESS 5.006)

@@ -62,6 +62,8 @@ const std::string& Card::name() const { return card_->card->name(); }
 
 const Descriptor& Card::descriptor() const { return card_->descriptor; }
 
+double Card::clock_mhz() const { return card_->card->config().parameters.clock_mhz; }
+
 Context Card::attach(HostPtr<const void> wed) const { return attach_as(false, wed); }
 
 Context Card::attach_master(HostPtr<const void> wed) const { return attach_as(true, wed); }

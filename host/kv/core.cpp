@@ -1,23 +1,21 @@
 #include "kv/core.hpp"
 
-#include <random>
+#include "kv/fetch.hpp"
 
 namespace caper::kv::detail {
-namespace {
-
-HashSeed hash_seed_of(const Options& options) {
-  if (options.hash_seed) return {*options.hash_seed, 0};
-  std::random_device entropy;
-  std::uniform_int_distribution<std::uint64_t> any;
-  return {any(entropy), any(entropy)};
-}
-
-}  // namespace
 
 Core::Core(const Options& options)
-    : contents_(hash_seed_of(options), std::nullopt),
+    : contents_(options.hash_seed ? HashSeed{*options.hash_seed, 0}
+                                  : HashSeed{random_word(), random_word()},
+                options.file.empty() ? std::nullopt : std::optional(options.cache_bytes)),
       afu_(Card(options.afu, options.card).attach()),
-      queue_(afu_) {}
+      queue_(afu_) {
+  if (options.file.empty()) return;
+  FlashOptions flash{options.flash, options.card};
+  flash.card.server.clear();
+  device_ = std::make_unique<FlashDevice>(options.file, flash);
+  journal_ = std::make_unique<Journal>(*device_, contents_);
+}
 
 Core::Submitted Core::submit(std::span<caper_kv_lookup> lookups) {
   std::unique_lock lock(contents_.mutex);
@@ -50,11 +48,17 @@ void Core::conclude(const Submitted& submitted) noexcept {
   }
 }
 
-void Core::fetch(std::span<caper_kv_lookup> /*lookups*/) {}
+void Core::fetch(std::span<caper_kv_lookup> lookups) {
+  if (!journal_) return;
+  const std::uint64_t fetched = fetch_values(lookups, contents_, journal_->log());
+  const std::lock_guard lock(contents_.mutex);
+  counts_.values_from_flash += fetched;
+}
 
 void Core::write(std::span<Change> changes) {
   std::vector<Prepared> prepared = contents_.prepare(changes);
   contents_.let_readers_catch_up();
+  if (journal_) return journal_->write(changes, prepared);
   const std::lock_guard lock(contents_.mutex);
   contents_.apply(changes, prepared);
 }
@@ -70,17 +74,23 @@ Page Core::scan(std::uint64_t cursor, std::size_t keys) const {
 }
 
 StoreStatistics Core::statistics() const {
-  const Statistics card = afu_.statistics();
-  const std::lock_guard lock(contents_.mutex);
+  std::unique_lock lock(contents_.mutex);
   StoreStatistics counts = counts_;
   counts.keys = contents_.index.count();
   counts.buckets = contents_.index.buckets();
   counts.data_bytes = contents_.data_bytes();
   counts.cached_bytes = contents_.cache.bytes();
-  counts.card = card;
+  lock.unlock();
+  counts.card = afu_.statistics();
+  if (!journal_) return counts;
+  counts.file_bytes = device_->bytes();
+  counts.commits = journal_->commits();
+  counts.flash_card = device_->statistics();
   return counts;
 }
 
-std::vector<std::string> Core::recovery_notes() const { return {}; }
+std::vector<std::string> Core::recovery_notes() const {
+  return journal_ ? journal_->log().notes() : std::vector<std::string>();
+}
 
 }  // namespace caper::kv::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kv/contents.hpp"
+#include "kv/journal.hpp"
 
 namespace caper::kv::detail {
 
@@ -32,6 +32,9 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Before the flash card, so that it is this one that `caper run --afu` replaces.
   Context afu_;
   Queue queue_;
+  std::unique_ptr<FlashDevice> device_;
+  std::unique_ptr<Journal> journal_;
+  /// Under the contents' mutex.
   StoreStatistics counts_;
 };
 

@@ -159,6 +159,8 @@ class Card {
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const Descriptor& descriptor() const;
+  /// The modelled clock, for an AFU that has to be told times in cycles.
+  [[nodiscard]] double clock_mhz() const;
 
   /// In dedicated mode, resets the AFU and starts it with this WED. In directed mode, adds a
   /// context, whose registers are those of its own window. Throws BusyError if no context is free.

@@ -82,6 +82,9 @@ class Flash {
   /// Creates the file, empty, if there is none. It stays locked until this and its requests are
   /// gone. Throws OpenError, or BusyError if another has it open.
   explicit Flash(const std::filesystem::path& file, const FlashOptions& options = {});
+  Flash(Flash&& other) noexcept = default;
+  Flash& operator=(Flash&& other) noexcept = default;
+  ~Flash() = default;
 
   /// The file's size. That of a file from elsewhere need not be whole blocks.
   [[nodiscard]] std::uint64_t bytes() const;

@@ -1,0 +1,217 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <caper/flash.hpp>
+#include <caper/queue.hpp>
+#include <cmath>
+#include <mutex>
+
+#include "flash/flash_job.hpp"
+#include "runtime/unique_fd.hpp"
+
+namespace caper {
+namespace detail {
+namespace {
+
+using flash::Operation;
+using runtime::UniqueFd;
+
+static_assert(Flash::kBlockBytes == flash::kBlockBytes);
+
+std::string text_of(int error) { return std::generic_category().message(error); }
+
+const FlashOptions& checked(const FlashOptions& options) {
+  const FlashTiming& timing = options.timing;
+  if (timing.queue_depth < 1 || timing.queue_depth > flash::kMostRequests) {
+    throw std::invalid_argument(fmt::format("a flash drive's queue depth is from 1 to {}, not {}",
+                                            flash::kMostRequests, timing.queue_depth));
+  }
+  for (const auto time : {timing.read_latency, timing.write_latency, timing.flush_latency,
+                          timing.read_interval, timing.write_interval}) {
+    if (time.count() < 0 || time > std::chrono::seconds(1)) {
+      throw std::invalid_argument(
+          fmt::format("a flash drive's times are from 0 to 1 s, not {} ns", time.count()));
+    }
+  }
+  if (!options.card.server.empty())
+    throw std::invalid_argument("a flash drive runs in the program, and not on a server");
+  return options;
+}
+
+/// A new file's name has to be as durable as its contents will be.
+void flush_folder_of(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const UniqueFd folder(::open(std::filesystem::canonical(path, ignored).parent_path().c_str(),
+                               O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder && ::fsync(folder.get()) != 0 && errno != EINVAL)
+    throw OpenError(path, "can't flush its folder: " + text_of(errno));
+}
+
+UniqueFd open_alone(const std::filesystem::path& path) {
+  // Not blocking, in case it is a FIFO.
+  UniqueFd opened(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666));
+  // Clear of the standard streams: were one closed, the program's messages would land in the file.
+  UniqueFd file(opened ? ::fcntl(opened.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0)
+    throw OpenError(path, "can't open it: " + text_of(errno));
+  if (!S_ISREG(status.st_mode)) throw OpenError(path, "it is not a regular file");
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK)
+      throw BusyError(path, "it is open already, in this or another process");
+    throw OpenError(path, "can't lock it: " + text_of(errno));
+  }
+  if (status.st_size == 0) flush_folder_of(path);
+  return file;
+}
+
+}  // namespace
+
+class Drive {
+ public:
+  Drive(const std::filesystem::path& path, const FlashOptions& options)
+      : name_(path), card_("flash", options.card), file_(open_alone(path)) {
+    const auto cycles = [this](std::chrono::nanoseconds time) {
+      return static_cast<std::uint64_t>(
+          std::llround(static_cast<double>(time.count()) * card_.clock_mhz() / 1e3));
+    };
+    const FlashTiming& timing = options.timing;
+    flash::Setup setup{::getpid(),
+                       file_.get(),
+                       timing.queue_depth,
+                       cycles(timing.read_latency),
+                       cycles(timing.write_latency),
+                       cycles(timing.flush_latency),
+                       cycles(timing.read_interval),
+                       cycles(timing.write_interval)};
+    if (submit({.operation = Operation::Open, .buffer = &setup}).get().results.error != 0)
+      throw OpenError(name_, "the flash AFU has to run in the program, and not on a server");
+  }
+
+  Future<flash::Job> submit(flash::Request request) {
+    // Or a flush could fill the queue while it waits for a request that is not in it yet.
+    const std::lock_guard lock(submitting_);
+    request.number = submitted_;
+    Future<flash::Job> job = queue_.submit(flash::Job{request});
+    ++submitted_;
+    return job;
+  }
+
+  void check(const flash::Job& job) const {
+    const int error = job.results.error;
+    if (error == 0) return;
+    const flash::Request& request = job.arguments;
+    const std::string what =
+        request.operation == Operation::Flush ? "flush it"
+        : request.operation == Operation::Resize
+            ? fmt::format("make it {} blocks long", request.blocks)
+            : fmt::format("{} {} block{} at block {}",
+                          request.operation == Operation::Read ? "read" : "write", request.blocks,
+                          request.blocks == 1 ? "" : "s", request.first_block);
+    const std::string cause = fmt::format(
+        "can't {}: {}", what, error == ERANGE ? "that is past the end" : text_of(error));
+    if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+      throw DiskFullError(name_, cause, error);
+    throw IoError(name_, cause, error);
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const {
+    struct stat status{};
+    if (::fstat(file_.get(), &status) == 0) return static_cast<std::uint64_t>(status.st_size);
+    const int error = errno;
+    throw IoError(name_, "can't tell its size: " + text_of(error), error);
+  }
+
+  [[nodiscard]] Statistics statistics() const { return afu_.statistics(); }
+
+ private:
+  std::string name_;
+  /// First, so that a wrong option leaves no new file.
+  Card card_;
+  UniqueFd file_;
+  Context afu_ = card_.attach();
+  Queue queue_{afu_, {.depth = flash::kMostRequests, .completion = Completion::Interrupt}};
+  std::mutex submitting_;
+  std::uint64_t submitted_ = 0;
+};
+
+struct DriveRequest {
+  DriveRequest(const std::shared_ptr<Drive>& its_drive, const flash::Request& request)
+      : drive(its_drive), job(drive->submit(request)) {}
+  DriveRequest(const DriveRequest&) = delete;
+  DriveRequest& operator=(const DriveRequest&) = delete;
+  ~DriveRequest() {
+    try {
+      job.wait();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the AFU has stopped, as was wanted.
+    }
+  }
+
+  std::shared_ptr<Drive> drive;
+  Future<flash::Job> job;
+};
+
+namespace {
+
+template <typename Pointer>
+const Pointer& present(const Pointer& pointer) {
+  if (!pointer) throw std::invalid_argument("this Flash or FlashRequest has been moved from");
+  return pointer;
+}
+
+std::unique_ptr<DriveRequest> start(const std::shared_ptr<Drive>& drive, Operation operation,
+                                    std::uint64_t first_block = 0,
+                                    std::span<const std::byte> buffer = {}) {
+  if (buffer.size() % flash::kBlockBytes != 0) {
+    throw std::invalid_argument(fmt::format("a buffer holds whole blocks of {} bytes, not {} bytes",
+                                            flash::kBlockBytes, buffer.size()));
+  }
+  return std::make_unique<DriveRequest>(
+      present(drive), flash::Request{.operation = operation,
+                                     .first_block = first_block,
+                                     .blocks = buffer.size() / flash::kBlockBytes,
+                                     .buffer = const_cast<std::byte*>(buffer.data())});
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::present;
+using flash::Operation;
+
+FlashRequest::FlashRequest(std::unique_ptr<detail::DriveRequest> request)
+    : request_(std::move(request)) {}
+FlashRequest::FlashRequest(FlashRequest&& other) noexcept = default;
+FlashRequest& FlashRequest::operator=(FlashRequest&& other) noexcept = default;
+FlashRequest::~FlashRequest() = default;
+
+bool FlashRequest::ready() const { return present(request_)->job.ready(); }
+
+void FlashRequest::wait(Limit limit) const {
+  present(request_)->drive->check(request_->job.get(limit));
+}
+
+Flash::Flash(const std::filesystem::path& file, const FlashOptions& options)
+    : drive_(std::make_shared<detail::Drive>(file, detail::checked(options))) {}
+
+std::uint64_t Flash::bytes() const { return present(drive_)->bytes(); }
+
+void Flash::resize(std::uint64_t blocks) {
+  present(drive_)->check(drive_->submit({.operation = Operation::Resize, .blocks = blocks}).get());
+}
+
+FlashRequest Flash::read(std::uint64_t first_block, std::span<std::byte> into) {
+  return FlashRequest(detail::start(drive_, Operation::Read, first_block, into));
+}
+
+FlashRequest Flash::write(std::uint64_t first_block, std::span<const std::byte> from) {
+  return FlashRequest(detail::start(drive_, Operation::Write, first_block, from));
+}
+
+FlashRequest Flash::flush() { return FlashRequest(detail::start(drive_, Operation::Flush)); }
+
+Statistics Flash::statistics() const { return present(drive_)->statistics(); }
+
+}  // namespace caper

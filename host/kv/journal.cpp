@@ -1,0 +1,231 @@
+#include "kv/journal.hpp"
+
+#include "kv/log/record_reader.hpp"
+
+namespace caper::kv::detail {
+namespace {
+
+constexpr std::size_t kRecordsInAReplay = 256;
+
+std::string_view text_of(const RecordHeader& header) {
+  return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
+}  // namespace
+
+Journal::Journal(Device& device, Contents& contents, std::uint32_t segment_blocks)
+    : contents_(contents), log_(device, segment_blocks) {
+  replay();
+  log_.take_over();
+}
+
+Journal::~Journal() {
+  try {
+    if (!failure_ && commits_ != 0) log_.settle();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no worse than a crash, which is safe.
+  }
+}
+
+void Journal::replay() {
+  std::vector<Change> changes;
+  std::vector<Prepared> prepared;
+  std::vector<std::string> erased_keys(kRecordsInAReplay);
+  RecordReader reader(log_);
+  for (bool more = true; more; changes.clear(), prepared.clear()) {
+    while (changes.size() < kRecordsInAReplay && (more = reader.next())) {
+      const RecordHeader& header = reader.header();
+      Prepared& made =
+          prepared.emplace_back(Prepared{contents_.index.hash_of(reader.key()), nullptr});
+      if (header.kind == RecordHeader::kPut) {
+        made.node = make_node(made.hash, reader.key(), header.value_size);
+        made.node->host_word = reader.record_start();
+        // With no value, so that the cache starts empty.
+        changes.push_back(Change::put({}, {}));
+      } else if (header.kind == RecordHeader::kErase) {
+        changes.push_back(Change::erase(erased_keys[changes.size()] = reader.key()));
+      } else {
+        changes.push_back(Change::clear());
+      }
+    }
+    const std::lock_guard lock(contents_.mutex);
+    contents_.apply(changes, prepared);
+  }
+}
+
+void Journal::write(std::span<Change> changes, std::span<Prepared> prepared) {
+  Write own{changes, prepared};
+  std::unique_lock lock(mutex_);
+  waiting_.push_back(&own);
+  turn_.wait(lock, [&] { return own.done || !has_leader_; });
+  if (!own.done) {
+    const std::vector<Write*> group = std::exchange(waiting_, {});
+    has_leader_ = true;
+    lock.unlock();
+    lead(group);
+    lock.lock();
+    for (Write* write : group) write->done = true;
+    has_leader_ = false;
+    turn_.notify_all();
+  }
+  if (own.error) std::rethrow_exception(own.error);
+}
+
+void Journal::lead(Group group) noexcept {
+  try {
+    if (failure_) std::rethrow_exception(failure_);
+    write_group(group);
+  } catch (...) {
+    if (failure_ || group.size() == 1) {
+      for (Write* write : group) write->error = std::current_exception();
+      return;
+    }
+    // Nothing has been written, and the others may fit where a large one doesn't.
+    for (Write* const& write : group) lead({&write, 1});
+  }
+}
+
+void Journal::write_group(Group group) {
+  if (changes_nothing(group)) return;
+  std::uint64_t bytes = 0;
+  bool puts = false;
+  for (const Write* write : group) {
+    for (const Change& change : write->changes) {
+      bytes += record_bytes(header_of(change));
+      puts = puts || change.kind == Change::Kind::Put;
+    }
+  }
+  const std::uint64_t spare = puts ? plan().spare_after_puts() : plan().spare_after_erasures();
+  make_room(bytes, spare);
+
+  // The first step of compaction shares the flush.
+  const std::uint64_t dead_before = plan().dead_bytes();
+  const std::uint64_t step =
+      plan().compaction_is_due()
+          ? std::clamp(2 * SpacePlan::kPace * bytes, log_.segment_bytes(), plan().step_bytes())
+          : 0;
+  Survivors survivors = survivors_of(step);
+  if (!has_room(bytes + survivors.records.size(), spare)) survivors = survivors_of(0);
+  const std::uint64_t passed = survivors.start - log_.start();
+  commit(survivors, group);
+  is_compact_ = false;
+
+  const std::uint64_t dead = plan().dead_bytes() + passed - survivors.records.size();
+  const std::uint64_t debt = SpacePlan::kPace * (bytes + dead - std::min(dead, dead_before));
+  try {
+    keep_compact(debt - std::min(debt, std::max(passed, plan().step_bytes())));
+  } catch (...) {
+    // These writes are safe, so it is for the next to report.
+    failure_ = std::current_exception();
+  }
+}
+
+bool Journal::changes_nothing(Group group) const {
+  for (const Write* write : group) {
+    for (const Prepared* prepared = write->prepared.data(); Change & change : write->changes) {
+      if (change.kind != Change::Kind::Erase || contents_.index.find(prepared++->hash, change.key))
+        return false;
+      change.existed = false;
+    }
+  }
+  return true;
+}
+
+SpacePlan Journal::plan() const {
+  return {log_, contents_.data_bytes() + contents_.index.count() * sizeof(RecordHeader)};
+}
+
+// Erasures and clears are left behind, as every record that they undid is older still.
+Journal::Survivors Journal::survivors_of(std::uint64_t bytes) try {
+  Survivors survivors{{}, {}, log_.start()};
+  RecordReader reader(log_);
+  while (reader.record_end() < log_.start() + bytes && reader.next()) {
+    Node* node = contents_.index.find(contents_.index.hash_of(reader.key()), reader.key());
+    if (node == nullptr || node->host_word != reader.record_start()) continue;
+    survivors.offsets.emplace_back(node, survivors.records.size());
+    survivors.records.append(text_of(reader.header())).append(reader.key());
+    reader.append_value_to(survivors.records);
+  }
+  survivors.start = reader.record_end();
+  return survivors;
+} catch (const CorruptionError&) {
+  // The log can't be compacted past that, so it must not grow.
+  failure_ = std::current_exception();
+  throw;
+}
+
+bool Journal::has_room(std::uint64_t bytes, std::uint64_t spare) try {
+  log_.make_room(bytes, spare, plan().growth());
+  return true;
+} catch (const DiskFullError&) {
+  return false;
+}
+
+void Journal::make_room(std::uint64_t bytes, std::uint64_t spare) {
+  if (has_room(bytes, spare)) return;
+  // A whole pass at most, and only if it could free enough.
+  const Position end = log_.end();
+  while (!is_compact_ && plan().dead_bytes() >= bytes) {
+    is_compact_ = log_.start() >= end || !compact_a_step();
+    guarded([this] { log_.settle(); });
+    if (has_room(bytes, spare)) return;
+  }
+  log_.make_room(bytes, spare, 0);
+}
+
+void Journal::commit(const Survivors& survivors, Group group) {
+  guarded([&] {
+    Position start = survivors.start;
+    const Position moved_to = log_.append(survivors.records);
+    for (const Write* write : group) {
+      for (const Prepared* prepared = write->prepared.data();
+           const Change& change : write->changes) {
+        const RecordHeader header = header_of(change);
+        const Position at = log_.append(text_of(header));
+        log_.append(change.key.substr(0, header.key_size));
+        log_.append(change.value.substr(0, header.value_size));
+        if (prepared->node) prepared->node->host_word = at;
+        if (change.kind == Change::Kind::Clear) start = at;
+        ++prepared;
+      }
+    }
+    log_.commit(start);
+    ++commits_;
+
+    const std::lock_guard lock(contents_.mutex);
+    for (const auto& [node, offset] : survivors.offsets)
+      publish(node->host_word, moved_to + offset);
+    for (const Write* write : group) contents_.apply(write->changes, write->prepared);
+  });
+}
+
+bool Journal::compact_a_step() {
+  const Survivors survivors = survivors_of(plan().step_bytes());
+  if (survivors.start == log_.start() || !has_room(survivors.records.size(), 0)) return false;
+  commit(survivors, {});
+  return true;
+}
+
+void Journal::keep_compact(std::uint64_t debt) {
+  const auto trim = [this] {
+    log_.trim(plan().spare_after_puts() + plan().growth(), plan().growth());
+  };
+  for (const Position paid = log_.start() + debt;
+       log_.start() < paid && plan().compaction_is_due() && compact_a_step();) {
+    trim();
+  }
+  // Each pass moves the log to the lowest segments that are free. A record as large as all the rest
+  // may take it three.
+  constexpr int kMostPasses = 4;
+  Position end = 0;
+  for (int passes = 0; trim(), plan().file_is_too_long();) {
+    log_.settle();
+    trim();
+    if (log_.start() >= end) {
+      end = log_.end();
+      ++passes;
+    }
+    if (passes > kMostPasses || !plan().file_is_too_long() || !compact_a_step()) break;
+  }
+}
+
+}  // namespace caper::kv::detail

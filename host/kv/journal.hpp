@@ -1,0 +1,80 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "kv/contents.hpp"
+#include "kv/space_plan.hpp"
+
+namespace caper::kv::detail {
+
+/// Makes a store's changes durable before they reach its contents, and keeps the log compact. A
+/// node's `host_word` is the position of its record.
+///
+/// Of the threads that wait to write, one leads: it commits for all of them, and it alone changes
+/// the log and the index.
+class Journal {
+ public:
+  /// Fills the contents from the device.
+  Journal(Device& device, Contents& contents, std::uint32_t segment_blocks = kSegmentBlocks);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  void write(std::span<Change> changes, std::span<Prepared> prepared);
+
+  [[nodiscard]] const Log& log() const { return log_; }
+  [[nodiscard]] std::uint64_t commits() const { return commits_; }
+
+ private:
+  struct Write {
+    std::span<Change> changes;
+    std::span<Prepared> prepared;
+    std::exception_ptr error{};
+    bool done = false;
+  };
+  using Group = std::span<Write* const>;
+
+  /// The live records among the log's oldest, to be written again at its end.
+  struct Survivors {
+    std::string records;
+    std::vector<std::pair<Node*, std::size_t>> offsets;
+    Position start;
+  };
+
+  /// For work that leaves the device in doubt if it fails.
+  template <typename Work>
+  void guarded(Work work) try {
+    work();
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
+  }
+
+  void replay();
+  void lead(Group group) noexcept;
+  void write_group(Group group);
+  [[nodiscard]] bool changes_nothing(Group group) const;
+  [[nodiscard]] SpacePlan plan() const;
+  [[nodiscard]] Survivors survivors_of(std::uint64_t bytes);
+  bool has_room(std::uint64_t bytes, std::uint64_t spare);
+  void make_room(std::uint64_t bytes, std::uint64_t spare);
+  void commit(const Survivors& survivors, Group group);
+  /// False if there is nothing to compact, or no room to.
+  bool compact_a_step();
+  void keep_compact(std::uint64_t debt);
+
+  Contents& contents_;
+  Log log_;
+  std::atomic<std::uint64_t> commits_ = 0;
+  /// Once set, what is on the device is in doubt, and nothing more is written.
+  std::exception_ptr failure_;
+  /// Compaction has found no room on a full disk, and nothing has been written since.
+  bool is_compact_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable turn_;
+  std::vector<Write*> waiting_;
+  bool has_leader_ = false;
+};
+
+}  // namespace caper::kv::detail
