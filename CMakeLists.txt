@@ -32,6 +32,8 @@ if(NOT CAPER_AFUS_FROM)
   add_subdirectory(tools)
   add_subdirectory(hdl)
   add_subdirectory(examples)
+  add_subdirectory(examples/kv_server)
+  caper_ship_command(caper-kv)
   include(cmake/Package.cmake)
 endif()
 

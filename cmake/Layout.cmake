@@ -38,6 +38,15 @@ function(caper_add_library name)
   install(TARGETS caper_${name} EXPORT caper LIBRARY DESTINATION ${CAPER_LIB_DIR})
 endfunction()
 
+# Puts a program that links those libraries beside `caper`.
+function(caper_ship_command target)
+  file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CAPER_LIB_DIR})
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH $ORIGIN/${bin_to_lib}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+  install(TARGETS ${target})
+endfunction()
+
 # A C++ AFU at <stem>.afu. Unlike caper_add_afu, it gets this build's warnings and sanitizers.
 function(caper_add_module target source stem)
   cmake_path(GET stem PARENT_PATH folder)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "client.hpp"
+#include "keyspace.hpp"
+
+namespace kv_server {
+
+/// The version whose replies these are. Clients choose features by it.
+inline constexpr const char* kRedisVersion = "7.0.0";
+/// For the values in one reply.
+inline constexpr std::size_t kMostReplyBytes = std::size_t{256} << 20;
+
+/// What all connections share.
+struct Service {
+  caper::kv::Options options;
+  caper::kv::Store store{options};
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  unsigned port = 0;
+  std::uint64_t clients = 0;
+  std::uint64_t connections = 0;
+  std::uint64_t commands = 0;
+};
+
+using Request = std::span<const std::string_view>;
+
+struct Call {
+  Request words;
+  /// One for each of its keys, if it reads.
+  std::span<const caper::kv::Lookup> lookups;
+  Keyspace& keyspace;
+  Service& service;
+  Client& client;
+  Replies& reply = client.replies;
+};
+
+struct Command {
+  enum class Needs : std::uint8_t {
+    Nothing,
+    Existence,
+    Values,
+    ValueIfItHasOptions,
+    /// The client's earlier commands to be over: it asks the store itself, or changes the client.
+    ItsTurn,
+  };
+  enum class Keys : std::uint8_t { None, First, All, EveryOther };
+
+  [[nodiscard]] bool takes(std::size_t words) const { return words >= fewest && words <= most; }
+
+  std::string_view name;
+  void (*run)(Call& call);
+  /// Words, with the name.
+  std::size_t fewest;
+  std::size_t most;
+  Needs needs = Needs::Nothing;
+  Keys keys = Keys::None;
+};
+
+/// For a request that is not well formed, one that says why.
+const Command& command_for(Request words);
+
+// Replies that several commands give.
+void refuse_arity(Replies& reply, std::string_view command);
+inline constexpr const char* kSyntaxError = "ERR syntax error";
+inline constexpr const char* kNotAnInteger = "ERR value is not an integer or out of range";
+
+// data_commands.cpp
+void get(Call& call);
+void mget(Call& call);
+void set(Call& call);
+void mset(Call& call);
+void del(Call& call);
+void exists(Call& call);
+void incr(Call& call);
+void flushall(Call& call);
+void dbsize(Call& call);
+void scan(Call& call);
+
+// session_commands.cpp
+void ping(Call& call);
+void hello(Call& call);
+void auth(Call& call);
+void select(Call& call);
+void client(Call& call);
+void config(Call& call);
+void command(Call& call);
+void info(Call& call);
+void quit(Call& call);
+
+}  // namespace kv_server

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <caper/kv.hpp>
+#include <deque>
+#include <unordered_map>
+
+namespace kv_server {
+
+/// The store as the commands of one round see it: what the AFU found before the round, under the
+/// changes that earlier commands have made, which are written together at its end.
+class Keyspace {
+ public:
+  using Lookup = caper::kv::Lookup;
+  using Change = caper::kv::Change;
+
+  /// Changes are cheaper if no command of the round reads.
+  explicit Keyspace(bool will_be_read) : will_be_read_(will_be_read) {}
+
+  [[nodiscard]] bool exists(const Lookup& lookup) const {
+    const Change* change = latest_change(lookup.key());
+    return change != nullptr ? change->kind == Change::Kind::Put : lookup.found();
+  }
+  [[nodiscard]] std::optional<std::string_view> value(const Lookup& lookup) const {
+    const Change* change = latest_change(lookup.key());
+    if (change == nullptr) return lookup.value();
+    return change->kind == Change::Kind::Put ? std::optional(change->value) : std::nullopt;
+  }
+
+  void add(const Change& change) {
+    if (change.kind == Change::Kind::Clear) {
+      latest_ = {};
+      latest_clear_ = changes_.size();
+    } else if (will_be_read_) {
+      latest_[change.key] = changes_.size();
+    }
+    changes_.push_back(change);
+  }
+  /// For a value that is in no request.
+  std::string_view keep(std::string value) { return kept_.emplace_back(std::move(value)); }
+
+  [[nodiscard]] std::span<Change> changes() { return changes_; }
+
+ private:
+  [[nodiscard]] const Change* latest_change(std::string_view key) const {
+    if (changes_.empty()) return nullptr;
+    if (const auto found = latest_.find(key); found != latest_.end())
+      return &changes_[found->second];
+    return latest_clear_ ? &changes_[*latest_clear_] : nullptr;
+  }
+
+  bool will_be_read_;
+  std::vector<Change> changes_;
+  std::unordered_map<std::string_view, std::size_t> latest_;
+  std::optional<std::size_t> latest_clear_;
+  std::deque<std::string> kept_;
+};
+
+}  // namespace kv_server

@@ -1,0 +1,173 @@
+#include "round.hpp"
+
+namespace kv_server {
+namespace {
+
+using Needs = Command::Needs;
+
+constexpr std::size_t kRequestsFromAClient = 512;
+constexpr std::size_t kWordsInARound = 1 << 16;
+constexpr std::size_t kMostLinesForAValue = 32;
+constexpr std::size_t kMostLines = 1 << 15;
+constexpr std::size_t kLargeBytesInARound = std::size_t{16} << 20;
+
+}  // namespace
+
+bool Round::is_full() const { return words_.views.size() >= kWordsInARound; }
+
+void Round::take_from(Client& client) {
+  std::size_t offset = 0;
+  for (std::size_t count = 0; count < kRequestsFromAClient && client.may_be_served(); ++count) {
+    const std::size_t first_word = words_.views.size();
+    Progress fresh;
+    std::size_t bytes = 0;
+    try {
+      bytes = parse_request(client.input.waiting().substr(offset), words_,
+                            offset == 0 ? client.progress : fresh);
+    } catch (const ProtocolError& error) {
+      // It comes up again once the requests before it have their replies.
+      if (offset != 0) return;
+      client.replies.error(std::string("ERR ") + error.what());
+      client.leaving = true;
+    }
+    client.has_backlog = bytes != 0;
+    if (bytes == 0) return;
+
+    const Request words = std::span(words_.views).subspan(first_word);
+    const Command* command = words.empty() ? nullptr : &command_for(words);
+    if (command == nullptr || command->needs == Needs::ItsTurn) {
+      if (offset != 0) return;
+      if (command != nullptr) serve_now(client, *command, words);
+      client.input.take(bytes);
+      continue;
+    }
+    const bool reads_values = command->needs == Needs::Values ||
+                              (command->needs == Needs::ValueIfItHasOptions && words.size() > 3);
+    const bool reads = reads_values || command->needs == Needs::Existence;
+    const std::size_t keys = command->keys == Command::Keys::All ? words.size() - 1 : 1;
+    taken_.push_back(
+        {&client, command, bytes, first_word, words.size(), reads ? keys : 0, reads_values});
+    offset += bytes;
+    if (is_full()) return;
+  }
+}
+
+void Round::serve_now(Client& client, const Command& command, Request words) {
+  Keyspace unused(false);
+  Call call{words, {}, unused, service_, client};
+  ++service_.commands;
+  try {
+    command.run(call);
+  } catch (const caper::Error& error) {
+    client.replies.error(std::string("ERR ") + error.what());
+  }
+}
+
+void Round::serve() {
+  try {
+    serve_together(taken_);
+  } catch (const std::exception&) {
+    // So that a full disk or a damaged value fails only the requests that it concerns.
+    for (Taken& request : taken_) {
+      request.is_put_off = !request.client->may_be_served();
+      try {
+        if (!request.is_put_off) serve_together({&request, 1});
+      } catch (const std::exception& error) {
+        request.client->replies.error(std::string("ERR ") + error.what());
+      }
+    }
+  }
+  for (const Taken& request : taken_) {
+    if (request.is_put_off) {
+      request.client->has_backlog = true;
+    } else {
+      request.client->input.take(request.bytes);
+      ++service_.commands;
+    }
+  }
+  taken_.clear();
+  words_.views.clear();
+  words_.unescaped.clear();
+  large_values_.clear();
+}
+
+void Round::serve_together(std::span<Taken> requests) {
+  look_up(requests);
+  Keyspace keyspace(!lookups_.empty());
+  std::vector<std::pair<Client*, std::size_t>> replies_before;
+  try {
+    for (const Taken* last = nullptr; Taken & request : requests) {
+      Client& client = *request.client;
+      if (last == nullptr || last->client != &client) {
+        replies_before.emplace_back(&client, client.replies.bytes.storage.size());
+      } else if (last->is_put_off || !client.may_be_served()) {
+        request.is_put_off = true;
+      }
+      last = &request;
+      Call call{words_of(request), lookups_of(request), keyspace, service_, client};
+      if (!request.is_put_off) request.command->run(call);
+    }
+    if (!keyspace.changes().empty()) service_.store.write(keyspace.changes());
+  } catch (...) {
+    for (const auto& [client, size] : replies_before) client->replies.bytes.storage.resize(size);
+    throw;
+  }
+}
+
+void Round::look_up(std::span<Taken> requests) {
+  large_values_.clear();
+  lookups_.clear();
+  lines_.resize(kMostLines);
+  std::span<Line> unused = lines_;
+  for (Taken& request : requests) {
+    request.first_lookup = lookups_.size();
+    for (const std::string_view key : words_of(request).subspan(1, request.keys_read)) {
+      const std::size_t lines =
+          request.reads_values ? std::min(lines_for_a_value_, unused.size()) : 0;
+      lookups_.emplace_back(
+          key, std::span(reinterpret_cast<char*>(unused.data()), lines * sizeof(Line)));
+      unused = unused.subspan(lines);
+    }
+  }
+  if (lookups_.empty()) return;
+  service_.store.look_up(lookups_);
+  fetch_large_values(requests);
+}
+
+// Nothing else writes to the store, so each has the size that the first job found.
+void Round::fetch_large_values(std::span<Taken> requests) {
+  const auto lacks_value = [](const Lookup& lookup) { return lookup.found() && !lookup.value(); };
+  std::vector<Lookup> again;
+  std::vector<Lookup*> places;
+  std::size_t largest = 0;
+  std::size_t round_bytes = 0;
+  std::size_t client_bytes = 0;
+  for (const Client* client = nullptr; Taken & request : requests) {
+    if (std::exchange(client, request.client) != request.client) client_bytes = 0;
+    if (!request.reads_values) continue;
+    std::size_t bytes = 0;
+    for (const Lookup& lookup : lookups_of(request)) {
+      largest = std::max(largest, lookup.size());
+      if (lacks_value(lookup)) bytes += lookup.size();
+    }
+    if (bytes == 0 || bytes > kMostReplyBytes) continue;
+    request.is_put_off = client_bytes >= Client::kMostUnsent || round_bytes >= kLargeBytesInARound;
+    if (request.is_put_off) continue;
+    round_bytes += bytes;
+    client_bytes += bytes;
+    char* room = large_values_.emplace_back(std::make_unique_for_overwrite<char[]>(bytes)).get();
+    for (Lookup& lookup : lookups_of(request)) {
+      if (!lacks_value(lookup)) continue;
+      again.emplace_back(lookup.key(),
+                         std::span(std::exchange(room, room + lookup.size()), lookup.size()));
+      places.push_back(&lookup);
+    }
+  }
+  lines_for_a_value_ =
+      std::clamp<std::size_t>((largest + sizeof(Line) - 1) / sizeof(Line), 1, kMostLinesForAValue);
+  if (again.empty()) return;
+  service_.store.look_up(again);
+  for (std::size_t i = 0; i < again.size(); ++i) *places[i] = again[i];
+}
+
+}  // namespace kv_server

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "commands.hpp"
+
+namespace kv_server {
+
+/// Serves the waiting requests of many clients together: one job of the AFU for all that they read,
+/// and one write, so one flush, for all that they change. The outcome is that of serving them one
+/// by one, and no reply is sent before the write has returned.
+class Round {
+ public:
+  explicit Round(Service& service) : service_(service) {}
+
+  [[nodiscard]] bool is_full() const;
+  /// Takes some of its requests. Its input must stay as it is until serve() has returned.
+  void take_from(Client& client);
+  void serve();
+
+ private:
+  using Lookup = caper::kv::Lookup;
+
+  struct Taken {
+    Client* client;
+    const Command* command;
+    std::size_t bytes;
+    std::size_t first_word;
+    std::size_t words;
+    std::size_t keys_read;
+    bool reads_values;
+    std::size_t first_lookup = 0;
+    /// Its client has enough to be sent already, or the round has enough to fetch.
+    bool is_put_off = false;
+  };
+
+  struct alignas(128) Line {
+    char bytes[128];
+  };
+
+  [[nodiscard]] Request words_of(const Taken& request) const {
+    return std::span(words_.views).subspan(request.first_word, request.words);
+  }
+  [[nodiscard]] std::span<Lookup> lookups_of(const Taken& request) {
+    return std::span(lookups_).subspan(request.first_lookup, request.keys_read);
+  }
+  void serve_now(Client& client, const Command& command, Request words);
+  /// If this throws, nothing has changed.
+  void serve_together(std::span<Taken> requests);
+  void look_up(std::span<Taken> requests);
+  void fetch_large_values(std::span<Taken> requests);
+
+  Service& service_;
+  Words words_;
+  std::vector<Taken> taken_;
+  std::vector<Lookup> lookups_;
+  /// The room that each value is given at first, which follows the sizes that were last found.
+  std::size_t lines_for_a_value_ = 1;
+  std::vector<Line> lines_;
+  std::vector<std::unique_ptr<char[]>> large_values_;
+};
+
+}  // namespace kv_server

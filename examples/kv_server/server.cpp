@@ -1,0 +1,197 @@
+// The sockets. One thread collects what has arrived on all of them, serves it as a round, and
+// replies.
+#include "server.hpp"
+
+// Boost 1.74's Asio lacks this.
+#include <utility>
+//
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <unordered_set>
+
+#include "round.hpp"
+
+namespace kv_server {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+// Naming the executor's type saves a virtual call and a reference count in each operation.
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+
+/// For the requests and replies that wait, of all connections. Past it, the largest holder is
+/// closed.
+constexpr std::size_t kMostBufferedBytes = std::size_t{1} << 30;
+
+struct Connection : Client {
+  explicit Connection(Socket its_socket) : socket(std::move(its_socket)) {}
+
+  Socket socket;
+  std::array<char, 32 << 10> arriving;
+  std::size_t buffered = 0;
+  bool is_reading = false;
+  bool is_writing = false;
+  bool is_listed = false;
+  bool has_sent_all = false;
+};
+
+using Link = std::shared_ptr<Connection>;
+
+tcp::acceptor listen_at(asio::io_context& io, const std::string& address, std::uint16_t port) try {
+  return {io, tcp::endpoint(asio::ip::make_address(address == "localhost" ? "127.0.0.1" : address),
+                            port)};
+} catch (const boost::system::system_error& error) {
+  throw std::runtime_error(
+      fmt::format("can't listen on {}, port {}: {}", address, port, error.code().message()));
+}
+
+class Server {
+ public:
+  Server(const std::string& address, std::uint16_t port, const caper::kv::Options& options)
+      : acceptor_(listen_at(io_, address, port)), service_{options} {
+    const tcp::endpoint where = acceptor_.local_endpoint();
+    service_.port = where.port();
+    for (const std::string& note : service_.store.recovery_notes()) {
+      fmt::print(stderr, "caper-kv: {}: {}\n", options.file.string(), note);
+    }
+    if (!where.address().is_loopback()) {
+      fmt::print(stderr, "caper-kv: there is no password, so whoever reaches {} has all data\n",
+                 address);
+    }
+    fmt::print("caper-kv: {} keys, {}; listening on {}, port {}\n", service_.store.count(),
+               options.file.empty() ? "in memory only" : "durable", address, where.port());
+    std::fflush(stdout);
+  }
+
+  void run() {
+    signals_.async_wait([this](error_code, int) { io_.stop(); });
+    accept();
+    while (!io_.stopped()) {
+      if (listed_.empty()) io_.run_one();
+      io_.poll();
+      serve_round();
+    }
+  }
+
+ private:
+  void accept() {
+    acceptor_.async_accept(io_.get_executor(), [this](error_code error, Socket socket) {
+      if (error) {
+        // Most likely out of descriptors, until another connection ends.
+        pause_.expires_after(std::chrono::milliseconds(50));
+        return pause_.async_wait([this](error_code) { accept(); });
+      }
+      const Link link = std::make_shared<Connection>(std::move(socket));
+      link->id = ++service_.connections;
+      connections_.insert(link);
+      service_.clients = connections_.size();
+      if (link->socket.non_blocking(true, error) ||
+          link->socket.set_option(tcp::no_delay(true), error)) {
+        close(link);
+      }
+      follow_up(link);
+      accept();
+    });
+  }
+
+  void serve_round() {
+    // Those that the round has no room for go first in the next.
+    std::vector<Link> served;
+    for (; !listed_.empty() && !round_.is_full(); listed_.pop_front()) {
+      const Link& link = served.emplace_back(std::move(listed_.front()));
+      link->is_listed = false;
+      round_.take_from(*link);
+    }
+    round_.serve();
+    for (const Link& link : served) follow_up(link);
+    while (buffered_ > kMostBufferedBytes) {
+      close(Link(*std::ranges::max_element(connections_, {}, &Connection::buffered)));
+    }
+  }
+
+  void follow_up(const Link& link) {
+    Connection& connection = *link;
+    if (connection.socket.is_open() && !connection.is_writing) send(link);
+    if (!connection.socket.is_open()) return;
+    if (connection.leaving) connection.input.take(connection.input.size());
+    const std::size_t buffered = connection.input.size() + connection.replies.bytes.size();
+    buffered_ += buffered - std::exchange(connection.buffered, buffered);
+
+    if (connection.has_backlog && connection.may_be_served()) return list(link);
+    if (connection.has_sent_all && !connection.is_writing) return close(link);
+    if (connection.leaving && !connection.is_writing) {
+      // Closing with its bytes unread would reset the connection, and lose the last reply.
+      error_code error;
+      if (connection.socket.shutdown(tcp::socket::shutdown_send, error)) return close(link);
+    }
+    // Even while its replies wait: many clients send a whole pipeline before they read.
+    if (connection.input.size() < kMostRequestBytes) receive(link);
+  }
+
+  void send(const Link& link) {
+    ByteQueue& unsent = link->replies.bytes;
+    if (unsent.size() == 0) return;
+    error_code error;
+    unsent.take(link->socket.write_some(asio::buffer(unsent.waiting()), error));
+    if (error && error != asio::error::would_block) return close(link);
+    if (unsent.size() == 0) return;
+    link->is_writing = true;
+    link->socket.async_wait(tcp::socket::wait_write, [this, link](error_code) {
+      link->is_writing = false;
+      list(link);
+    });
+  }
+
+  void receive(const Link& link) {
+    if (link->has_sent_all || std::exchange(link->is_reading, true)) return;
+    link->socket.async_read_some(asio::buffer(link->arriving),
+                                 [this, link](error_code error, std::size_t bytes) {
+                                   link->is_reading = false;
+                                   link->has_sent_all = error == asio::error::eof;
+                                   if (error && !link->has_sent_all) return close(link);
+                                   try {
+                                     link->input.storage.append(link->arriving.data(), bytes);
+                                   } catch (const std::bad_alloc&) {
+                                     return close(link);
+                                   }
+                                   link->has_backlog = true;
+                                   list(link);
+                                 });
+  }
+
+  void list(const Link& link) {
+    if (link->socket.is_open() && !std::exchange(link->is_listed, true)) listed_.push_back(link);
+  }
+
+  void close(const Link& link) {
+    error_code ignored;
+    link->socket.close(ignored);  // NOLINT(bugprone-unused-return-value)
+    link->leaving = true;
+    buffered_ -= std::exchange(link->buffered, 0);
+    connections_.erase(link);
+    service_.clients = connections_.size();
+  }
+
+  asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+  /// Before the store, so that a port that is taken leaves no new file.
+  tcp::acceptor acceptor_;
+  Service service_;
+  asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  asio::steady_timer pause_{io_};
+  Round round_{service_};
+  std::unordered_set<Link> connections_;
+  /// Those that something has happened to.
+  std::deque<Link> listed_;
+  std::size_t buffered_ = 0;
+};
+
+}  // namespace
+
+void serve(const std::string& address, std::uint16_t port, const caper::kv::Options& options) {
+  Server(address, port, options).run();
+}
+
+}  // namespace kv_server

@@ -1,0 +1,171 @@
+// What stock clients send as they connect, and INFO.
+#include <unistd.h>
+
+#include "commands.hpp"
+#include "glob.hpp"
+
+namespace kv_server {
+namespace {
+
+constexpr const char* kWrongUser = "WRONGPASS invalid username-password pair or user is disabled.";
+constexpr const char* kBadName =
+    "ERR Client names cannot contain spaces, newlines or special characters.";
+constexpr std::size_t kLongestName = 1024;
+
+bool is_name(std::string_view name) {
+  return name.size() <= kLongestName &&
+         std::ranges::all_of(name, [](char byte) { return byte >= '!' && byte <= '~'; });
+}
+
+void refuse_subcommand(Call& call, const char* command) {
+  call.reply.error(fmt::format("ERR unknown subcommand '{}'. Try {} HELP.",
+                               call.words[1].substr(0, 128), command));
+}
+
+std::string counts_of(std::string_view card, const caper::Statistics& counts) {
+  return fmt::format(
+      "{0}_modelled_cycles:{1}\r\n{0}_modelled_seconds:{2:.9f}\r\n{0}_commands:{3}\r\n"
+      "{0}_bytes_read:{4}\r\n{0}_bytes_written:{5}\r\n{0}_tlb_misses:{6}\r\n{0}_faults:{7}\r\n",
+      card, counts.cycles, counts.seconds, counts.commands, counts.bytes_read, counts.bytes_written,
+      counts.tlb_misses, counts.faults);
+}
+
+}  // namespace
+
+void ping(Call& call) {
+  call.words.size() > 1 ? call.reply.bulk(call.words[1]) : call.reply.status("PONG");
+}
+
+void hello(Call& call) {
+  Replies& reply = call.reply;
+  const auto version = call.words.size() > 1 ? to_integer(call.words[1]) : reply.protocol;
+  if (!version) return reply.error("ERR Protocol version is not an integer or out of range");
+  if (*version != 2 && *version != 3) return reply.error("NOPROTO unsupported protocol version");
+  for (std::size_t i = 2; i < call.words.size(); i += 2) {
+    const std::size_t more = call.words.size() - i - 1;
+    if (is_word(call.words[i], "auth") && more >= 2) {
+      if (call.words[++i] != "default") return reply.error(kWrongUser);
+    } else if (is_word(call.words[i], "setname") && more >= 1) {
+      if (!is_name(call.words[i + 1])) return reply.error(kBadName);
+      call.client.name = call.words[i + 1];
+    } else {
+      return reply.error(
+          fmt::format("ERR Syntax error in HELLO option '{}'", call.words[i].substr(0, 128)));
+    }
+  }
+  reply.protocol = static_cast<int>(*version);
+  reply.map(7);
+  for (const char* word : {"server", "caper-kv", "version", kRedisVersion, "proto"})
+    reply.bulk(word);
+  reply.integer(reply.protocol);
+  reply.bulk("id");
+  reply.integer(call.client.id);
+  for (const char* word : {"mode", "standalone", "role", "master", "modules"}) reply.bulk(word);
+  reply.array(0);
+}
+
+void auth(Call& call) {
+  if (call.words.size() > 3) return call.reply.error(kSyntaxError);
+  if (call.words.size() == 3)
+    return call.words[1] == "default" ? call.reply.ok() : call.reply.error(kWrongUser);
+  call.reply.error(
+      "ERR AUTH <password> called without any password configured for the default user. Are you "
+      "sure your configuration is correct?");
+}
+
+void select(Call& call) {
+  const std::optional<std::int64_t> database = to_integer(call.words[1]);
+  if (!database) return call.reply.error(kNotAnInteger);
+  *database == 0 ? call.reply.ok() : call.reply.error("ERR DB index is out of range");
+}
+
+void client(Call& call) {
+  const auto is = [&](std::string_view subcommand, std::size_t words) {
+    return is_word(call.words[1], subcommand) && call.words.size() == words;
+  };
+  std::string& name = call.client.name;
+  if (is("setname", 3)) {
+    if (!is_name(call.words[2])) return call.reply.error(kBadName);
+    name = call.words[2];
+    return call.reply.ok();
+  }
+  if (is("getname", 2)) return name.empty() ? call.reply.null() : call.reply.bulk(name);
+  if (is("id", 2)) return call.reply.integer(call.client.id);
+  if (is("setinfo", 4)) return call.reply.ok();
+  refuse_subcommand(call, "CLIENT");
+}
+
+void config(Call& call) {
+  if (!is_word(call.words[1], "get")) return refuse_subcommand(call, "CONFIG");
+  if (call.words.size() < 3) return refuse_arity(call.reply, "config|get");
+  const bool durable = !call.service.options.file.empty();
+  std::vector<std::array<const char*, 2>> settings{{"save", ""},
+                                                   {"appendonly", durable ? "yes" : "no"},
+                                                   {"appendfsync", "always"},
+                                                   {"databases", "1"}};
+  std::erase_if(settings, [&](const auto& setting) {
+    return std::ranges::none_of(call.words.subspan(2), [&](std::string_view pattern) {
+      return pattern.size() <= kLongestPattern && matches(pattern, setting[0]);
+    });
+  });
+  call.reply.map(settings.size());
+  for (const auto& [name, value] : settings) {
+    call.reply.bulk(name);
+    call.reply.bulk(value);
+  }
+}
+
+// redis-cli asks, for its hints. Given an error it uses its own, but it takes any list as the
+// whole.
+void command(Call& call) {
+  call.words.size() == 1 ? call.reply.array(0) : refuse_subcommand(call, "COMMAND");
+}
+
+void info(Call& call) {
+  const Service& service = call.service;
+  const caper::kv::StoreStatistics counts = service.store.statistics();
+  const bool durable = !service.options.file.empty();
+  const auto uptime = std::chrono::steady_clock::now() - service.started;
+  const std::array<std::array<std::string, 3>, 7> sections{{
+      {"server", "Server",
+       fmt::format("redis_version:{}\r\nredis_mode:standalone\r\nserver_name:caper-kv\r\n"
+                   "process_id:{}\r\ntcp_port:{}\r\nuptime_in_seconds:{}\r\n",
+                   kRedisVersion, getpid(), service.port, uptime / std::chrono::seconds(1))},
+      {"clients", "Clients", fmt::format("connected_clients:{}\r\n", service.clients)},
+      {"memory", "Memory",
+       fmt::format("data_bytes:{}\r\ncached_bytes:{}\r\nbuckets:{}\r\n", counts.data_bytes,
+                   counts.cached_bytes, counts.buckets)},
+      {"persistence", "Persistence",
+       fmt::format("loading:0\r\naof_enabled:{:d}\r\nfile_bytes:{}\r\ncommits:{}\r\n"
+                   "values_from_flash:{}\r\n",
+                   durable, counts.file_bytes, counts.commits, counts.values_from_flash)},
+      {"stats", "Stats",
+       fmt::format("total_connections_received:{}\r\ntotal_commands_processed:{}\r\n",
+                   service.connections, service.commands)},
+      {"card", "Card",
+       fmt::format("card_lookups:{}\r\ncard_found:{}\r\ncard_nodes_visited:{}\r\n", counts.lookups,
+                   counts.found, counts.nodes_visited) +
+           counts_of("card", counts.card) + (durable ? counts_of("flash", counts.flash_card) : "")},
+      {"keyspace", "Keyspace",
+       counts.keys == 0 ? "" : fmt::format("db0:keys={},expires=0,avg_ttl=0\r\n", counts.keys)},
+  }};
+  const auto asks_for = [&](std::string_view name) {
+    return std::ranges::any_of(call.words.subspan(1),
+                               [&](std::string_view word) { return is_word(word, name); });
+  };
+  const bool all =
+      call.words.size() == 1 || asks_for("all") || asks_for("default") || asks_for("everything");
+  std::string text;
+  for (const auto& [name, title, fields] : sections) {
+    if (all || asks_for(name))
+      text += fmt::format("{}# {}\r\n{}", text.empty() ? "" : "\r\n", title, fields);
+  }
+  call.reply.prose(text);
+}
+
+void quit(Call& call) {
+  call.reply.ok();
+  call.client.leaving = true;
+}
+
+}  // namespace kv_server
