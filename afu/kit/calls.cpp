@@ -73,13 +73,13 @@ Operation* start(Progress::Kind kind, const psl::Range& range,
 
 }  // namespace
 
-Operation* start_read(const Extent& extent, void* into) {
+[[gnu::flatten]] Operation* start_read(const Extent& extent, void* into) {
   const psl::Range range = range_of(extent, into, false);
   return into != nullptr ? start(Progress::Kind::Read, range)
                          : start(Progress::Kind::Read, range, {nullptr});
 }
 
-Operation* start_write(const Extent& extent, const void* from, bool keep_copy) {
+[[gnu::flatten]] Operation* start_write(const Extent& extent, const void* from, bool keep_copy) {
   const psl::Range range = range_of(extent, from, true);
   return keep_copy ? start(Progress::Kind::Write, range, {from})
                    : start(Progress::Kind::Write, range);
@@ -124,7 +124,7 @@ Operation* start_compute(std::uint64_t cycles) {
   }
   Operation& operation =
       engine.scheduler.make({.booking = {.due = engine.now() + std::max<psl::Cycle>(cycles, 1)}});
-  engine.scheduler.add_timer(operation);
+  engine.scheduler.timers.add(operation);
   return &operation;
 }
 
@@ -158,7 +158,7 @@ void drop(Operation& operation) noexcept {
   engine->scheduler.abandon(operation);
   if (done) return;
   if (operation.kind != Progress::Kind::Compute) return engine->port.cancel(operation);
-  operation.TimerHook::unlink();
+  engine->scheduler.timers.remove(operation);
   engine->scheduler.finish(operation);
 }
 

@@ -44,7 +44,7 @@ bool CommandPort::book(Operation& operation, psl::Cycle now) {
   operation.booking = path_->book(piece, now);
   operation.goes_by_line = operation.booking.due == psl::kNever;
   if (operation.goes_by_line) return false;
-  scheduler_.add_timer(operation);
+  scheduler_.timers.add(operation);
   booked_lines_ += operation.booking.commands;
   return operation.position + piece.bytes == operation.range.bytes;
 }
@@ -52,7 +52,7 @@ bool CommandPort::book(Operation& operation, psl::Cycle now) {
 void CommandPort::complete(Operation& operation) {
   const psl::Range& piece = next_piece(operation);
   const std::size_t moved = path_->complete(piece, operation.booking);
-  if (operation.booking.is_late) return scheduler_.add_timer(operation);
+  if (operation.booking.is_late) return scheduler_.timers.add(operation);
   booked_lines_ -= operation.booking.commands;
   operation.position += moved;
   if (operation.position == operation.range.bytes || operation.dropped) {
@@ -64,8 +64,9 @@ void CommandPort::complete(Operation& operation) {
 }
 
 void CommandPort::abandon_bookings() {
-  while (scheduler_.next_timer() != psl::kNever) {
-    Operation& operation = scheduler_.pop_timer();
+  while (scheduler_.timers.next() != psl::kNever) {
+    Operation& operation = scheduler_.timers.soonest();
+    scheduler_.timers.remove(operation);
     operation.range.buffer = nullptr;
     operation.booking.is_late = false;
     if (operation.kind != Kind::Compute) path_->complete(operation.range, operation.booking);
@@ -73,14 +74,9 @@ void CommandPort::abandon_bookings() {
 }
 
 void CommandPort::cancel(Operation& operation) {
-  if (operation.is_wanted() || operation.TimerHook::is_linked()) return;
+  if (operation.is_wanted() || operation.awaits_cycle()) return;
   operation.QueueHook::unlink();
   finish_if_over(operation);
-}
-
-bool CommandPort::has_command() const {
-  if (state_ != State::Sending) return state_ == State::Draining && on_bus_ == 0;
-  return credits_ > 0 && (!retries_.empty() || can_cut());
 }
 
 void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {

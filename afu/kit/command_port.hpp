@@ -29,7 +29,10 @@ class CommandPort {
   /// Gives every booking back to the PSL, with nothing moved.
   void abandon_bookings();
 
-  [[nodiscard]] bool has_command() const;
+  [[nodiscard]] bool has_command() const {
+    if (state_ != State::Sending) return state_ == State::Draining && on_bus_ == 0;
+    return credits_ > 0 && (!retries_.empty() || can_cut());
+  }
   [[nodiscard]] bool idle() const { return on_bus_ == 0 && !has_command(); }
   /// Puts it on the bus, unless the fast path takes all that there is, or it would need the
   /// reservation and may not have it.
@@ -62,7 +65,7 @@ class CommandPort {
   }
   [[nodiscard]] bool awaits_turn(const Operation& operation) const {
     return context_ && goes_whole(operation) &&
-           (booked_lines_ >= kLinesInATurn || operation.TimerHook::is_linked());
+           (booked_lines_ >= kLinesInATurn || operation.awaits_cycle());
   }
   [[nodiscard]] bool can_cut() const {
     return !queue_.empty() && !free_tags_.empty() && !awaits_turn(queue_.front());

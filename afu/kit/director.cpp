@@ -191,7 +191,7 @@ void Director::work(Member& member) {
          .text = said.error_cause});
   }
   member.has_command = engine.running() && engine.port.has_command();
-  member.due = engine.running() ? engine.scheduler.next_timer() : psl::kNever;
+  member.due = engine.running() ? engine.scheduler.timers.next() : psl::kNever;
 }
 
 void Director::reset() {

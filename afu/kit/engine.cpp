@@ -43,7 +43,8 @@ Engine::Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engin
 
 Engine::~Engine() { reset(); }
 
-psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noexcept {
+[[gnu::flatten]] psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out,
+                                            psl::Cycle limit) noexcept {
   const MakeCurrent scope(*this);
   return leap(*this, in, out, limit);
 }
@@ -82,7 +83,7 @@ void* Engine::shared(const void* key, std::shared_ptr<void> (*make)()) {
 
 psl::Cycle Engine::next_event() const noexcept {
   if (signals_ != 0 || (running_ && port.has_command())) return now_;
-  return running_ ? scheduler.next_timer() : psl::kNever;
+  return running_ ? scheduler.timers.next() : psl::kNever;
 }
 
 void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
@@ -110,13 +111,13 @@ void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
 }
 
 void Engine::run_tasks() {
-  while (scheduler.next_timer() <= now_) {
-    Operation& due = scheduler.pop_timer();
+  while (scheduler.timers.next() <= now_) {
+    Operation& due = scheduler.timers.pop();
     due.kind == Progress::Kind::Compute ? scheduler.finish(due) : port.complete(due);
   }
   while (running_ && scheduler.has_ready()) scheduler.resume_one();
   // With nothing left to happen, whoever might have awaited it is waiting for something else.
-  if (!unseen_.alone() && running_ && port.idle() && scheduler.next_timer() == psl::kNever) {
+  if (!unseen_.alone() && running_ && port.idle() && scheduler.timers.next() == psl::kNever) {
     stop_for(static_cast<Frame&>(unseen_.next()).error, "a task that nothing awaits");
   }
 }

@@ -10,9 +10,10 @@
 namespace caper::afu::detail {
 
 using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
-/// For the queue of those that have commands to send, and for the set of those that await a cycle.
+/// For the queue of those that have commands to send, and for those that await a cycle.
 using QueueHook = boost::intrusive::list_base_hook<AutoUnlink>;
-using TimerHook = boost::intrusive::set_base_hook<AutoUnlink>;
+using NearHook = boost::intrusive::list_base_hook<AutoUnlink, boost::intrusive::tag<class Timers>>;
+using FarHook = boost::intrusive::set_base_hook<AutoUnlink>;
 
 /// What an operation begins afresh with.
 struct Progress {
@@ -51,7 +52,9 @@ struct Progress {
 };
 
 /// What stands behind a Pending.
-struct Operation : Progress, QueueHook, TimerHook {
+struct Operation : Progress, QueueHook, NearHook, FarHook {
+  [[nodiscard]] bool awaits_cycle() const { return NearHook::is_linked() || FarHook::is_linked(); }
+
   /// A typed value. For a swap: the one found, the one expected and the one desired.
   std::vector<std::byte> kept;
 };

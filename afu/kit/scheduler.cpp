@@ -30,12 +30,6 @@ void Scheduler::abandon(Operation& operation) {
   strays_ += operation.kind != Progress::Kind::Prefetch;
 }
 
-Operation& Scheduler::pop_timer() {
-  Operation& operation = *timers_.begin();
-  timers_.erase(timers_.begin());
-  return operation;
-}
-
 void Scheduler::wake(Frame& frame) {
   if (frame.home == nullptr) throw std::logic_error("a Task was begun outside an attached AFU");
   frame.home->ready_.append(frame);
@@ -49,6 +43,7 @@ void Scheduler::resume_one() {
 }
 
 void Scheduler::clear() {
+  while (timers.next() != psl::kNever) timers.remove(timers.soonest());
   operations_.clear();
   free_.clear();
   strays_ = 0;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <boost/intrusive/set.hpp>
 #include <deque>
 
-#include "kit/operation.hpp"
+#include "kit/timers.hpp"
 
 namespace caper::afu::detail {
 
@@ -15,12 +14,7 @@ class Scheduler {
   void finish(Operation& operation);
   void abandon(Operation& operation);
 
-  /// Waits for the cycle of its booking.
-  void add_timer(Operation& operation) { timers_.insert(operation); }
-  [[nodiscard]] psl::Cycle next_timer() const {
-    return timers_.empty() ? psl::kNever : timers_.begin()->booking.due;
-  }
-  Operation& pop_timer();
+  Timers timers;
 
   /// In its own context, which may be another than the caller's.
   static void wake(Frame& frame);
@@ -38,16 +32,8 @@ class Scheduler {
   void clear();
 
  private:
-  struct Due {
-    using type = psl::Cycle;
-    psl::Cycle operator()(const Operation& operation) const { return operation.booking.due; }
-  };
-
   std::deque<Operation> operations_;
   std::vector<Operation*> free_;
-  boost::intrusive::multiset<Operation, boost::intrusive::key_of_value<Due>,
-                             boost::intrusive::constant_time_size<false>>
-      timers_;
   Link ready_;
   psl::Cycle unheard_ = 0;
   psl::Cycle* alarm_ = &unheard_;

@@ -111,6 +111,10 @@ constexpr std::size_t kVectorsInLine = psl::kLineBytes / sizeof(Vector);
   }
 }
 
+[[gnu::noinline]] void copy_line_in(std::uint64_t address, std::byte* into) {
+  load_line(address, into);
+}
+
 [[gnu::always_inline]] inline void store_line(std::uint64_t address, const std::byte* from) {
   auto* line = reinterpret_cast<volatile Vector*>(address);
 #pragma GCC unroll 8
@@ -185,6 +189,7 @@ bool guarded(Copy copy) {
 }  // namespace
 
 bool load(std::uint64_t address, std::byte* into, std::size_t size) {
+  if (size == psl::kLineBytes) return guarded([=] { copy_line_in(address, into); });
   return guarded([=] { copy_in(address, into, size); });
 }
 

@@ -17,6 +17,12 @@ class CreditReturns {
   /// Takes the soonest `count`, and says when the first and the last of them are back.
   Link::Span take(std::size_t count) {
     auto& [loads, stores] = queues_;
+    if (count == 1) {
+      const bool store = loads.size == 0 || (stores.size != 0 && stores[0] <= loads[0]);
+      const Cycle back = queues_[store].cycles[queues_[store].head++];
+      --queues_[store].size;
+      return {back, back};
+    }
     std::size_t from_loads = count - std::min(count, stores.size);
     for (std::size_t most = std::min(count, loads.size); from_loads < most;) {
       const std::size_t middle = (from_loads + most) / 2;
@@ -36,6 +42,7 @@ class CreditReturns {
   void give(bool store, Link::Span span, std::size_t count) {
     constexpr unsigned kFractionBits = 8;
     Queue& queue = queues_[store];
+    if (count == 1) return queue.insert(span.first);
     // An integer division takes longer than all the rest.
     const auto step =
         static_cast<Cycle>(static_cast<double>(span.last - span.first) * (1 << kFractionBits) /

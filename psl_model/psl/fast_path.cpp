@@ -27,7 +27,9 @@ bool is_poll(const Range& range, const RangePath::Booking& booking) {
   if (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range)) return {};
   const Booking booking = timer_.book(*context, range, now);
   booked_until_ = std::max(booked_until_, booking.due);
-  if (is_poll(range, booking)) {
+  if (range.is_in_one_line() && !range.store) {
+    memory.expect(line_of(range.address), Intent::Read);
+  } else if (is_poll(range, booking)) {
     any_line_of(range, [&](Address line) {
       memory.expect(line, Intent::Read);
       return false;
@@ -42,7 +44,7 @@ bool is_poll(const Range& range, const RangePath::Booking& booking) {
   return booking;
 }
 
-std::size_t FastPath::complete(const Range& range, Booking& booking) {
+[[gnu::flatten]] std::size_t FastPath::complete(const Range& range, Booking& booking) {
   // A cancelled range may outlast its context.
   Context* context =
       range.buffer != nullptr || booking.is_late ? pipeline_.context(range.context) : nullptr;

@@ -4,6 +4,12 @@
 #include <bit>
 
 namespace caper::psl {
+namespace {
+
+constexpr std::size_t kFewRuns = 8;
+constexpr std::size_t kHints = 4096;
+
+}  // namespace
 
 Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
   // Below the first touch this wraps, which keeps the pages there whole and distinct.
@@ -17,12 +23,18 @@ Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
           .frame = first + distance};
 }
 
-std::optional<Placement> PageMap::find(Address address) const {
+std::optional<Placement> PageMap::find(Address address) {
   const std::uint64_t host_page = address >> kHostPageShift;
-  const auto above = runs_.upper_bound(host_page);
-  if (above == runs_.begin()) return std::nullopt;
-  const Run& run = std::prev(above)->second;
-  return host_page < run.end ? std::optional(place(run, host_page)) : std::nullopt;
+  const auto holds_it = [host_page](const Runs::value_type* run) {
+    return run != nullptr && host_page - run->first < run->second.end - run->first;
+  };
+  const Runs::value_type* unkept = nullptr;
+  const Runs::value_type*& run = hints_.empty() ? unkept : hints_[host_page % kHints];
+  if (!holds_it(run)) {
+    const auto above = runs_.upper_bound(host_page);
+    if (above == runs_.begin() || !holds_it(run = &*std::prev(above))) return std::nullopt;
+  }
+  return place(run->second, host_page);
 }
 
 Placement PageMap::add(Address address) {
@@ -43,6 +55,7 @@ Placement PageMap::add(Address address) {
   }
   const Run run{.end = host_page + span_, .first_touched = host_page, .ordinal = runs_.size()};
   runs_.emplace(host_page, run);
+  if (runs_.size() == kFewRuns) hints_.resize(kHints);
   return place(run, host_page);
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "psl/address_space.hpp"
 
@@ -22,8 +23,11 @@ class PageMap {
  public:
   explicit PageMap(unsigned page_kib, unsigned context = 0)
       : span_((std::uint64_t{page_kib} << 10) >> kHostPageShift), context_(context) {}
+  PageMap(const PageMap&) = delete;
+  PageMap& operator=(const PageMap&) = delete;
+  ~PageMap() = default;
 
-  [[nodiscard]] std::optional<Placement> find(Address address) const;
+  [[nodiscard]] std::optional<Placement> find(Address address);
   /// For an address that find() doesn't know.
   Placement add(Address address);
 
@@ -39,7 +43,10 @@ class PageMap {
 
   std::uint64_t span_;  ///< Host pages in a modelled one; a power of two.
   std::uint64_t context_;
-  std::map<std::uint64_t, Run> runs_;
+  using Runs = std::map<std::uint64_t, Run>;
+  Runs runs_;
+  /// Once there are many: the run that a host page was last found in, which saves wall-clock time.
+  std::vector<const Runs::value_type*> hints_;
 };
 
 }  // namespace caper::psl

@@ -22,6 +22,10 @@ struct Range {
   bool store = false;
   std::uint16_t context = 0;
 
+  [[nodiscard]] bool is_in_one_line() const {
+    return bytes == row_bytes && offset_in_line(address) + bytes <= kLineBytes;
+  }
+
   /// The part of one row that lies in one line.
   struct Part {
     Address address;
@@ -67,9 +71,13 @@ struct Range {
 
   /// Copies those parts into the buffer.
   std::size_t fill_from(const Line& line, std::size_t position) const {
-    return visit_line(position, [&](std::size_t at, Part part) {
-      std::memcpy(buffer + at, &line[offset_in_line(part.address)], part.bytes);
-    });
+    const auto copy = [&](std::size_t at, Part part) {
+      // GCC makes `rep movs` of a memcpy that it knows to be short, which is slow to start.
+      std::memmove(buffer + at, &line[offset_in_line(part.address)], part.bytes);
+    };
+    if (!is_in_one_line()) return visit_line(position, copy);
+    copy(0, {address, bytes});
+    return bytes;
   }
 };
 

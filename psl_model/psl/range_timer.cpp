@@ -28,6 +28,11 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
   store_ = range.store;
   booking_ = {.due = now};
   next_issue_ = std::max(next_issue_, now + 1);
+  // The commonest of all, for which the compiler folds most of a run's arithmetic away.
+  if (!store_ && range.is_in_one_line()) {
+    book_run(line_of(range.address), 1);
+    return booking_;
+  }
   Address row = range.address;
   Address last_read = kNoLine;
   for (std::size_t at = 0; at < range.bytes; at += range.row_bytes) {

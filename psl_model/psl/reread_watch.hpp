@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
-#include "psl/sets.hpp"
 #include "psl/shared_parts.hpp"
 
 namespace caper::psl {
@@ -25,24 +26,28 @@ class RereadWatch {
 
   /// The transaction's data is about to go to memory.
   void note_write(const Transaction& transaction) {
-    auto* last = sightings_.find(set_of(transaction), transaction.key);
+    Set& set = sets_[set_of(transaction) % sets_.size()];
+    Sighting* last = std::ranges::find(set, transaction.key, &Sighting::address);
     Line line;
-    if (last == nullptr || last->payload.era != era() ||
+    if (last == set.end() || last->era != era() ||
         !transaction.memory->read(transaction.line(), line)) {
       return;
     }
-    if (digest(line) != last->payload.digest) shared_.bursts.note_race();
+    if (digest(line) != last->digest) shared_.bursts.note_race();
     overlay(transaction, line);
-    last->payload.digest = digest(line);
+    last->digest = digest(line);
   }
 
   /// The line has just been read. Any `set` will do that is always the same for it.
   void sight(std::uint64_t set, Address address, const Line& line) {
-    const Sighting sighting{era(), digest(line)};
-    auto* way = sightings_.find(set, address);
-    if (way == nullptr) return sightings_.replace(set, address, sighting);
-    const Sighting last = std::exchange(way->payload, sighting);
-    if (last.era == sighting.era && last.digest != sighting.digest) shared_.bursts.note_race();
+    const Sighting now{address, era(), digest(line)};
+    Sighting last = now;
+    for (Sighting& way : sets_[set % sets_.size()]) {
+      std::swap(way, last);
+      if (last.address != address) continue;
+      if (last.era == now.era && last.digest != now.digest) shared_.bursts.note_race();
+      return;
+    }
   }
 
   /// The AFU may have changed any line.
@@ -50,9 +55,12 @@ class RereadWatch {
 
  private:
   struct Sighting {
+    Address address = kNoLine;
     std::uint64_t era = 0;
     std::uint64_t digest = 0;
   };
+  /// The latest first.
+  using Set = std::array<Sighting, 4>;
 
   [[nodiscard]] std::uint64_t era() const { return shared_.bursts.number() + forgettings_; }
 
@@ -70,6 +78,7 @@ class RereadWatch {
 
   static std::uint64_t digest(const Line& line) {
     std::uint64_t sum = 0;
+#pragma GCC unroll 16
     for (std::size_t at = 0; at < kLineBytes; at += sizeof sum) {
       std::uint64_t word = 0;
       std::memcpy(&word, &line[at], sizeof word);
@@ -79,7 +88,7 @@ class RereadWatch {
   }
 
   SharedParts& shared_;
-  Sets<Sighting> sightings_{64, 4};
+  std::array<Set, 16> sets_{};
   std::uint64_t forgettings_ = 0;
 };
 
