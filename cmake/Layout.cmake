@@ -25,20 +25,24 @@ function(caper_use_public_headers target)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endfunction()
 
-# caper::<name>, a library on the host API, which finds its neighbours wherever the tree is moved.
+# caper::<name>, a library on the host API. It is static so that the program itself needs libcaper:
+# one that only another library needed would come after libc, too late to guard the AFU's accesses.
 function(caper_add_library name)
-  add_library(caper_${name} SHARED ${ARGN})
+  add_library(caper_${name} STATIC ${ARGN})
   add_library(caper::${name} ALIAS caper_${name})
+  target_include_directories(caper_${name} PRIVATE ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/afu)
+  target_link_libraries(caper_${name} PUBLIC caper::caper PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
   set_target_properties(caper_${name} PROPERTIES
     OUTPUT_NAME caper-${name}
     EXPORT_NAME ${name}
-    SOVERSION 1
-    INSTALL_RPATH $ORIGIN
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
-  install(TARGETS caper_${name} EXPORT caper LIBRARY DESTINATION ${CAPER_LIB_DIR})
+    UNITY_BUILD_BATCH_SIZE 0
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
+  install(TARGETS caper_${name} EXPORT caper ARCHIVE DESTINATION ${CAPER_LIB_DIR})
+  caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper include/caper/${name}.hpp)
+  add_dependencies(caper_${name} ${name}-cpp)
 endfunction()
 
-# Puts a program that links those libraries beside `caper`.
+# Puts a program that links libcaper beside `caper`.
 function(caper_ship_command target)
   file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CAPER_LIB_DIR})
   set_target_properties(${target} PROPERTIES

@@ -1,5 +1,1 @@
 caper_add_library(flash flash.cpp)
-target_include_directories(caper_flash PRIVATE .. ../../afu)
-target_link_libraries(caper_flash PUBLIC caper::caper PRIVATE fmt::fmt)
-add_dependencies(caper_flash flash-cpp)
-caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper include/caper/flash.hpp)
