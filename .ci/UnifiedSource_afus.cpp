@@ -1,4 +1,10 @@
 // The small C++ AFUs as one unit for clang-tidy, whose time goes on the headers that they share.
+#define caper_afu_module flash_module
+#include "../afu/flash/flash_afu.cpp"
+#undef caper_afu_module
+#define caper_afu_module kv_module
+#include "../afu/kv/kv_afu.cpp"
+#undef caper_afu_module
 #define caper_afu_module memcopy_module
 #include "../afu/memcopy/memcopy_afu.cpp"
 #undef caper_afu_module

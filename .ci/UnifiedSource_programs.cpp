@@ -12,6 +12,9 @@
 #define main neighbours_main
 #include "../examples/neighbours.cpp"
 #undef main
+#define main phone_book_main
+#include "../examples/phone_book.cpp"
+#undef main
 #define main tree_search_main
 #define Node TreeNode
 #include "../examples/tree_search.cpp"

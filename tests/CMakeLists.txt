@@ -51,6 +51,10 @@ foreach(suite api_tests served_tests)
     QUIRKS_AFU="$<TARGET_FILE:quirks>" DIRECTED_QUIRKS_AFU="$<TARGET_FILE:directed_quirks>")
 endforeach()
 
+add_suite(kv caper::kv fmt::fmt Boost::headers)
+target_include_directories(kv_tests PRIVATE ../host)
+target_compile_definitions(kv_tests PRIVATE KV_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/kv/fixtures")
+
 add_library(plugin MODULE api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)
 add_executable(plugin_host api/plugin_host.c)
@@ -90,6 +94,14 @@ target_compile_definitions(tools_tests PRIVATE
   LIBCXL="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1"
   EXAMPLES="${PROJECT_BINARY_DIR}/examples"
   SOURCE_TREE="${PROJECT_SOURCE_DIR}")
+
+file(GLOB server_tests CONFIGURE_DEPENDS kv_server/*_test.py)
+foreach(file IN LISTS server_tests)
+  cmake_path(GET file STEM name)
+  add_test(NAME KvServer.${name} COMMAND ${PYTHON} -B ${file})
+  set_tests_properties(KvServer.${name} PROPERTIES
+    ENVIRONMENT CAPER_KV=$<TARGET_FILE:caper-kv> TIMEOUT 300)
+endforeach()
 
 add_test(NAME Install.WorksFromAMovedTree
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

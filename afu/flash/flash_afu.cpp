@@ -40,7 +40,7 @@ class FlashController : public JobAfu<flash::Job> {
   };
 
  public:
-  static constexpr caper::Descriptor kDescriptor{.device = 0x0006, .class_code = 0x018000};
+  static constexpr caper::Descriptor kDescriptor{.device = flash::kDevice, .class_code = 0x018000};
 
   FlashController() : JobAfu(flash::kMostRequests) { buffers_.reserve(flash::kMostRequests); }
 

@@ -5,6 +5,7 @@
 
 namespace caper::flash {
 
+inline constexpr std::uint16_t kDevice = 0x0006;
 inline constexpr std::size_t kBlockBytes = 4096;
 inline constexpr unsigned kMostRequests = 256;
 

@@ -38,7 +38,10 @@ struct __attribute__((aligned(32))) caper_kv_lookup {
   uint32_t outcome;
 };
 
-enum { CAPER_KV_MOST_BUCKET_BITS = 40 };
+enum {
+  CAPER_KV_DEVICE = 0x0005, /* The device ID that caper::kv looks for. */
+  CAPER_KV_MOST_BUCKET_BITS = 40
+};
 
 /* Looks keys up in a chained hash table, 32 at a time. A key's hash is its SipHash-1-3 under
  * `seed`, and the top `bucket_bits` of that choose its bucket. After a fault, any of the lookups

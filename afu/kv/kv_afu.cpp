@@ -65,7 +65,7 @@ class Kv : public JobAfu<caper_kv_job> {
   };
 
  public:
-  static constexpr caper::Descriptor kDescriptor{.device = 0x0005};
+  static constexpr caper::Descriptor kDescriptor{.device = CAPER_KV_DEVICE};
   static constexpr unsigned kTags = 64;
 
   Task<> run(Local<Job>& job) override {

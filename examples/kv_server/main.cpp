@@ -44,6 +44,7 @@ std::size_t number_of(const cxxopts::ParseResult& given, const std::string& flag
 caper::kv::Options options_of(const cxxopts::ParseResult& given) {
   caper::kv::Options options{.afu = given["afu"].as<std::string>(),
                              .card = {.profile = given["profile"].as<std::string>()},
+                             .completion = caper::Completion::Interrupt,
                              .cache_bytes = number_of(given, "cache-mib", 1 << 24) << 20};
   const auto speed = given["speed"].as<std::string>();
   if (speed != "timed" && speed != "fast")

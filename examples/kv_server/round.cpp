@@ -16,6 +16,7 @@ constexpr std::size_t kLargeBytesInARound = std::size_t{16} << 20;
 bool Round::is_full() const { return words_.views.size() >= kWordsInARound; }
 
 void Round::take_from(Client& client) {
+  client.has_backlog = true;
   std::size_t offset = 0;
   for (std::size_t count = 0; count < kRequestsFromAClient && client.may_be_served(); ++count) {
     const std::size_t first_word = words_.views.size();
@@ -63,7 +64,14 @@ void Round::serve_now(Client& client, const Command& command, Request words) {
   }
 }
 
-void Round::serve() {
+bool Round::begin() try {
+  start_lookups(taken_);
+  return pending_.has_value();
+} catch (const std::exception&) {
+  return false;  // It comes up again, with a request to reply to.
+}
+
+void Round::finish() {
   try {
     serve_together(taken_);
   } catch (const std::exception&) {
@@ -92,7 +100,11 @@ void Round::serve() {
 }
 
 void Round::serve_together(std::span<Taken> requests) {
-  look_up(requests);
+  if (!pending_) start_lookups(requests);
+  if (std::optional<caper::kv::PendingLookups> lookups = std::exchange(pending_, std::nullopt)) {
+    lookups->wait();
+    fetch_large_values(requests);
+  }
   Keyspace keyspace(!lookups_.empty());
   std::vector<std::pair<Client*, std::size_t>> replies_before;
   try {
@@ -114,7 +126,7 @@ void Round::serve_together(std::span<Taken> requests) {
   }
 }
 
-void Round::look_up(std::span<Taken> requests) {
+void Round::start_lookups(std::span<Taken> requests) {
   large_values_.clear();
   lookups_.clear();
   lines_.resize(kMostLines);
@@ -129,9 +141,7 @@ void Round::look_up(std::span<Taken> requests) {
       unused = unused.subspan(lines);
     }
   }
-  if (lookups_.empty()) return;
-  service_.store.look_up(lookups_);
-  fetch_large_values(requests);
+  if (!lookups_.empty()) pending_ = service_.store.look_up_async(lookups_);
 }
 
 // Nothing else writes to the store, so each has the size that the first job found.

@@ -12,9 +12,11 @@ class Round {
   explicit Round(Service& service) : service_(service) {}
 
   [[nodiscard]] bool is_full() const;
-  /// Takes some of its requests. Its input must stay as it is until serve() has returned.
+  /// Takes some of its requests. Its input must stay as it is until finish() has returned.
   void take_from(Client& client);
-  void serve();
+  /// Sets the AFU to work. False if it has none, so that finish() has nothing to wait for.
+  bool begin();
+  void finish();
 
  private:
   using Lookup = caper::kv::Lookup;
@@ -43,9 +45,9 @@ class Round {
     return std::span(lookups_).subspan(request.first_lookup, request.keys_read);
   }
   void serve_now(Client& client, const Command& command, Request words);
-  /// If this throws, nothing has changed.
+  /// Starts their lookups, unless that is done. If this throws, nothing has changed.
   void serve_together(std::span<Taken> requests);
-  void look_up(std::span<Taken> requests);
+  void start_lookups(std::span<Taken> requests);
   void fetch_large_values(std::span<Taken> requests);
 
   Service& service_;
@@ -56,6 +58,7 @@ class Round {
   std::size_t lines_for_a_value_ = 1;
   std::vector<Line> lines_;
   std::vector<std::unique_ptr<char[]>> large_values_;
+  std::optional<caper::kv::PendingLookups> pending_;
 };
 
 }  // namespace kv_server

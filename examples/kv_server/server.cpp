@@ -31,10 +31,13 @@ struct Connection : Client {
 
   Socket socket;
   std::array<char, 32 << 10> arriving;
+  /// Those that have yet to go to `input`, which a round may be looking at.
+  std::size_t arrived = 0;
   std::size_t buffered = 0;
   bool is_reading = false;
   bool is_writing = false;
   bool is_listed = false;
+  bool is_in_round = false;
   bool has_sent_all = false;
 };
 
@@ -70,9 +73,17 @@ class Server {
     signals_.async_wait([this](error_code, int) { io_.stop(); });
     accept();
     while (!io_.stopped()) {
-      if (listed_.empty()) io_.run_one();
+      if (listed_.empty() && in_round_.empty()) io_.run_one();
       io_.poll();
-      serve_round();
+      // One round's replies go out, and more requests come in, while the AFU works on the next.
+      std::vector<Link> served = finish_round();
+      if (!begin_round()) std::ranges::move(finish_round(), std::back_inserter(served));
+      for (const Link& link : served) {
+        if (!link->is_in_round) follow_up(link);
+      }
+      while (buffered_ > kMostBufferedBytes) {
+        close(Link(*std::ranges::max_element(connections_, {}, &Connection::buffered)));
+      }
     }
   }
 
@@ -97,19 +108,26 @@ class Server {
     });
   }
 
-  void serve_round() {
+  bool begin_round() {
     // Those that the round has no room for go first in the next.
-    std::vector<Link> served;
     for (; !listed_.empty() && !round_.is_full(); listed_.pop_front()) {
-      const Link& link = served.emplace_back(std::move(listed_.front()));
+      const Link& link = in_round_.emplace_back(std::move(listed_.front()));
       link->is_listed = false;
-      round_.take_from(*link);
+      link->is_in_round = true;
+      try {
+        link->input.storage.append(link->arriving.data(), std::exchange(link->arrived, 0));
+        round_.take_from(*link);
+      } catch (const std::bad_alloc&) {
+        close(link);
+      }
     }
-    round_.serve();
-    for (const Link& link : served) follow_up(link);
-    while (buffered_ > kMostBufferedBytes) {
-      close(Link(*std::ranges::max_element(connections_, {}, &Connection::buffered)));
-    }
+    return round_.begin();
+  }
+
+  std::vector<Link> finish_round() {
+    round_.finish();
+    for (const Link& link : in_round_) link->is_in_round = false;
+    return std::exchange(in_round_, {});
   }
 
   void follow_up(const Link& link) {
@@ -120,6 +138,7 @@ class Server {
     const std::size_t buffered = connection.input.size() + connection.replies.bytes.size();
     buffered_ += buffered - std::exchange(connection.buffered, buffered);
 
+    if (connection.is_listed) return;
     if (connection.has_backlog && connection.may_be_served()) return list(link);
     if (connection.has_sent_all && !connection.is_writing) return close(link);
     if (connection.leaving && !connection.is_writing) {
@@ -152,12 +171,7 @@ class Server {
                                    link->is_reading = false;
                                    link->has_sent_all = error == asio::error::eof;
                                    if (error && !link->has_sent_all) return close(link);
-                                   try {
-                                     link->input.storage.append(link->arriving.data(), bytes);
-                                   } catch (const std::bad_alloc&) {
-                                     return close(link);
-                                   }
-                                   link->has_backlog = true;
+                                   link->arrived = bytes;
                                    list(link);
                                  });
   }
@@ -181,11 +195,13 @@ class Server {
   Service service_;
   asio::signal_set signals_{io_, SIGINT, SIGTERM};
   asio::steady_timer pause_{io_};
-  Round round_{service_};
   std::unordered_set<Link> connections_;
   /// Those that something has happened to.
   std::deque<Link> listed_;
   std::size_t buffered_ = 0;
+  std::vector<Link> in_round_;
+  /// Last, as the AFU may be reading their input.
+  Round round_{service_};
 };
 
 }  // namespace

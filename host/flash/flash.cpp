@@ -40,6 +40,14 @@ const FlashOptions& checked(const FlashOptions& options) {
   return options;
 }
 
+Card open_card(const CardOptions& options) {
+  Card card("flash", options);
+  // Only `caper run --afu` can have put another in its place.
+  if (card.descriptor().device != flash::kDevice)
+    throw OpenError(card.name(), "it is not the flash AFU");
+  return card;
+}
+
 /// A new file's name has to be as durable as its contents will be.
 void flush_folder_of(const std::filesystem::path& path) {
   std::error_code ignored;
@@ -72,7 +80,7 @@ UniqueFd open_alone(const std::filesystem::path& path) {
 class Drive {
  public:
   Drive(const std::filesystem::path& path, const FlashOptions& options)
-      : name_(path), card_("flash", options.card), file_(open_alone(path)) {
+      : name_(path), card_(open_card(options.card)), file_(open_alone(path)) {
     const auto cycles = [this](std::chrono::nanoseconds time) {
       return static_cast<std::uint64_t>(
           std::llround(static_cast<double>(time.count()) * card_.clock_mhz() / 1e3));

@@ -1,15 +1,31 @@
 #include "kv/core.hpp"
 
+#include <fmt/core.h>
+
 #include "kv/fetch.hpp"
 
 namespace caper::kv::detail {
+namespace {
+
+/// Another AFU would take the job for one of its own, and do anything with the table's memory.
+Context attach_to_afu(const Options& options) {
+  const Card card(options.afu, options.card);
+  if (card.descriptor().device != CAPER_KV_DEVICE) {
+    throw OpenError(card.name(),
+                    fmt::format("it is not a key-value AFU, whose device ID is {}, but has {}",
+                                int{CAPER_KV_DEVICE}, card.descriptor().device));
+  }
+  return card.attach();
+}
+
+}  // namespace
 
 Core::Core(const Options& options)
     : contents_(options.hash_seed ? HashSeed{*options.hash_seed, 0}
                                   : HashSeed{random_word(), random_word()},
                 options.file.empty() ? std::nullopt : std::optional(options.cache_bytes)),
-      afu_(Card(options.afu, options.card).attach()),
-      queue_(afu_) {
+      afu_(attach_to_afu(options)),
+      queue_(afu_, {.completion = options.completion}) {
   if (options.file.empty()) return;
   FlashOptions flash{options.flash, options.card};
   flash.card.server.clear();

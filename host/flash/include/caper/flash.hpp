@@ -38,7 +38,7 @@ struct DiskFullError : IoError {
 /// The drive's own modelled times, each from 0 to a second. The link's come on top.
 struct FlashTiming {
   std::chrono::nanoseconds read_latency{22'000};
-  std::chrono::nanoseconds write_latency{15'500};
+  std::chrono::nanoseconds write_latency{14'400};
   std::chrono::nanoseconds flush_latency{20'000};
   /// From one block to the next, whichever requests they belong to.
   std::chrono::nanoseconds read_interval{3'096};

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <caper/flash.hpp>
+#include <caper/queue.hpp>
 #include <string_view>
 
 namespace caper::kv::detail {
@@ -31,6 +32,8 @@ struct CorruptionError : Error {
 struct Options {
   std::string afu = "kv";  ///< Or "kv-rtl", or a module of your own.
   CardOptions card{};      ///< For the flash card too, but for `server`.
+  /// Polling answers sooner, and an interrupt leaves the core to other threads meanwhile.
+  Completion completion = Completion::Poll;
   /// Made if it is missing or empty. With none, the store is in memory alone.
   std::filesystem::path file{};
   /// With a file: how much of the values to keep in memory.

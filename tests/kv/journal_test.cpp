@@ -1,0 +1,155 @@
+// The log on a simulated drive: power cuts, a full disk, and compaction.
+#include "fragile_device.hpp"
+#include "soak.hpp"
+
+namespace caper::test {
+namespace {
+
+using kv::Change;
+
+struct PowerCuts {
+  /// Opens the image, writes and closes, with the power cut before every step of that. What some of
+  /// the cuts leave goes through the same again.
+  void live(std::string image, Model before, Model after, unsigned writes, unsigned depth) {
+    FragileDevice device(std::move(image));
+    device.before_each_step = [&] {
+      const bool again = depth < 2 && random() % 40 == 0;
+      const std::string left = device.after_power_cut(random);
+      ++cuts;
+      if (again) return live(left, before, after, 3, depth + 1);
+      FragileDevice rebooted(left);
+      BareStore store(rebooted);
+      const Model found = store.all();
+      EXPECT_TRUE(found == before || found == after) << "at cut " << cuts;
+      unacknowledged_kept += found != before;
+      noted += !store.log().notes().empty();
+    };
+    BareStore store(device);
+    const Model found = store.all();
+    ASSERT_TRUE(found == before || found == after);
+    // Once it has been seen, a write that was in doubt has to stay as it is.
+    before = after = found;
+    for (unsigned i = 0; i < writes && !testing::Test::HasFailure(); ++i) {
+      RandomWrite write(random, 20, 14);
+      apply_to(after, write.changes);
+      store.write(write.changes);
+      before = after;
+    }
+    EXPECT_TRUE(depth != 0 || store.log().start() > 2 * device.bytes())
+        << "too little was compacted";
+  }
+
+  Random random;
+  unsigned cuts = 0;
+  unsigned unacknowledged_kept = 0;
+  unsigned noted = 0;
+};
+
+TEST(Journal, KeepsEveryAcknowledgedWriteThroughAPowerCutAtAnyStep) {
+  for (std::uint64_t seed = 0; seed < soak_or(100, 1); ++seed) {
+    PowerCuts run{Random(seed)};
+    run.live({}, {}, {}, 400, 0);
+    EXPECT_GT(run.cuts, 1000U);
+    EXPECT_GT(run.unacknowledged_kept, 0U);
+    EXPECT_GT(run.noted, 0U);
+  }
+}
+
+TEST(Journal, SurvivesAPowerCutWhileItsFileIsMade) {
+  Random random(1);
+  FragileDevice device;
+  device.before_each_step = [&] {
+    for (int i = 0; i < 50; ++i) {
+      FragileDevice rebooted(device.after_power_cut(random));
+      BareStore store(rebooted);
+      store.write(Change::put("key", "value"));
+      EXPECT_EQ(store.all(), (Model{{"key", "value"}}));
+    }
+  };
+  const BareStore store(device);
+}
+
+std::size_t live_bytes_of(const Model& model) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : model) bytes += 8 + key.size() + value.size();
+  return bytes;
+}
+
+TEST(Journal, KeepsItsFileWithinTwiceTheLiveData) {
+  constexpr std::size_t kSlack = 32 * BareStore::kSegmentBlocks * FragileDevice::kBlock;
+  FragileDevice device;
+  BareStore store(device);
+  Random random(4);
+  Model model;
+  std::size_t asked = 0;
+  const auto write = [&](Change change) {
+    store.write(change);
+    apply_to(model, {&change, 1});
+    asked += 1 + change.value.size() / FragileDevice::kBlock;
+    ASSERT_LE(device.bytes(), 2 * live_bytes_of(model) + kSlack);
+  };
+  // Cold data at the log's start, hot data behind it, one huge record, and then less and less.
+  for (int i = 0; i < 150; ++i) write(Change::put(std::to_string(i), random_bytes(random, 8000)));
+  for (int i = 0; i < 600; ++i)
+    write(Change::put(std::to_string(random() % 10), random_bytes(random, 8000)));
+  EXPECT_LT(device.blocks_written, 4 * asked);
+  for (int i = 0; i < 3; ++i) write(Change::put("huge", random_bytes(random, 1'500'000)));
+  EXPECT_EQ(store.all(), model);
+  write(Change::erase("huge"));
+  for (int i = 149; i >= 20; --i) write(Change::erase(std::to_string(i)));
+  EXPECT_EQ(store.all(), model);
+  write(Change::clear());
+}
+
+TEST(Journal, LosesNothingOnAFullDiskAndCanBeEmptied) {
+  FragileDevice device;
+  device.capacity = 1 << 20;
+  Random random(5);
+  Model model;
+  const auto fill = [&](BareStore& store) {
+    try {
+      for (;;) {
+        const std::pair<const std::string, std::string> entry{random_bytes(random, 8),
+                                                              random_bytes(random, 3000)};
+        store.write(Change::put(entry.first, entry.second));
+        model.insert(entry);
+      }
+    } catch (const DiskFullError&) {
+      EXPECT_GT(live_bytes_of(model), device.capacity * 3 / 4);
+    }
+  };
+  for (int time = 0; time < 2; ++time) {
+    BareStore store(device);
+    EXPECT_EQ(store.all(), model);
+    fill(store);
+    EXPECT_EQ(store.all(), model);
+    for (; model.size() > 10; model.erase(model.begin()))
+      store.write(Change::erase(model.begin()->first));
+    fill(store);
+  }
+}
+
+TEST(Journal, OnlyReadsAfterTheDriveHasFailed) {
+  FragileDevice device;
+  BareStore store(device);
+  store.write(Change::put("key", "old"));
+  device.before_each_step = [] { throw IoError("fragile", "broken", EIO); };
+  EXPECT_THROW(store.write(Change::put("key", "new")), IoError);
+  device.before_each_step = [] {};
+  EXPECT_THROW(store.write(Change::put("key", "newer")), IoError);
+  EXPECT_EQ(store.get("key"), "old");
+}
+
+TEST(Journal, FindsAValueThatIsMovedWhileItIsRead) {
+  FragileDevice device;
+  BareStore store(device);
+  store.write(Change::put("key", "value"));
+  device.before_a_read = [&] {
+    for (int i = 0; i < 100; ++i) store.write(Change::put("other", std::string(4000, 'x')));
+  };
+  EXPECT_EQ(store.get("key"), "value");
+  EXPECT_GT(store.log().start(), device.bytes());
+}
+
+}  // namespace
+}  // namespace caper::test

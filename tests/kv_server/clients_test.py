@@ -1,0 +1,124 @@
+"""Stock clients, and clients that misbehave."""
+
+import random
+import resource
+import subprocess
+import unittest
+
+import redis
+from servers import CAPER_KV, ServerTest, encode
+
+MIB = 1 << 20
+
+
+class Clients(ServerTest):
+    def run_tool(self, tool, *arguments, typed=None):
+        command = [tool, "-h", "127.0.0.1", "-p", str(self.port), *arguments]
+        result = subprocess.run(command, input=typed, capture_output=True, timeout=200, check=True)
+        self.assertEqual(result.stderr, b"")
+        return result.stdout
+
+    def peak_memory(self):
+        with open(f"/proc/{self.server.pid}/status") as status:
+            return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM"))
+
+    def test_redis_cli(self):
+        self.start("--afu", "kv-rtl")
+        self.assertEqual(self.run_tool("redis-cli", typed=b"set a 1\nincr a\n"), b"OK\n2\n")
+        self.assertEqual(self.run_tool("redis-cli", "-3", "mget", "a", "b"), b"2\n\n")
+        self.assertEqual(self.run_tool("redis-cli", "--scan"), b"a\n")
+        bulk = b"".join(encode("SET", i, i) for i in range(5000))
+        self.assertIn(b"errors: 0, replies: 5000", self.run_tool("redis-cli", "--pipe", typed=bulk))
+
+    def test_redis_benchmark(self):
+        wire = self.start("--speed", "fast")
+        tests = "ping,set,get,incr,mset"
+        report = self.run_tool("redis-benchmark", "-t", tests, "-n", "4000", "-P", "8", "--csv")
+        self.assertEqual(len(report.splitlines()), 7)
+        self.assertGreaterEqual(int(wire.ask("GET", "counter:__rand_int__").split()[1]), 4000)
+
+    def test_redis_py(self):
+        self.start("--data", self.data)
+        client = self.enterContext(redis.Redis("127.0.0.1", self.port, client_name="me"))
+        self.assertTrue(client.ping() and client.mset({"a": "1", "b": b"\0"}))
+        replies = client.pipeline(transaction=False).incr("a").get("b").delete("b", "c").execute()
+        self.assertEqual(replies, [2, b"\0", 1])
+        self.assertEqual(list(client.scan_iter()), [b"a"])
+        info = client.info()
+        self.assertEqual((info["db0"]["keys"], info["card_lookups"]), (1, 4))
+        self.assertGreater(min(info["card_modelled_cycles"], info["flash_bytes_written"]), 0)
+        self.assertRaisesRegex(redis.ResponseError, "unknown command", client.lpush, "list", 1)
+        self.assertRaisesRegex(redis.ResponseError, "can't expire", client.set, "a", 1, ex=5)
+
+    def test_the_limits_of_size(self):
+        wire = self.start("--speed", "fast")
+        key, value = b"k" * 65536, random.Random(1).randbytes(64 * MIB)
+        self.assertEqual(wire.ask("SET", key, value), b"+OK\r\n")
+        self.assertTrue(wire.ask("GET", key) == b"$%d\r\n%b\r\n" % (len(value), value))
+        self.assertEqual(wire.ask("MSET", "a", 1, key + b"k", 2), b"-ERR a key may have up to 64 KiB\r\n")
+        self.assertIn(b"up to 256 MiB", wire.ask("MGET", *[key] * 5))
+        self.assertEqual(wire.ask("EXISTS", "a", *[key] * 2), b":2\r\n")
+        self.assertEqual(wire.ask("MGET", *range(100_000)), b"*100000\r\n" + b"$-1\r\n" * 100_000)
+        self.assertIn(b"invalid bulk length", wire.ask("SET", "a", value + b"x"))
+        self.assertEqual(self.connect().ask("DBSIZE"), b":1\r\n")
+
+    def test_clients_that_never_read_cost_little(self):
+        wire = self.start("--speed", "fast")
+        wire.ask("SET", "large", b"x" * MIB)
+        deaf = [self.connect() for _ in range(8)]
+        for other in deaf:
+            other.send(encode("GET", "large") * 2000)
+            other.send(b"*2\r\n$4\r\nECHO\r\n$60000000\r\n")
+        for count in range(1, 200):
+            self.assertEqual(wire.ask("INCR", "n"), b":%d\r\n" % count)
+        self.assertLess(self.peak_memory(), 100 * MIB)
+        self.assertEqual({len(deaf[0].reply()) for _ in range(100)}, {MIB + 12})
+
+    def test_a_long_pipeline_that_is_sent_before_any_reply_is_read(self):
+        wire = self.start("--speed", "fast")
+        wire.send(encode("ECHO", b"x" * 1000) * 30_000)
+        self.assertEqual({len(wire.reply()) for _ in range(30_000)}, {1009})
+
+    def test_junk_and_web_pages_change_nothing(self):
+        wire = self.start()
+        chance = random.Random(2)
+        for _ in range(300):
+            junk = bytearray(encode("MGET", "a", "bc") * 3)
+            for _ in range(3):
+                junk[chance.randrange(len(junk))] = chance.choice(b"*$\r\n-09\"\0")
+            other = self.connect()
+            other.send(junk)
+            other.close()
+        browser = self.connect()
+        browser.send(b"POST / HTTP/1.1\r\nHost: x\r\n\r\nSET a 1\r\n")
+        self.assertEqual(browser.reply(), b"")
+        self.assertEqual(wire.ask("DBSIZE"), b":0\r\n")
+
+    def test_more_clients_than_descriptors_wait_their_turn(self):
+        self.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+        for wire in [self.connect() for _ in range(50)]:
+            self.assertEqual(wire.ask("PING"), b"+PONG\r\n")
+            wire.close()
+
+    def test_wrong_flags(self):
+        self.start("--data", self.data)
+        for flags, words in [
+            (["--port", "65536"], "--port takes"),
+            (["--port", str(self.port)], "in use"),
+            (["--speed", "slow"], "--speed takes"),
+            (["--afu", "nosuch"], "no AFU"),
+            (["--afu", "walk"], "not a key-value AFU"),
+            (["--data", ""], "--data needs"),
+            (["--data", self.data], "open already"),
+            (["--data", self.folder], "directory"),
+            (["--nosuch"], "--help"),
+            (["file"], "--help"),
+        ]:
+            command = [CAPER_KV, "--port", "0", *flags]
+            result = subprocess.run(command, capture_output=True, text=True, timeout=100)
+            self.assertEqual(result.returncode, 2, flags)
+            self.assertIn(words, result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
