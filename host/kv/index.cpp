@@ -4,8 +4,10 @@ namespace caper::kv::detail {
 namespace {
 
 constexpr unsigned kFirstBits = 4;
+/// At least. A bucket costs 8 bytes, and each further node of a chain a trip over the link.
+constexpr std::size_t kBucketsForAKey = 2;
 /// Growth is over long before the next is due, and no insertion waits for more than these.
-constexpr std::size_t kSplitsForAnInsertion = 64;
+constexpr std::size_t kSplitsForAnInsertion = 128;
 /// A cursor is the top of a hash, which means the same in a table of any size.
 constexpr unsigned kCursorBits = CAPER_KV_MOST_BUCKET_BITS;
 constexpr std::size_t kEmptyBucketsForAKey = 16;
@@ -45,7 +47,7 @@ Node* Index::put(Owned<Node> node) {
   node->next[link_] = old != nullptr ? old->next[link_] : nullptr;
   publish(*link, node.release());
   note_change(hash);
-  if (old == nullptr && ++count_ > table_.size()) grow_a_little();
+  if (old == nullptr && ++count_ > table_.size() / kBucketsForAKey) grow_a_little();
   return old;
 }
 
@@ -102,7 +104,9 @@ void Index::grow_a_little() {
     }
   }
   const std::size_t end = std::min(split_ + kSplitsForAnInsertion, table_.size());
-  for (std::size_t ahead = split_; ahead < end; ++ahead) __builtin_prefetch(table_.heads[ahead]);
+  const auto heads = std::span(table_.heads.get(), end).subspan(split_);
+  for (const Node* head : heads) __builtin_prefetch(head);
+  for (const Node* head : heads) __builtin_prefetch(head != nullptr ? head->next[link_] : nullptr);
   while (split_ < end) split(split_++);
   if (split_ < table_.size()) return;
   link_ ^= 1;

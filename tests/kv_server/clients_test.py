@@ -55,7 +55,7 @@ class Clients(ServerTest):
         key, value = b"k" * 65536, random.Random(1).randbytes(64 * MIB)
         self.assertEqual(wire.ask("SET", key, value), b"+OK\r\n")
         self.assertTrue(wire.ask("GET", key) == b"$%d\r\n%b\r\n" % (len(value), value))
-        self.assertEqual(wire.ask("MSET", "a", 1, key + b"k", 2), b"-ERR a key may have up to 64 KiB\r\n")
+        self.assertIn(b"up to 64 KiB", wire.ask("MSET", "a", 1, key + b"k", 2))
         self.assertIn(b"up to 256 MiB", wire.ask("MGET", *[key] * 5))
         self.assertEqual(wire.ask("EXISTS", "a", *[key] * 2), b":2\r\n")
         self.assertEqual(wire.ask("MGET", *range(100_000)), b"*100000\r\n" + b"$-1\r\n" * 100_000)

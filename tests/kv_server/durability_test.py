@@ -40,7 +40,7 @@ class Writer:
     def check(self, test, wire):
         reply = wire.ask("GET", self.name)
         last = 0 if reply == b"$-1\r\n" else int(reply.split()[1])
-        test.assertTrue(self.acknowledged <= last <= self.sent, (self.acknowledged, last, self.sent))
+        test.assertIn(last, range(self.acknowledged, self.sent + 1))
         for number in range(max(1, last - self.SLOTS + 1), last + 1):
             value = wire.ask("GET", f"{self.name}:{number % self.SLOTS}").split(b"\r\n")[1]
             test.assertTrue(value == self.value(number), number)

@@ -87,7 +87,8 @@ class Replies(ServerTest):
         for wire in wires:
             wire.ask("MSET", *pairs)
         self.assertEqual(keys_of(wires[0]), sorted({key.encode() for key in pairs[::2]}))
-        patterns = ["".join(chance.choices("ab-]**?[[^\\", k=chance.randrange(7))) for _ in range(300)]
+        signs = "ab-]**?[[^\\"
+        patterns = ["".join(chance.choices(signs, k=chance.randrange(7))) for _ in range(300)]
         for options in [["MATCH", p, "COUNT", 100] for p in patterns] + [["TYPE", "list"]]:
             self.assertEqual(*(keys_of(wire, *options) for wire in wires), options)
 
