@@ -4,23 +4,24 @@
 #include <algorithm>
 #include <caper/afu.hpp>
 
+#include "kv/group_keys.hpp"
 #include "kv/sip_hash.hpp"
 
 using namespace caper::afu;
+namespace kv = caper::kv;
 
 class Kv : public JobAfu<caper_kv_job> {
   using Job = caper_kv_job;
   using Lookup = caper_kv_lookup;
   using Node = caper_kv_node;
   using Bytes = HostPtr<const std::byte>;
-  static constexpr std::size_t kLineBytes = 128;
+  static constexpr std::size_t kLineBytes = kv::kLineBytes;
   static constexpr std::size_t kLanes = 32;
-  static constexpr std::size_t kLookupsInAGroup = 256;
-  static constexpr std::size_t kKeyWindow = 128;
+  static constexpr std::size_t kKeyWindow = kv::kKeyWindow;
   static constexpr std::size_t kDataWindow = 640;
 
   // The RTL sequencer's cycles for each step, beside one for each word of a key.
-  static constexpr std::uint64_t kTake = 4;
+  static constexpr std::uint64_t kTake = 6;
   static constexpr std::uint64_t kHashPart = 3;
   static constexpr std::uint64_t kMix = 3;
   static constexpr std::uint64_t kFollow = 3;
@@ -77,9 +78,11 @@ class Kv : public JobAfu<caper_kv_job> {
     }
     for (std::uint64_t left = job[&Job::count]; left != 0;) {
       // A group ends with a line, unless it is the last.
-      const std::size_t room = kLookupsInAGroup - lookups.address() % kLineBytes / sizeof(Lookup);
+      const std::size_t room =
+          kv::kLookupsInAGroup - lookups.address() % kLineBytes / sizeof(Lookup);
       const auto group = std::span(group_).first(std::min(room, left));
       co_await read(lookups, group);
+      co_await keys_.fetch(group);
       waiting_ = group;
       std::array<Task<>, kLanes> lanes;
       for (std::size_t i = 0; i < kLanes && !waiting_.empty(); ++i)
@@ -101,17 +104,16 @@ class Kv : public JobAfu<caper_kv_job> {
       conclude(lookup, CAPER_KV_MISSING, 0);
       const std::size_t key_size = lookup[&Lookup::key_size];
 
-      caper::kv::SipHash hasher(job[&Job::seed]);
-      std::uint64_t cycles = kTake;
-      for (std::size_t done = 0; done < key_size; done += kKeyWindow) {
-        const auto part = std::span(lane.key).first(std::min(kKeyWindow, key_size - done));
-        if (owes(lane, cycles)) co_await pay(lane);
-        co_await read(lookup[&Lookup::key].as<std::byte>() + done, part);
-        hasher.absorb(part);
-        cycles = kHashPart + part.size() / 8;
+      const std::byte* key = keys_[static_cast<std::size_t>(&lookup - group_.data())];
+      kv::SipHash hasher(job[&Job::seed]);
+      if (key != nullptr) {
+        hasher.absorb({key, key_size});
+      } else {
+        co_await absorb_key(lookup, hasher, lane);
+        key = lane.key.data();
       }
       const std::uint64_t hash = hasher.finish();
-      if (owes(lane, cycles + kMix)) co_await pay(lane);
+      if (owes(lane, kTake + kMix + std::min(key_size, kKeyWindow) / 8)) co_await pay(lane);
       HostPtr<Node> next =
           co_await read(job[&Job::buckets] + (hash >> (64 - job[&Job::bucket_bits])));
 
@@ -136,7 +138,7 @@ class Kv : public JobAfu<caper_kv_job> {
             if (owes(lane, 1)) co_await pay(lane);
             co_await read(at + held, std::span(lane.data).subspan(held, wanted - held));
           }
-          if (std::memcmp(lane.key.data(), &lane.data[sizeof(Node)], key_size) != 0) continue;
+          if (std::memcmp(key, &lane.data[sizeof(Node)], key_size) != 0) continue;
         }
 
         const auto buffer = lookup[&Lookup::buffer].as<std::byte>();
@@ -152,6 +154,16 @@ class Kv : public JobAfu<caper_kv_job> {
       }
     }
     co_await pay(lane);
+  }
+
+  Task<> absorb_key(const Record<Lookup>& lookup, kv::SipHash& hasher, Lane& lane) {
+    const std::size_t key_size = lookup[&Lookup::key_size];
+    for (std::size_t done = 0; done < key_size; done += kKeyWindow) {
+      const auto part = std::span(lane.key).first(std::min(kKeyWindow, key_size - done));
+      if (owes(lane, done == 0 ? kMove : kHashPart + kKeyWindow / 8)) co_await pay(lane);
+      co_await read(lookup[&Lookup::key].as<std::byte>() + done, part);
+      hasher.absorb(part);
+    }
   }
 
   Task<bool> long_keys_agree(const Candidate& match, Lane& lane) {
@@ -194,7 +206,8 @@ class Kv : public JobAfu<caper_kv_job> {
     lookup.set(&Lookup::value_size, value_size);
   }
 
-  std::array<Record<Lookup>, kLookupsInAGroup> group_;
+  std::array<Record<Lookup>, kv::kLookupsInAGroup> group_;
+  kv::GroupKeys keys_;
   std::span<Record<Lookup>> waiting_;
   std::array<Lane, kLanes> lanes_{};
   std::uint64_t sequencer_free_ = 0;

@@ -1,6 +1,6 @@
 // kv-rtl: looks keys up in the program's hash table, 32 at a time, and delivers their values. Its
-// job is caper_kv_job in caper/afu/kv.h. It reads a group of lookups, answers all of them, and writes
-// the group back.
+// job is caper_kv_job in caper/afu/kv.h. It reads a group of lookups and their keys, answers all of
+// them, and writes the group back.
 module kv_afu
   import caper_psl_pkg::*;
   import caper_engine_pkg::*;
@@ -32,20 +32,23 @@ module kv_afu
     Finished,
     Ask,
     Load,
+    Keys,
     Work,
     Store
   } state_e;
 
   state_e state_q;
   word_t address_q, left_q, found_q, visited_q;
-  count_t first, room, size, unanswered_q;
-  logic working, all_answered, transfer_done, visit;
+  count_t first, room, size, scanned_q, unanswered_q;
+  logic scanning, has_keys, working, all_answered, transfers_full, group_idle, transfer_done, visit;
   answer_t answer;
 
   // A group ends with a line, unless it is the last.
   assign first = count_t'(address_q[6:5]);
   assign room = 9'd256 - first;
   assign size = left_q < word_t'(room) ? count_t'(left_q) : room;
+  assign scanning = state_q == Keys && scanned_q != size && !transfers_full;
+  assign has_keys = state_q == Keys && scanned_q == size && group_idle;
   assign working = state_q == Work;
   assign all_answered = working && unanswered_q == '0;
   assign status = !is_valid ? StatusInvalid : state_q == Finished ? StatusDone : StatusPending;
@@ -53,8 +56,12 @@ module kv_afu
 
   always_ff @(posedge ha_pclock) begin
     case (state_q)
-      Ask: {state_q, unanswered_q} <= {Load, size};
-      Load: if (transfer_done) state_q <= Work;
+      Ask: {state_q, scanned_q, unanswered_q} <= {Load, count_t'(0), size};
+      Load: if (group_idle) state_q <= Keys;
+      Keys: begin
+        scanned_q <= scanned_q + count_t'(scanning);
+        if (has_keys) state_q <= Work;
+      end
       Work: begin
         unanswered_q <= unanswered_q - count_t'(answer.valid);
         found_q <= found_q + word_t'(answer.valid && answer.outcome != Missing);
@@ -62,7 +69,7 @@ module kv_afu
         if (all_answered) state_q <= Store;
       end
       Store:
-      if (transfer_done) begin
+      if (group_idle) begin
         address_q <= address_q + word_t'({size, 5'd0});
         left_q <= left_q - word_t'(size);
         state_q <= left_q == word_t'(size) ? Finished : Ask;
@@ -79,15 +86,18 @@ module kv_afu
     end
   end
 
-  transfer_t lane_transfer, group_transfer;
+  transfer_t lane_transfer, key_transfer, group_transfer;
   lane_t done_lane, lane;
   assign group_transfer = {1'b1, lane_t'(0), 3'd0, working, 1'b1, size, 5'd0, address_q};
 
   kv_transfers transfers (
       .clk_i(ha_pclock),
       .start_i(start),
-      .transfer_i(state_q == Ask || all_answered ? group_transfer : lane_transfer),
+      .transfer_i(state_q == Ask || all_answered ? group_transfer :
+                  working ? lane_transfer : key_transfer),
+      .full_o(transfers_full),
       .whole_group_i(!working),
+      .group_idle_o(group_idle),
       .done_o(transfer_done),
       .done_lane_o(done_lane),
       .request_o(request),
@@ -95,12 +105,15 @@ module kv_afu
       .completion_i(completion)
   );
 
-  index_t index;
+  index_t lane_index, index;
+  assign index = working ? lane_index : index_t'(first + scanned_q);
+
   lookup_t lookup;
   place_t [1:0] places;
   word_t [1:0] words;
   place_t aim_place;
-  logic aim;
+  word_t held_word;
+  logic aim, key_is_held;
 
   kv_sequencer sequencer (
       .clk_i(ha_pclock),
@@ -109,11 +122,13 @@ module kv_afu
       .bucket_bits_i(bucket_bits[5:0]),
       .link_i(link[0]),
       .seed_i(arguments[6:5]),
-      .begin_i(state_q == Load && transfer_done),
+      .begin_i(has_keys),
       .first_i(first),
       .end_i(first + size),
-      .index_o(index),
+      .index_o(lane_index),
       .lookup_i(lookup),
+      .key_is_held_i(key_is_held),
+      .held_word_i(held_word),
       .answer_o(answer),
       .visit_o(visit),
       .transfer_o(lane_transfer),
@@ -144,13 +159,27 @@ module kv_afu
 
   kv_group group (
       .clk_i(ha_pclock),
-      .fill_i({fill.valid && !working, fill.id, fill.half}),
+      .fill_i({fill.valid && state_q == Load, fill.id, fill.half}),
       .fill_data_i(fill_data),
       .drain_i({drain.valid && !working, drain.id, drain.half}),
       .drain_data_o(group_data),
       .index_i(index),
       .lookup_o(lookup),
       .answer_i(answer)
+  );
+
+  kv_keys keys (
+      .clk_i(ha_pclock),
+      .begin_i(state_q == Load),
+      .step_i(scanning),
+      .index_i(index),
+      .lookup_i(lookup),
+      .transfer_o(key_transfer),
+      .fill_i({fill.valid && state_q == Keys, fill.id, fill.half}),
+      .fill_data_i(fill_data),
+      .held_o(key_is_held),
+      .place_i(places[0][7:0]),
+      .word_o(held_word)
   );
 
 endmodule

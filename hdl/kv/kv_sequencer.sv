@@ -17,6 +17,8 @@ module kv_sequencer
     input  count_t           end_i,
     output index_t           index_o,
     input  lookup_t          lookup_i,
+    input  logic             key_is_held_i,
+    input  word_t            held_word_i,
     output answer_t          answer_o,
     output logic             visit_o,
     // Memory
@@ -92,12 +94,13 @@ module kv_sequencer
   size_t key_left;
   logic [7:0] key_part, part_left;
   logic key_is_long, key_goes_on;
-  word_t word_mask, hash, our_key, their_key;
+  word_t key_word, word_mask, hash, our_key, their_key;
   assign key_left = lookup_i.key_size - now_q.done;
   assign key_is_long = lookup_i.key_size > KeyBytes;
   assign key_goes_on = key_left > KeyBytes;
   assign key_part = 8'(key_goes_on ? KeyBytes : key_left);
   assign part_left = key_part - at_q;
+  assign key_word = key_is_held_i ? held_word_i : word_i[0];
   assign word_mask = part_left >= 8 ? '1 : ~({64{1'b1}} << {part_left[2:0], 3'd0});
   assign hash = now_q.sip[0] ^ now_q.sip[1] ^ now_q.sip[2] ^ now_q.sip[3];
   assign our_key = lookup_i.key + word_t'(now_q.done);
@@ -153,7 +156,7 @@ module kv_sequencer
   // One adder chain serves for every kind of round.
   word_t absorbed;
   assign absorbed = now_q.step == Mix ? '0 :
-      word_i[0] & word_mask | (part_left < 8 ? {lookup_i.key_size[7:0], 56'd0} : '0);
+      key_word & word_mask | (part_left < 8 ? {lookup_i.key_size[7:0], 56'd0} : '0);
 
   function automatic transfer_t range(logic write, word_t address, logic [13:0] bytes,
                                       logic [2:0] line = '0);
@@ -169,7 +172,7 @@ module kv_sequencer
     case (now_q.step)
       Take: step_d = AskKey;
       AskKey: begin
-        if (key_part != '0) transfer_d = range(1'b0, our_key, 14'(key_part), KeyLine);
+        if (key_part != '0 && !key_is_held_i) transfer_d = range(1'b0, our_key, 14'(key_part), KeyLine);
         step_d = Hash;
       end
       Hash: if (part_left < 8) step_d = key_goes_on ? AskKey : Mix;
@@ -195,7 +198,7 @@ module kv_sequencer
         step_d = Compare;
       end
       Compare:
-      if (((word_i[0] ^ word_i[1]) & word_mask) != '0) step_d = Follow;
+      if (((key_word ^ word_i[1]) & word_mask) != '0) step_d = Follow;
       else if (part_left <= 8) step_d = key_goes_on ? AskOurs : Deliver;
       Deliver: begin
         if (is_small) transfer_d = range(1'b1, copy_to, 14'(now_q.value_size));

@@ -7,8 +7,10 @@ module kv_transfers
     input  logic        clk_i,
     input  logic        start_i,
     input  transfer_t   transfer_i,
-    // One range has all of the ids, and counts as lane 0's.
+    output logic        full_o,
+    // The ranges have all of the ids, and count as lane 0's.
     input  logic        whole_group_i,
+    output logic        group_idle_o,
     output logic        done_o,
     output lane_t       done_lane_o,
     output request_t    request_o,
@@ -21,7 +23,7 @@ module kv_transfers
   id_t sent_lines_q;
   word_t address;
   logic [7:0] size;
-  logic empty, unused_full, sending, ending;
+  logic empty, sending, ending;
 
   // A lane has at most two ranges at once.
   caper_fifo #(
@@ -35,7 +37,7 @@ module kv_transfers
       .pop_i  (ending),
       .item_o (head),
       .empty_o(empty),
-      .full_o (unused_full)
+      .full_o
   );
 
   assign address = head.address + word_t'(sent_bytes_q);
@@ -54,6 +56,9 @@ module kv_transfers
   logic [Lanes-1:0][6:0] sent_q, answered_q;
   logic [Lanes-1:0] all_sent_q;
 
+  lane_t sender;
+  assign sender = whole_group_i ? '0 : head.lane;
+  assign group_idle_o = empty && sent_q[0] == answered_q[0];
   assign done_lane_o = whole_group_i ? '0 : completion_i.id[7:3];
   assign done_o = completion_i.valid && all_sent_q[done_lane_o] &&
       answered_q[done_lane_o] + 1'b1 == sent_q[done_lane_o];
@@ -62,8 +67,8 @@ module kv_transfers
     if (sending) begin
       sent_bytes_q <= ending ? '0 : sent_bytes_q + 14'(size);
       sent_lines_q <= ending ? '0 : sent_lines_q + id_t'(7'(address[6:0] + size[6:0]) == '0);
-      sent_q[head.lane] <= sent_q[head.lane] + 1'b1;
-      all_sent_q[head.lane] <= ending && head.last;
+      sent_q[sender] <= sent_q[sender] + 1'b1;
+      all_sent_q[sender] <= ending && head.last;
     end
     if (completion_i.valid) answered_q[done_lane_o] <= answered_q[done_lane_o] + 1'b1;
     if (start_i) begin

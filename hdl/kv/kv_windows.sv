@@ -24,10 +24,11 @@ module kv_windows
     logic [6:0] first, second;
     assign first = place_i[port][9:3];
     assign second = first + 1'b1;
-    assign word_o[port] = word_t'({
-      word_of(halves_q[{lane_i, second[6:3]}], second[2:0]),
-      word_of(halves_q[{lane_i, first[6:3]}], first[2:0])
-    } >> {place_i[port][2:0], 3'd0});
+    assign word_o[port] = word_from(
+        word_of(halves_q[{lane_i, first[6:3]}], first[2:0]),
+        word_of(halves_q[{lane_i, second[6:3]}], second[2:0]),
+        place_i[port][2:0]
+    );
   end
 
   lane_t drain_lane;

@@ -11,6 +11,9 @@ using bench::KvTable;
 /// Every kind of lookup, at any alignment, past nodes that differ in one thing only.
 std::span<caper_kv_lookup> fill_at_random(KvTable& table, Random& random, std::size_t count) {
   const auto lookups = table.take_lookups(count, 32 * (random() % 4));
+  // Most keys share a line with the one before, or none does.
+  const std::size_t widest_gap = random() % 2 == 0 ? 20 : 400;
+  char* next_key = table.take(count * 1024);
   for (caper_kv_lookup& lookup : lookups) {
     const std::string key =
         random_bytes(random, random() % 8 == 0 ? 120 + random() % 20 : random_size(random, 9));
@@ -27,8 +30,10 @@ std::span<caper_kv_lookup> fill_at_random(KvTable& table, Random& random, std::s
       other[random() % 2 == 0 ? key.size() - 1 : random() % key.size()] ^= 1;
       table.add(hash, other, "collides");
     }
+    char* const key_place = next_key + random() % widest_gap;
+    next_key = key_place + key.copy(key_place, key.size());
     const std::size_t capacity = std::max<std::size_t>(value.size() + random() % 4, 1) - 1;
-    lookup = {table.keep(key, 128, random() % 128),
+    lookup = {key_place,
               table.keep(std::string(capacity, '-'), 128, random() % 128),
               static_cast<std::uint32_t>(key.size()),
               static_cast<std::uint32_t>(capacity),
@@ -60,7 +65,7 @@ void expect_like_plain_code(const std::string& afu, const CardOptions& options, 
 TEST(KvTwins, LeaveMemoryAsPlainCodeDoes) {
   for (const Twin& twin : twins_of("kv")) {
     std::uint64_t seed = 0;
-    for (const std::size_t count : {0U, 1U, 31U, 33U, 253U, 256U, 257U, 600U})
+    for (const std::size_t count : {0U, 1U, 31U, 33U, 253U, 256U, 257U, 600U, 601U, 602U})
       expect_like_plain_code(twin.afu, twin.options, seed++, count);
   }
 }
