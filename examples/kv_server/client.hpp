@@ -61,6 +61,8 @@ struct Client {
   Progress progress;
   /// `input` may hold a whole request.
   bool has_backlog = false;
+  /// The last round had no room for its first request.
+  bool is_owed_a_turn = false;
   Replies replies;
   /// It is to get no more replies than it has.
   bool leaving = false;

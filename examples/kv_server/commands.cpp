@@ -13,7 +13,7 @@ void hang_up(Call& call) { call.client.leaving = true; }
 // clang-format off
 constexpr Command kCommands[] = {
     {"get",      get,      2, 2,    Values,              Keys::First},
-    {"set",      set,      3, kAny, ValueIfItHasOptions, Keys::First},
+    {"set",      set,      3, kAny, WhatItsOptionsNeed,  Keys::First},
     {"mget",     mget,     2, kAny, Values,              Keys::All},
     {"mset",     mset,     3, kAny, Nothing,             Keys::EveryOther},
     {"incr",     incr,     2, 2,    Values,              Keys::First},

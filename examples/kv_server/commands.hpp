@@ -38,7 +38,7 @@ struct Command {
     Nothing,
     Existence,
     Values,
-    ValueIfItHasOptions,
+    WhatItsOptionsNeed,
     /// The client's earlier commands to be over: it asks the store itself, or changes the client.
     ItsTurn,
   };

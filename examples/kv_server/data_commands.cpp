@@ -134,7 +134,7 @@ void dbsize(Call& call) { call.reply.integer(call.service.store.count()); }
 void scan(Call& call) {
   // COUNT is a hint, and other clients wait meanwhile.
   constexpr std::size_t kMostBytes = 4 << 20;
-  constexpr std::size_t kKeysInAPage = 64;
+  constexpr std::size_t kKeysInAPage = 8;
   const std::string_view given = call.words[1];
   std::uint64_t cursor = 0;
   const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), cursor);
@@ -152,7 +152,8 @@ void scan(Call& call) {
     cursor = page.cursor;
     seen += wanted;
     for (std::string& key : page.keys) {
-      bytes += sizeof key + key.size();
+      // Matching may go over a key once for each byte of the pattern.
+      bytes += sizeof key + key.size() * (1 + options->pattern.size() / 4);
       if (options->wants_strings && matches(options->pattern, key)) keys.push_back(std::move(key));
     }
   } while (cursor != 0 && seen < options->count && bytes < kMostBytes);

@@ -9,6 +9,7 @@ namespace {
 constexpr std::int64_t kMostWords = 1 << 20;
 constexpr std::size_t kLongestLine = 64 << 10;
 constexpr std::size_t kLongestLength = 32;
+constexpr const char* kTooLarge = "a request may have up to 256 MiB";
 
 /// Reads the number after the marker at `at`, and moves past its line. Nothing if that is
 /// unfinished.
@@ -33,7 +34,7 @@ void take_bulks(std::string_view input, Progress& progress, std::vector<std::str
     if (!length) return;
     if (*length < 0) throw ProtocolError(kBadLength);
     const auto size = static_cast<std::size_t>(*length);
-    if (at + size + 2 > kMostRequestBytes) throw ProtocolError("a request may have up to 256 MiB");
+    if (at + size + 2 > kMostRequestBytes) throw ProtocolError(kTooLarge);
     if (at + size + 2 > input.size()) return;
     if (input.substr(at + size, 2) != "\r\n")
       throw ProtocolError("a bulk string is longer than its length");
@@ -116,12 +117,16 @@ std::size_t parse_request(std::string_view input, Words& words, Progress& progre
   const std::size_t before = words.views.size();
   const std::size_t length =
       input[0] == '*' ? parse_array(input, words, progress) : parse_line(input, words, progress);
-  if (length == 0) words.views.resize(before);
-  return length;
+  if (length != 0) return length;
+  if (input.size() >= kMostRequestBytes) throw ProtocolError(kTooLarge);
+  words.views.resize(before);
+  return 0;
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {
   std::int64_t number = 0;
+  // Most are the lengths of short words.
+  if (text.size() == 1 && text[0] >= '0' && text[0] <= '9') return text[0] - '0';
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   if (text[text[0] == '-' ? 1 : 0] == '0' && text.size() > 1) return std::nullopt;

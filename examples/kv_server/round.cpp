@@ -11,6 +11,13 @@ constexpr std::size_t kMostLinesForAValue = 32;
 constexpr std::size_t kMostLines = 1 << 15;
 constexpr std::size_t kLargeBytesInARound = std::size_t{16} << 20;
 
+Needs needs_of(const Command& command, Request words) {
+  if (command.needs != Needs::WhatItsOptionsNeed) return command.needs;
+  const auto is_get = [](std::string_view option) { return is_word(option, "get"); };
+  if (std::ranges::any_of(words.subspan(3), is_get)) return Needs::Values;
+  return words.size() > 3 ? Needs::Existence : Needs::Nothing;
+}
+
 }  // namespace
 
 bool Round::is_full() const { return words_.views.size() >= kWordsInARound; }
@@ -40,11 +47,13 @@ void Round::take_from(Client& client) {
       if (offset != 0) return;
       if (command != nullptr) serve_now(client, *command, words);
       client.input.take(bytes);
+      // One at a time, as a SCAN may take long.
+      if (command != nullptr) return;
       continue;
     }
-    const bool reads_values = command->needs == Needs::Values ||
-                              (command->needs == Needs::ValueIfItHasOptions && words.size() > 3);
-    const bool reads = reads_values || command->needs == Needs::Existence;
+    const Needs needs = needs_of(*command, words);
+    const bool reads_values = needs == Needs::Values;
+    const bool reads = reads_values || needs == Needs::Existence;
     const std::size_t keys = command->keys == Command::Keys::All ? words.size() - 1 : 1;
     taken_.push_back(
         {&client, command, bytes, first_word, words.size(), reads ? keys : 0, reads_values});
@@ -76,16 +85,21 @@ void Round::finish() {
     serve_together(taken_);
   } catch (const std::exception&) {
     // So that a full disk or a damaged value fails only the requests that it concerns.
+    std::size_t reply_bytes = 0;
     for (Taken& request : taken_) {
-      request.is_put_off = !request.client->may_be_served();
+      request.is_put_off = !request.client->may_be_served() || reply_bytes >= kLargeBytesInARound;
+      const std::size_t before = request.client->replies.bytes.size();
       try {
         if (!request.is_put_off) serve_together({&request, 1});
       } catch (const std::exception& error) {
         request.client->replies.error(std::string("ERR ") + error.what());
       }
+      reply_bytes += request.client->replies.bytes.size() - before;
     }
   }
-  for (const Taken& request : taken_) {
+  for (const Client* last = nullptr; const Taken& request : taken_) {
+    if (std::exchange(last, request.client) != request.client)
+      request.client->is_owed_a_turn = request.is_put_off;
     if (request.is_put_off) {
       request.client->has_backlog = true;
     } else {
@@ -107,6 +121,7 @@ void Round::serve_together(std::span<Taken> requests) {
   }
   Keyspace keyspace(!lookups_.empty());
   std::vector<std::pair<Client*, std::size_t>> replies_before;
+  std::size_t reply_bytes = 0;
   try {
     for (const Taken* last = nullptr; Taken & request : requests) {
       Client& client = *request.client;
@@ -116,8 +131,12 @@ void Round::serve_together(std::span<Taken> requests) {
         request.is_put_off = true;
       }
       last = &request;
+      if (reply_bytes >= kLargeBytesInARound) request.is_put_off = true;
+      if (request.is_put_off) continue;
+      const std::size_t before = client.replies.bytes.size();
       Call call{words_of(request), lookups_of(request), keyspace, service_, client};
-      if (!request.is_put_off) request.command->run(call);
+      request.command->run(call);
+      reply_bytes += client.replies.bytes.size() - before;
     }
     if (!keyspace.changes().empty()) service_.store.write(keyspace.changes());
   } catch (...) {
@@ -159,6 +178,10 @@ void Round::fetch_large_values(std::span<Taken> requests) {
     for (const Lookup& lookup : lookups_of(request)) {
       largest = std::max(largest, lookup.size());
       if (lacks_value(lookup)) bytes += lookup.size();
+    }
+    if (bytes > kMostReplyBytes) {
+      // It is refused only when no earlier command can have changed those values.
+      request.is_put_off = &request != requests.data();
     }
     if (bytes == 0 || bytes > kMostReplyBytes) continue;
     request.is_put_off = client_bytes >= Client::kMostUnsent || round_bytes >= kLargeBytesInARound;

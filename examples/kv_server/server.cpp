@@ -22,8 +22,7 @@ using boost::system::error_code;
 // Naming the executor's type saves a virtual call and a reference count in each operation.
 using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 
-/// For the requests and replies that wait, of all connections. Past it, the largest holder is
-/// closed.
+/// For the requests and replies that wait, of all connections.
 constexpr std::size_t kMostBufferedBytes = std::size_t{1} << 30;
 
 struct Connection : Client {
@@ -34,6 +33,8 @@ struct Connection : Client {
   /// Those that have yet to go to `input`, which a round may be looking at.
   std::size_t arrived = 0;
   std::size_t buffered = 0;
+  /// When it last took replies, or sent bytes while none waited.
+  std::uint64_t last_progress = 0;
   bool is_reading = false;
   bool is_writing = false;
   bool is_listed = false;
@@ -81,9 +82,7 @@ class Server {
       for (const Link& link : served) {
         if (!link->is_in_round) follow_up(link);
       }
-      while (buffered_ > kMostBufferedBytes) {
-        close(Link(*std::ranges::max_element(connections_, {}, &Connection::buffered)));
-      }
+      while (buffered_ > kMostBufferedBytes) close(longest_stalled());
     }
   }
 
@@ -156,6 +155,7 @@ class Server {
     error_code error;
     unsent.take(link->socket.write_some(asio::buffer(unsent.waiting()), error));
     if (error && error != asio::error::would_block) return close(link);
+    if (!error) link->last_progress = ++progress_;
     if (unsent.size() == 0) return;
     link->is_writing = true;
     link->socket.async_wait(tcp::socket::wait_write, [this, link](error_code) {
@@ -172,12 +172,22 @@ class Server {
                                    link->has_sent_all = error == asio::error::eof;
                                    if (error && !link->has_sent_all) return close(link);
                                    link->arrived = bytes;
+                                   if (!link->is_writing) link->last_progress = ++progress_;
                                    list(link);
                                  });
   }
 
   void list(const Link& link) {
-    if (link->socket.is_open() && !std::exchange(link->is_listed, true)) listed_.push_back(link);
+    if (!link->socket.is_open() || std::exchange(link->is_listed, true)) return;
+    std::exchange(link->is_owed_a_turn, false) ? listed_.push_front(link) : listed_.push_back(link);
+  }
+
+  /// Of those that hold enough to matter.
+  [[nodiscard]] Link longest_stalled() const {
+    const std::size_t enough = buffered_ / connections_.size() / 4;
+    return *std::ranges::min_element(connections_, {}, [enough](const Link& link) {
+      return link->buffered >= enough ? link->last_progress : UINT64_MAX;
+    });
   }
 
   void close(const Link& link) {
@@ -199,6 +209,7 @@ class Server {
   /// Those that something has happened to.
   std::deque<Link> listed_;
   std::size_t buffered_ = 0;
+  std::uint64_t progress_ = 0;
   std::vector<Link> in_round_;
   /// Last, as the AFU may be reading their input.
   Round round_{service_};

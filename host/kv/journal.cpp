@@ -1,5 +1,7 @@
 #include "kv/journal.hpp"
 
+#include <fmt/core.h>
+
 #include "kv/log/record_reader.hpp"
 
 namespace caper::kv::detail {
@@ -9,6 +11,18 @@ constexpr std::size_t kRecordsInAReplay = 256;
 
 std::string_view text_of(const RecordHeader& header) {
   return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
+/// Keys are any bytes, and a message is one line.
+std::string quoted(std::string_view key) {
+  constexpr std::size_t kMostShown = 100;
+  std::string text = "\"";
+  for (const char byte : key.substr(0, kMostShown)) {
+    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+    text += is_plain ? std::string(1, byte)
+                     : fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+  }
+  return text + (key.size() > kMostShown ? "\"..." : "\"");
 }
 
 }  // namespace
@@ -85,17 +99,10 @@ void Journal::lead(Group group) noexcept {
 }
 
 void Journal::write_group(Group group) {
-  if (changes_nothing(group)) return;
-  std::uint64_t bytes = 0;
-  bool puts = false;
-  for (const Write* write : group) {
-    for (const Change& change : write->changes) {
-      bytes += record_bytes(header_of(change));
-      puts = puts || change.kind == Change::Kind::Put;
-    }
-  }
-  const std::uint64_t spare = puts ? plan().spare_after_puts() : plan().spare_after_erasures();
-  make_room(bytes, spare);
+  const Demand demand = demand_of(group);
+  if (!demand.puts && !demand.clears && demand.erased.empty()) return;
+  const std::uint64_t bytes = demand.bytes;
+  const std::uint64_t spare = make_room(demand);
 
   // The first step of compaction shares the flush.
   const std::uint64_t dead_before = plan().dead_bytes();
@@ -107,27 +114,31 @@ void Journal::write_group(Group group) {
   if (!has_room(bytes + survivors.records.size(), spare)) survivors = survivors_of(0);
   const std::uint64_t passed = survivors.start - log_.start();
   commit(survivors, group);
-  is_compact_ = false;
 
   const std::uint64_t dead = plan().dead_bytes() + passed - survivors.records.size();
   const std::uint64_t debt = SpacePlan::kPace * (bytes + dead - std::min(dead, dead_before));
   try {
-    keep_compact(debt - std::min(debt, std::max(passed, plan().step_bytes())));
-  } catch (...) {
-    // These writes are safe, so it is for the next to report.
-    failure_ = std::current_exception();
+    guarded([&] { keep_compact(debt - std::min(debt, std::max(passed, plan().step_bytes()))); });
+  } catch (...) {  // NOLINT(bugprone-empty-catch): these writes are safe, so the next reports it.
   }
 }
 
-bool Journal::changes_nothing(Group group) const {
+Journal::Demand Journal::demand_of(Group group) const {
+  Demand demand;
   for (const Write* write : group) {
     for (const Prepared* prepared = write->prepared.data(); Change & change : write->changes) {
-      if (change.kind != Change::Kind::Erase || contents_.index.find(prepared++->hash, change.key))
-        return false;
-      change.existed = false;
+      demand.bytes += record_bytes(header_of(change));
+      demand.puts |= change.kind == Change::Kind::Put;
+      demand.clears |= change.kind == Change::Kind::Clear;
+      if (change.kind == Change::Kind::Erase) {
+        const Node* node = contents_.index.find(prepared->hash, change.key);
+        change.existed = node != nullptr;
+        if (node != nullptr) demand.erased.push_back(node);
+      }
+      ++prepared;
     }
   }
-  return true;
+  return demand;
 }
 
 SpacePlan Journal::plan() const {
@@ -160,16 +171,41 @@ bool Journal::has_room(std::uint64_t bytes, std::uint64_t spare) try {
   return false;
 }
 
-void Journal::make_room(std::uint64_t bytes, std::uint64_t spare) {
-  if (has_room(bytes, spare)) return;
-  // A whole pass at most, and only if it could free enough.
-  const Position end = log_.end();
-  while (!is_compact_ && plan().dead_bytes() >= bytes) {
-    is_compact_ = log_.start() >= end || !compact_a_step();
+std::uint64_t Journal::make_room(const Demand& demand) {
+  const std::uint64_t spare = demand.puts     ? plan().spare_after_puts()
+                              : demand.clears ? 0
+                                              : plan().spare_after_erasures();
+  const auto has_room_once_settled = [&] {
     guarded([this] { log_.settle(); });
-    if (has_room(bytes, spare)) return;
+    return has_room(demand.bytes, spare);
+  };
+  if (has_room(demand.bytes, spare) || has_room_once_settled()) return spare;
+
+  // A pass may rewrite the whole log, so it has to be worth that.
+  lasting_dead_bytes_ = std::min(lasting_dead_bytes_, plan().dead_bytes());
+  const std::uint64_t worth = std::max(demand.bytes, demand.puts ? plan().worth_a_pass() : 0);
+  const Node* obstacle = nullptr;
+  if (plan().dead_bytes() - lasting_dead_bytes_ >= worth) {
+    const Position end = log_.end();
+    while (log_.start() < end && compact_a_step(&obstacle)) {
+      if (has_room_once_settled()) return spare;
+    }
+    if (obstacle == nullptr) lasting_dead_bytes_ = plan().dead_bytes();
   }
-  log_.make_room(bytes, spare, 0);
+
+  // Erasing what compaction has no room to move may use all but the segment that a clear needs.
+  const bool removes_it = !demand.puts && std::ranges::count(demand.erased, obstacle) != 0;
+  try {
+    log_.make_room(demand.bytes, removes_it ? 1 : spare, 0);
+    return spare;
+  } catch (const DiskFullError& error) {
+    if (obstacle == nullptr) throw;
+    throw DiskFullError(error.context(),
+                        fmt::format("{}; compaction has no room to move the {} bytes of the key "
+                                    "{}, so erase that one first",
+                                    error.cause(), obstacle->value_size, quoted(key_of(*obstacle))),
+                        error.code());
+  }
 }
 
 void Journal::commit(const Survivors& survivors, Group group) {
@@ -198,9 +234,15 @@ void Journal::commit(const Survivors& survivors, Group group) {
   });
 }
 
-bool Journal::compact_a_step() {
+bool Journal::compact_a_step(const Node** obstacle) {
   const Survivors survivors = survivors_of(plan().step_bytes());
-  if (survivors.start == log_.start() || !has_room(survivors.records.size(), 0)) return false;
+  if (survivors.start == log_.start()) return false;
+  if (!has_room(survivors.records.size(), survivors.records.empty() ? 0 : 1)) {
+    // The last, as only that one can reach far beyond the step.
+    if (obstacle != nullptr && !survivors.offsets.empty())
+      *obstacle = survivors.offsets.back().first;
+    return false;
+  }
   commit(survivors, {});
   return true;
 }

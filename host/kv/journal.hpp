@@ -34,6 +34,13 @@ class Journal {
   };
   using Group = std::span<Write* const>;
 
+  struct Demand {
+    std::uint64_t bytes = 0;
+    bool puts = false;
+    bool clears = false;
+    std::vector<const Node*> erased;
+  };
+
   /// The live records among the log's oldest, to be written again at its end.
   struct Survivors {
     std::string records;
@@ -45,6 +52,10 @@ class Journal {
   template <typename Work>
   void guarded(Work work) try {
     work();
+  } catch (const DiskFullError& error) {
+    // As on a file system that copies on write. That type would promise that nothing has changed.
+    failure_ = std::make_exception_ptr(IoError(error));
+    std::rethrow_exception(failure_);
   } catch (...) {
     failure_ = std::current_exception();
     throw;
@@ -53,14 +64,15 @@ class Journal {
   void replay();
   void lead(Group group) noexcept;
   void write_group(Group group);
-  [[nodiscard]] bool changes_nothing(Group group) const;
+  [[nodiscard]] Demand demand_of(Group group) const;
   [[nodiscard]] SpacePlan plan() const;
   [[nodiscard]] Survivors survivors_of(std::uint64_t bytes);
   bool has_room(std::uint64_t bytes, std::uint64_t spare);
-  void make_room(std::uint64_t bytes, std::uint64_t spare);
+  /// Gives the segments that are to stay free. Throws DiskFullError.
+  std::uint64_t make_room(const Demand& demand);
   void commit(const Survivors& survivors, Group group);
-  /// False if there is nothing to compact, or no room to.
-  bool compact_a_step();
+  /// False if there is nothing to compact, or no room to move `obstacle`.
+  bool compact_a_step(const Node** obstacle = nullptr);
   void keep_compact(std::uint64_t debt);
 
   Contents& contents_;
@@ -68,8 +80,8 @@ class Journal {
   std::atomic<std::uint64_t> commits_ = 0;
   /// Once set, what is on the device is in doubt, and nothing more is written.
   std::exception_ptr failure_;
-  /// Compaction has found no room on a full disk, and nothing has been written since.
-  bool is_compact_ = false;
+  /// What a whole pass on a full disk could not free: the padding of its own commits.
+  std::uint64_t lasting_dead_bytes_ = 0;
 
   std::mutex mutex_;
   std::condition_variable turn_;

@@ -28,6 +28,8 @@ class SpacePlan {
   [[nodiscard]] std::uint64_t step_bytes() const {
     return std::min<std::uint64_t>(2 + share(128), 64) * segment_;
   }
+  /// The dead bytes for which a put on a full disk has the whole log compacted.
+  [[nodiscard]] std::uint64_t worth_a_pass() const { return (1 + share(128)) * segment_; }
 
   // In segments. On a full disk, puts leave room for erasures, and those for compaction.
   [[nodiscard]] std::uint64_t spare_after_puts() const { return 8 + share(32); }

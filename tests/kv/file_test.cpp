@@ -187,5 +187,16 @@ TEST(StoreFile, OpensVersion1) {
   EXPECT_TRUE(contents_of(file.open()) == model);
 }
 
+// As above. It was closed, and compaction has left its start just past a commit's last
+// block.
+TEST(StoreFile, OpensVersion1AfterCompaction) {
+  const ScratchFile file;
+  fs::copy_file(KV_FIXTURES "/version-1-compacted.kv", file.path());
+  Model model;
+  for (std::size_t i = 0; i < 40; ++i)
+    model[std::to_string(i)] = std::string(100 * i, i % 2 == 0 ? 'z' : 'a');
+  EXPECT_TRUE(contents_of(file.open()) == model);
+}
+
 }  // namespace
 }  // namespace caper::test

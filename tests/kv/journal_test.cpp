@@ -129,12 +129,70 @@ TEST(Journal, LosesNothingOnAFullDiskAndCanBeEmptied) {
   }
 }
 
+/// Until the disk is full. Gives how many fit.
+int fill_up(BareStore& store) {
+  for (int count = 0;; ++count) try {
+      store.write(Change::put(std::to_string(count), std::string(3000, 'v')));
+    } catch (const DiskFullError&) {
+      return count;
+    }
+}
+
+TEST(Journal, NamesTheRecordThatHoldsCompactionUpAndLetsItGo) {
+  for (const Change& remedy : {Change::erase("large\n"), Change::clear()}) {
+    FragileDevice device;
+    device.capacity = 1 << 20;
+    BareStore store(device);
+    store.write(Change::put("large\n", std::string(200'000, 'v')));
+    const int count = fill_up(store);
+    const auto erase_all = [&] {
+      for (int i = 0; i < count; ++i) store.write(Change::erase(std::to_string(i)));
+    };
+    EXPECT_THAT(thrown_by<DiskFullError>(erase_all).cause(),
+                HasSubstr(R"(the 200000 bytes of the key "large\x0a")"));
+    store.write(remedy);
+    erase_all();
+    EXPECT_GT(fill_up(store), count);
+  }
+}
+
+TEST(Journal, HasRoomAtOnceAfterAClear) {
+  FragileDevice device;
+  device.capacity = 200'000;
+  BareStore store(device);
+  fill_up(store);
+  store.write(Change::clear());
+  EXPECT_NO_THROW(store.write(Change::put("key", std::string(50'000, 'v'))));
+}
+
+TEST(Journal, DoesNotRewriteAFullDiskForEachWrite) {
+  FragileDevice device;
+  device.capacity = 4 << 20;
+  BareStore store(device);
+  fill_up(store);
+  const std::size_t before = device.blocks_written;
+  for (int i = 0; i < 20; ++i) {
+    store.write(Change::erase(std::to_string(i * 50)));
+    try {
+      store.write(Change::put("new " + std::to_string(i), std::string(3000, 'v')));
+    } catch (const DiskFullError& error) {
+      EXPECT_EQ(error.code(), ENOSPC);
+    }
+  }
+  EXPECT_LT(device.blocks_written - before, 8 * device.capacity / FragileDevice::kBlock);
+}
+
 TEST(Journal, OnlyReadsAfterTheDriveHasFailed) {
   FragileDevice device;
   BareStore store(device);
   store.write(Change::put("key", "old"));
-  device.before_each_step = [] { throw IoError("fragile", "broken", EIO); };
-  EXPECT_THROW(store.write(Change::put("key", "new")), IoError);
+  device.before_each_step = [] { throw DiskFullError("fragile", "full after all", ENOSPC); };
+  try {
+    store.write(Change::put("key", "new"));
+    ADD_FAILURE();
+  } catch (const IoError& error) {
+    EXPECT_TRUE(typeid(error) == typeid(IoError)) << "it must not promise that nothing has changed";
+  }
   device.before_each_step = [] {};
   EXPECT_THROW(store.write(Change::put("key", "newer")), IoError);
   EXPECT_EQ(store.get("key"), "old");

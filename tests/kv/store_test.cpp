@@ -143,6 +143,13 @@ TEST(Store, ScansEachLastingKeyOnceWhileTheTableGrows) {
   EXPECT_TRUE(store.scan(UINT64_MAX).keys.empty());
 }
 
+TEST(Store, TakesBracedLists) {
+  Store store;
+  store.write(
+      {kv::Change::put("a", std::to_string(1)), kv::Change::put("b", "2"), kv::Change::erase("b")});
+  EXPECT_THAT(store.get_all({"a", "b"}), testing::ElementsAre("1", std::nullopt));
+}
+
 TEST(Store, SeedsItsHash) {
   const auto order = [](std::optional<std::uint64_t> seed) {
     Store store({.hash_seed = seed});

@@ -1,7 +1,9 @@
 """Stock clients, and clients that misbehave."""
 
+import contextlib
 import random
 import resource
+import signal
 import subprocess
 import unittest
 
@@ -59,8 +61,14 @@ class Clients(ServerTest):
         self.assertIn(b"up to 256 MiB", wire.ask("MGET", *[key] * 5))
         self.assertEqual(wire.ask("EXISTS", "a", *[key] * 2), b":2\r\n")
         self.assertEqual(wire.ask("MGET", *range(100_000)), b"*100000\r\n" + b"$-1\r\n" * 100_000)
+        wire.send(encode("MSET", "b", b"x" * 5000) + encode("MGET", "b", *[key] * 5))
+        self.assertEqual(wire.reply(), b"+OK\r\n")
+        self.assertIn(b"up to 256 MiB", wire.reply())
+        wire.ask("SET", "k", value)
+        wire.send(encode("DEL", "k") + encode("MGET", "b", *"kkkkk"))
+        self.assertEqual((wire.reply(), wire.reply()[:11]), (b":1\r\n", b"*6\r\n$5000\r\n"))
         self.assertIn(b"invalid bulk length", wire.ask("SET", "a", value + b"x"))
-        self.assertEqual(self.connect().ask("DBSIZE"), b":1\r\n")
+        self.assertEqual(self.connect().ask("DBSIZE"), b":2\r\n")
 
     def test_clients_that_never_read_cost_little(self):
         wire = self.start("--speed", "fast")
@@ -73,6 +81,31 @@ class Clients(ServerTest):
             self.assertEqual(wire.ask("INCR", "n"), b":%d\r\n" % count)
         self.assertLess(self.peak_memory(), 100 * MIB)
         self.assertEqual({len(deaf[0].reply()) for _ in range(100)}, {MIB + 12})
+
+    def test_when_memory_runs_short_it_is_they_who_go(self):
+        wire = self.start("--speed", "fast")
+        deaf = [self.connect() for _ in range(90)]
+        # All in one round, in which the value is also set.
+        wire.send(encode("SET", "large", b"x" * 16 * MIB)[:-2])
+        deaf[-1].ask("PING")
+        self.server.send_signal(signal.SIGSTOP)
+        wire.send(b"\r\n")
+        for other in deaf:
+            other.send(encode("GET", "large") * 2)
+        self.server.send_signal(signal.SIGCONT)
+        self.assertEqual(wire.reply(), b"+OK\r\n")
+        for other in deaf:
+            with contextlib.suppress(ConnectionError):
+                other.socket.recv(1)
+        self.assertEqual(wire.ask("SET", "other", b"x" * 60 * MIB), b"+OK\r\n")
+        self.assertLess(int(wire.ask("INFO", "clients").split(b":")[1]), 91)
+
+    def test_a_request_that_is_unfinished_at_the_limit(self):
+        wire = self.start()
+        head = b"*5\r\n" + encode(*[b"x" * 64 * MIB] * 3)[4:]
+        size = 256 * MIB - len(head) - len(b"$67108000\r\n\r\n")
+        wire.send(head + encode(b"x" * size)[4:])
+        self.assertIn(b"up to 256 MiB", wire.reply())
 
     def test_a_long_pipeline_that_is_sent_before_any_reply_is_read(self):
         wire = self.start("--speed", "fast")

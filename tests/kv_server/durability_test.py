@@ -99,6 +99,7 @@ class Durability(ServerTest):
         self.assertEqual(wire.reply(), b"$6\r\nsecond\r\n")
         self.assertRegex(wire.reply(), b"^-ERR .*is damaged")
         self.assertEqual(wire.reply(), b"$6\r\nsecond\r\n")
+        self.assertEqual(wire.ask("SET", "a", "again", "XX"), b"+OK\r\n")
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ class Lookup {
   caper_kv_lookup fields_;
 };
 
-/// One step of Store::write. It refers to the caller's bytes.
+/// One step of Store::write. Like a string_view, it refers to the caller's bytes.
 struct Change {
   enum class Kind : std::uint8_t { Put, Erase, Clear };
 
@@ -153,8 +153,8 @@ struct StoreStatistics {
 };
 
 /// Besides the card's errors, with a file any call may throw IoError or CorruptionError. After a
-/// DiskFullError all is as before the call. After a write has met any other, it may or may not be
-/// found when the file is next opened, and until then the store only reads.
+/// DiskFullError all is as before the call. A write that meets any other may or may not be
+/// found when the file is next opened, and if that is in doubt the store only reads until then.
 class Store {
  public:
   /// Throws OpenError for a file of another kind or a later version, CorruptionError for a damaged
@@ -168,6 +168,10 @@ class Store {
   [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
   [[nodiscard]] std::vector<std::optional<std::string>> get_all(
       std::span<const std::string_view> keys) const;
+  [[nodiscard]] std::vector<std::optional<std::string>> get_all(
+      std::initializer_list<std::string_view> keys) const {
+    return get_all(std::span(keys.begin(), keys.end()));
+  }
   PendingValue get_async(std::string key) const;
   [[nodiscard]] bool exists(std::string_view key) const;
 
@@ -184,6 +188,10 @@ class Store {
   /// In order, with no other write between them. A crash keeps all or none, but lookups in other
   /// threads see them one by one.
   void write(std::span<Change> changes);
+  void write(std::initializer_list<Change> changes) {
+    std::vector<Change> copy(changes);
+    write(copy);
+  }
 
   [[nodiscard]] std::uint64_t count() const;
   /// About `keys` more, from a cursor that is 0 at first; a page may be empty. A key that is there
