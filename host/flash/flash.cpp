@@ -7,6 +7,7 @@
 #include <caper/queue.hpp>
 #include <cmath>
 #include <mutex>
+#include <thread>
 
 #include "flash/flash_job.hpp"
 #include "runtime/unique_fd.hpp"
@@ -147,7 +148,9 @@ class Drive {
 
 struct DriveRequest {
   DriveRequest(const std::shared_ptr<Drive>& its_drive, const flash::Request& request)
-      : drive(its_drive), job(drive->submit(request)) {}
+      : drive(its_drive),
+        job(drive->submit(request)),
+        flushes(request.operation == Operation::Flush) {}
   DriveRequest(const DriveRequest&) = delete;
   DriveRequest& operator=(const DriveRequest&) = delete;
   ~DriveRequest() {
@@ -159,6 +162,7 @@ struct DriveRequest {
 
   std::shared_ptr<Drive> drive;
   Future<flash::Job> job;
+  bool flushes;
 };
 
 namespace {
@@ -198,7 +202,13 @@ FlashRequest::~FlashRequest() = default;
 bool FlashRequest::ready() const { return present(request_)->job.ready(); }
 
 void FlashRequest::wait(Limit limit) const {
-  present(request_)->drive->check(request_->job.get(limit));
+  // Waking from a sleep takes longer than most reads and writes do.
+  constexpr std::chrono::microseconds kWaitBeforeSleep{100};
+  const auto start = std::chrono::steady_clock::now();
+  while (!ready() && !request_->flushes &&
+         std::chrono::steady_clock::now() - start < kWaitBeforeSleep)
+    std::this_thread::yield();
+  request_->drive->check(request_->job.get(limit));
 }
 
 Flash::Flash(const std::filesystem::path& file, const FlashOptions& options)

@@ -145,16 +145,46 @@ SpacePlan Journal::plan() const {
   return {log_, contents_.data_bytes() + contents_.index.count() * sizeof(RecordHeader)};
 }
 
+Node* Journal::live_node(std::uint64_t hash, std::string_view key, Position record) const {
+  Node* node = contents_.index.find(hash, key);
+  return node != nullptr && node->host_word == record ? node : nullptr;
+}
+
 // Erasures and clears are left behind, as every record that they undid is older still.
 Journal::Survivors Journal::survivors_of(std::uint64_t bytes) try {
   Survivors survivors{{}, {}, log_.start()};
   RecordReader reader(log_);
-  while (reader.record_end() < log_.start() + bytes && reader.next()) {
-    Node* node = contents_.index.find(contents_.index.hash_of(reader.key()), reader.key());
-    if (node == nullptr || node->host_word != reader.record_start()) continue;
-    survivors.offsets.emplace_back(node, survivors.records.size());
-    survivors.records.append(text_of(reader.header())).append(reader.key());
-    reader.append_value_to(survivors.records);
+  // Asking the index for several at once hides its misses in the processor's caches.
+  struct Candidate {
+    std::uint64_t hash;
+    Position at;
+    std::string record;
+    std::size_t key_size;
+  };
+  std::array<Candidate, 32> candidates{};
+  const Index& index = contents_.index;
+  for (std::size_t count = candidates.size(); count == candidates.size();) {
+    for (count = 0; count < candidates.size() && reader.record_end() < log_.start() + bytes &&
+                    reader.next();) {
+      const std::uint64_t hash = index.hash_of(reader.key());
+      const bool is_large = reader.header().value_size > kPayloadBytes;
+      if (is_large && live_node(hash, reader.key(), reader.record_start()) == nullptr) continue;
+      Candidate& candidate = candidates[count++];
+      candidate.hash = hash;
+      candidate.at = reader.record_start();
+      candidate.key_size = reader.key().size();
+      reader.append_value_to(
+          candidate.record.assign(text_of(reader.header())).append(reader.key()));
+      index.prefetch_bucket(hash);
+    }
+    for (std::size_t i = 0; i < count; ++i) index.prefetch_chain(candidates[i].hash);
+    for (const auto& [hash, at, record, key_size] : std::span(candidates).first(count)) {
+      Node* node =
+          live_node(hash, std::string_view(record).substr(sizeof(RecordHeader), key_size), at);
+      if (node == nullptr) continue;
+      survivors.offsets.emplace_back(node, survivors.records.size());
+      survivors.records += record;
+    }
   }
   survivors.start = reader.record_end();
   return survivors;

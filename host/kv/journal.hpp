@@ -66,6 +66,7 @@ class Journal {
   void write_group(Group group);
   [[nodiscard]] Demand demand_of(Group group) const;
   [[nodiscard]] SpacePlan plan() const;
+  [[nodiscard]] Node* live_node(std::uint64_t hash, std::string_view key, Position record) const;
   [[nodiscard]] Survivors survivors_of(std::uint64_t bytes);
   bool has_room(std::uint64_t bytes, std::uint64_t spare);
   /// Gives the segments that are to stay free. Throws DiskFullError.
