@@ -16,7 +16,15 @@ constexpr const char* kTooLarge = "a request may have up to 256 MiB";
 std::optional<std::int64_t> take_length(std::string_view input, std::size_t& at, std::int64_t most,
                                         const char* complaint) {
   const std::string_view line = input.substr(at + 1, kLongestLength);
+  // Nearly all are a few plain digits, which are quicker to add up than to hand over.
   std::size_t end = 0;
+  std::int64_t sum = 0;
+  for (; end < 9 && end < line.size() && line[end] >= '0' && line[end] <= '9'; ++end)
+    sum = 10 * sum + line[end] - '0';
+  if (end != 0 && line[0] != '0' && sum <= most && line.substr(end).starts_with("\r\n")) {
+    at += end + 3;
+    return sum;
+  }
   while (end < line.size() && line[end] != '\r' && line[end] != '\n') ++end;
   if (end + 1 >= line.size() && line.size() < kLongestLength && !line.ends_with('\n')) return {};
   const std::optional<std::int64_t> length = to_integer(line.substr(0, end));
@@ -125,8 +133,6 @@ std::size_t parse_request(std::string_view input, Words& words, Progress& progre
 
 std::optional<std::int64_t> to_integer(std::string_view text) {
   std::int64_t number = 0;
-  // Most are the lengths of short words.
-  if (text.size() == 1 && text[0] >= '0' && text[0] <= '9') return text[0] - '0';
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   if (text[text[0] == '-' ? 1 : 0] == '0' && text.size() > 1) return std::nullopt;
