@@ -123,6 +123,21 @@ TEST(StoreFile, ReportsDamageToAnyAcknowledgedWrite) {
   EXPECT_EQ(refusal_of<CorruptionError>(file, headless), "both of its headers are damaged");
 }
 
+TEST(StoreFile, DoesNotTakeHalvesOfTwoAttemptsForOneCommit) {
+  const ScratchFile file;
+  file.open().put("key", "old");
+  const std::string before = file.bytes();
+  std::string mixed = before;
+  for (const std::size_t block : {3U, 4U}) {
+    file.replace(before);
+    file.open().put("key", std::string(6000, static_cast<char>(block)));
+    mixed.replace(block * kBlockBytes, kBlockBytes, file.bytes(), block * kBlockBytes, kBlockBytes);
+  }
+  file.replace(mixed);
+  EXPECT_THAT(file.open().recovery_notes(), testing::ElementsAre(HasSubstr("never finished")));
+  EXPECT_EQ(file.open().get("key"), "old");
+}
+
 TEST(StoreFile, MendsOneDamagedHeaderAndSaysSo) {
   const ScratchFile original;
   kv::Store store = original.open();
