@@ -164,8 +164,9 @@ TEST_F(Launch, WithoutTheLauncherTheLibrarySaysHowToChoose) {
 
 TEST_F(Launch, ListInfoHelpAndVersionPrint) {
   EXPECT_THAT(shell("caper list").output,
-              testing::ContainsRegex("^memcopy +Copies.*\nwalk +Follows.*\nwalk-directed-rtl +The "
-                                     "twin.*\nwalk-rtl +The twin"));
+              testing::ContainsRegex(
+                  "^flash +A flash.*\nmemcopy +Copies.*\nwalk +Follows.*\nwalk-directed-rtl +The "
+                  "twin.*\nwalk-rtl +The twin"));
   EXPECT_THAT(shell("caper info \"$probe\"").output,
               AllOf(HasSubstr("0x8010 (dedicated)"), HasSubstr("4096 bytes at 0x1000"),
                     HasSubstr("vendor 0x1014, device 0x0632, class 0x123456, revision 7")));
