@@ -84,9 +84,9 @@ class Clients(ServerTest):
 
     def test_when_memory_runs_short_it_is_they_who_go(self):
         wire = self.start("--speed", "fast")
-        deaf = [self.connect() for _ in range(90)]
+        deaf = [self.connect() for _ in range(36)]
         # All in one round, in which the value is also set.
-        wire.send(encode("SET", "large", b"x" * 16 * MIB)[:-2])
+        wire.send(encode("SET", "large", b"x" * 40 * MIB)[:-2])
         deaf[-1].ask("PING")
         self.server.send_signal(signal.SIGSTOP)
         wire.send(b"\r\n")
@@ -98,7 +98,7 @@ class Clients(ServerTest):
             with contextlib.suppress(ConnectionError):
                 other.socket.recv(1)
         self.assertEqual(wire.ask("SET", "other", b"x" * 60 * MIB), b"+OK\r\n")
-        self.assertLess(int(wire.ask("INFO", "clients").split(b":")[1]), 91)
+        self.assertLess(int(wire.ask("INFO", "clients").split(b":")[1]), 1 + len(deaf))
 
     def test_a_request_that_is_unfinished_at_the_limit(self):
         wire = self.start()
