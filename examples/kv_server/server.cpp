@@ -166,15 +166,15 @@ class Server {
 
   void receive(const Link& link) {
     if (link->has_sent_all || std::exchange(link->is_reading, true)) return;
-    link->socket.async_read_some(asio::buffer(link->arriving),
-                                 [this, link](error_code error, std::size_t bytes) {
-                                   link->is_reading = false;
-                                   link->has_sent_all = error == asio::error::eof;
-                                   if (error && !link->has_sent_all) return close(link);
-                                   link->arrived = bytes;
-                                   if (!link->is_writing) link->last_progress = ++progress_;
-                                   list(link);
-                                 });
+    const auto take = [this, link](error_code error, std::size_t bytes) {
+      link->is_reading = false;
+      link->has_sent_all = error == asio::error::eof;
+      if (error && !link->has_sent_all) return close(link);
+      link->arrived = bytes;
+      if (!link->is_writing) link->last_progress = ++progress_;
+      list(link);
+    };
+    link->socket.async_read_some(asio::buffer(link->arriving), take);
   }
 
   void list(const Link& link) {

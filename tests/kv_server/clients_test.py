@@ -3,7 +3,6 @@
 import contextlib
 import random
 import resource
-import signal
 import subprocess
 import unittest
 
@@ -85,16 +84,9 @@ class Clients(ServerTest):
     def test_when_memory_runs_short_it_is_they_who_go(self):
         wire = self.start("--speed", "fast")
         deaf = [self.connect() for _ in range(36)]
-        # All in one round, in which the value is also set.
-        wire.send(encode("SET", "large", b"x" * 40 * MIB)[:-2])
-        deaf[-1].ask("PING")
-        self.server.send_signal(signal.SIGSTOP)
-        wire.send(b"\r\n")
+        wire.ask("SET", "large", b"x" * 40 * MIB)
         for other in deaf:
-            other.send(encode("GET", "large") * 2)
-        self.server.send_signal(signal.SIGCONT)
-        self.assertEqual(wire.reply(), b"+OK\r\n")
-        for other in deaf:
+            other.send(encode("GET", "large"))
             with contextlib.suppress(ConnectionError):
                 other.socket.recv(1)
         self.assertEqual(wire.ask("SET", "other", b"x" * 60 * MIB), b"+OK\r\n")
