@@ -14,9 +14,9 @@ int main(int argc, char** argv) try {
     names.push_back("person " + std::to_string(i));
     numbers.push_back(std::to_string(55'500'000 + 7 * i));
   }
-  std::vector<caper::kv::Change> changes;
+  std::vector<caper::kv::Change> changes(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
-    changes.push_back(caper::kv::Change::put(names[i], numbers[i]));
+    changes[i] = caper::kv::Change::put(names[i], numbers[i]);
   }
   book.write(changes);
 

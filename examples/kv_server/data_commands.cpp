@@ -134,6 +134,7 @@ void dbsize(Call& call) { call.reply.integer(call.service.store.count()); }
 void scan(Call& call) {
   // COUNT is a hint, and other clients wait meanwhile.
   constexpr std::size_t kMostBytes = 4 << 20;
+  constexpr std::size_t kBytesForAKey = 32;
   constexpr std::size_t kKeysInAPage = 8;
   const std::string_view given = call.words[1];
   std::uint64_t cursor = 0;
@@ -153,7 +154,7 @@ void scan(Call& call) {
     seen += wanted;
     for (std::string& key : page.keys) {
       // Matching may go over a key once for each byte of the pattern.
-      bytes += sizeof key + key.size() * (1 + options->pattern.size() / 4);
+      bytes += kBytesForAKey + key.size() * (1 + options->pattern.size() / 4);
       if (options->wants_strings && matches(options->pattern, key)) keys.push_back(std::move(key));
     }
   } while (cursor != 0 && seen < options->count && bytes < kMostBytes);

@@ -98,12 +98,12 @@ void Round::finish() {
     }
   }
   for (const Client* last = nullptr; const Taken& request : taken_) {
-    if (std::exchange(last, request.client) != request.client)
-      request.client->is_owed_a_turn = request.is_put_off;
+    Client& client = *request.client;
+    if (std::exchange(last, &client) != &client) client.is_owed_a_turn = request.is_put_off;
     if (request.is_put_off) {
-      request.client->has_backlog = true;
+      client.has_backlog = true;
     } else {
-      request.client->input.take(request.bytes);
+      client.input.take(request.bytes);
       ++service_.commands;
     }
   }

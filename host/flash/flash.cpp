@@ -23,7 +23,7 @@ static_assert(Flash::kBlockBytes == flash::kBlockBytes);
 
 std::string text_of(int error) { return std::generic_category().message(error); }
 
-const FlashOptions& checked(const FlashOptions& options) {
+Card open_card(const FlashOptions& options) {
   const FlashTiming& timing = options.timing;
   if (timing.queue_depth < 1 || timing.queue_depth > flash::kMostRequests) {
     throw std::invalid_argument(fmt::format("a flash drive's queue depth is from 1 to {}, not {}",
@@ -38,11 +38,7 @@ const FlashOptions& checked(const FlashOptions& options) {
   }
   if (!options.card.server.empty())
     throw std::invalid_argument("a flash drive runs in the program, and not on a server");
-  return options;
-}
-
-Card open_card(const CardOptions& options) {
-  Card card("flash", options);
+  Card card("flash", options.card);
   // Only `caper run --afu` can have put another in its place.
   if (card.descriptor().device != flash::kDevice)
     throw OpenError(card.name(), "it is not the flash AFU");
@@ -81,7 +77,7 @@ UniqueFd open_alone(const std::filesystem::path& path) {
 class Drive {
  public:
   Drive(const std::filesystem::path& path, const FlashOptions& options)
-      : name_(path), card_(open_card(options.card)), file_(open_alone(path)) {
+      : name_(path), card_(open_card(options)), file_(open_alone(path)) {
     const auto cycles = [this](std::chrono::nanoseconds time) {
       return static_cast<std::uint64_t>(
           std::llround(static_cast<double>(time.count()) * card_.clock_mhz() / 1e3));
@@ -168,7 +164,7 @@ struct DriveRequest {
 namespace {
 
 template <typename Pointer>
-const Pointer& present(const Pointer& pointer) {
+Pointer& present(Pointer& pointer) {
   if (!pointer) throw std::invalid_argument("this Flash or FlashRequest has been moved from");
   return pointer;
 }
@@ -212,7 +208,7 @@ void FlashRequest::wait(Limit limit) const {
 }
 
 Flash::Flash(const std::filesystem::path& file, const FlashOptions& options)
-    : drive_(std::make_shared<detail::Drive>(file, detail::checked(options))) {}
+    : drive_(std::make_shared<detail::Drive>(file, options)) {}
 
 std::uint64_t Flash::bytes() const { return present(drive_)->bytes(); }
 

@@ -2,16 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "kv/log/record_reader.hpp"
+#include "kv/replay.hpp"
 
 namespace caper::kv::detail {
 namespace {
-
-constexpr std::size_t kRecordsInAReplay = 256;
-
-std::string_view text_of(const RecordHeader& header) {
-  return {reinterpret_cast<const char*>(&header), sizeof header};
-}
 
 /// Keys are any bytes, and a message is one line.
 std::string quoted(std::string_view key) {
@@ -29,7 +23,7 @@ std::string quoted(std::string_view key) {
 
 Journal::Journal(Device& device, Contents& contents, std::uint32_t segment_blocks)
     : contents_(contents), log_(device, segment_blocks) {
-  replay();
+  replay(log_, contents_);
   log_.take_over();
 }
 
@@ -37,32 +31,6 @@ Journal::~Journal() {
   try {
     if (!failure_ && commits_ != 0) log_.settle();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no worse than a crash, which is safe.
-  }
-}
-
-void Journal::replay() {
-  std::vector<Change> changes;
-  std::vector<Prepared> prepared;
-  std::vector<std::string> erased_keys(kRecordsInAReplay);
-  RecordReader reader(log_);
-  for (bool more = true; more; changes.clear(), prepared.clear()) {
-    while (changes.size() < kRecordsInAReplay && (more = reader.next())) {
-      const RecordHeader& header = reader.header();
-      Prepared& made =
-          prepared.emplace_back(Prepared{contents_.index.hash_of(reader.key()), nullptr});
-      if (header.kind == RecordHeader::kPut) {
-        made.node = make_node(made.hash, reader.key(), header.value_size);
-        made.node->host_word = reader.record_start();
-        // With no value, so that the cache starts empty.
-        changes.push_back(Change::put({}, {}));
-      } else if (header.kind == RecordHeader::kErase) {
-        changes.push_back(Change::erase(erased_keys[changes.size()] = reader.key()));
-      } else {
-        changes.push_back(Change::clear());
-      }
-    }
-    const std::lock_guard lock(contents_.mutex);
-    contents_.apply(changes, prepared);
   }
 }
 
@@ -145,49 +113,8 @@ SpacePlan Journal::plan() const {
   return {log_, contents_.data_bytes() + contents_.index.count() * sizeof(RecordHeader)};
 }
 
-Node* Journal::live_node(std::uint64_t hash, std::string_view key, Position record) const {
-  Node* node = contents_.index.find(hash, key);
-  return node != nullptr && node->host_word == record ? node : nullptr;
-}
-
-// Erasures and clears are left behind, as every record that they undid is older still.
-Journal::Survivors Journal::survivors_of(std::uint64_t bytes) try {
-  Survivors survivors{{}, {}, log_.start()};
-  RecordReader reader(log_);
-  // Asking the index for several at once hides its misses in the processor's caches.
-  struct Candidate {
-    std::uint64_t hash;
-    Position at;
-    std::string record;
-    std::size_t key_size;
-  };
-  std::array<Candidate, 32> candidates{};
-  const Index& index = contents_.index;
-  for (std::size_t count = candidates.size(); count == candidates.size();) {
-    for (count = 0; count < candidates.size() && reader.record_end() < log_.start() + bytes &&
-                    reader.next();) {
-      const std::uint64_t hash = index.hash_of(reader.key());
-      const bool is_large = reader.header().value_size > kPayloadBytes;
-      if (is_large && live_node(hash, reader.key(), reader.record_start()) == nullptr) continue;
-      Candidate& candidate = candidates[count++];
-      candidate.hash = hash;
-      candidate.at = reader.record_start();
-      candidate.key_size = reader.key().size();
-      reader.append_value_to(
-          candidate.record.assign(text_of(reader.header())).append(reader.key()));
-      index.prefetch_bucket(hash);
-    }
-    for (std::size_t i = 0; i < count; ++i) index.prefetch_chain(candidates[i].hash);
-    for (const auto& [hash, at, record, key_size] : std::span(candidates).first(count)) {
-      Node* node =
-          live_node(hash, std::string_view(record).substr(sizeof(RecordHeader), key_size), at);
-      if (node == nullptr) continue;
-      survivors.offsets.emplace_back(node, survivors.records.size());
-      survivors.records += record;
-    }
-  }
-  survivors.start = reader.record_end();
-  return survivors;
+Survivors Journal::survivors_of(std::uint64_t bytes) try {
+  return find_survivors(log_, contents_.index, bytes);
 } catch (const CorruptionError&) {
   // The log can't be compacted past that, so it must not grow.
   failure_ = std::current_exception();

@@ -4,6 +4,7 @@
 
 #include "kv/contents.hpp"
 #include "kv/space_plan.hpp"
+#include "kv/survivors.hpp"
 
 namespace caper::kv::detail {
 
@@ -41,13 +42,6 @@ class Journal {
     std::vector<const Node*> erased;
   };
 
-  /// The live records among the log's oldest, to be written again at its end.
-  struct Survivors {
-    std::string records;
-    std::vector<std::pair<Node*, std::size_t>> offsets;
-    Position start;
-  };
-
   /// For work that leaves the device in doubt if it fails.
   template <typename Work>
   void guarded(Work work) try {
@@ -61,12 +55,10 @@ class Journal {
     throw;
   }
 
-  void replay();
   void lead(Group group) noexcept;
   void write_group(Group group);
   [[nodiscard]] Demand demand_of(Group group) const;
   [[nodiscard]] SpacePlan plan() const;
-  [[nodiscard]] Node* live_node(std::uint64_t hash, std::string_view key, Position record) const;
   [[nodiscard]] Survivors survivors_of(std::uint64_t bytes);
   bool has_room(std::uint64_t bytes, std::uint64_t spare);
   /// Gives the segments that are to stay free. Throws DiskFullError.

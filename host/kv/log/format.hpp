@@ -85,6 +85,10 @@ static_assert(sizeof(FileHeader) == 72 && sizeof(HeaderBlock) == kBlockBytes &&
 
 RecordHeader header_of(const Change& change);
 
+inline std::string_view text_of(const RecordHeader& header) {
+  return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
 inline std::uint64_t record_bytes(const RecordHeader& record) {
   return sizeof record + std::uint64_t{record.key_size} + record.value_size;
 }

@@ -50,7 +50,8 @@ std::pair<double, double> run_both(const Race& race, const std::filesystem::path
                        "--save", "", "--appendonly", race.durable ? "yes" : "no", "--appendfsync",
                        "always"});
   for (std::string line; line.find("Ready to accept") == std::string::npos;) {
-    if ((line = theirs.hear()).empty()) throw std::runtime_error("redis-server has failed");
+    line = theirs.hear();
+    if (line.empty()) throw std::runtime_error("redis-server has failed");
   }
   const double their_rate = run_race(race, port);
   theirs.end(SIGTERM);

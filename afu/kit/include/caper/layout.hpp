@@ -78,6 +78,7 @@ class HostPtr {
   template <std::convertible_to<std::int64_t> Count>
   constexpr HostPtr& operator+=(Count count) {
     static_assert(!std::is_void_v<T>, "use as<std::byte>() to count in bytes");
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an element may well be a pointer.
     address_ += static_cast<std::uint64_t>(count) * sizeof(T);
     return *this;
   }
