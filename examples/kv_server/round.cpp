@@ -97,9 +97,10 @@ void Round::finish() {
       reply_bytes += request.client->replies.bytes.size() - before;
     }
   }
-  for (const Client* last = nullptr; const Taken& request : taken_) {
+  for (std::size_t i = 0; i < taken_.size(); ++i) {
+    const Taken& request = taken_[i];
     Client& client = *request.client;
-    if (std::exchange(last, &client) != &client) client.is_owed_a_turn = request.is_put_off;
+    if (i == 0 || taken_[i - 1].client != &client) client.is_owed_a_turn = request.is_put_off;
     if (request.is_put_off) {
       client.has_backlog = true;
     } else {

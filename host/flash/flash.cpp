@@ -74,7 +74,7 @@ UniqueFd open_alone(const std::filesystem::path& path) {
 
 }  // namespace
 
-class Drive {
+class Drive : public std::enable_shared_from_this<Drive> {
  public:
   Drive(const std::filesystem::path& path, const FlashOptions& options)
       : name_(path), card_(open_card(options)), file_(open_alone(path)) {
@@ -143,8 +143,8 @@ class Drive {
 };
 
 struct DriveRequest {
-  DriveRequest(const std::shared_ptr<Drive>& its_drive, const flash::Request& request)
-      : drive(its_drive),
+  DriveRequest(std::shared_ptr<Drive> its_drive, const flash::Request& request)
+      : drive(std::move(its_drive)),
         job(drive->submit(request)),
         flushes(request.operation == Operation::Flush) {}
   DriveRequest(const DriveRequest&) = delete;
@@ -164,9 +164,9 @@ struct DriveRequest {
 namespace {
 
 template <typename Pointer>
-Pointer& present(Pointer& pointer) {
+auto* present(const Pointer& pointer) {
   if (!pointer) throw std::invalid_argument("this Flash or FlashRequest has been moved from");
-  return pointer;
+  return pointer.get();
 }
 
 std::unique_ptr<DriveRequest> start(const std::shared_ptr<Drive>& drive, Operation operation,
@@ -177,10 +177,11 @@ std::unique_ptr<DriveRequest> start(const std::shared_ptr<Drive>& drive, Operati
                                             flash::kBlockBytes, buffer.size()));
   }
   return std::make_unique<DriveRequest>(
-      present(drive), flash::Request{.operation = operation,
-                                     .first_block = first_block,
-                                     .blocks = buffer.size() / flash::kBlockBytes,
-                                     .buffer = const_cast<std::byte*>(buffer.data())});
+      present(drive)->shared_from_this(),
+      flash::Request{.operation = operation,
+                     .first_block = first_block,
+                     .blocks = buffer.size() / flash::kBlockBytes,
+                     .buffer = const_cast<std::byte*>(buffer.data())});
 }
 
 }  // namespace
