@@ -26,7 +26,8 @@ constexpr psl::Cycle kLastCycle = psl::Cycle{1} << 62;
 // Over an hour, and so little of the clock that no context uses up the others' share.
 constexpr psl::Cycle kLongestSharedCompute = psl::Cycle{1} << 40;
 
-psl::Range range_of(const Extent& extent, const void* buffer, bool store) {
+[[gnu::always_inline]] inline psl::Range range_of(const Extent& extent, const void* buffer,
+                                                  bool store) {
   if (extent.bytes != extent.row_bytes && extent.bytes != 0) {
     if (extent.row_bytes == 0 || extent.bytes % extent.row_bytes != 0) {
       throw std::invalid_argument("rows of " + std::to_string(extent.row_bytes) +
@@ -50,8 +51,8 @@ psl::Range range_of(const Extent& extent, const void* buffer, bool store) {
 }
 
 /// If any `values` are given, the operation's buffer is its own copy of them.
-Operation* start(Progress::Kind kind, const psl::Range& range,
-                 std::initializer_list<const void*> values = {}) {
+[[gnu::always_inline]] inline Operation* start(Progress::Kind kind, const psl::Range& range,
+                                               std::initializer_list<const void*> values = {}) {
   if (range.bytes == 0) return start_compute(1);
   Engine& engine = Engine::current();
   engine.require_program();
@@ -73,13 +74,13 @@ Operation* start(Progress::Kind kind, const psl::Range& range,
 
 }  // namespace
 
-[[gnu::flatten]] Operation* start_read(const Extent& extent, void* into) {
+Operation* start_read(const Extent& extent, void* into) {
   const psl::Range range = range_of(extent, into, false);
   return into != nullptr ? start(Progress::Kind::Read, range)
                          : start(Progress::Kind::Read, range, {nullptr});
 }
 
-[[gnu::flatten]] Operation* start_write(const Extent& extent, const void* from, bool keep_copy) {
+Operation* start_write(const Extent& extent, const void* from, bool keep_copy) {
   const psl::Range range = range_of(extent, from, true);
   return keep_copy ? start(Progress::Kind::Write, range, {from})
                    : start(Progress::Kind::Write, range);

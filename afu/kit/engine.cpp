@@ -43,8 +43,7 @@ Engine::Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engin
 
 Engine::~Engine() { reset(); }
 
-[[gnu::flatten]] psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out,
-                                            psl::Cycle limit) noexcept {
+psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noexcept {
   const MakeCurrent scope(*this);
   return leap(*this, in, out, limit);
 }
@@ -86,7 +85,7 @@ psl::Cycle Engine::next_event() const noexcept {
   return running_ ? scheduler.timers.next() : psl::kNever;
 }
 
-void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
+[[gnu::always_inline]] inline void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
   if (signals_ != 0) show(out);
   if (running_ && port.has_command()) port.send(now_, out);
 
@@ -110,7 +109,7 @@ void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
   run_tasks();
 }
 
-void Engine::run_tasks() {
+[[gnu::always_inline]] inline void Engine::run_tasks() {
   while (scheduler.timers.next() <= now_) {
     Operation& due = scheduler.timers.pop();
     due.kind == Progress::Kind::Compute ? scheduler.finish(due) : port.complete(due);

@@ -44,7 +44,7 @@ bool is_poll(const Range& range, const RangePath::Booking& booking) {
   return booking;
 }
 
-[[gnu::flatten]] std::size_t FastPath::complete(const Range& range, Booking& booking) {
+std::size_t FastPath::complete(const Range& range, Booking& booking) {
   // A cancelled range may outlast its context.
   Context* context =
       range.buffer != nullptr || booking.is_late ? pipeline_.context(range.context) : nullptr;
@@ -86,7 +86,7 @@ std::size_t FastPath::transfer(Context& context, const Range& range, Booking& bo
   return moved;
 }
 
-std::size_t FastPath::read_lines(const Context& context, const Range& range) {
+[[gnu::flatten]] std::size_t FastPath::read_lines(const Context& context, const Range& range) {
   Line bytes;
   for (std::size_t position = 0; position < range.bytes;
        position = range.fill_from(bytes, position)) {

@@ -36,7 +36,7 @@ std::optional<Placement> PageMap::find(Address address) {
   return place(run->second, host_page);
 }
 
-Placement PageMap::add(Address address) {
+[[gnu::noinline]] Placement PageMap::add(Address address) {
   const std::uint64_t host_page = address >> kHostPageShift;
   const auto above = runs_.upper_bound(host_page);
   Run* below = above == runs_.begin() ? nullptr : &std::prev(above)->second;
