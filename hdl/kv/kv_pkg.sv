@@ -56,11 +56,6 @@ package kv_pkg;
     word_t       address;
   } transfer_t;
 
-  // The word that begins at byte `offset` of `first`, and runs on into `second`.
-  function automatic word_t word_from(word_t first, word_t second, logic [2:0] offset);
-    return word_t'({second, first} >> {offset, 3'd0});
-  endfunction
-
   // The state of SipHash-1-3.
   typedef word_t [3:0] sip_t;
 

@@ -132,6 +132,11 @@ package caper_psl_pkg;
     return swap_bytes(data[{~index, 6'd0}+:64]);
   endfunction
 
+  // The word that begins at byte `offset` of `first`, and runs on into `second`.
+  function automatic word_t word_from(word_t first, word_t second, logic [2:0] offset);
+    return word_t'({second, first} >> {offset, 3'd0});
+  endfunction
+
   // The 64 bytes that begin at byte `offset` of `first`, and run on into `second`.
   function automatic half_line_t half_line_from(half_line_t first, half_line_t second,
                                                 logic [5:0] offset);

@@ -71,10 +71,6 @@ module walk_afu
     return distinct;
   endfunction
 
-  function automatic word_t field(word_t first, word_t last, logic [2:0] offset);
-    return word_t'({last, first} >> {offset, 3'd0});
-  endfunction
-
   always_ff @(posedge ha_pclock) begin
     case (state_q)
       Locate:
@@ -104,8 +100,8 @@ module walk_afu
           end
         end
         if (unanswered_q == '0) begin
-          node_q <= field(end_word_q[0], end_word_q[1], end_address_q[0][2:0]);
-          sum_q <= sum_q + (field(end_word_q[2], end_word_q[3], end_address_q[2][2:0]) &
+          node_q <= word_from(end_word_q[0], end_word_q[1], end_address_q[0][2:0]);
+          sum_q <= sum_q + (word_from(end_word_q[2], end_word_q[3], end_address_q[2][2:0]) &
                             ~({64{1'b1}} << {value_size[3:0], 3'd0}));
           count_q <= count_q + 1'b1;
           state_q <= Locate;
