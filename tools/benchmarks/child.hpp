@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -59,7 +60,7 @@ class Child {
   /// Returns once it has stopped.
   void stop() const {
     kill(pid_, SIGSTOP);
-    waitpid(pid_, nullptr, WUNTRACED);
+    TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, WUNTRACED));
   }
   void resume() const { kill(pid_, SIGCONT); }
 
@@ -69,7 +70,7 @@ class Child {
     kill(pid_, signal);
     close(std::exchange(input_, -1));
     int status = 0;
-    waitpid(pid_, &status, 0);
+    TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
     return status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
@@ -93,12 +94,16 @@ class Child {
   }
   static void put_line(int file, std::string line) {
     line += '\n';
-    if (write(file, line.data(), line.size()) < 0) throw std::runtime_error("a pipe has closed");
+    if (TEMP_FAILURE_RETRY(write(file, line.data(), line.size())) < 0) {
+      throw std::runtime_error("a pipe has closed");
+    }
   }
-  /// Empty at the end.
+  /// Empty at the end, which a signal is not: under TSan no handler restarts a call.
   static std::string get_line(int file) {
     std::string line;
-    for (char byte = 0; read(file, &byte, 1) == 1 && byte != '\n';) line += byte;
+    for (char byte = 0; TEMP_FAILURE_RETRY(read(file, &byte, 1)) == 1 && byte != '\n';) {
+      line += byte;
+    }
     return line;
   }
 
