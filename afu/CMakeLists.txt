@@ -52,3 +52,5 @@ add_cpp_builtin(kv kv/kv_afu.cpp
   "Looks many keys up in a hash table, and delivers their values (caper/kv.hpp)")
 add_cpp_builtin(flash flash/flash_afu.cpp
   "A flash drive that is backed by a file (caper/flash.hpp)")
+
+add_subdirectory(tensor)

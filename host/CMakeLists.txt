@@ -131,3 +131,4 @@ set_source_files_properties(runtime/guard.cpp runtime/signal_chain.cpp runtime/i
 
 add_subdirectory(flash)
 add_subdirectory(kv)
+add_subdirectory(tensor)

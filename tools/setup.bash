@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
-  nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev)
+  nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev libhwy-dev)
 # shellcheck disable=SC2034 # As above.
 test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools)
 wanted_packages=()
@@ -16,8 +16,8 @@ name_the_needs() {
 
 Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-config,
 Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
-nlohmann-json, toml++ 3, xxHash 0.8, zlib, LZ4 and elfutils (libdw). The tests also need GoogleTest
-with GoogleMock, Python 3.11 with redis-py, and Redis 7.0 with its tools.
+nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4 and elfutils (libdw). The tests also need
+GoogleTest with GoogleMock, Python 3.11 with redis-py, and Redis 7.0 with its tools.
 On Debian 12 the packages are: ${wanted_packages[*]}
 EOF
 }

@@ -4,6 +4,7 @@
 
 #include "api/attachment.hpp"
 #include "profile/profile.hpp"
+#include "psl/negotiation.hpp"
 #include "runtime/cards.hpp"
 #include "runtime/error.hpp"
 
@@ -12,13 +13,24 @@ namespace {
 
 using Watch = detail::Attachment::Watch;
 
+psl::Parameters parameters_of(const CardOptions& options) {
+  return support::load_profile(options.profile, options.settings, "CardOptions::settings")
+      .parameters;
+}
+
+Link link_in(const psl::Parameters& parameters) {
+  return {.clock_mhz = parameters.clock_mhz,
+          .credits = parameters.credits,
+          .read_ns = parameters.read_ns,
+          .write_ns = parameters.write_ns,
+          .read_gb_per_s = parameters.read_gb_per_s * psl::lane_share(parameters),
+          .write_gb_per_s = parameters.write_gb_per_s * psl::lane_share(parameters)};
+}
+
 std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
                                                  const CardOptions& options) {
   const bool own_profile = options.profile != CardOptions().profile || !options.settings.empty();
-  psl::Parameters wish;
-  if (own_profile)
-    wish = support::load_profile(options.profile, options.settings, "CardOptions::settings")
-               .parameters;
+  psl::Parameters wish = own_profile ? parameters_of(options) : psl::Parameters();
   wish.fast = options.speed == Speed::Fast;
   if (options.chaos_seed) wish.chaos = psl::ChaosKinds::all();
   wish.seed = options.chaos_seed.value_or(0);
@@ -33,6 +45,14 @@ std::string why_not(const std::exception& error, const runtime::Card* card) {
 }
 
 }  // namespace
+
+Link Link::of(const CardOptions& options) {
+  try {
+    return link_in(parameters_of(options));
+  } catch (const std::runtime_error& error) {
+    throw OpenError(options.profile, error.what());
+  }
+}
 
 Card::Card(const std::string& afu, const CardOptions& options) {
   detail::OpenCard open{.card = nullptr, .name = afu, .descriptor = {}};
@@ -63,6 +83,8 @@ const std::string& Card::name() const { return card_->card->name(); }
 const Descriptor& Card::descriptor() const { return card_->descriptor; }
 
 double Card::clock_mhz() const { return card_->card->config().parameters.clock_mhz; }
+
+Link Card::link() const { return link_in(card_->card->config().parameters); }
 
 Context Card::attach(HostPtr<const void> wed) const { return attach_as(false, wed); }
 

@@ -35,6 +35,19 @@ struct CardOptions {
   std::string server{};
 };
 
+/// What a profile says of the way to memory, for cost models.
+struct Link {
+  /// Opens no card, so `caper run` doesn't change it. Throws OpenError.
+  static Link of(const CardOptions& options);
+
+  double clock_mhz = 0;
+  unsigned credits = 0;
+  double read_ns = 0;
+  double write_ns = 0;
+  double read_gb_per_s = 0;
+  double write_gb_per_s = 0;
+};
+
 struct Cycles {
   std::uint64_t count;
 };
@@ -161,6 +174,7 @@ class Card {
   [[nodiscard]] const Descriptor& descriptor() const;
   /// The modelled clock, for an AFU that has to be told times in cycles.
   [[nodiscard]] double clock_mhz() const;
+  [[nodiscard]] Link link() const;
 
   /// In dedicated mode, resets the AFU and starts it with this WED. In directed mode, adds a
   /// context, whose registers are those of its own window. Throws BusyError if no context is free.

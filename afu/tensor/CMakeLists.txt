@@ -1,0 +1,45 @@
+pkg_check_modules(hwy REQUIRED libhwy>=1.0)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu tensor_types.hpp)
+
+add_library(tensor_headers INTERFACE)
+target_include_directories(tensor_headers INTERFACE
+  .. ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR})
+target_link_libraries(tensor_headers INTERFACE fmt::fmt-header-only)
+
+# The library has these too, for its checks and its cost model.
+file(GLOB plan_sources CONFIGURE_DEPENDS plan/*.cpp)
+add_library(tensor_plan OBJECT ${plan_sources})
+target_link_libraries(tensor_plan PUBLIC tensor_headers)
+caper_build_quickly(tensor_plan 2)
+
+# The portable kernels come first: of an inline function's copies, the linker keeps the first.
+add_library(tensor_kernels STATIC kernels/dispatch.cpp)
+target_link_libraries(tensor_kernels PUBLIC tensor_headers)
+function(add_kernels isa)
+  add_library(tensor_${isa} OBJECT
+    kernels/convert.cpp kernels/map.cpp kernels/multiply.cpp kernels/rows.cpp kernels/table.cpp)
+  target_link_libraries(tensor_${isa} PRIVATE tensor_headers)
+  target_include_directories(tensor_${isa} SYSTEM PRIVATE ${hwy_INCLUDE_DIRS})
+  target_compile_definitions(tensor_${isa} PRIVATE
+    CAPER_ISA=${isa} CAPER_ISA_NAME="${isa}" NDEBUG HWY_COMPILE_ONLY_STATIC
+    HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C)
+  # Tiles are bytes that hold any type, and a multiply and an add fuse only where the source says.
+  target_compile_options(tensor_${isa} PRIVATE
+    -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-trapping-math ${ARGN})
+  target_sources(tensor_kernels PRIVATE $<TARGET_OBJECTS:tensor_${isa}>)
+endfunction()
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mbmi -mbmi2)
+  add_kernels(avx2 ${avx2})
+  add_kernels(avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+endif()
+
+file(GLOB work_sources CONFIGURE_DEPENDS work/*.cpp)
+add_library(tensor_work OBJECT ${work_sources})
+target_link_libraries(tensor_work PUBLIC tensor_headers caper::afu Threads::Threads)
+target_compile_options(tensor_work PRIVATE -fno-strict-aliasing -ffp-contract=off)
+
+add_cpp_builtin(tensor tensor_afu.cpp
+  "Runs tensor operations on the program's own arrays (caper/tensor.hpp)")
+target_link_libraries(tensor-cpp PRIVATE tensor_work tensor_plan tensor_kernels)

@@ -1,0 +1,174 @@
+// Every sum is one chain of fused multiply-adds in the order of depth, as in the systolic array.
+#include "tensor/kernels/table.hpp"
+#include "tensor/kernels/transpose.hpp"
+
+namespace caper::tensor::core::CAPER_ISA {
+namespace {
+
+constexpr Index kPanel = 2 * kLanes;
+/// With two vectors each, these fill the 16 registers of AVX2.
+constexpr Index kMostRows = 6;
+/// A panel of this depth stays in the first cache, and int8 products add up to less than 2^24.
+constexpr Index kMostDepth = 256;
+static_assert(kWidestPanel % kPanel == 0);
+
+struct Slab {
+  Index first;
+  Index depth;
+  bool contiguous;  ///< Whether b's taps are.
+};
+
+void pack(const Multiplication& task, const Slab& slab, Index column, float* panel) {
+  const float* b = task.b + column * task.b_pitch;
+  const std::int32_t* taps = task.b_taps + slab.first;
+  const Index width = HWY_MIN(kPanel, task.columns - column);
+  if (task.b_pitch == 1) {
+    for (Index k = 0; k < slab.depth; ++k) {
+      store(load(b + taps[k]), panel + k * kPanel);
+      store(load(b + taps[k] + kLanes), panel + k * kPanel + kLanes);
+    }
+    return;
+  }
+  if (width < kPanel) __builtin_memset(panel, 0, sizeof(float) * kPanel * kMostDepth);
+  if (slab.contiguous) {
+    if (slab.depth > 0) transpose_tile(b + taps[0], task.b_pitch, panel, kPanel, width, slab.depth);
+    return;
+  }
+  for (Index j = 0; j < width; ++j) {
+    for (Index k = 0; k < slab.depth; ++k) panel[k * kPanel + j] = b[j * task.b_pitch + taps[k]];
+  }
+}
+
+template <Index kRows>
+HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, const float* panel,
+                                 Index row, Index column) {
+  const Index pitch = task.pitch;
+  float* const sums = task.sums + row * pitch + column;
+  const bool fresh = task.fresh && slab.first == 0;
+  const float* a[kRows];
+  Floats left[kRows], right[kRows];
+#pragma GCC unroll 8
+  for (Index i = 0; i < kRows; ++i) {
+    a[i] = task.a + task.a_rows[row + i];
+    left[i] = fresh || task.integer ? all(0) : load(sums + i * pitch);
+    right[i] = fresh || task.integer ? all(0) : load(sums + i * pitch + kLanes);
+    __builtin_prefetch(sums + (i + kRows) * pitch);
+  }
+  const std::int32_t* const end = task.a_taps + slab.first + slab.depth;
+#pragma GCC unroll 4
+  for (const std::int32_t* tap = task.a_taps + slab.first; tap != end; ++tap, panel += kPanel) {
+    const Floats left_weights = load(panel);
+    const Floats right_weights = load(panel + kLanes);
+#pragma GCC unroll 8
+    for (Index i = 0; i < kRows; ++i) {
+      const Floats activation = all(a[i][*tap]);
+      left[i] = fused(activation, left_weights, left[i]);
+      right[i] = fused(activation, right_weights, right[i]);
+    }
+  }
+  const auto put = [fresh, integer = task.integer](Floats sum, float* to) {
+    if (!integer) return store(sum, to);
+    store(from_bits(hn::Add(hn::ConvertTo(kInts, sum), fresh ? all_ints(0) : bits_of(load(to)))),
+          to);
+  };
+#pragma GCC unroll 8
+  for (Index i = 0; i < kRows; ++i) {
+    put(left[i], sums + i * pitch);
+    put(right[i], sums + i * pitch + kLanes);
+  }
+}
+
+void multiply_panel(const Multiplication& task, const Slab& slab, const float* panel,
+                    Index column) {
+  constexpr decltype(&multiply_block<1>) kBlocks[kMostRows]{multiply_block<1>, multiply_block<2>,
+                                                            multiply_block<3>, multiply_block<4>,
+                                                            multiply_block<5>, multiply_block<6>};
+  for (Index row = 0; row < task.rows;) {
+    // A block of under four rows would wait on its own sums, so the last ones share the shortfall.
+    const Index left = task.rows - row;
+    const Index rows =
+        left > 3 * kMostRows ? kMostRows : divide_up(left, divide_up(left, kMostRows));
+    kBlocks[rows - 1](task, slab, panel, row, column);
+    row += rows;
+  }
+}
+
+HWY_INLINE Floats compared(Comparison comparison, Floats x, Floats y) {
+  const auto either = [&](auto mask) { return hn::IfThenElseZero(mask, all(1)); };
+  switch (comparison) {
+    case Comparison::Greater:
+      return either(hn::Gt(x, y));
+    case Comparison::GreaterEqual:
+      return either(hn::Ge(x, y));
+    case Comparison::Equal:
+      return either(hn::Eq(x, y));
+    case Comparison::NotEqual:
+      return either(hn::Not(hn::Eq(x, y)));
+    case Comparison::LessEqual:
+      return either(hn::Le(x, y));
+    default:
+      return either(hn::Lt(x, y));
+  }
+}
+
+template <typename Formula>
+HWY_INLINE void finish_rows(const Finishing task, Floats no_bias, Formula formula) {
+  for (Index i = 0; i < task.rows; ++i) {
+    for (Index j = 0; j < task.columns; j += kLanes) {
+      const Floats bias =
+          task.bias != nullptr ? load(task.bias + i * task.bias_pitch + j) : no_bias;
+      store(formula(load(task.sums + i * task.pitch + j), bias), task.out + i * task.columns + j);
+    }
+  }
+}
+
+}  // namespace
+
+void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, Index rows,
+               Index columns) {
+  transpose_tile(from, from_pitch, to, to_pitch, rows, columns);
+}
+
+void multiply(const Multiplication& task) {
+  alignas(64) float panel[kMostDepth * kPanel];
+  const Index slabs = HWY_MAX(divide_up(task.depth, kMostDepth), 1);
+  const Index depth = round_up(divide_up(task.depth, slabs), kBlock);
+  for (Index number = 0; number < slabs; ++number) {
+    Slab slab{number * depth, HWY_MAX(HWY_MIN(depth, task.depth - number * depth), 0), true};
+    for (Index k = slab.first + 1; k < slab.first + slab.depth; ++k) {
+      slab.contiguous &= task.b_taps[k] == task.b_taps[k - 1] + 1;
+    }
+    for (Index column = 0; column < task.columns; column += kPanel) {
+      pack(task, slab, column, panel);
+      multiply_panel(task, slab, panel, column);
+    }
+  }
+}
+
+void finish(const Operation& operation, const Finishing& task) {
+  const bool relu = (operation.flags & kRelu) != 0;
+  if (operation.tensors[0].type == DataType::Int32) {
+    return finish_rows(task, all(0), [relu](Floats sum, Floats bias) {
+      const Ints total = hn::Add(bits_of(sum), bits_of(bias));
+      return from_bits(relu ? hn::Max(total, all_ints(0)) : total);
+    });
+  }
+  const Floats scale = all(operation.alpha);
+  const Floats clip = all(operation.clip);
+  const auto activated = [=](Floats x) { return canonical(relu ? rectified(x, clip) : x); };
+  if (task.bias != nullptr && operation.tensors[3].type == DataType::Int32) {
+    return finish_rows(task, all(0), [=](Floats sum, Floats bias) {
+      return activated(
+          hn::Mul(hn::ConvertTo(kFloats, hn::Add(bits_of(sum), bits_of(bias))), scale));
+    });
+  }
+  const auto comparison = Comparison{operation.mode};
+  finish_rows(task, all(-0.0F), [=, integer = task.integer](Floats sum, Floats bias) {
+    if (integer) sum = hn::ConvertTo(kFloats, bits_of(sum));
+    return activated(comparison == Comparison::None
+                         ? fused(sum, scale, bias)
+                         : compared(comparison, hn::Mul(sum, scale), bias));
+  });
+}
+
+}  // namespace caper::tensor::core::CAPER_ISA

@@ -1,0 +1,223 @@
+// A row's element i goes to sum i mod 16, and those are added in halves. So no result depends on
+// the width of the vectors, or on how the row was cut.
+#include "tensor/kernels/functions.hpp"
+#include "tensor/kernels/table.hpp"
+
+namespace caper::tensor::core::CAPER_ISA {
+namespace {
+
+constexpr Index kSums = RowState::kSums;
+constexpr Index kVectors = kSums / kLanes;
+
+class RowPass {
+ public:
+  RowPass(const Operation& operation, const RowPiece& piece, RowState& state)
+      : operation_(operation), piece_(piece), state_(state) {}
+
+  void softmax(int pass);
+  void normalise(int pass);
+  void reduce();
+  void rotate() const;
+
+ private:
+  /// Folds `next(so_far, i)` over the piece into the 16 partial results, and gives their own fold.
+  template <typename Next, typename Combine>
+  HWY_INLINE float fold(float start, Next next, Combine combine) {
+    float* kept = &state_.sums[0];
+    float sums[2 * kSums];
+    const Index turn = piece_.begin % kSums;
+    for (Index i = 0; i < kSums; ++i)
+      sums[i] = piece_.begin == 0 ? start : kept[(i + turn) % kSums];
+    Floats partial[kVectors];
+    for (Index v = 0; v < kVectors; ++v) partial[v] = load(sums + v * kLanes);
+    const Index count = piece_.count;
+    Index i = 0;
+    for (; i + kSums <= count; i += kSums) {
+      for (Index v = 0; v < kVectors; ++v) partial[v] = next(partial[v], i + v * kLanes);
+    }
+    for (Index v = 0; v < kVectors; ++v, i += kLanes) {
+      if (i < count) {
+        const auto inside =
+            hn::FirstN(kFloats, static_cast<std::size_t>(HWY_MIN(count - i, kLanes)));
+        partial[v] = hn::IfThenElse(inside, next(partial[v], i), partial[v]);
+      }
+      store(partial[v], sums + v * kLanes);
+    }
+    if (count != piece_.length) {
+      for (Index j = 0; j < kSums; ++j) kept[(j + turn) % kSums] = sums[j];
+    }
+    // Any turn of the 16 pairs the same ones.
+#pragma GCC unroll 4
+    for (Index half = kSums / 2; half > 0; half /= 2) {
+      for (Index j = 0; j < half; ++j)
+        sums[j] = hn::GetLane(combine(all(sums[j]), all(sums[j + half])));
+    }
+    return sums[0];
+  }
+
+  template <typename Next>
+  HWY_INLINE float sum(Next next) {
+    return fold(0, next, [](Floats a, Floats b) { return hn::Add(a, b); });
+  }
+
+  float total() {
+    return sum([x = piece_.x](Floats so_far, Index i) { return hn::Add(so_far, load(x + i)); });
+  }
+
+  float squares_about(float centre) {
+    return sum([x = piece_.x, centre](Floats so_far, Index i) {
+      const Floats off = hn::Sub(load(x + i), all(centre));
+      return fused(off, off, so_far);
+    });
+  }
+
+  /// The least of the elements times `sign`.
+  float least(float sign) {
+    return fold(
+        kInfinity,
+        [x = piece_.x, sign](Floats so_far, Index i) {
+          return smaller(so_far, hn::Mul(load(x + i), all(sign)));
+        },
+        [](Floats a, Floats b) { return smaller(a, b); });
+  }
+
+  template <typename Formula>
+  HWY_INLINE void write(Formula formula) const {
+    float* const out = piece_.out;
+    const Index count = piece_.count;
+    for (Index i = 0; i < count; i += kLanes) store(canonical(formula(i)), out + i);
+  }
+
+  void find_extreme(float sign);
+
+  const Operation& operation_;
+  RowPiece piece_;
+  RowState& state_;
+};
+
+void RowPass::softmax(int pass) {
+  const bool logarithmic = (operation_.flags & kLogarithm) != 0;
+  const Index given = piece_.count;
+  // The second pass can leave its exponentials for the third.
+  const bool keeps = given == piece_.length && !logarithmic;
+  if (operation_.count != 0) {
+    piece_.count = HWY_MAX(HWY_MIN(given, operation_.count - piece_.begin), 0);
+  }
+  const float* x = piece_.x;
+  float* out = piece_.out;
+  if (pass == 0) {
+    state_.centre = -least(-1);
+    return;
+  }
+  const Floats most = all(state_.centre);
+  if (pass == 1) {
+    const Floats total = all(sum([=](Floats so_far, Index i) {
+      const Floats weight = exponential(hn::Sub(load(x + i), most));
+      if (keeps) store(weight, out + i);
+      return hn::Add(so_far, weight);
+    }));
+    state_.factor = hn::GetLane(logarithmic ? logarithm(total) : hn::Div(all(1), total));
+    return;
+  }
+  const Floats factor = all(state_.factor);
+  write([=](Index i) {
+    if (keeps) return hn::Mul(load(out + i), factor);
+    const Floats below = hn::Sub(load(x + i), most);
+    return logarithmic ? hn::Sub(below, factor) : hn::Mul(exponential(below), factor);
+  });
+  for (Index i = piece_.count; i < given; ++i) out[i] = logarithmic ? -kInfinity : 0;
+}
+
+/// A norm that does not centre its rows begins at pass 1.
+void RowPass::normalise(int pass) {
+  const Feature code = operation_.code;
+  const auto length = static_cast<float>(piece_.length);
+  if (pass == 0) {
+    state_.centre = total() / length;
+    return;
+  }
+  const float centre = code == Feature::LayerNorm || code == Feature::Moments ? state_.centre : 0;
+  if (pass == 1) {
+    const float squares = squares_about(centre);
+    const float epsilon = operation_.alpha;
+    if (code == Feature::Moments) {
+      const bool sample = (operation_.flags & kSample) != 0 && piece_.length > 0;
+      state_.factor = squares / static_cast<float>(piece_.length - (sample ? 1 : 0));
+    } else if (code == Feature::L2Normalise) {
+      state_.factor = 1 / hn::GetLane(at_least(hn::Sqrt(all(squares)), all(epsilon)));
+    } else {
+      state_.factor = 1 / __builtin_sqrtf(squares / length + epsilon);
+    }
+    return;
+  }
+  write([centre, factor = state_.factor, piece = piece_](Index i) {
+    return fused(hn::Mul(hn::Sub(load(piece.x + i), all(centre)), all(factor)),
+                 piece.second != nullptr ? load(piece.second + i) : all(1),
+                 piece.third != nullptr ? load(piece.third + i) : all(-0.0F));
+  });
+}
+
+/// The first one wins, and NaN beats every number.
+void RowPass::find_extreme(float sign) {
+  const float best = least(sign) * sign;
+  const bool lost = __builtin_isnan(best);
+  const bool as_before = lost ? __builtin_isnan(state_.centre) : best == state_.centre;
+  if (piece_.begin != 0 && as_before) return;
+  Index i = 0;
+  while (lost ? !__builtin_isnan(piece_.x[i]) : piece_.x[i] != best) ++i;
+  state_.centre = best;
+  state_.index = piece_.begin + i;
+}
+
+void RowPass::reduce() {
+  const auto reduction = Reduction{operation_.mode};
+  const float sign = reduction == Reduction::Min || reduction == Reduction::ArgMin ? 1 : -1;
+  if (operation_.code == Feature::Distance) {
+    state_.centre = __builtin_sqrtf(sum([piece = piece_](Floats so_far, Index i) {
+      const Floats off = hn::Sub(load(piece.x + i), load(piece.second + i));
+      return fused(off, off, so_far);
+    }));
+  } else if (operation_.code != Feature::ReduceExtreme) {
+    state_.centre =
+        total() / (operation_.code == Feature::ReduceMean ? static_cast<float>(piece_.length) : 1);
+  } else if (reduction >= Reduction::ArgMin) {
+    find_extreme(sign);
+  } else {
+    state_.centre = least(sign) * sign;
+  }
+}
+
+void RowPass::rotate() const {
+  const Index half = piece_.count / 2;
+  const float* x = piece_.x;
+  for (const Index side : {0, 1}) {
+    for (Index i = 0; i < half; i += kLanes) {
+      const Floats across = hn::Mul(load(x + (1 - side) * half + i), load(piece_.third + i));
+      store(canonical(fused(load(x + side * half + i), load(piece_.second + i),
+                            side == 0 ? hn::Neg(across) : across)),
+            piece_.out + side * half + i);
+    }
+  }
+}
+
+}  // namespace
+
+void row_pass(const Operation& operation, int pass, const RowPiece& piece, RowState& state) {
+  RowPass row(operation, piece, state);
+  switch (operation.code) {
+    case Feature::Softmax:
+      return row.softmax(pass);
+    case Feature::LayerNorm:
+    case Feature::Moments:
+      return row.normalise(pass);
+    case Feature::RmsNorm:
+    case Feature::L2Normalise:
+      return row.normalise(pass + 1);
+    case Feature::Rotary:
+      return row.rotate();
+    default:
+      return row.reduce();
+  }
+}
+
+}  // namespace caper::tensor::core::CAPER_ISA

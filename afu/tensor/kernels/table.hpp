@@ -1,0 +1,21 @@
+// One instruction set's members of Kernels.
+#pragma once
+
+#include "tensor/kernels/lanes.hpp"
+
+namespace caper::tensor::core::CAPER_ISA {
+
+void widen(const std::byte* from, const View& format, float* to, Index count);
+void narrow(const float* from, const View& format, std::byte* to, Index count);
+void round(const float* from, const View& format, Precision precision, float* to, Index count);
+void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, Index rows,
+               Index columns);
+void multiply(const Multiplication& task);
+void finish(const Operation& operation, const Finishing& task);
+void map(const Operation& operation, const float* const* inputs, float* out, Index count);
+void row_pass(const Operation& operation, int pass, const RowPiece& piece, RowState& state);
+void pool(Feature kind, const Pooling& task);
+
+extern const Kernels kKernels;
+
+}  // namespace caper::tensor::core::CAPER_ISA

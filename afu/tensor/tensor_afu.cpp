@@ -1,0 +1,70 @@
+// tensor: follows a list of operations on the program's own arrays. Its job is in layout.hpp.
+#include <cfenv>
+
+#include "tensor/plan/check.hpp"
+#include "tensor/plan/lowering.hpp"
+#include "tensor/plan/traits.hpp"
+#include "tensor/work/pipeline.hpp"
+
+namespace caper::tensor::core {
+
+class TensorAfu : public afu::JobAfu<WireJob> {
+ public:
+  static constexpr Descriptor kDescriptor{.device = kDeviceId};
+  static constexpr unsigned kTags = 64;
+
+  // The card's thread has inherited the program's, which may flush denormals or trap.
+  TensorAfu() { std::fesetenv(FE_DFL_ENV); }
+
+  afu::Task<> run(WireJob& job) override {
+    const std::uint64_t began = afu::cycle();
+    const std::uint64_t busy_before = pipeline_.busy_cycles();
+    job.results.features = kEveryFeature;
+    job.results.machine = job.arguments.machine;
+    try {
+      check_machine(job.arguments);
+      pipeline_.use_threads(job.arguments.threads);
+      co_await follow(job.arguments, job.results);
+    } catch (const Refusal& refusal) {
+      throw afu::InvalidJob(refusal.what());
+    } catch (const BadIndex&) {
+      job.results.bad_index = 1;
+      throw;
+    }
+    job.results.array_cycles = pipeline_.busy_cycles() - busy_before;
+    job.results.cycles = afu::cycle() - began;
+  }
+
+ private:
+  afu::Task<> follow(const Arguments& arguments, Results& results) {
+    const Setting setting(arguments);
+    for (auto at = arguments.first; at; at = operation_.next, ++results.finished) {
+      co_await fetch(at);
+      check(operation_, setting);
+      const Lowering lowering(operation_);
+      for (Index part = 0; part < lowering.parts(); ++part) {
+        afu::Task<> running = pipeline_.run(lowering.part(part), setting);
+        co_await running;
+      }
+    }
+  }
+
+  afu::Task<> fetch(HostPtr<const Operation> at) {
+    constexpr std::size_t kCommonBytes = offsetof(Operation, tensors) + kCommonSlots * sizeof(View);
+    operation_ = {};
+    const std::span bytes = std::as_writable_bytes(std::span(&operation_, 1));
+    co_await afu::read(at.as<std::byte>(), bytes.first(kCommonBytes));
+    if (operation_.code > kLastOperation) co_return;
+    const std::size_t slots = traits_of(operation_.code).roles.size();
+    if (slots <= kCommonSlots) co_return;
+    co_await afu::read(at.as<std::byte>(kCommonBytes),
+                       bytes.subspan(kCommonBytes, (slots - kCommonSlots) * sizeof(View)));
+  }
+
+  Operation operation_;
+  Pipeline pipeline_;
+};
+
+}  // namespace caper::tensor::core
+
+CAPER_EXPORT_AFU(caper::tensor::core::TensorAfu);

@@ -1,0 +1,160 @@
+#include <limits>
+
+#include "tensor/plan/attention_plan.hpp"
+#include "tensor/plan/traits.hpp"
+#include "tensor/work/rearrange.hpp"
+#include "tensor/work/work.hpp"
+
+namespace caper::tensor::core {
+namespace {
+
+class AttentionWork final : public Work {
+ public:
+  AttentionWork(const AttentionPlan& plan, Workshop& shop)
+      : Work(plan, shop),
+        plan_(plan),
+        // A tile of keys need not begin a panel, so its last may reach further.
+        scores_pitch_(round_up(plan.keys() + kWidestPanel, kWidestPanel)),
+        sums_pitch_(round_up(operation_.tensors[kOutput].shape[kColumn], kWidestPanel)) {}
+
+  afu::Task<> follow_pointers(Stage& stage) override {
+    const Step& step = stage.step;
+    const std::size_t table = step.pass == 0 ? kKeyPages : kValuePages;
+    const auto* pointers = reinterpret_cast<const std::uint64_t*>(stage.tiles[table]);
+    const Index page_bytes = step.scattered.each.bytes();
+    std::byte* into = stage.scattered.bytes(step.scattered.count * page_bytes);
+    for (Index page = 0; page < step.scattered.count; ++page) {
+      shop_.mover.load(plan_.cached(step, tokens_in(step, page)), into + page * page_bytes,
+                       stage.loads, pointers[page * step.boxes[table].local[kColumn]]);
+    }
+    co_return;
+  }
+
+  void use_array(Stage& stage) override {
+    const Step& step = stage.step;
+    const Index rows = step.extent[kRow];
+    const Index count = step.extent[kColumn];
+    const auto [cached, strides] = keys_or_values(stage);
+    Multiplication task{};
+    task.b = cached;
+    task.rows = rows;
+    Dims a{0, 0, 0, 0, scores_pitch_, 1};
+    if (step.pass == 0) {
+      const Box& query = step.boxes[kQuery];
+      if (step.first) query_ = for_array(kQuery, stage.tiles[kQuery], query.elements);
+      a = query.local;
+      task.a = query_;
+      task.sums = scores(step) + step.origin[kColumn];
+      task.pitch = scores_pitch_;
+      task.depth = operation_.tensors[kQuery].shape[kColumn];
+      task.columns = count;
+    } else {
+      task.a = scores(step) + step.origin[kColumn];
+      task.sums = sums(step);
+      task.pitch = sums_pitch_;
+      task.depth = count;
+      task.columns = operation_.tensors[kOutput].shape[kColumn];
+    }
+    list_offsets(shop_.a_rows, {1, 1, rows}, {0, 0, a[kRow]});
+    list_offsets(shop_.a_taps, {1, 1, task.depth}, {0, 0, a[kColumn]});
+    list_offsets(shop_.b_taps, {1, 1, task.depth},
+                 {0, 0, strides[step.pass == 0 ? kColumn : kRow]});
+    task.a_rows = shop_.a_rows.data();
+    task.a_taps = shop_.a_taps.data();
+    task.b_taps = shop_.b_taps.data();
+    task.b_pitch = strides[step.pass == 0 ? kRow : kColumn];
+    task.fresh = step.pass == 0 || step.first;
+    if (task.columns != 0) start(task);
+  }
+
+  void use_vector(Stage& stage) override {
+    const Step& step = stage.step;
+    if (!step.last) return;
+    if (step.pass == 0) return weigh(stage);
+    const Dims extent{1, 1, 1, 1, step.extent[kRow], operation_.tensors[kOutput].shape[kColumn]};
+    const Dims strides = dense_strides(extent);
+    static constexpr Operation kPlain{};
+    kernels_.finish(kPlain, {sums(step), sums_pitch_, nullptr, 0, results(stage, kOutput, strides),
+                             extent[kRow], extent[kColumn], false});
+    deliver(stage, kOutput, extent, strides);
+  }
+
+ private:
+  float* scores(const Step& step) {
+    return shop_.sums[0].floats(step.extent[kRow] * scores_pitch_);
+  }
+  float* sums(const Step& step) { return shop_.sums[1].floats(step.extent[kRow] * sums_pitch_); }
+
+  [[nodiscard]] Index tokens_in(const Step& step, Index page) const {
+    const Index whole = operation_.tensors[kKey].shape[kRow];
+    return std::min(whole, step.extent[kColumn] - page * whole);
+  }
+
+  /// With their strides.
+  std::pair<const float*, Dims> keys_or_values(Stage& stage) {
+    const Step& step = stage.step;
+    const std::size_t slot = step.pass == 0 ? kKey : kValue;
+    if (!plan_.paged()) {
+      return {for_array(slot, stage.tiles[slot], step.boxes[slot].elements),
+              step.boxes[slot].local};
+    }
+    const View& layout = operation_.tensors[slot];
+    const Index width = layout.shape[kColumn];
+    const Dims strides{0, 0, 0, 0, width, 1};
+    float* joined = shop_.staging[slot].arranged.floats(step.extent[kColumn] * width);
+    for (Index page = 0; page < step.scattered.count; ++page) {
+      const Box box = plan_.cached(step, tokens_in(step, page));
+      const std::byte* tile = stage.scattered.data() + page * step.scattered.each.bytes();
+      rearrange(kernels_, for_array(slot, tile, box.elements), box.local,
+                joined + page * layout.shape[kRow] * width, strides,
+                {1, 1, 1, 1, tokens_in(step, page), width});
+    }
+    return {joined, strides};
+  }
+
+  /// Turns each row of scores into the weights of the values.
+  void weigh(const Stage& stage) {
+    constexpr float kHidden = -std::numeric_limits<float>::infinity();
+    static constexpr Operation kSoftmax{.code = Feature::Softmax};
+    const Step& step = stage.step;
+    const Index keys = plan_.keys();
+    const View& mask = operation_.tensors[kMask];
+    const bool one_row = step.boxes[kMask].local[kRow] == 0;
+    const Dims extent{1, 1, 1, 1, one_row ? 1 : step.extent[kRow], keys};
+    const float* masks = mask ? arranged(stage, kMask, extent, dense_strides(extent)) : nullptr;
+    const Operation scaling{.alpha = operation_.alpha};
+    for (Index row = 0; row < step.extent[kRow]; ++row) {
+      float* x = scores(step) + row * scores_pitch_;
+      const float* added = mask && !one_row ? masks + row * keys : masks;
+      kernels_.finish(scaling, {x, 0, added, 0, x, 1, keys, false});
+      // What is hidden stays so, even if its score is NaN or infinite.
+      for (Index key = 0; mask && key < keys; ++key)
+        x[key] = added[key] == kHidden ? kHidden : x[key];
+      const Index later_queries =
+          operation_.tensors[kQuery].shape[kRow] - 1 - step.origin[kRow] - row;
+      const Index seen = operation_.has(kCausal) ? std::max<Index>(keys - later_queries, 0) : keys;
+      const RowPiece piece{x, nullptr, nullptr, x, 0, seen, seen};
+      RowState state;
+      kernels_.row_pass(kSoftmax, 0, piece, state);
+      const bool blind = state.centre == kHidden;
+      for (int pass = 1; pass < 3 && !blind; ++pass)
+        kernels_.row_pass(kSoftmax, pass, piece, state);
+      std::fill(x + (blind ? 0 : seen), x + keys, 0.0F);
+      if (setting_.precision == Precision::BFloat16)
+        kernels_.round(x, {}, setting_.precision, x, keys);
+    }
+  }
+
+  const AttentionPlan& plan_;
+  Index scores_pitch_;
+  Index sums_pitch_;
+  const float* query_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Work> attention_work(const Plan& plan, Workshop& shop) {
+  return std::make_unique<AttentionWork>(static_cast<const AttentionPlan&>(plan), shop);
+}
+
+}  // namespace caper::tensor::core

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "tensor/kernels/kernels.hpp"
+
+namespace caper::tensor::core {
+
+/// Memory for a tile, with room for a kernel's overrun. The plans keep tiles within the scratchpad.
+class Buffer {
+ public:
+  /// What it held is kept only if it need not grow.
+  std::byte* bytes(Index count) {
+    const auto lines = static_cast<std::size_t>(divide_up(count + kOverrun, sizeof(Line)));
+    if (lines > lines_.size()) lines_ = std::vector<Line>(lines);
+    return data();
+  }
+  float* floats(Index count) {
+    return reinterpret_cast<float*>(bytes(count * Index{sizeof(float)}));
+  }
+  std::byte* data() { return reinterpret_cast<std::byte*>(lines_.data()); }
+
+ private:
+  struct alignas(128) Line {
+    std::array<std::byte, 128> bytes;
+  };
+
+  std::vector<Line> lines_;
+};
+
+}  // namespace caper::tensor::core

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <thread>
+#include <vector>
+
+namespace caper::tensor::core {
+
+/// Host threads that share the arithmetic with the card's, which meanwhile moves other tiles.
+class Crew {
+ public:
+  Crew() = default;
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew() { resize(1); }
+
+  /// The caller counts as one.
+  void resize(unsigned threads);
+  [[nodiscard]] int size() const { return static_cast<int>(helpers_.size()) + 1; }
+
+  /// Has `work` called once for each part, by the time that finish() returns.
+  void start(int parts, std::function<void(int)> work);
+  void finish();
+
+ private:
+  static constexpr int kDismissed = -1;
+
+  void help();
+  bool take_part();
+
+  std::vector<std::thread> helpers_;
+  std::function<void(int)> work_;
+  int parts_ = 0;
+  alignas(64) std::atomic<int> untaken_ = 0;
+  alignas(64) std::atomic<int> unfinished_ = 0;
+};
+
+}  // namespace caper::tensor::core

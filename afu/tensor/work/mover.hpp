@@ -1,0 +1,37 @@
+#pragma once
+
+#include <caper/afu.hpp>
+#include <vector>
+
+#include "tensor/plan/box.hpp"
+
+namespace caper::tensor::core {
+
+/// Accesses that are awaited together.
+class Transfers {
+ public:
+  /// Waits for them all, and then throws the first BadAddress.
+  afu::Task<> arrival();
+  [[nodiscard]] bool empty() const { return pending_.empty(); }
+  void cancel() { pending_.clear(); }
+
+ private:
+  friend class Mover;
+
+  std::vector<afu::Pending<>> pending_;
+};
+
+/// Moves boxes between the program and the scratchpad, as hdl/tensor/tensor_mover.sv does.
+class Mover {
+ public:
+  /// `base` is added to the box's address.
+  void load(const Box& box, std::byte* into, Transfers& transfers, std::uint64_t base = 0);
+  void store(const Box& box, const std::byte* from, Transfers& transfers);
+
+ private:
+  void take_time(const Box& box, Transfers& transfers);
+
+  std::uint64_t free_at_ = 0;
+};
+
+}  // namespace caper::tensor::core

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "tensor/work/work.hpp"
+
+namespace caper::tensor::core {
+
+/// Runs a plan's steps through the loads, the array, the vector unit and the stores, side by side.
+class Pipeline {
+ public:
+  /// Ends when all of its stores have landed, whether or not it throws.
+  afu::Task<> run(const Operation& operation, const Setting& setting);
+
+  void use_threads(unsigned threads) { shop_.crew.resize(threads); }
+  /// Since it was made.
+  [[nodiscard]] std::uint64_t busy_cycles() const { return busy_cycles_; }
+
+ private:
+  /// While one is in use, the other is filled or emptied.
+  struct BufferPair {
+    std::array<Buffer, 2> buffers;
+    std::size_t current = 0;
+  };
+
+  /// Stops the other lanes if this one throws.
+  afu::Task<> watch(afu::Task<> lane);
+  afu::Task<> load_lane(Plan& plan, Work& work);
+  afu::Task<> array_lane(Index steps, Work& work);
+  afu::Task<> vector_lane(Index steps, Work& work);
+  void start_loads(Stage& stage, Slots slots);
+  Stage& stage_of(Index number) { return stages_[static_cast<std::size_t>(number % 2)]; }
+
+  std::array<BufferPair, kSlots> scratchpad_;
+  std::array<Stage, 2> stages_;
+  std::array<Transfers, 2> stores_;
+  // Last, so that its threads stop before the memory that they use goes.
+  Workshop shop_;
+
+  // How many steps each lane has finished with.
+  Index requested_ = 0;
+  Index multiplied_ = 0;
+  Index finished_ = 0;
+  afu::Signal progress_;
+  std::exception_ptr error_;
+  std::uint64_t busy_cycles_ = 0;
+};
+
+}  // namespace caper::tensor::core

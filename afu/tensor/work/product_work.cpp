@@ -1,0 +1,133 @@
+#include "tensor/plan/product_plan.hpp"
+#include "tensor/plan/traits.hpp"
+#include "tensor/work/rearrange.hpp"
+#include "tensor/work/work.hpp"
+
+namespace caper::tensor::core {
+namespace {
+
+class ProductWork final : public Work {
+ public:
+  ProductWork(const ProductPlan& plan, Workshop& shop) : Work(plan, shop), plan_(plan) {}
+
+  void use_array(Stage& stage) override {
+    const Step& step = stage.step;
+    const Dims& size = step.extent;
+    const Window& window = operation_.window;
+    prepare_input(stage);
+    if ((step.loads & slot_bit(kB)) != 0) {
+      kernel_ = for_array(kB, stage.tiles[kB], step.boxes[kB].elements);
+    }
+    const Dims& a = input_strides_;
+    const Dims& b = step.boxes[kB].local;
+    const std::array<Index, 3> taps{size[kDepth], window.kernel[0], window.kernel[1]};
+    list_offsets(shop_.a_rows, {1, size[kDown], size[kAcross]},
+                 {0, a[kHeight] * window.stride[0], a[kWidth] * window.stride[1]});
+    list_offsets(shop_.a_taps, taps,
+                 {a[kChannel], a[kHeight] * window.dilation[0], a[kWidth] * window.dilation[1]});
+    list_offsets(shop_.b_taps, taps, {b[kChannel], b[kHeight], b[kWidth]});
+    start({.a = input_,
+           .a_rows = shop_.a_rows.data(),
+           .a_taps = shop_.a_taps.data(),
+           .b = kernel_,
+           .b_taps = shop_.b_taps.data(),
+           .b_pitch = b[kImage],
+           .sums = sums_of(step, multiplied_),
+           .pitch = pitch_of(step),
+           .rows = size[kDown] * size[kAcross],
+           .depth = taps[0] * taps[1] * taps[2],
+           .columns = size[kFilter],
+           .fresh = step.first,
+           .integer = setting_.precision == Precision::Int8});
+    if (step.last) ++multiplied_;
+  }
+
+  void use_vector(Stage& stage) override {
+    const Step& step = stage.step;
+    if (!step.last) return;
+    const Dims extent{1, 1, 1, step.extent[kFilter], step.extent[kDown], step.extent[kAcross]};
+    const Dims strides = filters_last(extent);
+    Finishing task{.sums = sums_of(step, finished_++),
+                   .pitch = pitch_of(step),
+                   .bias = nullptr,
+                   .bias_pitch = 0,
+                   .out = results(stage, kOutput, strides),
+                   .rows = extent[kHeight] * extent[kWidth],
+                   .columns = extent[kChannel],
+                   .integer = setting_.precision == Precision::Int8};
+    if (operation_.tensors[kBias]) {
+      const Dims& local = step.boxes[kBias].local;
+      const bool one_row = local[kHeight] == 0 && local[kWidth] == 0;
+      const Dims part = one_row ? Dims{1, 1, 1, task.columns, 1, 1} : extent;
+      task.bias = arranged(stage, kBias, part, filters_last(part));
+      task.bias_pitch = one_row ? 0 : task.columns;
+    }
+    kernels_.finish(operation_, task);
+    deliver(stage, kOutput, extent, strides);
+  }
+
+ private:
+  static constexpr std::size_t kDown = ProductPlan::kDown, kAcross = ProductPlan::kAcross,
+                               kFilter = ProductPlan::kFilter, kDepth = ProductPlan::kDepth;
+
+  static Dims filters_last(const Dims& extent) {
+    const Dims dense = dense_strides({1, 1, 1, extent[kHeight], extent[kWidth], extent[kChannel]});
+    return {0, 0, 0, dense[5], dense[3], dense[4]};
+  }
+
+  static Index pitch_of(const Step& step) { return round_up(step.extent[kFilter], kWidestPanel); }
+
+  float* sums_of(const Step& step, std::size_t tile) {
+    return shop_.sums[tile % 2].floats(step.extent[kDown] * step.extent[kAcross] * pitch_of(step));
+  }
+
+  /// Makes the input's tile float32 with its padding around it, so that every tap is an offset.
+  void prepare_input(const Stage& stage) {
+    const Step& step = stage.step;
+    const Box& box = step.boxes[kA];
+    const Patch down = plan_.patch(step, 0);
+    const Patch across = plan_.patch(step, 1);
+    const Dims inside{1, 1, 1, step.extent[kDepth], down.count, across.count};
+    const Dims padded{1,
+                      1,
+                      1,
+                      step.extent[kDepth],
+                      reach(operation_.window, 0, step.extent[kDown]),
+                      reach(operation_.window, 1, step.extent[kAcross])};
+    const Dims frame{inside[kChannel], padded[kHeight], padded[kWidth],
+                     down.skipped,     across.skipped,  0};
+    const bool loaded = (step.loads & slot_bit(kA)) != 0;
+    if (!loaded && frame == frame_) return;
+    frame_ = frame;
+    if (loaded) unpadded_ = for_array(kA, stage.tiles[kA], box.elements);
+    input_ = unpadded_;
+    input_strides_ = box.local;
+    if (inside == padded) return;
+
+    input_strides_ = box.local[kChannel] == 1 ? filters_last(padded) : dense_strides(padded);
+    float* framed = shop_.staging[kA].arranged.floats(product(padded));
+    std::fill_n(framed, product(padded), 0.0F);
+    rearrange(kernels_, unpadded_, box.local,
+              framed + dot({0, 0, 0, 0, down.skipped, across.skipped}, input_strides_),
+              input_strides_, inside);
+    input_ = framed;
+  }
+
+  const ProductPlan& plan_;
+  const float* unpadded_ = nullptr;
+  const float* input_ = nullptr;
+  const float* kernel_ = nullptr;
+  Dims input_strides_{};
+  Dims frame_{};
+  // Tiles of the output, which take turns with the two buffers of sums.
+  std::size_t multiplied_ = 0;
+  std::size_t finished_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Work> product_work(const Plan& plan, Workshop& shop) {
+  return std::make_unique<ProductWork>(static_cast<const ProductPlan&>(plan), shop);
+}
+
+}  // namespace caper::tensor::core

@@ -1,0 +1,87 @@
+// What a plan's steps do to their tiles. It takes no modelled time: the plan says how long it
+// takes.
+#pragma once
+
+#include "tensor/plan/plan.hpp"
+#include "tensor/work/buffer.hpp"
+#include "tensor/work/crew.hpp"
+#include "tensor/work/mover.hpp"
+
+namespace caper::tensor::core {
+
+/// A step that is under way.
+struct Stage {
+  Step step;
+  std::array<std::byte*, kSlots> tiles{};
+  Buffer pointers;
+  Buffer scattered;
+  Transfers loads;
+};
+
+/// Forms of one tensor's tile on its way to or from a kernel.
+struct Staging {
+  Buffer wide;
+  Buffer arranged;
+};
+
+/// What outlasts an operation, so that the next finds its memory and its threads ready.
+struct Workshop {
+  const Kernels& kernels = *usable_kernels().front();
+  Mover mover;
+  std::array<Staging, kSlots> staging;
+  std::array<Buffer, 2> sums;
+  std::vector<std::int32_t> a_rows, a_taps, b_taps;
+  std::vector<RowState> rows;
+  Crew crew;
+};
+
+/// An embedding's index lay beyond its table.
+struct BadIndex : afu::InvalidJob {};
+
+class Work {
+ public:
+  Work(const Plan& plan, Workshop& shop)
+      : operation_(plan.operation), setting_(plan.setting), shop_(shop), kernels_(shop.kernels) {}
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+  virtual ~Work() = default;
+
+  /// Starts the loads that go through a table, which has arrived.
+  virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
+  /// It may leave the crew at work. The step before may still be in use_vector().
+  virtual void use_array(Stage& /*stage*/) {}
+  virtual void use_vector(Stage& stage) = 0;
+
+ protected:
+  /// A tile as float32, in the layout of its box.
+  const float* widened(std::size_t slot, const std::byte* tile, Index elements);
+  /// The same, at the job's precision.
+  const float* for_array(std::size_t slot, const std::byte* tile, Index elements);
+  /// As float32 with these strides, and with what is broadcast repeated.
+  const float* arranged(const Stage& stage, std::size_t slot, const Dims& extent,
+                        const Dims& strides);
+  /// Where to put results that have these strides, and then what makes them the output's tile.
+  float* results(Stage& stage, std::size_t slot, const Dims& strides);
+  void deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dims& strides);
+
+  /// Shares it among the crew.
+  void start(const Multiplication& task);
+
+  const Operation& operation_;
+  const Setting& setting_;
+  Workshop& shop_;
+  const Kernels& kernels_;
+};
+
+/// Sets `offsets` to those of a box's elements, in row-major order.
+void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,
+                  const std::array<Index, 3>& strides);
+
+std::unique_ptr<Work> product_work(const Plan& plan, Workshop& shop);
+std::unique_ptr<Work> embedding_work(const Plan& plan, Workshop& shop);
+std::unique_ptr<Work> map_work(const Plan& plan, Workshop& shop);
+std::unique_ptr<Work> row_work(const Plan& plan, Workshop& shop);
+std::unique_ptr<Work> pool_work(const Plan& plan, Workshop& shop);
+std::unique_ptr<Work> attention_work(const Plan& plan, Workshop& shop);
+
+}  // namespace caper::tensor::core

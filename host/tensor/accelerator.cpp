@@ -1,0 +1,219 @@
+#include <caper/queue.hpp>
+#include <deque>
+#include <mutex>
+
+#include "tensor/encoding.hpp"
+#include "tensor/plan/check.hpp"
+#include "tensor/plan/lowering.hpp"
+#include "tensor/plan/overlap.hpp"
+#include "tensor/plan/traits.hpp"
+
+namespace caper::tensor {
+
+namespace detail {
+
+/// What the AFU reads and writes beside the program's tensors.
+struct Submission {
+  struct alignas(128) Entry {
+    core::Operation operation;
+  };
+  struct alignas(128) Line {
+    std::array<std::byte, 128> bytes;
+  };
+
+  std::string card;
+  double clock_mhz = 0;
+  std::vector<Entry> list;
+  std::unique_ptr<Line[]> workspace;
+  std::optional<Future<core::WireJob>> future;
+
+  [[nodiscard]] const Future<core::WireJob>& job() const {
+    if (!future) throw std::logic_error("this job was never submitted");
+    return *future;
+  }
+};
+
+}  // namespace detail
+
+namespace {
+
+std::string describe_fault(const core::Operation& operation, std::uint64_t address) {
+  const auto roles = core::traits_of(operation.code).roles;
+  const char* name = nullptr;
+  for (std::size_t slot = 0; slot < roles.size(); ++slot) {
+    const core::View& view = operation.tensors[slot];
+    if (!view || core::product(view.shape) == 0) continue;
+    if (roles[slot].relative) {
+      if (name == nullptr) name = "a block that the table points to";
+      continue;
+    }
+    // A read's address is that of its line.
+    const auto [begin, end] = core::bounds_of(view);
+    if (address / 128 < begin / 128 || address >= end) continue;
+    return fmt::format("the program can't {} {} at {:#x}", roles[slot].output ? "write" : "read",
+                       roles[slot].name, address);
+  }
+  return fmt::format("the program can't read {} at {:#x}", name != nullptr ? name : "the list",
+                     address);
+}
+
+[[noreturn]] void throw_failure(const detail::Submission& submission, const core::WireJob& job) {
+  const std::size_t index = job.results.finished;
+  if (index >= submission.list.size()) {
+    throw JobError(submission.card, "the AFU refused the job", job.status);
+  }
+  const core::Operation& operation = submission.list[index].operation;
+  const std::string_view name = core::name_of(operation.code);
+  if (job.status == CAPER_JOB_BAD_ADDRESS) {
+    throw OperationError(submission.card, index, name, describe_fault(operation, job.fault_address),
+                         job.status, job.fault_address);
+  }
+  const std::string cause = job.results.bad_index != 0
+                                ? fmt::format("an index lies beyond the table's {} rows",
+                                              operation.tensors[core::kTable].shape[core::kColumn])
+                            : job.status == CAPER_JOB_FAILED ? "the service layer refused an access"
+                                                             : "the AFU refused it";
+  throw OperationError(submission.card, index, name, cause, job.status);
+}
+
+Card open_card(const Options& options) {
+  detail::arguments_for(options.design, Precision::Float32, options.threads);
+  CardOptions card_options = options.card;
+  if (options.design.clock_mhz) {
+    card_options.settings.push_back(fmt::format("psl.clock_mhz={}", *options.design.clock_mhz));
+  }
+  Card card(options.afu, card_options);
+  const Descriptor& found = card.descriptor();
+  if (found.vendor != Descriptor().vendor || found.device != core::kDeviceId) {
+    throw OpenError(card.name(), "this is not a tensor AFU: use tensor or tensor-rtl");
+  }
+  return card;
+}
+
+}  // namespace
+
+OperationError::OperationError(const std::string& context, std::size_t index, std::string_view name,
+                               const std::string& cause, std::uint64_t status,
+                               std::optional<std::uint64_t> address)
+    : JobError(context, fmt::format("operation {} ({}): {}", index, name, cause), status, address),
+      index_(index) {}
+
+bool Run::ready() const { return submission_->job().ready(); }
+
+Report Run::wait(Limit limit) const {
+  const core::WireJob job = submission_->job().wait(limit);
+  if (job.status != CAPER_JOB_DONE) throw_failure(*submission_, job);
+  return {.cycles = job.results.cycles,
+          .seconds = static_cast<double>(job.results.cycles) / submission_->clock_mhz / 1e6,
+          .array_busy_cycles = job.results.array_cycles};
+}
+
+struct Accelerator::Parts {
+  explicit Parts(const Options& options)
+      : design(options.design),
+        capabilities(options.capabilities),
+        threads(options.threads),
+        card(open_card(options)),
+        context(card.attach()),
+        queue(context, {.completion = Completion::Interrupt}) {
+    const core::Results found =
+        queue.submit(core::WireJob{.arguments = arguments(Precision::BFloat16)}).get().results;
+    design.array_size = found.machine.array_size;
+    design.vector_width = found.machine.vector_width;
+    design.scratchpad_kib = found.machine.scratchpad_kib;
+    design.clock_mhz = card.clock_mhz();
+    for (const Feature feature : capabilities.features()) {
+      if ((found.features & core::bit_of(feature)) == 0)
+        capabilities = capabilities.without(feature);
+    }
+  }
+
+  [[nodiscard]] core::Arguments arguments(Precision precision) const {
+    return detail::arguments_for(design, precision, threads);
+  }
+
+  /// Throws core::Refusal.
+  [[nodiscard]] core::Operation accept(const Operation& operation, Precision precision) const {
+    core::Operation wire =
+        detail::Encoded::of(operation).checked(core::Setting(arguments(precision)));
+    if (const auto lack = capabilities.lacks(operation, precision)) throw core::Refusal(*lack);
+    return wire;
+  }
+
+  Design design;
+  Capabilities capabilities;
+  unsigned threads;
+  std::mutex mutex;
+  /// Before the queue, whose end stops the AFU from using them.
+  std::deque<std::shared_ptr<detail::Submission>> unfinished;
+  Card card;
+  Context context;
+  Queue queue;
+};
+
+Accelerator::Accelerator(const Options& options) : parts_(std::make_unique<Parts>(options)) {}
+Accelerator::Accelerator(Accelerator&& other) noexcept = default;
+Accelerator& Accelerator::operator=(Accelerator&& other) noexcept = default;
+Accelerator::~Accelerator() = default;
+
+Accelerator::Parts& Accelerator::parts() const {
+  if (!parts_) throw std::invalid_argument("this Accelerator has been moved from");
+  return *parts_;
+}
+
+Run Accelerator::submit(const Job& job) {
+  Parts& own = parts();
+  const auto submission = std::make_shared<detail::Submission>();
+  submission->card = own.card.name();
+  submission->clock_mhz = own.card.clock_mhz();
+  auto& list = submission->list;
+  list.reserve(job.operations.size());
+  core::Index workspace_bytes = 0;
+  for (const Operation& operation : job.operations) {
+    try {
+      list.push_back({own.accept(operation, job.precision)});
+    } catch (const core::Refusal& refusal) {
+      throw OperationError(submission->card, list.size(), operation.name(), refusal.what());
+    }
+    workspace_bytes =
+        std::max(workspace_bytes, core::Lowering(list.back().operation).workspace_bytes());
+  }
+  if (workspace_bytes != 0) {
+    submission->workspace = std::make_unique<detail::Submission::Line[]>(
+        static_cast<std::size_t>(core::divide_up(workspace_bytes, 128)));
+  }
+  core::WireJob wire{.arguments = own.arguments(job.precision)};
+  for (auto& [operation] : list | std::views::reverse) {
+    operation.workspace = reinterpret_cast<std::uintptr_t>(submission->workspace.get());
+    operation.next = std::exchange(wire.arguments.first, &operation);
+  }
+
+  const std::lock_guard lock(own.mutex);
+  auto& unfinished = own.unfinished;
+  while (!unfinished.empty() && unfinished.front()->job().ready()) unfinished.pop_front();
+  submission->future = own.queue.submit(wire);
+  unfinished.push_back(submission);
+  return Run(submission);
+}
+
+std::optional<std::string> Accelerator::why_not(const Operation& operation,
+                                                Precision precision) const {
+  try {
+    static_cast<void>(parts().accept(operation, precision));
+  } catch (const core::Refusal& refusal) {
+    return refusal.what();
+  }
+  return std::nullopt;
+}
+
+Cost Accelerator::estimate(const Job& job, const EnergyAssumptions& energy) const {
+  return tensor::estimate(job, design(), parts().card.link(), energy);
+}
+
+const Capabilities& Accelerator::capabilities() const { return parts().capabilities; }
+
+const Design& Accelerator::design() const { return parts().design; }
+
+Statistics Accelerator::statistics() const { return parts().context.statistics(); }
+
+}  // namespace caper::tensor

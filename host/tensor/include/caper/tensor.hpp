@@ -1,0 +1,8 @@
+// caper::tensor: an accelerator that works on the program's own arrays. See docs/tensor.md.
+#pragma once
+
+#include <caper/tensor/accelerator.hpp>
+#include <caper/tensor/capabilities.hpp>
+#include <caper/tensor/cost.hpp>
+#include <caper/tensor/operations.hpp>
+#include <caper/tensor/tensor.hpp>
