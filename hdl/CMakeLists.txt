@@ -14,6 +14,11 @@ add_builtin(walk-rtl walk/walk_afu.sv "The twin of walk in SystemVerilog")
 add_builtin(walk-directed-rtl walk/walk_directed_afu.sv "The twin of walk-directed in SystemVerilog")
 file(GLOB kv_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} kv/*.sv)
 add_builtin(kv-rtl "${kv_sources}" "The twin of kv in SystemVerilog")
+file(GLOB tensor_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tensor/*.sv)
+add_builtin(tensor-rtl "${tensor_sources}"
+  "tensor's multiplies, convolutions and embeddings on a systolic array in SystemVerilog")
+# For users to build at other sizes.
+caper_ship(${CAPER_HDL_DIR}/tensor ${tensor_sources})
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   caper_add_afu(exerciser SOURCES exerciser/exerciser_afu.sv)

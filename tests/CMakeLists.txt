@@ -7,6 +7,8 @@ else()
   set(afu_tree ${PROJECT_BINARY_DIR})
   caper_add_afu(probe SOURCES rtl/probe_afu.sv)
   caper_add_afu(buggy SOURCES rtl/buggy_afu.sv)
+  caper_add_afu(small-tensor SOURCES ../hdl/tensor/tensor_afu.sv INCLUDE_DIRECTORIES ../hdl/tensor
+    VERILATOR_FLAGS -GArraySize=4 -GScratchpadKib=64)
   caper_add_afu(legacy SOURCES rtl/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
 endif()
 
@@ -54,6 +56,8 @@ endforeach()
 add_suite(kv caper::kv fmt::fmt Boost::headers)
 target_include_directories(kv_tests PRIVATE ../host)
 target_compile_definitions(kv_tests PRIVATE KV_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/kv/fixtures")
+
+add_suite(tensor caper::tensor tensor_kernels fmt::fmt)
 
 add_library(plugin MODULE api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)

@@ -4,6 +4,7 @@ caper_add_library(tensor
   cost.cpp
   encoding.cpp
   halves.cpp
+  job_memory.cpp
   operations.cpp
   tensor.cpp
   $<TARGET_OBJECTS:tensor_plan>)

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "tensor/encoding.hpp"
+#include "tensor/job_memory.hpp"
 #include "tensor/plan/check.hpp"
-#include "tensor/plan/lowering.hpp"
 #include "tensor/plan/overlap.hpp"
 #include "tensor/plan/traits.hpp"
 
@@ -12,25 +12,11 @@ namespace caper::tensor {
 
 namespace detail {
 
-/// What the AFU reads and writes beside the program's tensors.
 struct Submission {
-  struct alignas(128) Entry {
-    core::Operation operation;
-  };
-  struct alignas(128) Line {
-    std::array<std::byte, 128> bytes;
-  };
-
   std::string card;
-  double clock_mhz = 0;
-  std::vector<Entry> list;
-  std::unique_ptr<Line[]> workspace;
-  std::optional<Future<core::WireJob>> future;
-
-  [[nodiscard]] const Future<core::WireJob>& job() const {
-    if (!future) throw std::logic_error("this job was never submitted");
-    return *future;
-  }
+  double clock_mhz;
+  std::vector<Operation> operations;
+  Future<core::WireJob> future;
 };
 
 }  // namespace detail
@@ -59,10 +45,10 @@ std::string describe_fault(const core::Operation& operation, std::uint64_t addre
 
 [[noreturn]] void throw_failure(const detail::Submission& submission, const core::WireJob& job) {
   const std::size_t index = job.results.finished;
-  if (index >= submission.list.size()) {
+  if (index >= submission.operations.size()) {
     throw JobError(submission.card, "the AFU refused the job", job.status);
   }
-  const core::Operation& operation = submission.list[index].operation;
+  const core::Operation& operation = detail::Encoded::of(submission.operations[index]).wire;
   const std::string_view name = core::name_of(operation.code);
   if (job.status == CAPER_JOB_BAD_ADDRESS) {
     throw OperationError(submission.card, index, name, describe_fault(operation, job.fault_address),
@@ -98,10 +84,10 @@ OperationError::OperationError(const std::string& context, std::size_t index, st
     : JobError(context, fmt::format("operation {} ({}): {}", index, name, cause), status, address),
       index_(index) {}
 
-bool Run::ready() const { return submission_->job().ready(); }
+bool Run::ready() const { return submission_->future.ready(); }
 
 Report Run::wait(Limit limit) const {
-  const core::WireJob job = submission_->job().wait(limit);
+  const core::WireJob job = submission_->future.wait(limit);
   if (job.status != CAPER_JOB_DONE) throw_failure(*submission_, job);
   return {.cycles = job.results.cycles,
           .seconds = static_cast<double>(job.results.cycles) / submission_->clock_mhz / 1e6,
@@ -109,6 +95,11 @@ Report Run::wait(Limit limit) const {
 }
 
 struct Accelerator::Parts {
+  struct Flight {
+    detail::JobMemory memory;
+    std::optional<Future<core::WireJob>> future;
+  };
+
   explicit Parts(const Options& options)
       : design(options.design),
         capabilities(options.capabilities),
@@ -145,7 +136,7 @@ struct Accelerator::Parts {
   unsigned threads;
   std::mutex mutex;
   /// Before the queue, whose end stops the AFU from using them.
-  std::deque<std::shared_ptr<detail::Submission>> unfinished;
+  std::deque<Flight> flights;
   Card card;
   Context context;
   Queue queue;
@@ -163,37 +154,28 @@ Accelerator::Parts& Accelerator::parts() const {
 
 Run Accelerator::submit(const Job& job) {
   Parts& own = parts();
-  const auto submission = std::make_shared<detail::Submission>();
-  submission->card = own.card.name();
-  submission->clock_mhz = own.card.clock_mhz();
-  auto& list = submission->list;
+  std::vector<core::Operation> list;
   list.reserve(job.operations.size());
-  core::Index workspace_bytes = 0;
   for (const Operation& operation : job.operations) {
     try {
-      list.push_back({own.accept(operation, job.precision)});
+      list.push_back(own.accept(operation, job.precision));
     } catch (const core::Refusal& refusal) {
-      throw OperationError(submission->card, list.size(), operation.name(), refusal.what());
+      throw OperationError(own.card.name(), list.size(), operation.name(), refusal.what());
     }
-    workspace_bytes =
-        std::max(workspace_bytes, core::Lowering(list.back().operation).workspace_bytes());
-  }
-  if (workspace_bytes != 0) {
-    submission->workspace = std::make_unique<detail::Submission::Line[]>(
-        static_cast<std::size_t>(core::divide_up(workspace_bytes, 128)));
   }
   core::WireJob wire{.arguments = own.arguments(job.precision)};
-  for (auto& [operation] : list | std::views::reverse) {
-    operation.workspace = reinterpret_cast<std::uintptr_t>(submission->workspace.get());
-    operation.next = std::exchange(wire.arguments.first, &operation);
-  }
 
   const std::lock_guard lock(own.mutex);
-  auto& unfinished = own.unfinished;
-  while (!unfinished.empty() && unfinished.front()->job().ready()) unfinished.pop_front();
-  submission->future = own.queue.submit(wire);
-  unfinished.push_back(submission);
-  return Run(submission);
+  detail::JobMemory memory;
+  for (auto& flights = own.flights; !flights.empty(); flights.pop_front()) {
+    if (const auto& future = flights.front().future; future && !future->ready()) break;
+    memory = std::move(flights.front().memory);
+  }
+  Parts::Flight& flight = own.flights.emplace_back(Parts::Flight{std::move(memory), std::nullopt});
+  wire.arguments.first = flight.memory.hold(list);
+  const Future<core::WireJob>& future = flight.future.emplace(own.queue.submit(wire));
+  return Run(std::make_shared<detail::Submission>(
+      detail::Submission{own.card.name(), own.card.clock_mhz(), job.operations, future}));
 }
 
 std::optional<std::string> Accelerator::why_not(const Operation& operation,

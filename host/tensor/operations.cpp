@@ -145,7 +145,7 @@ Operation l2_normalise(const Tensor& x, const Tensor& out, std::int64_t axis, fl
   return encoder.along({axis});
 }
 
-Operation reduce(const Tensor& x, const Tensor& out, Reduction reduction, const Shape& axes) {
+Operation reduce(const Tensor& x, Reduction reduction, const Tensor& out, const Shape& axes) {
   Encoder encoder(reduction == Reduction::Sum    ? Feature::ReduceSum
                   : reduction == Reduction::Mean ? Feature::ReduceMean
                                                  : Feature::ReduceExtreme,

@@ -57,3 +57,14 @@ target_link_libraries(kv_bench PRIVATE caper::kv fmt::fmt)
 target_compile_definitions(kv_bench PRIVATE CAPER_KV="$<TARGET_FILE:caper-kv>")
 add_dependencies(kv_bench caper-kv kv-rtl)
 caper_build_quickly(kv_bench 2)
+
+pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
+# Its CMake package asks for OpenCL's headers too.
+find_library(DNNL dnnl REQUIRED)
+add_executable(tensor_bench
+  tensor/cycles.cpp tensor/elementwise.cpp tensor/main.cpp tensor/plain_loops.cpp tensor/products.cpp)
+target_link_libraries(tensor_bench PRIVATE caper::tensor fmt::fmt PkgConfig::openblas ${DNNL} gomp m)
+add_dependencies(tensor_bench tensor-rtl)
+caper_build_quickly(tensor_bench 1)
+# That lets the compiler call the C library's vector functions.
+set_source_files_properties(tensor/plain_loops.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffast-math")

@@ -281,7 +281,8 @@ void ShapeCheck::recurrent() const {
 void ShapeCheck::attention() const {
   require_float_precision();
   const bool paged = operation_.code == Feature::PagedAttention;
-  for (const std::size_t slot : {kQuery, kKey, kValue}) {
+  require_rank(kQuery, 2, kRank, "[..., heads, tokens, width]");
+  for (const std::size_t slot : {kKey, kValue}) {
     require_rank(slot, 2, paged ? 3 : kRank,
                  paged ? "[heads, tokens, width]" : "[..., heads, tokens, width]");
   }

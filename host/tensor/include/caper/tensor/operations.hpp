@@ -102,7 +102,7 @@ Operation l2_normalise(const Tensor& x, const Tensor& out, std::int64_t axis = -
 
 /// The outputs of these three have the reduced axes as 1, or lack them. An index counts the
 /// elements of the axes in row-major order, and is int32 or int64.
-Operation reduce(const Tensor& x, const Tensor& out, Reduction reduction, const Shape& axes = {-1});
+Operation reduce(const Tensor& x, Reduction reduction, const Tensor& out, const Shape& axes = {-1});
 /// A `sample` variance divides by one less than the count.
 Operation moments(const Tensor& x, const Tensor& mean, const Tensor& variance,
                   const Shape& axes = {-1}, bool sample = false);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "../table.hpp"
+
+namespace caper::bench {
+
+/// Each says whether its targets were met. `only` is part of the names of the rows to run.
+bool race_products(const std::string& only);
+bool race_elementwise(const std::string& only);
+bool compare_cycles();
+
+/// For each side, its seconds for a call in each round. The sides take turns, since the machine's
+/// speed drifts.
+std::vector<std::vector<double>> race(const std::vector<std::function<void()>>& sides, int threads);
+/// How many times as fast `ours` is, round by round.
+Samples speedups(const std::vector<double>& ours, const std::vector<double>& theirs);
+double median_of(std::vector<double> values);
+
+std::vector<float> random_floats(std::int64_t count, float least = -1, float most = 1);
+/// Throws unless both sides have worked out the same, to within a thousandth of the largest value.
+void require_agreement(const std::vector<float>& ours, const std::vector<float>& theirs);
+
+}  // namespace caper::bench
