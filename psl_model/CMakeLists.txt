@@ -23,7 +23,8 @@ set_target_properties(caper_psl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # A module is compiled against these, and only fits a runtime with the same ones.
 set(module_headers
-  psl/chaos_kinds.hpp psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp psl/range.hpp)
+  psl/chaos_kinds.hpp psl/guard.hpp psl/module.hpp psl/port.hpp psl/protocol.hpp psl/random.hpp
+  psl/range.hpp)
 caper_ship(${CAPER_LIB_DIR}/kit/psl ${module_headers})
 caper_hash_headers(abi ${module_headers})
 add_library(caper_module_interface INTERFACE)

@@ -1,6 +1,7 @@
 // What the installed headers call, passed on to the engine that is running.
 #include "kit/engine.hpp"
 #include "kit/hex.hpp"
+#include "kit/in_place.hpp"
 
 namespace caper::afu {
 
@@ -215,4 +216,14 @@ Latch::~Latch() {
 }
 
 }  // namespace detail
+
+psl::Guard in_place_guard() { return detail::Engine::current().port.guard(); }
+
+Pending<> time_in_place(const detail::Extent& extent, bool store) {
+  using Kind = detail::Progress::Kind;
+  psl::Range range = detail::range_of(extent, nullptr, store);
+  range.in_place = true;
+  return Pending<>(detail::start(store ? Kind::Write : Kind::Read, range));
+}
+
 }  // namespace caper::afu

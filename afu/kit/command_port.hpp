@@ -21,6 +21,10 @@ class CommandPort {
 
   void use(psl::RangePath& path) { path_ = &path; }
 
+  [[nodiscard]] psl::Guard guard() const {
+    return path_ != nullptr && !context_ ? path_->guard(0) : nullptr;
+  }
+
   void submit(Operation& operation, psl::Cycle now);
   /// For an operation that has been abandoned.
   void cancel(Operation& operation);

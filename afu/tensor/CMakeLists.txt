@@ -37,7 +37,8 @@ endif()
 
 file(GLOB work_sources CONFIGURE_DEPENDS work/*.cpp)
 add_library(tensor_work OBJECT ${work_sources})
-target_link_libraries(tensor_work PUBLIC tensor_headers caper::afu Threads::Threads)
+target_link_libraries(tensor_work PUBLIC
+  tensor_headers caper::afu caper_module_interface Threads::Threads)
 target_compile_options(tensor_work PRIVATE -fno-strict-aliasing -ffp-contract=off)
 
 add_cpp_builtin(tensor tensor_afu.cpp

@@ -46,9 +46,11 @@ module tensor_tiler
 
   assign idle_o = state_q == Idle && !push_o;
 
-  function automatic count_t reach(logic side, count_t outputs);
+  // As in afu/tensor/plan/view.hpp.
+  function automatic count_t span_of(logic side, count_t outputs);
     return least(capped_product(outputs - 1, window_i.stride[side]), 32'h4000_0000) +
-        least(capped_product(window_i.kernel[side] - 1, window_i.dilation[side]), 32'h4000_0000) + 1;
+        least(capped_product(window_i.kernel[side] - 1, window_i.dilation[side]), 32'h4000_0000) +
+        least(window_i.stride[side], 4);
   endfunction
 
   // Whether the tile is too large, and which of its axes to halve.
@@ -57,7 +59,7 @@ module tensor_tiler
     word_t depth = word_t'(tile[Depth]) * word_t'(capped_product(window_i.kernel[0], window_i.kernel[1]));
     word_t filters = word_t'(tile[Filters]);
     logic [1:0] pixel_axis = tile[Down] > 1 ? Down : Across;
-    count_t patch = capped_product(reach(0, tile[Down]), reach(1, tile[Across]));
+    count_t patch = capped_product(span_of(0, tile[Down]), span_of(1, tile[Across]));
     count_t sums = capped_product(capped_product(tile[Down], tile[Across]), round_up(tile[Filters], Size));
     logic keeps_input = tile[Depth] == shape_q[Depth] && filters > 128;
     if (capped_product(tile[Depth], patch) > Capacity) begin
@@ -107,7 +109,7 @@ module tensor_tiler
     for (int side = 0; side < 2; side++) begin
       longint size = convolves_i ? longint'(views_i[A].shape[4+side]) : longint'(shape_q[side]);
       longint from = longint'(origin_q[side]) * longint'(window_i.stride[side]) - longint'(window_i.padding[side]);
-      longint to = from + longint'(reach(side[0], extent[side]));
+      longint to = from + longint'(span_of(side[0], extent[side]));
       begin_q[side] <= count_t'(clamped(from, size));
       step_o.covered[side] <= count_t'(clamped(to, size) - clamped(from, size));
       step_o.skipped[side] <= count_t'(clamped(from, size) - from);

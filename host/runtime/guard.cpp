@@ -6,6 +6,8 @@
 #include <csetjmp>
 #include <cstring>
 
+#include "runtime/tsan.hpp"
+
 namespace caper::runtime::guard {
 namespace {
 
@@ -208,6 +210,16 @@ std::size_t transfer(const psl::Range& range) {
   volatile std::size_t moved = 0;
   guarded([&] { move_range(range, moved); });
   return moved;
+}
+
+bool run(void (*work)(void*), void* argument) {
+  sigjmp_buf* const outer = active;
+  // As for the copies above, what orders these against the program's accesses is hidden from it.
+  tsan::ignore_accesses(true);
+  const bool finished = guarded([=] { work(argument); });
+  tsan::ignore_accesses(false);
+  active = outer;
+  return finished;
 }
 
 bool writable(std::uint64_t address) {

@@ -18,6 +18,9 @@ bool store(std::uint64_t address, const std::byte* from, std::size_t size);
 /// Any range, each of whose lines is treated as by those two. Returns how many bytes were moved.
 std::size_t transfer(const psl::Range& range);
 
+/// A psl::Guard.
+bool run(void (*work)(void*), void* argument);
+
 /// Up to 16 bytes.
 psl::Swap compare_and_swap(std::uint64_t address, const std::byte* expected,
                            const std::byte* desired, std::size_t size);

@@ -50,6 +50,7 @@ class GuardedMemory final : public OwnMemory {
     return guard::compare_and_swap(address, expected, desired.data(), desired.size());
   }
   std::size_t transfer(const psl::Range& range) override { return guard::transfer(range); }
+  [[nodiscard]] psl::Guard guard() const override { return guard::run; }
   void expect(psl::Address address, psl::Intent /*intent*/) override {
     const auto* line = reinterpret_cast<const char*>(psl::line_of(address));
     __builtin_prefetch(line);

@@ -69,6 +69,9 @@ class AddressSpace {
   /// kLateTransfer means that stores are under way; late_transfer() will tell.
   [[nodiscard]] virtual std::size_t transfer(const Range& /*range*/) { return 0; }
 
+  /// Null unless this memory is the caller's own.
+  [[nodiscard]] virtual Guard guard() const { return nullptr; }
+
   /// Whether such an access would work now. It changes no byte.
   [[nodiscard]] virtual bool permits(Address address, bool store) = 0;
   /// Whether the page is in physical memory, without bringing it there.

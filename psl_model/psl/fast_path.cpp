@@ -20,11 +20,18 @@ bool is_poll(const Range& range, const RangePath::Booking& booking) {
 
 }  // namespace
 
+Guard FastPath::guard(std::uint16_t context) {
+  const Context* attached = pipeline_.context(context);
+  return attached != nullptr ? attached->attachment.memory->guard() : nullptr;
+}
+
 [[gnu::flatten]] RangePath::Booking FastPath::book(const Range& range, Cycle now) {
   Context* context = pipeline_.context(range.context);
   if (context == nullptr) return {};
   AddressSpace& memory = *context->attachment.memory;
-  if (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range)) return {};
+  if (!range.in_place && (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range))) {
+    return {};
+  }
   const Booking booking = timer_.book(*context, range, now);
   booked_until_ = std::max(booked_until_, booking.due);
   if (range.is_in_one_line() && !range.store) {
@@ -49,7 +56,10 @@ std::size_t FastPath::complete(const Range& range, Booking& booking) {
   Context* context =
       range.buffer != nullptr || booking.is_late ? pipeline_.context(range.context) : nullptr;
   std::size_t moved = 0;
-  if (context != nullptr && is_poll(range, booking)) {
+  if (range.in_place) {
+    moved = range.bytes;
+    pipeline_.polls().note_progress();
+  } else if (context != nullptr && is_poll(range, booking)) {
     moved = read_lines(*context, range);
   } else if (context != nullptr) {
     moved = transfer(*context, range, booking);

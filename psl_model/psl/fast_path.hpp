@@ -17,6 +17,7 @@ class FastPath final : public RangePath {
   ~FastPath() = default;
 
   void limit_commands(unsigned tags) override { timer_.limit_commands(tags); }
+  [[nodiscard]] Guard guard(std::uint16_t context) override;
   Booking book(const Range& range, Cycle now) override;
   std::size_t complete(const Range& range, Booking& booking) override;
 

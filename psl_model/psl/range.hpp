@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "psl/guard.hpp"
 #include "psl/protocol.hpp"
 
 namespace caper::psl {
@@ -20,6 +21,8 @@ struct Range {
   std::size_t row_bytes = 0;  ///< Not 0, unless `bytes` is.
   std::int64_t pitch = 0;     ///< From the start of one row to the start of the next.
   bool store = false;
+  /// It is only timed, and has no buffer: the AFU reaches the bytes itself, under a Guard.
+  bool in_place = false;
   std::uint16_t context = 0;
 
   [[nodiscard]] bool is_in_one_line() const {
@@ -107,6 +110,8 @@ class RangePath {
 
   /// The AFU has no more commands than this in flight. Before any booking.
   virtual void limit_commands(unsigned tags) = 0;
+  /// Null unless ranges may be in place.
+  [[nodiscard]] virtual Guard guard(std::uint16_t context) = 0;
   /// For a range that is not empty. If it is never due, the range has to go line by line.
   virtual Booking book(const Range& range, Cycle now) = 0;
   /// When it is due. Returns how many bytes were moved: the rest have to go line by line, which

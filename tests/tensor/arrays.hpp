@@ -243,10 +243,12 @@ inline constexpr Design kSmallDesign{.array_size = 4, .vector_width = 4, .scratc
 /// Calls `test(dice, accelerator)` for each seed, on C++ AFUs of each kind in turn.
 template <typename Test>
 void for_each_seed(unsigned quick, Test test) {
-  std::array accelerators{
-      Accelerator({.design = kSmallDesign}), Accelerator(Options{}),
-      Accelerator({.design = {.scratchpad_kib = 256}, .threads = 3}),
-      Accelerator({.card = {.speed = Speed::Timed, .profile = "on-chip"}, .design = kSmallDesign})};
+  std::array accelerators{Accelerator({.design = kSmallDesign}), Accelerator(Options{}),
+                          Accelerator({.design = {.scratchpad_kib = 256}, .threads = 3}),
+                          Accelerator({.card = {.speed = Speed::Timed, .profile = "on-chip"},
+                                       .design = {.scratchpad_kib = 1024},
+                                       .threads = 2}),
+                          Accelerator({.card = {.speed = Speed::Timed}, .design = kSmallDesign})};
   for (std::uint64_t seed = 0; seed < soak_or(30 * quick, quick) && !testing::Test::HasFailure();
        ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));

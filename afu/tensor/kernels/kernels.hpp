@@ -1,5 +1,5 @@
 // The arithmetic on tiles. The other files here are compiled once for each instruction set, and all
-// sets give the same bits. A kernel may read and write up to kOverrun bytes past a tile's end.
+// sets give the same bits.
 #pragma once
 
 #include <span>
@@ -8,7 +8,9 @@
 
 namespace caper::tensor::core {
 
-inline constexpr Index kOverrun = 256;
+/// map, row_pass and pool work in whole vectors, and so may pass the end of what is no multiple of
+/// this. So may finish() in what it reads.
+inline constexpr Index kWidestVector = 16;
 /// A kernel takes this many columns of sums, or a divisor of that, at a time.
 inline constexpr Index kWidestPanel = 32;
 
@@ -36,6 +38,7 @@ struct Finishing {
   const float* bias;  ///< Or null.
   Index bias_pitch;
   float* out;
+  Index out_pitch;
   Index rows;
   Index columns;
   bool integer;

@@ -9,7 +9,7 @@ namespace caper::tensor::core::CAPER_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-inline constexpr hn::CappedTag<float, RowState::kSums> kFloats;
+inline constexpr hn::CappedTag<float, kWidestVector> kFloats;
 inline constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
 using Floats = hn::Vec<decltype(kFloats)>;
 using Ints = hn::Vec<decltype(kInts)>;

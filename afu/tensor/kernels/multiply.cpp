@@ -22,20 +22,21 @@ void pack(const Multiplication& task, const Slab& slab, Index column, float* pan
   const float* b = task.b + column * task.b_pitch;
   const std::int32_t* taps = task.b_taps + slab.first;
   const Index width = HWY_MIN(kPanel, task.columns - column);
-  if (task.b_pitch == 1) {
+  if (task.b_pitch == 1 && width == kPanel) {
     for (Index k = 0; k < slab.depth; ++k) {
       store(load(b + taps[k]), panel + k * kPanel);
       store(load(b + taps[k] + kLanes), panel + k * kPanel + kLanes);
     }
     return;
   }
-  if (width < kPanel) __builtin_memset(panel, 0, sizeof(float) * kPanel * kMostDepth);
+  if (width < kPanel)
+    __builtin_memset(panel, 0, sizeof(float) * kPanel * static_cast<std::size_t>(slab.depth));
   if (slab.contiguous) {
     if (slab.depth > 0) transpose_tile(b + taps[0], task.b_pitch, panel, kPanel, width, slab.depth);
     return;
   }
-  for (Index j = 0; j < width; ++j) {
-    for (Index k = 0; k < slab.depth; ++k) panel[k * kPanel + j] = b[j * task.b_pitch + taps[k]];
+  for (Index k = 0; k < slab.depth; ++k) {
+    for (Index j = 0; j < width; ++j) panel[k * kPanel + j] = b[j * task.b_pitch + taps[k]];
   }
 }
 
@@ -114,11 +115,17 @@ HWY_INLINE Floats compared(Comparison comparison, Floats x, Floats y) {
 template <typename Formula>
 HWY_INLINE void finish_rows(const Finishing task, Floats no_bias, Formula formula) {
   for (Index i = 0; i < task.rows; ++i) {
-    for (Index j = 0; j < task.columns; j += kLanes) {
-      const Floats bias =
-          task.bias != nullptr ? load(task.bias + i * task.bias_pitch + j) : no_bias;
-      store(formula(load(task.sums + i * task.pitch + j), bias), task.out + i * task.columns + j);
-    }
+    const auto result = [&](Index j) {
+      return formula(load(task.sums + i * task.pitch + j),
+                     task.bias != nullptr ? load(task.bias + i * task.bias_pitch + j) : no_bias);
+    };
+    float* const out = task.out + i * task.out_pitch;
+    Index j = 0;
+    for (; j + kLanes <= task.columns; j += kLanes) store(result(j), out + j);
+    if (j == task.columns) continue;
+    float tail[kLanes];
+    store(result(j), tail);
+    __builtin_memcpy(out + j, tail, sizeof(float) * static_cast<std::size_t>(task.columns - j));
   }
 }
 

@@ -19,6 +19,7 @@ Box::Box(const View& view, const Dims& origin, const Dims& its_extent)
   for (const std::size_t axis : std::span(order).first(axes)) {
     const Index pitch = view.strides[axis] * bytes_of(view.type);
     local[axis] = elements;
+    strides[axis] = view.strides[axis];
     elements *= its_extent[axis];
     if (levels == 0 && pitch == run_bytes) {
       run_bytes *= its_extent[axis];

@@ -17,7 +17,8 @@ struct Box {
   }
 
   std::uint64_t address = 0;
-  Dims local{};  ///< Its strides in the scratchpad; 0 where it is broadcast.
+  Dims local{};    ///< Its strides in the scratchpad; 0 where it is broadcast.
+  Dims strides{};  ///< The same in the program.
   Index elements = 0;
   Index run_bytes = 0;
   /// The loops around a run, innermost first.

@@ -105,7 +105,7 @@ Dims ShapeCheck::windowed(Dims output) const {
     }
     output[kHeight + side] = (padded - reach(window, side, 1)) / window.stride[side] + 1;
   }
-  require_room(product({reach(window, 0, 1), reach(window, 1, 1), 1, 1, 1, 1}), "the window");
+  require_room(product({span_of(window, 0, 1), span_of(window, 1, 1), 1, 1, 1, 1}), "the window");
   return output;
 }
 

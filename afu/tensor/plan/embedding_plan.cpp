@@ -36,7 +36,7 @@ void EmbeddingPlan::describe(Index number, Step& step) {
   step.first = at[kEntry] == 0;
   step.last = at[kEntry] + size[kEntry] == shape_[kEntry];
 
-  step.lookups = slot_bit(entries());
+  step.inputs = step.lookups = slot_bit(entries());
   step.boxes[entries()] = Box(tensors[entries()], {0, 0, 0, 0, at[kBag], at[kEntry]},
                               {1, 1, 1, 1, size[kBag], size[kEntry]});
   step.scattered = {.count = size[kBag] * size[kEntry],

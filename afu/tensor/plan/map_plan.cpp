@@ -7,7 +7,7 @@ namespace caper::tensor::core {
 MapPlan::MapPlan(const Operation& its_operation, const Setting& its_setting)
     : Plan(its_operation, its_setting) {
   // Nothing is used twice, so a tile need only be long enough to keep the link busy.
-  constexpr Index kStreamedTile = 8192;
+  constexpr Index kStreamedTile = 32768;
   while (slots_ < kSlots && operation.tensors[slots_]) ++slots_;
   if (product(operation.tensors[kOutput].shape) == 0) return;
   follow_output();
@@ -15,7 +15,7 @@ MapPlan::MapPlan(const Operation& its_operation, const Setting& its_setting)
   const Index words = bytes_of(operation.tensors[kOutput].type) > 4 ? 2 : 1;
   const Index share = setting.capacity * Setting::kBuffers / 2 / static_cast<Index>(slots_) / words;
   const bool squarely = transposes();
-  const Index most = std::min(share, kStreamedTile * (squarely ? 4 : 1));
+  const Index most = std::min(share, kStreamedTile);
   Dims tile = shape_;
   while (product(tile) > most) {
     auto* const size = squarely ? std::ranges::max_element(tile)

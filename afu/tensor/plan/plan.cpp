@@ -32,7 +32,7 @@ Index Grid::locate(Index number, Step& step, std::size_t first, std::size_t end)
 }
 
 void Plan::advance(Step& step) {
-  step.lookups = step.loads = step.stores = 0;
+  step.inputs = step.lookups = step.loads = step.stores = 0;
   step.pass = 0;
   step.first = step.last = true;
   step.follows_vector = false;
@@ -43,6 +43,7 @@ void Plan::advance(Step& step) {
 
 bool Plan::load(Step& step, std::size_t slot, const Box& box) {
   step.boxes[slot] = box;
+  step.inputs |= slot_bit(slot);
   if ((held_ & slot_bit(slot)) != 0 && box.holds_the_same_as(held_boxes_[slot])) return false;
   held_ |= slot_bit(slot);
   held_boxes_[slot] = box;

@@ -57,12 +57,13 @@ struct Step {
   bool last = true;
   /// Its use of the array needs what the step before has made in the vector unit.
   bool follows_vector = false;
+  Slots inputs = 0;
   Slots lookups = 0;  ///< Tables, which must arrive before the rest can be asked for.
   Slots loads = 0;
   Slots stores = 0;
   Effort effort{};
   Scattered scattered{};
-  /// Valid for the tensors that it uses, whether or not it has to load them.
+  /// Valid for its inputs, whether or not it has to load them, and for its stores.
   std::array<Box, kSlots> boxes{};
 };
 

@@ -11,8 +11,8 @@ PoolPlan::PoolPlan(const Operation& its_operation, const Setting& its_setting)
   const Window& window = operation.window;
   const Index fewest_channels = operation.tensors[kInput].strides[kChannel] == 1 ? 256 : 16;
   Dims tile = shape;
-  while (product({tile[kImage], tile[kChannel], reach(window, 0, tile[kHeight]),
-                  reach(window, 1, tile[kWidth]), 1, 1}) > setting.capacity) {
+  while (product({tile[kImage], tile[kChannel], span_of(window, 0, tile[kHeight]),
+                  span_of(window, 1, tile[kWidth]), 1, 1}) > setting.capacity) {
     std::size_t axis = kChannel;
     if (tile[kImage] > 1) {
       axis = kImage;

@@ -59,7 +59,8 @@ Dims ProductPlan::choose_tile() const {
     const Index depth = tile[kDepth] * taps;
     const std::size_t pixel_axis = tile[kDown] > 1 ? kDown : kAcross;
     std::size_t axis = 0;
-    if (overflows(tile[kDepth], reach(window, 0, tile[kDown]), reach(window, 1, tile[kAcross]))) {
+    if (overflows(tile[kDepth], span_of(window, 0, tile[kDown]),
+                  span_of(window, 1, tile[kAcross]))) {
       axis = pixels == 1 || (depth > pixels && tile[kDepth] > 1) ? kDepth : pixel_axis;
     } else if (overflows(pixels, round_up(tile[kFilter], setting.array), 1)) {
       axis = tile[kFilter] > std::max(pixels, setting.array) ? kFilter : pixel_axis;

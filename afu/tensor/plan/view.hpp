@@ -78,6 +78,12 @@ constexpr Index reach(const Window& window, std::size_t side, Index outputs) {
          Index{window.kernel[side] - 1} * window.dilation[side] + 1;
 }
 
+/// The same, and a few places more up to the next window. Without those, the rows of an image that
+/// is wanted whole could fall just short of making one run.
+constexpr Index span_of(const Window& window, std::size_t side, Index outputs) {
+  return reach(window, side, outputs) + std::min(window.stride[side] - 1, 3);
+}
+
 /// What both ends together need, for ceil(size / stride) outputs.
 constexpr Index same_padding(const Window& window, std::size_t side, Index size) {
   return std::max<Index>(reach(window, side, divide_up(size, window.stride[side])) - size, 0);
@@ -94,7 +100,7 @@ constexpr Patch patch_of(const Window& window, std::size_t side, Index first, In
                          Index size) {
   const Index start = first * window.stride[side] - window.before[side];
   const Index begin = std::clamp<Index>(start, 0, size);
-  const Index end = std::clamp<Index>(start + reach(window, side, outputs), 0, size);
+  const Index end = std::clamp<Index>(start + span_of(window, side, outputs), 0, size);
   return {begin, end - begin, end == begin ? 0 : begin - start};
 }
 

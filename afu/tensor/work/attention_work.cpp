@@ -17,6 +17,10 @@ class AttentionWork final : public Work {
         scores_pitch_(round_up(plan.keys() + kWidestPanel, kWidestPanel)),
         sums_pitch_(round_up(operation_.tensors[kOutput].shape[kColumn], kWidestPanel)) {}
 
+  [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t slot) const override {
+    return slot < kMask ? beside_array(slot) : InPlace::Never;
+  }
+
   afu::Task<> follow_pointers(Stage& stage) override {
     const Step& step = stage.step;
     const std::size_t table = step.pass == 0 ? kKeyPages : kValuePages;
@@ -75,7 +79,7 @@ class AttentionWork final : public Work {
     const Dims strides = dense_strides(extent);
     static constexpr Operation kPlain{};
     kernels_.finish(kPlain, {sums(step), sums_pitch_, nullptr, 0, results(stage, kOutput, strides),
-                             extent[kRow], extent[kColumn], false});
+                             extent[kColumn], extent[kRow], extent[kColumn], false});
     deliver(stage, kOutput, extent, strides);
   }
 
@@ -126,7 +130,7 @@ class AttentionWork final : public Work {
     for (Index row = 0; row < step.extent[kRow]; ++row) {
       float* x = scores(step) + row * scores_pitch_;
       const float* added = mask && !one_row ? masks + row * keys : masks;
-      kernels_.finish(scaling, {x, 0, added, 0, x, 1, keys, false});
+      kernels_.finish(scaling, {x, 0, added, 0, x, 0, 1, keys, false});
       // What is hidden stays so, even if its score is NaN or infinite.
       for (Index key = 0; mask && key < keys; ++key)
         x[key] = added[key] == kHidden ? kHidden : x[key];

@@ -11,7 +11,8 @@ class Buffer {
  public:
   /// What it held is kept only if it need not grow.
   std::byte* bytes(Index count) {
-    const auto lines = static_cast<std::size_t>(divide_up(count + kOverrun, sizeof(Line)));
+    const auto lines = static_cast<std::size_t>(
+        divide_up(count + kWidestVector * Index{sizeof(float)}, sizeof(Line)));
     if (lines > lines_.size()) lines_ = std::vector<Line>(lines);
     return data();
   }

@@ -18,7 +18,7 @@ void Crew::resize(unsigned threads) {
 
 void Crew::start(int parts, std::function<void(int)> work) {
   if (helpers_.empty() || parts == 1) {
-    for (int part = 0; part < parts; ++part) work(part);
+    for (int part = 0; part < parts; ++part) run_guarded([&] { work(part); });
     return;
   }
   work_ = std::move(work);
@@ -37,7 +37,7 @@ void Crew::finish() {
 bool Crew::take_part() {
   for (int left = untaken_; left > 0;) {
     if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
-    work_(parts_ - left);
+    run_guarded([&] { work_(parts_ - left); });
     --unfinished_;
     return true;
   }

@@ -5,6 +5,8 @@
 #include <thread>
 #include <vector>
 
+#include "psl/guard.hpp"
+
 namespace caper::tensor::core {
 
 /// Host threads that share the arithmetic with the card's, which meanwhile moves other tiles.
@@ -23,6 +25,18 @@ class Crew {
   void start(int parts, std::function<void(int)> work);
   void finish();
 
+  /// From now on all work runs under this guard, or under none.
+  void use(psl::Guard guard) { guard_ = guard; }
+  [[nodiscard]] bool is_guarded() const { return guard_ != nullptr; }
+  /// On the caller's thread. Whatever it owns is leaked at a bad address.
+  template <typename Work>
+  void run_guarded(Work work) {
+    if (guard_ == nullptr) return work();
+    if (!guard_([](void* erased) { (*static_cast<Work*>(erased))(); }, &work)) faulted_ = true;
+  }
+  /// Whether any work has met a bad address since the last call.
+  bool take_fault() { return faulted_ && faulted_.exchange(false); }
+
  private:
   static constexpr int kDismissed = -1;
 
@@ -32,6 +46,8 @@ class Crew {
   std::vector<std::thread> helpers_;
   std::function<void(int)> work_;
   int parts_ = 0;
+  psl::Guard guard_ = nullptr;
+  std::atomic<bool> faulted_ = false;
   alignas(64) std::atomic<int> untaken_ = 0;
   alignas(64) std::atomic<int> unfinished_ = 0;
 };

@@ -61,6 +61,7 @@ class EmbeddingWork final : public Work {
                                  .bias = nullptr,
                                  .bias_pitch = 0,
                                  .out = results(stage, kOutput, strides),
+                                 .out_pitch = 0,
                                  .rows = 1,
                                  .columns = product(extent),
                                  .integer = false});

@@ -10,6 +10,10 @@ class MapWork final : public Work {
  public:
   MapWork(const MapPlan& plan, Workshop& shop) : Work(plan, shop), slots_(plan.slots()) {}
 
+  [[nodiscard]] InPlace in_place(const Step& step, std::size_t slot) const override {
+    return step.boxes[slot].elements % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;
+  }
+
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
     const Dims& strides = step.boxes[kOutput].local;

@@ -1,25 +1,8 @@
 #include "tensor/work/mover.hpp"
 
+#include "kit/in_place.hpp"
+
 namespace caper::tensor::core {
-namespace {
-
-/// Calls `visit(address, offset, bytes, rows)` for each run of the box's innermost loop.
-template <typename Visit>
-void for_each_sheet(const Box& box, Visit visit) {
-  const Index bytes = box.run_bytes * box.counts[0];
-  const afu::Rows rows = box.levels == 0 ? afu::Rows() : afu::Rows(box.run_bytes, box.pitches[0]);
-  for (Index sheet = 0, sheets = box.runs() / box.counts[0]; sheet < sheets; ++sheet) {
-    Index offset = 0;
-    Index rest = sheet;
-    for (std::size_t level = 1; level < box.levels; rest /= box.counts[level++]) {
-      offset += rest % box.counts[level] * box.pitches[level];
-    }
-    visit(box.address + static_cast<std::uint64_t>(offset), sheet * bytes,
-          static_cast<std::size_t>(bytes), rows);
-  }
-}
-
-}  // namespace
 
 afu::Task<> Transfers::arrival() {
   std::exception_ptr first_error;
@@ -35,18 +18,32 @@ afu::Task<> Transfers::arrival() {
 }
 
 void Mover::load(const Box& box, std::byte* into, Transfers& transfers, std::uint64_t base) {
-  for_each_sheet(box, [&](std::uint64_t address, Index offset, std::size_t bytes, afu::Rows rows) {
-    transfers.pending_.push_back(
-        afu::read(HostPtr<std::byte>::at(base + address), std::span(into + offset, bytes), rows));
-  });
-  take_time(box, transfers);
+  move(box, into, false, base, transfers);
 }
 
-void Mover::store(const Box& box, const std::byte* from, Transfers& transfers) {
-  for_each_sheet(box, [&](std::uint64_t address, Index offset, std::size_t bytes, afu::Rows rows) {
-    transfers.pending_.push_back(
-        afu::write(HostPtr<std::byte>::at(address), std::span(from + offset, bytes), rows));
-  });
+void Mover::store(const Box& box, std::byte* from, Transfers& transfers) {
+  move(box, from, true, 0, transfers);
+}
+
+void Mover::move(const Box& box, std::byte* buffer, bool store, std::uint64_t base,
+                 Transfers& transfers) {
+  // A sheet is one run of the innermost loop.
+  const auto bytes = static_cast<std::size_t>(box.run_bytes * box.counts[0]);
+  const afu::Rows rows(box.run_bytes, box.pitches[0]);
+  for (Index sheet = 0, sheets = box.runs() / box.counts[0]; sheet < sheets; ++sheet) {
+    auto at = HostPtr<std::byte>::at(base + box.address);
+    Index rest = sheet;
+    for (std::size_t level = 1; level < box.levels; rest /= box.counts[level++]) {
+      at += rest % box.counts[level] * box.pitches[level];
+    }
+    if (buffer == nullptr) {
+      transfers.pending_.push_back(
+          afu::time_in_place({at.address(), bytes, rows.length, rows.pitch_bytes}, store));
+    } else {
+      const std::span part(buffer + static_cast<std::size_t>(sheet) * bytes, bytes);
+      transfers.pending_.push_back(store ? afu::write(at, part, rows) : afu::read(at, part, rows));
+    }
+  }
   take_time(box, transfers);
 }
 

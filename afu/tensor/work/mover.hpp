@@ -21,14 +21,17 @@ class Transfers {
   std::vector<afu::Pending<>> pending_;
 };
 
-/// Moves boxes between the program and the scratchpad, as hdl/tensor/tensor_mover.sv does.
+/// Moves boxes between the program and the scratchpad, as hdl/tensor/tensor_mover.sv does. With a
+/// null buffer it only takes the time, for a tile that is used in place.
 class Mover {
  public:
   /// `base` is added to the box's address.
   void load(const Box& box, std::byte* into, Transfers& transfers, std::uint64_t base = 0);
-  void store(const Box& box, const std::byte* from, Transfers& transfers);
+  void store(const Box& box, std::byte* from, Transfers& transfers);
 
  private:
+  void move(const Box& box, std::byte* buffer, bool store, std::uint64_t base,
+            Transfers& transfers);
   void take_time(const Box& box, Transfers& transfers);
 
   std::uint64_t free_at_ = 0;

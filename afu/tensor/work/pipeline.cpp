@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "kit/in_place.hpp"
+#include "tensor/plan/overlap.hpp"
 #include "tensor/plan/traits.hpp"
 
 namespace caper::tensor::core {
@@ -19,6 +21,17 @@ std::unique_ptr<Work> work_for(const Plan& plan, Workshop& shop) {
   return kMakers[static_cast<std::size_t>(traits_of(plan.operation.code).family)](plan, shop);
 }
 
+bool can_use_in_place(const Work& work, const Step& step, std::size_t slot, const View& view) {
+  const Box& box = step.boxes[slot];
+  if (box.elements == 0 || box.address % static_cast<std::uint64_t>(bytes_of(view.type)) != 0)
+    return false;
+  const Work::InPlace allowed = work.in_place(step, slot);
+  if (box.levels == 0) return allowed != Work::InPlace::Never;
+  // The kernels' offsets are int32.
+  const auto [begin, end] = bounds_of(view);
+  return allowed == Work::InPlace::Strided && end - begin < std::uint64_t{1} << 32;
+}
+
 }  // namespace
 
 afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
@@ -26,13 +39,16 @@ afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
   if (plan->steps() == 0) co_return;
   const std::unique_ptr<Work> work = work_for(*plan, shop_);
   requested_ = multiplied_ = finished_ = 0;
-  std::array lanes{watch(load_lane(*plan, *work)), watch(array_lane(plan->steps(), *work)),
-                   watch(vector_lane(plan->steps(), *work))};
+  held_in_place_ = stages_[0].in_place = stages_[1].in_place = 0;
+  shop_.crew.use(afu::in_place_guard());
+  std::array lanes{watch(load_lane(*plan, *work)), watch(array_lane(*plan, *work)),
+                   watch(vector_lane(*plan, *work))};
   for (afu::Task<>& lane : lanes) co_await lane;
   for (Stage& stage : stages_) stage.loads.cancel();
   for (Transfers& stores : stores_) {
     if (!stores.empty()) co_await watch(stores.arrival());
   }
+  shop_.crew.take_fault();
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
@@ -45,16 +61,57 @@ afu::Task<> Pipeline::watch(afu::Task<> lane) {
   }
 }
 
-void Pipeline::start_loads(Stage& stage, Slots slots) {
-  for_each_slot(slots, [&](std::size_t slot) {
-    const Box& box = stage.step.boxes[slot];
-    BufferPair& pair = scratchpad_[slot];
-    pair.current ^= 1;
-    shop_.mover.load(box, pair.buffers[pair.current].bytes(box.bytes()), stage.loads);
-  });
-  for (std::size_t slot = 0; slot < kSlots; ++slot) {
-    stage.tiles[slot] = scratchpad_[slot].buffers[scratchpad_[slot].current].data();
+std::byte* Pipeline::place(const Plan& plan, const Work& work, Stage& stage, std::size_t slot,
+                           std::size_t side) {
+  const Box& box = stage.step.boxes[slot];
+  BufferPair& pair = scratchpad_[slot];
+  pair.current = side;
+  held_in_place_ &= ~slot_bit(slot);
+  if (!shop_.crew.is_guarded() ||
+      !can_use_in_place(work, stage.step, slot, plan.operation.tensors[slot])) {
+    return pair.tile = pair.buffers[side].bytes(box.bytes());
   }
+  held_in_place_ |= slot_bit(slot);
+  pair.tile = reinterpret_cast<std::byte*>(box.address);
+  return nullptr;
+}
+
+void Pipeline::show(Stage& stage, Slots slots) {
+  stage.in_place = (stage.in_place & ~slots) | (held_in_place_ & slots);
+  for_each_slot(slots, [&](std::size_t slot) {
+    stage.tiles[slot] = scratchpad_[slot].tile;
+    Box& box = stage.step.boxes[slot];
+    if ((held_in_place_ & slot_bit(slot)) != 0) box.local = box.strides;
+  });
+}
+
+void Pipeline::start_loads(const Plan& plan, const Work& work, Stage& stage, Slots slots) {
+  for_each_slot(slots, [&](std::size_t slot) {
+    std::byte* buffer = place(plan, work, stage, slot, scratchpad_[slot].current ^ 1);
+    shop_.mover.load(stage.step.boxes[slot], buffer, stage.loads);
+  });
+  show(stage, stage.step.inputs);
+}
+
+/// Makes real accesses of the tiles that were used in place, so that the PSL reports the address.
+afu::Task<> Pipeline::report_fault() {
+  // Either lane may notice the other's fault, and meanwhile the stages move on.
+  std::vector<std::pair<Box, bool>> suspects;
+  for (const Stage& stage : stages_) {
+    for_each_slot(stage.in_place, [&](std::size_t slot) {
+      suspects.emplace_back(stage.step.boxes[slot], (stage.step.stores & slot_bit(slot)) != 0);
+    });
+  }
+  Buffer copy;
+  Transfers accesses;
+  for (const auto& [box, stored] : suspects) {
+    shop_.mover.load(box, copy.bytes(box.bytes()), accesses);
+    co_await accesses.arrival();
+    if (stored) shop_.mover.store(box, copy.data(), accesses);
+    co_await accesses.arrival();
+  }
+  throw afu::BadAddress(suspects.empty() ? 0 : suspects.front().first.address, false,
+                        "its memory was gone for a moment");
 }
 
 afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
@@ -63,17 +120,18 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
     if (error_) co_return;
     Stage& stage = stage_of(requested_);
     plan.advance(stage.step);
+    stage.in_place = 0;
     if (stage.step.scattered.count != 0) {
-      start_loads(stage, stage.step.lookups);
+      start_loads(plan, work, stage, stage.step.lookups);
       co_await stage.loads.arrival();
       co_await work.follow_pointers(stage);
     }
-    start_loads(stage, stage.step.loads);
+    start_loads(plan, work, stage, stage.step.loads);
   }
 }
 
-afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
-  for (; multiplied_ < steps; ++multiplied_, progress_.notify()) {
+afu::Task<> Pipeline::array_lane(const Plan& plan, Work& work) {
+  for (; multiplied_ < plan.steps(); ++multiplied_, progress_.notify()) {
     while (requested_ == multiplied_ && !error_) co_await progress_;
     if (error_) co_return;
     Stage& stage = stage_of(multiplied_);
@@ -82,15 +140,16 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     if (error_) co_return;
     const Effort& effort = stage.step.effort;
     if (effort.array_cycles == 0) continue;
-    work.use_array(stage);
+    shop_.crew.run_guarded([&] { work.use_array(stage); });
     co_await afu::compute(static_cast<std::uint64_t>(effort.array_cycles));
     shop_.crew.finish();
+    if (shop_.crew.take_fault()) co_await report_fault();
     busy_cycles_ += static_cast<std::uint64_t>(effort.busy_cycles);
   }
 }
 
-afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
-  for (std::size_t turn = 0; finished_ < steps; ++finished_, progress_.notify()) {
+afu::Task<> Pipeline::vector_lane(const Plan& plan, Work& work) {
+  for (std::size_t turn = 0; finished_ < plan.steps(); ++finished_, progress_.notify()) {
     while (multiplied_ == finished_ && !error_) co_await progress_;
     if (error_) co_return;
     Stage& stage = stage_of(finished_);
@@ -100,13 +159,14 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
       turn ^= 1;
       if (!stores_[turn].empty()) co_await stores_[turn].arrival();
     }
-    for_each_slot(step.stores, [&](std::size_t slot) {
-      stage.tiles[slot] = scratchpad_[slot].buffers[turn].bytes(step.boxes[slot].bytes());
-    });
-    work.use_vector(stage);
+    for_each_slot(step.stores, [&](std::size_t slot) { place(plan, work, stage, slot, turn); });
+    show(stage, step.stores);
+    shop_.crew.run_guarded([&] { work.use_vector(stage); });
+    if (shop_.crew.take_fault()) co_await report_fault();
     co_await afu::compute(static_cast<std::uint64_t>(step.effort.vector_cycles));
     for_each_slot(step.stores, [&](std::size_t slot) {
-      shop_.mover.store(step.boxes[slot], stage.tiles[slot], stores_[turn]);
+      const bool in_place = (stage.in_place & slot_bit(slot)) != 0;
+      shop_.mover.store(step.boxes[slot], in_place ? nullptr : stage.tiles[slot], stores_[turn]);
     });
   }
 }

@@ -9,6 +9,10 @@ class PoolWork final : public Work {
  public:
   PoolWork(const PoolPlan& plan, Workshop& shop) : Work(plan, shop), plan_(plan) {}
 
+  [[nodiscard]] InPlace in_place(const Step& step, std::size_t /*slot*/) const override {
+    return step.extent[kChannel] % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;
+  }
+
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
     const std::array<Patch, 2> patches{plan_.patch(step, 0), plan_.patch(step, 1)};

@@ -10,6 +10,10 @@ class ProductWork final : public Work {
  public:
   ProductWork(const ProductPlan& plan, Workshop& shop) : Work(plan, shop), plan_(plan) {}
 
+  [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t slot) const override {
+    return slot == kBias ? InPlace::Never : beside_array(slot);
+  }
+
   void use_array(Stage& stage) override {
     const Step& step = stage.step;
     const Dims& size = step.extent;
@@ -46,12 +50,16 @@ class ProductWork final : public Work {
     const Step& step = stage.step;
     if (!step.last) return;
     const Dims extent{1, 1, 1, step.extent[kFilter], step.extent[kDown], step.extent[kAcross]};
-    const Dims strides = filters_last(extent);
+    const Dims& own = step.boxes[kOutput].local;
+    const bool in_rows =
+        own[kChannel] == 1 && (own[kHeight] == 0 || own[kHeight] == own[kWidth] * extent[kWidth]);
+    const Dims strides = in_rows ? own : filters_last(extent);
     Finishing task{.sums = sums_of(step, finished_++),
                    .pitch = pitch_of(step),
                    .bias = nullptr,
                    .bias_pitch = 0,
                    .out = results(stage, kOutput, strides),
+                   .out_pitch = in_rows ? own[kWidth] : extent[kChannel],
                    .rows = extent[kHeight] * extent[kWidth],
                    .columns = extent[kChannel],
                    .integer = setting_.precision == Precision::Int8};
@@ -92,8 +100,8 @@ class ProductWork final : public Work {
                       1,
                       1,
                       step.extent[kDepth],
-                      reach(operation_.window, 0, step.extent[kDown]),
-                      reach(operation_.window, 1, step.extent[kAcross])};
+                      span_of(operation_.window, 0, step.extent[kDown]),
+                      span_of(operation_.window, 1, step.extent[kAcross])};
     const Dims frame{inside[kChannel], padded[kHeight], padded[kWidth],
                      down.skipped,     across.skipped,  0};
     const bool loaded = (step.loads & slot_bit(kA)) != 0;
@@ -102,7 +110,10 @@ class ProductWork final : public Work {
     if (loaded) unpadded_ = for_array(kA, stage.tiles[kA], box.elements);
     input_ = unpadded_;
     input_strides_ = box.local;
-    if (inside == padded) return;
+    if (down.skipped == 0 && down.count >= reach(operation_.window, 0, step.extent[kDown]) &&
+        across.skipped == 0 && across.count >= reach(operation_.window, 1, step.extent[kAcross])) {
+      return;
+    }
 
     input_strides_ = box.local[kChannel] == 1 ? filters_last(padded) : dense_strides(padded);
     float* framed = shop_.staging[kA].arranged.floats(product(padded));

@@ -13,6 +13,12 @@ class RowWork final : public Work {
   RowWork(const RowPlan& plan, Workshop& shop)
       : Work(plan, shop), plan_(plan), split_(plan.first_row_axis()) {}
 
+  [[nodiscard]] InPlace in_place(const Step& step, std::size_t /*slot*/) const override {
+    const Index row =
+        operation_.code == Feature::Rotary ? step.extent[kColumn] : product(step.extent, split_);
+    return row % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;
+  }
+
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
     const Dims strides = dense_strides(step.extent);

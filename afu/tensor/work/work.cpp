@@ -68,6 +68,12 @@ void Work::deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dim
     kernels_.narrow(in_order, view, stage.tiles[slot], box.elements);
 }
 
+Work::InPlace Work::beside_array(std::size_t slot) const {
+  const bool as_it_is = stays_raw(operation_, operation_.tensors[slot]) &&
+                        (slot == 0 || setting_.precision == Precision::Float32);
+  return as_it_is ? InPlace::Strided : InPlace::Dense;
+}
+
 void Work::start(const Multiplication& task) {
   // Less than this is not worth handing to another thread.
   constexpr Index kLeastPart = 1 << 17;

@@ -13,6 +13,8 @@ namespace caper::tensor::core {
 struct Stage {
   Step step;
   std::array<std::byte*, kSlots> tiles{};
+  /// The tiles that are in the program's memory. Their boxes' local strides are the program's.
+  Slots in_place = 0;
   Buffer pointers;
   Buffer scattered;
   Transfers loads;
@@ -46,6 +48,12 @@ class Work {
   Work& operator=(const Work&) = delete;
   virtual ~Work() = default;
 
+  /// How a tile may lie, if it is to be used in the program's memory and not in a copy.
+  enum class InPlace : std::uint8_t { Never, Dense, Strided };
+  [[nodiscard]] virtual InPlace in_place(const Step& /*step*/, std::size_t /*slot*/) const {
+    return InPlace::Never;
+  }
+
   /// Starts the loads that go through a table, which has arrived.
   virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
   /// It may leave the crew at work. The step before may still be in use_vector().
@@ -63,6 +71,9 @@ class Work {
   /// Where to put results that have these strides, and then what makes them the output's tile.
   float* results(Stage& stage, std::size_t slot, const Dims& strides);
   void deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dims& strides);
+
+  /// For a tile that enters the array, or that finish() makes. Only float32 needs no conversion.
+  [[nodiscard]] InPlace beside_array(std::size_t slot) const;
 
   /// Shares it among the crew.
   void start(const Multiplication& task);

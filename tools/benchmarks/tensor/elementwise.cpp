@@ -11,6 +11,7 @@ bool race_elementwise(const std::string& only) {
   fmt::print(
       "Wall clock, float32: billions of elements a second for Caper and for a plain loop.\n");
   Table table;
+  const Cores cores(1);
   Accelerator accelerator;
   // An activation of MiniLM's, the largest of ResNet-18's, and one that no cache holds.
   for (const std::int64_t count : {128 * 1536, 64 * 112 * 112, 1 << 24}) {

@@ -10,19 +10,31 @@
 
 namespace caper::bench {
 
+Cores::Cores(int count) {
+  sched_getaffinity(0, sizeof before_, &before_);
+  cpu_set_t fewer{};
+  for (std::size_t core = 0; core < CPU_SETSIZE && CPU_COUNT(&fewer) < count; ++core) {
+    if (CPU_ISSET(core, &before_)) CPU_SET(core, &fewer);
+  }
+  sched_setaffinity(0, sizeof fewer, &fewer);
+}
+
+Cores::~Cores() { sched_setaffinity(0, sizeof before_, &before_); }
+
 std::vector<std::vector<double>> race(const std::vector<std::function<void()>>& sides,
                                       int threads) {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
-  constexpr int kRounds = 9;
+  const int rounds = threads > 1 ? 9 : 21;
   std::vector<std::vector<double>> seconds(sides.size());
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     for (std::size_t side = 0; side < sides.size(); ++side) {
       // Each library's idle threads spin for a while, and would take a core from the next.
       if (threads > 1) std::this_thread::sleep_for(120ms);
       sides[side]();
       std::vector<double> calls;
-      for (const auto end = Clock::now() + 20ms; calls.size() < 3 || Clock::now() < end;) {
+      for (const auto end = Clock::now() + (threads > 1 ? 20ms : 3ms);
+           calls.size() < 3 || Clock::now() < end;) {
         const auto start = Clock::now();
         sides[side]();
         calls.push_back(std::chrono::duration<double>(Clock::now() - start).count());

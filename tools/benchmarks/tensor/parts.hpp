@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -12,6 +14,19 @@ namespace caper::bench {
 bool race_products(const std::string& only);
 bool race_elementwise(const std::string& only);
 bool compare_cycles();
+
+/// While it lives, this thread and those that it starts keep to so many cores. Without it, a card's
+/// thread would be measured on another core than the peer, and a shared machine's cores differ.
+class Cores {
+ public:
+  explicit Cores(int count);
+  Cores(const Cores&) = delete;
+  Cores& operator=(const Cores&) = delete;
+  ~Cores();
+
+ private:
+  cpu_set_t before_{};
+};
 
 /// For each side, its seconds for a call in each round. The sides take turns, since the machine's
 /// speed drifts.

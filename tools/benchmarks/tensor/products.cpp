@@ -165,6 +165,7 @@ bool race_products(const std::string& only) {
       openblas_get_config(), dnnl::version()->major, dnnl::version()->minor);
   Table table;
   for (const int threads : {1, 2}) {
+    const Cores cores(threads);
     openblas_set_num_threads(threads);
     omp_set_num_threads(threads);
     Contest contest{table, only, threads};

@@ -1,0 +1,20 @@
+// For Caper's own AFUs at fast speed: working on the program's memory where it lies, when a copy
+// into the AFU's buffer would take longer than the work. The accesses are timed and counted as if
+// they had been made. They lose what docs/coherence.md promises of a line that the program is
+// changing meanwhile.
+#pragma once
+
+#include <caper/afu/access.hpp>
+
+#include "psl/guard.hpp"
+
+namespace caper::afu {
+
+/// What such work has to run under, on any thread. It is null if the AFU has no way but to copy: at
+/// other speeds, in directed mode, or when the program is in another process.
+psl::Guard in_place_guard();
+
+/// Takes the time of a read or a write, and moves nothing. It never fails.
+Pending<> time_in_place(const detail::Extent& extent, bool store);
+
+}  // namespace caper::afu
