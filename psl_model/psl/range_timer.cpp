@@ -33,6 +33,12 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
     book_run(line_of(range.address), 1);
     return booking_;
   }
+  if (range.in_place && range.row_bytes >= kLineBytes) {
+    if (const Census census = census_of(range); census.commands >= 2 * window_) {
+      book_in_bulk(range, census);
+      return booking_;
+    }
+  }
   Address row = range.address;
   Address last_read = kNoLine;
   for (std::size_t at = 0; at < range.bytes; at += range.row_bytes) {
@@ -52,6 +58,85 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
     row += static_cast<Address>(range.pitch);
   }
   return booking_;
+}
+
+RangeTimer::Census RangeTimer::census_of(const Range& range) {
+  Census census;
+  // The writes of part of a line are one for each bit of its length, and wait for each other.
+  const auto add_part = [&](std::size_t bytes) {
+    constexpr std::uint64_t kBitsOfNibbles = 0x4332'3221'3221'2110;
+    const std::size_t writes =
+        (kBitsOfNibbles >> bytes % 16 * 4 & 15) + (kBitsOfNibbles >> bytes / 16 * 4 & 15);
+    census.commands += writes;
+    census.round_trips += writes * (writes + 1) / 2;
+    census.last_chain = std::max<std::size_t>(writes, 1);
+  };
+  Address row = range.address;
+  for (std::size_t at = 0; at < range.bytes;
+       at += range.row_bytes, row += static_cast<Address>(range.pitch)) {
+    std::size_t lines = (offset_in_line(row) + range.row_bytes + kLineBytes - 1) / kLineBytes;
+    if (range.store) {
+      const std::size_t head = offset_in_line(0 - row);
+      lines = (range.row_bytes - head) / kLineBytes;
+      add_part(head);
+      add_part((range.row_bytes - head) % kLineBytes);
+    }
+    census.commands += lines;
+    census.round_trips += lines;
+  }
+  return census;
+}
+
+/// As one run, at the pace of the link, the pins or the credits, whichever is the slowest. Where
+/// nothing is copied, taking the runs one by one would cost as much as the AFU's own work.
+void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
+  const Parameters& parameters = shared_.parameters;
+  const std::size_t count = census.commands;
+  const Cycle latency = latency_[store_];
+  const double line_time =
+      cycles_per_line(parameters, store_ ? parameters.write_gb_per_s : parameters.read_gb_per_s);
+  // For this long, what is already in flight keeps the link busy.
+  const Cycle slack =
+      std::max(static_cast<Cycle>(line_time * static_cast<double>(window_)), latency) - latency;
+
+  const Link::Span credits = credits_.take(window_);
+  const Cycle first_issue = std::max(next_issue_, credits.first);
+  const Cycle first_translated = context_->translator.time_translation(range.address, first_issue);
+  Cycle translated = first_translated;
+  Cycle lost = 0;
+  const Address page_bytes = Address{parameters.page_kib} * 1024;
+  Address row = range.address;
+  Address page = row & ~(page_bytes - 1);
+  for (std::size_t at = 0; at < range.bytes;
+       at += range.row_bytes, row += static_cast<Address>(range.pitch)) {
+    for (Address next = row & ~(page_bytes - 1);
+         next - row + page_bytes < range.row_bytes + page_bytes; next += page_bytes) {
+      if (std::exchange(page, next) == next) continue;
+      const Cycle stall =
+          context_->translator.time_translation(std::max(next, row), translated) - translated;
+      translated += stall;
+      lost += std::max(stall, slack) - slack;
+    }
+  }
+
+  const Cycle by_credits =
+      std::max(credits.last, first_translated) + census.round_trips * latency / window_ - latency;
+  const Cycle by_link =
+      first_translated + static_cast<Cycle>(line_time * static_cast<double>(count - 1));
+  const Cycle last_ready =
+      std::max(translated, std::max({first_issue + count - 1, by_credits, by_link}) + lost);
+  const Link::Span sent = shared_.link.book_run({first_translated, last_ready}, count,
+                                                store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+  const Cycle first = std::max(sent.first + latency, bus_free_[store_]);
+  const Cycle last = std::max(sent.last + latency, first + (count - 1) * bus_cycles_[store_]);
+  bus_free_[store_] = last + bus_cycles_[store_];
+
+  const Cycle last_window = last - (last - first) * (window_ - 1) / (count - 1);
+  credits_.give(store_, {last_window, last}, window_);
+  booking_ = {.due = last + (census.last_chain - 1) * (latency - kResponseDelay),
+              .commands = count};
+  const Cycle last_issue = std::max(first_issue + count - 1, std::min(last_window, sent.last));
+  count_run(count, {first_issue, last_issue}, first_translated, sent, (first + last) / 2);
 }
 
 void RangeTimer::book_lines(Address line, std::size_t count) {
@@ -95,13 +180,18 @@ void RangeTimer::book_run(Address line, std::size_t count) {
   }
   booking_.due = std::max({booking_.due, first_done, last_done});
   booking_.commands += count;
+  count_run(count, {first_issue, last_issue}, translated, sent,
+            count > 1 ? (first + last) / 2 : first_done);
+}
 
-  // Each command is counted as if it were the run's middle one.
+/// Each command is counted as if it were the run's middle one, which is `done` then.
+void RangeTimer::count_run(std::size_t count, Link::Span issue, Cycle translated, Link::Span sent,
+                           Cycle done) {
   Statistics& statistics = shared_.statistics;
-  const Cycle issued = (first_issue + last_issue) / 2;
+  const Cycle issued = (issue.first + issue.last) / 2;
   const Cycle ready = std::max(issued, translated);
-  const Cycle latency = (count > 1 ? (first + last) / 2 : first_done) - issued;
-  const Cycle held_up = last_issue + 1 - count - std::exchange(next_issue_, last_issue + 1);
+  const Cycle latency = done - issued;
+  const Cycle held_up = issue.last + 1 - count - std::exchange(next_issue_, issue.last + 1);
   statistics.credit_stalls += window_ == shared_.parameters.credits ? held_up : 0;
   statistics.translation_stalls += count * (ready - issued);
   statistics.link_stalls += count * (std::max((sent.first + sent.last) / 2, ready) - ready);

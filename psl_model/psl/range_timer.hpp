@@ -25,9 +25,20 @@ class RangeTimer {
     Cycle until = 0;
   };
 
+  /// The commands of a range, and the round trips for which they hold their credits.
+  struct Census {
+    std::size_t commands = 0;
+    std::size_t round_trips = 0;
+    std::size_t last_chain = 1;
+  };
+
+  static Census census_of(const Range& range);
+  void book_in_bulk(const Range& range, const Census& census);
   void book_lines(Address line, std::size_t count);
   void book_part_of_line(Address address, std::size_t bytes);
   void book_run(Address line, std::size_t count);
+  void count_run(std::size_t count, Link::Span issue, Cycle translated, Link::Span sent,
+                 Cycle done);
   Cycle queue_for_line(Address line, Cycle done);
 
   SharedParts& shared_;

@@ -79,8 +79,46 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, c
   }
 }
 
-void multiply_panel(const Multiplication& task, const Slab& slab, const float* panel,
-                    Index column) {
+/// Fetches the lines of the next panel a few at a time, while this one is in use.
+class Forerunner {
+ public:
+  Forerunner(const Multiplication& task, const Slab& slab, Index column)
+      : b_(task.b + column * task.b_pitch),
+        taps_(task.b_taps + slab.first),
+        pitch_(task.b_pitch),
+        along_(divide_up(slab.depth, kInLine) + 1),
+        lines_(slab.depth <= 0   ? 0
+               : pitch_ == 1     ? slab.depth
+               : slab.contiguous ? kPanel * along_
+                                 : 0),
+        each_(divide_up(lines_, divide_up(task.rows, kMostRows))) {}
+
+  HWY_INLINE void advance() {
+    for (const Index end = HWY_MIN(next_ + each_, lines_); next_ < end; ++next_) {
+      if (pitch_ != 1) {
+        fetch(b_ + taps_[0] + next_ % kPanel * pitch_ + next_ / kPanel * kInLine);
+        continue;
+      }
+      for (Index j = 0; j < kPanel; j += kInLine) fetch(b_ + taps_[next_] + kPanel - 1 - j);
+    }
+  }
+
+ private:
+  static constexpr Index kInLine = 16;
+
+  static HWY_INLINE void fetch(const float* at) { __builtin_prefetch(at, 0, 2); }
+
+  const float* b_;
+  const std::int32_t* taps_;
+  Index pitch_;
+  Index along_;
+  Index lines_;
+  Index each_;
+  Index next_ = 0;
+};
+
+void multiply_panel(const Multiplication& task, const Slab& slab, const float* panel, Index column,
+                    Forerunner ahead) {
   constexpr decltype(&multiply_block<1>) kBlocks[kMostRows]{multiply_block<1>, multiply_block<2>,
                                                             multiply_block<3>, multiply_block<4>,
                                                             multiply_block<5>, multiply_block<6>};
@@ -89,6 +127,7 @@ void multiply_panel(const Multiplication& task, const Slab& slab, const float* p
     const Index left = task.rows - row;
     const Index rows =
         left > 3 * kMostRows ? kMostRows : divide_up(left, divide_up(left, kMostRows));
+    ahead.advance();
     kBlocks[rows - 1](task, slab, panel, row, column);
     row += rows;
   }
@@ -140,14 +179,22 @@ void multiply(const Multiplication& task) {
   alignas(64) float panel[kMostDepth * kPanel];
   const Index slabs = HWY_MAX(divide_up(task.depth, kMostDepth), 1);
   const Index depth = round_up(divide_up(task.depth, slabs), kBlock);
-  for (Index number = 0; number < slabs; ++number) {
-    Slab slab{number * depth, HWY_MAX(HWY_MIN(depth, task.depth - number * depth), 0), true};
-    for (Index k = slab.first + 1; k < slab.first + slab.depth; ++k) {
-      slab.contiguous &= task.b_taps[k] == task.b_taps[k - 1] + 1;
+  const auto slab_at = [&](Index first) {
+    Slab slab{first, HWY_MAX(HWY_MIN(depth, task.depth - first), 0), task.b_pitch != 1};
+    for (Index k = first + 1; slab.contiguous && k < first + slab.depth; ++k) {
+      slab.contiguous = task.b_taps[k] == task.b_taps[k - 1] + 1;
     }
+    return slab;
+  };
+  Slab next = slab_at(0);
+  for (Index number = 0; number < slabs; ++number) {
+    const Slab slab = next;
+    next = slab_at(slab.first + slab.depth);
     for (Index column = 0; column < task.columns; column += kPanel) {
       pack(task, slab, column, panel);
-      multiply_panel(task, slab, panel, column);
+      const bool last = column + kPanel >= task.columns;
+      multiply_panel(task, slab, panel, column,
+                     Forerunner(task, last ? next : slab, last ? 0 : column + kPanel));
     }
   }
 }

@@ -43,8 +43,8 @@ class EmbeddingWork final : public Work {
     const auto* pointers = reinterpret_cast<const std::uint64_t*>(stage.pointers.data());
     for (Index entry = 0; entry < step.scattered.count; ++entry) {
       if (pointers[entry] == 0) continue;
-      const float* row =
-          widened(kRowLayout, stage.scattered.data() + entry * each.bytes(), each.elements);
+      const float* row = widened(kRowLayout, stage.scattered.data() + entry * each.bytes(),
+                                 each.elements, shop_.staging[kRowLayout].wide);
       float* bag = sums + entry / step.extent[EmbeddingPlan::kEntry] * width;
       for (Index i = 0; i < width; ++i) bag[i] += row[each.elements == 1 ? 0 : i];
     }

@@ -32,17 +32,25 @@ bool can_use_in_place(const Work& work, const Step& step, std::size_t slot, cons
   return allowed == Work::InPlace::Strided && end - begin < std::uint64_t{1} << 32;
 }
 
+/// For the mover.
+std::byte* buffer_of(const Stage& stage, std::size_t slot) {
+  return (stage.in_place & slot_bit(slot)) != 0 ? nullptr : stage.tiles[slot];
+}
+
 }  // namespace
 
 afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
   const std::unique_ptr<Plan> plan = plan_for(operation, setting);
   if (plan->steps() == 0) co_return;
   const std::unique_ptr<Work> work = work_for(*plan, shop_);
+  // If this is cancelled, the crew may still be using the work.
+  const std::unique_ptr<Crew, void (*)(Crew*)> waits(&shop_.crew,
+                                                     [](Crew* crew) { crew->finish(); });
   requested_ = multiplied_ = finished_ = 0;
   held_in_place_ = stages_[0].in_place = stages_[1].in_place = 0;
   shop_.crew.use(afu::in_place_guard());
-  std::array lanes{watch(load_lane(*plan, *work)), watch(array_lane(*plan, *work)),
-                   watch(vector_lane(*plan, *work))};
+  std::array lanes{watch(load_lane(*plan, *work)), watch(array_lane(plan->steps(), *work)),
+                   watch(vector_lane(plan->steps(), *work))};
   for (afu::Task<>& lane : lanes) co_await lane;
   for (Stage& stage : stages_) stage.loads.cancel();
   for (Transfers& stores : stores_) {
@@ -61,36 +69,26 @@ afu::Task<> Pipeline::watch(afu::Task<> lane) {
   }
 }
 
-std::byte* Pipeline::place(const Plan& plan, const Work& work, Stage& stage, std::size_t slot,
-                           std::size_t side) {
-  const Box& box = stage.step.boxes[slot];
-  BufferPair& pair = scratchpad_[slot];
-  pair.current = side;
-  held_in_place_ &= ~slot_bit(slot);
-  if (!shop_.crew.is_guarded() ||
-      !can_use_in_place(work, stage.step, slot, plan.operation.tensors[slot])) {
-    return pair.tile = pair.buffers[side].bytes(box.bytes());
-  }
-  held_in_place_ |= slot_bit(slot);
-  pair.tile = reinterpret_cast<std::byte*>(box.address);
-  return nullptr;
+Slots Pipeline::choose_in_place(const Plan& plan, const Work& work, const Step& step,
+                                Slots slots) const {
+  Slots chosen = 0;
+  for_each_slot(shop_.crew.is_guarded() ? slots : 0, [&](std::size_t slot) {
+    if (can_use_in_place(work, step, slot, plan.operation.tensors[slot])) chosen |= slot_bit(slot);
+  });
+  return chosen;
 }
 
-void Pipeline::show(Stage& stage, Slots slots) {
-  stage.in_place = (stage.in_place & ~slots) | (held_in_place_ & slots);
-  for_each_slot(slots, [&](std::size_t slot) {
-    stage.tiles[slot] = scratchpad_[slot].tile;
-    Box& box = stage.step.boxes[slot];
-    if ((held_in_place_ & slot_bit(slot)) != 0) box.local = box.strides;
+void Pipeline::start_loads(Stage& stage, Slots slots) {
+  for_each_slot(slots & ~held_in_place_, [&](std::size_t slot) { scratchpad_[slot].current ^= 1; });
+  for_each_slot(stage.step.inputs & ~held_in_place_, [&](std::size_t slot) {
+    BufferPair& pair = scratchpad_[slot];
+    Buffer& buffer = pair.buffers[pair.current];
+    stage.tiles[slot] = (slots & slot_bit(slot)) != 0 ? buffer.bytes(stage.step.boxes[slot].bytes())
+                                                      : buffer.data();
   });
-}
-
-void Pipeline::start_loads(const Plan& plan, const Work& work, Stage& stage, Slots slots) {
   for_each_slot(slots, [&](std::size_t slot) {
-    std::byte* buffer = place(plan, work, stage, slot, scratchpad_[slot].current ^ 1);
-    shop_.mover.load(stage.step.boxes[slot], buffer, stage.loads);
+    shop_.mover.load(stage.step.boxes[slot], buffer_of(stage, slot), stage.loads);
   });
-  show(stage, stage.step.inputs);
 }
 
 /// Makes real accesses of the tiles that were used in place, so that the PSL reports the address.
@@ -120,18 +118,25 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
     if (error_) co_return;
     Stage& stage = stage_of(requested_);
     plan.advance(stage.step);
-    stage.in_place = 0;
-    if (stage.step.scattered.count != 0) {
-      start_loads(plan, work, stage, stage.step.lookups);
+    Step& step = stage.step;
+    held_in_place_ = (held_in_place_ & ~step.loads) | choose_in_place(plan, work, step, step.loads);
+    stage.in_place =
+        (held_in_place_ & step.inputs) | choose_in_place(plan, work, step, step.stores);
+    for_each_slot(stage.in_place, [&](std::size_t slot) {
+      stage.tiles[slot] = reinterpret_cast<std::byte*>(step.boxes[slot].address);
+      step.boxes[slot].local = step.boxes[slot].strides;
+    });
+    if (step.scattered.count != 0) {
+      start_loads(stage, step.lookups);
       co_await stage.loads.arrival();
       co_await work.follow_pointers(stage);
     }
-    start_loads(plan, work, stage, stage.step.loads);
+    start_loads(stage, step.loads);
   }
 }
 
-afu::Task<> Pipeline::array_lane(const Plan& plan, Work& work) {
-  for (; multiplied_ < plan.steps(); ++multiplied_, progress_.notify()) {
+afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
+  for (; multiplied_ < steps; ++multiplied_, progress_.notify()) {
     while (requested_ == multiplied_ && !error_) co_await progress_;
     if (error_) co_return;
     Stage& stage = stage_of(multiplied_);
@@ -148,8 +153,8 @@ afu::Task<> Pipeline::array_lane(const Plan& plan, Work& work) {
   }
 }
 
-afu::Task<> Pipeline::vector_lane(const Plan& plan, Work& work) {
-  for (std::size_t turn = 0; finished_ < plan.steps(); ++finished_, progress_.notify()) {
+afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
+  for (std::size_t turn = 0; finished_ < steps; ++finished_, progress_.notify()) {
     while (multiplied_ == finished_ && !error_) co_await progress_;
     if (error_) co_return;
     Stage& stage = stage_of(finished_);
@@ -159,14 +164,14 @@ afu::Task<> Pipeline::vector_lane(const Plan& plan, Work& work) {
       turn ^= 1;
       if (!stores_[turn].empty()) co_await stores_[turn].arrival();
     }
-    for_each_slot(step.stores, [&](std::size_t slot) { place(plan, work, stage, slot, turn); });
-    show(stage, step.stores);
+    for_each_slot(step.stores & ~stage.in_place, [&](std::size_t slot) {
+      stage.tiles[slot] = scratchpad_[slot].buffers[turn].bytes(step.boxes[slot].bytes());
+    });
     shop_.crew.run_guarded([&] { work.use_vector(stage); });
     if (shop_.crew.take_fault()) co_await report_fault();
     co_await afu::compute(static_cast<std::uint64_t>(step.effort.vector_cycles));
     for_each_slot(step.stores, [&](std::size_t slot) {
-      const bool in_place = (stage.in_place & slot_bit(slot)) != 0;
-      shop_.mover.store(step.boxes[slot], in_place ? nullptr : stage.tiles[slot], stores_[turn]);
+      shop_.mover.store(step.boxes[slot], buffer_of(stage, slot), stores_[turn]);
     });
   }
 }

@@ -19,20 +19,16 @@ class Pipeline {
   struct BufferPair {
     std::array<Buffer, 2> buffers;
     std::size_t current = 0;
-    std::byte* tile = nullptr;  ///< The last one, there or in the program's memory.
   };
 
   /// Stops the other lanes if this one throws.
   afu::Task<> watch(afu::Task<> lane);
   afu::Task<> load_lane(Plan& plan, Work& work);
-  afu::Task<> array_lane(const Plan& plan, Work& work);
-  afu::Task<> vector_lane(const Plan& plan, Work& work);
-  /// Gives the buffer for the slot's next tile, or null if that is to be used in place.
-  std::byte* place(const Plan& plan, const Work& work, Stage& stage, std::size_t slot,
-                   std::size_t side);
-  /// Tells the stage where those slots' tiles are.
-  void show(Stage& stage, Slots slots);
-  void start_loads(const Plan& plan, const Work& work, Stage& stage, Slots slots);
+  afu::Task<> array_lane(Index steps, Work& work);
+  afu::Task<> vector_lane(Index steps, Work& work);
+  [[nodiscard]] Slots choose_in_place(const Plan& plan, const Work& work, const Step& step,
+                                      Slots slots) const;
+  void start_loads(Stage& stage, Slots slots);
   afu::Task<> report_fault();
   Stage& stage_of(Index number) { return stages_[static_cast<std::size_t>(number % 2)]; }
 

@@ -30,6 +30,12 @@ class ProductWork final : public Work {
     list_offsets(shop_.a_taps, taps,
                  {a[kChannel], a[kHeight] * window.dilation[0], a[kWidth] * window.dilation[1]});
     list_offsets(shop_.b_taps, taps, {b[kChannel], b[kHeight], b[kWidth]});
+    way_ = step.last ? way_out(stage) : WayOut::Later;
+    if (way_ != WayOut::Later) {
+      early_ = finishing(stage, multiplied_);
+      early_.out = reinterpret_cast<float*>(stage.tiles[kOutput]);
+      early_.out_pitch = step.boxes[kOutput].local[way_ == WayOut::InRows ? kWidth : kChannel];
+    }
     start({.a = input_,
            .a_rows = shop_.a_rows.data(),
            .a_taps = shop_.a_taps.data(),
@@ -49,27 +55,13 @@ class ProductWork final : public Work {
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
     if (!step.last) return;
-    const Dims extent{1, 1, 1, step.extent[kFilter], step.extent[kDown], step.extent[kAcross]};
-    const Dims& own = step.boxes[kOutput].local;
-    const bool in_rows =
-        own[kChannel] == 1 && (own[kHeight] == 0 || own[kHeight] == own[kWidth] * extent[kWidth]);
-    const Dims strides = in_rows ? own : filters_last(extent);
-    Finishing task{.sums = sums_of(step, finished_++),
-                   .pitch = pitch_of(step),
-                   .bias = nullptr,
-                   .bias_pitch = 0,
-                   .out = results(stage, kOutput, strides),
-                   .out_pitch = in_rows ? own[kWidth] : extent[kChannel],
-                   .rows = extent[kHeight] * extent[kWidth],
-                   .columns = extent[kChannel],
-                   .integer = setting_.precision == Precision::Int8};
-    if (operation_.tensors[kBias]) {
-      const Dims& local = step.boxes[kBias].local;
-      const bool one_row = local[kHeight] == 0 && local[kWidth] == 0;
-      const Dims part = one_row ? Dims{1, 1, 1, task.columns, 1, 1} : extent;
-      task.bias = arranged(stage, kBias, part, filters_last(part));
-      task.bias_pitch = one_row ? 0 : task.columns;
-    }
+    const std::size_t tile = finished_++;
+    if (way_out(stage) != WayOut::Later) return;
+    const Dims extent = output_extent(step);
+    const Dims strides = filters_last(extent);
+    Finishing task = finishing(stage, tile);
+    task.out = results(stage, kOutput, strides);
+    task.out_pitch = task.columns;
     kernels_.finish(operation_, task);
     deliver(stage, kOutput, extent, strides);
   }
@@ -81,6 +73,61 @@ class ProductWork final : public Work {
   static Dims filters_last(const Dims& extent) {
     const Dims dense = dense_strides({1, 1, 1, extent[kHeight], extent[kWidth], extent[kChannel]});
     return {0, 0, 0, dense[5], dense[3], dense[4]};
+  }
+
+  /// Where results go straight to the program's memory, each part finishes its own sums.
+  enum class WayOut : std::uint8_t { Later, InRows, InColumns };
+
+  static Dims output_extent(const Step& step) {
+    return {1, 1, 1, step.extent[kFilter], step.extent[kDown], step.extent[kAcross]};
+  }
+
+  [[nodiscard]] WayOut way_out(const Stage& stage) const {
+    const Step& step = stage.step;
+    if ((stage.in_place & slot_bit(kOutput)) == 0 || beside_array(kOutput) != InPlace::Strided)
+      return WayOut::Later;
+    const Dims& own = step.boxes[kOutput].local;
+    if (own[kHeight] != 0 && own[kHeight] != own[kWidth] * step.extent[kAcross])
+      return WayOut::Later;
+    return own[kChannel] == 1 ? WayOut::InRows
+           : own[kWidth] == 1 ? WayOut::InColumns
+                              : WayOut::Later;
+  }
+
+  /// All but where its results go.
+  Finishing finishing(const Stage& stage, std::size_t tile) {
+    const Step& step = stage.step;
+    Finishing task{};
+    task.sums = sums_of(step, tile);
+    task.pitch = pitch_of(step);
+    task.rows = step.extent[kDown] * step.extent[kAcross];
+    task.columns = step.extent[kFilter];
+    task.integer = setting_.precision == Precision::Int8;
+    if (!operation_.tensors[kBias]) return task;
+    const Dims& local = step.boxes[kBias].local;
+    const bool one_row = local[kHeight] == 0 && local[kWidth] == 0;
+    const Dims part = one_row ? Dims{1, 1, 1, task.columns, 1, 1} : output_extent(step);
+    task.bias = arranged(stage, kBias, part, filters_last(part), shop_.biases[tile % 2]);
+    task.bias_pitch = one_row ? 0 : task.columns;
+    return task;
+  }
+
+  void made(Index row, Index column, const Multiplication& part) const override {
+    if (way_ == WayOut::Later) return;
+    Finishing task = early_;
+    task.sums = part.sums;
+    task.rows = part.rows;
+    task.columns = part.columns;
+    if (task.bias != nullptr) task.bias += row * task.bias_pitch + column;
+    if (way_ == WayOut::InRows) {
+      task.out += row * task.out_pitch + column;
+      return kernels_.finish(operation_, task);
+    }
+    task.out = part.sums;
+    task.out_pitch = part.pitch;
+    kernels_.finish(operation_, task);
+    kernels_.transpose(part.sums, part.pitch, early_.out + column * early_.out_pitch + row,
+                       early_.out_pitch, part.rows, part.columns);
   }
 
   static Index pitch_of(const Step& step) { return round_up(step.extent[kFilter], kWidestPanel); }
@@ -130,6 +177,8 @@ class ProductWork final : public Work {
   const float* kernel_ = nullptr;
   Dims input_strides_{};
   Dims frame_{};
+  WayOut way_ = WayOut::Later;
+  Finishing early_{};
   // Tiles of the output, which take turns with the two buffers of sums.
   std::size_t multiplied_ = 0;
   std::size_t finished_ = 0;

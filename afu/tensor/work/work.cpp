@@ -13,12 +13,11 @@ bool stays_raw(const Operation& operation, const View& view) {
 
 }  // namespace
 
-const float* Work::widened(std::size_t slot, const std::byte* tile, Index elements) {
+const float* Work::widened(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide) {
   const View& view = operation_.tensors[slot];
   if (stays_raw(operation_, view)) return reinterpret_cast<const float*>(tile);
-  float* wide = shop_.staging[slot].wide.floats(elements);
-  kernels_.widen(tile, view, wide, elements);
-  return wide;
+  kernels_.widen(tile, view, wide.floats(elements), elements);
+  return wide.floats(elements);
 }
 
 const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elements) {
@@ -29,7 +28,7 @@ const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elem
                    elements);
     return wide.floats(elements);
   }
-  const float* values = widened(slot, tile, elements);
+  const float* values = widened(slot, tile, elements, wide);
   const Precision precision = setting_.precision;
   if (precision == Precision::Float32 ||
       (precision == Precision::BFloat16 && view.type == DataType::BFloat16)) {
@@ -40,11 +39,11 @@ const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elem
 }
 
 const float* Work::arranged(const Stage& stage, std::size_t slot, const Dims& extent,
-                            const Dims& strides) {
+                            const Dims& strides, Staging& staging) {
   const Box& box = stage.step.boxes[slot];
-  const float* values = widened(slot, stage.tiles[slot], box.elements);
+  const float* values = widened(slot, stage.tiles[slot], box.elements, staging.wide);
   if (box.local == strides) return values;
-  float* moved = shop_.staging[slot].arranged.floats(product(extent));
+  float* moved = staging.arranged.floats(product(extent));
   rearrange(kernels_, values, box.local, moved, strides, extent);
   return moved;
 }
@@ -83,8 +82,11 @@ void Work::start(const Multiplication& task) {
                                          threads == 1 ? 1 : threads * kPartsForAThread);
   const Index panels = divide_up(task.columns, kWidestPanel);
   const Index across = std::min(panels, wanted);
-  const Index down = std::min(wanted / across, divide_up(task.rows, 48));
-  shop_.crew.start(static_cast<int>(across * down), [=, &kernels = kernels_](int number) {
+  // Many rows are taken in bands, whose sums stay in the cache until they are finished.
+  constexpr Index kBand = 384;
+  const Index down =
+      std::max(std::min(divide_up(wanted, across), divide_up(task.rows, 48)), task.rows / kBand);
+  shop_.crew.start(static_cast<int>(across * down), [=, this](int number) {
     const auto column_of = [&](Index n) {
       return std::min(panels * n / across * kWidestPanel, task.columns);
     };
@@ -96,7 +98,8 @@ void Work::start(const Multiplication& task) {
     part.sums += row * task.pitch + column;
     part.rows = task.rows * (number / across + 1) / down - row;
     part.columns = column_of(number % across + 1) - column;
-    kernels.multiply(part);
+    kernels_.multiply(part);
+    made(row, column, part);
   });
 }
 

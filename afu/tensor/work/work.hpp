@@ -31,7 +31,9 @@ struct Workshop {
   const Kernels& kernels = *usable_kernels().front();
   Mover mover;
   std::array<Staging, kSlots> staging;
+  // For two tiles of a product's output.
   std::array<Buffer, 2> sums;
+  std::array<Staging, 2> biases;
   std::vector<std::int32_t> a_rows, a_taps, b_taps;
   std::vector<RowState> rows;
   Crew crew;
@@ -56,18 +58,23 @@ class Work {
 
   /// Starts the loads that go through a table, which has arrived.
   virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
-  /// It may leave the crew at work. The step before may still be in use_vector().
+  /// It may leave the crew at work. The step before may still be in use_vector(). An output that is
+  /// in place may be written already.
   virtual void use_array(Stage& /*stage*/) {}
   virtual void use_vector(Stage& stage) = 0;
 
  protected:
   /// A tile as float32, in the layout of its box.
-  const float* widened(std::size_t slot, const std::byte* tile, Index elements);
+  const float* widened(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide);
   /// The same, at the job's precision.
   const float* for_array(std::size_t slot, const std::byte* tile, Index elements);
   /// As float32 with these strides, and with what is broadcast repeated.
   const float* arranged(const Stage& stage, std::size_t slot, const Dims& extent,
-                        const Dims& strides);
+                        const Dims& strides, Staging& staging);
+  const float* arranged(const Stage& stage, std::size_t slot, const Dims& extent,
+                        const Dims& strides) {
+    return arranged(stage, slot, extent, strides, shop_.staging[slot]);
+  }
   /// Where to put results that have these strides, and then what makes them the output's tile.
   float* results(Stage& stage, std::size_t slot, const Dims& strides);
   void deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dims& strides);
@@ -75,8 +82,9 @@ class Work {
   /// For a tile that enters the array, or that finish() makes. Only float32 needs no conversion.
   [[nodiscard]] InPlace beside_array(std::size_t slot) const;
 
-  /// Shares it among the crew.
+  /// Shares it among the crew. Whoever has made some of the sums then calls made().
   void start(const Multiplication& task);
+  virtual void made(Index /*row*/, Index /*column*/, const Multiplication& /*part*/) const {}
 
   const Operation& operation_;
   const Setting& setting_;
