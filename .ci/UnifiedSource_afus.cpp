@@ -8,6 +8,9 @@
 #define caper_afu_module memcopy_module
 #include "../afu/memcopy/memcopy_afu.cpp"
 #undef caper_afu_module
+#define caper_afu_module tensor_module
+#include "../afu/tensor/tensor_afu.cpp"
+#undef caper_afu_module
 #define caper_afu_module tree_search_module
 #include "../afu/tree_search/tree_search_afu.cpp"
 #undef caper_afu_module

@@ -21,6 +21,9 @@ endforeach()
 add_executable(phone_book phone_book.cpp)
 target_link_libraries(phone_book PRIVATE caper::kv)
 
+add_executable(recommend recommend.cpp)
+target_link_libraries(recommend PRIVATE caper::tensor)
+
 caper_add_afu(histogram-afu SOURCES histogram_afu.cpp OUTPUT histogram.afu)
 target_compile_definitions(histogram
   PRIVATE HISTOGRAM_AFU="$<TARGET_PROPERTY:histogram-afu,CAPER_AFU_FILE>")

@@ -58,6 +58,7 @@ target_include_directories(kv_tests PRIVATE ../host)
 target_compile_definitions(kv_tests PRIVATE KV_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/kv/fixtures")
 
 add_suite(tensor caper::tensor tensor_kernels fmt::fmt)
+target_include_directories(tensor_tests PRIVATE ../host)
 
 add_library(plugin MODULE api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)
@@ -77,7 +78,16 @@ if(CAPER_AFUS_FROM)
 endif()
 
 add_suite(afu caper_pins)
-add_suite(hdl caper::cxl caper_runtime)
+find_package(verilator REQUIRED)
+add_library(tensor_arithmetic STATIC)
+verilate(tensor_arithmetic PREFIX Vtensor_arithmetic TOP_MODULE tensor_arithmetic
+  SOURCES ../hdl/tensor/tensor_arithmetic_pkg.sv ../hdl/tensor/tensor_element_pkg.sv
+    ../hdl/tensor/tensor_cell.sv rtl/tensor_arithmetic.sv)
+target_compile_options(tensor_arithmetic PRIVATE -w -O1)
+set_target_properties(tensor_arithmetic PROPERTIES UNITY_BUILD OFF)
+add_suite(hdl caper::cxl caper::tensor caper_runtime tensor_arithmetic)
+target_include_directories(hdl_tests SYSTEM PRIVATE
+  $<TARGET_PROPERTY:tensor_arithmetic,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_executable(scenario tools/scenario.c)
 target_include_directories(scenario PRIVATE .)

@@ -12,7 +12,7 @@ namespace caper::tensor {
 
 namespace detail {
 
-struct Submission {
+struct Submitted {
   std::string card;
   double clock_mhz;
   std::vector<Operation> operations;
@@ -43,15 +43,15 @@ std::string describe_fault(const core::Operation& operation, std::uint64_t addre
                      address);
 }
 
-[[noreturn]] void throw_failure(const detail::Submission& submission, const core::WireJob& job) {
+[[noreturn]] void throw_failure(const detail::Submitted& submitted, const core::WireJob& job) {
   const std::size_t index = job.results.finished;
-  if (index >= submission.operations.size()) {
-    throw JobError(submission.card, "the AFU refused the job", job.status);
+  if (index >= submitted.operations.size()) {
+    throw JobError(submitted.card, "the AFU refused the job", job.status);
   }
-  const core::Operation& operation = detail::Encoded::of(submission.operations[index]).wire;
+  const core::Operation& operation = detail::Encoded::of(submitted.operations[index]).wire;
   const std::string_view name = core::name_of(operation.code);
   if (job.status == CAPER_JOB_BAD_ADDRESS) {
-    throw OperationError(submission.card, index, name, describe_fault(operation, job.fault_address),
+    throw OperationError(submitted.card, index, name, describe_fault(operation, job.fault_address),
                          job.status, job.fault_address);
   }
   const std::string cause = job.results.bad_index != 0
@@ -59,7 +59,7 @@ std::string describe_fault(const core::Operation& operation, std::uint64_t addre
                                               operation.tensors[core::kTable].shape[core::kColumn])
                             : job.status == CAPER_JOB_FAILED ? "the service layer refused an access"
                                                              : "the AFU refused it";
-  throw OperationError(submission.card, index, name, cause, job.status);
+  throw OperationError(submitted.card, index, name, cause, job.status);
 }
 
 Card open_card(const Options& options) {
@@ -84,13 +84,13 @@ OperationError::OperationError(const std::string& context, std::size_t index, st
     : JobError(context, fmt::format("operation {} ({}): {}", index, name, cause), status, address),
       index_(index) {}
 
-bool Run::ready() const { return submission_->future.ready(); }
+bool Submission::ready() const { return submitted_->future.ready(); }
 
-Report Run::wait(Limit limit) const {
-  const core::WireJob job = submission_->future.wait(limit);
-  if (job.status != CAPER_JOB_DONE) throw_failure(*submission_, job);
+Report Submission::wait(Limit limit) const {
+  const core::WireJob job = submitted_->future.wait(limit);
+  if (job.status != CAPER_JOB_DONE) throw_failure(*submitted_, job);
   return {.cycles = job.results.cycles,
-          .seconds = static_cast<double>(job.results.cycles) / submission_->clock_mhz / 1e6,
+          .seconds = static_cast<double>(job.results.cycles) / submitted_->clock_mhz / 1e6,
           .array_busy_cycles = job.results.array_cycles};
 }
 
@@ -152,7 +152,7 @@ Accelerator::Parts& Accelerator::parts() const {
   return *parts_;
 }
 
-Run Accelerator::submit(const Job& job) {
+Submission Accelerator::submit(const Job& job) {
   Parts& own = parts();
   std::vector<core::Operation> list;
   list.reserve(job.operations.size());
@@ -174,8 +174,8 @@ Run Accelerator::submit(const Job& job) {
   Parts::Flight& flight = own.flights.emplace_back(Parts::Flight{std::move(memory), std::nullopt});
   wire.arguments.first = flight.memory.hold(list);
   const Future<core::WireJob>& future = flight.future.emplace(own.queue.submit(wire));
-  return Run(std::make_shared<detail::Submission>(
-      detail::Submission{own.card.name(), own.card.clock_mhz(), job.operations, future}));
+  return Submission(std::make_shared<detail::Submitted>(
+      detail::Submitted{own.card.name(), own.card.clock_mhz(), job.operations, future}));
 }
 
 std::optional<std::string> Accelerator::why_not(const Operation& operation,

@@ -142,7 +142,8 @@ class Timeline {
   }
 
   void run_plan(core::Plan& plan) {
-    double requested = spent.cycles;
+    if (plan.steps() == 0) return;
+    double requested = spent.cycles + core::kSequencerCycles;
     double multiplied = requested;
     std::array finished{requested, requested};
     std::array stored = finished;

@@ -104,7 +104,7 @@ TEST(TensorTwins, TakeTheSameCyclesWithinATenth) {
 }
 
 TEST(TensorTwins, ALargeMultiplyKeepsTheArrayBusy) {
-  constexpr Index kSize = 192;
+  constexpr Index kSize = 384;
   std::vector<BFloat16> a(kSize * kSize, BFloat16(1));
   std::vector<float> out(a.size());
   Accelerator hardware({.afu = rtl("tensor"), .card = {.profile = "on-chip"}});
@@ -113,7 +113,7 @@ TEST(TensorTwins, ALargeMultiplyKeepsTheArrayBusy) {
       hardware.run(matmul(square, square, Tensor(out, {kSize, kSize})), Precision::BFloat16);
   EXPECT_THAT(out, testing::Each(kSize));
   EXPECT_EQ(report.array_busy_cycles, kSize * kSize * kSize / 256);
-  EXPECT_GE(report.array_busy_cycles * 10, report.cycles * 7);
+  EXPECT_GE(report.array_busy_cycles * 10, report.cycles * 8);
 }
 
 TEST(TensorTwins, TheRtlReportsJustWhatItHas) {

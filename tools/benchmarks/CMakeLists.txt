@@ -66,6 +66,6 @@ add_executable(tensor_bench
 target_link_libraries(tensor_bench PRIVATE caper::tensor fmt::fmt PkgConfig::openblas ${DNNL} gomp m)
 add_dependencies(tensor_bench tensor-rtl)
 caper_build_quickly(tensor_bench 1)
-# That lets the compiler call the C library's vector functions. Division and roots stay exact.
-set(loop_flags -O3 -ffast-math $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mrecip=none>)
+# The macro brings in the C library's vector functions. -ffast-math would also approximate roots.
+set(loop_flags -O3 -D__FAST_MATH__ -fno-math-errno -fno-trapping-math)
 set_source_files_properties(tensor/plain_loops.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")

@@ -78,6 +78,9 @@ struct Pooling {
 
 struct Kernels {
   const char* name;
+  /// The rows and the columns that multiply() takes at a time.
+  Index block;
+  Index panel;
   /// From and to a tensor's type.
   void (*widen)(const std::byte* from, const View& format, float* to, Index count);
   void (*narrow)(const float* from, const View& format, std::byte* to, Index count);

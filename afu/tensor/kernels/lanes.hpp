@@ -57,6 +57,10 @@ HWY_INLINE Floats at_least(Floats x, Floats limit) {
   return hn::IfThenElse(hn::Le(x, limit), limit, x);
 }
 
-HWY_INLINE Floats rectified(Floats x, Floats clip) { return at_most(at_least(x, all(0)), clip); }
+/// Its NaN is canonical.
+HWY_INLINE Floats rectified(Floats x, Floats clip) {
+  return hn::IfThenElse(hn::Eq(x, x), hn::Min(hn::IfThenElseZero(hn::Gt(x, all(0)), x), clip),
+                        from_bits(all_ints(kQuietNan)));
+}
 
 }  // namespace caper::tensor::core::CAPER_ISA

@@ -12,15 +12,37 @@ struct Mapping {
   float* out;
   Index count;
 
-  template <std::size_t kInputs, typename Formula>
+  template <std::size_t kInputs, bool kIsCanonical = false, typename Formula>
   void apply(Formula formula) const {
-    apply_to(formula, std::make_index_sequence<kInputs>());
+    apply_to<kIsCanonical>(formula, std::make_index_sequence<kInputs>());
   }
 
-  template <typename Formula, std::size_t... kInput>
+  template <bool kIsCanonical, typename Formula, std::size_t... kInput>
   HWY_NOINLINE HWY_FLATTEN void apply_to(Formula formula, std::index_sequence<kInput...>) const {
     [&](float* to, Index end, auto... from) {
-      for (Index i = 0; i < end; i += kLanes) store(canonical(formula(load(from + i)...)), to + i);
+      const auto result = [&]([[maybe_unused]] Index i) {
+        const Floats value = formula(load(from + i)...);
+        return kIsCanonical ? value : canonical(value);
+      };
+      // Stores that cross a line cost twice as much, so those between the ends are aligned. The
+      // ends are worked out first, as the output may be an input.
+      const Index last = (end - 1) / kLanes * kLanes;
+      const Floats head = result(0), tail = result(last);
+      const Floats before_tail = result(HWY_MAX(last - kLanes, 0));
+      const auto misalignment =
+          static_cast<Index>(reinterpret_cast<std::uintptr_t>(to) / sizeof(float) % kLanes);
+      Index i = kLanes - misalignment;
+      for (; i + kWidestVector <= last; i += kWidestVector) {
+        constexpr Index kAhead = 256;
+        __builtin_prefetch(to + i + kAhead);
+        (__builtin_prefetch(from + i + kAhead), ...);
+#pragma GCC unroll 2
+        for (Index j = 0; j < kWidestVector; j += kLanes) store(result(i + j), to + i + j);
+      }
+      for (; i + kLanes <= last; i += kLanes) store(result(i), to + i);
+      store(head, to);
+      store(before_tail, to + HWY_MAX(last - kLanes, 0));
+      store(tail, to + last);
     }(out, count, inputs[1 + kInput]...);
   }
 };
@@ -87,7 +109,7 @@ void map(const Operation& operation, const float* const* inputs, float* out, Ind
       return each.apply<1>(
           [=](Floats x) { return hn::Div(all(1), hn::Sqrt(hn::Add(x, all(alpha)))); });
     case Feature::Relu:
-      return each.apply<1>([=](Floats x) { return rectified(x, all(clip)); });
+      return each.apply<1, true>([=](Floats x) { return rectified(x, all(clip)); });
     case Feature::LeakyRelu:
       return each.apply<1>([=](Floats x) {
         return at_most(hn::IfThenElse(hn::Lt(x, all(0)), hn::Mul(x, all(alpha)), x), all(clip));

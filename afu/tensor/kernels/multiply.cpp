@@ -5,9 +5,6 @@
 namespace caper::tensor::core::CAPER_ISA {
 namespace {
 
-constexpr Index kPanel = 2 * kLanes;
-/// With two vectors each, these fill the 16 registers of AVX2.
-constexpr Index kMostRows = 6;
 /// A panel of this depth stays in the first cache, and int8 products add up to less than 2^24.
 constexpr Index kMostDepth = 256;
 static_assert(kWidestPanel % kPanel == 0);
@@ -209,7 +206,7 @@ void finish(const Operation& operation, const Finishing& task) {
   }
   const Floats scale = all(operation.alpha);
   const Floats clip = all(operation.clip);
-  const auto activated = [=](Floats x) { return canonical(relu ? rectified(x, clip) : x); };
+  const auto activated = [=](Floats x) { return relu ? rectified(x, clip) : canonical(x); };
   if (task.bias != nullptr && operation.tensors[3].type == DataType::Int32) {
     return finish_rows(task, all(0), [=](Floats sum, Floats bias) {
       return activated(

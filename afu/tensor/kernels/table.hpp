@@ -5,6 +5,10 @@
 
 namespace caper::tensor::core::CAPER_ISA {
 
+inline constexpr Index kPanel = 2 * kLanes;
+/// With two vectors each, these fill the 16 registers of AVX2.
+inline constexpr Index kMostRows = 6;
+
 void widen(const std::byte* from, const View& format, float* to, Index count);
 void narrow(const float* from, const View& format, std::byte* to, Index count);
 void round(const float* from, const View& format, Precision precision, float* to, Index count);

@@ -7,7 +7,7 @@ namespace caper::tensor::core {
 MapPlan::MapPlan(const Operation& its_operation, const Setting& its_setting)
     : Plan(its_operation, its_setting) {
   // Nothing is used twice, so a tile need only be long enough to keep the link busy.
-  constexpr Index kStreamedTile = 32768;
+  constexpr Index kStreamedTile = 65536;
   while (slots_ < kSlots && operation.tensors[slots_]) ++slots_;
   if (product(operation.tensors[kOutput].shape) == 0) return;
   follow_output();

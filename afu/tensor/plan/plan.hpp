@@ -29,6 +29,9 @@ struct Setting {
   Index passes;  ///< Through the array, for each row.
 };
 
+/// What tensor-rtl's registers and its choice of tiles add to an operation, as measured on it.
+inline constexpr Index kSequencerCycles = 23;
+
 /// One bit for each of an operation's tensors.
 using Slots = unsigned;
 constexpr Slots slot_bit(std::size_t slot) { return 1U << slot; }

@@ -45,7 +45,8 @@ class AttentionWork final : public Work {
     Dims a{0, 0, 0, 0, scores_pitch_, 1};
     if (step.pass == 0) {
       const Box& query = step.boxes[kQuery];
-      if (step.first) query_ = for_array(kQuery, stage.tiles[kQuery], query.elements);
+      if (step.first)
+        query_ = for_array(kQuery, stage.tiles[kQuery], query.elements, shop_.staging[kQuery].wide);
       a = query.local;
       task.a = query_;
       task.sums = scores(step) + step.origin[kColumn];
@@ -59,13 +60,13 @@ class AttentionWork final : public Work {
       task.depth = count;
       task.columns = operation_.tensors[kOutput].shape[kColumn];
     }
-    list_offsets(shop_.a_rows, {1, 1, rows}, {0, 0, a[kRow]});
-    list_offsets(shop_.a_taps, {1, 1, task.depth}, {0, 0, a[kColumn]});
-    list_offsets(shop_.b_taps, {1, 1, task.depth},
+    list_offsets(stage.a_rows, {1, 1, rows}, {0, 0, a[kRow]});
+    list_offsets(stage.a_taps, {1, 1, task.depth}, {0, 0, a[kColumn]});
+    list_offsets(stage.b_taps, {1, 1, task.depth},
                  {0, 0, strides[step.pass == 0 ? kColumn : kRow]});
-    task.a_rows = shop_.a_rows.data();
-    task.a_taps = shop_.a_taps.data();
-    task.b_taps = shop_.b_taps.data();
+    task.a_rows = stage.a_rows.data();
+    task.a_taps = stage.a_taps.data();
+    task.b_taps = stage.b_taps.data();
     task.b_pitch = strides[step.pass == 0 ? kRow : kColumn];
     task.fresh = step.pass == 0 || step.first;
     if (task.columns != 0) start(task);
@@ -99,8 +100,9 @@ class AttentionWork final : public Work {
     const Step& step = stage.step;
     const std::size_t slot = step.pass == 0 ? kKey : kValue;
     if (!plan_.paged()) {
-      return {for_array(slot, stage.tiles[slot], step.boxes[slot].elements),
-              step.boxes[slot].local};
+      return {
+          for_array(slot, stage.tiles[slot], step.boxes[slot].elements, shop_.staging[slot].wide),
+          step.boxes[slot].local};
     }
     const View& layout = operation_.tensors[slot];
     const Index width = layout.shape[kColumn];
@@ -109,7 +111,7 @@ class AttentionWork final : public Work {
     for (Index page = 0; page < step.scattered.count; ++page) {
       const Box box = plan_.cached(step, tokens_in(step, page));
       const std::byte* tile = stage.scattered.data() + page * step.scattered.each.bytes();
-      rearrange(kernels_, for_array(slot, tile, box.elements), box.local,
+      rearrange(kernels_, for_array(slot, tile, box.elements, shop_.staging[slot].wide), box.local,
                 joined + page * layout.shape[kRow] * width, strides,
                 {1, 1, 1, 1, tokens_in(step, page), width});
     }

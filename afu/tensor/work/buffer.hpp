@@ -29,4 +29,15 @@ class Buffer {
   std::vector<Line> lines_;
 };
 
+/// While one is in use, the other is filled.
+class BufferPair {
+ public:
+  Buffer& current() { return buffers_[side_]; }
+  Buffer& next() { return buffers_[side_ ^= 1]; }
+
+ private:
+  std::array<Buffer, 2> buffers_;
+  std::size_t side_ = 0;
+};
+
 }  // namespace caper::tensor::core

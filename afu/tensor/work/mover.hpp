@@ -13,6 +13,10 @@ class Transfers {
   /// Waits for them all, and then throws the first BadAddress.
   afu::Task<> arrival();
   [[nodiscard]] bool empty() const { return pending_.empty(); }
+  /// Or have failed.
+  [[nodiscard]] bool have_arrived() const {
+    return std::ranges::all_of(pending_, &afu::Pending<>::done);
+  }
   void cancel() { pending_.clear(); }
 
  private:

@@ -42,6 +42,7 @@ std::byte* buffer_of(const Stage& stage, std::size_t slot) {
 afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
   const std::unique_ptr<Plan> plan = plan_for(operation, setting);
   if (plan->steps() == 0) co_return;
+  co_await afu::compute(kSequencerCycles);
   const std::unique_ptr<Work> work = work_for(*plan, shop_);
   // If this is cancelled, the crew may still be using the work.
   const std::unique_ptr<Crew, void (*)(Crew*)> waits(&shop_.crew,
@@ -79,12 +80,11 @@ Slots Pipeline::choose_in_place(const Plan& plan, const Work& work, const Step& 
 }
 
 void Pipeline::start_loads(Stage& stage, Slots slots) {
-  for_each_slot(slots & ~held_in_place_, [&](std::size_t slot) { scratchpad_[slot].current ^= 1; });
   for_each_slot(stage.step.inputs & ~held_in_place_, [&](std::size_t slot) {
     BufferPair& pair = scratchpad_[slot];
-    Buffer& buffer = pair.buffers[pair.current];
-    stage.tiles[slot] = (slots & slot_bit(slot)) != 0 ? buffer.bytes(stage.step.boxes[slot].bytes())
-                                                      : buffer.data();
+    stage.tiles[slot] = (slots & slot_bit(slot)) != 0
+                            ? pair.next().bytes(stage.step.boxes[slot].bytes())
+                            : pair.current().data();
   });
   for_each_slot(slots, [&](std::size_t slot) {
     shop_.mover.load(stage.step.boxes[slot], buffer_of(stage, slot), stage.loads);
@@ -118,6 +118,7 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
     if (error_) co_return;
     Stage& stage = stage_of(requested_);
     plan.advance(stage.step);
+    stage.prepared = false;
     Step& step = stage.step;
     held_in_place_ = (held_in_place_ & ~step.loads) | choose_in_place(plan, work, step, step.loads);
     stage.in_place =
@@ -135,6 +136,10 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
   }
 }
 
+void Pipeline::prepare(Stage& stage, Work& work) {
+  if (!std::exchange(stage.prepared, true)) shop_.crew.run_guarded([&] { work.prepare(stage); });
+}
+
 afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
   for (; multiplied_ < steps; ++multiplied_, progress_.notify()) {
     while (requested_ == multiplied_ && !error_) co_await progress_;
@@ -145,8 +150,13 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     if (error_) co_return;
     const Effort& effort = stage.step.effort;
     if (effort.array_cycles == 0) continue;
+    prepare(stage, work);
     shop_.crew.run_guarded([&] { work.use_array(stage); });
     co_await afu::compute(static_cast<std::uint64_t>(effort.array_cycles));
+    // Meanwhile the crew is still at work on this step.
+    if (Stage& next = stage_of(multiplied_ + 1);
+        requested_ > multiplied_ + 1 && next.loads.have_arrived())
+      prepare(next, work);
     shop_.crew.finish();
     if (shop_.crew.take_fault()) co_await report_fault();
     busy_cycles_ += static_cast<std::uint64_t>(effort.busy_cycles);
@@ -165,7 +175,7 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
       if (!stores_[turn].empty()) co_await stores_[turn].arrival();
     }
     for_each_slot(step.stores & ~stage.in_place, [&](std::size_t slot) {
-      stage.tiles[slot] = scratchpad_[slot].buffers[turn].bytes(step.boxes[slot].bytes());
+      stage.tiles[slot] = scratchpad_[slot].next().bytes(step.boxes[slot].bytes());
     });
     shop_.crew.run_guarded([&] { work.use_vector(stage); });
     if (shop_.crew.take_fault()) co_await report_fault();

@@ -15,12 +15,6 @@ class Pipeline {
   [[nodiscard]] std::uint64_t busy_cycles() const { return busy_cycles_; }
 
  private:
-  /// While one is in use, the other is filled or emptied.
-  struct BufferPair {
-    std::array<Buffer, 2> buffers;
-    std::size_t current = 0;
-  };
-
   /// Stops the other lanes if this one throws.
   afu::Task<> watch(afu::Task<> lane);
   afu::Task<> load_lane(Plan& plan, Work& work);
@@ -29,6 +23,7 @@ class Pipeline {
   [[nodiscard]] Slots choose_in_place(const Plan& plan, const Work& work, const Step& step,
                                       Slots slots) const;
   void start_loads(Stage& stage, Slots slots);
+  void prepare(Stage& stage, Work& work);
   afu::Task<> report_fault();
   Stage& stage_of(Index number) { return stages_[static_cast<std::size_t>(number % 2)]; }
 

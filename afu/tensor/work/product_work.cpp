@@ -14,22 +14,25 @@ class ProductWork final : public Work {
     return slot == kBias ? InPlace::Never : beside_array(slot);
   }
 
-  void use_array(Stage& stage) override {
+  void prepare(Stage& stage) override {
     const Step& step = stage.step;
-    const Dims& size = step.extent;
     const Window& window = operation_.window;
     prepare_input(stage);
     if ((step.loads & slot_bit(kB)) != 0) {
-      kernel_ = for_array(kB, stage.tiles[kB], step.boxes[kB].elements);
+      kernel_ = for_array(kB, stage.tiles[kB], step.boxes[kB].elements, shop_.wide_kernel.next());
     }
     const Dims& a = input_strides_;
     const Dims& b = step.boxes[kB].local;
-    const std::array<Index, 3> taps{size[kDepth], window.kernel[0], window.kernel[1]};
-    list_offsets(shop_.a_rows, {1, size[kDown], size[kAcross]},
-                 {0, a[kHeight] * window.stride[0], a[kWidth] * window.stride[1]});
-    list_offsets(shop_.a_taps, taps,
+    const std::array<Index, 3> taps{step.extent[kDepth], window.kernel[0], window.kernel[1]};
+    list_offsets(stage.a_rows, {1, step.extent[kDown], step.extent[kAcross]},
+                 {0, pixel_strides_[0], pixel_strides_[1]});
+    list_offsets(stage.a_taps, taps,
                  {a[kChannel], a[kHeight] * window.dilation[0], a[kWidth] * window.dilation[1]});
-    list_offsets(shop_.b_taps, taps, {b[kChannel], b[kHeight], b[kWidth]});
+    list_offsets(stage.b_taps, taps, {b[kChannel], b[kHeight], b[kWidth]});
+  }
+
+  void use_array(Stage& stage) override {
+    const Step& step = stage.step;
     way_ = step.last ? way_out(stage) : WayOut::Later;
     if (way_ != WayOut::Later) {
       early_ = finishing(stage, multiplied_);
@@ -37,16 +40,16 @@ class ProductWork final : public Work {
       early_.out_pitch = step.boxes[kOutput].local[way_ == WayOut::InRows ? kWidth : kChannel];
     }
     start({.a = input_,
-           .a_rows = shop_.a_rows.data(),
-           .a_taps = shop_.a_taps.data(),
+           .a_rows = stage.a_rows.data(),
+           .a_taps = stage.a_taps.data(),
            .b = kernel_,
-           .b_taps = shop_.b_taps.data(),
-           .b_pitch = b[kImage],
+           .b_taps = stage.b_taps.data(),
+           .b_pitch = step.boxes[kB].local[kImage],
            .sums = sums_of(step, multiplied_),
            .pitch = pitch_of(step),
-           .rows = size[kDown] * size[kAcross],
-           .depth = taps[0] * taps[1] * taps[2],
-           .columns = size[kFilter],
+           .rows = std::ssize(stage.a_rows),
+           .depth = std::ssize(stage.a_taps),
+           .columns = step.extent[kFilter],
            .fresh = step.first,
            .integer = setting_.precision == Precision::Int8});
     if (step.last) ++multiplied_;
@@ -136,39 +139,65 @@ class ProductWork final : public Work {
     return shop_.sums[tile % 2].floats(step.extent[kDown] * step.extent[kAcross] * pitch_of(step));
   }
 
+  void clear_around(float* framed, Dims extent, std::size_t axis, const Patch& patch) const {
+    constexpr float kZero = 0;
+    const Index end = patch.skipped + patch.count;
+    for (const auto& [first, count] :
+         {std::pair{Index{0}, patch.skipped}, {end, extent[axis] - end}}) {
+      extent[axis] = count;
+      rearrange(kernels_, &kZero, {}, framed + first * input_strides_[axis], input_strides_,
+                extent);
+    }
+  }
+
   /// Makes the input's tile float32 with its padding around it, so that every tap is an offset.
   void prepare_input(const Stage& stage) {
     const Step& step = stage.step;
+    const Window& window = operation_.window;
     const Box& box = step.boxes[kA];
     const Patch down = plan_.patch(step, 0);
     const Patch across = plan_.patch(step, 1);
-    const Dims inside{1, 1, 1, step.extent[kDepth], down.count, across.count};
-    const Dims padded{1,
-                      1,
-                      1,
-                      step.extent[kDepth],
-                      span_of(operation_.window, 0, step.extent[kDown]),
-                      span_of(operation_.window, 1, step.extent[kAcross])};
-    const Dims frame{inside[kChannel], padded[kHeight], padded[kWidth],
-                     down.skipped,     across.skipped,  0};
+    const Dims pixels{1, 1, 1, step.extent[kDepth], step.extent[kDown], step.extent[kAcross]};
+    const Dims frame{down.skipped,     across.skipped,  down.count * across.count,
+                     pixels[kChannel], pixels[kHeight], pixels[kWidth]};
     const bool loaded = (step.loads & slot_bit(kA)) != 0;
-    if (!loaded && frame == frame_) return;
-    frame_ = frame;
-    if (loaded) unpadded_ = for_array(kA, stage.tiles[kA], box.elements);
+    if (std::exchange(frame_, frame) == frame && !loaded) return;
+    if (loaded) unpadded_ = for_array(kA, stage.tiles[kA], box.elements, shop_.wide_input.next());
     input_ = unpadded_;
     input_strides_ = box.local;
-    if (down.skipped == 0 && down.count >= reach(operation_.window, 0, step.extent[kDown]) &&
-        across.skipped == 0 && across.count >= reach(operation_.window, 1, step.extent[kAcross])) {
-      return;
+    const bool padded = down.skipped != 0 || down.count < reach(window, 0, pixels[kHeight]) ||
+                        across.skipped != 0 || across.count < reach(window, 1, pixels[kWidth]);
+    if (padded) {
+      const Dims whole{1,
+                       1,
+                       1,
+                       pixels[kChannel],
+                       span_of(window, 0, pixels[kHeight]),
+                       span_of(window, 1, pixels[kWidth])};
+      input_strides_ = box.local[kChannel] == 1 ? filters_last(whole) : dense_strides(whole);
+      float* framed = shop_.arranged_input.next().floats(product(whole));
+      clear_around(framed, whole, kHeight, down);
+      clear_around(framed, whole, kWidth, across);
+      rearrange(kernels_, unpadded_, box.local,
+                framed + dot({0, 0, 0, 0, down.skipped, across.skipped}, input_strides_),
+                input_strides_, {1, 1, 1, pixels[kChannel], down.count, across.count});
+      input_ = framed;
     }
+    pixel_strides_ = {input_strides_[kHeight] * window.stride[0],
+                      input_strides_[kWidth] * window.stride[1]};
 
-    input_strides_ = box.local[kChannel] == 1 ? filters_last(padded) : dense_strides(padded);
-    float* framed = shop_.staging[kA].arranged.floats(product(padded));
-    std::fill_n(framed, product(padded), 0.0F);
-    rearrange(kernels_, unpadded_, box.local,
-              framed + dot({0, 0, 0, 0, down.skipped, across.skipped}, input_strides_),
-              input_strides_, inside);
-    input_ = framed;
+    // With one tap and the channels apart, each panel of filters would fetch a line for each.
+    constexpr Index kFiltersThatRepayACopy = 256;
+    if (padded || window.kernel != Window::Pair{1, 1} || box.local[kChannel] == 1 ||
+        step.extent[kFilter] < kFiltersThatRepayACopy)
+      return;
+    float* packed = shop_.arranged_input.next().floats(product(pixels));
+    input_strides_ = filters_last(pixels);
+    rearrange(kernels_, unpadded_,
+              {0, 0, 0, box.local[kChannel], pixel_strides_[0], pixel_strides_[1]}, packed,
+              input_strides_, pixels);
+    pixel_strides_ = {input_strides_[kHeight], input_strides_[kWidth]};
+    input_ = packed;
   }
 
   const ProductPlan& plan_;
@@ -176,6 +205,7 @@ class ProductWork final : public Work {
   const float* input_ = nullptr;
   const float* kernel_ = nullptr;
   Dims input_strides_{};
+  std::array<Index, 2> pixel_strides_{};
   Dims frame_{};
   WayOut way_ = WayOut::Later;
   Finishing early_{};

@@ -20,9 +20,9 @@ const float* Work::widened(std::size_t slot, const std::byte* tile, Index elemen
   return wide.floats(elements);
 }
 
-const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elements) {
+const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elements,
+                             Buffer& wide) {
   const View& view = operation_.tensors[slot];
-  Buffer& wide = shop_.staging[slot].wide;
   if (view.type == DataType::Int8) {
     kernels_.widen(tile, {.type = view.type, .zero_point = view.zero_point}, wide.floats(elements),
                    elements);
@@ -74,30 +74,41 @@ Work::InPlace Work::beside_array(std::size_t slot) const {
 }
 
 void Work::start(const Multiplication& task) {
-  // Less than this is not worth handing to another thread.
-  constexpr Index kLeastPart = 1 << 17;
-  constexpr Index kPartsForAThread = 6;
-  const int threads = shop_.crew.size();
-  const Index wanted = std::clamp<Index>(task.rows * task.depth * task.columns / kLeastPart, 1,
-                                         threads == 1 ? 1 : threads * kPartsForAThread);
-  const Index panels = divide_up(task.columns, kWidestPanel);
-  const Index across = std::min(panels, wanted);
-  // Many rows are taken in bands, whose sums stay in the cache until they are finished.
-  constexpr Index kBand = 384;
-  const Index down =
-      std::max(std::min(divide_up(wanted, across), divide_up(task.rows, 48)), task.rows / kBand);
-  shop_.crew.start(static_cast<int>(across * down), [=, this](int number) {
-    const auto column_of = [&](Index n) {
-      return std::min(panels * n / across * kWidestPanel, task.columns);
-    };
-    const Index column = column_of(number % across);
-    const Index row = task.rows * (number / across) / down;
+  // Each part packs its own panels, which takes about as long as this many rows.
+  constexpr Index kPacking = 8;
+  constexpr Index kLeastEffort = 1 << 17;
+  constexpr Index kLeastBand = 96;
+  // The sums of such a band stay in the cache until they are finished.
+  constexpr Index kMostBand = 384;
+  const Index threads = shop_.crew.size();
+  const bool in_bands =
+      task.rows >= std::max(task.columns, 2 * kLeastBand) || task.columns <= kernels_.panel;
+  const Index size = in_bands ? task.rows : task.columns;
+  const Index unit = in_bands ? kernels_.block : kernels_.panel;
+  const Index effort =
+      std::max<Index>(task.depth * (in_bands ? task.columns : task.rows + kPacking), 1);
+  const Index least =
+      std::max(kLeastEffort / effort, in_bands ? std::min(kLeastBand, size / threads) : 1);
+
+  // The parts get smaller, so that the threads end together.
+  std::vector<Index>& cuts = shop_.cuts;
+  for (cuts.assign(1, 0); cuts.back() < size;) {
+    const Index left = size - cuts.back();
+    Index part = std::max({threads == 1 ? left : left * 2 / (3 * threads), least, Index{1}});
+    if (in_bands) part = std::min(part, std::max(kMostBand, least));
+    cuts.push_back(left < part + least / 2 ? size
+                                           : std::min(cuts.back() + round_up(part, unit), size));
+  }
+  shop_.crew.start(static_cast<int>(cuts.size()) - 1, [this, task, in_bands](int number) {
+    const Index first = shop_.cuts[static_cast<std::size_t>(number)];
+    const Index row = in_bands ? first : 0;
+    const Index column = in_bands ? 0 : first;
     Multiplication part = task;
     part.a_rows += row;
     part.b += column * task.b_pitch;
     part.sums += row * task.pitch + column;
-    part.rows = task.rows * (number / across + 1) / down - row;
-    part.columns = column_of(number % across + 1) - column;
+    (in_bands ? part.rows : part.columns) =
+        shop_.cuts[static_cast<std::size_t>(number) + 1] - first;
     kernels_.multiply(part);
     made(row, column, part);
   });

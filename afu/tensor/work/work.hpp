@@ -18,6 +18,9 @@ struct Stage {
   Buffer pointers;
   Buffer scattered;
   Transfers loads;
+  bool prepared = false;
+  /// For its Multiplication.
+  std::vector<std::int32_t> a_rows, a_taps, b_taps;
 };
 
 /// Forms of one tensor's tile on its way to or from a kernel.
@@ -34,7 +37,8 @@ struct Workshop {
   // For two tiles of a product's output.
   std::array<Buffer, 2> sums;
   std::array<Staging, 2> biases;
-  std::vector<std::int32_t> a_rows, a_taps, b_taps;
+  BufferPair wide_input, arranged_input, wide_kernel;
+  std::vector<Index> cuts;
   std::vector<RowState> rows;
   Crew crew;
 };
@@ -58,6 +62,8 @@ class Work {
 
   /// Starts the loads that go through a table, which has arrived.
   virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
+  /// What needs the step's tiles alone. The crew may still be at work on the step before.
+  virtual void prepare(Stage& /*stage*/) {}
   /// It may leave the crew at work. The step before may still be in use_vector(). An output that is
   /// in place may be written already.
   virtual void use_array(Stage& /*stage*/) {}
@@ -67,7 +73,7 @@ class Work {
   /// A tile as float32, in the layout of its box.
   const float* widened(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide);
   /// The same, at the job's precision.
-  const float* for_array(std::size_t slot, const std::byte* tile, Index elements);
+  const float* for_array(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide);
   /// As float32 with these strides, and with what is broadcast repeated.
   const float* arranged(const Stage& stage, std::size_t slot, const Dims& extent,
                         const Dims& strides, Staging& staging);

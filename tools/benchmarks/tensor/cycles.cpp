@@ -54,6 +54,16 @@ void compare_on(const char* profile, Table& table) {
   table.row("timed, % off: median (least to most)", errors[0].text(), "<= 10", worst <= 10);
   Table::row("fast", errors[1].text());
   Table::row("estimate()", errors[2].text());
+
+  std::array<Samples, 2> others;
+  for (const Workload& workload : vector_workloads()) {
+    for (Accelerator* card : {&timed, &fast}) card->run(workload.job);
+    const auto cycles = static_cast<double>(timed.run(workload.job).cycles);
+    others[0].add(100 * std::abs(static_cast<double>(fast.run(workload.job).cycles) / cycles - 1));
+    others[1].add(100 * std::abs(fast.estimate(workload.job).cycles / cycles - 1));
+  }
+  Table::row("what the RTL lacks, % off timed: fast", others[0].text());
+  Table::row("  estimate()", others[1].text());
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ std::vector<std::vector<double>> race(const std::vector<std::function<void()>>& 
                                       int threads) {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
-  const int rounds = threads > 1 ? 9 : 21;
+  const int rounds = threads > 1 ? 11 : 21;
   std::vector<std::vector<double>> seconds(sides.size());
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t side = 0; side < sides.size(); ++side) {

@@ -145,4 +145,33 @@ inline std::vector<Workload> small_workloads() {
   return all;
 }
 
+/// One of each kind that only the C++ AFU has.
+inline std::vector<Workload> vector_workloads() {
+  using namespace tensor;
+  std::vector<Workload> all;
+  const auto add_one = [&](const auto& make) {
+    Workload& work = all.emplace_back();
+    const Operation operation =
+        make([&](const Shape& shape) { return work.array(DataType::Float32, shape); });
+    work.name = operation.name();
+    work.job.operations = {operation};
+  };
+  add_one([](auto floats) { return add(floats({128, 768}), floats({768}), floats({128, 768})); });
+  add_one([](auto floats) { return gelu(floats({100'000}), floats({100'000})); });
+  add_one(
+      [](auto floats) { return transform(floats({256, 320}).transposed(), floats({320, 256})); });
+  add_one([](auto floats) { return softmax(floats({256, 128}), floats({256, 128})); });
+  add_one(
+      [](auto floats) { return reduce(floats({1000, 64}), Reduction::Mean, floats({64}), {0}); });
+  add_one([](auto floats) { return max_pool(floats({1, 32, 56, 56}), floats({1, 32, 28, 28})); });
+  add_one([](auto floats) {
+    return lstm(floats({4, 2, 32}), floats({128, 32}), floats({128, 32}), floats({4, 2, 32}));
+  });
+  add_one([](auto floats) {
+    return attention(floats({4, 32, 32}), floats({2, 96, 32}), floats({2, 96, 32}),
+                     floats({4, 32, 32}));
+  });
+  return all;
+}
+
 }  // namespace caper::bench

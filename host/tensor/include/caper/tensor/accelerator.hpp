@@ -1,7 +1,7 @@
 // Running jobs. Include <caper/tensor.hpp>.
 //
-// Any number of threads may use an Accelerator or a Run at once, but not while it is moved or
-// destroyed. Jobs run one at a time, in the order in which they were submitted.
+// Any number of threads may use an Accelerator or a Submission at once, but not while it is moved
+// or destroyed. Jobs run one at a time, in the order in which they were submitted.
 #pragma once
 
 #include <caper/tensor/capabilities.hpp>
@@ -10,7 +10,7 @@
 namespace caper::tensor {
 
 namespace detail {
-struct Submission;
+struct Submitted;
 }
 
 /// A job has failed at one of its operations. The next job works.
@@ -39,11 +39,11 @@ struct Report {
 };
 
 /// A job that has been submitted. Copies share it, and dropping it does not cancel the job.
-class Run {
+class Submission {
  public:
-  Run(const Run&) = default;
-  Run& operator=(const Run&) = default;
-  ~Run() = default;
+  Submission(const Submission&) = default;
+  Submission& operator=(const Submission&) = default;
+  ~Submission() = default;
 
   [[nodiscard]] bool ready() const;
   /// Blocks. Throws OperationError, or what Future::get() does.
@@ -51,10 +51,10 @@ class Run {
 
  private:
   friend class Accelerator;
-  explicit Run(std::shared_ptr<detail::Submission> submission)
-      : submission_(std::move(submission)) {}
+  explicit Submission(std::shared_ptr<detail::Submitted> submitted)
+      : submitted_(std::move(submitted)) {}
 
-  std::shared_ptr<detail::Submission> submission_;
+  std::shared_ptr<detail::Submitted> submitted_;
 };
 
 struct Options {
@@ -79,7 +79,7 @@ class Accelerator {
   ~Accelerator();
 
   /// Throws OperationError if the job is wrong, or needs more than capabilities().
-  [[nodiscard]] Run submit(const Job& job);
+  [[nodiscard]] Submission submit(const Job& job);
   Report run(const Job& job) { return submit(job).wait(); }
   Report run(const Operation& operation, Precision precision = Precision::Float32) {
     return run(Job{.operations = {operation}, .precision = precision});
