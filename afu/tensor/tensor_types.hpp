@@ -19,7 +19,7 @@ enum class DataType : std::uint8_t {
 /// What the matrix array rounds its operands to. It sums in float32, or in int32 for Int8.
 enum class Precision : std::uint8_t { Float32, BFloat16, Int8 };
 
-/// What an accelerator may have. New ones are added at the end.
+/// What an accelerator may have. Their numbers may change between versions.
 enum class Feature : std::uint8_t {
   // Operations.
   Matmul,

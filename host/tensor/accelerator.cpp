@@ -5,6 +5,7 @@
 #include "tensor/encoding.hpp"
 #include "tensor/job_memory.hpp"
 #include "tensor/plan/check.hpp"
+#include "tensor/plan/lowering.hpp"
 #include "tensor/plan/overlap.hpp"
 #include "tensor/plan/traits.hpp"
 
@@ -172,7 +173,19 @@ Submission Accelerator::submit(const Job& job) {
     memory = std::move(flights.front().memory);
   }
   Parts::Flight& flight = own.flights.emplace_back(Parts::Flight{std::move(memory), std::nullopt});
-  wire.arguments.first = flight.memory.hold(list);
+  try {
+    wire.arguments.first = flight.memory.hold(list);
+  } catch (const std::bad_alloc&) {
+    const auto bytes = [](const core::Operation& operation) {
+      return core::Lowering(operation).workspace_bytes();
+    };
+    const auto largest = std::ranges::max_element(list, {}, bytes);
+    if (largest == list.end() || bytes(*largest) == 0) throw;
+    throw OperationError(
+        own.card.name(), static_cast<std::size_t>(largest - list.begin()),
+        core::name_of(largest->code),
+        fmt::format("there is no memory for the {} bytes of its gates", bytes(*largest)));
+  }
   const Future<core::WireJob>& future = flight.future.emplace(own.queue.submit(wire));
   return Submission(std::make_shared<detail::Submitted>(
       detail::Submitted{own.card.name(), own.card.clock_mhz(), job.operations, future}));

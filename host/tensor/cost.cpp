@@ -58,8 +58,18 @@ class Timeline {
       if (lines > 0) spent.cycles = transfer(descriptor, false, spent.cycles);
     }
     const core::Lowering lowering(operation);
-    sample(lowering.parts(),
-           [&](Index part) { run_plan(*plan_for(lowering.part(part), setting_)); });
+    const core::Lowering::Outline outline = lowering.outline();
+    Index part = 0;
+    const auto run_parts = [&](Index count) {
+      for (; count > 0; --count) run_plan(*plan_for(lowering.part(part++), setting_));
+    };
+    for (Index direction = 0; direction < outline.directions; ++direction) {
+      run_parts(outline.opening);
+      const Index closing = part + outline.times * outline.each_time;
+      sample(outline.times, [&](Index /*time*/) { run_parts(outline.each_time); });
+      part = closing;
+      run_parts(outline.closing);
+    }
   }
 
   struct Spent {
@@ -207,8 +217,9 @@ Cost estimate(const Job& job, const Design& design, const Link& link,
   const core::Setting setting(detail::arguments_for(design, job.precision));
   Link clocked = link;
   clocked.clock_mhz = design.clock_mhz.value_or(link.clock_mhz);
-  if (!(clocked.clock_mhz > 0 && link.credits > 0 && link.read_gb_per_s > 0 &&
-        link.write_gb_per_s > 0 && link.read_ns >= 0 && link.write_ns >= 0)) {
+  const bool usable = clocked.clock_mhz > 0 && link.credits > 0 && link.read_gb_per_s > 0 &&
+                      link.write_gb_per_s > 0 && link.read_ns >= 0 && link.write_ns >= 0;
+  if (!usable) {
     throw std::invalid_argument(
         "a link needs a clock, credits and bandwidth: begin with Link::of()");
   }

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "tensor/default_rounding.hpp"
 #include "tensor/plan/check.hpp"
 #include "tensor/plan/row_plan.hpp"
 #include "tensor/plan/traits.hpp"
@@ -51,7 +52,8 @@ core::Arguments arguments_for(const Design& design, Precision precision, unsigne
   } catch (const core::Refusal& refusal) {
     throw std::invalid_argument(refusal.what());
   }
-  if (design.clock_mhz && !(*design.clock_mhz >= 1 && *design.clock_mhz <= 10'000)) {
+  const double clock = design.clock_mhz.value_or(1);
+  if (std::clamp(clock, 1.0, 10'000.0) != clock) {
     throw std::invalid_argument("clock_mhz must be from 1 to 10000");
   }
   return arguments;
@@ -63,7 +65,11 @@ core::Operation Encoded::checked(const core::Setting& setting) const {
   core::Operation ready = wire;
   if (setting.precision == Precision::Int8 && wire.code <= Feature::Convolution &&
       wire.tensors[core::kOutput].type != DataType::Int32) {
-    ready.alpha *= wire.tensors[core::kA].scale * wire.tensors[core::kB].scale;
+    const auto times = [](float a, float b) {
+      return with_default_rounding(a, b, std::multiplies());
+    };
+    ready.alpha =
+        times(wire.alpha, times(wire.tensors[core::kA].scale, wire.tensors[core::kB].scale));
   }
   return ready;
 }
@@ -82,6 +88,10 @@ void Encoder::put(std::size_t slot, const Tensor& tensor) {
     fail(fmt::format("{} {}", role.name, tensor.flaw()));
     return;
   }
+  if (role.relative != tensor.is_in_block()) {
+    fail(fmt::format("{} must {}come from Tensor::in_block()", role.name,
+                     role.relative ? "" : "not "));
+  }
   if (role.output && !tensor.writable()) fail(fmt::format("{} is const", role.name));
   core::View& view = encoded_->wire.tensors[slot];
   view = {.address = reinterpret_cast<std::uintptr_t>(tensor.data()),
@@ -90,8 +100,8 @@ void Encoder::put(std::size_t slot, const Tensor& tensor) {
           .rank = static_cast<std::uint8_t>(tensor.shape().size()),
           .quantised = tensor.scale().has_value(),
           .zero_point = tensor.zero_point(),
-          .scale = tensor.scale().value_or(1),
-          .reciprocal = 1 / tensor.scale().value_or(1)};
+          .scale = tensor.scale().value_or(1)};
+  if (tensor.scale()) view.reciprocal = with_default_rounding(1, view.scale, std::divides());
   const bool empty = std::ranges::count(tensor.shape(), 0) != 0;
   for (std::size_t axis = 0; axis < view.rank; ++axis) {
     const std::int64_t size = view.shape[kRank - view.rank + axis] = tensor.shape()[axis];

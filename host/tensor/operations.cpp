@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "tensor/default_rounding.hpp"
 #include "tensor/encoding.hpp"
 #include "tensor/plan/traits.hpp"
 
@@ -59,7 +60,8 @@ Operation recur(Encoder encoder, const RecurrentOptions& options) {
 
 Operation attend(Encoder encoder, const AttentionOptions& options) {
   const auto width = static_cast<float>(encoder->tensors[core::kQuery].shape[core::kColumn]);
-  encoder->alpha = options.scale.value_or(1 / std::sqrt(std::max(width, 1.0F)));
+  encoder->alpha = options.scale.value_or(detail::with_default_rounding(
+      1, std::max(width, 1.0F), [](float a, float b) { return a / std::sqrt(b); }));
   return encoder.flag(core::kCausal, options.causal);
 }
 

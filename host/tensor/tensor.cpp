@@ -43,7 +43,9 @@ Tensor::Tensor(void* data, DataType type, Shape shape, Shape strides)
 }
 
 Tensor Tensor::in_block(DataType type, Shape shape, Shape strides, std::size_t offset) {
-  return {reinterpret_cast<const void*>(offset), type, std::move(shape), std::move(strides)};
+  Tensor view(reinterpret_cast<const void*>(offset), type, std::move(shape), std::move(strides));
+  view.in_block_ = true;
+  return view;
 }
 
 void Tensor::require_within(std::size_t elements) {

@@ -111,6 +111,10 @@ TEST(TensorCost, AnswersForAJobFarTooLongToRun) {
   const Cost cost =
       estimate({{matmul(nowhere(huge), nowhere(huge), nowhere(huge))}, Precision::BFloat16});
   EXPECT_NEAR(cost.multiply_adds / 0x1p57, 1, 0.01);
+  constexpr Index kTimes = 1'000'000;
+  const Operation layer =
+      gru(nowhere({kTimes, 1, 512}), nowhere({24, 512}), nowhere({24, 8}), nowhere({kTimes, 1, 8}));
+  EXPECT_NEAR(estimate({{layer}}).multiply_adds / (kTimes * 24 * (512 + 8)), 1, 0.01);
   EXPECT_THROW(estimate({{relu(nowhere({2}), nowhere({3}))}}), OperationError);
 }
 
@@ -190,20 +194,33 @@ TEST(TensorAccelerator, ItsEndCancelsAJobAndLeavesTheMemoryAlone) {
 }
 
 TEST(TensorAccelerator, KeepsItsOwnRoundingWhateverTheProgramsIs) {
-  const std::vector<float> terms{1, 0x1p-30F};
-  float sum = 0;
-  std::fesetround(FE_UPWARD);
-  Accelerator accelerator;
-  std::fesetround(FE_TONEAREST);
-  accelerator.run(add(Tensor(terms, {}), Tensor(&terms[1], {}), Tensor(&sum, {})));
-  EXPECT_EQ(sum, 1);
+  std::vector<float> x(2001);
+  std::ranges::generate(x, [i = -1000]() mutable { return static_cast<float>(i++) * 0.05F; });
+  const auto results_under = [&](int mode) {
+    std::vector<std::int8_t> bytes(x.size());
+    std::vector<float> floats(200);
+    const Tensor row(x, {1, 47});
+    std::fesetround(mode);
+    Accelerator accelerator;
+    accelerator.run({{transform(Tensor(x, {2001}), Tensor(bytes, {2001}).quantised(0.1F)),
+                      exp(row, Tensor(floats, {1, 47})),
+                      attention(Tensor(&x[990], {1, 47}), Tensor(&x[950], {2, 47}),
+                                Tensor(x, {2, 47}), Tensor(&floats[50], {1, 47}))}});
+    accelerator.run(
+        matmul(row.quantised(0.7F), row.quantised(0.3F).transposed(), Tensor(&floats[100], {1, 1})),
+        Precision::Int8);
+    std::fesetround(FE_TONEAREST);
+    return std::pair(bytes, floats);
+  };
+  EXPECT_TRUE(results_under(FE_UPWARD) == results_under(FE_TONEAREST));
+  EXPECT_TRUE(results_under(FE_DOWNWARD) == results_under(FE_TONEAREST));
 }
 
 TEST(TensorList, ThatTheLibraryWouldNeverWriteIsRefusedByBothTwins) {
   alignas(128) static core::Operation wire;
   std::vector<float> memory(8);
   const Operation good =
-      matmul(Tensor(&memory[0], {1, 2}), Tensor(&memory[2], {2, 1}), Tensor(&memory[4], {1, 1}));
+      matmul(Tensor(memory.data(), {1, 2}), Tensor(&memory[2], {2, 1}), Tensor(&memory[4], {1, 1}));
   for (const std::string& afu : {std::string("tensor"), rtl("tensor")}) {
     TestBench bench(afu);
     core::WireJob job{.arguments = detail::arguments_for({}, Precision::BFloat16)};

@@ -89,7 +89,9 @@ void for_each_position(const Shape& shape, Visit visit) {
   Position at{};
   for (Index left = count_of(shape); left > 0; --left) {
     visit(at);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
+    for (std::size_t axis = shape.size(); axis-- > 0; at[axis] = 0) {
+      if (++at[axis] < shape[axis]) break;
+    }
   }
 }
 

@@ -158,13 +158,32 @@ TEST(Elementwise, TransformQuantisesDequantisesAndCopiesIntegersWhole) {
   EXPECT_THAT(turned, testing::ElementsAre(wide[0], wide[2], wide[1], wide[3]));
 }
 
-TEST(Elementwise, WorksInPlace) {
-  for_each_seed(8, [](Dice& dice, Accelerator& accelerator) {
-    const Shape shape = dice.shape(3, 20'000);
-    Array x(dice, kF32, shape, -4, 4), before(dice, kF32, shape);
-    accelerator.run({{transform(x, before), add(x, x, x), relu(x, x)}});
-    EXPECT_TRUE(
-        matches(x, [&](const Position& at) { return Expected{std::max(2 * before[at], 0.0)}; }));
+TEST(InPlace, GivesTheSameBitsAsASeparateOutput) {
+  for_each_seed(20, [](Dice& dice, Accelerator& accelerator) {
+    const Shape shape{dice.size(70), dice.pick({8, 30, 32, 64, 128})};
+    const Array::Layout layout = dice.pick({Array::kDense, Array::kDense, Array::kAny});
+    Array x(dice, dice.float_type(), shape, -4, 4, layout), out(dice, x.type(), shape, layout);
+    Array angles(dice, kF32, {shape[1] / 2}, -1, 1), a(dice, kF32, {shape[0], 3}, -1, 1),
+        b(dice, kF32, {3, shape[1]}, -1, 1);
+    const auto into = [&](const Tensor& y) {
+      return std::array{add(x, x, y),
+                        gelu(x, y),
+                        transform(x, y),
+                        softmax(x, y),
+                        softmax(x, y, {.axis = 0, .log = true}),
+                        layer_norm(x, y),
+                        rms_norm(x, y),
+                        l2_normalise(x, y),
+                        rotary(x, angles, angles, y),
+                        rotary(x, angles, angles, y, true),
+                        matmul(a, b, y, {.bias = x})};
+    };
+    for (std::size_t i = 0; i < into(x).size(); ++i) {
+      accelerator.run({{into(out)[i], into(x)[i]}});
+      Index differing = 0;
+      for_each_position(shape, [&](const Position& at) { differing += x[at] != out[at]; });
+      EXPECT_EQ(differing, 0) << into(x)[i].name();
+    }
   });
 }
 

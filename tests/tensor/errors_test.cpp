@@ -76,7 +76,7 @@ TEST_F(TensorErrors, NameAWrongTypeOrParameter) {
   expect_refusal(exp(fresh({2}, DataType::Int32), fresh({2})),
                  "the input is int32, but must be float32, float16 or bfloat16");
   expect_refusal(matmul(fresh({2, 2}, DataType::Int8), fresh({2, 2}), fresh({2, 2})),
-                 "a is int8, so the job's precision must be");
+                 "a is int8, so the job needs Precision::Int8");
   expect_refusal(matmul(fresh({2, 2}), fresh({2, 2}), fresh({2, 2})),
                  "a is float32, which at int8 precision needs a scale", Precision::Int8);
   expect_refusal(attention(fresh({2, 2}), fresh({2, 2}), fresh({2, 2}), fresh({2, 2})),
@@ -90,6 +90,13 @@ TEST_F(TensorErrors, NameAWrongTypeOrParameter) {
   expect_refusal(layer_norm(fresh({2}), fresh({2}), {.epsilon = NAN}), "epsilon is nan");
   expect_refusal(max_pool(fresh({1, 1, 4, 4}), fresh({1, 1, 2, 2}), {.stride = Pair{0, 2}}),
                  "the stride must be from 1 to 65535");
+  expect_refusal(transform(fresh({2}, DataType::Bool).quantised(2), fresh({2}, DataType::Bool)),
+                 "the input is bool, which can't be quantised");
+  const Tensor table = fresh({1}, DataType::Pointer), page = Tensor::in_block(kF32, {1, 2});
+  expect_refusal(
+      paged_attention(fresh({1, 2}), {table, table, fresh({1, 2}), page, 1}, fresh({1, 2})),
+      "the key page must come from Tensor::in_block()");
+  expect_refusal(relu(page, fresh({1, 2})), "the input must not come from Tensor::in_block()");
   const std::vector<float> fixed(2);
   expect_refusal(relu(fresh({2}), Tensor(fixed, {2})), "the output is const");
 }
@@ -117,7 +124,8 @@ TEST_F(TensorErrors, NameWrongStridesAndSizesThatOverflow) {
                  "the input has the shape [2, 3] and the strides [3, 1], but its array has only 5");
   expect_refusal(max_pool(fresh({1, 1, 50, 50}), fresh({1, 1, 1, 1}),
                           {.kernel = {50, 50}, .stride = Pair{1, 1}}),
-                 "the window has 2500 elements, but a buffer of this scratchpad holds 1632");
+                 "the window, with its gaps and up to 3 places of stride, has 2500 elements, but a "
+                 "buffer of this scratchpad holds 1632");
   expect_refusal(attention(fresh({1, 2}), fresh({2000, 2}), fresh({2000, 2}), fresh({1, 2})),
                  "a row of scores has 2000 elements");
 }
@@ -168,6 +176,11 @@ TEST(TensorOverlap, AgreesWithListingEveryByte) {
         << seed;
     ++found[share];
   }
+  const auto every = [](std::uint64_t address, Index stride) {
+    return core::View{
+        .address = address, .shape = {1, 1, 1, 1, 1, 1 << 30}, .strides = {0, 0, 0, 0, 0, stride}};
+  };
+  EXPECT_EQ(core::overlap(every(1000, 2), every(1004, 4)), core::Overlap::No);
   EXPECT_THAT(found, testing::Each(testing::Gt(300)));
 }
 
@@ -229,6 +242,29 @@ TEST(TensorFaults, AreCaughtInEveryKindOfKernelThatWorksInPlace) {
           << error.what();
     }
   }
+}
+
+TEST(TensorFaults, InAnyTileLeaveWhatIsBesideTheOutputAlone) {
+  constexpr Index kRows = 5000;
+  for_each_seed(30, [](Dice& dice, Accelerator& accelerator) {
+    const Pages pages(20);
+    pages.protect(dice.one_in(2) ? 19 : static_cast<std::size_t>(dice.between(0, 19)), PROT_NONE);
+    const std::vector<float> weights(64 * 64);
+    std::vector<float> out(2 * kRows * 64, 7);
+    const Tensor x(pages.at(0), kF32, {kRows, 64}), y(out, {kRows, 64}),
+        image(pages.at(0), kF32, {1, 50, 100, 64});
+    const Operation operation =
+        dice.pick({matmul(x, Tensor(weights, {64, 64}), y), gelu(x, y), softmax(x, y),
+                   attention(x, Tensor(weights, {8, 64}), Tensor(weights, {8, 64}), y),
+                   convolution(from_nhwc(image), Tensor(weights, {4, 64, 3, 3}),
+                               Tensor(out, {1, 4, 50, 100}), {.padding = Padding::same()})});
+    EXPECT_EQ(thrown_by<OperationError>([&] {
+                accelerator.run(operation, dice.pick({Precision::BFloat16, Precision::Float32}));
+              }).status(),
+              CAPER_JOB_BAD_ADDRESS);
+    EXPECT_EQ(std::count(out.begin() + kRows * 64, out.end(), 7.0F), kRows * 64)
+        << operation.name();
+  });
 }
 
 TEST(TensorFaults, NoKernelPassesTheEndOfATensor) {

@@ -27,22 +27,24 @@ void expect_bits(const Floats& x, const Floats& expected, Make make,
 
 TEST(SpecialValues, OfFunctions) {
   const Floats x{kOddNan, kInf, -kInf, 0, -0.0F};
-  expect_bits(x, {kNan, kInf, 0, 1, 1}, [](auto... both) { return exp(both...); });
-  expect_bits(x, {kNan, kInf, kNan, -kInf, -kInf}, [](auto... both) { return log(both...); });
-  expect_bits(x, {kNan, kInf, kNan, 0, -0.0F}, [](auto... both) { return sqrt(both...); });
-  expect_bits(x, {kNan, kInf, 0, 0, 0}, [](auto... both) { return relu(both...); });
-  expect_bits(x, {kNan, kInf, -kInf, 0, -0.0F}, [](auto... both) { return leaky_relu(both...); });
-  expect_bits(x, {kNan, 1, -1, 0, -0.0F}, [](auto... both) { return tanh(both...); });
+  expect_bits(x, {kNan, kInf, 0, 1, 1}, [](const auto&... both) { return exp(both...); });
+  expect_bits(x, {kNan, kInf, kNan, -kInf, -kInf},
+              [](const auto&... both) { return log(both...); });
+  expect_bits(x, {kNan, kInf, kNan, 0, -0.0F}, [](const auto&... both) { return sqrt(both...); });
+  expect_bits(x, {kNan, kInf, 0, 0, 0}, [](const auto&... both) { return relu(both...); });
+  expect_bits(x, {kNan, kInf, -kInf, 0, -0.0F},
+              [](const auto&... both) { return leaky_relu(both...); });
+  expect_bits(x, {kNan, 1, -1, 0, -0.0F}, [](const auto&... both) { return tanh(both...); });
   expect_bits(x, {kNan, 1, 0, 0.5, 0.5}, sigmoid);
   expect_bits(x, {kNan, kInf, -0.0F, 0, -0.0F}, gelu);
   expect_bits(x, {kNan, kInf, -0.0F, 0, -0.0F}, gelu_erf);
-  expect_bits(x, x, [](auto... both) { return transform(both...); });
+  expect_bits(x, x, [](const auto&... both) { return transform(both...); });
 }
 
 TEST(SpecialValues, OfPairs) {
   const Floats a{kOddNan, 1, 0, -0.0F, kInf, kTiny}, b{1, kOddNan, -0.0F, 0, kInf, kTiny};
   const auto with_b = [&](auto make) {
-    return [&b, make](auto x, auto out) { return make(x, Tensor(b, {6}), out); };
+    return [&b, make](const auto& x, const auto& out) { return make(x, Tensor(b, {6}), out); };
   };
   expect_bits(a, {kNan, kNan, -0.0F, -0.0F, kInf, kTiny}, with_b(minimum));
   expect_bits(a, {kNan, kNan, 0, 0, kInf, kTiny}, with_b(maximum));
@@ -51,12 +53,12 @@ TEST(SpecialValues, OfPairs) {
 }
 
 TEST(SpecialValues, OfRows) {
-  const auto soft = [](auto... both) { return softmax(both...); };
+  const auto soft = [](const auto&... both) { return softmax(both...); };
   expect_bits({-kInf, 1e30F, 1e30F}, {0, 0.5, 0.5}, soft);
   expect_bits({-kInf, -kInf}, {kNan, kNan}, soft);
   expect_bits({1, kOddNan}, {kNan, kNan}, soft);
-  expect_bits({0, 0}, {0, 0}, [](auto... both) { return l2_normalise(both...); });
-  const auto most = [](auto x, auto out) { return reduce(x, Reduction::Max, out); };
+  expect_bits({0, 0}, {0, 0}, [](const auto&... both) { return l2_normalise(both...); });
+  const auto most = [](const auto& x, const auto& out) { return reduce(x, Reduction::Max, out); };
   expect_bits({1, kOddNan, kInf}, {kNan}, most);
   expect_bits({-0.0F, 0, -1}, {0}, most);
   Floats x(5000, 1);
@@ -70,7 +72,8 @@ TEST(SpecialValues, OfRows) {
 
 TEST(SpecialValues, OfProducts) {
   const auto times = [](const Floats& b) {
-    return [&b](auto a, auto out) { return matmul(a, Tensor(b, {b.size(), 1}), out); };
+    return
+        [&b](const auto& a, const auto& out) { return matmul(a, Tensor(b, {b.size(), 1}), out); };
   };
   // The product is not rounded by itself, even where it would overflow or vanish.
   expect_bits({-0x1p127F, 0x1p64F}, {0x1p127F}, times({1, 0x1p64F}), Precision::BFloat16);
@@ -85,7 +88,7 @@ TEST(SpecialValues, AHiddenKeyIsIgnoredAndAQueryThatSeesNoneGivesZero) {
   for (const auto& [seen, expected] :
        {std::pair{std::array{false, true}, 7.0F}, {{false, false}, 0.0F}}) {
     const Tensor mask(seen, {2});
-    expect_bits({1}, {expected}, [&](auto query, auto out) {
+    expect_bits({1}, {expected}, [&](const auto& query, const auto& out) {
       return attention(query, Tensor(keys, {2, 1}), Tensor(values, {2, 1}), out, {.mask = mask});
     });
   }

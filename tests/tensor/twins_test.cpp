@@ -68,7 +68,7 @@ TEST(TensorTwins, AgreeOnInfinitiesNansZerosAndDenormals) {
       Array array(dice, dice.float_type(), shape, -size, size, Array::kDense);
       for_each_position(shape, [&](const Position& at) {
         if (dice.one_in(25))
-          array.set(at, dice.pick<double>({0, -0.0, 1e-40, -0.0, 3e38, INFINITY, -INFINITY, NAN}));
+          array.set(at, dice.pick({0.0F, -0.0F, 1e-40F, -0.0F, 3e38F, INFINITY, -INFINITY, NAN}));
       });
       return array;
     };

@@ -23,7 +23,7 @@ class RowPass {
   /// Folds `next(so_far, i)` over the piece into the 16 partial results, and gives their own fold.
   template <typename Next, typename Combine>
   HWY_INLINE float fold(float start, Next next, Combine combine) {
-    float* kept = &state_.sums[0];
+    float* kept = state_.sums.data();
     float sums[2 * kSums];
     const Index turn = piece_.begin % kSums;
     for (Index i = 0; i < kSums; ++i)

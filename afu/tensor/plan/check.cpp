@@ -64,6 +64,9 @@ void check_tensor(const View& view, const Role& role) {
     refuse("{} has the scale {}, but a scale is positive, and it and its inverse are normal floats",
            role.name, view.scale);
   }
+  if (view.type > DataType::Int32 && (view.scale != 1 || view.zero_point != 0)) {
+    refuse("{} is {}, which can't be quantised", role.name, name_of(view.type));
+  }
   if (view.zero_point < -128 || view.zero_point > 127) {
     refuse("{} has the zero point {}, which is no int8", role.name, view.zero_point);
   }

@@ -105,7 +105,8 @@ Dims ShapeCheck::windowed(Dims output) const {
     }
     output[kHeight + side] = (padded - reach(window, side, 1)) / window.stride[side] + 1;
   }
-  require_room(product({span_of(window, 0, 1), span_of(window, 1, 1), 1, 1, 1, 1}), "the window");
+  require_room(product({span_of(window, 0, 1), span_of(window, 1, 1), 1, 1, 1, 1}),
+               "the window, with its gaps and up to 3 places of stride,");
   return output;
 }
 
@@ -151,12 +152,12 @@ void ShapeCheck::product_types() const {
              name_of(view.type));
     }
     if (!integer && !is_float(view.type))
-      refuse("{} is int8, so the job's precision must be", name(slot));
+      refuse("{} is int8, so the job needs Precision::Int8", name(slot));
   }
   const bool integer_bias = tensors_[kBias] && tensors_[kBias].type == DataType::Int32;
   const bool raw = tensors_[kOutput].type == DataType::Int32;
   if (!integer && (raw || integer_bias)) {
-    refuse("{} is int32, which needs int8 precision", name(raw ? kOutput : kBias));
+    refuse("{} is int32, so the job needs Precision::Int8", name(raw ? kOutput : kBias));
   }
   if (raw && ((tensors_[kBias] && !integer_bias) || operation_.alpha != 1 ||
               std::isfinite(operation_.clip))) {

@@ -43,11 +43,16 @@ Lowering::Lowering(const Operation& operation)
       batch_(operation.tensors[kInput].shape[kRow]),
       hidden_(operation.tensors[kHiddenWeights].shape[kColumn]) {}
 
+Lowering::Outline Lowering::outline() const {
+  if (!recurrent_) return {1, 1, 0, 0, 0};
+  const Index directions =
+      batch_ * hidden_ == 0 ? 0 : operation_.tensors[kHiddenWeights].shape[kHead];
+  return {directions, kOpeningParts, times_, kPartsInAStep, kClosingParts};
+}
+
 Index Lowering::parts() const {
-  if (!recurrent_) return 1;
-  if (batch_ * hidden_ == 0) return 0;
-  return operation_.tensors[kHiddenWeights].shape[kHead] *
-         (kOpeningParts + times_ * kPartsInAStep + kClosingParts);
+  const auto [directions, opening, times, each_time, closing] = outline();
+  return directions * (opening + times * each_time + closing);
 }
 
 Index Lowering::workspace_bytes() const {

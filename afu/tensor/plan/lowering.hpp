@@ -10,6 +10,12 @@ class Lowering {
  public:
   explicit Lowering(const Operation& operation);
 
+  /// For each of `directions`: the opening parts, those of each time, and the closing ones.
+  struct Outline {
+    Index directions, opening, times, each_time, closing;
+  };
+
+  [[nodiscard]] Outline outline() const;
   [[nodiscard]] Index parts() const;
   /// One with an empty output is a part that this operation does without.
   [[nodiscard]] Operation part(Index number) const;

@@ -26,16 +26,20 @@ class Crew {
   void finish();
 
   /// From now on all work runs under this guard, or under none.
-  void use(psl::Guard guard) { guard_ = guard; }
+  void use(psl::Guard guard) {
+    guard_ = guard;
+    faulted_ = false;
+  }
   [[nodiscard]] bool is_guarded() const { return guard_ != nullptr; }
-  /// On the caller's thread. Whatever it owns is leaked at a bad address.
+  /// On the caller's thread. At a bad address it is left half done, and whatever it owns is leaked.
+  /// So no more work is begun until the next use().
   template <typename Work>
   void run_guarded(Work work) {
     if (guard_ == nullptr) return work();
+    if (faulted_) return;
     if (!guard_([](void* erased) { (*static_cast<Work*>(erased))(); }, &work)) faulted_ = true;
   }
-  /// Whether any work has met a bad address since the last call.
-  bool take_fault() { return faulted_ && faulted_.exchange(false); }
+  [[nodiscard]] bool faulted() const { return faulted_; }
 
  private:
   static constexpr int kDismissed = -1;

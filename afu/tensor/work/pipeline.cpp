@@ -48,6 +48,7 @@ afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
   const std::unique_ptr<Crew, void (*)(Crew*)> waits(&shop_.crew,
                                                      [](Crew* crew) { crew->finish(); });
   requested_ = multiplied_ = finished_ = 0;
+  reporting_ = false;
   held_in_place_ = stages_[0].in_place = stages_[1].in_place = 0;
   shop_.crew.use(afu::in_place_guard());
   std::array lanes{watch(load_lane(*plan, *work)), watch(array_lane(plan->steps(), *work)),
@@ -57,7 +58,6 @@ afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
   for (Transfers& stores : stores_) {
     if (!stores.empty()) co_await watch(stores.arrival());
   }
-  shop_.crew.take_fault();
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
@@ -94,6 +94,7 @@ void Pipeline::start_loads(Stage& stage, Slots slots) {
 /// Makes real accesses of the tiles that were used in place, so that the PSL reports the address.
 afu::Task<> Pipeline::report_fault() {
   // Either lane may notice the other's fault, and meanwhile the stages move on.
+  if (std::exchange(reporting_, true)) co_return;
   std::vector<std::pair<Box, bool>> suspects;
   for (const Stage& stage : stages_) {
     for_each_slot(stage.in_place, [&](std::size_t slot) {
@@ -158,7 +159,10 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
         requested_ > multiplied_ + 1 && next.loads.have_arrived())
       prepare(next, work);
     shop_.crew.finish();
-    if (shop_.crew.take_fault()) co_await report_fault();
+    if (shop_.crew.faulted()) {
+      co_await report_fault();
+      co_return;
+    }
     busy_cycles_ += static_cast<std::uint64_t>(effort.busy_cycles);
   }
 }
@@ -178,7 +182,10 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
       stage.tiles[slot] = scratchpad_[slot].next().bytes(step.boxes[slot].bytes());
     });
     shop_.crew.run_guarded([&] { work.use_vector(stage); });
-    if (shop_.crew.take_fault()) co_await report_fault();
+    if (shop_.crew.faulted()) {
+      co_await report_fault();
+      co_return;
+    }
     co_await afu::compute(static_cast<std::uint64_t>(step.effort.vector_cycles));
     for_each_slot(step.stores, [&](std::size_t slot) {
       shop_.mover.store(step.boxes[slot], buffer_of(stage, slot), stores_[turn]);

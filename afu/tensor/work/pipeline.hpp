@@ -39,6 +39,7 @@ class Pipeline {
   Index multiplied_ = 0;
   Index finished_ = 0;
   afu::Signal progress_;
+  bool reporting_ = false;
   std::exception_ptr error_;
   std::uint64_t busy_cycles_ = 0;
 };

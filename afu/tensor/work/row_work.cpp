@@ -13,7 +13,9 @@ class RowWork final : public Work {
   RowWork(const RowPlan& plan, Workshop& shop)
       : Work(plan, shop), plan_(plan), split_(plan.first_row_axis()) {}
 
-  [[nodiscard]] InPlace in_place(const Step& step, std::size_t /*slot*/) const override {
+  [[nodiscard]] InPlace in_place(const Step& step, std::size_t slot) const override {
+    // It reads each half of a row after it has written the other, and the output may be the input.
+    if (operation_.code == Feature::Rotary && slot == kOutput) return InPlace::Never;
     const Index row =
         operation_.code == Feature::Rotary ? step.extent[kColumn] : product(step.extent, split_);
     return row % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;

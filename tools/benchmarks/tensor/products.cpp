@@ -1,6 +1,7 @@
 // Multiplies beside OpenBLAS and convolutions beside oneDNN: float32, one job for each call.
 #include <cblas.h>
 
+#include <numeric>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "parts.hpp"
@@ -155,6 +156,28 @@ void race_convolution(Contest& contest, const ConvolutionShape& shape) {
       seconds[0], better, fmt::format("[{:.2f}]", speedups(seconds[0], seconds[3]).median()));
 }
 
+/// Why neither peer could be the AFU's kernel: its sums would not be the systolic array's.
+void compare_bits() {
+  constexpr int kM = 128, kK = 1536, kN = 384;
+  std::vector<float> a = random_floats(kM * kK), b = random_floats(kK * kN);
+  for (auto* values : {&a, &b})
+    std::ranges::transform(*values, values->begin(), [](float x) { return BFloat16(x); });
+  std::vector<float> ours(kM * kN), theirs(ours.size());
+  Accelerator().run(matmul(Tensor(a, {kM, kK}), Tensor(b, {kK, kN}), Tensor(ours, {kM, kN})),
+                    Precision::BFloat16);
+  const auto report = [&](const char* name) {
+    require_agreement(ours, theirs);
+    const double same = std::transform_reduce(ours.begin(), ours.end(), theirs.begin(), 0.0,
+                                              std::plus(), std::equal_to());
+    Table::row(name, fmt::format("{:.0f}", 100 * same / (kM * kN)));
+  };
+  cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, kM, kN, kK, 1, a.data(), kK, b.data(), kN,
+              0, theirs.data(), kN);
+  report("% of OpenBLAS's sums with the array's bits");
+  dnnl::sgemm('N', 'N', kM, kN, kK, 1, a.data(), kK, b.data(), kN, 0, theirs.data(), kN);
+  report("% of oneDNN's");
+}
+
 }  // namespace
 
 bool race_products(const std::string& only) {
@@ -194,6 +217,7 @@ bool race_products(const std::string& only) {
       }
     }
   }
+  if (only.empty()) compare_bits();
   return table.all_met();
 }
 

@@ -7,6 +7,11 @@
 
 namespace caper::tensor {
 
+// So that this namespace is enough to write its options.
+using caper::CardOptions;
+using caper::Link;
+using caper::Speed;
+
 /// The hardware that is modelled. The defaults are those of tensor-rtl.
 struct Design {
   std::int64_t array_size = 16;        ///< Rows and columns: a power of two from 2 to 256.

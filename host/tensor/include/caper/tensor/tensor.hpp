@@ -48,7 +48,7 @@ constexpr DataType type_of() {
     return sizeof(Element) == 1   ? DataType::Int8
            : sizeof(Element) == 4 ? DataType::Int32
                                   : DataType::Int64;
-  } else if constexpr (std::same_as<Element, bool> || std::same_as<Element, unsigned char>) {
+  } else if constexpr (std::same_as<Element, bool>) {
     return DataType::Bool;
   } else if constexpr (std::same_as<Element, Float16> || std::same_as<Element, BFloat16>) {
     return std::same_as<Element, Float16> ? DataType::Float16 : DataType::BFloat16;
@@ -104,6 +104,7 @@ class Tensor {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Shape& strides() const { return strides_; }
   [[nodiscard]] bool writable() const { return writable_; }
+  [[nodiscard]] bool is_in_block() const { return in_block_; }
   [[nodiscard]] std::optional<float> scale() const { return scale_; }
   [[nodiscard]] int zero_point() const { return zero_point_; }
   /// What was wrong with the way that it was made, or nothing.
@@ -117,6 +118,7 @@ class Tensor {
   DataType type_ = DataType::Float32;
   bool present_ = false;
   bool writable_ = false;
+  bool in_block_ = false;
   Shape shape_;
   Shape strides_;
   std::optional<float> scale_;
