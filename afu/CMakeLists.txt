@@ -1,7 +1,8 @@
 # `caper build` compiles these into every module of RTL.
 caper_ship(${CAPER_LIB_DIR}/kit/rtl
-  rtl/evaluate.hpp rtl/hooks.cpp rtl/hooks.hpp rtl/idle_junk.hpp rtl/initial_state.hpp
-  rtl/lanes.hpp rtl/pin_adapter.hpp rtl/streams.cpp rtl/verilated_afu.hpp rtl/wave.hpp)
+  rtl/evaluate.hpp rtl/excused_leaks.hpp rtl/hooks.cpp rtl/hooks.hpp rtl/idle_junk.hpp
+  rtl/initial_state.hpp rtl/lanes.hpp rtl/pin_adapter.hpp rtl/streams.cpp rtl/verilated_afu.hpp
+  rtl/wave.hpp)
 
 add_library(caper_pins INTERFACE)
 target_include_directories(caper_pins INTERFACE .)

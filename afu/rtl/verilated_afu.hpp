@@ -9,6 +9,7 @@
 
 #include "psl/module.hpp"
 #include "rtl/evaluate.hpp"
+#include "rtl/excused_leaks.hpp"
 #include "rtl/hooks.hpp"
 #include "rtl/initial_state.hpp"
 #include "rtl/pin_adapter.hpp"
@@ -166,6 +167,7 @@ psl::Module describe_module(const char* abi, const char* recipe, const char* rec
           .recipe = recipe,
           .recipe_bytes = static_cast<std::size_t>(recipe_end - recipe),
           .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
+            const ExcusedLeaks excused;
             return new VerilatedAfu<Top, kClearInputs>(options);
           }};
 }
