@@ -57,7 +57,8 @@ module tensor_adder
     logic has_term_q;
     float_t so_far;
     assign read_o[i] = issuing && step_i.present[number[7:0]] && element_q + i < step_i.filters;
-    assign place_o[i] = step_i.places[B] + (number * step_i.filters + element_q + i << width_of(kind_i));
+    assign place_o[i] =
+        step_i.places[B] + (number * step_i.filters + element_q + i << width_of(kind_i));
     assign so_far = !first_q ? sum_o[i] : step_i.first ? '0 : sum_i[i];
 
     always_ff @(posedge clk_i) begin

@@ -12,11 +12,12 @@ module tensor_afu
     `include "caper_psl_ports.svh"
 );
 
+  // At run time, since `caper build` makes a mere warning of an error in elaboration.
   if (ArraySize < 2 || ArraySize > 32 || (ArraySize & (ArraySize - 1)) != 0) begin : g_bad_array
-    $fatal(1, "ArraySize must be a power of two from 2 to 32");
+    initial $fatal(1, "ArraySize must be a power of two from 2 to 32");
   end
   if (ScratchpadKib < 64 || ScratchpadKib > 262144) begin : g_bad_scratchpad
-    $fatal(1, "ScratchpadKib must be from 64 to 262144");
+    initial $fatal(1, "ScratchpadKib must be from 64 to 262144");
   end
 
   // Of each of the ten buffers, in elements of up to 4 bytes.
@@ -58,7 +59,8 @@ module tensor_afu
   assign ends_tile = steps_q[finished_q[0]].last;
   assign result_place = Margin + (vector_side_q ? 4 * Capacity : 0);
   assign results = {
-    cycles_q, busy_cycles_q, ScratchpadKib, {2{16'(ArraySize)}}, Features, word_t'(bad_index), finished
+    cycles_q, busy_cycles_q, ScratchpadKib, {2{16'(ArraySize)}}, Features, word_t'(bad_index),
+        finished
   };
 
   always_ff @(posedge ha_pclock) begin

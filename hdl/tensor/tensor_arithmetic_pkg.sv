@@ -42,7 +42,8 @@ package tensor_arithmetic_pkg;
   endfunction
 
   // magnitude * 2^exponent, without a sign, in the format that has this fraction and bias.
-  function automatic logic [30:0] pack(logic [63:0] magnitude, int exponent, int fraction, int bias);
+  function automatic logic [30:0] pack(logic [63:0] magnitude, int exponent, int fraction,
+      int bias);
     int leading = highest_bit(magnitude) + exponent;
     if (magnitude == '0) return '0;
     if (leading > bias) return 31'((2 * bias + 1) << fraction);

@@ -151,7 +151,8 @@ module tensor_feeder
     assign exists = first_q[i] ? columns_q[0] != '0 : held_exists_q;
     assign a_read_o[i] = valid_q[i] && exists && pixel_q[i].y + tap.y < step_i.covered[0] &&
         pixel_q[i].x + tap.x < step_i.covered[1];
-    assign a_place_o[i] = step_i.places[A] + (pixel_q[i].offset + tap.offset << width_of(a_format_i.kind));
+    assign a_place_o[i] =
+        step_i.places[A] + (pixel_q[i].offset + tap.offset << width_of(a_format_i.kind));
     assign b_read_o[i] = state_q != Idle && columns_q[i] > i;
     assign b_place_o[i] = step_i.places[B] +
         (weight_offset_q[i] + i * b_strides[Filter] << width_of(b_format_i.kind));

@@ -44,7 +44,10 @@ module tensor_gather
     Mark
   } state_e;
 
+  // The tasks below look like processes of their own to Verilator 5.052.
+  /* verilator lint_off MULTIDRIVEN */
   state_e state_q;
+  /* verilator lint_on MULTIDRIVEN */
   count_t [2:0] shape_q, tile_q, origin_q;
   count_t bag_q, entry_q, bag_stride_q, entry_stride_q;
   logic [7:0] number_q;
@@ -69,7 +72,8 @@ module tensor_gather
   task automatic cut();
     count_t rows = capped_product(tile_q[Bag], tile_q[Entry] == '0 ? 1 : tile_q[Entry]);
     logic [1:0] axis = tile_q[Bag] > 1 ? Bag : tile_q[Entry] > 1 ? Entry : Element;
-    if (rows > MostEntries || capped_product(rows, round_up(tile_q[Element], Size)) > Capacity) begin
+    if (rows > MostEntries ||
+        capped_product(rows, round_up(tile_q[Element], Size)) > Capacity) begin
       tile_q[axis] <= halved(tile_q[axis], Size);
     end else begin
       state_q <= Wait;
@@ -78,7 +82,9 @@ module tensor_gather
 
   task automatic begin_step();
     count_t [2:0] extent;
-    for (int axis = 0; axis < 3; axis++) extent[axis] = least(tile_q[axis], shape_q[axis] - origin_q[axis]);
+    for (int axis = 0; axis < 3; axis++) begin
+      extent[axis] = least(tile_q[axis], shape_q[axis] - origin_q[axis]);
+    end
     step_o <= '0;
     {step_o.depth, step_o.filters, step_o.pixels} <= {extent, count_t'(1)};
     step_o.first <= origin_q[Entry] == '0;
@@ -122,7 +128,8 @@ module tensor_gather
     end else begin
       step_o.present[number_q] <= 1'b1;
       push(B, NoMark, step_o.places[B] + count_t'(number_q) * row_bytes,
-           one_run(word_i + views_i[RowLayout].address + (word_t'(origin_q[Element]) << row_width), row_bytes));
+           one_run(word_i + views_i[RowLayout].address + (word_t'(origin_q[Element]) << row_width),
+               row_bytes));
     end
     number_q <= number_q + 1'b1;
     entry_q <= ends_bag ? '0 : entry_q + 1;

@@ -65,7 +65,7 @@ package tensor_pkg;
   endfunction
   /* verilator lint_on UNUSEDSIGNAL */
 
-  // A tile has four axes: an image's channels, height and width, and before them a kernel's filters.
+  // A tile has four axes: a kernel's filters, and then an image's channels, height and width.
   localparam int Filter = 0, Channel = 1, Height = 2, Width = 3;
   typedef count_t [3:0] axes_t;
   typedef word_t [3:0] strides_t;

@@ -52,9 +52,11 @@ module tensor_sequencer
   assign can = views_o[Out].present && views_o[A].present && views_o[B].present &&
       !header_o.compares && (gathers ||
       ((precision_i == PrecisionBFloat16 || precision_i == PrecisionInt8) &&
-       (header_o.code == CodeMatmul || (header_o.code == CodeConvolution && header_o.groups != '0))));
+       (header_o.code == CodeMatmul ||
+           (header_o.code == CodeConvolution && header_o.groups != '0))));
   assign go = state_q == Check && can && !empty;
-  assign fetching = (state_q == Fetch && address_q != '0 && address_q[6:0] == '0) || state_q == AskToBeTold;
+  assign fetching =
+      (state_q == Fetch && address_q != '0 && address_q[6:0] == '0) || state_q == AskToBeTold;
   assign push_o = fetching || tiler_push || gather_push;
   assign step_o = gathers ? gather_step : tiler_step;
 

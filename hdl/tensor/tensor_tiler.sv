@@ -56,16 +56,20 @@ module tensor_tiler
   // Whether the tile is too large, and which of its axes to halve.
   function automatic logic [2:0] cut_of(axes_t tile);
     word_t pixels = word_t'(tile[Down]) * word_t'(tile[Across]);
-    word_t depth = word_t'(tile[Depth]) * word_t'(capped_product(window_i.kernel[0], window_i.kernel[1]));
+    word_t depth =
+        word_t'(tile[Depth]) * word_t'(capped_product(window_i.kernel[0], window_i.kernel[1]));
     word_t filters = word_t'(tile[Filters]);
     logic [1:0] pixel_axis = tile[Down] > 1 ? Down : Across;
     count_t patch = capped_product(span_of(0, tile[Down]), span_of(1, tile[Across]));
-    count_t sums = capped_product(capped_product(tile[Down], tile[Across]), round_up(tile[Filters], Size));
+    count_t sums =
+        capped_product(capped_product(tile[Down], tile[Across]), round_up(tile[Filters], Size));
     logic keeps_input = tile[Depth] == shape_q[Depth] && filters > 128;
     if (capped_product(tile[Depth], patch) > Capacity) begin
       return {1'b1, pixels == 1 || (depth > pixels && tile[Depth] > 1) ? Depth : pixel_axis};
     end
-    if (sums > Capacity) return {1'b1, filters > pixels && filters > word_t'(Size) ? Filters : pixel_axis};
+    if (sums > Capacity) begin
+      return {1'b1, filters > pixels && filters > word_t'(Size) ? Filters : pixel_axis};
+    end
     if (depth * filters > word_t'(Capacity)) begin
       return {1'b1, keeps_input || filters > depth || tile[Depth] == 1 ? Filters : Depth};
     end
@@ -80,18 +84,21 @@ module tensor_tiler
         {views_i[A].shape[5], views_i[Out].shape[5], views_i[Out].shape[4], count_t'(1)};
     shape_q <= shape;
     tile_q <= shape;
-    batches_q <= convolves_i ? {groups_i, views_i[Out].shape[2], {2{count_t'(1)}}} : views_i[Out].shape[3:0];
+    batches_q <=
+        convolves_i ? {groups_i, views_i[Out].shape[2], {2{count_t'(1)}}} : views_i[Out].shape[3:0];
     for (int slot = 0; slot < 4; slot++) begin
       word_t [5:0] given = views_i[slot].strides;
       if (!convolves_i) begin
-        strides_q[slot] <= 2'(slot) == B ? {128'd0, given[4], given[5]} : {given[4], 64'd0, given[5], 64'd0};
+        strides_q[slot] <=
+            2'(slot) == B ? {128'd0, given[4], given[5]} : {given[4], 64'd0, given[5], 64'd0};
         batch_strides_q[slot] <= given[3:0];
       end else if (2'(slot) == B) begin
         strides_q[slot] <= given[5:2];
         batch_strides_q[slot] <= {given[2] * word_t'(filters), 192'd0};
       end else begin
         strides_q[slot] <= {given[5:3], 64'd0};
-        batch_strides_q[slot] <= {given[3] * (2'(slot) == A ? word_t'(depth) : word_t'(filters)), given[2], 128'd0};
+        batch_strides_q[slot] <=
+            {given[3] * (2'(slot) == A ? word_t'(depth) : word_t'(filters)), given[2], 128'd0};
       end
     end
   endtask
@@ -102,13 +109,16 @@ module tensor_tiler
 
   task automatic begin_step();
     axes_t extent;
-    for (int axis = 0; axis < 4; axis++) extent[axis] = least(tile_q[axis], shape_q[axis] - origin_q[axis]);
+    for (int axis = 0; axis < 4; axis++) begin
+      extent[axis] = least(tile_q[axis], shape_q[axis] - origin_q[axis]);
+    end
     {step_o.depth, step_o.filters, step_o.pixels} <= extent;
     step_o.first <= origin_q[Depth] == '0;
     step_o.last <= origin_q[Depth] + extent[Depth] == shape_q[Depth];
     for (int side = 0; side < 2; side++) begin
       longint size = convolves_i ? longint'(views_i[A].shape[4+side]) : longint'(shape_q[side]);
-      longint from = longint'(origin_q[side]) * longint'(window_i.stride[side]) - longint'(window_i.padding[side]);
+      longint from = longint'(origin_q[side]) * longint'(window_i.stride[side]) -
+          longint'(window_i.padding[side]);
       longint to = from + longint'(span_of(side[0], extent[side]));
       begin_q[side] <= count_t'(clamped(from, size));
       step_o.covered[side] <= count_t'(clamped(to, size) - clamped(from, size));
@@ -135,7 +145,8 @@ module tensor_tiler
     end
     tile = tile_of(address, width, strides_q[slot_q], origin, extent);
     loads = slot_q != Out && views_i[slot_q].present &&
-        (!holds_q[slot_q] || held_q[slot_q] != {tile.box.address, tile.local_strides, tile.elements});
+        (!holds_q[slot_q] ||
+            held_q[slot_q] != {tile.box.address, tile.local_strides, tile.elements});
     held_q[slot_q] <= {tile.box.address, tile.local_strides, tile.elements};
     holds_q[slot_q] <= 1'b1;
     side_q[slot_q] <= side_q[slot_q] ^ loads;

@@ -45,7 +45,8 @@ module tensor_vector
 
   assign issuing = running_q && ending_q == '0;
   assign width = width_of(out_format_i.kind);
-  assign lanes = step_i.local_strides[Out][Channel] > 1 ? 1 : least(Size, step_i.filters - filter_q);
+  assign lanes =
+      step_i.local_strides[Out][Channel] > 1 ? 1 : least(Size, step_i.filters - filter_q);
   assign ends_pixel = filter_q + lanes == step_i.filters;
   assign ends_row = ends_pixel && x_q + 1 == step_i.pixels[1];
   assign sum_read_o = issuing;

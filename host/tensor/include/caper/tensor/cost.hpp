@@ -22,7 +22,7 @@ struct Design {
   std::optional<double> clock_mhz{};
 };
 
-/// All are assumed, after Horowitz's figures for 45 nm (ISSCC 2014). Put in your own.
+/// All are assumed, and none is measured. Put in your own.
 struct EnergyAssumptions {
   double float32_multiply_add_pj = 4.6;
   double bfloat16_multiply_add_pj = 2.0;
