@@ -76,7 +76,8 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, c
   }
 }
 
-/// Fetches the lines of the next panel a few at a time, while this one is in use.
+/// Fetches the lines of the next panel a few at a time, while this one is in use. With one block
+/// of rows there is no such while.
 class Forerunner {
  public:
   Forerunner(const Multiplication& task, const Slab& slab, Index column)
@@ -84,10 +85,10 @@ class Forerunner {
         taps_(task.b_taps + slab.first),
         pitch_(task.b_pitch),
         along_(divide_up(slab.depth, kInLine) + 1),
-        lines_(slab.depth <= 0   ? 0
-               : pitch_ == 1     ? slab.depth
-               : slab.contiguous ? kPanel * along_
-                                 : 0),
+        lines_(slab.depth <= 0 || task.rows <= kMostRows ? 0
+               : pitch_ == 1                             ? slab.depth
+               : slab.contiguous                         ? kPanel * along_
+                                                         : 0),
         each_(divide_up(lines_, divide_up(task.rows, kMostRows))) {}
 
   HWY_INLINE void advance() {

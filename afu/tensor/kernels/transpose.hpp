@@ -50,7 +50,7 @@ HWY_INLINE void transpose_tile(const float* from, Index from_pitch, float* to, I
     return;
   }
   // A last block overlaps the one before it.
-  constexpr Index kBand = 32;
+  constexpr Index kBand = 512;
   for (Index band = 0; band < rows; band += kBand) {
     for (Index column = 0; column < columns; column += kBlock) {
       const Index j = HWY_MIN(column, columns - kBlock);

@@ -78,8 +78,9 @@ void Work::start(const Multiplication& task) {
   constexpr Index kPacking = 8;
   constexpr Index kLeastEffort = 1 << 17;
   constexpr Index kLeastBand = 96;
-  // The sums of such a band stay in the cache until they are finished.
-  constexpr Index kMostBand = 384;
+  // The sums of such a band stay in the cache until they are finished, which counts for most
+  // where there is little depth.
+  const Index most_band = task.depth <= 128 ? 192 : 384;
   const Index threads = shop_.crew.size();
   const bool in_bands =
       task.rows >= std::max(task.columns, 2 * kLeastBand) || task.columns <= kernels_.panel;
@@ -95,7 +96,7 @@ void Work::start(const Multiplication& task) {
   for (cuts.assign(1, 0); cuts.back() < size;) {
     const Index left = size - cuts.back();
     Index part = std::max({threads == 1 ? left : left * 2 / (3 * threads), least, Index{1}});
-    if (in_bands) part = std::min(part, std::max(kMostBand, least));
+    if (in_bands) part = std::min(part, std::max(most_band, least));
     cuts.push_back(left < part + least / 2 ? size
                                            : std::min(cuts.back() + round_up(part, unit), size));
   }
