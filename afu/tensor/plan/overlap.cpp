@@ -1,6 +1,7 @@
 #include "tensor/plan/overlap.hpp"
 
 #include <numeric>
+#include <ranges>
 #include <vector>
 
 namespace caper::tensor::core {
@@ -30,9 +31,9 @@ class SumSearch {
     if (target < 0 || target > reach) return Overlap::No;
     // The larger strides make only multiples of their divisor, and the smaller must make the rest.
     divisor = 0;
-    for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
-      divisor = std::gcd(divisor, term->stride);
-      if (target % divisor > term->reach_below) return Overlap::No;
+    for (const Term& term : std::views::reverse(terms_)) {
+      divisor = std::gcd(divisor, term.stride);
+      if (target % divisor > term.reach_below) return Overlap::No;
     }
     if (search(terms_.size(), target)) return tries_ < 0 ? Overlap::Unknown : Overlap::Yes;
     return Overlap::No;
