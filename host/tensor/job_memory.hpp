@@ -8,7 +8,7 @@
 namespace caper::tensor::detail {
 
 /// What the AFU reads and writes beside the program's tensors: a job's list, and its workspace. It
-/// begins a page, so that where the heap puts it changes no cycle count.
+/// shares no modelled page, so that where the heap puts it changes no cycle count.
 class JobMemory {
  public:
   /// Replaces what it held with a linked copy of the list, and gives the address of the first.
@@ -16,6 +16,8 @@ class JobMemory {
 
  private:
   static constexpr std::size_t kPage = 65536;
+  /// Never touched. The model begins a page where it is first touched, or next to a page nearby.
+  static constexpr std::size_t kMargin = 2 * kPage;
 
   struct Delete {
     void operator()(std::byte* start) const { ::operator delete(start, std::align_val_t{kPage}); }

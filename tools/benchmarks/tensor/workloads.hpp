@@ -12,15 +12,15 @@ namespace caper::bench {
 struct Workload {
   using Index = std::int64_t;
 
-  /// Zeros, `misalignment` bytes into a page of their own.
+  /// Zeros, `misalignment` bytes into a page, and too far from all else to share a modelled one.
   tensor::Tensor array(tensor::DataType type, const tensor::Shape& shape,
                        std::size_t misalignment = 0) {
     constexpr std::size_t kPage = 65536;
     std::size_t bytes = tensor::size_of(type);
     for (const Index size : shape) bytes *= static_cast<std::size_t>(size);
-    auto* start = memory.emplace_back(bytes + 2 * kPage).data();
-    return {start + kPage - reinterpret_cast<std::uintptr_t>(start) % kPage + misalignment, type,
-            shape};
+    auto* start = memory.emplace_back(bytes + 5 * kPage).data();
+    return {start + 3 * kPage - reinterpret_cast<std::uintptr_t>(start) % kPage + misalignment,
+            type, shape};
   }
 
   std::string name;
