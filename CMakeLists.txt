@@ -24,6 +24,8 @@ find_package(Threads REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+find_package(nlohmann_json 3.9 REQUIRED)
+include(cmake/Onnx.cmake)
 
 add_subdirectory(psl_model)
 add_subdirectory(host)

@@ -96,7 +96,6 @@ add_executable(lender tools/lender.c)
 caper_use_public_headers(lender)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 add_library(foreign_module MODULE tools/foreign_module.c)
-find_package(nlohmann_json REQUIRED)
 add_suite(tools caper_tool nlohmann_json::nlohmann_json)
 target_compile_definitions(tools_tests PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"

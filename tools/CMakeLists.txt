@@ -1,5 +1,4 @@
 find_package(cxxopts 3.1 REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 find_package(verilator REQUIRED)
 if(verilator_VERSION VERSION_LESS 5.006)

@@ -6,9 +6,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
-  nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev libhwy-dev)
+  nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev libhwy-dev
+  libonnx-dev libprotobuf-dev)
 # shellcheck disable=SC2034 # As above.
-test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools)
+test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools python3-dev python3-numpy
+  python3-onnx python3-pytest pybind11-dev libdlpack-dev)
 # shellcheck disable=SC2034 # As above. These are the peers of the tensor benchmark.
 bench_packages=(libopenblas-dev libdnnl-dev)
 wanted_packages=()
@@ -18,9 +20,9 @@ name_the_needs() {
 
 Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-config,
 Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
-nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4 and elfutils (libdw). The tests also need
-GoogleTest with GoogleMock, Python 3.11 with redis-py, and Redis 7.0 with its tools. The benchmarks
-need OpenBLAS and oneDNN.
+nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4, elfutils (libdw), ONNX 1.12 and Protocol
+Buffers. The tests also need GoogleTest with GoogleMock, pybind11, DLPack, Python 3.11 with its headers,
+NumPy, onnx, pytest and redis-py, and Redis 7.0 with its tools. The benchmarks need OpenBLAS and oneDNN.
 On Debian 12 the packages are: ${wanted_packages[*]}
 EOF
 }
