@@ -127,6 +127,26 @@ Capabilities Capabilities::telum_2() {
   return telum;
 }
 
+Capabilities Capabilities::tensor_rtl() {
+  Capabilities rtl;
+  for (const Feature feature :
+       {Matmul, Convolution, Embedding, BFloat16Precision, Int8Precision, MatmulTranspose,
+        MatmulBroadcastA, ExplicitPadding, Groups, Dilation}) {
+    rtl.bits_ |= bit_of(feature);
+  }
+  return rtl;
+}
+
+Capabilities Capabilities::named(std::string_view name) {
+  if (name == "everything") return everything();
+  if (name == "telum-1") return telum_1();
+  if (name == "telum-2") return telum_2();
+  if (name == "tensor-rtl") return tensor_rtl();
+  throw std::invalid_argument(fmt::format(
+      "no capabilities are called '{}': there are everything, telum-1, telum-2 and tensor-rtl",
+      name));
+}
+
 bool Capabilities::has(Feature feature) const { return (bits_ & bit_of(feature)) != 0; }
 
 std::vector<Feature> Capabilities::features() const {

@@ -25,6 +25,10 @@ class Capabilities {
   /// As zDNN documents the z16 and the z17. Bfloat16 stands in for their own 16-bit format.
   static Capabilities telum_1();
   static Capabilities telum_2();
+  /// What tensor-rtl has, to hold the C++ AFU to the same.
+  static Capabilities tensor_rtl();
+  /// "everything", "telum-1", "telum-2" or "tensor-rtl". Throws std::invalid_argument.
+  static Capabilities named(std::string_view name);
 
   [[nodiscard]] bool has(Feature feature) const;
   [[nodiscard]] std::vector<Feature> features() const;

@@ -1,0 +1,6 @@
+// caper::graph: whole models on the tensor accelerator. See docs/graph.md.
+#pragma once
+
+#include <caper/graph/array.hpp>
+#include <caper/graph/graph.hpp>
+#include <caper/graph/session.hpp>

@@ -1,0 +1,38 @@
+// caper::onnx: ONNX models as graphs. See docs/onnx.md.
+#pragma once
+
+#include <caper/graph.hpp>
+
+namespace caper::onnx {
+
+/// A graph has no strings and no maps, so a classifier's outputs come with these.
+struct Labels {
+  /// True: the output is [rows, classes], and stands for ZipMap's maps from label to score. False:
+  /// it holds indices into `names`, and stands for strings.
+  bool of_columns = false;
+  std::vector<std::int64_t> numbers{};  ///< Either these,
+  std::vector<std::string> names{};     ///< or these.
+};
+
+struct Model {
+  graph::Graph graph{};
+  std::map<std::string, Labels> labels{};  ///< By output.
+};
+
+struct LoadOptions {
+  using Maker = std::function<std::shared_ptr<graph::Operator>(const graph::Attributes&)>;
+
+  /// Makes a plugin for each node of such a name: "Op", or "domain.Op" outside ONNX's own domain.
+  /// It takes the place of a native operator.
+  std::map<std::string, Maker> plugins{};
+};
+
+/// Throws graph::ModelError, which names all the operators that are not supported.
+Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+/// From a file's bytes. External data is refused.
+Model parse(std::string_view bytes, const LoadOptions& options = {});
+
+/// A TensorProto in a file of its own, as in ONNX's test cases. Throws graph::InputError.
+graph::Array load_tensor(const std::filesystem::path& path);
+
+}  // namespace caper::onnx
