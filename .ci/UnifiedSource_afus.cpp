@@ -2,6 +2,9 @@
 #define caper_afu_module flash_module
 #include "../afu/flash/flash_afu.cpp"
 #undef caper_afu_module
+#define caper_afu_module forest_module
+#include "../afu/forest/forest_afu.cpp"
+#undef caper_afu_module
 #define caper_afu_module kv_module
 #include "../afu/kv/kv_afu.cpp"
 #undef caper_afu_module

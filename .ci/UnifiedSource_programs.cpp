@@ -15,6 +15,9 @@
 #define main phone_book_main
 #include "../examples/phone_book.cpp"
 #undef main
+#define main score_trees_main
+#include "../examples/score_trees.cpp"
+#undef main
 #define main tree_search_main
 #define Node TreeNode
 #include "../examples/tree_search.cpp"

@@ -53,5 +53,7 @@ add_cpp_builtin(kv kv/kv_afu.cpp
   "Looks many keys up in a hash table, and delivers their values (caper/kv.hpp)")
 add_cpp_builtin(flash flash/flash_afu.cpp
   "A flash drive that is backed by a file (caper/flash.hpp)")
+add_cpp_builtin(forest forest/forest_afu.cpp
+  "Scores forests and boosted trees, many rows at a time (caper/forest.hpp)")
 
 add_subdirectory(tensor)

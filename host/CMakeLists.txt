@@ -130,5 +130,6 @@ set_source_files_properties(runtime/guard.cpp runtime/signal_chain.cpp runtime/i
   PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 add_subdirectory(flash)
+add_subdirectory(forest)
 add_subdirectory(kv)
 add_subdirectory(tensor)

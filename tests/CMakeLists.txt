@@ -57,6 +57,12 @@ add_suite(kv caper::kv fmt::fmt Boost::headers)
 target_include_directories(kv_tests PRIVATE ../host)
 target_compile_definitions(kv_tests PRIVATE KV_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/kv/fixtures")
 
+add_suite(forest caper::forest onnx_proto fmt::fmt)
+target_include_directories(forest_tests PRIVATE ../host)
+target_compile_definitions(forest_tests PRIVATE
+  FOREST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/forest/fixtures")
+add_dependencies(forest_tests memcopy-cpp)
+
 add_suite(tensor caper::tensor tensor_kernels fmt::fmt)
 target_include_directories(tensor_tests PRIVATE ../host)
 

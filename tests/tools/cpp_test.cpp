@@ -102,6 +102,10 @@ TEST_F(Cpp, ALibcxlProgramRunsUnchangedAtBothSpeeds) {
   EXPECT_EQ(cards_after("--afu walk-rtl --speed fast", "walk 100")[0]["speed"], "rtl");
 }
 
+TEST_F(Cpp, TheForestExampleScoresItsModel) {
+  EXPECT_THAT(shell("$examples/score_trees").output, HasSubstr("correct"));
+}
+
 TEST_F(Cpp, TheProgramsChoiceStandsUnlessTheCommandLineMakesOne) {
   EXPECT_THAT(shell("$examples/tree_search").output, HasSubstr("correct"));
   const nlohmann::json own = cards_after("--speed fast --profile capi2", "tree_search");

@@ -58,6 +58,12 @@ target_compile_definitions(kv_bench PRIVATE CAPER_KV="$<TARGET_FILE:caper-kv>")
 add_dependencies(kv_bench caper-kv kv-rtl)
 caper_build_quickly(kv_bench 2)
 
+add_executable(forest_bench forest/main.cpp)
+target_link_libraries(forest_bench PRIVATE caper::forest fmt::fmt)
+target_compile_definitions(forest_bench PRIVATE
+  LIBRARIES_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/forest/libraries.py")
+caper_build_quickly(forest_bench 1)
+
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
 # Its CMake package asks for OpenCL's headers too.
 find_library(DNNL dnnl REQUIRED)

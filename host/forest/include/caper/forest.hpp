@@ -71,6 +71,8 @@ struct Options {
   CardOptions card{.speed = Speed::Fast};
   /// How many rows the AFU walks at once, from 1 to 256. It changes the cycles, but no score.
   unsigned rows_in_flight = 64;
+  /// The card's memory for nodes, which it empties when that is full. This too changes no score.
+  std::uint32_t node_store_kib = 16 * 1024;
 };
 
 /// Modelled, from the start of the job to its last score.

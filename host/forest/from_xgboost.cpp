@@ -1,0 +1,289 @@
+// The JSON of XGBoost's save_model().
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "forest/numbers.hpp"
+#include "forest/packer.hpp"
+#include "forest/readers.hpp"
+
+namespace caper::forest::detail {
+namespace xgboost {
+namespace {
+
+/// Its numbers are floats, which a way through double might round otherwise.
+using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
+                                  std::uint64_t, float>;
+
+/// Puts quotes round the NaN and Infinity that XGBoost writes and JSON lacks. It refuses what would
+/// take the parser far more memory than any model within the limits does.
+std::string standard_json(std::string_view text) {
+  constexpr int kMaxNesting = 64;
+  constexpr std::size_t kMaxValues = std::size_t{1} << 27, kMaxContainers = std::size_t{1} << 24;
+  std::string result;
+  result.reserve(text.size());
+  std::size_t copied = 0, values = 0, containers = 0;
+  std::int64_t nesting = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+    } else if (letter == '[' || letter == '{') {
+      if (++nesting > kMaxNesting) refuse("its JSON is nested more than {} deep", kMaxNesting);
+      if (++containers > kMaxContainers) refuse("it has more than {} arrays", kMaxContainers);
+    } else if (letter == ']' || letter == '}') {
+      --nesting;
+    } else if (letter == ',') {
+      if (++values > kMaxValues) refuse("it has more than {} values", kMaxValues);
+    } else if (letter == 'N' || letter == 'I' || letter == '-') {
+      for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+        if (!text.substr(at).starts_with(word)) continue;
+        result.append(text.substr(copied, at - copied)).append(1, '"').append(word).append(1, '"');
+        copied = at + word.size();
+        at = copied - 1;
+        break;
+      }
+    }
+  }
+  return std::move(result.append(text.substr(copied)));
+}
+
+Json parse(std::string_view text) try {
+  return Json::parse(standard_json(text));
+} catch (const Json::parse_error& error) {
+  if (error.byte > text.size()) refuse("the file is cut short: its JSON does not end");
+  refuse("it is not valid JSON, near byte {}", error.byte);
+} catch (const Json::out_of_range&) {
+  refuse("it has a number that is too large for a float");
+}
+
+const Json& member(const Json& object, const char* key) {
+  if (!object.contains(key)) refuse("{} is missing", key);
+  return object[key];
+}
+
+const std::string& text_of(const Json& object, const char* key) {
+  const Json& value = member(object, key);
+  if (!value.is_string()) refuse("{} is not a string", key);
+  return value.get_ref<const std::string&>();
+}
+
+const Json& array_of(const Json& object, const char* key) {
+  const Json& value = member(object, key);
+  if (!value.is_array()) refuse("{} is not an array", key);
+  return value;
+}
+
+template <typename Number>
+Number number_of(const Json& value, const char* what) {
+  if (value.is_string()) return number_in<Number>(what, value.get_ref<const std::string&>());
+  if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
+  if (std::is_integral_v<Number> ? !value.is_number_integer() : !value.is_number()) {
+    refuse("{} has a value that is not a valid number there", what);
+  }
+  return value.get<Number>();
+}
+
+/// 0 if it is absent, as it may be in a file of an earlier version.
+std::uint32_t count_of(const Json& object, const char* key, std::int64_t most) {
+  if (!object.contains(key)) return 0;
+  return bounded(key, number_of<std::int64_t>(object[key], key), 0, most);
+}
+
+template <typename Number = std::int64_t>
+std::vector<Number> list_of(const Json& object, const char* key,
+                            std::optional<std::size_t> length = {}) {
+  const Json& array = array_of(object, key);
+  if (length) require_length(key, array.size(), *length);
+  std::vector<Number> values;
+  values.reserve(array.size());
+  for (const Json& value : array) values.push_back(number_of<Number>(value, key));
+  return values;
+}
+
+/// The codes that go right, for each categorical split.
+std::map<std::int64_t, std::vector<std::uint32_t>> categories_of(const Json& tree) {
+  if (!tree.contains("categories_nodes")) return {};
+  const auto nodes = list_of(tree, "categories_nodes");
+  const auto starts = list_of(tree, "categories_segments", nodes.size());
+  const auto sizes = list_of(tree, "categories_sizes", nodes.size());
+  const auto codes = list_of(tree, "categories");
+  std::map<std::int64_t, std::vector<std::uint32_t>> sets;
+  std::int64_t end = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const std::uint32_t start = bounded("a category segment", starts[i], end, std::ssize(codes));
+    const std::uint32_t size = bounded("a category size", sizes[i], 0, std::ssize(codes) - start);
+    end = start + size;
+    std::vector<std::uint32_t>& set = sets[nodes[i]];
+    for (const std::int64_t code : std::span(codes).subspan(start, size)) {
+      set.push_back(bounded("a category's code", code, 0, (1 << 24) - 1));
+    }
+  }
+  return sets;
+}
+
+/// For trees that have a value for every output in each leaf.
+void set_vector_leaves(Draft& draft, const Json& tree, std::size_t width, float weight) {
+  const auto lefts = list_of(tree, "left_children"), rights = list_of(tree, "right_children");
+  // From version 3.2, a leaf's right child is its place in a list of their own.
+  const bool are_apart = tree.contains("leaf_weights");
+  const auto values = list_of<float>(tree, are_apart ? "leaf_weights" : "base_weights");
+  const auto last = static_cast<std::int64_t>(values.size() / width) - 1;
+  for (std::uint32_t node = 0; node < lefts.size(); ++node) {
+    if (lefts[node] != -1) continue;
+    const std::size_t place = bounded("a leaf's number", are_apart ? rights[node] : node, 0, last);
+    std::vector<Vote> votes(width);
+    for (std::uint32_t i = 0; i < width; ++i) votes[i] = {i, values[place * width + i] * weight};
+    draft.set_leaf(node, votes);
+  }
+}
+
+Draft read_tree(const Json& tree, std::int64_t output, float weight) {
+  const Json& parameters = member(tree, "tree_param");
+  const std::size_t nodes = count_of(parameters, "num_nodes", kMaxNodes);
+  const std::size_t width = count_of(parameters, "size_leaf_vector", core::kMaxOutputs);
+  const auto lefts = list_of(tree, "left_children", nodes);
+  const auto rights = list_of(tree, "right_children", nodes);
+  const auto features = list_of(tree, "split_indices", nodes);
+  const auto conditions = list_of<float>(tree, "split_conditions", nodes);
+  const auto default_lefts = list_of(tree, "default_left", nodes);
+  const auto types = tree.contains("split_type") ? list_of(tree, "split_type", nodes)
+                                                 : std::vector<std::int64_t>(nodes);
+  auto categories = categories_of(tree);
+
+  Draft draft(nodes);
+  for (std::uint32_t i = 0; i < nodes; ++i) {
+    if (lefts[i] == -1) {
+      if (width <= 1) draft.set_leaf(i, std::array{Vote{output, conditions[i] * weight}});
+      continue;
+    }
+    const std::int64_t left = draft.child(lefts[i]), right = draft.child(rights[i]);
+    if (bounded("a split_type", types[i], 0, 1) == 0) {
+      draft.set_interval(i, {features[i], left, right, default_lefts[i] != 0},
+                         Interval::below(conditions[i]));
+    } else {
+      if (!categories.contains(i)) refuse("node {} is not in categories_nodes", i);
+      draft.set_categories(i, {features[i], right, left, default_lefts[i] == 0},
+                           std::move(categories[i]), false);
+    }
+  }
+  if (width > 1) set_vector_leaves(draft, tree, width, weight);
+  return draft;
+}
+
+void read_objective(const std::string& name, Traits& traits) {
+  using enum Function;
+  static const std::map<std::string_view, Function> kFunctions{{"reg:squarederror", Identity},
+                                                               {"reg:linear", Identity},
+                                                               {"reg:squaredlogerror", Identity},
+                                                               {"reg:pseudohubererror", Identity},
+                                                               {"reg:absoluteerror", Identity},
+                                                               {"reg:quantileerror", Identity},
+                                                               {"rank:pairwise", Identity},
+                                                               {"rank:ndcg", Identity},
+                                                               {"rank:map", Identity},
+                                                               {"reg:logistic", Sigmoid},
+                                                               {"binary:logistic", Sigmoid},
+                                                               {"binary:logitraw", Identity},
+                                                               {"binary:hinge", Step},
+                                                               {"count:poisson", Exp},
+                                                               {"reg:gamma", Exp},
+                                                               {"reg:tweedie", Exp},
+                                                               {"survival:cox", Exp},
+                                                               {"survival:aft", Exp},
+                                                               {"multi:softmax", Softmax},
+                                                               {"multi:softprob", Softmax}};
+  const auto found = kFunctions.find(name);
+  if (found == kFunctions.end()) refuse("the objective {} is not supported", excerpt(name));
+  traits.link.function = found->second;
+  // With several targets, each has a probability of its own and there is no one class.
+  const bool is_binary = name.starts_with("binary:") && traits.margins == 1;
+  if (is_binary) traits.link.first_class = FirstClass::Complement;
+  if (is_binary || name.starts_with("multi:")) traits.make_classifier();
+}
+
+/// The file has them as scores, from after the link function.
+void read_base_scores(const Json& parameters, Traits& traits) {
+  auto scores = numbers_in<float>("base_score", text_of(parameters, "base_score"), "[], ");
+  if (scores.size() == 1) scores.assign(traits.margins, float{scores.front()});
+  require_length("base_score", scores.size(), traits.margins);
+  for (float score : scores) {
+    if (traits.link.function == Function::Sigmoid) {
+      constexpr float kEdge = 1e-6F;
+      if (score < 0 || score > 1) refuse("base_score is {}, but must be from 0 to 1", score);
+      score = -std::log(1 / std::clamp(score, kEdge, 1 - kEdge) - 1);
+    } else if (traits.link.function == Function::Exp) {
+      score = std::log(score);
+    }
+    traits.initial_margins.push_back(score);
+  }
+}
+
+/// After early stopping, the scikit-learn classes predict from the best iteration, and a Booster
+/// from the last. The file says which of them saved it.
+std::size_t trees_in_use(const Json& learner, const Json& model, const Traits& traits) {
+  const std::size_t trees = array_of(model, "trees").size();
+  if (!learner.contains("attributes")) return trees;
+  const Json& attributes = learner["attributes"];
+  if (!attributes.contains("scikit_learn") || !attributes.contains("best_iteration")) return trees;
+  const std::size_t iterations = count_of(attributes, "best_iteration", core::kMaxTrees) + 1;
+  if (model.contains("iteration_indptr")) {
+    const auto starts = list_of(model, "iteration_indptr");
+    if (iterations >= starts.size()) return trees;
+    return bounded("iteration_indptr", starts[iterations], 0, static_cast<std::int64_t>(trees));
+  }
+  const std::size_t parallel =
+      count_of(member(model, "gbtree_model_param"), "num_parallel_tree", core::kMaxTrees);
+  return std::min(trees, iterations * traits.margins * std::max<std::size_t>(parallel, 1));
+}
+
+const Json& learner_in(const Json& document) {
+  if (document.is_array()) {
+    refuse("it is a list, as from XGBoost's dump_model(), with no objective; use save_model()");
+  }
+  if (document.contains("tree_info")) {
+    refuse("it is from LightGBM's dump_model(); use save_model(), which writes text");
+  }
+  if (!document.contains("learner")) refuse("it is JSON, but not from XGBoost's save_model()");
+  return document["learner"];
+}
+
+}  // namespace
+}  // namespace xgboost
+
+Model read_xgboost(std::string_view text) {
+  using namespace xgboost;
+  const Json document = parse(text);
+  const Json& learner = learner_in(document);
+  const Json& booster = member(learner, "gradient_booster");
+  const std::string& kind = text_of(booster, "name");
+  if (kind != "gbtree" && kind != "dart") {
+    refuse("the booster {} is not supported; train with gbtree or dart", excerpt(kind));
+  }
+  const Json& model = member(booster.contains("gbtree") ? booster["gbtree"] : booster, "model");
+
+  const Json& parameters = member(learner, "learner_model_param");
+  Traits traits{.features = count_of(parameters, "num_feature", core::kMaxFeatures),
+                .margins = std::max({count_of(parameters, "num_class", core::kMaxOutputs),
+                                     count_of(parameters, "num_target", core::kMaxOutputs), 1U}),
+                .combine = core::Combine::SumOfFloats,
+                .rounds_features_to_float = true};
+  read_objective(text_of(member(learner, "objective"), "name"), traits);
+  read_base_scores(parameters, traits);
+
+  const Json& trees = array_of(model, "trees");
+  const auto outputs = list_of(model, "tree_info", trees.size());
+  std::vector<float> weights(trees.size(), 1);
+  if (kind == "dart" || booster.contains("weight_drop")) {
+    weights = list_of<float>(booster, "weight_drop", trees.size());
+  } else if (model.contains("weight_drop")) {
+    weights = list_of<float>(model, "weight_drop", trees.size());
+  }
+  Packer packer;
+  for (std::size_t i = 0, count = trees_in_use(learner, model, traits); i < count; ++i) {
+    within("tree", static_cast<std::int64_t>(i),
+           [&] { packer.add(read_tree(trees[i], outputs[i], weights[i])); });
+  }
+  return std::move(packer).finish(std::move(traits));
+}
+
+}  // namespace caper::forest::detail
