@@ -39,7 +39,9 @@ function(caper_add_library name)
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
   install(TARGETS caper_${name} EXPORT caper ARCHIVE DESTINATION ${CAPER_LIB_DIR})
   caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper include/caper/${name}.hpp)
-  add_dependencies(caper_${name} ${name}-cpp)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/afu/${name})
+    add_dependencies(caper_${name} ${name}-cpp)
+  endif()
 endfunction()
 
 # Puts a program that links libcaper beside `caper`.

@@ -27,6 +27,7 @@ function(add_kernels isa)
   target_compile_options(tensor_${isa} PRIVATE
     -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-trapping-math ${ARGN})
   target_sources(tensor_kernels PRIVATE $<TARGET_OBJECTS:tensor_${isa}>)
+  set_property(TARGET tensor_kernels APPEND PROPERTY BUILDS $<TARGET_OBJECTS:tensor_${isa}>)
 endfunction()
 add_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -205,6 +205,8 @@ Cost Accelerator::estimate(const Job& job, const EnergyAssumptions& energy) cons
   return tensor::estimate(job, design(), parts().card.link(), energy);
 }
 
+const std::string& Accelerator::afu() const { return parts().card.name(); }
+
 const Capabilities& Accelerator::capabilities() const { return parts().capabilities; }
 
 const Design& Accelerator::design() const { return parts().design; }

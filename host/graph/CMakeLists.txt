@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB planning CONFIGURE_DEPENDS plan/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB operators CONFIGURE_DEPENDS operators/*.cpp)
+# The host's products are the accelerator's own kernels.
+caper_add_library(graph ${sources} ${planning} ${kernels} ${operators}
+  $<TARGET_OBJECTS:tensor_kernels> $<TARGET_GENEX_EVAL:tensor_kernels,$<TARGET_PROPERTY:tensor_kernels,BUILDS>>)
+target_link_libraries(caper_graph PUBLIC caper::tensor)
+set_target_properties(caper_graph PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP sessions)
+set_source_files_properties(${planning} PROPERTIES UNITY_GROUP plan)
+set_source_files_properties(${kernels} PROPERTIES UNITY_GROUP kernels)
+set_source_files_properties(${operators} PROPERTIES UNITY_GROUP operators)
+caper_build_quickly(caper_graph 2)
+file(GLOB headers CONFIGURE_DEPENDS include/caper/graph/*.hpp)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/graph ${headers})
