@@ -30,6 +30,7 @@ add_library(caper_tool STATIC
   caper/cli/card_arguments.cpp
   caper/cli/card_flags.cpp
   caper/cli/command_line.cpp
+  caper/cli/infer_arguments.cpp
   caper/cli/inspect.cpp
   caper/new/project.cpp
   caper/run/cards.cpp
@@ -62,6 +63,17 @@ set_target_properties(caper PROPERTIES
 # `caper build` links it into modules.
 add_dependencies(caper caper_afu)
 install(TARGETS caper EXPORT caper)
+
+# What `caper infer` runs.
+file(GLOB infer_sources CONFIGURE_DEPENDS caper/infer/*.cpp)
+add_executable(caper-infer ${infer_sources})
+target_include_directories(caper-infer PRIVATE caper ../host)
+target_link_libraries(caper-infer PRIVATE caper::onnx fmt::fmt-header-only)
+set_target_properties(caper-infer PROPERTIES
+  INSTALL_RPATH $ORIGIN
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
+caper_build_quickly(caper-infer 1)
+install(TARGETS caper-infer DESTINATION ${CAPER_LIB_DIR})
 
 foreach(kind common cpp rtl)
   file(GLOB templates CONFIGURE_DEPENDS caper/new/templates/${kind}/*)

@@ -19,6 +19,8 @@ struct ProfileOptions {
 std::optional<ProjectOptions> parse_new(const Arguments& arguments);
 std::optional<BuildOptions> parse_build(const Arguments& arguments);
 std::optional<RunOptions> parse_run(const Arguments& arguments);
+/// `caper infer` is a run of a program of our own.
+std::optional<RunOptions> parse_infer(const Arguments& arguments);
 std::optional<AttachOptions> parse_attach(const Arguments& arguments);
 std::optional<ServeOptions> parse_serve(const Arguments& arguments);
 std::optional<fs::path> parse_status(const Arguments& arguments);

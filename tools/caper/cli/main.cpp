@@ -19,6 +19,7 @@ Usage:
   caper new NAME --cpp|--rtl                     start a project: AFU, program and test
   caper build -o X.afu [OPTIONS] FILES...        build C++ or RTL into a module
   caper run --afu SPEC [OPTIONS] -- PROGRAM ...  run a program with that AFU
+  caper infer MODEL.onnx --input NAME=F.npy ...  run a model on the tensor accelerator
   caper attach PID --afu SPEC [OPTIONS]          lend a running process's memory to an AFU
   caper serve --afu SPEC --socket PATH           run a card for several programs to share
   caper run --server PATH -- PROGRAM ...         run a program with that card
@@ -39,6 +40,8 @@ int dispatch(const std::string& command, const Arguments& rest) {
     if (const auto options = parse_build(rest)) build(*options);
   } else if (command == "run") {
     if (const auto options = parse_run(rest)) return run(*options);
+  } else if (command == "infer") {
+    if (const auto options = parse_infer(rest)) return run(*options);
   } else if (command == "attach") {
     if (const auto options = parse_attach(rest)) return attach(*options);
   } else if (command == "serve") {
@@ -58,7 +61,8 @@ int dispatch(const std::string& command, const Arguments& rest) {
     fmt::print("{}", kHelp);
   } else {
     refuse(
-        "unknown command '{}'; the commands are new, build, run, attach, serve, status, info, list "
+        "unknown command '{}'; the commands are new, build, run, infer, attach, serve, status, "
+        "info, list "
         "and profile",
         command);
   }

@@ -106,7 +106,7 @@ int Cards::conclude(const Ending& ending) const {
   const bool saved =
       !options_.statistics ||
       save_statistics(*options_.statistics, statistics_json(cards, options_.profile, ending));
-  if (!options_.quiet) print_summary(cards, options_.profile, ending);
+  if (!options_.quiet && options_.summarise) print_summary(cards, options_.profile, ending);
   warn_of_empty_window(cards, options_);
   print_failures(cards);
   if (parameters.chaos.any() &&

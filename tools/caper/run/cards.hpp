@@ -25,6 +25,7 @@ struct CardsOptions {
   Profile profile;
   bool speed_is_chosen = false;
   bool quiet = false;
+  bool summarise = true;  ///< Unless quiet.
   /// The socket of the server that has them, in which case nothing is built.
   std::optional<fs::path> server;
 };

@@ -1,0 +1,57 @@
+#include "cli/arguments.hpp"
+#include "cli/card_flags.hpp"
+#include "system/installation.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+
+std::optional<RunOptions> parse_infer(const Arguments& arguments) {
+  CommandLine line(
+      "infer", "MODEL.onnx --input NAME=FILE.npy ... [--output DIR] [OPTIONS] | --check DIR",
+      "Runs an ONNX model on the tensor accelerator, and prints what each layer would take there.\n"
+      "It is at fast speed unless told otherwise.\n",
+      with_card_flags(
+          {{"input", "An input, as .npy or as ONNX's .pb; repeat it for each", "NAME=FILE"},
+           {"output", "Save each output in this folder, as NAME.npy", "DIR"},
+           {"check",
+            "Run the cases in ONNX's test layout under this folder; the status is 1 if any fails",
+            "DIR"},
+           {"rtol", "The relative tolerance of --check (default: 1e-3)", "X"},
+           {"atol", "Its absolute tolerance (default: 1e-7)", "X"},
+           {"afu", "tensor (the default), tensor-rtl, or your own with their interface", "SPEC"},
+           {"precision", "Of products (default: float32 if the AFU has it)",
+            "float32|bfloat16|int8"},
+           {"capabilities", "Leave to the host what this set lacks: telum-1, telum-2 or tensor-rtl",
+            "NAME"},
+           {"threads", "For the simulation's arithmetic (default: the cores, up to 16)", "N"},
+           {"timeout", "Stop after this much wall-clock time", "SECONDS"}}));
+  if (!line.parse(arguments)) return std::nullopt;
+
+  const Arguments models = line.words();
+  const bool checks = line.is_given("check");
+  if (checks && (!models.empty() || line.is_given("input") || line.is_given("output"))) {
+    refuse(
+        "--check takes its models and tensors from its folder, so give nothing else to read or "
+        "write");
+  }
+  if (!checks && models.size() != 1) refuse("name one model, or a folder of cases with --check");
+  if (!checks && (line.is_given("rtol") || line.is_given("atol")))
+    refuse("--rtol and --atol need --check");
+
+  RunOptions options{read_cards(line), {library_directory() / "caper-infer"}, read_timeout(line)};
+  options.cards.specs = {line.one("afu").value_or("tensor")};
+  if (!checks) append(options.program, {"model", models[0]});
+  if (options.cards.quiet) append(options.program, {"quiet", ""});
+  // The table takes the place of the card's summary.
+  options.cards.summarise = false;
+  for (const std::string flag : {"input", "check"}) {
+    for (const std::string& value : line.all(flag)) append(options.program, {flag, value});
+  }
+  for (const std::string flag :
+       {"output", "rtol", "atol", "precision", "capabilities", "threads"}) {
+    if (const auto value = line.one(flag)) append(options.program, {flag, *value});
+  }
+  return options;
+}
+
+}  // namespace caper::tool

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "infer/settings.hpp"
+#include "infer/table.hpp"
+#include "infer/terminal.hpp"
+#include "support/refusal.hpp"
+
+namespace caper::infer {
+namespace {
+
+using support::refuse;
+
+/// A name may hold an equals sign too, so the model's own names come first.
+std::pair<std::string, fs::path> name_and_file(const std::string& input,
+                                               const std::vector<graph::Port>& ports) {
+  for (const graph::Port& port : ports) {
+    if (input.starts_with(port.name + "=")) return {port.name, input.substr(port.name.size() + 1)};
+  }
+  const std::size_t equals = input.find('=');
+  if (ports.size() == 1 && (equals == std::string::npos || fs::exists(input)))
+    return {ports[0].name, input};
+  if (equals == std::string::npos) refuse("--input takes NAME=FILE.npy, not '{}'", input);
+  return {input.substr(0, equals), input.substr(equals + 1)};
+}
+
+graph::Feeds read_feeds(const Settings& settings, const std::vector<graph::Port>& ports) {
+  graph::Feeds feeds;
+  for (const std::string& input : settings.inputs) {
+    const auto [name, file] = name_and_file(input, ports);
+    if (feeds.contains(name)) refuse("the input {} is given twice", name);
+    feeds[name] = file.extension() == ".pb" ? onnx::load_tensor(file) : graph::load_npy(file);
+  }
+  return feeds;
+}
+
+/// One that stays in the folder, and that no other output has.
+std::string file_name_for(std::string name, std::set<std::string>& taken) {
+  constexpr std::size_t kLongest = 200;
+  const auto is_unsafe = [](char letter) {
+    return letter == '/' || static_cast<unsigned char>(letter) < ' ';
+  };
+  std::ranges::replace_if(name, is_unsafe, '_');
+  if (name.empty() || name[0] == '.' || name[0] == '-') name.insert(0, "_");
+  name.resize(std::min(name.size(), kLongest));
+  std::string unique = name;
+  for (int number = 2; !taken.insert(unique).second; ++number)
+    unique = fmt::format("{}_{}", name, number);
+  return unique + ".npy";
+}
+
+void require_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (!error && ::access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) refuse("can't write to the folder {}: {}", folder.string(), error.message());
+}
+
+void report_outputs(const Settings& settings, const graph::Result& result,
+                    const std::map<std::string, onnx::Labels>& labels) {
+  std::set<std::string> taken;
+  for (std::size_t i = 0; i < result.names.size(); ++i) {
+    const graph::Array& array = result.outputs[i];
+    std::string line = fmt::format("{}: {} [{}]", result.names[i], name_of(array.type()),
+                                   fmt::join(array.shape(), ", "));
+    if (const auto found = labels.find(result.names[i]); found != labels.end()) {
+      const onnx::Labels& own = found->second;
+      line +=
+          fmt::format(", {} {}{}", own.of_columns ? "with a column for each of" : "as indices into",
+                      fmt::join(own.numbers, ", "), fmt::join(own.names, ", "));
+    }
+    if (settings.output) {
+      const fs::path path = *settings.output / file_name_for(result.names[i], taken);
+      graph::save_npy(path, array);
+      line += ", in " + path.string();
+    }
+    fmt::print("{}\n", printable(line));
+  }
+}
+
+}  // namespace
+
+int infer(const Settings& settings) {
+  onnx::Model model = onnx::load(settings.model);
+  const graph::Feeds feeds = read_feeds(settings, model.graph.inputs());
+  if (settings.output) require_folder(*settings.output);
+  graph::Session session(std::move(model.graph), settings.session);
+  Progress progress("layers", settings.quiet);
+  const graph::Result result = session.run(
+      feeds, {.measure_layers = true, .progress = [&](std::size_t done, std::size_t layers) {
+                progress.show(done, layers);
+              }});
+  progress.clear();
+  print_table(result.report, session.precision());
+  report_outputs(settings, result, model.labels);
+  return 0;
+}
+
+}  // namespace caper::infer

@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "infer/settings.hpp"
+#include "infer/terminal.hpp"
+#include "support/refusal.hpp"
+
+namespace caper::infer {
+namespace {
+
+template <typename Number>
+Number number_for(const std::string& flag, std::string_view text, Number least, Number most) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error == std::errc() && end == text.end() && number >= least && number <= most) return number;
+  support::refuse("--{} takes a number from {} to {}, not '{}'", flag, least, most, text);
+}
+
+tensor::Precision precision_named(const std::string& name) {
+  if (name == "float32") return tensor::Precision::Float32;
+  if (name == "bfloat16") return tensor::Precision::BFloat16;
+  if (name == "int8") return tensor::Precision::Int8;
+  support::refuse("--precision takes float32, bfloat16 or int8, not '{}'", name);
+}
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  const int count = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<unsigned>(std::clamp(count, 1, 16));
+}
+
+Settings settings_from(std::span<char*> pairs) {
+  Settings settings;
+  tensor::Options& accelerator = settings.session.accelerator;
+  accelerator.threads = usable_cores();
+  for (; pairs.size() >= 2; pairs = pairs.subspan(2)) {
+    const std::string key = pairs[0];
+    const std::string value = pairs[1];
+    if (key == "model") settings.model = value;
+    if (key == "input") settings.inputs.push_back(value);
+    if (key == "output") settings.output = value;
+    if (key == "check") settings.checks.emplace_back(value);
+    if (key == "rtol") settings.relative_tolerance = number_for(key, value, 0.0, 1e9);
+    if (key == "atol") settings.absolute_tolerance = number_for(key, value, 0.0, 1e9);
+    if (key == "precision") settings.session.precision = precision_named(value);
+    if (key == "capabilities") accelerator.capabilities = tensor::Capabilities::named(value);
+    if (key == "threads") accelerator.threads = number_for(key, value, 1U, 256U);
+    if (key == "quiet") settings.quiet = true;
+  }
+  return settings;
+}
+
+}  // namespace
+}  // namespace caper::infer
+
+int main(int argc, char** argv) {
+  using namespace caper::infer;
+  constexpr int kStatusRefused = 2;
+  try {
+    const Settings settings = settings_from(std::span(argv, argv + argc).subspan(1));
+    const int status = settings.checks.empty() ? infer(settings) : check(settings);
+    if (std::fflush(stdout) != 0) caper::support::refuse("can't write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    std::fputs(("caper: " + printable(error.what()) + "\n").c_str(), stderr);
+    return kStatusRefused;
+  }
+}

@@ -1,0 +1,37 @@
+#include "infer/terminal.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <utility>
+
+namespace caper::infer {
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    shown += code < ' ' || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return shown;
+}
+
+Progress::Progress(std::string what, bool quiet)
+    : what_(std::move(what)), quiet_(quiet), terminal_(::isatty(STDERR_FILENO) != 0) {}
+
+void Progress::show(std::size_t done, std::size_t total) {
+  using namespace std::chrono_literals;
+  const Clock::time_point now = Clock::now();
+  if (quiet_ || ((drawn_ || !terminal_) && now - last_ < (terminal_ ? 100ms : 2s))) return;
+  last_ = now;
+  drawn_ = terminal_;
+  fmt::print(stderr, "{}caper: {} of {} {}, after {:.0f} s{}", terminal_ ? "\r" : "", done, total,
+             what_, std::chrono::duration<double>(now - start_).count(),
+             terminal_ ? "\033[K" : "\n");
+}
+
+void Progress::clear() {
+  if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace caper::infer
