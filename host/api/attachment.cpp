@@ -48,7 +48,7 @@ Attachment::Attachment(std::shared_ptr<const OpenCard> card, runtime::View view,
     : card_(std::move(card)), context_(*card_->card, view) {
   try {
     context_.attach(wed, std::min<unsigned>(card_->descriptor.interrupts, psl::kMaxInterrupts),
-                    runtime::own_memory());
+                    card_->trusted_addresses ? runtime::trusted_memory() : runtime::own_memory());
   } catch (const runtime::Error&) {
     throw_if_failed();
     throw;

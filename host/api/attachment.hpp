@@ -14,6 +14,7 @@ struct OpenCard {
   std::string name;  ///< The context of its errors.
   Descriptor descriptor;
   psl::Descriptor layout{};
+  bool trusted_addresses = false;
 };
 
 /// A Limit that has begun to run, and may span several waits.

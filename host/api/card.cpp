@@ -56,6 +56,7 @@ Link Link::of(const CardOptions& options) {
 
 Card::Card(const std::string& afu, const CardOptions& options) {
   detail::OpenCard open{.card = nullptr, .name = afu, .descriptor = {}};
+  open.trusted_addresses = options.trusted_addresses;
   try {
     open.card = open_runtime_card(afu, options);
     const psl::Parameters& parameters = open.card->config().parameters;

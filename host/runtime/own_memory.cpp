@@ -139,4 +139,9 @@ psl::AddressSpace& own_memory() {
   return memory;
 }
 
+psl::AddressSpace& trusted_memory() {
+  signal_chain::install();
+  return guarded_memory();
+}
+
 }  // namespace caper::runtime

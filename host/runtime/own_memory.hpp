@@ -7,6 +7,8 @@ namespace caper::runtime {
 /// This process's memory, with its real permissions: through guarded loads and stores where the
 /// fault handler can be shared with the program, and through system calls otherwise.
 psl::AddressSpace& own_memory();
+/// The same, but never through system calls. Without the handler, a bad address is a crash.
+psl::AddressSpace& trusted_memory();
 
 /// The two ways. The first survives a bad address only after signal_chain::install().
 psl::AddressSpace& guarded_memory();

@@ -1,6 +1,7 @@
 // A library that attaches AFUs for a program that knows nothing of Caper. 0 if all is well.
 #include <caper/afu/memcopy.h>
 
+#include <algorithm>
 #include <caper/caper.hpp>
 
 extern "C" __attribute__((visibility("default"))) int use_an_afu() {
@@ -17,6 +18,14 @@ extern "C" __attribute__((visibility("default"))) int use_an_afu() {
     if (copied != text) return 1;
     job.source = nullptr;
     if (queue.submit(job).wait().status != CAPER_JOB_BAD_ADDRESS) return 2;
+
+    caper::Context trusting =
+        caper::Card("memcopy", {.speed = speed, .trusted_addresses = true}).attach();
+    std::ranges::fill(copied, '.');
+    job.source = text.data();
+    caper::Queue direct(trusting);
+    direct.submit(job).get();
+    if (copied != text) return 3;
   }
   return 0;
 }

@@ -33,6 +33,9 @@ struct CardOptions {
   std::optional<std::uint64_t> chaos_seed{};
   /// The socket of a `caper serve` that has this AFU. Its choices then replace the four above.
   std::string server{};
+  /// A promise that the AFU gets no bad address. In a library that is loaded by dlopen, the AFU
+  /// then reaches memory directly instead of by system calls, and a bad address is a crash.
+  bool trusted_addresses = false;
 };
 
 /// What a profile says of the way to memory, for cost models.
