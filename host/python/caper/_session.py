@@ -1,0 +1,199 @@
+"""ONNX models, behind ONNX Runtime's interface."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from caper import _native
+from caper._card import Design, Path, Precision, Speed, Statistics, card_options, tensor_options
+from caper._errors import InputError
+
+_ONNX_TYPES = {"float32": "float", "float64": "double"}
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or an output. A size that isn't fixed is a name, or None."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One step of a run. Its cycles, bytes and utilisation need `measure_layers`."""
+
+    name: str
+    operation: str
+    place: str
+    why_host: str
+    cycles: int
+    bytes: int
+    utilisation: float
+    host_seconds: float  # Wall-clock.
+
+
+@dataclass(frozen=True)
+class Report:
+    """Of one run. The cycles, seconds and bytes are modelled, and leave out the host's layers."""
+
+    layers: list[Layer]
+    lists: int
+    intermediate_bytes: int
+    bytes_without_reuse: int
+    cycles: int
+    seconds: float
+    bytes_read: int
+    bytes_written: int
+    host_seconds: float  # Wall-clock, of the host's layers.
+
+
+class KvCache:
+    """One sequence's keys and values, in pages, for one session. A failed run doesn't change it."""
+
+    def __init__(self) -> None:
+        self._native = _native.KvCache()
+        self._turn = threading.Lock()
+
+    @property
+    def length(self) -> int:
+        """In tokens."""
+        with self._turn:
+            return self._native.length()
+
+    @property
+    def pages(self) -> int:
+        with self._turn:
+            return self._native.pages()
+
+    def truncate(self, length: int) -> None:
+        """Forgets all but the first `length` tokens."""
+        with self._turn:
+            self._native.truncate(length)
+
+
+class InferenceSession:
+    """An ONNX model, from a path or from a file's bytes, on a card of its own.
+
+    Of `sess_options`, only `intra_op_num_threads` counts, and `providers` is ignored. Any number of
+    threads may use a session, and their runs take turns.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Path | bytes,
+        sess_options: object = None,
+        providers: object = None,
+        *,
+        afu: Path = "tensor",
+        speed: Speed = "fast",
+        profile: Path = "capi1",
+        settings: Sequence[str] = (),
+        precision: Precision | None = None,
+        capabilities: str = "everything",
+        design: Design | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if threads is None:
+            threads = getattr(sess_options, "intra_op_num_threads", None) or None
+        self._native = _native.Session(
+            os.fsencode(path_or_bytes),
+            not isinstance(path_or_bytes, bytes),
+            card_options(afu, speed, profile, settings)
+            | tensor_options(precision, capabilities, design, threads),
+        )
+        self._labels = self._native.labels()
+        self._input_types = {name: kind for name, kind, _ in self._native.inputs()}
+        self._report: _native.Report | None = None
+        # Unlike a wait for the library's own lock, a wait for this one ends on Ctrl-C.
+        self._turn = threading.Lock()
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [_tensor_arg(*port) for port in self._native.inputs()]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [self._output_arg(*port) for port in self._native.outputs()]
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, object],
+        *,
+        cache: KvCache | None = None,
+        measure_layers: bool = False,
+    ) -> list[Any]:
+        """The outputs named, or all. It reads arrays in place, and converts lists.
+
+        A cache stands for `cached_inputs`, and for the outputs that continue them.
+        """
+        if isinstance(output_names, str):
+            raise InputError(f"output_names is a list, such as ['{output_names}'], or None")
+        names = list(output_names or ())
+        feeds = {
+            name: self._from_list(name, value) if isinstance(value, (list, tuple)) else value
+            for name, value in input_feed.items()
+        }
+        with self._turn:
+            if cache is None:
+                outputs, self._report = self._native.run(names, feeds, None, measure_layers)
+            else:
+                with cache._turn:
+                    outputs, self._report = self._native.run(
+                        names, feeds, cache._native, measure_layers
+                    )
+        return [self._present(name, output) for name, output in outputs]
+
+    @property
+    def cached_inputs(self) -> list[str]:
+        """The past keys and values, which are not fed when there is a KvCache."""
+        return self._native.cached_inputs()
+
+    @property
+    def precision(self) -> Precision:
+        return self._native.precision()
+
+    @property
+    def last_report(self) -> Report:
+        """Of the last run that finished."""
+        if self._report is None:
+            raise InputError("there is no report before the first run")
+        fields = self._report.describe()
+        return Report([Layer(*layer) for layer in fields.pop("layers")], **fields)
+
+    def statistics(self) -> Statistics:
+        """The card's counts since the session was made."""
+        with self._turn:
+            return Statistics(**self._native.statistics())
+
+    def _from_list(self, name: str, values: Sequence[object]) -> object:
+        try:
+            return np.array(values, self._input_types.get(name))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"input '{name}': {error}") from error
+
+    def _output_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
+        if name not in self._labels:
+            return _tensor_arg(name, kind, shape)
+        of_columns, labels = self._labels[name]
+        if not of_columns:
+            return NodeArg(name, "tensor(string)", shape)
+        key = "string" if labels and isinstance(labels[0], str) else "int64"
+        return NodeArg(name, f"seq(map({key},tensor(float)))", [])
+
+    def _present(self, name: str, output: _native.Output) -> object:
+        array = np.asarray(output)
+        if name not in self._labels:
+            return array
+        of_columns, labels = self._labels[name]
+        if of_columns:
+            return [dict(zip(labels, row, strict=True)) for row in np.atleast_2d(array).tolist()]
+        return np.array(labels, object)[array]
+
+
+def _tensor_arg(name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
+    return NodeArg(name, f"tensor({_ONNX_TYPES.get(kind, kind)})", shape)

@@ -1,0 +1,118 @@
+"""Forests and boosted trees on the forest AFU. docs/forest.md lists the models that it reads."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from caper import _native
+from caper._arrays import Array
+from caper._card import Path, Speed, Statistics, card_options
+from caper._errors import InputError
+
+__all__ = ["Report", "Scorer"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """Modelled, from the start of the job to its last score."""
+
+    cycles: int
+    seconds: float
+    nodes_visited: int
+
+
+class Scorer:
+    """A model from XGBoost's JSON, LightGBM's text or ONNX-ML, on a card of its own.
+
+    Rows are [rows, features], with NaN for a missing value and its code for a category. Arrays of
+    float32 and float64 are read in place, and anything else is converted to float64.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        afu: Path = "forest",
+        speed: Speed = "fast",
+        profile: Path = "capi1",
+        settings: Sequence[str] = (),
+        rows_in_flight: int = 64,
+    ) -> None:
+        options = card_options(afu, speed, profile, settings) | {"rows_in_flight": rows_in_flight}
+        self._native = _native.Scorer(os.fsencode(path), options)
+        self._model = self._native.describe()
+        self._report: Report | None = None
+        self._turn = threading.Lock()
+
+    @property
+    def features(self) -> int:
+        return int(self._model["features"])
+
+    @property
+    def trees(self) -> int:
+        return int(self._model["trees"])
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """A classifier's labels, in the order of its scores."""
+        return np.array(self._model["classes"]) if self._model["is_classifier"] else None
+
+    def score(self, rows: Array | ArrayLike, *, raw: bool = False, out: Array | None = None) -> Any:
+        """[rows, outputs] of float64: each class's probability, or each target's value.
+
+        `raw` gives the margins from before the link function.
+        """
+        return self._score(_view_of_rows(rows), raw, out, None)
+
+    def predict(self, rows: Array | ArrayLike) -> NDArray[Any]:
+        """Each row's label or value, as in scikit-learn."""
+        view, classes = _view_of_rows(rows), self.classes
+        if classes is None:
+            values: NDArray[np.float64] = self._score(view, False, None, None)
+            return values[:, 0] if values.shape[1] == 1 else values
+        chosen = np.empty(view.shape[0], np.int64)
+        self._score(view, False, None, _native.View(chosen))
+        return classes[chosen]
+
+    @property
+    def last_report(self) -> Report:
+        """Of the last call that finished."""
+        if self._report is None:
+            raise InputError("there is no report before the first rows are scored")
+        return self._report
+
+    def statistics(self) -> Statistics:
+        """The card's counts for all calls so far."""
+        with self._turn:
+            return Statistics(**self._native.statistics())
+
+    def _score(
+        self, rows: _native.View, raw: bool, out: Array | None, classes: _native.View | None
+    ) -> Any:
+        shape = (rows.shape[0], self._model["raw_outputs" if raw else "outputs"])
+        if out is None:
+            out = np.empty(shape, np.float64)
+        scores = _native.View(out)
+        if scores.shape != shape:
+            raise InputError(f"the output is {scores.shape}, but must be {shape}")
+        with self._turn:
+            self._report = Report(*self._native.score(rows, scores, classes, raw))
+        return out
+
+
+def _view_of_rows(rows: Any) -> _native.View:
+    view = _native.View(rows) if hasattr(rows, "__dlpack__") else None
+    if view is None or view.type not in ("float32", "float64"):
+        try:
+            array = np.asarray(rows)
+            view = _native.View(array if array.dtype == np.float32 else np.asarray(array, float))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the rows can't be converted to float64: {error}") from error
+    if len(view.shape) != 2:
+        raise InputError(f"the rows are {view.shape}, but must be [rows, features]")
+    return view
