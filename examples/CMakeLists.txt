@@ -27,6 +27,9 @@ target_link_libraries(recommend PRIVATE caper::tensor)
 add_executable(score_trees score_trees.cpp)
 target_link_libraries(score_trees PRIVATE caper::forest)
 
+add_executable(sentence_search sentence_search.cpp)
+target_link_libraries(sentence_search PRIVATE caper::onnx)
+
 caper_add_afu(histogram-afu SOURCES histogram_afu.cpp OUTPUT histogram.afu)
 target_compile_definitions(histogram
   PRIVATE HISTOGRAM_AFU="$<TARGET_PROPERTY:histogram-afu,CAPER_AFU_FILE>")

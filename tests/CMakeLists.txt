@@ -122,6 +122,22 @@ foreach(file IN LISTS server_tests)
     ENVIRONMENT CAPER_KV=$<TARGET_FILE:caper-kv> TIMEOUT 300)
 endforeach()
 
+file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py python/models/*_test.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  if(file MATCHES "/python/models/[^/]*$")
+    set(name Models.${name})
+    set(command ${CMAKE_CURRENT_SOURCE_DIR}/python/models/offline ${PROJECT_BINARY_DIR})
+  else()
+    set(name Python.${name})
+    set(command "")
+  endif()
+  add_test(NAME ${name} COMMAND ${command} ${Python_EXECUTABLE} -B -m pytest -q ${file})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;CAPER_BUILD=${PROJECT_BINARY_DIR}"
+    SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()
+
 add_test(NAME Install.WorksFromAMovedTree
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 set_tests_properties(Install.WorksFromAMovedTree PROPERTIES TIMEOUT 600)

@@ -66,6 +66,18 @@ configure() {
   fi
 }
 
+# What examples/models needs, with its peer and the checkers.
+python_packages=(numpy huggingface_hub onnx pillow safetensors tokenizers onnxruntime pytest ruff mypy)
+
+# Makes $build/venv with those, from the Python that the build tree's module is for.
+make_venv() {
+  [[ $(cat "$build/venv/packages" 2> /dev/null) != "${python_packages[*]}" ]] || return 0
+  install_packages python3-venv
+  "$(PATH=/usr/bin:$PATH command -v python3)" -m venv --clear "$build/venv"
+  "$build/venv/bin/pip" install --quiet "${python_packages[@]}"
+  echo "${python_packages[*]}" > "$build/venv/packages"
+}
+
 # compile DIRECTORY [TARGETS...]
 compile() {
   local directory=$1

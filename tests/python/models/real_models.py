@@ -1,0 +1,45 @@
+"""What the tests of real models share. Without their packages, importing this skips them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+onnxruntime = pytest.importorskip("onnxruntime")
+Image = pytest.importorskip("PIL.Image")
+pytest.importorskip("huggingface_hub")
+sources = pytest.importorskip("sources")
+Tokenizer = pytest.importorskip("tokenizer").Tokenizer
+
+
+def require(model, *names):
+    """The model's folder, with those files. Skips if they can't be had."""
+    try:
+        paths = [sources.fetch(model, name) for name in names]
+    except ValueError as error:
+        pytest.skip(str(error))
+    return paths[0].parents[names[0].count("/")]
+
+
+def largest_difference(actual, expected):
+    assert actual.shape == expected.shape
+    difference = np.abs(actual - expected).max()
+    print(f"largest difference: {difference:.1e}")
+    return difference
+
+
+def picture():
+    """Blurred noise, which has edges and colours at the scale of a photograph's."""
+    coarse = np.random.default_rng(0).integers(0, 256, (15, 20, 3), np.uint8)
+    return Image.fromarray(coarse).resize((401, 300))
+
+
+def run_example(name, *arguments, status=0):
+    script = Path(sources.__file__).with_name(f"{name}.py")
+    ended = subprocess.run(
+        [sys.executable, "-B", script, *arguments], capture_output=True, text=True
+    )
+    assert ended.returncode == status and "Traceback" not in ended.stderr, ended.stderr
+    return ended.stderr if status else ended.stdout
