@@ -17,7 +17,8 @@ add_library(tensor_kernels STATIC kernels/dispatch.cpp)
 target_link_libraries(tensor_kernels PUBLIC tensor_headers)
 function(add_kernels isa)
   add_library(tensor_${isa} OBJECT
-    kernels/convert.cpp kernels/map.cpp kernels/multiply.cpp kernels/rows.cpp kernels/table.cpp)
+    kernels/convert.cpp kernels/map.cpp kernels/multiply.cpp kernels/rows.cpp
+    kernels/stream.cpp kernels/table.cpp)
   target_link_libraries(tensor_${isa} PRIVATE tensor_headers)
   target_include_directories(tensor_${isa} SYSTEM PRIVATE ${hwy_INCLUDE_DIRS})
   target_compile_definitions(tensor_${isa} PRIVATE

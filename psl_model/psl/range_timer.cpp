@@ -71,9 +71,12 @@ RangeTimer::Census RangeTimer::census_of(const Range& range) {
     census.round_trips += writes * (writes + 1) / 2;
     census.last_chain = std::max<std::size_t>(writes, 1);
   };
+  // Rows that are whole lines apart are all alike.
+  const std::size_t alike =
+      range.pitch % std::ptrdiff_t{kLineBytes} == 0 ? range.bytes / range.row_bytes : 1;
   Address row = range.address;
   for (std::size_t at = 0; at < range.bytes;
-       at += range.row_bytes, row += static_cast<Address>(range.pitch)) {
+       at += alike * range.row_bytes, row += static_cast<Address>(range.pitch)) {
     std::size_t lines = (offset_in_line(row) + range.row_bytes + kLineBytes - 1) / kLineBytes;
     if (range.store) {
       const std::size_t head = offset_in_line(0 - row);
@@ -84,6 +87,8 @@ RangeTimer::Census RangeTimer::census_of(const Range& range) {
     census.commands += lines;
     census.round_trips += lines;
   }
+  census.commands *= alike;
+  census.round_trips *= alike;
   return census;
 }
 

@@ -90,6 +90,7 @@ class Workout {
 
   void products() {
     const Index rows = dice_.size(20), columns = dice_.size(40);
+    const Index depth = dice_.one_in(2) ? count_ : count_ / 8 * 8;
     kernels_.transpose(in_.data(), kPitch, out_.data(), rows, rows, columns);
     keep(rows * columns);
     std::vector<std::int32_t> along(kPitch), down(kPitch);
@@ -99,7 +100,7 @@ class Workout {
     for (const bool turned : {false, true}) {
       kernels_.multiply({in_.data(), down.data(), along.data(), &in_[7],
                          turned ? along.data() : down.data(), turned ? kPitch : 1, sums.data(), 64,
-                         rows, count_, columns, !turned, false});
+                         rows, depth, columns, !turned, false});
       kernels_.finish({.flags = turned ? core::kRelu : core::kCausal, .alpha = 0.3F},
                       {sums.data(), 64, in_.data(), 0, out_.data(), columns, rows, columns, false});
       keep(rows * columns);

@@ -75,6 +75,33 @@ TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {
   }
 }
 
+TEST(Products, FewRowsAreOneChainTooWhicheverWayTheWeightsLie) {
+  for_each_seed(60, [](Dice& dice, Accelerator& accelerator) {
+    const Index rows = dice.one_in(2) ? dice.between(1, 5) : dice.between(1, 70);
+    const Index depth = dice.pick({1, 8}) * dice.between(1, 40), columns = dice.between(1, 300);
+    const bool turned = dice.one_in(2);
+    const auto random = [&](Index count) {
+      std::vector<float> values(static_cast<std::size_t>(count));
+      std::ranges::generate(values, [&] { return static_cast<float>(dice.real(-2, 2)); });
+      return values;
+    };
+    const std::vector<float> a = random(rows * depth), b = random(depth * columns);
+    std::vector<float> out = random(rows * columns), chain(out.size());
+    for (Index at = 0; at < rows * columns; ++at) {
+      float& sum = chain.begin()[at];
+      for (Index k = 0, j = at % columns; k < depth; ++k) {
+        sum = std::fma(a.begin()[at / columns * depth + k],
+                       b.begin()[turned ? j * depth + k : k * columns + j], sum);
+      }
+    }
+    accelerator.run(
+        matmul(Tensor(a, {rows, depth}),
+               turned ? Tensor(b, {columns, depth}).transposed() : Tensor(b, {depth, columns}),
+               Tensor(out, {rows, columns})));
+    EXPECT_TRUE(out == chain);
+  });
+}
+
 TEST(Products, FlagsTransposeAndABiasAccumulatesInPlace) {
   const std::vector<float> a{1, 2, 3, 4, 5, 6}, b{1, 0, 2, 0, 1, 1};
   std::vector<float> out{100, 200, 300, 400};

@@ -174,6 +174,8 @@ void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, I
 }
 
 void multiply(const Multiplication& task) {
+  const Index streamed = stream(task);
+  if (streamed == task.columns) return;
   alignas(64) float panel[kMostDepth * kPanel];
   const Index slabs = HWY_MAX(divide_up(task.depth, kMostDepth), 1);
   const Index depth = round_up(divide_up(task.depth, slabs), kBlock);
@@ -188,11 +190,11 @@ void multiply(const Multiplication& task) {
   for (Index number = 0; number < slabs; ++number) {
     const Slab slab = next;
     next = slab_at(slab.first + slab.depth);
-    for (Index column = 0; column < task.columns; column += kPanel) {
+    for (Index column = streamed; column < task.columns; column += kPanel) {
       pack(task, slab, column, panel);
       const bool last = column + kPanel >= task.columns;
       multiply_panel(task, slab, panel, column,
-                     Forerunner(task, last ? next : slab, last ? 0 : column + kPanel));
+                     Forerunner(task, last ? next : slab, last ? streamed : column + kPanel));
     }
   }
 }

@@ -15,6 +15,8 @@ void round(const float* from, const View& format, Precision precision, float* to
 void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, Index rows,
                Index columns);
 void multiply(const Multiplication& task);
+/// Does the first columns of a product if it has few rows, and says how many.
+Index stream(const Multiplication& task);
 void finish(const Operation& operation, const Finishing& task);
 void map(const Operation& operation, const float* const* inputs, float* out, Index count);
 void row_pass(const Operation& operation, int pass, const RowPiece& piece, RowState& state);

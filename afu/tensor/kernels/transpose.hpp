@@ -6,13 +6,16 @@ namespace caper::tensor::core::CAPER_ISA {
 
 inline constexpr Index kBlock = kLanes >= 8 ? 8 : kLanes >= 4 ? 4 : 1;
 
-/// Turns a square of kBlock elements.
-HWY_INLINE void transpose_block(const float* from, Index from_pitch, float* to, Index to_pitch) {
+inline constexpr hn::CappedTag<float, kBlock> kBlockRow;
+
+/// Gives `take` each column of a square of kBlock elements in turn, with its number.
+template <typename Take>
+HWY_INLINE void turn_block(const float* from, Index from_pitch, Take take) {
 #if HWY_TARGET == HWY_SCALAR
-  static_cast<void>(from_pitch + to_pitch);
-  hwy::CopyBytes<sizeof *to>(from, to);
+  static_cast<void>(from_pitch);
+  take(0, hn::LoadU(kBlockRow, from));
 #else
-  constexpr hn::FixedTag<float, kBlock> kRow;
+  constexpr auto kRow = kBlockRow;
   constexpr hn::Repartition<double, decltype(kRow)> kPairs;
   // A vector has four elements of one row, and any more are from the row four below.
   const auto quarter = [&](Index row, Index column) {
@@ -24,13 +27,13 @@ HWY_INLINE void transpose_block(const float* from, Index from_pitch, float* to, 
     return hn::LoadU(kRow, first);
 #endif
   };
+#pragma GCC unroll 2
   for (Index column = 0; column < kBlock; column += 4) {
     const auto put = [&](Index row, auto upper_rows, auto lower_rows) {
       const auto a = hn::BitCast(kPairs, upper_rows);
       const auto b = hn::BitCast(kPairs, lower_rows);
-      float* first = to + (column + row) * to_pitch;
-      hn::StoreU(hn::BitCast(kRow, hn::InterleaveLower(kPairs, a, b)), kRow, first);
-      hn::StoreU(hn::BitCast(kRow, hn::InterleaveUpper(kPairs, a, b)), kRow, first + to_pitch);
+      take(column + row, hn::BitCast(kRow, hn::InterleaveLower(kPairs, a, b)));
+      take(column + row + 1, hn::BitCast(kRow, hn::InterleaveUpper(kPairs, a, b)));
     };
     const auto r0 = quarter(0, column), r1 = quarter(1, column);
     const auto r2 = quarter(2, column), r3 = quarter(3, column);
@@ -56,7 +59,9 @@ HWY_INLINE void transpose_tile(const float* from, Index from_pitch, float* to, I
       const Index j = HWY_MIN(column, columns - kBlock);
       for (Index row = band; row < HWY_MIN(rows, band + kBand); row += kBlock) {
         const Index i = HWY_MIN(row, rows - kBlock);
-        transpose_block(from + i * from_pitch + j, from_pitch, to + j * to_pitch + i, to_pitch);
+        turn_block(from + i * from_pitch + j, from_pitch, [&](Index k, auto turned) {
+          hn::StoreU(turned, kBlockRow, to + (j + k) * to_pitch + i);
+        });
       }
     }
   }

@@ -1,8 +1,22 @@
 #include "tensor/work/mover.hpp"
 
+#include <algorithm>
+
 #include "kit/in_place.hpp"
 
 namespace caper::tensor::core {
+namespace {
+
+/// Makes one of the innermost loops that continue each other, as fewer ranges are timed sooner.
+void join_loops(Box& box) {
+  for (; box.levels > 1 && box.pitches[1] == box.pitches[0] * box.counts[0]; --box.levels) {
+    box.counts[0] *= box.counts[1];
+    std::shift_left(box.counts.begin() + 1, box.counts.end(), 1);
+    std::shift_left(box.pitches.begin() + 1, box.pitches.end(), 1);
+  }
+}
+
+}  // namespace
 
 afu::Task<> Transfers::arrival() {
   std::exception_ptr first_error;
@@ -25,8 +39,8 @@ void Mover::store(const Box& box, std::byte* from, Transfers& transfers) {
   move(box, from, true, 0, transfers);
 }
 
-void Mover::move(const Box& box, std::byte* buffer, bool store, std::uint64_t base,
-                 Transfers& transfers) {
+void Mover::move(Box box, std::byte* buffer, bool store, std::uint64_t base, Transfers& transfers) {
+  if (buffer == nullptr) join_loops(box);
   // A sheet is one run of the innermost loop.
   const auto bytes = static_cast<std::size_t>(box.run_bytes * box.counts[0]);
   const afu::Rows rows(box.run_bytes, box.pitches[0]);

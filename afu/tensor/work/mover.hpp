@@ -34,8 +34,7 @@ class Mover {
   void store(const Box& box, std::byte* from, Transfers& transfers);
 
  private:
-  void move(const Box& box, std::byte* buffer, bool store, std::uint64_t base,
-            Transfers& transfers);
+  void move(Box box, std::byte* buffer, bool store, std::uint64_t base, Transfers& transfers);
   void take_time(const Box& box, Transfers& transfers);
 
   std::uint64_t free_at_ = 0;

@@ -3,11 +3,13 @@
 #include <bit>
 
 #include "kit/in_place.hpp"
-#include "tensor/plan/overlap.hpp"
 #include "tensor/plan/traits.hpp"
+#include "tensor/work/whole_product.hpp"
 
 namespace caper::tensor::core {
 namespace {
+
+constexpr const char* kWasGone = "its memory was gone for a moment";
 
 template <typename Visit>
 void for_each_slot(Slots slots, Visit visit) {
@@ -21,16 +23,16 @@ std::unique_ptr<Work> work_for(const Plan& plan, Workshop& shop) {
   return kMakers[static_cast<std::size_t>(traits_of(plan.operation.code).family)](plan, shop);
 }
 
-bool can_use_in_place(const Work& work, const Step& step, std::size_t slot, const View& view) {
-  const Box& box = step.boxes[slot];
-  if (box.elements == 0 || box.address % static_cast<std::uint64_t>(bytes_of(view.type)) != 0)
-    return false;
-  const Work::InPlace allowed = work.in_place(step, slot);
-  if (box.levels == 0) return allowed != Work::InPlace::Never;
-  // The kernels' offsets are int32.
-  const auto [begin, end] = bounds_of(view);
-  return allowed == Work::InPlace::Strided && end - begin < std::uint64_t{1} << 32;
-}
+/// For tiles whose arithmetic is done elsewhere.
+class NoWork final : public Work {
+ public:
+  using Work::Work;
+
+  [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t /*slot*/) const override {
+    return InPlace::Strided;
+  }
+  void use_vector(Stage& /*stage*/) override {}
+};
 
 /// For the mover.
 std::byte* buffer_of(const Stage& stage, std::size_t slot) {
@@ -39,20 +41,39 @@ std::byte* buffer_of(const Stage& stage, std::size_t slot) {
 
 }  // namespace
 
-afu::Task<> Pipeline::run(const Operation& operation, const Setting& setting) {
-  const std::unique_ptr<Plan> plan = plan_for(operation, setting);
+afu::Task<> Pipeline::run(Operation operation, const Setting& setting) {
+  std::unique_ptr<Plan> plan = plan_for(operation, setting);
   if (plan->steps() == 0) co_return;
   co_await afu::compute(kSequencerCycles);
-  const std::unique_ptr<Work> work = work_for(*plan, shop_);
+  shop_.crew.use(afu::in_place_guard());
+  const auto whole = WholeProduct::of(operation, *plan, shop_, whole_stage_);
+  std::unique_ptr<Work> work;
   // If this is cancelled, the crew may still be using the work.
   const std::unique_ptr<Crew, void (*)(Crew*)> waits(&shop_.crew,
                                                      [](Crew* crew) { crew->finish(); });
+  only_timing_ = whole != nullptr;
+  if (whole) {
+    whole->begin();
+    work = std::make_unique<NoWork>(*plan, shop_);
+    co_await run_steps(*plan, *work);
+    if (whole->end()) co_return;
+    // Tile by tile, the fault is found again with its address.
+    only_timing_ = false;
+    work.reset();
+    plan = plan_for(operation, setting);
+    shop_.crew.use(afu::in_place_guard());
+  }
+  work = work_for(*plan, shop_);
+  co_await run_steps(*plan, *work);
+  if (whole) throw afu::BadAddress(operation.tensors[kOutput].address, false, kWasGone);
+}
+
+afu::Task<> Pipeline::run_steps(Plan& plan, Work& work) {
   requested_ = multiplied_ = finished_ = 0;
   reporting_ = false;
   held_in_place_ = stages_[0].in_place = stages_[1].in_place = 0;
-  shop_.crew.use(afu::in_place_guard());
-  std::array lanes{watch(load_lane(*plan, *work)), watch(array_lane(plan->steps(), *work)),
-                   watch(vector_lane(plan->steps(), *work))};
+  std::array lanes{watch(load_lane(plan, work)), watch(array_lane(plan.steps(), work)),
+                   watch(vector_lane(plan.steps(), work))};
   for (afu::Task<>& lane : lanes) co_await lane;
   for (Stage& stage : stages_) stage.loads.cancel();
   for (Transfers& stores : stores_) {
@@ -70,11 +91,10 @@ afu::Task<> Pipeline::watch(afu::Task<> lane) {
   }
 }
 
-Slots Pipeline::choose_in_place(const Plan& plan, const Work& work, const Step& step,
-                                Slots slots) const {
+Slots Pipeline::choose_in_place(const Work& work, const Step& step, Slots slots) const {
   Slots chosen = 0;
   for_each_slot(shop_.crew.is_guarded() ? slots : 0, [&](std::size_t slot) {
-    if (can_use_in_place(work, step, slot, plan.operation.tensors[slot])) chosen |= slot_bit(slot);
+    if (work.can_use_in_place(step, slot)) chosen |= slot_bit(slot);
   });
   return chosen;
 }
@@ -109,8 +129,7 @@ afu::Task<> Pipeline::report_fault() {
     if (stored) shop_.mover.store(box, copy.data(), accesses);
     co_await accesses.arrival();
   }
-  throw afu::BadAddress(suspects.empty() ? 0 : suspects.front().first.address, false,
-                        "its memory was gone for a moment");
+  throw afu::BadAddress(suspects.empty() ? 0 : suspects.front().first.address, false, kWasGone);
 }
 
 afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
@@ -121,13 +140,8 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
     plan.advance(stage.step);
     stage.prepared = false;
     Step& step = stage.step;
-    held_in_place_ = (held_in_place_ & ~step.loads) | choose_in_place(plan, work, step, step.loads);
-    stage.in_place =
-        (held_in_place_ & step.inputs) | choose_in_place(plan, work, step, step.stores);
-    for_each_slot(stage.in_place, [&](std::size_t slot) {
-      stage.tiles[slot] = reinterpret_cast<std::byte*>(step.boxes[slot].address);
-      step.boxes[slot].local = step.boxes[slot].strides;
-    });
+    held_in_place_ = (held_in_place_ & ~step.loads) | choose_in_place(work, step, step.loads);
+    stage.use_in_place((held_in_place_ & step.inputs) | choose_in_place(work, step, step.stores));
     if (step.scattered.count != 0) {
       start_loads(stage, step.lookups);
       co_await stage.loads.arrival();
@@ -158,8 +172,8 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     if (Stage& next = stage_of(multiplied_ + 1);
         requested_ > multiplied_ + 1 && next.loads.have_arrived())
       prepare(next, work);
-    shop_.crew.finish();
-    if (shop_.crew.faulted()) {
+    if (!only_timing_) shop_.crew.finish();
+    if (has_faulted()) {
       co_await report_fault();
       co_return;
     }
@@ -182,7 +196,7 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
       stage.tiles[slot] = scratchpad_[slot].next().bytes(step.boxes[slot].bytes());
     });
     shop_.crew.run_guarded([&] { work.use_vector(stage); });
-    if (shop_.crew.faulted()) {
+    if (has_faulted()) {
       co_await report_fault();
       co_return;
     }

@@ -8,28 +8,30 @@ namespace caper::tensor::core {
 class Pipeline {
  public:
   /// Ends when all of its stores have landed, whether or not it throws.
-  afu::Task<> run(const Operation& operation, const Setting& setting);
+  afu::Task<> run(Operation operation, const Setting& setting);
 
   void use_threads(unsigned threads) { shop_.crew.resize(threads); }
   /// Since it was made.
   [[nodiscard]] std::uint64_t busy_cycles() const { return busy_cycles_; }
 
  private:
+  afu::Task<> run_steps(Plan& plan, Work& work);
   /// Stops the other lanes if this one throws.
   afu::Task<> watch(afu::Task<> lane);
   afu::Task<> load_lane(Plan& plan, Work& work);
   afu::Task<> array_lane(Index steps, Work& work);
   afu::Task<> vector_lane(Index steps, Work& work);
-  [[nodiscard]] Slots choose_in_place(const Plan& plan, const Work& work, const Step& step,
-                                      Slots slots) const;
+  [[nodiscard]] Slots choose_in_place(const Work& work, const Step& step, Slots slots) const;
   void start_loads(Stage& stage, Slots slots);
   void prepare(Stage& stage, Work& work);
   afu::Task<> report_fault();
+  [[nodiscard]] bool has_faulted() const { return !only_timing_ && shop_.crew.faulted(); }
   Stage& stage_of(Index number) { return stages_[static_cast<std::size_t>(number % 2)]; }
 
   std::array<BufferPair, kSlots> scratchpad_;
   Slots held_in_place_ = 0;
   std::array<Stage, 2> stages_;
+  Stage whole_stage_;
   std::array<Transfers, 2> stores_;
   // Last, so that its threads stop before the memory that they use goes.
   Workshop shop_;
@@ -40,6 +42,7 @@ class Pipeline {
   Index finished_ = 0;
   afu::Signal progress_;
   bool reporting_ = false;
+  bool only_timing_ = false;  ///< The crew is at work on a WholeProduct.
   std::exception_ptr error_;
   std::uint64_t busy_cycles_ = 0;
 };

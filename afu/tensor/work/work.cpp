@@ -1,5 +1,6 @@
 #include "tensor/work/work.hpp"
 
+#include "tensor/plan/overlap.hpp"
 #include "tensor/work/rearrange.hpp"
 
 namespace caper::tensor::core {
@@ -12,6 +13,27 @@ bool stays_raw(const Operation& operation, const View& view) {
 }
 
 }  // namespace
+
+void Stage::use_in_place(Slots slots) {
+  in_place = slots;
+  for (std::size_t slot = 0; (slots >> slot) != 0; ++slot) {
+    if ((slots & slot_bit(slot)) == 0) continue;
+    tiles[slot] = reinterpret_cast<std::byte*>(step.boxes[slot].address);
+    step.boxes[slot].local = step.boxes[slot].strides;
+  }
+}
+
+bool Work::can_use_in_place(const Step& step, std::size_t slot) const {
+  const View& view = operation_.tensors[slot];
+  const Box& box = step.boxes[slot];
+  if (box.elements == 0 || box.address % static_cast<std::uint64_t>(bytes_of(view.type)) != 0)
+    return false;
+  const InPlace allowed = in_place(step, slot);
+  if (box.levels == 0) return allowed != InPlace::Never;
+  // The kernels' offsets are int32.
+  const auto [begin, end] = bounds_of(view);
+  return allowed == InPlace::Strided && end - begin < std::uint64_t{1} << 32;
+}
 
 const float* Work::widened(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide) {
   const View& view = operation_.tensors[slot];
@@ -119,6 +141,10 @@ void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>
                   const std::array<Index, 3>& strides) {
   offsets.resize(static_cast<std::size_t>(counts[0] * counts[1] * counts[2]));
   auto next = offsets.begin();
+  if (counts[1] == 1 && counts[2] == 1) {
+    for (Index i = 0; i < counts[0]; ++i) next[i] = static_cast<std::int32_t>(i * strides[0]);
+    return;
+  }
   for (Index i = 0; i < counts[0]; ++i) {
     for (Index j = 0; j < counts[1]; ++j) {
       for (Index k = 0; k < counts[2]; ++k) {

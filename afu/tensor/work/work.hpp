@@ -21,6 +21,8 @@ struct Stage {
   bool prepared = false;
   /// For its Multiplication.
   std::vector<std::int32_t> a_rows, a_taps, b_taps;
+
+  void use_in_place(Slots slots);
 };
 
 /// Forms of one tensor's tile on its way to or from a kernel.
@@ -59,6 +61,7 @@ class Work {
   [[nodiscard]] virtual InPlace in_place(const Step& /*step*/, std::size_t /*slot*/) const {
     return InPlace::Never;
   }
+  [[nodiscard]] bool can_use_in_place(const Step& step, std::size_t slot) const;
 
   /// Starts the loads that go through a table, which has arrived.
   virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }

@@ -1,0 +1,142 @@
+// Products of few rows, whose time is that of reading b. So b is read once, in the order in which
+// it lies, and is not packed. The sums are those of multiply.cpp, bit for bit.
+#include <utility>
+
+#include "tensor/kernels/table.hpp"
+#include "tensor/kernels/transpose.hpp"
+
+namespace caper::tensor::core::CAPER_ISA {
+namespace {
+
+constexpr Index kDeepestSweep = 32;
+constexpr Index kFloatsInLine = 16;
+/// AVX-512 has twice the registers.
+constexpr Index kRowsAtOnce = kLanes == 16 ? 2 * kMostRows : kMostRows;
+
+HWY_INLINE void fetch(const float* at) { __builtin_prefetch(at, 0, 2); }
+
+/// Some of b's rows, all the way across. It fetches those that lie `ahead` of them.
+template <Index kRows>
+HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index columns, Index first,
+                               Index depth, Index ahead) {
+  // Here the activations need neither a register for each row nor their taps.
+  float a[kDeepestSweep][kRows];
+  for (Index k = 0; k < depth; ++k) {
+    for (Index i = 0; i < kRows; ++i)
+      a[k][i] = task.a[task.a_rows[row + i] + task.a_taps[first + k]];
+  }
+  const Index pitch = task.pitch;
+  const bool fresh = task.fresh && first == 0;
+  const std::int32_t* const taps = task.b_taps + first;
+  for (Index column = 0; column < columns; column += kPanel) {
+    float* const sums = task.sums + row * pitch + column;
+    const float* const b = task.b + column;
+    Floats left[kRows], right[kRows];
+#pragma GCC unroll 12
+    for (Index i = 0; i < kRows; ++i) {
+      left[i] = fresh ? all(0) : load(sums + i * pitch);
+      right[i] = fresh ? all(0) : load(sums + i * pitch + kLanes);
+    }
+    for (Index k = 0; k < depth; ++k) {
+      const float* const weights = b + taps[k];
+      for (Index j = 0; j < kPanel; j += kFloatsInLine) fetch(weights + ahead + j);
+      const Floats left_weights = load(weights);
+      const Floats right_weights = load(weights + kLanes);
+#pragma GCC unroll 12
+      for (Index i = 0; i < kRows; ++i) {
+        const Floats activation = all(a[k][i]);
+        left[i] = fused(activation, left_weights, left[i]);
+        right[i] = fused(activation, right_weights, right[i]);
+      }
+    }
+#pragma GCC unroll 12
+    for (Index i = 0; i < kRows; ++i) {
+      store(left[i], sums + i * pitch);
+      store(right[i], sums + i * pitch + kLanes);
+    }
+  }
+}
+
+template <Index... kLess>
+void stream_rows(const Multiplication& task, Index columns,
+                 std::integer_sequence<Index, kLess...>) {
+  constexpr decltype(&sweep_across<1>) kSweeps[]{sweep_across<kLess + 1>...};
+  // Memory keeps up best with few streams, but each sweep also loads and stores its sums.
+  const Index depth = task.rows <= 4 ? 8 : kDeepestSweep;
+  const Index ahead = depth * (task.b_taps[1] - task.b_taps[0]);
+  for (Index first = 0; first < task.depth; first += depth) {
+    for (Index row = 0; row < task.rows;) {
+      const Index left = task.rows - row;
+      const Index rows = divide_up(left, divide_up(left, kRowsAtOnce));
+      kSweeps[rows - 1](task, row, columns, first, HWY_MIN(depth, task.depth - first), ahead);
+      row += rows;
+    }
+  }
+}
+
+#if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
+constexpr Index kMostRowsDown = 4;
+
+/// Two blocks of b's columns at a time, all the way down, while it fetches the next two.
+template <Index kRows>
+HWY_NOINLINE void stream_columns(const Multiplication& task, Index columns, Index depth) {
+  constexpr auto kRow = kBlockRow;
+  const Index pitch = task.b_pitch;
+  for (Index column = 0; column < columns; column += 2 * kBlock) {
+    const float* const b = task.b + column * pitch + task.b_taps[0];
+    const auto sums_of = [&](Index half, Index i) {
+      return task.sums + i * task.pitch + column + half * kBlock;
+    };
+    hn::Vec<decltype(kRow)> sums[2][kRows];
+    for (Index n = 0; n < 2 * kRows; ++n) {
+      sums[n % 2][n / 2] = task.fresh ? hn::Zero(kRow) : hn::LoadU(kRow, sums_of(n % 2, n / 2));
+    }
+    const float* next = b + 2 * kBlock * pitch;
+    for (Index first = 0; first < depth; first += kBlock) {
+#pragma GCC unroll 8
+      for (Index j = 0; j < 2 * kBlock * kBlock; j += kFloatsInLine) fetch(next + j);
+      next += 2 * kBlock * kBlock;
+#pragma GCC unroll 2
+      for (Index half = 0; half < 2; ++half) {
+        turn_block(b + half * kBlock * pitch + first, pitch, [&](Index k, auto weights) {
+#pragma GCC unroll 4
+          for (Index i = 0; i < kRows; ++i) {
+            const float activation = task.a[task.a_rows[i] + task.a_taps[first + k]];
+            sums[half][i] = hn::MulAdd(hn::Set(kRow, activation), weights, sums[half][i]);
+          }
+        });
+      }
+    }
+    for (Index n = 0; n < 2 * kRows; ++n)
+      hn::StoreU(sums[n % 2][n / 2], kRow, sums_of(n % 2, n / 2));
+  }
+}
+
+Index stream_columns(const Multiplication& task, Index columns) {
+  if (task.rows > kMostRowsDown || task.depth % kBlock != 0) return 0;
+  for (Index k = 1; k < task.depth; ++k) {
+    if (task.b_taps[k] != task.b_taps[k - 1] + 1) return 0;
+  }
+  constexpr void (*kStreams[])(const Multiplication&, Index, Index){
+      stream_columns<1>, stream_columns<2>, stream_columns<3>, stream_columns<4>};
+  kStreams[task.rows - 1](task, columns, task.depth);
+  return columns;
+}
+#else
+Index stream_columns(const Multiplication& /*task*/, Index /*columns*/) { return 0; }
+#endif
+
+}  // namespace
+
+Index stream(const Multiplication& task) {
+  const Index columns = task.columns / kPanel * kPanel;
+  // Gathering the activations is repaid only by enough columns.
+  const Index most_rows = columns >= 128 ? 64 : 24;
+  if (task.integer || task.rows > most_rows || task.rows == 0 || task.depth < 2 || columns == 0)
+    return 0;
+  if (task.b_pitch != 1) return stream_columns(task, columns);
+  stream_rows(task, columns, std::make_integer_sequence<Index, kRowsAtOnce>());
+  return columns;
+}
+
+}  // namespace caper::tensor::core::CAPER_ISA

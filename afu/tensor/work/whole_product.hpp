@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tensor/plan/product_plan.hpp"
+#include "tensor/work/work.hpp"
+
+namespace caper::tensor::core {
+
+/// A product's arithmetic as one tile in the program's memory, for fast speed. The scratchpad's
+/// tiles cut across the weights' rows, and the host reads those at half its speed. Each sum is one
+/// chain in the order of depth however it is tiled, so the bits are the same.
+class WholeProduct {
+ public:
+  /// Null if it would not pay, or its tensors can't all be used in place.
+  static std::unique_ptr<WholeProduct> of(const Operation& operation, const Plan& tiled,
+                                          Workshop& shop, Stage& stage);
+
+  WholeProduct(const Operation& operation, const Setting& boundless, Workshop& shop, Stage& stage);
+
+  /// Leaves the crew at work, so that the tiles can be timed meanwhile.
+  void begin();
+  /// False if it met a bad address.
+  [[nodiscard]] bool end();
+
+ private:
+  [[nodiscard]] bool suits() const;
+
+  ProductPlan plan_;
+  Workshop& shop_;
+  Stage& stage_;
+  std::unique_ptr<Work> work_;
+};
+
+}  // namespace caper::tensor::core
