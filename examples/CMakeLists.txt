@@ -24,6 +24,9 @@ target_link_libraries(phone_book PRIVATE caper::kv)
 add_executable(recommend recommend.cpp)
 target_link_libraries(recommend PRIVATE caper::tensor)
 
+add_executable(transformer_layer transformer_layer.cpp)
+target_link_libraries(transformer_layer PRIVATE caper::graph)
+
 add_executable(score_trees score_trees.cpp)
 target_link_libraries(score_trees PRIVATE caper::forest)
 

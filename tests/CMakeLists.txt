@@ -66,6 +66,8 @@ add_dependencies(forest_tests memcopy-cpp)
 add_suite(tensor caper::tensor tensor_kernels fmt::fmt)
 target_include_directories(tensor_tests PRIVATE ../host)
 
+add_suite(graph caper::graph)
+
 add_library(plugin MODULE api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)
 add_executable(plugin_host api/plugin_host.c)

@@ -106,6 +106,13 @@ TEST_F(Cpp, TheForestExampleScoresItsModel) {
   EXPECT_THAT(shell("$examples/score_trees").output, HasSubstr("correct"));
 }
 
+TEST_F(Cpp, TheTransformerLayerIsRightOnBothTwins) {
+  for (const char* command : {"$examples/transformer_layer",
+                              "caper run --afu tensor-rtl -- $examples/transformer_layer"}) {
+    EXPECT_THAT(shell(command).output, HasSubstr(": correct"));
+  }
+}
+
 TEST_F(Cpp, TheProgramsChoiceStandsUnlessTheCommandLineMakesOne) {
   EXPECT_THAT(shell("$examples/tree_search").output, HasSubstr("correct"));
   const nlohmann::json own = cards_after("--speed fast --profile capi2", "tree_search");
