@@ -71,18 +71,22 @@ RangeTimer::Census RangeTimer::census_of(const Range& range) {
     census.round_trips += writes * (writes + 1) / 2;
     census.last_chain = std::max<std::size_t>(writes, 1);
   };
-  // Rows that are whole lines apart are all alike.
-  const std::size_t alike =
-      range.pitch % std::ptrdiff_t{kLineBytes} == 0 ? range.bytes / range.row_bytes : 1;
+  // Rows that are whole lines apart, and share none, are all alike.
   Address row = range.address;
-  for (std::size_t at = 0; at < range.bytes;
-       at += alike * range.row_bytes, row += static_cast<Address>(range.pitch)) {
+  const auto pitch = static_cast<Address>(range.pitch);
+  const bool repeats =
+      pitch % kLineBytes == 0 && line_of(row + pitch) != line_of(row + range.row_bytes - 1);
+  const std::size_t alike = repeats ? range.bytes / range.row_bytes : 1;
+  Address last_read = kNoLine;
+  for (std::size_t at = 0; at < range.bytes; at += alike * range.row_bytes, row += pitch) {
     std::size_t lines = (offset_in_line(row) + range.row_bytes + kLineBytes - 1) / kLineBytes;
     if (range.store) {
       const std::size_t head = offset_in_line(0 - row);
       lines = (range.row_bytes - head) / kLineBytes;
       add_part(head);
       add_part((range.row_bytes - head) % kLineBytes);
+    } else if (std::exchange(last_read, line_of(row + range.row_bytes - 1)) == line_of(row)) {
+      --lines;
     }
     census.commands += lines;
     census.round_trips += lines;

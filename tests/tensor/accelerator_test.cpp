@@ -163,6 +163,25 @@ TEST(TensorAccelerator, FastSpeedKeepsNearTimedAndThreadsChangeNoCycle) {
   }
 }
 
+TEST(TensorAccelerator, CountsALineThatTwoRowsShareOnceAtEitherSpeed) {
+  constexpr Index kRows = 300, kDepth = 60;
+  struct alignas(128) {
+    std::array<float, kRows * 64 + 32> a{};
+    std::array<float, kDepth * 32> b{};
+    std::array<float, kRows * 32> out{};
+  } static arrays;
+  for (const Index pitch : {61, 64}) {
+    const auto bytes_read = [&](Speed speed) {
+      Accelerator accelerator({.card = {.speed = speed}});
+      const Statistics before = accelerator.statistics();
+      accelerator.run(matmul(Tensor(&arrays.a[20], kF32, {kRows, kDepth}, {pitch, 1}),
+                             Tensor(arrays.b, {kDepth, 32}), Tensor(arrays.out, {kRows, 32})));
+      return (accelerator.statistics() - before).bytes_read;
+    };
+    EXPECT_EQ(bytes_read(Speed::Fast), bytes_read(Speed::Timed)) << pitch;
+  }
+}
+
 TEST(TensorAccelerator, TakesJobsFromManyThreadsAndMoreThanItsQueueHolds) {
   Accelerator accelerator({.threads = 2});
   std::array<float, 3> counts{};

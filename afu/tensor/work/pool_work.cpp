@@ -51,12 +51,6 @@ class PoolWork final : public Work {
     Index count;
   };
 
-  static Dims channels_last(const Dims& extent) {
-    const Dims dense =
-        dense_strides({1, 1, extent[kImage], extent[kHeight], extent[kWidth], extent[kChannel]});
-    return {0, 0, dense[2], dense[5], dense[3], dense[4]};
-  }
-
   [[nodiscard]] Taps taps_of(const Patch& patch, std::size_t side, Index output) const {
     const Window& window = operation_.window;
     const Index start = output * window.stride[side] - patch.skipped;

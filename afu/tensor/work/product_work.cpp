@@ -61,7 +61,7 @@ class ProductWork final : public Work {
     const std::size_t tile = finished_++;
     if (way_out(stage) != WayOut::Later) return;
     const Dims extent = output_extent(step);
-    const Dims strides = filters_last(extent);
+    const Dims strides = channels_last(extent);
     Finishing task = finishing(stage, tile);
     task.out = results(stage, kOutput, strides);
     task.out_pitch = task.columns;
@@ -72,11 +72,6 @@ class ProductWork final : public Work {
  private:
   static constexpr std::size_t kDown = ProductPlan::kDown, kAcross = ProductPlan::kAcross,
                                kFilter = ProductPlan::kFilter, kDepth = ProductPlan::kDepth;
-
-  static Dims filters_last(const Dims& extent) {
-    const Dims dense = dense_strides({1, 1, 1, extent[kHeight], extent[kWidth], extent[kChannel]});
-    return {0, 0, 0, dense[5], dense[3], dense[4]};
-  }
 
   /// Where results go straight to the program's memory, each part finishes its own sums.
   enum class WayOut : std::uint8_t { Later, InRows, InColumns };
@@ -110,7 +105,7 @@ class ProductWork final : public Work {
     const Dims& local = step.boxes[kBias].local;
     const bool one_row = local[kHeight] == 0 && local[kWidth] == 0;
     const Dims part = one_row ? Dims{1, 1, 1, task.columns, 1, 1} : output_extent(step);
-    task.bias = arranged(stage, kBias, part, filters_last(part), shop_.biases[tile % 2]);
+    task.bias = arranged(stage, kBias, part, channels_last(part), shop_.biases[tile % 2]);
     task.bias_pitch = one_row ? 0 : task.columns;
     return task;
   }
@@ -174,7 +169,7 @@ class ProductWork final : public Work {
                        pixels[kChannel],
                        span_of(window, 0, pixels[kHeight]),
                        span_of(window, 1, pixels[kWidth])};
-      input_strides_ = box.local[kChannel] == 1 ? filters_last(whole) : dense_strides(whole);
+      input_strides_ = box.local[kChannel] == 1 ? channels_last(whole) : dense_strides(whole);
       float* framed = shop_.arranged_input.next().floats(product(whole));
       clear_around(framed, whole, kHeight, down);
       clear_around(framed, whole, kWidth, across);
@@ -192,7 +187,7 @@ class ProductWork final : public Work {
         step.extent[kFilter] < kFiltersThatRepayACopy)
       return;
     float* packed = shop_.arranged_input.next().floats(product(pixels));
-    input_strides_ = filters_last(pixels);
+    input_strides_ = channels_last(pixels);
     rearrange(kernels_, unpadded_,
               {0, 0, 0, box.local[kChannel], pixel_strides_[0], pixel_strides_[1]}, packed,
               input_strides_, pixels);

@@ -101,6 +101,13 @@ class Work {
   const Kernels& kernels_;
 };
 
+/// The dense strides of images whose channels are innermost.
+inline Dims channels_last(const Dims& extent) {
+  const Dims dense =
+      dense_strides({1, 1, extent[kImage], extent[kHeight], extent[kWidth], extent[kChannel]});
+  return {0, 0, dense[2], dense[5], dense[3], dense[4]};
+}
+
 /// Sets `offsets` to those of a box's elements, in row-major order.
 void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,
                   const std::array<Index, 3>& strides);
