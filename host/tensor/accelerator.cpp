@@ -205,7 +205,13 @@ Cost Accelerator::estimate(const Job& job, const EnergyAssumptions& energy) cons
   return tensor::estimate(job, design(), parts().card.link(), energy);
 }
 
-const std::string& Accelerator::afu() const { return parts().card.name(); }
+std::string Accelerator::afu() const {
+  // Under `caper run` the card is "card0 (tensor)".
+  const std::string& name = parts().card.name();
+  const std::size_t open = name.find(" (");
+  if (!name.starts_with("card") || open == std::string::npos || !name.ends_with(')')) return name;
+  return name.substr(open + 2, name.size() - open - 3);
+}
 
 const Capabilities& Accelerator::capabilities() const { return parts().capabilities; }
 

@@ -92,7 +92,7 @@ class Accelerator {
   [[nodiscard]] Cost estimate(const Job& job, const EnergyAssumptions& energy = {}) const;
 
   /// The name of the AFU that it has.
-  [[nodiscard]] const std::string& afu() const;
+  [[nodiscard]] std::string afu() const;
   /// As the AFU has reported them.
   [[nodiscard]] const Capabilities& capabilities() const;
   [[nodiscard]] const Design& design() const;
