@@ -59,7 +59,9 @@ void fuse_epilogues(Program& program, const Target& target) {
       // It takes the later place, by which its new operand is there.
       Step fused = *maker;
       fused.out = step.out;
-      fused.operation += "+" + step.operation;
+      // Any number of scales may join one product, so each kind is named once.
+      const std::string suffix = "+" + step.operation;
+      if (fused.operation.find(suffix) == std::string::npos) fused.operation += suffix;
       if (!absorb(fused, step, side, flow) || !is_no_worse(fused, *maker, target)) continue;
       step = std::move(fused);
       break;

@@ -11,6 +11,7 @@ namespace caper::graph::detail {
 View Tracer::add(Buffer buffer, Type type, const Shape& shape, const Shape& strides) {
   buffer.bytes = count_of(shape) * bytes_of(type);
   program.buffers.push_back(std::move(buffer));
+  makers_.push_back(first_steps_.size() - 1);
   return {
       .buffer = std::ssize(program.buffers) - 1, .type = type, .shape = shape, .strides = strides};
 }
@@ -56,7 +57,7 @@ View Tracer::fresh(Type type, const Shape& shape, const Shape& order) {
 void Tracer::begin(const std::string& layer, const std::string& operation) {
   layer_ = layer;
   operation_ = operation;
-  first_step_ = program.steps.size();
+  first_steps_.push_back(program.steps.size());
 }
 
 void Tracer::emit(Step step) {
@@ -103,7 +104,7 @@ void Tracer::run_now(const Step& step) {
 }
 
 void Tracer::end() {
-  const auto own = std::span(program.steps).subspan(first_step_);
+  const auto own = std::span(program.steps).subspan(first_steps_.back());
   // The buffers that these steps write, less those that something unknown flows into.
   std::set<Index> known;
   for (const Step& step : own) {
@@ -129,7 +130,7 @@ void Tracer::end() {
   for (const Step& step : own) {
     if (folds(step)) run_now(step);
   }
-  const auto first = program.steps.begin() + static_cast<Index>(first_step_);
+  const auto first = program.steps.begin() + static_cast<Index>(first_steps_.back());
   program.steps.erase(std::remove_if(first, program.steps.end(), folds), program.steps.end());
   for (const Index buffer : known) {
     program.buffers[static_cast<std::size_t>(buffer)].kind = Buffer::Kind::Constant;
@@ -138,6 +139,7 @@ void Tracer::end() {
 
 Array Tracer::evaluate(const View& view) {
   std::set<Index> missing;
+  std::set<std::size_t, std::greater<>> nodes;
   const auto need = [&](const View& wanted) {
     if (!wanted || wanted.size() == 0) return;
     const Buffer& buffer = program.buffer_of(wanted);
@@ -147,16 +149,21 @@ Array Tracer::evaluate(const View& view) {
       inputs_read_.insert(buffer.place);
     } else if (buffer.data == nullptr) {
       missing.insert(wanted.buffer);
+      nodes.insert(makers_[static_cast<std::size_t>(wanted.buffer)]);
     }
   };
   need(view);
   std::vector<const Step*> backwards;
-  for (std::size_t i = program.steps.size(); !missing.empty() && i-- > 0;) {
-    const Step& step = program.steps[i];
-    const auto is_missing = [&](const View& out) { return missing.contains(out.buffer); };
-    if (std::ranges::none_of(step.out, is_missing)) continue;
-    backwards.push_back(&step);
-    std::ranges::for_each(step.in, need);
+  const auto is_missing = [&](const View& out) { return missing.contains(out.buffer); };
+  // It gains earlier nodes as it is walked.
+  for (const std::size_t node : nodes) {
+    const bool last = node + 1 == first_steps_.size();
+    for (auto i = last ? program.steps.size() : first_steps_[node + 1]; i-- > first_steps_[node];) {
+      const Step& step = program.steps[i];
+      if (std::ranges::none_of(step.out, is_missing)) continue;
+      backwards.push_back(&step);
+      std::ranges::for_each(step.in, need);
+    }
   }
   std::for_each(backwards.rbegin(), backwards.rend(), [&](const Step* step) { run_now(*step); });
   return program.bound(view).array(program.buffer_of(view).owner);

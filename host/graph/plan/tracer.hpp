@@ -70,7 +70,8 @@ class Tracer {
   const Target& target_;
   std::string layer_;
   std::string operation_;
-  std::size_t first_step_ = 0;
+  std::vector<std::size_t> first_steps_{0};  ///< By node, which is a call of begin().
+  std::vector<std::size_t> makers_;          ///< By buffer, the node whose steps write it.
   Index folded_bytes_ = 0;
   std::set<Index> inputs_read_;
 };
