@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "graph/operators/operators.hpp"
@@ -54,16 +55,28 @@ Views lower_pow(Call& call) {
   return {exponent == 2 ? square : tracer.map(Function::Multiply, {square, x})};
 }
 
+double largest_finite(Type type) {
+  if (type == Type::Float16) return 0x1.FFCp15;
+  if (type == Type::BFloat16) return 0x1.FEp127;
+  return type == Type::Float32 ? FLT_MAX : DBL_MAX;
+}
+
 Views lower_clip(Call& call) {
   call.require_number();
   Tracer& tracer = call.tracer;
-  // Before opset 11 the bounds were float32 whatever the input's type.
-  for (View& bound : call.in) bound = tracer.cast(bound, call[0].type);
-  if (const double most = call[2] ? constant_scalar(call, 2).value_or(0) : INFINITY;
-      is_card_float(call[0].type) && constant_scalar(call, 1) == 0 && most > 0) {
-    return {tracer.map(Function::Relu, {call[0]}, {}, {.clip = static_cast<float>(most)})};
-  }
   View x = call[0];
+  call.in.resize(3);
+  for (const std::size_t slot : {1U, 2U}) {
+    // Before opset 11 the bounds were float32 whatever the input's type.
+    call.in[slot] = tracer.cast(call[slot], x.type);
+    // One that is left out is still finite.
+    if (call[slot] || !is_float(x.type)) continue;
+    call.in[slot] = tracer.scalar((slot == 1 ? -1 : 1) * largest_finite(x.type), x.type);
+  }
+  if (const double most = constant_scalar(call, 2).value_or(0);
+      is_card_float(x.type) && constant_scalar(call, 1) == 0 && most > 0) {
+    return {tracer.map(Function::Relu, {x}, {}, {.clip = static_cast<float>(most)})};
+  }
   if (call[1]) x = tracer.map(Function::Maximum, {x, tracer.reshape(call[1], {})});
   if (call[2]) x = tracer.map(Function::Minimum, {x, tracer.reshape(call[2], {})});
   return {x};

@@ -82,8 +82,11 @@ Views lower_quantised_matmul(Call& call) {
   Tracer& tracer = call.tracer;
   for (const std::size_t slot : {1U, 4U, 6U}) call.require_float(slot);
   require_quantised(call[7].type);
-  const View sums =
-      tracer.cast(integer_matmul(tracer, call[0], call[2], call[3], call[5]), Type::Float32);
+  const View product = integer_matmul(tracer, call[0], call[2], call[3], call[5]);
+  // The scales are those of matrices, so a vector's axis comes back.
+  View sums = tracer.cast(product, Type::Float32);
+  if (call[3].rank() == 1) sums = sums.with_axis(sums.rank());
+  if (call[0].rank() == 1) sums = sums.with_axis(sums.rank() - 1);
   const auto parameter = [&](std::size_t slot, bool by_row) {
     const View& view = call[slot];
     if (view.size() == 1) return tracer.reshape(view, {});
@@ -93,7 +96,8 @@ Views lower_quantised_matmul(Call& call) {
       tracer.map(Function::Multiply, {parameter(1, true), parameter(4, false)}, Type::Float32);
   const View scale = tracer.map(Function::Divide, {both, parameter(6, true)}, Type::Float32);
   const View steps = tracer.map(Function::Multiply, {sums, scale.broadcast(sums.shape)});
-  return {tracer.map(Function::Quantise, {steps, parameter(7, true).broadcast(sums.shape)})};
+  const View zero = parameter(7, true).broadcast(sums.shape);
+  return {tracer.reshape(tracer.map(Function::Quantise, {steps, zero}), product.shape)};
 }
 
 constexpr auto kQuantising = std::to_array<Native>({

@@ -137,10 +137,18 @@ class Recurrence {
   View short_lengths() {
     const View& lengths = call_[kLengths];
     if (!lengths) return {};
+    if (is_float(lengths.type)) refuse("the lengths are {}, not int32", name_of(lengths.type));
     if (tracer_.program.is_constant(lengths) &&
         std::ranges::count(tracer_.integers(lengths), x_.shape[0]) == lengths.size())
       return {};
-    return lengths.with_axis(1);
+    const auto checked = [time = x_.shape[0]](const Views& in, const Views& out) {
+      const std::vector<Index> all = read_all<Index>(in[0]);
+      for (const Index length : all) {
+        if (length < 0 || length > time) refuse("a length is {}, not from 0 to {}", length, time);
+      }
+      Cursor(out[0]).write(all);
+    };
+    return tracer_.on_host({Type::Int64, {lengths.size(), 1}}, {lengths}, checked);
   }
 
   [[nodiscard]] View bias(Index half) const {
@@ -239,7 +247,12 @@ class Recurrence {
       tracer_.copy(shown, own(out[0].at(0, now)));
       state = next;
     }
-    for (std::size_t i = 0; i < state.size(); ++i) tracer_.copy(state[i], own(out[i + 1]));
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      // A sequence of no steps has no last state, and ONNX Runtime gives zeros.
+      const View last =
+          lengths ? tracer_.map(Function::Where, {lengths, state[i], zero}) : state[i];
+      tracer_.copy(last, own(out[i + 1]));
+    }
   }
 
   Call& call_;

@@ -35,7 +35,9 @@ Views lower_constant_of_shape(Call& call) {
 template <typename Lane>
 Array range_between(Lane start, Lane limit, Lane delta, Type type) {
   if (delta == 0) refuse("the step is 0");
-  const long double steps = std::ceil((static_cast<long double>(limit) - start) / delta);
+  // Floats take no more digits than a double's, or 0.9 would lie past three steps of 0.3.
+  using Wide = std::conditional_t<std::integral<Lane>, long double, double>;
+  const long double steps = std::ceil((static_cast<Wide>(limit) - start) / delta);
   if (std::isnan(steps) || steps > kMostElements) {
     refuse("the range is past the limit of {} elements", kMostElements);
   }

@@ -47,6 +47,11 @@ std::pair<Window, Shape> window_of(const Call& call, const Shape& kernel) {
     sizes[side] = slack / stride + 1;
     // No window starts in the padding at the end.
     if (round_up && (sizes[side] - 1) * stride >= size + window.before[side]) --sizes[side];
+    // An average doesn't count what a last window has beyond the pads, as in PyTorch. But where
+    // none are named, ONNX's reference and its test cases take all of that as padding.
+    if (round_up && !call.has("pads")) {
+      window.after[side] = std::max<Index>((sizes[side] - 1) * stride + reach - size, 0);
+    }
   }
   return {window, sizes};
 }
