@@ -1,4 +1,6 @@
 // ONNX-ML: trees as a plugin on the forest AFU, and what converters put around them.
+#include <cmath>
+
 #include "forest/from_onnx.hpp"
 #include "graph/kernels/kernels.hpp"
 #include "onnx/nodes.hpp"
@@ -105,24 +107,74 @@ graph::Value apply_normaliser(Node& node, graph::Graph& graph, graph::Value x) {
   return apply("Where", {none, x, apply("Div", {x, size})});
 }
 
+graph::Value apply_imputer(Node& node, graph::Graph& graph) {
+  const graph::Value x = node.inputs[0];
+  const auto apply = [&](const std::string& name, const graph::Values& inputs) {
+    return graph.apply(name, inputs, {}, node.layer);
+  };
+  const auto like_x = [&](const Array& array) {
+    return apply("CastLike", {graph.constant(array), x});
+  };
+  const auto floats = attribute_or(node, "imputed_value_floats", std::vector<double>());
+  const std::vector<Index> integers = attribute_or(node, "imputed_value_int64s", Shape());
+  if (floats.empty() == integers.empty()) refuse("it needs just one list of imputed values");
+  if (floats.empty()) {
+    const Array absent = Array::scalar(attribute_or<Index>(node, "replaced_value_int64", 0));
+    return apply("Where", {apply("Equal", {x, like_x(absent)}),
+                           like_x(Array(integers, {integers.size()})), x});
+  }
+  const double absent = attribute_or(node, "replaced_value_float", 0.0);
+  const graph::Value missing =
+      std::isnan(absent) ? apply("IsNaN", {x}) : apply("Equal", {x, like_x(Array::scalar(absent))});
+  return apply("Where", {missing, like_x(Array(floats, {floats.size()})), x});
+}
+
+/// Along the last axis. A vector gives one row, as in ONNX Runtime, on which converters rely.
+graph::Value apply_extractor(Node& node, graph::Graph& graph) {
+  if (node.inputs.size() != 2 || node.outputs != 1) refuse("it takes two inputs and gives one");
+  const auto with_list = [&](const std::string& name, graph::Value x,
+                             const std::vector<Index>& list) {
+    return graph.apply(name, {x, graph.constant(Array(list, {list.size()}))}, {}, node.layer);
+  };
+  return graph.apply(
+      "Gather",
+      {with_list("Expand", node.inputs[0], {1, 1}), with_list("Reshape", node.inputs[1], {-1})},
+      {{"axis", -1}}, node.layer);
+}
+
+Made apply_zip_map(Node& node, graph::Graph& graph) {
+  Labels labels{true, attribute_or(node, "classlabels_int64s", Shape()),
+                attribute_or(node, "classlabels_strings", std::vector<std::string>())};
+  if (labels.numbers.empty() == labels.names.empty()) refuse("it needs just one list of labels");
+  // A split into one part costs nothing, and refuses any other number of columns.
+  const std::vector<Index> count{std::ssize(labels.numbers) + std::ssize(labels.names)};
+  return {{graph.apply("Split", {node.inputs[0], graph.constant(Array(count, {1}))}, {{"axis", -1}},
+                       "the columns for the labels of " + node.layer)},
+          std::move(labels)};
+}
+
 }  // namespace
 
 bool is_supported_machine_learning(const std::string& operation) {
-  return std::ranges::count(std::array{"Normalizer", "Scaler", "TreeEnsemble",
-                                       "TreeEnsembleClassifier", "TreeEnsembleRegressor", "ZipMap"},
-                            operation) > 0;
+  constexpr std::array kSupported{"ArrayFeatureExtractor",
+                                  "Imputer",
+                                  "Normalizer",
+                                  "Scaler",
+                                  "TreeEnsemble",
+                                  "TreeEnsembleClassifier",
+                                  "TreeEnsembleRegressor",
+                                  "ZipMap"};
+  return std::ranges::count(kSupported, operation) > 0;
 }
 
 Made apply_machine_learning(Node& node, graph::Graph& graph) {
   const std::string& operation = node.proto.op_type();
+  if (operation == "ArrayFeatureExtractor") return {{apply_extractor(node, graph)}};
   if (node.inputs.size() != 1 || !node.inputs[0]) refuse("it takes one input");
   if (operation.starts_with("TreeEnsemble")) return apply_trees(node, graph);
   if (node.outputs != 1) refuse("it gives one output");
-  if (operation == "ZipMap") {
-    return {node.inputs,
-            Labels{true, attribute_or(node, "classlabels_int64s", Shape()),
-                   attribute_or(node, "classlabels_strings", std::vector<std::string>())}};
-  }
+  if (operation == "Imputer") return {{apply_imputer(node, graph)}};
+  if (operation == "ZipMap") return apply_zip_map(node, graph);
   const graph::Value x = graph.apply("Cast", node.inputs, {{"to", "float32"}}, node.layer);
   return {
       {operation == "Scaler" ? apply_scaler(node, graph, x) : apply_normaliser(node, graph, x)}};
