@@ -24,6 +24,7 @@ void require_size(std::uintmax_t bytes) {
     refuse("it is a Git LFS pointer: fetch the file with git lfs pull");
   if (start.starts_with("PK"))
     refuse("it is a ZIP archive, as PyTorch saves, and not {}: export that", kind);
+  if (start.starts_with("\x93NUMPY")) refuse("it is a .npy file, not {}", kind);
   if (start.starts_with("\x1f\x8b")) refuse("it is compressed with gzip: unpack it");
   refuse("it is truncated, or is not {}", kind);
 }

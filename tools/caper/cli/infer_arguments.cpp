@@ -27,14 +27,24 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
            {"timeout", "Stop after this much wall-clock time", "SECONDS"}}));
   if (!line.parse(arguments)) return std::nullopt;
 
-  const Arguments models = line.words();
+  // One --input may be followed by several.
+  Arguments models;
+  Arguments inputs = line.all("input");
+  for (const std::string& word : line.words()) {
+    const bool is_input =
+        line.is_given("input") &&
+        (word.ends_with(".npy") || (word.ends_with(".pb") && word.find('=') != std::string::npos));
+    (is_input ? inputs : models).push_back(word);
+  }
   const bool checks = line.is_given("check");
   if (checks && (!models.empty() || line.is_given("input") || line.is_given("output"))) {
     refuse(
         "--check takes its models and tensors from its folder, so give nothing else to read or "
         "write");
   }
-  if (!checks && models.size() != 1) refuse("name one model, or a folder of cases with --check");
+  if (!checks && (models.size() != 1 || models[0].empty())) {
+    refuse("name one model and its inputs with --input, or a folder of cases with --check");
+  }
   if (!checks && (line.is_given("rtol") || line.is_given("atol")))
     refuse("--rtol and --atol need --check");
 
@@ -44,9 +54,8 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   if (options.cards.quiet) append(options.program, {"quiet", ""});
   // The table takes the place of the card's summary.
   options.cards.summarise = false;
-  for (const std::string flag : {"input", "check"}) {
-    for (const std::string& value : line.all(flag)) append(options.program, {flag, value});
-  }
+  for (const std::string& input : inputs) append(options.program, {"input", input});
+  for (const std::string& folder : line.all("check")) append(options.program, {"check", folder});
   for (const std::string flag :
        {"output", "rtol", "atol", "precision", "capabilities", "threads"}) {
     if (const auto value = line.one(flag)) append(options.program, {flag, *value});

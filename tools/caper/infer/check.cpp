@@ -38,6 +38,12 @@ std::vector<Array> numbered_tensors(const fs::path& set, std::string_view kind) 
   }
 }
 
+/// NumPy has no bfloat16, so older cases hold its bits as uint16.
+Array as_meant(const Array& array, Type type) {
+  if (type != Type::BFloat16 || array.type() != Type::UInt16) return array;
+  return Array::borrow(array.data(), type, array.shape(), array.strides(), array.owner());
+}
+
 template <typename T, typename Agree>
 void compare_as(const std::string& name, const Array& got, const Array& wanted, Agree agree) {
   const Array wide_got = got.copy_as(graph::type_of<T>());
@@ -52,9 +58,11 @@ void compare_as(const std::string& name, const Array& got, const Array& wanted, 
     first = i;
   }
   if (wrong == 0) return;
-  support::refuse("{} differs in {} of {} elements; element {} is {:.9g}, not {:.9g}", name, wrong,
-                  ours.size(), first, static_cast<double>(ours[first]),
-                  static_cast<double>(theirs[first]));
+  const auto text = [](T x) {
+    return std::integral<T> ? fmt::to_string(x) : fmt::format("{:.9g}", static_cast<double>(x));
+  };
+  support::refuse("{} differs in {} of {} elements; element {} is {}, not {}", name, wrong,
+                  ours.size(), first, text(ours[first]), text(theirs[first]));
 }
 
 void compare(const std::string& name, const Array& got, const Array& wanted,
@@ -82,10 +90,14 @@ void check_set(graph::Session& session, const fs::path& set, const Settings& set
                     session.outputs().size());
   }
   graph::Feeds feeds;
-  for (std::size_t i = 0; i < inputs.size(); ++i) feeds[session.inputs()[i].name] = inputs[i];
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    feeds[session.inputs()[i].name] = as_meant(inputs[i], session.inputs()[i].type);
+  }
   const graph::Result result = session.run(feeds);
-  for (std::size_t i = 0; i < wanted.size(); ++i)
-    compare(result.names[i], result.outputs[i], wanted[i], settings);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const Array& got = result.outputs[i];
+    compare(result.names[i], got, as_meant(wanted[i], got.type()), settings);
+  }
 }
 
 void check_case(const fs::path& folder, const Settings& settings) {
@@ -114,10 +126,11 @@ int check(const Settings& settings) {
       ++passed;
     } catch (const OpenError&) {
       throw;
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       progress.clear();
       const fs::path name = (cases[i] / "").parent_path().filename();
       fmt::print("FAILED {}: {}\n", printable(name.string()), printable(error.what()));
+      std::fflush(stdout);  // Or progress, on the other stream, could cut into the line.
     }
   }
   progress.clear();

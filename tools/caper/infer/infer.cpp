@@ -27,13 +27,40 @@ std::pair<std::string, fs::path> name_and_file(const std::string& input,
   return {input.substr(0, equals), input.substr(equals + 1)};
 }
 
+std::string flag_for(const graph::Port& port) {
+  std::vector<std::string> sizes;
+  for (const graph::Dimension& each : port.shape.value_or(std::vector<graph::Dimension>{"..."})) {
+    sizes.push_back(each.size ? std::to_string(*each.size) : each.name.empty() ? "any" : each.name);
+  }
+  return fmt::format("--input {}=FILE.npy of {} [{}]", port.name, name_of(port.type),
+                     fmt::join(sizes, ", "));
+}
+
+/// Before the session is made, which takes a while for a large model.
+void require_all(const graph::Feeds& feeds, const std::vector<graph::Port>& ports) {
+  std::set<std::string> names;
+  std::vector<std::string> missing;
+  for (const graph::Port& port : ports) {
+    names.insert(port.name);
+    if (!feeds.contains(port.name)) missing.push_back(flag_for(port));
+  }
+  for (const auto& [name, array] : feeds) {
+    if (names.contains(name)) continue;
+    refuse("the model has no input {}; its inputs are {}", name,
+           names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
+  }
+  if (!missing.empty()) refuse("the model needs {}", fmt::join(missing, ", and "));
+}
+
 graph::Feeds read_feeds(const Settings& settings, const std::vector<graph::Port>& ports) {
   graph::Feeds feeds;
   for (const std::string& input : settings.inputs) {
     const auto [name, file] = name_and_file(input, ports);
     if (feeds.contains(name)) refuse("the input {} is given twice", name);
+    if (file.empty()) refuse("--input takes NAME=FILE.npy, not '{}'", input);
     feeds[name] = file.extension() == ".pb" ? onnx::load_tensor(file) : graph::load_npy(file);
   }
+  require_all(feeds, ports);
   return feeds;
 }
 

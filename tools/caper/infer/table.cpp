@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "infer/terminal.hpp"
 
 namespace caper::infer {
@@ -14,6 +16,11 @@ std::string shortened(const std::string& name) {
   std::size_t first = name.size() - kWidest + 3;
   while (first < name.size() && (name[first] & 0xC0) == 0x80) ++first;
   return "..." + name.substr(first);
+}
+
+std::string percentage(double share) {
+  if (!(share > 0)) return "-";
+  return share < 0.001 ? "<0.1%" : fmt::format("{:.1f}%", 100 * share);
 }
 
 void print_rows(const std::vector<std::array<std::string, 6>>& rows) {
@@ -41,22 +48,24 @@ void print_table(const graph::Report& report, tensor::Precision precision) {
     useful_cycles += layer.utilisation * static_cast<double>(layer.cycles);
     rows.push_back({shortened(printable(layer.name)), printable(layer.operation),
                     printable(layer.place), on_host ? "-" : std::to_string(layer.cycles),
-                    on_host ? "-" : std::to_string(layer.bytes),
-                    layer.utilisation > 0 ? fmt::format("{:.1f}%", 100 * layer.utilisation) : "-"});
+                    on_host ? "-" : std::to_string(layer.bytes), percentage(layer.utilisation)});
   }
   rows.push_back({"total", "", "", std::to_string(report.cycles),
                   std::to_string(report.bytes_read + report.bytes_written),
-                  useful_cycles > 0 ? fmt::format("{:.1f}%", 100 * useful_cycles /
-                                                                 static_cast<double>(report.cycles))
-                                    : "-"});
+                  percentage(useful_cycles / std::max(static_cast<double>(report.cycles), 1.0))});
   print_rows(rows);
   constexpr std::array kPrecisions{"float32", "bfloat16", "int8"};
-  fmt::print("\nModelled: {:.3f} ms on the card, with products in {}.\n", report.seconds * 1e3,
-             kPrecisions.at(static_cast<std::size_t>(precision)));
+  fmt::print("\nModelled: {:.3f} ms on the card", report.seconds * 1e3);
+  if (useful_cycles > 0) {
+    fmt::print(", at the precision {}", kPrecisions.at(static_cast<std::size_t>(precision)));
+  }
+  fmt::print(".\n");
   if (reasons.empty()) return;
   fmt::print("Wall-clock, and not in that: {:.3f} ms for the host's layers.\n",
              report.host_seconds * 1e3);
-  for (const auto& [why, count] : reasons) fmt::print("  {} there as {}\n", count, printable(why));
+  for (const auto& [why, count] : reasons) {
+    fmt::print("  {} on the host because {}\n", count, printable(why));
+  }
 }
 
 }  // namespace caper::infer
