@@ -26,7 +26,7 @@ constexpr std::array<TypeTraits, 13> kTypes{{{"float32", 4, tensor::DataType::Fl
                                              {"bool", 1, tensor::DataType::Bool}}};
 
 template <typename Make>
-auto as_argument(Make make) {
+auto as_argument(const Make& make) {
   try {
     return make();
   } catch (const std::runtime_error& refusal) {

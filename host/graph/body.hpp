@@ -44,6 +44,7 @@ struct Body {
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::map<std::string, std::size_t> input_places, output_places;
   std::vector<Index> input_values;
   std::vector<Index> output_values;
   std::vector<Node> nodes;

@@ -81,7 +81,7 @@ Value Graph::input(std::string name, Type type, std::vector<Dimension> shape) {
 Value Graph::input(Port port) {
   Body& body = Body::of(*this);
   detail::blaming<ModelError>("the input " + port.name, [&] {
-    if (std::ranges::count(body.inputs, port.name, &Port::name) > 0) {
+    if (body.input_places.contains(port.name)) {
       detail::refuse("there is one of that name already");
     }
     Shape least;
@@ -90,6 +90,7 @@ Value Graph::input(Port port) {
     }
     detail::count_of(least);
   });
+  body.input_places[port.name] = body.inputs.size();
   body.inputs.push_back(std::move(port));
   return body.value_at(body.input_values.emplace_back(body.add_value()));
 }
@@ -178,11 +179,12 @@ void Graph::output(Port port, Value value) {
   Body& body = Body::of(*this);
   detail::blaming<ModelError>("the output " + port.name, [&] {
     if (!value) detail::refuse("it has no value");
-    if (std::ranges::count(body.outputs, port.name, &Port::name) > 0) {
+    if (body.output_places.contains(port.name)) {
       detail::refuse("there is one of that name already");
     }
     body.output_values.push_back(body.index_of(value));
   });
+  body.output_places[port.name] = body.outputs.size();
   body.outputs.push_back(std::move(port));
 }
 

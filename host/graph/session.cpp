@@ -22,10 +22,10 @@ std::string names_of(const std::vector<Port>& ports) {
   return names.empty() ? "none" : names;
 }
 
-std::size_t port_named(const std::vector<Port>& ports, const std::string& name,
+std::size_t port_named(const std::vector<Port>& ports,
+                       const std::map<std::string, std::size_t>& places, const std::string& name,
                        const std::string& kind) {
-  const auto found = std::ranges::find(ports, name, &Port::name);
-  if (found != ports.end()) return static_cast<std::size_t>(found - ports.begin());
+  if (const auto found = places.find(name); found != places.end()) return found->second;
   throw InputError(
       fmt::format("the {} {}", kind, name),
       fmt::format("the model has none of that name; its {}s are {}", kind, names_of(ports)));
@@ -62,6 +62,8 @@ struct Session::Parts {
     identity = ++made;
     const tensor::Capabilities& capabilities = runner.card().capabilities();
     precision = options.precision.value_or(best_float(capabilities));
+    if (precision == Precision::Int8 && !has_precision(capabilities, precision))
+      throw OpenError(runner.afu(), "its capabilities lack the precision int8");
     float_precision = precision == Precision::Int8 ? best_float(capabilities) : precision;
     detail::fold_constants(body);
     // Products at a precision that the card lacks are the host's, in float32.
@@ -108,7 +110,7 @@ struct Session::Parts {
       return std::ranges::count(request.cached, input, &detail::CachedInput::input) > 0;
     };
     for (const auto& [name, array] : feeds) {
-      const std::size_t input = port_named(body.inputs, name, "input");
+      const std::size_t input = port_named(body.inputs, body.input_places, name, "input");
       if (is_cached(input)) throw InputError("the input " + name, "the KvCache stands for it");
       if (!array) continue;
       detail::check_input(body.inputs[input], array.spec());
@@ -127,7 +129,7 @@ struct Session::Parts {
 
   void choose_outputs(Request& request, const std::vector<std::string>& names) const {
     for (const std::string& name : names)
-      request.outputs.push_back(port_named(body.outputs, name, "output"));
+      request.outputs.push_back(port_named(body.outputs, body.output_places, name, "output"));
     for (std::size_t output = 0; names.empty() && output < body.outputs.size(); ++output) {
       if (std::ranges::count(request.cached, output, &detail::CachedInput::output) == 0) {
         request.outputs.push_back(output);

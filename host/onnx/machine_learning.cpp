@@ -10,7 +10,7 @@ namespace {
 
 class Trees final : public graph::Operator {
  public:
-  Trees(std::string name, forest::Model model) : name_(std::move(name)), model_(std::move(model)) {}
+  Trees(std::string name, const forest::Model& model) : name_(std::move(name)), model_(model) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::string place() const override { return "forest"; }

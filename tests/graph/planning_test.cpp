@@ -152,6 +152,14 @@ TEST(Planning, NarrowerPrecisionsAreCloseAndMoveFewerBytes) {
   }
 }
 
+TEST(Planning, APrecisionThatTheCardLacksIsNeverQuietlyAnother) {
+  const Chain g = perceptron();
+  const tensor::Options telum{.capabilities = Capabilities::telum_1()};
+  EXPECT_EQ(g.run({telum, Precision::Float32}).report.layers[0].place, "host");
+  const Options int8{telum, Precision::Int8};
+  EXPECT_THAT([&] { return g.run(int8); }, ThrowsMessage<OpenError>(HasSubstr("int8")));
+}
+
 TEST(Planning, TheRtlAndItsTwinMakeTheSameSplitAndBits) {
   const Chain g = perceptron();
   const Result rtl = g.run({.accelerator = {.afu = "tensor-rtl"}});

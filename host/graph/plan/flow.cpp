@@ -1,6 +1,7 @@
 #include "graph/plan/flow.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "graph/kernels/cursor.hpp"
 
@@ -82,10 +83,10 @@ void remove_dead_steps(Program& program) {
     return read[static_cast<std::size_t>(view.buffer)] ||
            program.buffer_of(view).kind != Buffer::Kind::Temporary;
   };
-  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    if (std::ranges::none_of(step->out, matters)) step->out.clear();
-    for (const View& view : step->in) {
-      if (view && !step->out.empty()) read[static_cast<std::size_t>(view.buffer)] = true;
+  for (Step& step : std::views::reverse(program.steps)) {
+    if (std::ranges::none_of(step.out, matters)) step.out.clear();
+    for (const View& view : step.in) {
+      if (view && !step.out.empty()) read[static_cast<std::size_t>(view.buffer)] = true;
     }
   }
   std::erase_if(program.steps, [](const Step& step) { return step.out.empty(); });

@@ -1,5 +1,6 @@
 // softmax(scale * q * k' + masks) * v, however its masks and scales were written.
 #include <cmath>
+#include <ranges>
 
 #include "graph/plan/flow.hpp"
 #include "graph/plan/passes.hpp"
@@ -75,8 +76,7 @@ class AttentionFuser {
 
   View mask_of(const Scores& scores) {
     View mask = scores.product->input(kBias);
-    for (auto each = scores.masks.rbegin(); each != scores.masks.rend(); ++each) {
-      const auto [step, slot] = *each;
+    for (const auto& [step, slot] : std::views::reverse(scores.masks)) {
       Views operands = step->in;
       operands[slot] = mask ? mask : tracer_.scalar(0, step->out[0].type);
       mask = !mask && step->is(Function::Add) ? operands[1 - slot]

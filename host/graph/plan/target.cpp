@@ -223,7 +223,7 @@ void Target::place(Step& step) const {
         is_product(step) && step.in[kB].type == Type::Int8 ? Precision::Int8 : precision_;
   }
   step.why_host = card_ == nullptr ? "there is no card" : unsuitable(step);
-  if (!step.why_host.empty()) return;
+  if (card_ == nullptr || !step.why_host.empty()) return;
   Views in = at_stand_in_addresses(step.in);
   if (is_product(step)) in.resize(kScaleOfA);
   const auto operation = Encoder(step, std::move(in), at_stand_in_addresses(step.out)).encode();
