@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-de
   libonnx-dev libprotobuf-dev)
 # shellcheck disable=SC2034 # As above.
 test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools python3-dev python3-numpy
-  python3-onnx python3-pytest pybind11-dev libdlpack-dev)
+  python3-onnx python3-pandas python3-pytest pybind11-dev libdlpack-dev)
 # shellcheck disable=SC2034 # As above. These are the peers of the tensor benchmark.
 bench_packages=(libopenblas-dev libdnnl-dev)
 wanted_packages=()
@@ -22,7 +22,8 @@ Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-co
 Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
 nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4, elfutils (libdw), ONNX 1.12 and Protocol
 Buffers. The tests also need GoogleTest with GoogleMock, pybind11, DLPack, Python 3.11 with its headers,
-NumPy, onnx, pytest and redis-py, and Redis 7.0 with its tools. The benchmarks need OpenBLAS and oneDNN.
+NumPy, onnx, pandas, pytest and redis-py, and Redis 7.0 with its tools. The benchmarks need OpenBLAS
+and oneDNN.
 On Debian 12 the packages are: ${wanted_packages[*]}
 EOF
 }

@@ -1,5 +1,6 @@
 // The text of LightGBM's save_model().
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "forest/numbers.hpp"
 #include "forest/packer.hpp"
@@ -188,6 +189,45 @@ void read_objective(std::string_view words, Traits& traits) {
   if (name == "binary" || name.starts_with("multiclass")) traits.make_classifier();
 }
 
+std::vector<std::string> feature_names_in(const Section& header) {
+  std::vector<std::string> names;
+  std::string_view words = header.has("feature_names") ? header.text("feature_names") : "";
+  for (std::string_view name; !(name = take_word(words)).empty();) {
+    if (names.size() == core::kMaxFeatures) refuse("it has too many feature_names");
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+/// The Python package adds them as a line of JSON. Codes can be scored without it.
+std::vector<std::vector<Category>> frame_categories_in(std::string_view after_trees) {
+  constexpr std::string_view kKey = "pandas_categorical:";
+  constexpr std::size_t kMaxBytes = std::size_t{1} << 26;
+  const std::size_t at = after_trees.find(kKey);
+  if (at == std::string_view::npos) return {};
+  after_trees = after_trees.substr(at + kKey.size(), kMaxBytes);
+  const auto lists = nlohmann::json::parse(take_word(after_trees, "\r\n"), nullptr, false);
+  if (!lists.is_array()) return {};
+  std::vector<std::vector<Category>> columns;
+  for (const nlohmann::json& list : lists) {
+    std::vector<Category>& column = columns.emplace_back();
+    for (const nlohmann::json& value : list) {
+      if (value.is_string()) {
+        column.emplace_back(value.get<std::string>());
+      } else if (value.is_number_float()) {
+        column.emplace_back(value.get<double>());
+      } else if (value.is_number()) {
+        column.emplace_back(value.get<std::int64_t>());
+      } else if (value.is_boolean()) {
+        column.emplace_back(std::int64_t{value.get<bool>()});
+      } else {
+        return {};
+      }
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 }  // namespace lightgbm
 
@@ -216,6 +256,8 @@ Model read_lightgbm(std::string_view text) {
       header.has("average_output") && iterations != 0) {
     traits.link.slope /= static_cast<double>(iterations);
   }
+  traits.feature_names = lightgbm::feature_names_in(header);
+  traits.categories = lightgbm::frame_categories_in(text);
   return std::move(packer).finish(std::move(traits));
 }
 

@@ -236,6 +236,39 @@ std::size_t trees_in_use(const Json& learner, const Json& model, const Traits& t
   return std::min(trees, iterations * traits.margins * std::max<std::size_t>(parallel, 1));
 }
 
+std::vector<std::string> feature_names_in(const Json& learner) {
+  std::vector<std::string> names;
+  if (!learner.contains("feature_names")) return names;
+  for (const Json& name : array_of(learner, "feature_names")) {
+    if (!name.is_string()) refuse("feature_names has a value that is not a string");
+    names.push_back(name.get<std::string>());
+  }
+  return names;
+}
+
+/// From version 3.1, each feature has a list of numbers, or of bytes with the bounds of its names.
+std::vector<std::vector<Category>> frame_categories_in(const Json& model) {
+  std::vector<std::vector<Category>> columns;
+  if (!model.contains("cats")) return columns;
+  for (const Json& column : array_of(model["cats"], "enc")) {
+    const auto values = list_of(column, "values");
+    if (!column.contains("offsets")) {
+      columns.emplace_back(values.begin(), values.end());
+      continue;
+    }
+    // XGBoost 3.2 cuts UTF-8 at counts of characters, which loses the names.
+    if (std::ranges::any_of(values, [](auto byte) { return byte < 0 || byte > 127; })) return {};
+    const auto bounds = list_of(column, "offsets");
+    if (bounds.size() > 1) columns.emplace_back();
+    for (std::size_t i = 1; i < bounds.size(); ++i) {
+      const auto begin = bounded("a category's offset", bounds[i - 1], 0, std::ssize(values));
+      const auto end = bounded("a category's offset", bounds[i], begin, std::ssize(values));
+      columns.back().emplace_back(std::string(values.begin() + begin, values.begin() + end));
+    }
+  }
+  return columns;
+}
+
 const Json& learner_in(const Json& document) {
   if (document.is_array()) {
     refuse("it is a list, as from XGBoost's dump_model(), with no objective; use save_model()");
@@ -266,7 +299,9 @@ Model read_xgboost(std::string_view text) {
                 .margins = std::max({count_of(parameters, "num_class", core::kMaxOutputs),
                                      count_of(parameters, "num_target", core::kMaxOutputs), 1U}),
                 .combine = core::Combine::SumOfFloats,
-                .rounds_features_to_float = true};
+                .rounds_features_to_float = true,
+                .feature_names = feature_names_in(learner),
+                .categories = frame_categories_in(model)};
   read_objective(text_of(member(learner, "objective"), "name"), traits);
   read_base_scores(parameters, traits);
 

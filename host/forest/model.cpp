@@ -82,6 +82,14 @@ std::int64_t Model::features() const {
 
 bool Model::takes_wider_rows() const { return !packed_->traits.features; }
 
+const std::vector<std::string>& Model::feature_names() const {
+  return packed_->traits.feature_names;
+}
+
+const std::vector<std::vector<Category>>& Model::categories() const {
+  return packed_->traits.categories;
+}
+
 std::int64_t Model::outputs() const { return static_cast<std::int64_t>(packed_->traits.outputs()); }
 
 std::int64_t Model::raw_outputs() const { return packed_->traits.margins; }

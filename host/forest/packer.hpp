@@ -24,6 +24,8 @@ struct Traits {
   Link link{};
   std::vector<std::int64_t> classes{};
   std::vector<std::string> class_names{};
+  std::vector<std::string> feature_names{};
+  std::vector<std::vector<Category>> categories{};
 };
 
 struct alignas(core::kPageBytes) NodePage {

@@ -91,6 +91,21 @@ TEST(Files, WindowsTextGivesTheSameScores) {
   }
 }
 
+TEST(Files, AFramesNamesAndCategoriesAreKept) {
+  const std::vector<std::vector<Category>> categories{{"Bern", "Oslo", "Rome"},
+                                                      {-5, 7, std::int64_t{1} << 40}};
+  const std::string json = contents(fixture("frame-xgboost.json"));
+  const std::string text = contents(fixture("frame-lightgbm.txt"));
+  EXPECT_THAT(load_bytes(json).feature_names(), testing::ElementsAre("town", "floor area", "zone"));
+  EXPECT_THAT(load_bytes(text).feature_names(), testing::ElementsAre("town", "floor_area", "zone"));
+  EXPECT_EQ(load_bytes(json).categories(), categories);
+  EXPECT_EQ(load_bytes(text).categories(), categories);
+
+  EXPECT_THAT(load_bytes(replaced(json, "[66,101,", "[-61,-87,")).categories(), testing::IsEmpty());
+  EXPECT_THAT(load_bytes(text.substr(0, text.size() - 9)).categories(), testing::IsEmpty());
+  EXPECT_THAT(refusal_of(replaced(json, "[0,4,8,12]", "[0,4,8,13]")), HasSubstr("offset is 13"));
+}
+
 TEST(Files, MalformedTreesAreRefused) {
   const std::string chain = lightgbm_chain(2);
   const std::array<std::string, 4> cases[] = {

@@ -2,10 +2,10 @@
 
     python make_fixtures.py [FOLDER] [--rounds N] [--rows N]
 
-It needs xgboost, lightgbm, scikit-learn, skl2onnx, onnxmltools, onnx and onnxruntime. Beside each
-model goes a file .expected. Its first line has the numbers of scores and margins in a row, and then
-a classifier's labels. Each other line is for a row of rows.txt: its class or -1, its scores, and
-its margins.
+It needs xgboost, lightgbm, scikit-learn, skl2onnx, onnxmltools, onnx, onnxruntime and pandas.
+Beside a model goes a file .expected. Its first line has the numbers of scores and margins in a row,
+and then a classifier's labels. Each other line is for a row of rows.txt: its class or -1, its
+scores, and its margins.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import numpy as np
 import onnx
 import onnxmltools
 import onnxruntime
+import pandas
 import skl2onnx
 import xgboost
 from numpy.typing import NDArray
@@ -259,6 +260,24 @@ def make_converted(make: Maker) -> None:
     (make.folder / "refused.pickle").write_bytes(pickle.dumps(stump))
 
 
+def make_from_frames(folder: Path) -> None:
+    """Each gives 10 in Oslo, plus 1 in zone 7, plus 100 if the area is 2."""
+    rows = 5 * [
+        (town, area, zone)
+        for town in ("Bern", "Oslo", "Rome", None)
+        for area in (1.0, 2.0)
+        for zone in (-5, 7, 1 << 40)
+    ]
+    frame = pandas.DataFrame(rows, columns=["town", "floor area", "zone"])
+    y = 10 * (frame["town"] == "Oslo") + (frame["zone"] == 7) + 100 * (frame["floor area"] == 2)
+    frame = frame.astype({"town": "category", "zone": "category"})
+    exact = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "n_jobs": 1}
+    light = lightgbm.LGBMRegressor(min_child_samples=1, max_cat_to_onehot=9, verbose=-1, **exact)
+    light.fit(frame, y).booster_.save_model(folder / "frame-lightgbm.txt")
+    boosted = xgboost.XGBRegressor(enable_categorical=True, **exact)
+    boosted.fit(frame, y).save_model(folder / "frame-xgboost.json")
+
+
 def stumps(prefix: str, outputs: list[int], weights: Array) -> dict[str, Any]:
     """A tree for each comparison and each way of a missing value, whose leaves vote in turn."""
     modes = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ"] * 2
@@ -334,6 +353,7 @@ def main() -> None:
     make_lightgbm(make)
     make_converted(make)
     make_operators(make)
+    make_from_frames(arguments.folder)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,10 @@ def scorer(tmp_path_factory):
         OnlyDlpack(ROWS),
         ROWS.tolist(),
         np.sign(ROWS).astype(int),
+        ROWS.astype(object),
+        ROWS.astype(">f4"),
+        np.frombuffer(b"." + ROWS.tobytes(), np.float32, offset=1).reshape(ROWS.shape),
+        np.ma.masked_array(np.where(ROWS > 0, -1, ROWS), ROWS > 0),
     ],
 )
 def test_takes_any_layout_and_type(scorer, rows):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from caper import _native
+from caper import _frames, _native
 from caper._arrays import Array
 from caper._card import Path, Speed, Statistics, card_options
 from caper._errors import InputError
@@ -30,7 +30,8 @@ class Scorer:
     """A model from XGBoost's JSON, LightGBM's text or ONNX-ML, on a card of its own.
 
     Rows are [rows, features], with NaN for a missing value and its code for a category. Arrays of
-    float32 and float64 are read in place, and anything else is converted to float64.
+    float32 and float64 are read in place, and anything else is converted to float64. A pandas
+    DataFrame's categories get the codes that they had in training.
     """
 
     def __init__(
@@ -54,6 +55,11 @@ class Scorer:
         return int(self._model["features"])
 
     @property
+    def feature_names(self) -> list[str]:
+        """Empty if the file has none."""
+        return list(self._model["feature_names"])
+
+    @property
     def trees(self) -> int:
         return int(self._model["trees"])
 
@@ -67,11 +73,11 @@ class Scorer:
 
         `raw` gives the margins from before the link function.
         """
-        return self._score(_view_of_rows(rows), raw, out, None)
+        return self._score(self._view_of(rows), raw, out, None)
 
     def predict(self, rows: Array | ArrayLike) -> NDArray[Any]:
         """Each row's label or value, as in scikit-learn."""
-        view, classes = _view_of_rows(rows), self.classes
+        view, classes = self._view_of(rows), self.classes
         if classes is None:
             values: NDArray[np.float64] = self._score(view, False, None, None)
             return values[:, 0] if values.shape[1] == 1 else values
@@ -91,6 +97,14 @@ class Scorer:
         with self._turn:
             return Statistics(**self._native.statistics())
 
+    def _view_of(self, rows: object) -> _native.View:
+        if _frames.is_frame(rows):
+            rows = _frames.rows_of(rows, self._model["feature_names"], self._model["categories"])
+        view = _view_of_reals(rows)
+        if len(view.shape) != 2:
+            raise InputError(f"the rows are {view.shape}, but must be [rows, features]")
+        return view
+
     def _score(
         self, rows: _native.View, raw: bool, out: Array | None, classes: _native.View | None
     ) -> Any:
@@ -105,14 +119,15 @@ class Scorer:
         return out
 
 
-def _view_of_rows(rows: Any) -> _native.View:
-    view = _native.View(rows) if hasattr(rows, "__dlpack__") else None
-    if view is None or view.type not in ("float32", "float64"):
-        try:
-            array = np.asarray(rows)
-            view = _native.View(array if array.dtype == np.float32 else np.asarray(array, float))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"the rows can't be converted to float64: {error}") from error
-    if len(view.shape) != 2:
-        raise InputError(f"the rows are {view.shape}, but must be [rows, features]")
-    return view
+def _view_of_reals(rows: Any) -> _native.View:
+    if hasattr(rows, "__dlpack__") and not isinstance(rows, np.ndarray):
+        view = _native.View(rows)
+        if view.type in ("float32", "float64"):
+            return view
+    try:
+        array = np.asanyarray(rows)
+        if array.dtype != np.float32:
+            array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the rows can't be converted to float64: {error}") from error
+    return _native.View(np.require(np.ma.filled(array, np.nan), requirements="A"))

@@ -15,17 +15,24 @@ std::unique_ptr<forest::Scorer> open_scorer(const std::string& path, const py::d
   return std::make_unique<forest::Scorer>(forest::Model::load(path), options);
 }
 
+py::list texts(const std::vector<std::string>& names) {
+  py::list list;
+  for (const std::string& name : names) list.append(text(name));
+  return list;
+}
+
 py::dict describe_forest(const forest::Scorer& scorer) {
   const forest::Model& model = scorer.model();
-  py::list classes;
-  for (const std::string& name : model.class_names()) classes.append(text(name));
   py::dict described;
   described["features"] = model.features();
+  described["feature_names"] = texts(model.feature_names());
+  described["categories"] = model.categories();
   described["outputs"] = model.outputs();
   described["raw_outputs"] = model.raw_outputs();
   described["trees"] = model.trees();
   described["is_classifier"] = model.is_classifier();
-  described["classes"] = classes.empty() ? py::cast(model.classes()) : classes;
+  described["classes"] = model.class_names().empty() ? py::cast(model.classes())
+                                                     : py::object(texts(model.class_names()));
   return described;
 }
 

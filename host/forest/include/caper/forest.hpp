@@ -4,6 +4,7 @@
 #include <caper/card.hpp>
 #include <filesystem>
 #include <span>
+#include <variant>
 
 namespace caper::forest {
 
@@ -15,6 +16,8 @@ struct PackedModel;
 struct ModelError : Error {
   using Error::Error;
 };
+
+using Category = std::variant<std::int64_t, double, std::string>;
 
 /// It is immutable, so any thread may use it. Copies share it.
 class Model {
@@ -31,6 +34,11 @@ class Model {
   [[nodiscard]] std::int64_t features() const;
   /// Whether the model leaves its width open, so that features() is only the least that rows need.
   [[nodiscard]] bool takes_wider_rows() const;
+  /// Empty if the file has none. LightGBM has put `_` for each space.
+  [[nodiscard]] const std::vector<std::string>& feature_names() const;
+  /// A list for each categorical column of the data frame that it was trained on, in their order. A
+  /// category's code is its place in the list. There are no lists unless the file has them all.
+  [[nodiscard]] const std::vector<std::vector<Category>>& categories() const;
   /// Scores in a row. A classifier has one for each class, so two if it is binary.
   [[nodiscard]] std::int64_t outputs() const;
   /// Margins in a row. A binary classifier mostly has one.
