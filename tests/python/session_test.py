@@ -40,6 +40,10 @@ def test_takes_onnx_runtimes_arguments(tmp_path):
     for source in path, str(path):
         session = caper.InferenceSession(source, options, providers=["CPUExecutionProvider"])
         assert_close(session.run(None, input_feed={"x": X})[1], X @ WEIGHTS)
+    session = caper.InferenceSession(path, None, ["CPUExecutionProvider"], [{}])
+    assert_close(session.run([], {"x": X}, None)[1], X @ WEIGHTS)
+    with pytest.raises(caper.InputError, match="cache="):
+        session.run(None, {"x": X}, caper.KvCache())
     with pytest.raises(caper.InputError, match="thread"):
         caper.InferenceSession(path, SimpleNamespace(intra_op_num_threads=1000))
 
@@ -184,14 +188,14 @@ def test_threads_take_turns(session):
 @pytest.mark.parametrize(
     ("names", "feeds", "words"),
     [
-        (None, {}, "'x'"),
-        (None, {"x": X, "z": X}, "'z'"),
-        (["z"], {"x": X}, "'z'"),
+        (None, {}, "also needs x"),
+        (None, {"x": X, "z": X}, "input z"),
+        (["z"], {"x": X}, "output z"),
         ("y", {"x": X}, "output_names is a list"),
-        (None, {"x": X.T}, "'x'"),
+        (None, {"x": X.T}, "input x: it has the shape"),
         (None, {"x": X.astype(float)}, "float64"),
-        (None, {"x": "text"}, "input 'x': a str is not an array"),
-        (None, {"x": [[1], [2, 3]]}, "input 'x'"),
+        (None, {"x": "text"}, "input x: a str is not an array"),
+        (None, {"x": [[1], [2, 3]]}, "input x"),
         (None, {"x": np.frombuffer(bytes(25), np.float32, offset=1)[None]}, "not aligned"),
     ],
 )

@@ -80,8 +80,8 @@ class KvCache:
 class InferenceSession:
     """An ONNX model, from a path or from a file's bytes, on a card of its own.
 
-    Of `sess_options`, only `intra_op_num_threads` counts, and `providers` is ignored. Any number of
-    threads may use a session, and their runs take turns.
+    Of `sess_options`, only `intra_op_num_threads` counts, and the providers are ignored. Any number
+    of threads may use a session, and their runs take turns.
     """
 
     def __init__(
@@ -89,6 +89,7 @@ class InferenceSession:
         path_or_bytes: Path | bytes,
         sess_options: object = None,
         providers: object = None,
+        provider_options: object = None,
         *,
         afu: Path = "tensor",
         speed: Speed = "fast",
@@ -123,14 +124,18 @@ class InferenceSession:
         self,
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, object],
+        run_options: object = None,
         *,
         cache: KvCache | None = None,
         measure_layers: bool = False,
     ) -> list[Any]:
         """The outputs named, or all. It reads arrays in place, and converts lists.
 
-        A cache stands for `cached_inputs`, and for the outputs that continue them.
+        A cache stands for `cached_inputs`, and for the outputs that continue them. `run_options` is
+        ONNX Runtime's, and is ignored.
         """
+        if isinstance(run_options, KvCache):
+            raise InputError("the third argument is run_options: pass a KvCache as cache=")
         if isinstance(output_names, str):
             raise InputError(f"output_names is a list, such as ['{output_names}'], or None")
         names = list(output_names or ())
@@ -174,7 +179,7 @@ class InferenceSession:
         try:
             return np.array(values, self._input_types.get(name))
         except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"input '{name}': {error}") from error
+            raise InputError(f"the input {name}: {error}") from error
 
     def _output_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
         if name not in self._labels:

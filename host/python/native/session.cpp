@@ -87,7 +87,7 @@ graph::Array borrow_input(const std::string& name, const py::handle& array,
     if (!view.is_aligned()) throw std::invalid_argument("the array is not aligned: pass a copy");
     return graph::Array::borrow(view.data, view.type, view.shape, view.strides);
   } catch (const std::invalid_argument& error) {
-    throw graph::InputError(fmt::format("input '{}'", name), error.what());
+    throw graph::InputError("the input " + name, error.what());
   }
 }
 
