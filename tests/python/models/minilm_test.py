@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,10 @@ def test_the_rtl_gives_the_bits_of_its_twin(folder, path, reference):
     feeds = encode(folder, ["Fresh bread."])
     rtl = caper.InferenceSession(path, afu="tensor-rtl")
     twin = caper.InferenceSession(path, capabilities="tensor-rtl", precision="bfloat16")
-    [states], [twins_states] = rtl.run(None, feeds), twin.run(None, feeds)
+    began = time.perf_counter()
+    [states] = rtl.run(None, feeds)
+    print(f"{rtl.last_report.cycles:,} cycles in {time.perf_counter() - began:.1f} s")
+    [twins_states] = twin.run(None, feeds)
     assert states.tobytes() == twins_states.tobytes()
     assert (search.embed(twin, feeds) * search.embed(reference, feeds)).sum() >= 0.999
 
