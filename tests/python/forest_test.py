@@ -91,5 +91,7 @@ def test_bad_arrays(scorer, rows, out, words):
 def test_bad_models(tmp_path):
     with pytest.raises(caper.ModelError, match="absent"):
         Scorer(tmp_path / "absent.json")
+    with pytest.raises(caper.InputError, match="null byte"):
+        Scorer(trees.regressor())
     with pytest.raises(caper.ModelError):
         open_scorer(tmp_path, trees.regressor()[:60])

@@ -1,5 +1,6 @@
 """InferenceSession, on small models."""
 
+import copy
 import gc
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -178,6 +179,11 @@ def test_a_cache_stands_for_the_past():
     step(5, 6)
 
 
+def test_a_cache_is_not_shared_by_a_copy():
+    with pytest.raises(TypeError, match="can't be copied"):
+        copy.copy(caper.KvCache())
+
+
 def test_threads_take_turns(session):
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda n: session.run(["sums"], {"x": noise(n, 6)}), range(1, 33)))
@@ -192,6 +198,8 @@ def test_threads_take_turns(session):
         (None, {"x": X, "z": X}, "input z"),
         (["z"], {"x": X}, "output z"),
         ("y", {"x": X}, "output_names is a list"),
+        ([0], {"x": X}, "output_names is a list"),
+        (None, [X], "input_feed is a dict"),
         (None, {"x": X.T}, "input x: it has the shape"),
         (None, {"x": X.astype(float)}, "float64"),
         (None, {"x": "text"}, "input x: a str is not an array"),

@@ -46,5 +46,7 @@ def test_sessions_and_forests_take_them(tmp_path):
 def test_those_that_cannot_be_shared_are_refused(card):
     with pytest.raises(caper.InputError, match="detach"):
         card.relu(torch.ones(2, requires_grad=True))
+    with pytest.raises(caper.InputError, match="resolve_neg"):
+        card.relu(torch.tensor([1 + 2j]).conj().imag)
     with pytest.raises(caper.InputError):
         card.relu(torch.ones(2, device="meta"))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import Literal
 
+from caper._errors import InputError
+
 Speed = Literal["fast", "timed"]
 Precision = Literal["float32", "bfloat16", "int8"]
 Path = str | os.PathLike[str]
@@ -43,13 +45,20 @@ class Statistics:
         return Statistics(*(a - b for a, b in zip(astuple(self), astuple(earlier), strict=True)))
 
 
+def encoded(path: Path) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise InputError(f"the path {name[:80]!r} has a null byte")
+    return name
+
+
 def card_options(
     afu: Path, speed: Speed, profile: Path, settings: Sequence[str]
 ) -> dict[str, object]:
     return {
-        "afu": os.fsencode(afu),
+        "afu": encoded(afu),
         "speed": speed,
-        "profile": os.fsencode(profile),
+        "profile": encoded(profile),
         "settings": settings,
     }
 

@@ -1,15 +1,23 @@
 """ONNX models, behind ONNX Runtime's interface."""
 
-import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from caper import _native
-from caper._card import Design, Path, Precision, Speed, Statistics, card_options, tensor_options
+from caper._card import (
+    Design,
+    Path,
+    Precision,
+    Speed,
+    Statistics,
+    card_options,
+    encoded,
+    tensor_options,
+)
 from caper._errors import InputError
 
 _ONNX_TYPES = {"float32": "float", "float64": "double"}
@@ -60,6 +68,10 @@ class KvCache:
         self._native = _native.KvCache()
         self._turn = threading.Lock()
 
+    def __reduce__(self) -> NoReturn:
+        # A copy would share the pages, and so be no branch of the sequence.
+        raise TypeError("a KvCache can't be copied or pickled: truncate() goes back to a prefix")
+
     @property
     def length(self) -> int:
         """In tokens."""
@@ -103,7 +115,7 @@ class InferenceSession:
         if threads is None:
             threads = getattr(sess_options, "intra_op_num_threads", None) or None
         self._native = _native.Session(
-            os.fsencode(path_or_bytes),
+            path_or_bytes if isinstance(path_or_bytes, bytes) else encoded(path_or_bytes),
             not isinstance(path_or_bytes, bytes),
             card_options(afu, speed, profile, settings)
             | tensor_options(precision, capabilities, design, threads),
@@ -136,9 +148,11 @@ class InferenceSession:
         """
         if isinstance(run_options, KvCache):
             raise InputError("the third argument is run_options: pass a KvCache as cache=")
-        if isinstance(output_names, str):
-            raise InputError(f"output_names is a list, such as ['{output_names}'], or None")
         names = list(output_names or ())
+        if isinstance(output_names, str) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"output_names is a list of names, or None, not {output_names!r}")
+        if not isinstance(input_feed, Mapping):
+            raise InputError("input_feed is a dict from each input's name to its array")
         feeds = {
             name: self._from_list(name, value) if isinstance(value, (list, tuple)) else value
             for name, value in input_feed.items()

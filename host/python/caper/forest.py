@@ -1,6 +1,5 @@
 """Forests and boosted trees on the forest AFU. docs/forest.md lists the models that it reads."""
 
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from caper import _frames, _native
 from caper._arrays import Array
-from caper._card import Path, Speed, Statistics, card_options
+from caper._card import Path, Speed, Statistics, card_options, encoded
 from caper._errors import InputError
 
 __all__ = ["Report", "Scorer"]
@@ -45,7 +44,7 @@ class Scorer:
         rows_in_flight: int = 64,
     ) -> None:
         options = card_options(afu, speed, profile, settings) | {"rows_in_flight": rows_in_flight}
-        self._native = _native.Scorer(os.fsencode(path), options)
+        self._native = _native.Scorer(encoded(path), options)
         self._model = self._native.describe()
         self._report: Report | None = None
         self._turn = threading.Lock()
@@ -76,7 +75,7 @@ class Scorer:
         return self._score(self._view_of(rows), raw, out, None)
 
     def predict(self, rows: Array | ArrayLike) -> NDArray[Any]:
-        """Each row's label or value, as in scikit-learn."""
+        """Each row's label, or its value, or for several targets its values."""
         view, classes = self._view_of(rows), self.classes
         if classes is None:
             values: NDArray[np.float64] = self._score(view, False, None, None)

@@ -74,6 +74,10 @@ View from_buffer(const py::object& memory) {
 }
 
 py::object capsule_of(const py::object& array) {
+  // PyTorch would give the stored elements, whose signs are the other way.
+  if (py::hasattr(array, "is_neg") && py::bool_(array.attr("is_neg")())) {
+    throw std::invalid_argument("the tensor is a negated view: pass tensor.resolve_neg()");
+  }
   const py::object give = array.attr("__dlpack__");
   try {
     return give(py::arg("max_version") = py::make_tuple(1, 0));
