@@ -15,7 +15,7 @@ struct Tolerance {
 double largest_difference(std::span<const double> found, std::span<const double> wanted) {
   double largest = 0;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (found[i] == wanted[i]) continue;
+    if (found[i] == wanted[i] || (std::isnan(found[i]) && std::isnan(wanted[i]))) continue;
     const double difference = std::abs(found[i] - wanted[i]) / (1 + std::abs(wanted[i]));
     largest = std::isnan(difference) ? INFINITY : std::max(largest, difference);
   }

@@ -24,6 +24,7 @@ import skl2onnx
 import xgboost
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn import ensemble, pipeline, preprocessing, tree
 
@@ -140,6 +141,9 @@ class Maker:
         session = onnxruntime.InferenceSession(model.SerializeToString())
         given = session.get_inputs()[0]
         rows = self.rows.astype(np.float64 if "double" in given.type else np.float32)
+        if model.graph.node[0].op_type == "TreeEnsemble":
+            # Against the specification, ONNX Runtime takes 2.5 for a member of a set that has 2.
+            session = ReferenceEvaluator(model)
         outputs = session.run(None, {given.name: rows})
         if len(outputs) == 1:
             self.expect(name, outputs[0])
@@ -158,6 +162,16 @@ class Maker:
             # The operator gives floats, and ONNX Runtime refuses the converter's claim of doubles.
             converted.graph.output[0].type.tensor_type.elem_type = TensorProto.FLOAT
         self.onnx(name, converted, list(getattr(model, "classes_", [])))
+
+    def sklearn_with_missing(self, name: str, forest: Any, y: Array) -> None:
+        """With the repair that docs/forest.md gives, and scikit-learn's own predictions."""
+        forest.set_params(random_state=0).fit(self.x, y)
+        model = skl2onnx.to_onnx(forest, self.x[:1].astype(np.float32), name)
+        [node] = [n for n in model.graph.node if n.op_type.startswith("TreeEnsemble")]
+        [ways] = [a for a in node.attribute if a.name == "nodes_missing_value_tracks_true"]
+        ways.ints[:] = [int(b) for one in forest.estimators_ for b in one.tree_.missing_go_to_left]
+        onnx.save(model, self.folder / f"onnx-{name}.onnx")
+        self.expect(f"onnx-{name}.onnx", forest.predict(self.rows))
 
     def operator(self, name: str, kind: str, opset: int, **attributes: Any) -> None:
         outputs = [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)]
@@ -237,7 +251,9 @@ def make_converted(make: Maker) -> None:
     make.sklearn("forest-names", ensemble.RandomForestClassifier(**size), names)
     make.sklearn("forest-binary", ensemble.RandomForestClassifier(**size), make.binary * 5 - 1)
     make.sklearn("extra-targets", ensemble.ExtraTreesRegressor(**size), make.pair)
-    make.sklearn("double", ensemble.RandomForestRegressor(**size), make.real, np.float64)
+    # skl2onnx takes very long over a large model of doubles.
+    make.sklearn("double", ensemble.RandomForestRegressor(2, max_depth=3), make.real, np.float64)
+    make.sklearn_with_missing("missing", ensemble.RandomForestRegressor(**size), make.real)
     make.sklearn("tree", tree.DecisionTreeClassifier(max_depth=make.depth), make.three)
     make.sklearn("boosted-binary", ensemble.GradientBoostingClassifier(**size), make.binary)
     make.sklearn("boosted-classes", ensemble.GradientBoostingClassifier(**size), make.three)
@@ -319,7 +335,8 @@ def make_operators(make: Maker) -> None:
             f"binary-{name}", "TreeEnsembleClassifier", 3, classlabels_int64s=[7, 9], **votes
         )
 
-    members = np.array([70, 0, 3, np.nan, 2, -1, np.nan], np.float32)
+    # ONNX's reference would end a set at a 0.
+    members = np.array([70, 5, 3, np.nan, 2, -1, np.nan], np.float32)
     make.operator(
         "opset5",
         "TreeEnsemble",
