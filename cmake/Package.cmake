@@ -10,7 +10,8 @@ install(FILES cmake/caper-config.cmake cmake/CaperAddAfu.cmake
 set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH pkgconfig_to_prefix /${pkgconfig_dir} /)
 string(REGEX REPLACE "/$" "" pkgconfig_to_prefix ${pkgconfig_to_prefix})
-foreach(file caper.pc caper-flash.pc caper-forest.pc caper-kv.pc caper-libcxl.pc caper-tensor.pc)
+foreach(file caper.pc caper-flash.pc caper-forest.pc caper-graph.pc caper-kv.pc caper-libcxl.pc
+    caper-onnx.pc caper-tensor.pc)
   configure_file(cmake/${file}.in ${pkgconfig_dir}/${file} @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/${file} DESTINATION ${pkgconfig_dir})
 endforeach()

@@ -1,5 +1,6 @@
-# Provides caper::caper, caper::afu, caper::cxl, caper::kv, caper::flash, caper::forest,
-# caper::command and caper_add_afu().
+# Provides caper::caper, caper::afu, caper::cxl, caper::kv, caper::flash, caper::tensor,
+# caper::forest, caper::graph, caper::onnx, caper::command and caper_add_afu().
+
 # Only a program that reads models needs these.
 find_package(Protobuf QUIET)
 if(Protobuf_FOUND)
