@@ -124,8 +124,8 @@ struct Scorer::Parts {
     Parts& parts_;
   };
 
-  Parts(Model its_model, const Options& its_options)
-      : model(std::move(its_model)),
+  Parts(const Model& its_model, const Options& its_options)
+      : model(its_model),
         options(its_options),
         card(open_forest_card(options)),
         attached(std::make_unique<Attached>(card)) {}
@@ -168,8 +168,8 @@ struct Scorer::Parts {
   std::unique_ptr<Attached> attached;
 };
 
-Scorer::Scorer(Model model, const Options& options)
-    : parts_(std::make_unique<Parts>(std::move(model), options)) {}
+Scorer::Scorer(const Model& model, const Options& options)
+    : parts_(std::make_unique<Parts>(model, options)) {}
 Scorer::Scorer(Scorer&& other) noexcept = default;
 Scorer& Scorer::operator=(Scorer&& other) noexcept = default;
 Scorer::~Scorer() = default;

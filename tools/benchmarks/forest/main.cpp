@@ -38,7 +38,8 @@ Model random_model(const fs::path& path, int trees, int depth) {
     list("right_child", splits, [&](int node) { return child(2 * node + 2); });
     list("leaf_value", splits + 1, [](int leaf) { return leaf; });
   }
-  file << "\nend of trees" << std::endl;
+  file << "\nend of trees\n";
+  file.close();
   return Model::load(path);
 }
 

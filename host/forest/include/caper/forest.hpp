@@ -104,7 +104,7 @@ struct ScoreOptions {
 class Scorer {
  public:
   /// Throws OpenError.
-  explicit Scorer(Model model, const Options& options = {});
+  explicit Scorer(const Model& model, const Options& options = {});
   Scorer(Scorer&& other) noexcept;
   Scorer& operator=(Scorer&& other) noexcept;
   ~Scorer();
