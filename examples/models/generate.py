@@ -9,7 +9,7 @@ from decoding import decode
 from tokenizer import Tokenizer
 
 MODEL = "distilbert/distilgpt2"
-PROMPT = "The best way to learn how a computer works is"
+PROMPT = "When the train finally reached the city, the passengers"
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
 
     command.print_card(session, arguments)
     print(f"The cache holds {cache.length} tokens in {cache.pages} pages.")
-    command.print_latency(f"the prompt's {given} tokens", reports[:1])
+    command.print_latency(f"the {given}-token prompt", reports[:1])
     if reports[1:]:
         command.print_latency("each later token", reports[1:])
 
