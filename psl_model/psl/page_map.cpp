@@ -25,14 +25,19 @@ Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
 
 std::optional<Placement> PageMap::find(Address address) {
   const std::uint64_t host_page = address >> kHostPageShift;
+  const auto holds = [host_page](const Runs::value_type* run) {
+    return run != nullptr && host_page - run->first < run->second.end - run->first;
+  };
+  if (holds(latest_)) return place(latest_->second, host_page);
   const Runs::value_type* unkept = nullptr;
   const Runs::value_type*& run = hints_.empty() ? unkept : hints_[host_page % kHints];
-  if (run == nullptr || host_page - run->first >= run->second.end - run->first) {
+  if (!holds(run)) {
     const auto above = runs_.upper_bound(host_page);
     if (above == runs_.begin()) return std::nullopt;
     run = &*std::prev(above);
     if (host_page >= run->second.end) return std::nullopt;
   }
+  latest_ = run;
   return place(run->second, host_page);
 }
 

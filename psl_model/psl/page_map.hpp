@@ -47,6 +47,7 @@ class PageMap {
   Runs runs_;
   /// Once there are many: the run that a host page was last found in, which saves wall-clock time.
   std::vector<const Runs::value_type*> hints_;
+  const Runs::value_type* latest_ = nullptr;
 };
 
 }  // namespace caper::psl

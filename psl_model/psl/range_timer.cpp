@@ -1,6 +1,7 @@
 #include "psl/range_timer.hpp"
 
 #include "psl/buffers.hpp"
+#include "psl/range_pages.hpp"
 
 namespace caper::psl {
 
@@ -113,20 +114,11 @@ void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
   const Cycle first_translated = context_->translator.time_translation(range.address, first_issue);
   Cycle translated = first_translated;
   Cycle lost = 0;
-  const Address page_bytes = Address{parameters.page_kib} * 1024;
-  Address row = range.address;
-  Address page = row & ~(page_bytes - 1);
-  for (std::size_t at = 0; at < range.bytes;
-       at += range.row_bytes, row += static_cast<Address>(range.pitch)) {
-    for (Address next = row & ~(page_bytes - 1);
-         next - row + page_bytes < range.row_bytes + page_bytes; next += page_bytes) {
-      if (std::exchange(page, next) == next) continue;
-      const Cycle stall =
-          context_->translator.time_translation(std::max(next, row), translated) - translated;
-      translated += stall;
-      lost += std::max(stall, slack) - slack;
-    }
-  }
+  visit_later_pages(range, Address{parameters.page_kib} * 1024, [&](Address address) {
+    const Cycle stall = context_->translator.time_translation(address, translated) - translated;
+    translated += stall;
+    lost += std::max(stall, slack) - slack;
+  });
 
   const Cycle by_credits =
       std::max(credits.last, first_translated) + census.round_trips * latency / window_ - latency;

@@ -38,10 +38,6 @@ class Sets {
     });
   }
 
-  void replace(std::uint64_t index, std::uint64_t key, const Payload& payload) {
-    use(victim(index, kFree) = {key, 0, payload});
-  }
-
   Way& use(Way& way) {
     way.last_use = ++uses_;
     return way;

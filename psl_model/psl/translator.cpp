@@ -1,22 +1,13 @@
 #include "psl/translator.hpp"
 
 namespace caper::psl {
-namespace {
-
-constexpr std::size_t kTranslationWays = 4;
-
-}  // namespace
 
 Translations::Translations(const Parameters& parameters)
-    : erat(parameters.erat_entries, kTranslationWays),
-      tlb(parameters.tlb_entries, kTranslationWays) {}
+    : erat(parameters.erat_entries), tlb(parameters.tlb_entries) {}
 
 void Translations::forget(unsigned handle) {
-  for (Sets<Cycle>* sets : {&erat, &tlb}) {
-    for (Sets<Cycle>::Way& way : sets->all()) {
-      if (way.key >> kContextShift == handle) way = {};
-    }
-  }
+  erat.forget(handle);
+  tlb.forget(handle);
 }
 
 void Translations::clear() {
@@ -33,8 +24,7 @@ Translator::Translator(SharedParts& shared, Translations& translations, const At
       fault_cycles_(shared.parameters.cycles(shared.parameters.fault_ns)),
       pages_(shared.parameters.page_kib, program.handle) {
   if (program.prefault != Prefault::None && program.memory->permits(program.wed, false)) {
-    const Placement placement = pages_.add(program.wed);
-    translations_.tlb.replace(placement.page_index, placement.page, 0);
+    translations_.tlb.add(pages_.add(program.wed), 0);
   }
 }
 
@@ -125,21 +115,20 @@ Cycle Translator::time_translation(Address address, Cycle now) {
 }
 
 Cycle Translator::fill_erat(const Placement& placement, Cycle start, bool absent, bool may_walk) {
-  if (const auto* entry = translations_.erat.find(placement.page_index, placement.page))
-      [[likely]] {
-    return std::max(start, entry->payload);
+  if (const Cycle* filled = translations_.erat.find(placement)) [[likely]] {
+    return std::max(start, *filled);
   }
   Cycle ready = start + shared_.parameters.erat_miss_cycles;
-  if (const auto* entry = translations_.tlb.find(placement.page_index, placement.page)) {
-    ready = std::max(ready, entry->payload);
+  if (const Cycle* filled = translations_.tlb.find(placement)) {
+    ready = std::max(ready, *filled);
   } else if (may_walk) {
     ready = walk(ready, absent);
-    translations_.tlb.replace(placement.page_index, placement.page, ready);
+    translations_.tlb.add(placement, ready);
   } else {
     return kNever;
   }
   count(&Statistics::erat_misses);
-  translations_.erat.replace(placement.page_index, placement.page, ready);
+  translations_.erat.add(placement, ready);
   return ready;
 }
 

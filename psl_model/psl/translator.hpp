@@ -4,9 +4,9 @@
 
 #include "psl/ordering.hpp"
 #include "psl/page_map.hpp"
-#include "psl/sets.hpp"
 #include "psl/shared_parts.hpp"
 #include "psl/transaction.hpp"
+#include "psl/translation_cache.hpp"
 
 namespace caper::psl {
 
@@ -17,8 +17,8 @@ struct Translations {
   void forget(unsigned handle);
   void clear();
 
-  Sets<Cycle> erat;
-  Sets<Cycle> tlb;
+  TranslationCache erat;
+  TranslationCache tlb;
   Cycle walker_free = 0;
 };
 
