@@ -40,11 +40,14 @@ HWY_INLINE Exponential split_exponential(Floats x) {
 }
 
 HWY_INLINE Floats exponential(Floats x) {
-  const auto [power, excess] = split_exponential(at_most(at_least(x, all(-104)), all(89)));
+  // Masked scores are common, and on Intel's cores a multiply that underflows is very slow.
+  const auto vanishes = hn::Le(x, all(-104));
+  const auto [power, excess] = split_exponential(at_most(hn::IfThenZeroElse(vanishes, x), all(89)));
   // In two factors, since the power may be outside a float's range.
   const Ints half = hn::ShiftRight<1>(power);
   const Floats first = two_to_the(half);
-  return hn::Mul(fused(excess, first, first), two_to_the(hn::Sub(power, half)));
+  return hn::IfThenZeroElse(vanishes,
+                            hn::Mul(fused(excess, first, first), two_to_the(hn::Sub(power, half))));
 }
 
 HWY_INLINE Floats logarithm(Floats x) {

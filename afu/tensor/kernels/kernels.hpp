@@ -11,7 +11,7 @@ namespace caper::tensor::core {
 /// map, row_pass and pool work in whole vectors, and so may pass the end of what is no multiple of
 /// this. So may finish() in what it reads.
 inline constexpr Index kWidestVector = 16;
-/// A kernel takes this many columns of sums, or a divisor of that, at a time.
+/// A kernel may write columns of sums up to the next multiple of this.
 inline constexpr Index kWidestPanel = 32;
 
 /// sums[i][j] += a[a_rows[i] + a_taps[k]] * b[b_taps[k] + j * b_pitch], for each k in turn.

@@ -5,9 +5,12 @@
 namespace caper::tensor::core::CAPER_ISA {
 namespace {
 
-/// A panel of this depth stays in the first cache, and int8 products add up to less than 2^24.
-constexpr Index kMostDepth = 256;
-static_assert(kWidestPanel % kPanel == 0);
+/// So many int8 products add up to less than 2^24.
+constexpr Index kMostIntegerDepth = 256;
+/// A narrow panel of this depth stays in the first cache. A wide one is read from the second
+/// anyway, so it is deeper, and its sums are loaded and stored less often.
+constexpr Index kMostDepth = kWidePanel == kPanel ? 256 : 512;
+static_assert(kWidestPanel % kPanel == 0 && kWidePanel <= 2 * kPanel);
 
 struct Slab {
   Index first;
@@ -15,65 +18,63 @@ struct Slab {
   bool contiguous;  ///< Whether b's taps are.
 };
 
+template <Index kWidth>
 void pack(const Multiplication& task, const Slab& slab, Index column, float* panel) {
   const float* b = task.b + column * task.b_pitch;
   const std::int32_t* taps = task.b_taps + slab.first;
-  const Index width = HWY_MIN(kPanel, task.columns - column);
-  if (task.b_pitch == 1 && width == kPanel) {
+  const Index width = HWY_MIN(kWidth, task.columns - column);
+  if (task.b_pitch == 1 && width == kWidth) {
     for (Index k = 0; k < slab.depth; ++k) {
-      store(load(b + taps[k]), panel + k * kPanel);
-      store(load(b + taps[k] + kLanes), panel + k * kPanel + kLanes);
+      const float* const row = b + taps[k];
+      for (Index j = 0; j < kWidth; j += kLanes) store(load(row + j), panel + k * kWidth + j);
     }
     return;
   }
-  if (width < kPanel)
-    __builtin_memset(panel, 0, sizeof(float) * kPanel * static_cast<std::size_t>(slab.depth));
+  if (width < kWidth)
+    __builtin_memset(panel, 0, sizeof(float) * kWidth * static_cast<std::size_t>(slab.depth));
   if (slab.contiguous) {
-    if (slab.depth > 0) transpose_tile(b + taps[0], task.b_pitch, panel, kPanel, width, slab.depth);
+    if (slab.depth > 0) transpose_tile(b + taps[0], task.b_pitch, panel, kWidth, width, slab.depth);
     return;
   }
   for (Index k = 0; k < slab.depth; ++k) {
-    for (Index j = 0; j < width; ++j) panel[k * kPanel + j] = b[j * task.b_pitch + taps[k]];
+    for (Index j = 0; j < width; ++j) panel[k * kWidth + j] = b[j * task.b_pitch + taps[k]];
   }
 }
 
-template <Index kRows>
+template <Index kWidth, Index kRows>
 HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, const float* panel,
                                  Index row, Index column) {
+  constexpr Index kVectors = kWidth / kLanes;
   const Index pitch = task.pitch;
-  float* const sums = task.sums + row * pitch + column;
+  float* const first = task.sums + row * pitch + column;
+  const auto place = [=](Index n) { return first + n / kVectors * pitch + n % kVectors * kLanes; };
   const bool fresh = task.fresh && slab.first == 0;
+  const bool integer = task.integer;
   const float* a[kRows];
-  Floats left[kRows], right[kRows];
-#pragma GCC unroll 8
-  for (Index i = 0; i < kRows; ++i) {
-    a[i] = task.a + task.a_rows[row + i];
-    left[i] = fresh || task.integer ? all(0) : load(sums + i * pitch);
-    right[i] = fresh || task.integer ? all(0) : load(sums + i * pitch + kLanes);
-    __builtin_prefetch(sums + (i + kRows) * pitch);
+  for (Index i = 0; i < kRows; ++i) a[i] = task.a + task.a_rows[row + i];
+  Floats sums[kRows * kVectors];
+#pragma GCC unroll 24
+  for (Index n = 0; n < kRows * kVectors; ++n) {
+    sums[n] = fresh || integer ? all(0) : load(place(n));
+    if (n % kVectors * kLanes % kFloatsInLine == 0) __builtin_prefetch(place(n) + kRows * pitch);
   }
   const std::int32_t* const end = task.a_taps + slab.first + slab.depth;
 #pragma GCC unroll 4
-  for (const std::int32_t* tap = task.a_taps + slab.first; tap != end; ++tap, panel += kPanel) {
-    const Floats left_weights = load(panel);
-    const Floats right_weights = load(panel + kLanes);
-#pragma GCC unroll 8
-    for (Index i = 0; i < kRows; ++i) {
-      const Floats activation = all(a[i][*tap]);
-      left[i] = fused(activation, left_weights, left[i]);
-      right[i] = fused(activation, right_weights, right[i]);
-    }
+  for (const std::int32_t* tap = task.a_taps + slab.first; tap != end; ++tap, panel += kWidth) {
+    Floats weights[kVectors];
+#pragma GCC unroll 4
+    for (Index j = 0; j < kVectors; ++j) weights[j] = load(panel + j * kLanes);
+#pragma GCC unroll 24
+    for (Index n = 0; n < kRows * kVectors; ++n)
+      sums[n] = fused(all(a[n / kVectors][*tap]), weights[n % kVectors], sums[n]);
   }
-  const auto put = [fresh, integer = task.integer](Floats sum, float* to) {
-    if (!integer) return store(sum, to);
-    store(from_bits(hn::Add(hn::ConvertTo(kInts, sum), fresh ? all_ints(0) : bits_of(load(to)))),
-          to);
+  const auto total = [=](Floats sum, const float* before) {
+    if (!integer) return sum;
+    return from_bits(
+        hn::Add(hn::ConvertTo(kInts, sum), fresh ? all_ints(0) : bits_of(load(before))));
   };
-#pragma GCC unroll 8
-  for (Index i = 0; i < kRows; ++i) {
-    put(left[i], sums + i * pitch);
-    put(right[i], sums + i * pitch + kLanes);
-  }
+#pragma GCC unroll 24
+  for (Index n = 0; n < kRows * kVectors; ++n) store(total(sums[n], place(n)), place(n));
 }
 
 /// Fetches the lines of the next panel a few at a time, while this one is in use. With one block
@@ -84,26 +85,25 @@ class Forerunner {
       : b_(task.b + column * task.b_pitch),
         taps_(task.b_taps + slab.first),
         pitch_(task.b_pitch),
-        along_(divide_up(slab.depth, kInLine) + 1),
+        along_(divide_up(slab.depth, kFloatsInLine) + 1),
         lines_(slab.depth <= 0 || task.rows <= kMostRows ? 0
                : pitch_ == 1                             ? slab.depth
-               : slab.contiguous                         ? kPanel * along_
+               : slab.contiguous                         ? kWidePanel * along_
                                                          : 0),
         each_(divide_up(lines_, divide_up(task.rows, kMostRows))) {}
 
   HWY_INLINE void advance() {
     for (const Index end = HWY_MIN(next_ + each_, lines_); next_ < end; ++next_) {
       if (pitch_ != 1) {
-        fetch(b_ + taps_[0] + next_ % kPanel * pitch_ + next_ / kPanel * kInLine);
+        fetch(b_ + taps_[0] + next_ % kWidePanel * pitch_ + next_ / kWidePanel * kFloatsInLine);
         continue;
       }
-      for (Index j = 0; j < kPanel; j += kInLine) fetch(b_ + taps_[next_] + kPanel - 1 - j);
+      for (Index j = 0; j < kWidePanel; j += kFloatsInLine)
+        fetch(b_ + taps_[next_] + kWidePanel - 1 - j);
     }
   }
 
  private:
-  static constexpr Index kInLine = 16;
-
   static HWY_INLINE void fetch(const float* at) { __builtin_prefetch(at, 0, 2); }
 
   const float* b_;
@@ -115,11 +115,13 @@ class Forerunner {
   Index next_ = 0;
 };
 
-void multiply_panel(const Multiplication& task, const Slab& slab, const float* panel, Index column,
+template <Index kWidth>
+void multiply_panel(const Multiplication& task, const Slab& slab, float* panel, Index column,
                     Forerunner ahead) {
-  constexpr decltype(&multiply_block<1>) kBlocks[kMostRows]{multiply_block<1>, multiply_block<2>,
-                                                            multiply_block<3>, multiply_block<4>,
-                                                            multiply_block<5>, multiply_block<6>};
+  constexpr decltype(&multiply_block<kWidth, 1>) kBlocks[kMostRows]{
+      multiply_block<kWidth, 1>, multiply_block<kWidth, 2>, multiply_block<kWidth, 3>,
+      multiply_block<kWidth, 4>, multiply_block<kWidth, 5>, multiply_block<kWidth, 6>};
+  pack<kWidth>(task, slab, column, panel);
   for (Index row = 0; row < task.rows;) {
     // A block of under four rows would wait on its own sums, so the last ones share the shortfall.
     const Index left = task.rows - row;
@@ -176,25 +178,26 @@ void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, I
 void multiply(const Multiplication& task) {
   const Index streamed = stream(task);
   if (streamed == task.columns) return;
-  alignas(64) float panel[kMostDepth * kPanel];
-  const Index slabs = HWY_MAX(divide_up(task.depth, kMostDepth), 1);
+  alignas(64) float panel[kMostDepth * kWidePanel];
+  const Index slabs =
+      HWY_MAX(divide_up(task.depth, task.integer ? kMostIntegerDepth : kMostDepth), 1);
   const Index depth = round_up(divide_up(task.depth, slabs), kBlock);
   const auto slab_at = [&](Index first) {
-    Slab slab{first, HWY_MAX(HWY_MIN(depth, task.depth - first), 0), task.b_pitch != 1};
-    for (Index k = first + 1; slab.contiguous && k < first + slab.depth; ++k) {
-      slab.contiguous = task.b_taps[k] == task.b_taps[k - 1] + 1;
-    }
-    return slab;
+    const Index count = HWY_MAX(HWY_MIN(depth, task.depth - first), 0);
+    return Slab{first, count, task.b_pitch != 1 && are_consecutive(task.b_taps + first, count)};
   };
   Slab next = slab_at(0);
   for (Index number = 0; number < slabs; ++number) {
     const Slab slab = next;
     next = slab_at(slab.first + slab.depth);
-    for (Index column = streamed; column < task.columns; column += kPanel) {
-      pack(task, slab, column, panel);
-      const bool last = column + kPanel >= task.columns;
-      multiply_panel(task, slab, panel, column,
-                     Forerunner(task, last ? next : slab, last ? streamed : column + kPanel));
+    for (Index column = streamed; column < task.columns; column += kWidePanel) {
+      const bool last = column + kWidePanel >= task.columns;
+      const Forerunner ahead(task, last ? next : slab, last ? streamed : column + kWidePanel);
+      if (task.columns - column > kPanel) {
+        multiply_panel<kWidePanel>(task, slab, panel, column, ahead);
+      } else {
+        multiply_panel<kPanel>(task, slab, panel, column, ahead);
+      }
     }
   }
 }

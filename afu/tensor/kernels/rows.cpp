@@ -24,12 +24,13 @@ class RowPass {
   template <typename Next, typename Combine>
   HWY_INLINE float fold(float start, Next next, Combine combine) {
     float* kept = state_.sums.data();
-    float sums[2 * kSums];
+    float sums[kSums];
     const Index turn = piece_.begin % kSums;
-    for (Index i = 0; i < kSums; ++i)
-      sums[i] = piece_.begin == 0 ? start : kept[(i + turn) % kSums];
+    const bool resumes = piece_.begin != 0;
+    for (Index i = 0; resumes && i < kSums; ++i) sums[i] = kept[(i + turn) % kSums];
     Floats partial[kVectors];
-    for (Index v = 0; v < kVectors; ++v) partial[v] = load(sums + v * kLanes);
+    for (Index v = 0; v < kVectors; ++v)
+      partial[v] = resumes ? load(sums + v * kLanes) : all(start);
     const Index count = piece_.count;
     Index i = 0;
     for (; i + kSums <= count; i += kSums) {
@@ -41,18 +42,22 @@ class RowPass {
             hn::FirstN(kFloats, static_cast<std::size_t>(HWY_MIN(count - i, kLanes)));
         partial[v] = hn::IfThenElse(inside, next(partial[v], i), partial[v]);
       }
-      store(partial[v], sums + v * kLanes);
     }
     if (count != piece_.length) {
+      for (Index v = 0; v < kVectors; ++v) store(partial[v], sums + v * kLanes);
       for (Index j = 0; j < kSums; ++j) kept[(j + turn) % kSums] = sums[j];
     }
     // Any turn of the 16 pairs the same ones.
-#pragma GCC unroll 4
-    for (Index half = kSums / 2; half > 0; half /= 2) {
-      for (Index j = 0; j < half; ++j)
-        sums[j] = hn::GetLane(combine(all(sums[j]), all(sums[j + half])));
+    for (Index half = kVectors / 2; half > 0; half /= 2) {
+      for (Index v = 0; v < half; ++v) partial[v] = combine(partial[v], partial[v + half]);
     }
-    return sums[0];
+    Floats all_sums = partial[0];
+#pragma GCC unroll 4
+    for (auto half = static_cast<std::int32_t>(kLanes / 2); half > 0; half /= 2) {
+      const auto across = hn::IndicesFromVec(kFloats, hn::Xor(hn::Iota(kInts, 0), all_ints(half)));
+      all_sums = combine(all_sums, hn::TableLookupLanes(all_sums, across));
+    }
+    return hn::GetLane(all_sums);
   }
 
   template <typename Next>

@@ -8,22 +8,29 @@
 namespace caper::tensor::core::CAPER_ISA {
 namespace {
 
-constexpr Index kDeepestSweep = 32;
-constexpr Index kFloatsInLine = 16;
+constexpr Index kDeepestSweep = kLanes == 16 ? 16 : 32;
+/// On the cores with AVX-512 that were measured, the first cache is the better place to fetch to.
+constexpr int kSweepLocality = kLanes == 16 ? 3 : 2;
 /// AVX-512 has twice the registers.
 constexpr Index kRowsAtOnce = kLanes == 16 ? 2 * kMostRows : kMostRows;
-
-HWY_INLINE void fetch(const float* at) { __builtin_prefetch(at, 0, 2); }
+/// With more, packing b is repaid. That comes sooner with wide panels.
+constexpr Index kMostStreamedRows = kWidePanel == kPanel ? 64 : 40;
 
 /// Some of b's rows, all the way across. It fetches those that lie `ahead` of them.
 template <Index kRows>
 HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index columns, Index first,
                                Index depth, Index ahead) {
   // Here the activations need neither a register for each row nor their taps.
-  float a[kDeepestSweep][kRows];
-  for (Index k = 0; k < depth; ++k) {
-    for (Index i = 0; i < kRows; ++i)
-      a[k][i] = task.a[task.a_rows[row + i] + task.a_taps[first + k]];
+  alignas(64) float a[kRows][kDeepestSweep];
+  const bool in_vectors = depth % kLanes == 0 && are_consecutive(task.a_taps + first, depth);
+  for (Index i = 0; i < kRows; ++i) {
+    const float* const from = task.a + task.a_rows[row + i];
+    if (!in_vectors) {
+      for (Index k = 0; k < depth; ++k) a[i][k] = from[task.a_taps[first + k]];
+      continue;
+    }
+    for (Index k = 0; k < depth; k += kLanes) store(load(from + task.a_taps[first] + k), a[i] + k);
+    __builtin_prefetch(from + task.a_taps[first] + 2 * depth);
   }
   const Index pitch = task.pitch;
   const bool fresh = task.fresh && first == 0;
@@ -39,12 +46,13 @@ HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index colu
     }
     for (Index k = 0; k < depth; ++k) {
       const float* const weights = b + taps[k];
-      for (Index j = 0; j < kPanel; j += kFloatsInLine) fetch(weights + ahead + j);
+      for (Index j = 0; j < kPanel; j += kFloatsInLine)
+        __builtin_prefetch(weights + ahead + j, 0, kSweepLocality);
       const Floats left_weights = load(weights);
       const Floats right_weights = load(weights + kLanes);
 #pragma GCC unroll 12
       for (Index i = 0; i < kRows; ++i) {
-        const Floats activation = all(a[k][i]);
+        const Floats activation = all(a[i][k]);
         left[i] = fused(activation, left_weights, left[i]);
         right[i] = fused(activation, right_weights, right[i]);
       }
@@ -94,7 +102,8 @@ HWY_NOINLINE void stream_columns(const Multiplication& task, Index columns, Inde
     const float* next = b + 2 * kBlock * pitch;
     for (Index first = 0; first < depth; first += kBlock) {
 #pragma GCC unroll 8
-      for (Index j = 0; j < 2 * kBlock * kBlock; j += kFloatsInLine) fetch(next + j);
+      for (Index j = 0; j < 2 * kBlock * kBlock; j += kFloatsInLine)
+        __builtin_prefetch(next + j, 0, 2);
       next += 2 * kBlock * kBlock;
 #pragma GCC unroll 2
       for (Index half = 0; half < 2; ++half) {
@@ -113,10 +122,9 @@ HWY_NOINLINE void stream_columns(const Multiplication& task, Index columns, Inde
 }
 
 Index stream_columns(const Multiplication& task, Index columns) {
-  if (task.rows > kMostRowsDown || task.depth % kBlock != 0) return 0;
-  for (Index k = 1; k < task.depth; ++k) {
-    if (task.b_taps[k] != task.b_taps[k - 1] + 1) return 0;
-  }
+  if (task.rows > kMostRowsDown || task.depth % kBlock != 0 ||
+      !are_consecutive(task.b_taps, task.depth))
+    return 0;
   constexpr void (*kStreams[])(const Multiplication&, Index, Index){
       stream_columns<1>, stream_columns<2>, stream_columns<3>, stream_columns<4>};
   kStreams[task.rows - 1](task, columns, task.depth);
@@ -131,7 +139,7 @@ Index stream_columns(const Multiplication& /*task*/, Index /*columns*/) { return
 Index stream(const Multiplication& task) {
   const Index columns = task.columns / kPanel * kPanel;
   // Gathering the activations is repaid only by enough columns.
-  const Index most_rows = columns >= 128 ? 64 : 24;
+  const Index most_rows = columns >= 128 ? kMostStreamedRows : 24;
   if (task.integer || task.rows > most_rows || task.rows == 0 || task.depth < 2 || columns == 0)
     return 0;
   if (task.b_pitch != 1) return stream_columns(task, columns);

@@ -2,7 +2,7 @@
 
 namespace caper::tensor::core::CAPER_ISA {
 
-const Kernels kKernels{CAPER_ISA_NAME, kMostRows, kPanel, widen, narrow,   round,
-                       transpose,      multiply,  finish, map,   row_pass, pool};
+const Kernels kKernels{CAPER_ISA_NAME, kMostRows, kWidePanel, widen, narrow,   round,
+                       transpose,      multiply,  finish,     map,   row_pass, pool};
 
 }  // namespace caper::tensor::core::CAPER_ISA

@@ -6,8 +6,17 @@
 namespace caper::tensor::core::CAPER_ISA {
 
 inline constexpr Index kPanel = 2 * kLanes;
-/// With two vectors each, these fill the 16 registers of AVX2.
+/// AVX-512 has the registers for four vectors in a row, and then loads less for each multiply.
+inline constexpr Index kWidePanel = kLanes == 16 ? 2 * kPanel : kPanel;
+/// So many rows of a wide panel fill the registers.
 inline constexpr Index kMostRows = 6;
+inline constexpr Index kFloatsInLine = 16;
+
+HWY_INLINE bool are_consecutive(const std::int32_t* taps, Index count) {
+  std::int32_t gaps = 0;
+  for (Index k = 1; k < count; ++k) gaps |= taps[k] ^ (taps[k - 1] + 1);
+  return gaps == 0;
+}
 
 void widen(const std::byte* from, const View& format, float* to, Index count);
 void narrow(const float* from, const View& format, std::byte* to, Index count);

@@ -100,6 +100,8 @@ void Work::start(const Multiplication& task) {
   constexpr Index kPacking = 8;
   constexpr Index kLeastEffort = 1 << 17;
   constexpr Index kLeastBand = 96;
+  constexpr Index kFewRows = 40;
+  constexpr Index kLeastRun = 128;
   // The sums of such a band stay in the cache until they are finished, which counts for most
   // where there is little depth.
   const Index most_band = task.depth <= 128 ? 192 : 384;
@@ -110,14 +112,17 @@ void Work::start(const Multiplication& task) {
   const Index unit = in_bands ? kernels_.block : kernels_.panel;
   const Index effort =
       std::max<Index>(task.depth * (in_bands ? task.columns : task.rows + kPacking), 1);
-  const Index least =
-      std::max(kLeastEffort / effort, in_bands ? std::min(kLeastBand, size / threads) : 1);
+  // With few rows the time is that of reading b, which is quicker in long runs.
+  const bool streams = task.rows <= kFewRows && task.b_pitch == 1;
+  const Index least_shape = in_bands ? kLeastBand : streams ? kLeastRun : 1;
+  const Index least = std::max(kLeastEffort / effort, std::min(least_shape, size / threads));
 
   // The parts get smaller, so that the threads end together.
   std::vector<Index>& cuts = shop_.cuts;
   for (cuts.assign(1, 0); cuts.back() < size;) {
     const Index left = size - cuts.back();
-    Index part = std::max({threads == 1 ? left : left * 2 / (3 * threads), least, Index{1}});
+    const Index share = threads == 1 || streams ? left / threads : left * 2 / (3 * threads);
+    Index part = std::max({share, least, Index{1}});
     if (in_bands) part = std::min(part, std::max(most_band, least));
     cuts.push_back(left < part + least / 2 ? size
                                            : std::min(cuts.back() + round_up(part, unit), size));
