@@ -27,6 +27,7 @@ class Workout {
 
  private:
   static constexpr Index kPitch = 320;
+  static constexpr Index kMostRows = 44, kMostColumns = 150, kMostDepth = 700;
 
   void keep(Index count) {
     auto& bits = results.emplace_back(static_cast<std::size_t>(count));
@@ -89,20 +90,24 @@ class Workout {
   }
 
   void products() {
-    const Index rows = dice_.size(20), columns = dice_.size(40);
-    const Index depth = dice_.one_in(2) ? count_ : count_ / 8 * 8;
+    // Past two of the widest panels, and past the depth at which a panel is cut into slabs.
+    constexpr Index kSumsPitch = 5 * core::kWidestPanel;
+    const Index rows = dice_.size(kMostRows), columns = dice_.size(kMostColumns);
+    const Index any_depth = dice_.size(kMostDepth);
+    const Index depth = dice_.one_in(2) ? any_depth : any_depth / 8 * 8;
     kernels_.transpose(in_.data(), kPitch, out_.data(), rows, rows, columns);
     keep(rows * columns);
-    std::vector<std::int32_t> along(kPitch), down(kPitch);
+    std::vector<std::int32_t> along(kMostDepth), down(kMostDepth);
     std::iota(along.begin(), along.end(), 0);
     std::ranges::transform(along, down.begin(), [](int i) { return 41 * i; });
-    std::vector<float> sums(20 * 64);
+    std::vector<float> sums(kMostRows * kSumsPitch);
     for (const bool turned : {false, true}) {
       kernels_.multiply({in_.data(), down.data(), along.data(), &in_[7],
-                         turned ? along.data() : down.data(), turned ? kPitch : 1, sums.data(), 64,
-                         rows, depth, columns, !turned, false});
-      kernels_.finish({.flags = turned ? core::kRelu : core::kCausal, .alpha = 0.3F},
-                      {sums.data(), 64, in_.data(), 0, out_.data(), columns, rows, columns, false});
+                         turned ? along.data() : down.data(), turned ? kPitch : 1, sums.data(),
+                         kSumsPitch, rows, depth, columns, !turned, false});
+      kernels_.finish(
+          {.flags = turned ? core::kRelu : core::kCausal, .alpha = 0.3F},
+          {sums.data(), kSumsPitch, in_.data(), 0, out_.data(), columns, rows, columns, false});
       keep(rows * columns);
     }
   }
@@ -110,8 +115,8 @@ class Workout {
   const Kernels& kernels_;
   Dice dice_;
   Index count_;
-  std::vector<float> in_ = std::vector<float>(42 * kPitch);
-  std::vector<float> out_ = std::vector<float>(3 * kPitch);
+  std::vector<float> in_ = std::vector<float>((kMostColumns + 3) * kPitch);
+  std::vector<float> out_ = std::vector<float>(kMostRows * kMostColumns);
 };
 
 TEST(Kernels, GiveTheSameBitsInEveryInstructionSet) {
