@@ -25,13 +25,13 @@ Placement PageMap::place(const Run& run, std::uint64_t host_page) const {
 
 std::optional<Placement> PageMap::find(Address address) {
   const std::uint64_t host_page = address >> kHostPageShift;
-  const auto holds = [host_page](const Runs::value_type* run) {
-    return run != nullptr && host_page - run->first < run->second.end - run->first;
+  const auto holds = [host_page](const Runs::value_type& run) {
+    return host_page - run.first < run.second.end - run.first;
   };
-  if (holds(latest_)) return place(latest_->second, host_page);
+  if (latest_ != nullptr && holds(*latest_)) return place(latest_->second, host_page);
   const Runs::value_type* unkept = nullptr;
   const Runs::value_type*& run = hints_.empty() ? unkept : hints_[host_page % kHints];
-  if (!holds(run)) {
+  if (run == nullptr || !holds(*run)) {
     const auto above = runs_.upper_bound(host_page);
     if (above == runs_.begin()) return std::nullopt;
     run = &*std::prev(above);
