@@ -161,12 +161,14 @@ TEST(Planning, APrecisionThatTheCardLacksIsNeverQuietlyAnother) {
 }
 
 TEST(Planning, TheRtlAndItsTwinMakeTheSameSplitAndBits) {
+  // By its path, since a sanitised tree borrows its RTL from another.
+  const std::string module = BUILTIN_AFUS "/tensor-rtl.afu";
   const Chain g = perceptron();
-  const Result rtl = g.run({.accelerator = {.afu = "tensor-rtl"}});
+  const Result rtl = g.run({.accelerator = {.afu = module}});
   const Result twin = g.run({.accelerator = {.capabilities = Capabilities::tensor_rtl()}});
   EXPECT_EQ(elements(rtl["y"]), elements(twin["y"]));
-  EXPECT_EQ(rtl.report.layers[0].place, "tensor-rtl");
-  EXPECT_EQ(tensor::Accelerator({.afu = "tensor-rtl"}).capabilities().features(),
+  EXPECT_EQ(rtl.report.layers[0].place, "tensor-rtl.afu");
+  EXPECT_EQ(tensor::Accelerator({.afu = module}).capabilities().features(),
             Capabilities::tensor_rtl().features());
 }
 
