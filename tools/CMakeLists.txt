@@ -5,42 +5,14 @@ if(verilator_VERSION VERSION_LESS 5.006)
   message(FATAL_ERROR "Caper needs Verilator 5.006 or later, not ${verilator_VERSION}")
 endif()
 
-add_library(caper_tool STATIC
-  caper/attach/address.cpp
-  caper/attach/attach.cpp
-  caper/attach/console.cpp
-  caper/attach/input_lines.cpp
-  caper/attach/list_walk.cpp
-  caper/attach/loan.cpp
-  caper/attach/symbols.cpp
-  caper/build/builder.cpp
-  caper/build/cache.cpp
-  caper/build/compiler.cpp
-  caper/build/conditional_awaits.cpp
-  caper/build/cpp_module.cpp
-  caper/build/design.cpp
-  caper/build/diagnostics.cpp
-  caper/build/initial_state.cpp
-  caper/build/list_words.cpp
-  caper/build/outline.cpp
-  caper/build/ports.cpp
-  caper/build/sources.cpp
-  caper/build/verilator.cpp
-  caper/cli/arguments.cpp
-  caper/cli/card_arguments.cpp
-  caper/cli/card_flags.cpp
-  caper/cli/command_line.cpp
-  caper/cli/infer_arguments.cpp
-  caper/cli/inspect.cpp
-  caper/new/project.cpp
-  caper/run/cards.cpp
-  caper/run/report.cpp
-  caper/run/run.cpp
-  caper/run/statistics_file.cpp
-  caper/run/supervisor.cpp
-  caper/serve/serve.cpp
-  caper/serve/status.cpp
-  caper/system/commands.cpp)
+add_library(caper_tool STATIC)
+# A translation unit for each folder.
+foreach(folder attach build cli new replay report run serve sweep system)
+  file(GLOB sources CONFIGURE_DEPENDS caper/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  target_sources(caper_tool PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 target_include_directories(caper_tool PUBLIC caper)
 target_link_libraries(caper_tool
   PUBLIC caper_server caper_support
@@ -51,8 +23,10 @@ file(RELATIVE_PATH bin_to_data /${CMAKE_INSTALL_BINDIR} /${CAPER_DATA_DIR})
 target_compile_definitions(caper_tool PUBLIC
   CAPER_BIN_TO_LIB="${bin_to_lib}" CAPER_BIN_TO_INCLUDE="${bin_to_include}"
   CAPER_BIN_TO_DATA="${bin_to_data}")
-set_target_properties(caper_tool PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+set_target_properties(caper_tool PROPERTIES UNITY_BUILD_MODE GROUP)
 caper_build_quickly(caper_tool 1)
+
+add_subdirectory(caper/report)
 
 add_executable(caper caper/cli/main.cpp)
 add_executable(caper::command ALIAS caper)
@@ -82,6 +56,9 @@ endforeach()
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   add_subdirectory(calibration)
+endif()
+if(CAPER_TESTS OR CAPER_BENCHMARKS)
+  add_subdirectory(study)
 endif()
 if(CAPER_BENCHMARKS)
   add_subdirectory(benchmarks)

@@ -7,7 +7,7 @@ build=$root/build
 
 build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
   nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev libhwy-dev
-  libonnx-dev libprotobuf-dev)
+  libonnx-dev libprotobuf-dev libzstd-dev libjs-chart.js)
 # shellcheck disable=SC2034 # As above.
 test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools python3-dev python3-numpy
   python3-onnx python3-pandas python3-pytest pybind11-dev libdlpack-dev)
@@ -20,8 +20,8 @@ name_the_needs() {
 
 Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-config,
 Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
-nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4, elfutils (libdw), ONNX 1.12 and Protocol
-Buffers. The tests also need GoogleTest with GoogleMock, pybind11, DLPack, Python 3.11 with its headers,
+nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4, Zstandard, elfutils (libdw), ONNX 1.12
+and Protocol Buffers, and Chart.js 3. The tests also need GoogleTest with GoogleMock, pybind11, DLPack, Python 3.11 with its headers,
 NumPy, onnx, pandas, pytest and redis-py, and Redis 7.0 with its tools. The benchmarks need OpenBLAS
 and oneDNN.
 On Debian 12 the packages are: ${wanted_packages[*]}

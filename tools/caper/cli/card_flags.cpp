@@ -109,6 +109,7 @@ void read_speed(const CommandLine& line, CardsOptions& options) {
 std::vector<Flag> with_card_flags(std::vector<Flag> own) {
   own.insert(own.end(), model_flags().begin(), model_flags().end());
   own.push_back({"stats", "Write the statistics as JSON", "F.json"});
+  own.push_back({"report", "Write a page that shows what limited the run", "F.html"});
   own.push_back({"q,quiet", "Show no progress or summary"});
   return own;
 }
@@ -118,6 +119,7 @@ CardsOptions read_cards(const CommandLine& line) {
   options.specs = line.all("afu");
   options.quiet = line.has("quiet");
   options.statistics = line.one("stats");
+  options.report = line.one("report");
   options.wave = line.one("wave");
   if (options.wave && options.wave->extension() != ".fst") {
     refuse("--wave writes FST, so its file's name must end in .fst, unlike {}",

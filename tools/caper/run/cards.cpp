@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "build/builder.hpp"
+#include "report/run_page.hpp"
 #include "run/report.hpp"
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
@@ -19,9 +20,14 @@ fs::path wave_of_card(const fs::path& wave, std::size_t card) {
   return file;
 }
 
-bool save_statistics(const fs::path& file, const std::string& json) {
+bool save_results(const std::vector<CardReport>& cards, const CardsOptions& options,
+                  const Ending& ending) {
+  if (!options.statistics && !options.report) return true;
+  const std::string model = options.model ? read_file(*options.model) : "";
+  const std::string json = statistics_json(cards, options.profile, ending, model);
   try {
-    replace_file(file, json);
+    if (options.statistics) replace_file(*options.statistics, json);
+    if (options.report) replace_file(*options.report, report_page(json));
     return true;
   } catch (const std::exception& error) {
     runtime::say(fmt::format("{}; the statistics were:\n{}", error.what(), json));
@@ -48,6 +54,7 @@ Cards::Cards(CardsOptions options)
     refuse("--afu may be given up to {} times", runtime::kMaxCards);
   }
   if (options_.statistics) require_writable(*options_.statistics);
+  if (options_.report) require_writable(*options_.report);
   const std::string_view version = CAPER_VERSION;
   if (!file_ || ::ftruncate(file_.get(), sizeof(runtime::RunBlock)) != 0 ||
       ::pwrite(file_.get(), version.data(), version.size(), 0) < 0) {
@@ -59,7 +66,7 @@ Cards::Cards(CardsOptions options)
   if (options_.server) block_->server.assign(fs::absolute(*options_.server).string());
   block_->chosen_cards = static_cast<std::uint32_t>(options_.specs.size());
   block_->parameters = parameters;
-  block_->logs_bursts = options_.statistics.has_value();
+  block_->logs_bursts = options_.statistics || options_.report;
   block_->wave_from = options_.wave_from;
   block_->wave_to = options_.wave_to;
   block_->speed_is_chosen = options_.speed_is_chosen;
@@ -103,9 +110,7 @@ void Cards::print_activities() const {
 int Cards::conclude(const Ending& ending) const {
   const psl::Parameters& parameters = options_.profile.parameters;
   const std::vector<CardReport> cards = collect_reports(*block_, options_.specs);
-  const bool saved =
-      !options_.statistics ||
-      save_statistics(*options_.statistics, statistics_json(cards, options_.profile, ending));
+  const bool saved = save_results(cards, options_, ending);
   if (!options_.quiet && options_.summarise) print_summary(cards, options_.profile, ending);
   warn_of_empty_window(cards, options_);
   print_failures(cards);

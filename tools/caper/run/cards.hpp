@@ -22,6 +22,9 @@ struct CardsOptions {
   psl::Cycle wave_from = 0;
   psl::Cycle wave_to = psl::kNever;
   std::optional<fs::path> statistics;
+  std::optional<fs::path> report;
+  /// Where the program leaves, as JSON, what the statistics give as `model`.
+  std::optional<fs::path> model;
   Profile profile;
   bool speed_is_chosen = false;
   bool quiet = false;

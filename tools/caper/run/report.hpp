@@ -50,7 +50,8 @@ void print_failures(const std::vector<CardReport>& cards);
 /// Says what each AFU is doing, for a program that has run out of time.
 void print_activities(const std::vector<CardReport>& cards);
 
+/// `model` is JSON, or empty.
 std::string statistics_json(const std::vector<CardReport>& cards, const Profile& profile,
-                            const Ending& ending);
+                            const Ending& ending, const std::string& model);
 
 }  // namespace caper::tool

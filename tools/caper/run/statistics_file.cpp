@@ -74,7 +74,7 @@ Json card_json(const CardReport& card, const psl::Parameters& parameters) {
 }  // namespace
 
 std::string statistics_json(const std::vector<CardReport>& cards, const Profile& profile,
-                            const Ending& ending) {
+                            const Ending& ending, const std::string& model) {
   const psl::Parameters& parameters = profile.parameters;
   Json file;
   file["schema"] = kStatisticsSchema;
@@ -93,6 +93,8 @@ std::string statistics_json(const std::vector<CardReport>& cards, const Profile&
   file["profile"] = profile_json(profile);
   file["cards"] = Json::array();
   for (const CardReport& card : cards) file["cards"].push_back(card_json(card, parameters));
+  // A program that was killed may have left half of it.
+  if (Json::accept(model)) file["model"] = Json::parse(model);
   // A file name need not be UTF-8.
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -1,0 +1,1 @@
+# Coherent attach beside DMA.
