@@ -1,0 +1,22 @@
+// Reads a statistics file back, trusting nothing in it.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "psl/parameters.hpp"
+#include "support/files.hpp"
+
+namespace caper::tool {
+
+/// The fields that a report uses, each with its right type; optional ones that are absent are null.
+/// Refuses anything else, calling it `name`.
+nlohmann::json parse_statistics(std::string_view text, const std::string& name);
+
+nlohmann::json read_statistics(const support::fs::path& file);
+
+/// The numbers and switches of the statistics' `profile`.
+psl::Parameters parameters_of(const nlohmann::json& profile);
+
+}  // namespace caper::tool

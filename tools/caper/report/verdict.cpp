@@ -1,0 +1,299 @@
+#include "report/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <utility>
+
+#include "profile/keys.hpp"
+#include "psl/link.hpp"
+#include "report/attribution.hpp"
+#include "report/statistics_reader.hpp"
+
+namespace caper::tool {
+namespace {
+
+struct Finding {
+  std::string evidence;
+  std::string advice;
+  std::vector<std::string> trial{};
+};
+
+std::string whole(double number) {
+  std::string digits = fmt::format("{:.0f}", number);
+  for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, ",");
+  return digits;
+}
+
+std::string several(double number, const char* one, const char* plural_ending = "s") {
+  const std::string digits = whole(number);
+  return fmt::format("{} {}{}", digits, one, digits == "1" ? "" : plural_ending);
+}
+
+std::string percent(double share) {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return fmt::format("{:.0f}%", 100 * std::min(share, 1.0));
+}
+
+std::string waited_for(const Attribution& run, Limit limit) {
+  return percent(run.waits[limit] / run.latency) + " of the commands' time";
+}
+
+/// Unless the key can't go further that way.
+void try_scaling(Finding& finding, std::string_view name, double value, double factor) {
+  for (const support::Key& key : support::profile_keys()) {
+    if (key.name != name) continue;
+    const double scaled = std::clamp(value * factor, key.range.least, key.range.most);
+    if (scaled != value) finding.trial.push_back(fmt::format("{}={:.9g}", name, scaled));
+  }
+}
+
+Finding of_latency(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  Finding finding{
+      fmt::format("while busy it had {:.1f} commands in flight, of {}, and each took {}",
+                  run.in_flight, several(profile.credits, "credit"),
+                  several(run.latency / run.count("/responses"), "cycle")),
+      "Keep more commands in flight: work on several items at once, read ahead, or give the AFU "
+      "more tags."};
+  if (run.count("/cache/hits") > run.count("/cache/misses")) {
+    if (run.count("/cache/hits") * profile.hit_cycles > run.waits[Limit::Latency] / 2) {
+      finding.advice += " Most of the time goes on cache hits, so keep what is reused in the AFU.";
+      try_scaling(finding, "cache.hit_cycles", profile.hit_cycles - profile.hit_cycles % 2, 0.5);
+      return finding;
+    }
+  }
+  const double to_fill = static_cast<double>(profile.cycles(profile.read_ns)) /
+                         psl::cycles_per_line(profile, profile.read_gb_per_s);
+  if (to_fill > run.in_flight + 1) {
+    finding.advice += fmt::format(" About {} reads fill this link.", whole(std::ceil(to_fill)));
+  }
+  try_scaling(finding, "link.read_ns", profile.read_ns, 0.5);
+  try_scaling(finding, "link.write_ns", profile.write_ns, 0.5);
+  return finding;
+}
+
+Finding of_credits(const Attribution& run) {
+  Finding finding{
+      fmt::format("while busy it had {:.1f} of {} in use, and none to spare for {} of the cycles",
+                  run.in_flight, several(run.parameters.credits, "credit"),
+                  percent(run.count("/stall_cycles/credits") / run.cycles)),
+      "Raise the credits, and the AFU's tags if it has no more of those; or move whole lines, for "
+      "fewer commands."};
+  try_scaling(finding, "psl.credits", run.parameters.credits, 2);
+  if (finding.trial.empty()) {
+    finding.advice = "No PSL has more credits. Move whole lines, or share the work among cards.";
+  }
+  return finding;
+}
+
+Finding of_translation(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  const double faults = run.count("/translation/page_faults");
+  const double walks = run.count("/translation/tlb_misses");
+  Finding finding{
+      fmt::format("{}, {} and {} took {}",
+                  several(run.count("/translation/erat_misses"), "ERAT miss", "es"),
+                  several(walks, "TLB miss", "es"), several(faults, "page fault"),
+                  waited_for(run, Limit::Translation)),
+      "Use huge pages, or keep the data on fewer pages and finish with each before the next."};
+  if (faults * profile.fault_ns <= walks * profile.walk_ns) {
+    try_scaling(finding, "translation.page_kib", profile.page_kib,
+                std::max(2048.0 / profile.page_kib, 32.0));
+  } else if (profile.paged_percent > 0) {
+    finding.advice = "The profile injects page faults; time the run without them.";
+    finding.trial = {"translation.paged_percent=0"};
+  } else if (run.count("/faults") * 2 > faults) {
+    finding.advice = "Most of the page faults are bad addresses; mend those first.";
+  } else {
+    finding.advice = "Have the program touch its pages before the AFU does, or use huge pages.";
+    finding.trial = {"translation.resident=all"};
+  }
+  return finding;
+}
+
+Finding of_link(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  Finding finding{
+      fmt::format("it was {} busy to the card and {} to the host, and its queue took {}",
+                  percent(run.count("/link/use_to_card")), percent(run.count("/link/use_to_host")),
+                  waited_for(run, Limit::Link)),
+      "Move fewer lines: keep what is reused in the AFU or the cache, pack the data, and use all "
+      "of each line. Or choose a faster link."};
+  if (psl::lane_share(profile) < 1) {
+    finding.advice += " The slot has fewer lanes than the card.";
+    finding.trial = {fmt::format("slot.lanes={}", profile.card_lanes)};
+    return finding;
+  }
+  try_scaling(finding, "link.read_gb_per_s", profile.read_gb_per_s, 2);
+  try_scaling(finding, "link.write_gb_per_s", profile.write_gb_per_s, 2);
+  return finding;
+}
+
+Finding of_snoops(const Attribution& run) {
+  return {fmt::format("{}, {} and waits for other cards took about {}",
+                      several(run.count("/cache/snoops"), "snoop"),
+                      several(run.count("/atomics/lost"), "lost atomic"),
+                      waited_for(run, Limit::Snoops)),
+          "Give what the AFU uses 128-byte lines that the host and other cards don't store to, and "
+          "gather updates before sharing them."};
+}
+
+Finding of_compute(const Attribution& run) {
+  Finding finding{fmt::format("it had no command in flight for {} of the cycles",
+                              percent(run.idle / run.cycles)),
+                  "Widen or pipeline the AFU's work, and load the next data while it computes."};
+  if (run.demands[Limit::Compute] > run.idle) {
+    finding.evidence += fmt::format(", and the multiply-adds alone need {} of them",
+                                    percent(run.demands[Limit::Compute] / run.cycles));
+    finding.advice = "Use a larger array, or a precision that takes fewer passes.";
+  }
+  return finding;
+}
+
+Finding of_same_line(const Attribution& run) {
+  return {
+      "waiting for an earlier command to the same line took " + waited_for(run, Limit::SameLine),
+      "Read a line once and keep it, and gather small writes into whole, aligned lines."};
+}
+
+Finding of_buffers(const Attribution& run) {
+  Finding finding{
+      fmt::format("data took at least {} of the cycles to enter the AFU and {} to leave it, and "
+                  "their queues took {}",
+                  percent(run.delivery_cycles / run.cycles), percent(run.fetch_cycles / run.cycles),
+                  waited_for(run, Limit::Buffers)),
+      "The pins carry 64 bytes a cycle each way: move fewer lines, or raise the clock."};
+  if (!run.parameters.overlap_buffer_reads && run.fetch_cycles > run.delivery_cycles) {
+    finding.advice = "Let buffer reads overlap, if the AFU can cope; or write fewer, whole lines.";
+    finding.trial = {"psl.overlap_buffer_reads=true"};
+  }
+  return finding;
+}
+
+Finding of_start(const Attribution& run) {
+  const double bursts = std::max(run.count("/burst_count"), 1.0);
+  return {fmt::format("{} took {}{}, where one read takes {}", several(bursts, "burst"),
+                      several(run.cycles / bursts, "cycle"), bursts > 1 ? " each" : "",
+                      whole(static_cast<double>(run.parameters.cycles(run.parameters.read_ns)))),
+          "Give each job more work, or submit many together. Work this small may be best left to "
+          "the host."};
+}
+
+struct Wording {
+  const char* limit;
+  const char* title;
+  const char* phrase;
+  Finding (*find)(const Attribution&);
+};
+
+/// By Limit.
+constexpr std::array<Wording, kLimitCount> kWordings{{
+    {"latency", "Latency", "latency, with too few commands in flight", of_latency},
+    {"credits", "Credits", "credits", of_credits},
+    {"translation", "Translation", "translation", of_translation},
+    {"link", "The link", "the link", of_link},
+    {"snoops", "Snoops", "snoops", of_snoops},
+    {"compute", "The AFU's compute", "the AFU's own compute", of_compute},
+    {"same-line", "The same line", "commands to the same line", of_same_line},
+    {"buffers", "Buffer interfaces", "the buffer interfaces", of_buffers},
+    {"start", "Starting and ending", "the round trips that start and end a job", of_start},
+}};
+
+Verdict judge(const Attribution& run) {
+  // Below this, a runner-up is within the error of the estimates.
+  constexpr double kWorthNaming = 0.1;
+  constexpr double kClose = 0.75;
+  std::array<std::size_t, kLimitCount> order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return run.shares.at(i); });
+  const Wording& first = kWordings.at(order[0]);
+  Finding finding = first.find(run);
+  Verdict verdict{.limit = first.limit,
+                  .sentence = fmt::format("Limited by {}: {}.", first.phrase, finding.evidence),
+                  .advice = std::move(finding.advice),
+                  .trial = std::move(finding.trial)};
+  for (const std::size_t i : order) {
+    const Wording& wording = kWordings.at(i);
+    verdict.causes.push_back(
+        {wording.limit, wording.title, run.shares.at(i), wording.find(run).evidence});
+  }
+  const double second = run.shares.at(order[1]);
+  if (second >= kWorthNaming && second >= kClose * run.shares.at(order[0])) {
+    const Wording& wording = kWordings.at(order[1]);
+    verdict.notes.push_back(
+        fmt::format("A close second is {}. {}", wording.phrase, wording.find(run).advice));
+  }
+  // Alone, a command is surely what the AFU waits for; and a full part is the limit in any case.
+  const bool may_overlap = run.in_flight > 1.5 && run.shares.at(order[0]) < 0.9 &&
+                           run.idle >= kWorthNaming / 10 * run.cycles;
+  if (verdict.limit != "compute" && verdict.limit != "start" &&
+      (verdict.limit == "latency" || may_overlap)) {
+    verdict.notes.emplace_back(
+        "Computing shows only while no command is in flight. If the AFU computes as it loads, that "
+        "may be the real limit.");
+  }
+  return verdict;
+}
+
+Verdict verdict_without_notes(const nlohmann::json& card, const nlohmann::json& profile,
+                              double array_cycles) {
+  const auto count = [&card](const char* field) { return card.at(field).get<double>(); };
+  if (card.at("opened") == false) return {"none", "The program never opened this card."};
+  if (count("commands") == 0) return {"none", "The AFU issued no commands."};
+  if (count("responses") < 1 || count("cycles") < 1) {
+    return {"unknown", "No verdict: the run ended before a command was answered."};
+  }
+  if (card.at("under_chaos") == true) {
+    return {"unknown", "No verdict: under chaos, times predict nothing.",
+            "Run it again without chaos."};
+  }
+  if (card.at("is_share") == true) {
+    const double latency = card.at("latency").at("total_cycles").get<double>();
+    return {"unknown",
+            fmt::format("No verdict: this is one context's share of a card, with {:.1f} commands "
+                        "in flight that took {} each.",
+                        latency / count("cycles"), several(latency / count("responses"), "cycle")),
+            "What they waited for is counted for the whole card: give --report to `caper serve`."};
+  }
+  return judge(Attribution(card, parameters_of(profile), array_cycles));
+}
+
+}  // namespace
+
+Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile, double array_cycles) {
+  Verdict verdict = verdict_without_notes(card, profile, array_cycles);
+  if (verdict.causes.empty()) return verdict;
+  if (!card.at("failure").is_null()) {
+    verdict.notes.emplace_back("The simulation failed, so this is only of the work until then.");
+  }
+  if (const auto bursts = card.at("host_dependent_bursts").get<double>(); bursts > 0) {
+    verdict.notes.push_back(fmt::format(
+        "{} of {} depended on the host, which runs far faster than the simulation. Polling and "
+        "contention would differ on a card.",
+        whole(bursts), several(card.at("burst_count").get<double>(), "burst")));
+  }
+  if (card.at("speed") == "fast") {
+    verdict.notes.emplace_back(
+        "At fast speed the waits come from a formula; --speed timed counts them.");
+  }
+  return verdict;
+}
+
+std::vector<Verdict> verdicts_of(const nlohmann::json& statistics) {
+  double array_cycles = 0;
+  if (statistics.contains("model") && !statistics["model"].is_null()) {
+    for (const nlohmann::json& layer : statistics["model"].at("layers")) {
+      array_cycles += layer.at("utilisation").get<double>() * layer.at("cycles").get<double>();
+    }
+  }
+  std::vector<Verdict> verdicts;
+  for (const nlohmann::json& card : statistics.at("cards")) {
+    // The array is on the first.
+    verdicts.push_back(verdict_of(card, statistics.at("profile"), std::exchange(array_cycles, 0)));
+  }
+  return verdicts;
+}
+
+}  // namespace caper::tool

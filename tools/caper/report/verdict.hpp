@@ -1,0 +1,37 @@
+// What limited a card's run, in words.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+namespace caper::tool {
+
+struct Cause {
+  std::string limit;     ///< As in Verdict.
+  std::string title;     ///< As "The link".
+  double share = 0;      ///< Of the card's cycles: an estimate, from 0 to 1.
+  std::string evidence;  ///< A clause, of counts alone.
+};
+
+struct Verdict {
+  /// One of latency, credits, translation, link, snoops, compute, same-line, buffers and start; or
+  /// none, for a card without work, or unknown, where its counts can't tell.
+  std::string limit{};
+  std::string sentence{};
+  std::string advice{};
+  /// Values for --set that speed the run up if the verdict is right. There may be none.
+  std::vector<std::string> trial{};
+  std::vector<Cause> causes{};       ///< The largest first.
+  std::vector<std::string> notes{};  ///< Reasons for care.
+};
+
+/// Of one of the `cards` of a statistics file, and its `profile`. parse_statistics() makes sure of
+/// their fields. `array_cycles` is for how long the AFU is known to have computed, if at all.
+Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile,
+                   double array_cycles = 0);
+
+/// Of each card of a whole file, with what its `model` tells.
+std::vector<Verdict> verdicts_of(const nlohmann::json& statistics);
+
+}  // namespace caper::tool
