@@ -5,7 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # For the scripts that source this one.
 build=$root/build
 
-build_packages=(g++ cmake ninja-build pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
+# Caper itself is built by Ninja, but CMake gives a new project to make.
+build_packages=(g++ cmake ninja-build make pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
   nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev libhwy-dev
   libonnx-dev libprotobuf-dev libzstd-dev libjs-chart.js)
 # shellcheck disable=SC2034 # As above.

@@ -20,7 +20,8 @@ def test_a_failed_build_names_every_system_package():
     advice = PROJECT["tool"]["scikit-build"]["messages"]["after-failure"]
     named = set(" ".join(re.findall("apt install (.*)", advice)).split())
     brought_by_pip = {"cmake", "ninja-build"}
-    assert listed_in_setup("build_packages") - brought_by_pip <= named
+    for_the_command = {"make", "libjs-chart.js"}
+    assert listed_in_setup("build_packages") - brought_by_pip - for_the_command <= named
     assert named <= listed_in_setup("build_packages", "test_packages")
 
 
