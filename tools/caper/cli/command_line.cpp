@@ -5,12 +5,43 @@
 #include "system/refusal.hpp"
 
 namespace caper::tool {
+namespace {
+
+/// No user can give it, as an argument ends at its first null.
+constexpr std::string_view kAskForSynopsis{"\0synopsis", 9};
+
+/// Thrown, so that nothing of the command runs.
+struct SynopsisGiven : std::exception {
+  explicit SynopsisGiven(Synopsis given) : synopsis(std::move(given)) {}
+  Synopsis synopsis;
+};
+
+Synopsis::Option option_of(const Flag& flag) {
+  const std::string names = flag.names;
+  const bool has_letter = names.find(',') == 1;
+  return {names.substr(0, has_letter ? 1 : 0), names.substr(has_letter ? 2 : 0), flag.help,
+          flag.value != nullptr ? flag.value : ""};
+}
+
+}  // namespace
+
+Synopsis synopsis_of(int (*command)(const Arguments&)) {
+  try {
+    command({std::string(kAskForSynopsis)});
+  } catch (const SynopsisGiven& answer) {
+    return answer.synopsis;
+  } catch (const std::exception&) {
+    return {};  // A command that this build lacks.
+  }
+  throw std::logic_error("a command has no CommandLine");
+}
 
 CommandLine::CommandLine(const std::string& command, const char* usage, const char* about,
                          const std::vector<Flag>& flags)
-    : command_(command), options_("caper " + command, about) {
+    : command_(command), synopsis_{usage, about, {}}, options_("caper " + command, about) {
   options_.custom_help(usage).set_width(100);
   for (const Flag& flag : flags) {
+    synopsis_.options.push_back(option_of(flag));
     if (flag.value == nullptr) {
       options_.add_options()(flag.names, flag.help);
     } else {
@@ -21,6 +52,7 @@ CommandLine::CommandLine(const std::string& command, const char* usage, const ch
 }
 
 bool CommandLine::parse(const Arguments& arguments) {
+  if (!arguments.empty() && arguments[0] == kAskForSynopsis) throw SynopsisGiven(synopsis_);
   const auto dashes = std::ranges::find(arguments, "--");
   if (dashes != arguments.end()) after_dashes_.assign(dashes + 1, arguments.end());
   Arguments flags{command_};

@@ -18,6 +18,25 @@ struct Flag {
 inline constexpr Flag kSetFlag{"set", "Change one value of the profile; may be repeated",
                                "KEY=VALUE"};
 
+/// All that a command's help says. The manual page and completion are made from it.
+struct Synopsis {
+  struct Option {
+    std::string letter;  ///< May be empty.
+    std::string name;
+    std::string help;
+    std::string value;  ///< Empty for a switch.
+
+    bool operator==(const Option&) const = default;
+  };
+
+  std::string usage;
+  std::string about;
+  std::vector<Option> options;
+};
+
+/// Asks a command, which must begin by parsing its arguments with a CommandLine.
+Synopsis synopsis_of(int (*command)(const Arguments&));
+
 class CommandLine {
  public:
   CommandLine(const std::string& command, const char* usage, const char* about,
@@ -40,6 +59,7 @@ class CommandLine {
 
  private:
   std::string command_;
+  Synopsis synopsis_;
   cxxopts::Options options_;
   cxxopts::ParseResult result_;
   Arguments after_dashes_;

@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "cli/command_table.hpp"
+#include "cli/completion.hpp"
 #include "run/cards.hpp"
 #include "runtime/error.hpp"
 #include "system/refusal.hpp"
@@ -22,7 +23,7 @@ void print_help() {
   fmt::print(R"(  caper --version
 
 SPEC is a module, a built-in name, a C++ or RTL file, or a .f file list.
-`caper COMMAND --help` describes a command's options.
+`caper COMMAND --help` describes a command's options, and `man caper` all of them.
 )");
 }
 
@@ -34,6 +35,11 @@ int dispatch(const std::string& name, const Arguments& rest) {
   if (name == "--help" || name == "-h" || name == "help") {
     if (!rest.empty()) return dispatch(rest[0], {"--help"});
     print_help();
+    return 0;
+  }
+  // For the shells' scripts alone.
+  if (name == "__complete") {
+    print_completion(rest);
     return 0;
   }
   Arguments names;

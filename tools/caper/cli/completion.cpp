@@ -1,0 +1,201 @@
+#include "cli/completion.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/command_line.hpp"
+#include "cli/command_table.hpp"
+#include "profile/builtin.hpp"
+#include "profile/keys.hpp"
+#include "runtime/module_loader.hpp"
+#include "system/installation.hpp"
+
+namespace caper::tool {
+namespace {
+
+/// Collects the ways to finish one word.
+class Offers {
+ public:
+  explicit Offers(std::string word) : word_(std::move(word)) {}
+
+  /// The part of the word that is being finished.
+  [[nodiscard]] std::string rest() const { return word_.substr(settled_); }
+
+  /// Leaves the word as it is up to the next `mark`. False if it has none.
+  bool skip_past(char mark) {
+    const std::size_t found = word_.find(mark, settled_);
+    if (found != std::string::npos) settled_ = found + 1;
+    return found != std::string::npos;
+  }
+
+  void add(const std::string& text, const std::string& meaning = "") {
+    if (!text.starts_with(rest())) return;
+    lines_ += fmt::format("{}{}\t{}\n", word_.substr(0, settled_), text,
+                          meaning.substr(0, meaning.find('\n')));
+  }
+
+  template <typename Names>
+  void add_each(const Names& names) {
+    for (const auto& name : names) add(std::string(name));
+  }
+
+  /// With no extension, any file will do.
+  void add_files(const std::string& extensions = "") {
+    request_ = fmt::format("files {} {}", settled_, extensions);
+  }
+  void add_folders() { request_ = fmt::format("folders {}", settled_); }
+  void add_program(std::size_t first_word) { request_ = fmt::format("program {}", first_word); }
+
+  [[nodiscard]] bool is_empty() const { return !request_ && lines_.empty(); }
+  void print() const { fmt::print("{}\n{}", request_.value_or("none 0"), lines_); }
+
+ private:
+  std::string word_;
+  std::size_t settled_ = 0;
+  std::optional<std::string> request_;
+  std::string lines_;
+};
+
+void offer_commands(Offers& offers) {
+  for (const Command& command : command_table()) offers.add(command.name, command.about);
+}
+
+void offer_afus(Offers& offers) {
+  for (const std::string& name : runtime::builtin_names(builtin_directory())) {
+    const fs::path about = builtin_directory() / (name + ".txt");
+    offers.add(name, fs::exists(about) ? read_file(about) : "");
+  }
+  offers.add_files("afu cpp cc cxx v sv f");
+}
+
+void offer_profiles(Offers& offers) {
+  for (const BuiltinProfile& profile : builtin_profiles()) offers.add(profile.name, profile.about);
+  offers.add_files("toml");
+}
+
+void skip_listed(Offers& offers) {
+  while (offers.skip_past(',')) continue;
+}
+
+void offer_settings(Offers& offers, bool is_list) {
+  const std::string typed = offers.rest();
+  if (!offers.skip_past('=')) {
+    for (const Key& key : profile_keys()) offers.add(fmt::format("{}=", key.name), key.meaning);
+    return;
+  }
+  if (is_list) skip_listed(offers);
+  for (const Key& key : profile_keys()) {
+    if (!typed.starts_with(fmt::format("{}=", key.name))) continue;
+    if (std::holds_alternative<Key::Field<bool>>(key.field)) {
+      offers.add_each(std::array{"true", "false"});
+    } else if (std::holds_alternative<Key::Field<psl::Residency>>(key.field)) {
+      offers.add_each(kResidencyNames);
+    }
+  }
+}
+
+/// Goes by the name that the help gives the value, such as `timed|fast`, `DIR` or `F.json`.
+void offer_as_named(Offers& offers, std::string value) {
+  if (value.starts_with("NAME=") && !offers.skip_past('=')) return;
+  value = value.substr(value.find('=') + 1);
+  value = value.substr(0, std::min(value.find(','), value.find("...")));
+  std::ranges::replace(value, '|', ' ');
+  const Arguments kinds = split_at_spaces(value);
+  for (const std::string& kind : kinds) {
+    const std::size_t dot = kind.find('.');
+    if (std::islower(kind[0]) != 0) {
+      offers.add(kind);
+    } else if (kind == "SPEC") {
+      offer_afus(offers);
+    } else if (kind == "DIR") {
+      offers.add_folders();
+    } else if (std::isupper(kind[0]) != 0 && dot != std::string::npos) {
+      offers.add_files(kind.substr(dot + 1));
+    } else if (kind == "F" || kind == "PATH" || kind == "LIST" || kind.starts_with("FILE")) {
+      offers.add_files();
+    }
+  }
+}
+
+void offer_values(Offers& offers, const Synopsis::Option& option) {
+  const bool is_list = option.value.find(',') != std::string::npos;
+  if (option.name == "set") return offer_settings(offers, is_list);
+  if (is_list) skip_listed(offers);
+  if (option.name == "afu") return offer_afus(offers);
+  if (option.name == "profile") return offer_profiles(offers);
+  if (option.name == "chaos-except") return offers.add_each(psl::kChaosKindNames);
+  offer_as_named(offers, option.value);
+}
+
+void offer_flags(Offers& offers, const Synopsis& synopsis) {
+  for (const Synopsis::Option& option : synopsis.options) {
+    offers.add("--" + option.name, option.help);
+  }
+  offers.add("--help", "Show this command's help");
+}
+
+void offer_operand(Offers& offers, const Command& command, const Arguments& earlier) {
+  if (command.name == std::string_view("profile")) {
+    if (earlier.empty()) offers.add_each(std::array{"list", "show"});
+    if (earlier == Arguments{"show"}) offer_profiles(offers);
+    return;
+  }
+  // The operand comes first in the usage, unless it is a list, which comes last.
+  const Arguments usage = split_at_spaces(command.usage);
+  if (usage.empty()) return;
+  if (usage.back() == "FILES...") return offers.add_files();
+  if (earlier.empty()) offer_as_named(offers, usage[0]);
+}
+
+const Synopsis::Option* option_with_value(const Synopsis& synopsis, const std::string& flag) {
+  for (const Synopsis::Option& option : synopsis.options) {
+    const bool matches =
+        flag == "--" + option.name || (!option.letter.empty() && flag == "-" + option.letter);
+    if (matches && !option.value.empty()) return &option;
+  }
+  return nullptr;
+}
+
+void offer_arguments(Offers& offers, const Command& command, const Arguments& words) {
+  const Synopsis synopsis = synopsis_of(command.run);
+  const bool runs_program = std::string_view(command.usage).find("PROGRAM") != std::string::npos;
+  Arguments operands;
+  for (std::size_t i = 1; i + 1 < words.size(); ++i) {
+    if (words[i] == "--") return runs_program ? offers.add_program(i + 1) : offers.add_files();
+    if (const auto* option = option_with_value(synopsis, words[i])) {
+      if (++i + 1 == words.size()) return offer_values(offers, *option);
+    } else if (!words[i].starts_with('-')) {
+      operands.push_back(words[i]);
+    }
+  }
+  const std::string& word = words.back();
+  if (!word.starts_with('-')) {
+    offer_operand(offers, command, operands);
+    if (runs_program && !word.empty()) offers.add_program(words.size() - 1);
+    if (!offers.is_empty()) return;
+  }
+  const auto* option = option_with_value(synopsis, word.substr(0, word.find('=')));
+  if (option != nullptr && offers.skip_past('=')) return offer_values(offers, *option);
+  offer_flags(offers, synopsis);
+}
+
+}  // namespace
+
+void print_completion(const Arguments& words) {
+  Offers offers(words.empty() ? "" : words.back());
+  if (words.size() <= 1) {
+    offer_commands(offers);
+    offers.add("help", "describe a command");
+    if (offers.rest().starts_with('-')) offers.add_each(std::array{"--help", "--version"});
+  } else if (words.size() == 2 && words[0] == "help") {
+    offer_commands(offers);
+  } else {
+    for (const Command& command : command_table()) {
+      if (words[0] == command.name) offer_arguments(offers, command, words);
+    }
+  }
+  offers.print();
+}
+
+}  // namespace caper::tool
