@@ -111,6 +111,7 @@ class Runner::Run {
       layer.bytes = spent.bytes_read + spent.bytes_written;
       // The work is the cost model's count, and the cycles are the card's.
       const tensor::Cost cost = runner_.card().estimate(job);
+      layer.multiply_adds = static_cast<std::uint64_t>(cost.multiply_adds);
       layer.utilisation = cost.array_utilisation * cost.cycles / static_cast<double>(layer.cycles);
     }
   }

@@ -1,9 +1,25 @@
+#include <sys/mman.h>
+
+#include <cerrno>
+
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
+#include "runtime/error.hpp"
 #include "system/installation.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
+namespace {
+
+/// An empty file with no name, which lasts as long as this process.
+std::string file_for_layers() {
+  const int file = ::memfd_create("caper-layers", MFD_CLOEXEC);
+  if (file < 0) refuse("can't make shared memory: {}", runtime::errno_text(errno));
+  // Padded, as the arguments' length moves the program's stack.
+  return fmt::format("/proc/{:/>7}/fd/{:/>7}", fs::read_symlink("/proc/self").string(), file);
+}
+
+}  // namespace
 
 std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   CommandLine line(
@@ -50,7 +66,12 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
 
   RunOptions options{read_cards(line), {library_directory() / "caper-infer"}, read_timeout(line)};
   options.cards.specs = {line.one("afu").value_or("tensor")};
-  if (!checks) append(options.program, {"model", models[0]});
+  if (!checks) {
+    // Even without --stats, so that asking for them changes no count.
+    const std::string layers = file_for_layers();
+    options.cards.model = layers;
+    append(options.program, {"model", models[0], "layers", layers});
+  }
   if (options.cards.quiet) append(options.program, {"quiet", ""});
   // The table takes the place of the card's summary.
   options.cards.summarise = false;

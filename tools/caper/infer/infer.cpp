@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "infer/layers_file.hpp"
 #include "infer/settings.hpp"
 #include "infer/table.hpp"
 #include "infer/terminal.hpp"
@@ -121,6 +122,7 @@ int infer(const Settings& settings) {
                 progress.show(done, layers);
               }});
   progress.clear();
+  if (!settings.layers.empty()) write_layers(settings, result.report, session.precision());
   print_table(result.report, session.precision());
   report_outputs(settings, result, model.labels);
   return 0;

@@ -12,6 +12,7 @@ struct Settings {
   fs::path model;
   std::vector<std::string> inputs;  ///< Each NAME=FILE, or a file alone.
   std::optional<fs::path> output;
+  fs::path layers;  ///< Where to leave them for the statistics.
   std::vector<fs::path> checks;
   double relative_tolerance = 1e-3;
   double absolute_tolerance = 1e-7;

@@ -37,6 +37,11 @@ void print_rows(const std::vector<std::array<std::string, 6>>& rows) {
 
 }  // namespace
 
+const char* name_of(tensor::Precision precision) {
+  constexpr std::array kPrecisions{"float32", "bfloat16", "int8"};
+  return kPrecisions.at(static_cast<std::size_t>(precision));
+}
+
 void print_table(const graph::Report& report, tensor::Precision precision) {
   std::vector<std::array<std::string, 6>> rows{
       {"layer", "operation", "place", "cycles", "bytes", "utilisation"}};
@@ -54,10 +59,9 @@ void print_table(const graph::Report& report, tensor::Precision precision) {
                   std::to_string(report.bytes_read + report.bytes_written),
                   percentage(useful_cycles / std::max(static_cast<double>(report.cycles), 1.0))});
   print_rows(rows);
-  constexpr std::array kPrecisions{"float32", "bfloat16", "int8"};
   fmt::print("\nModelled: {:.3f} ms on the card", report.seconds * 1e3);
   if (useful_cycles > 0) {
-    fmt::print(", at the precision {}", kPrecisions.at(static_cast<std::size_t>(precision)));
+    fmt::print(", at the precision {}", name_of(precision));
   }
   fmt::print(".\n");
   if (reasons.empty()) return;

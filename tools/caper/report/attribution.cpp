@@ -29,6 +29,18 @@ double journeys_of(const Attribution& run) {
       run.cycles - run.busy);
 }
 
+struct TranslationCycles {
+  double walks;
+  double erat_misses;
+};
+
+TranslationCycles translation_cycles(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  return {run.count("/translation/tlb_misses") * in_cycles(profile, profile.walk_ns) +
+              run.count("/translation/page_faults") * in_cycles(profile, profile.fault_ns),
+          run.count("/translation/erat_misses") * profile.erat_miss_cycles};
+}
+
 }  // namespace
 
 Attribution::Attribution(const nlohmann::json& card, const psl::Parameters& profile,
@@ -67,9 +79,11 @@ void Attribution::find_demands(double array_cycles) {
   }
   demands[Limit::Buffers] = std::max({delivery_cycles, fetch_cycles, count("/responses")});
   demands[Limit::Link] = cycles * std::max(count("/link/use_to_card"), count("/link/use_to_host"));
+  // Strict commands are translated in turn. If there wasn't the time for that, they were not
+  // Strict, and only their walks took turns.
+  const auto [walks, erat_misses] = translation_cycles(*this);
   demands[Limit::Translation] =
-      count("/translation/tlb_misses") * in_cycles(parameters, parameters.walk_ns) +
-      count("/translation/page_faults") * in_cycles(parameters, parameters.fault_ns);
+      walks + (kSaturated * (walks + erat_misses) <= busy ? erat_misses : 0);
   for (double& demand : demands) demand = std::min(demand, busy);
   demands[Limit::Compute] = std::min(std::max(array_cycles, idle), cycles);
 }
@@ -106,7 +120,7 @@ void Attribution::find_shares() {
           in_cycles(parameters, parameters.read_ns) +
       std::min(bursts, count("/interrupts")) * in_cycles(parameters, parameters.interrupt_ns);
   const double cold = std::min(kColdPages, count("/translation/tlb_misses")) *
-                      in_cycles(parameters, parameters.walk_ns);
+                      (in_cycles(parameters, parameters.walk_ns) + parameters.erat_miss_cycles);
   ByLimit waited = waits;
   ByLimit needed = demands;
   const double fixed_trips = std::min(trips, waits[Limit::Latency]);
@@ -114,8 +128,8 @@ void Attribution::find_shares() {
   waited[Limit::Latency] -= fixed_trips;
   needed[Limit::Translation] -= fixed_walks;
   if (fixed_walks > 0) {
-    const double erat = count("/translation/erat_misses") * parameters.erat_miss_cycles;
-    waited[Limit::Translation] *= 1 - fixed_walks / (demands[Limit::Translation] + erat);
+    const auto [walks, erat_misses] = translation_cycles(*this);
+    waited[Limit::Translation] *= 1 - fixed_walks / (walks + erat_misses);
   }
   // What was computed with nothing in flight doesn't hold the busy time up.
   needed[Limit::Compute] -= idle;

@@ -76,11 +76,15 @@ Finding of_latency(const Attribution& run) {
 
 Finding of_credits(const Attribution& run) {
   Finding finding{
-      fmt::format("while busy it had {:.1f} of {} in use, and none to spare for {} of the cycles",
-                  run.in_flight, several(run.parameters.credits, "credit"),
-                  percent(run.count("/stall_cycles/credits") / run.cycles)),
+      fmt::format("while busy it had {:.1f} of {} in use", run.in_flight,
+                  several(run.parameters.credits, "credit")),
       "Raise the credits, and the AFU's tags if it has no more of those; or move whole lines, for "
       "fewer commands."};
+  // It is little for RTL that takes some cycles to spend each credit, even if it has them all in
+  // use.
+  if (const double stalled = run.count("/stall_cycles/credits") / run.cycles; stalled >= 0.005) {
+    finding.evidence += fmt::format(", and none to spare for {} of the cycles", percent(stalled));
+  }
   try_scaling(finding, "psl.credits", run.parameters.credits, 2);
   if (finding.trial.empty()) {
     finding.advice = "No PSL has more credits. Move whole lines, or share the work among cards.";
@@ -128,6 +132,11 @@ Finding of_link(const Attribution& run) {
   }
   try_scaling(finding, "link.read_gb_per_s", profile.read_gb_per_s, 2);
   try_scaling(finding, "link.write_gb_per_s", profile.write_gb_per_s, 2);
+  if (!profile.overlap_buffer_reads && 2 * run.fetch_cycles > run.demands[Limit::Link] &&
+      run.count("/link/use_to_host") > run.count("/link/use_to_card")) {
+    finding.advice += " To fill one, buffer reads must overlap.";
+    finding.trial.emplace_back("psl.overlap_buffer_reads=true");
+  }
   return finding;
 }
 
@@ -174,11 +183,13 @@ Finding of_buffers(const Attribution& run) {
 
 Finding of_start(const Attribution& run) {
   const double bursts = std::max(run.count("/burst_count"), 1.0);
-  return {fmt::format("{} took {}{}, where one read takes {}", several(bursts, "burst"),
-                      several(run.cycles / bursts, "cycle"), bursts > 1 ? " each" : "",
-                      whole(static_cast<double>(run.parameters.cycles(run.parameters.read_ns)))),
-          "Give each job more work, or submit many together. Work this small may be best left to "
-          "the host."};
+  return {
+      fmt::format(
+          "{} took {}{}, about {} of them for the job, the first data and pages, and the result",
+          several(bursts, "burst"), several(run.cycles / bursts, "cycle"),
+          bursts > 1 ? " each" : "", whole(run.shares[Limit::Start] * run.cycles / bursts)),
+      "Give each job more work, or submit many together. Work this small may be best left to "
+      "the host."};
 }
 
 struct Wording {
@@ -204,6 +215,7 @@ constexpr std::array<Wording, kLimitCount> kWordings{{
 Verdict judge(const Attribution& run) {
   // Below this, a runner-up is within the error of the estimates.
   constexpr double kWorthNaming = 0.1;
+  constexpr double kStandsOut = 0.25;
   constexpr double kClose = 0.75;
   std::array<std::size_t, kLimitCount> order{};
   std::iota(order.begin(), order.end(), 0);
@@ -225,11 +237,13 @@ Verdict judge(const Attribution& run) {
     verdict.notes.push_back(
         fmt::format("A close second is {}. {}", wording.phrase, wording.find(run).advice));
   }
-  // Alone, a command is surely what the AFU waits for; and a full part is the limit in any case.
-  const bool may_overlap = run.in_flight > 1.5 && run.shares.at(order[0]) < 0.9 &&
-                           run.idle >= kWorthNaming / 10 * run.cycles;
-  if (verdict.limit != "compute" && verdict.limit != "start" &&
-      (verdict.limit == "latency" || may_overlap)) {
+  if (run.shares.at(order[0]) < kStandsOut) {
+    verdict.notes.emplace_back("No cause stands out, so expect little from mending only one.");
+  }
+  // A part that is nearly always in use is the limit, whatever else goes on.
+  const bool is_full = std::ranges::max(run.demands) > kClose * run.cycles;
+  if (!is_full && (verdict.limit == "latency" ||
+                   (verdict.limit != "compute" && run.idle > kWorthNaming * run.cycles))) {
     verdict.notes.emplace_back(
         "Computing shows only while no command is in flight. If the AFU computes as it loads, that "
         "may be the real limit.");

@@ -11,7 +11,7 @@ struct Cause {
   std::string limit;     ///< As in Verdict.
   std::string title;     ///< As "The link".
   double share = 0;      ///< Of the card's cycles: an estimate, from 0 to 1.
-  std::string evidence;  ///< A clause, of counts alone.
+  std::string evidence;  ///< A clause, with the counts behind that.
 };
 
 struct Verdict {

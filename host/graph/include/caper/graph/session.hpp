@@ -27,6 +27,7 @@ struct Layer {
   std::uint64_t bytes = 0;  ///< Across the link, both ways.
   double utilisation = 0;   ///< The share of the array's cells' cycles that did a multiply-add.
   double host_seconds = 0;  ///< Wall-clock, of a layer on the host.
+  std::uint64_t multiply_adds = 0;  ///< On the array.
 };
 
 struct Report {

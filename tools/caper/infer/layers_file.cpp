@@ -1,0 +1,43 @@
+// The fields written here are promised for good; see docs/report.md.
+#include "infer/layers_file.hpp"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "infer/table.hpp"
+#include "support/refusal.hpp"
+
+namespace caper::infer {
+
+void write_layers(const Settings& settings, const graph::Report& report,
+                  tensor::Precision precision) {
+  using Json = nlohmann::ordered_json;
+  Json layers = Json::array();
+  double peak = 0;
+  for (const graph::Layer& layer : report.layers) {
+    const double array_cycles = layer.utilisation * static_cast<double>(layer.cycles);
+    if (array_cycles > 0) {
+      peak = std::max(peak, static_cast<double>(layer.multiply_adds) / array_cycles);
+    }
+    layers.push_back({{"name", layer.name},
+                      {"operation", layer.operation},
+                      {"place", layer.place},
+                      {"why_host", layer.place == "host" ? Json(layer.why_host) : Json()},
+                      {"cycles", layer.cycles},
+                      {"bytes", layer.bytes},
+                      {"multiply_adds", layer.multiply_adds},
+                      {"utilisation", array_cycles > 0 ? layer.utilisation : 0},
+                      {"host_seconds", layer.host_seconds}});
+  }
+  // The division's last digits are noise.
+  const Json rounded = peak > 0 ? Json(std::round(peak * 1e6) / 1e6) : Json();
+  const Json model{{"file", settings.model.string()},
+                   {"precision", name_of(precision)},
+                   {"peak_multiply_adds_per_cycle", rounded},
+                   {"layers", std::move(layers)}};
+  std::ofstream file(settings.layers);
+  file << model.dump(-1, ' ', false, Json::error_handler_t::replace) << std::flush;
+  if (!file) support::refuse("can't hand the layers over for the statistics");
+}
+
+}  // namespace caper::infer
