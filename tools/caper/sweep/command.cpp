@@ -1,9 +1,162 @@
 #include "sweep/command.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "run/cards.hpp"
+#include "runtime/error.hpp"
+#include "sweep/opening.hpp"
+#include "sweep/point_runner.hpp"
+#include "sweep/shell_line.hpp"
+#include "sweep/views.hpp"
 #include "system/refusal.hpp"
+
+namespace caper::tool::sweep {
+namespace {
+
+constexpr int kStatusPointsMissing = 3;
+
+void tell(const std::string& message) { runtime::say(runtime::on_one_line(message)); }
+
+/// One line that is written over, on a terminal only.
+void show_progress(const std::string& text) {
+  // A job in the background would write over the user's prompt.
+  if (::isatty(STDERR_FILENO) == 0 || ::tcgetpgrp(STDERR_FILENO) != ::getpgrp()) return;
+  fmt::print(stderr, "\r{}\033[K", text);
+}
+
+void announce(const Sweep& sweep) {
+  const std::size_t points = sweep.results.size();
+  const std::size_t done = points - sweep.missing().size();
+  tell(fmt::format("{} point{} in {}{}", points, points == 1 ? "" : "s",
+                   sweep.folder.shown().string(),
+                   done != 0 ? fmt::format(", {} of them already done", done) : ""));
+  if (const std::string seeds = explain_seeds(sweep.plan.grid); !seeds.empty()) tell(seeds);
+}
+
+/// Writes the files only for the holder of the folder's lock. Returns the exit status.
+int present(const Sweep& sweep, bool has_lock) {
+  const Folder& folder = sweep.folder;
+  // The files first, since a reader of the table may close its pipe.
+  if (has_lock) {
+    replace_file(folder.csv(), csv_text(sweep));
+    replace_file(folder.page(), plots_page(sweep));
+  }
+  fmt::print("{}", terminal_text(sweep));
+  if (std::fflush(stdout) != 0) refuse("can't write to standard output");
+  tell(has_lock ? fmt::format("{}; see {} and {}", sweep.tally(), folder.shown(folder.csv()),
+                              folder.shown(folder.page()))
+                : sweep.tally() + "; no file was written, as the folder is in use or read-only");
+  if (!sweep.failed().empty()) return kStatusJobFailed;
+  return sweep.missing().empty() ? 0 : kStatusPointsMissing;
+}
+
+int run_grid(const Options& options) {
+  OpenSweep open = open_sweep(options);
+  Sweep& sweep = open.sweep;
+  announce(sweep);
+  const std::vector<std::size_t> missing = sweep.missing();
+  std::size_t done = sweep.results.size() - missing.size();
+  std::size_t failed = sweep.failed().size();
+  const auto show = [&] {
+    show_progress(
+        fmt::format("{} of {} points done, {} failed", done, sweep.results.size(), failed));
+  };
+  show();
+  const Halt halt =
+      run_points(sweep.folder, sweep.plan, missing, options.width, open.lock, [&](std::size_t i) {
+        const auto result = read_result(sweep.folder.statistics(sweep.plan.grid.points[i]));
+        if (result) ++done;
+        if (result && !result->failure.empty()) ++failed;
+        sweep.results[i] = result;
+        show();
+      });
+  show_progress("");
+
+  if (!halt.refusal.empty() && done == 0) refuse("{}", halt.refusal);
+  const int status = present(sweep, true);
+  if (!halt.refusal.empty()) refuse("{}", halt.refusal);
+  if (done != sweep.results.size()) tell("the same command runs the missing points");
+  if (halt.signal != 0) die_by(halt.signal);
+  return status;
+}
+
+int emit(const Options& options) {
+  const OpenSweep open = open_sweep(options);
+  const Sweep& sweep = open.sweep;
+  announce(sweep);
+  for (const Point& point : sweep.plan.grid.points) {
+    fmt::print(
+        "{}\n",
+        shell_line({{sweep.plan.caper, "sweep", "-o", sweep.folder.root(), "--point", point.id}}));
+  }
+  tell("when they have run: " +
+       shell_line({{"caper", "sweep", "--collect", "-o", sweep.folder.shown()}}));
+  return 0;
+}
+
+Folder existing_folder(const fs::path& path) {
+  Folder folder(path);
+  if (!fs::exists(folder.plan())) {
+    refuse("there is no sweep in {}; name its folder with -o", path.string());
+  }
+  return folder;
+}
+
+int collect(const Options& options) {
+  const Folder folder = existing_folder(options.folder);
+  const bool is_writable = ::access(folder.root().c_str(), W_OK) == 0;
+  const std::optional<Lock> lock = is_writable ? folder.try_lock() : std::nullopt;
+  return present(Sweep(folder, read_plan(folder.plan())), lock.has_value());
+}
+
+int run_one_point(const Options& options) {
+  const Folder folder = existing_folder(options.folder);
+  const Lock shared = folder.share_points();
+  Plan plan = read_plan(folder.plan());
+  std::erase_if(plan.grid.points, [&](const Point& point) { return point.id != options.point; });
+  if (plan.grid.points.empty()) {
+    refuse("the grid in {} has no point {}; use the commands of its latest --emit",
+           folder.shown().string(), options.point);
+  }
+  if (::chdir(plan.job.directory.c_str()) != 0) {
+    refuse("can't enter {}, where the sweep was planned: {}", plan.job.directory,
+           runtime::errno_text(errno));
+  }
+  ::setenv("PWD", plan.job.directory.c_str(), 1);
+  const Halt halt = run_points(folder, plan, {0}, 1, Lock(), [](std::size_t) {});
+  if (!halt.refusal.empty()) refuse("{}", halt.refusal);
+  if (halt.signal != 0) die_by(halt.signal);
+
+  const Point& point = plan.grid.points[0];
+  const std::optional<Result> result = read_result(folder.statistics(point));
+  if (result && result->failure.empty()) return 0;
+  tell(fmt::format("{}: {}; see {}", plan.grid.name(point), result ? result->failure : "cut short",
+                   folder.shown(folder.log(point))));
+  return result ? kStatusJobFailed : kStatusPointsMissing;
+}
+
+}  // namespace
+}  // namespace caper::tool::sweep
 
 namespace caper::tool {
 
-int sweep_command(const Arguments& /*arguments*/) { refuse("this build has no `caper sweep`"); }
+int sweep_command(const Arguments& arguments) {
+  const std::optional<sweep::Options> options = sweep::parse_options(arguments);
+  if (!options) return 0;
+  switch (options->action) {
+    case sweep::Options::Action::Emit:
+      return sweep::emit(*options);
+    case sweep::Options::Action::Collect:
+      return sweep::collect(*options);
+    case sweep::Options::Action::RunOnePoint:
+      return sweep::run_one_point(*options);
+    case sweep::Options::Action::Run:
+      break;
+  }
+  return sweep::run_grid(*options);
+}
 
 }  // namespace caper::tool

@@ -1,0 +1,165 @@
+#include "sweep/inputs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <sstream>
+
+#include "build/builder.hpp"
+#include "build/cache.hpp"
+#include "profile/profile.hpp"
+#include "runtime/error.hpp"
+#include "runtime/module_loader.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool::sweep {
+namespace {
+
+constexpr std::string_view kNamedAfu = "the program's AFU ";
+constexpr std::array kCodeExtensions{".afu", ".bash", ".js", ".pl", ".py", ".rb", ".sh", ".so"};
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+bool is_executable(const fs::path& path) {
+  return is_file(path) && ::access(path.c_str(), X_OK) == 0;
+}
+
+/// As in `python3 script.py` or `nice ./program`.
+bool is_code(const fs::path& path) {
+  return is_executable(path) ||
+         (is_file(path) && std::ranges::count(kCodeExtensions, path.extension().string()) != 0);
+}
+
+std::string size_and_time(const fs::path& file) {
+  return fmt::format("{}-{}", fs::file_size(file),
+                     fs::last_write_time(file).time_since_epoch().count());
+}
+
+std::string fingerprint_of(const fs::path& file) {
+  if (!is_file(file)) return "absent";
+  const bool can_read = fs::file_size(file) <= kMaxFileBytes && ::access(file.c_str(), R_OK) == 0;
+  return can_read ? content_hash(read_file(file)) : size_and_time(file);
+}
+
+std::string afu_fingerprint(const std::string& spec) {
+  try {
+    return fingerprint_of(runtime::find_afu(spec, builtin_directory()));
+  } catch (const runtime::Error&) {
+    return "absent";
+  }
+}
+
+/// Records the fingerprint if it is the input's first. A record is that, a line feed, and the name.
+bool is_unchanged(const Folder& folder, const std::string& input, const std::string& fingerprint) {
+  const fs::path file = folder.inputs() / (content_hash(input) + ".txt");
+  const std::string record = fingerprint + "\n" + input;
+  if (fs::exists(file)) return read_file(file) == record;
+  replace_file(file, record);
+  return true;
+}
+
+void require_unchanged(const Folder& folder, const std::string& input,
+                       const std::string& fingerprint) {
+  if (is_unchanged(folder, input, fingerprint)) return;
+  refuse(
+      "{} has changed since the sweep in {} began; choose another folder with -o, or discard "
+      "that sweep with --fresh",
+      input, folder.shown().string());
+}
+
+void check_job(const Folder& folder, const Plan& plan) {
+  const Job& job = plan.job;
+  require_unchanged(folder, "Caper",
+                    CAPER_VERSION + fingerprint_of(library_directory() / "libcxl.so.1"));
+  require_unchanged(folder, "the program " + job.program[0],
+                    fingerprint_of(find_program(job.program[0])));
+  for (const std::string& argument : std::span(job.program).subspan(1)) {
+    if (is_code(argument)) require_unchanged(folder, argument, fingerprint_of(argument));
+  }
+  for (std::size_t i = 0; i < job.afus.size(); ++i) {
+    if (!plan.modules[i].empty()) continue;
+    require_unchanged(folder, "the AFU " + job.afus[i], afu_fingerprint(job.afus[i]));
+  }
+}
+
+void check_profile(const Folder& folder, const std::string& profile) {
+  if (std::ranges::count(builtin_profiles(), profile, &BuiltinProfile::name) != 0) return;
+  require_unchanged(folder, "the profile " + profile, content_hash(read_text(profile)));
+}
+
+void check_named_afus(const Folder& folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.inputs())) {
+    if (entry.path().extension() != ".txt") continue;
+    const std::string record = read_file(entry);
+    const std::string input = record.substr(record.find('\n') + 1);
+    if (!input.starts_with(kNamedAfu)) continue;
+    // One that is gone may be the program's to make.
+    const std::string now = afu_fingerprint(input.substr(kNamedAfu.size()));
+    if (now != "absent") require_unchanged(folder, input, now);
+  }
+}
+
+}  // namespace
+
+fs::path find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    if (is_executable(name)) return name;
+    refuse("can't run {}: {}", name, is_file(name) ? "it is not executable" : "no such file");
+  }
+  const char* search = std::getenv("PATH");
+  std::istringstream folders(std::string(search != nullptr ? search : "/bin:/usr/bin") + ":");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_executable(fs::path(folder) / name)) return fs::path(folder) / name;
+  }
+  refuse("can't run {}: it is not on the PATH{}", name,
+         is_file(name) ? "; for the file in this directory, write ./" + name : "");
+}
+
+std::vector<fs::path> build_afus(const Arguments& specs) {
+  std::vector<fs::path> built;
+  for (const std::string& spec : specs) {
+    const fs::path module = module_for(spec, false, Verbosity::Normal);
+    const bool is_source = !fs::equivalent(module, runtime::find_afu(spec, builtin_directory()));
+    built.push_back(is_source ? module : fs::path());
+  }
+  return built;
+}
+
+void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs::path>& built) {
+  fs::create_directories(folder.inputs());
+  check_job(folder, plan);
+  check_named_afus(folder);
+  for (const std::string& profile : plan.grid.axes[0].values) check_profile(folder, profile);
+  for (std::size_t i = 0; i < built.size(); ++i) {
+    if (built[i].empty()) continue;
+    // The cache names a module by a hash of its sources, and may be another on each machine.
+    require_unchanged(folder, "the AFU " + plan.job.afus[i], built[i].filename());
+    const fs::path copy = folder.inputs() / plan.modules[i];
+    if (!fs::exists(copy)) replace_file(copy, read_file(built[i]));
+  }
+  // Only a warning, since the program may be what writes it.
+  for (const std::string& argument : std::span(plan.job.program).subspan(1)) {
+    if (!is_file(argument) || is_code(argument)) continue;
+    if (is_unchanged(folder, "the file " + argument, size_and_time(argument))) continue;
+    runtime::say(runtime::on_one_line(fmt::format(
+        "warning: {} has changed since this sweep began; if the program reads it, use --fresh",
+        argument)));
+  }
+}
+
+void check_inputs(const Folder& folder, const Plan& plan, const Point& point,
+                  const Arguments& named_afus) {
+  check_job(folder, plan);
+  check_profile(folder, plan.grid.value(point, 0));
+  for (const std::string& spec : named_afus) {
+    const std::string now = afu_fingerprint(spec);
+    if (now != "absent") require_unchanged(folder, std::string(kNamedAfu) + spec, now);
+  }
+}
+
+}  // namespace caper::tool::sweep

@@ -1,0 +1,25 @@
+// The files that a sweep's results depend on. The folder keeps a fingerprint of each from its first
+// use, so that results from before and after a change are never mixed.
+#pragma once
+
+#include "sweep/folder.hpp"
+
+namespace caper::tool::sweep {
+
+// Names are looked up from the current directory, which must be the job's.
+
+/// Refuses a program that can't be run.
+fs::path find_program(const std::string& name);
+
+/// For each SPEC that is source code, its module in the build cache; for others, nothing.
+std::vector<fs::path> build_afus(const Arguments& specs);
+
+/// Before any point: refuses a change of Caper, the program, an AFU or a profile file, warns of one
+/// in a file among the program's arguments, and copies the built modules into the folder.
+void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs::path>& built);
+
+/// Refuses a change in what the point runs on, or in the AFUs that its program named itself.
+void check_inputs(const Folder& folder, const Plan& plan, const Point& point,
+                  const Arguments& named_afus = {});
+
+}  // namespace caper::tool::sweep

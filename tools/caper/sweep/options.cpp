@@ -1,0 +1,142 @@
+#include "sweep/options.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "cli/arguments.hpp"
+#include "cli/card_flags.hpp"
+#include "runtime/error.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool::sweep {
+namespace {
+
+constexpr const char* kDefaultFolder = "caper-sweep";
+constexpr std::uint64_t kMostAtOnce = 1024;
+
+/// As `caper run` describes it.
+Flag run_flag(std::string_view name) {
+  const std::vector<Flag> flags = with_card_flags({});
+  return *std::ranges::find(flags, name, &Flag::names);
+}
+
+std::vector<Flag> sweep_flags() {
+  return {
+      {"set", "Try each of these values of a profile's key; repeat it for more keys",
+       "KEY=A,B,..."},
+      {"profile", "Try each of these profiles (default: capi1)", "NAME|F.toml,..."},
+      {"seeds",
+       "Run each setting with N seeds. If nothing else is random, they are of chaos, beside one "
+       "run without",
+       "N"},
+      {"seed", "The first of those (default: 1)", "N"},
+      {"j,jobs", "Run so many points at once (default: 1)", "N"},
+      {"o,output", "The folder for the results (default: caper-sweep)", "DIR"},
+      {"fresh", "Discard the folder's results first"},
+      {"retry", "Run the points that failed again"},
+      {"emit", "Run nothing, but print a shell command for each point"},
+      {"collect", "Run nothing, but show the results that the folder has"},
+      {"point", "Run one point of the folder's grid, as the commands of --emit do", "ID"},
+      {"afu", "A module, built-in name, source file or file list; repeat it for more cards",
+       "SPEC"},
+      {"timeout", "Fail a point after this much wall-clock time", "SECONDS"},
+      run_flag("speed"),
+      run_flag("chaos"),
+      run_flag("chaos-except"),
+      run_flag("handshake-cycles")};
+}
+
+std::optional<std::uint64_t> read_whole(const CommandLine& line, const char* name,
+                                        std::uint64_t least, std::uint64_t most) {
+  const auto text = line.one(name);
+  if (!text) return std::nullopt;
+  std::uint64_t number = 0;
+  const char* last = text->data() + text->size();
+  const auto [end, error] = std::from_chars(text->data(), last, number);
+  if (error != std::errc{} || end != last || number < least || number > most) {
+    refuse("--{} takes a whole number from {} to {}, not '{}'", name, least, most, *text);
+  }
+  return number;
+}
+
+Arguments passed_on(const CommandLine& line, std::initializer_list<std::string> names) {
+  Arguments words;
+  for (const std::string& name : names) {
+    for (const std::string& value : line.all(name)) append(words, {"--" + name, value});
+  }
+  return words;
+}
+
+void read_job(const CommandLine& line, Options& options) {
+  if (!line.operands().empty() && !line.after_dashes().empty()) {
+    refuse("unexpected '{}': a list has commas and no spaces, and --afu takes one file",
+           line.operands()[0]);
+  }
+  options.job = {fs::current_path(), line.words(), line.all("afu"),
+                 passed_on(line, {"speed", "handshake-cycles"})};
+  if (options.job.afus.size() > runtime::kMaxCards) {
+    refuse("--afu may be given up to {} times", runtime::kMaxCards);
+  }
+  // `caper run` is the judge of its own flags.
+  Arguments run = passed_on(line, {"speed", "handshake-cycles", "timeout", "chaos-except"});
+  if (line.has("chaos")) run.emplace_back("--chaos");
+  run.emplace_back("--");
+  append(run, options.job.program);
+  options.grid = {.profiles = line.all("profile"),
+                  .settings = line.all("set"),
+                  .first_seed = read_whole(line, "seed", 0, UINT64_MAX),
+                  .seeds = read_whole(line, "seeds", 1, kMaxPoints),
+                  .chaos = parse_run(run).value_or(RunOptions()).cards.profile.parameters.chaos};
+  options.timeout = line.one("timeout").value_or("");
+  options.width = read_whole(line, "jobs", 1, kMostAtOnce).value_or(1);
+  options.fresh = line.has("fresh");
+  options.retry = line.has("retry");
+}
+
+/// For an action that takes all that it needs from the folder.
+void read_folder_only(const CommandLine& line, const std::string& action, Options& options) {
+  for (const char* other : {"fresh", "retry", "emit"}) {
+    if (line.has(other)) refuse("--{} doesn't go with --{}", other, action);
+  }
+  if (line.operands().size() > (line.is_given("output") ? 0 : 1)) {
+    refuse("--{} takes one folder, and '{}' is another", action, line.operands().back());
+  }
+  if (!line.operands().empty()) options.folder = line.operands()[0];
+  if (!line.after_dashes().empty() ||
+      !passed_on(line, {"set", "profile", "seeds", "seed", "afu"}).empty()) {
+    runtime::say(
+        fmt::format("--{} goes by the folder's grid and program, not by those given here", action));
+  }
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(const Arguments& arguments) {
+  CommandLine line(
+      "sweep",
+      "[--set KEY=A,B,...] [--profile P,Q,...] [OPTIONS] -- PROGRAM [ARGS...]\n"
+      "  caper sweep --collect [DIR]",
+      "Runs a program at every point of a grid, and gives a table, a CSV file and plots. The same\n"
+      "command resumes it. The exit status is 1 if a point failed, or else 3 if one is missing.\n",
+      sweep_flags());
+  if (!line.parse(arguments)) return std::nullopt;
+
+  Options options;
+  options.folder = line.one("output").value_or(kDefaultFolder);
+  options.point = line.one("point").value_or("");
+  if (line.has("collect")) {
+    if (!options.point.empty()) refuse("--point doesn't go with --collect");
+    options.action = Options::Action::Collect;
+    read_folder_only(line, "collect", options);
+  } else if (!options.point.empty()) {
+    options.action = Options::Action::RunOnePoint;
+    read_folder_only(line, "point", options);
+  } else {
+    if (line.has("emit")) options.action = Options::Action::Emit;
+    read_job(line, options);
+  }
+  if (options.folder.empty()) refuse("the folder's name is empty");
+  return options;
+}
+
+}  // namespace caper::tool::sweep

@@ -1,0 +1,50 @@
+// What a sweep shows of each point's statistics.
+#pragma once
+
+#include <optional>
+
+#include "sweep/folder.hpp"
+
+namespace caper::tool::sweep {
+
+/// All of it is modelled.
+struct CardResult {
+  std::string afu;
+  std::string speed;
+  std::string limit;  ///< The verdict's; empty under chaos, or if there is none.
+  bool under_chaos = false;
+  bool host_dependent = false;
+  double cycles = 0;
+  double seconds = 0;
+  double gb_per_s = 0;
+  /// By count_names().
+  std::vector<double> counts;
+};
+
+/// Of the other figures that the CSV has.
+Arguments count_names();
+
+struct Result {
+  std::string failure;  ///< Empty if the point passed.
+  double wall_seconds = 0;
+  std::vector<CardResult> cards;
+};
+
+/// Nothing for a file that is absent or damaged, as a power cut may leave it.
+std::optional<Result> read_result(const fs::path& statistics);
+
+/// A plan, and how far it has come.
+struct Sweep {
+  Sweep(Folder in, Plan of);
+
+  [[nodiscard]] std::vector<std::size_t> missing() const;
+  [[nodiscard]] std::vector<std::size_t> failed() const;
+  /// As "12 points: 9 passed, 1 failed, 2 missing".
+  [[nodiscard]] std::string tally() const;
+
+  Folder folder;
+  Plan plan;
+  std::vector<std::optional<Result>> results;  ///< For each point.
+};
+
+}  // namespace caper::tool::sweep
