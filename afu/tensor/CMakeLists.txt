@@ -1,5 +1,5 @@
 pkg_check_modules(hwy REQUIRED libhwy>=1.0)
-caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu tensor_types.hpp)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/tensor types.hpp)
 
 add_library(tensor_headers INTERFACE)
 target_include_directories(tensor_headers INTERFACE

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <array>
-#include <caper/afu/tensor_types.hpp>
 #include <caper/layout.hpp>
+#include <caper/tensor/types.hpp>
 
 namespace caper::tensor::core {
 

@@ -2,7 +2,7 @@
 package tensor_element_pkg;
   import tensor_arithmetic_pkg::*;
 
-  // As DataType in caper/afu/tensor_types.hpp.
+  // As DataType in caper/tensor/types.hpp.
   typedef enum logic [2:0] {
     Float32,
     Float16,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <caper/graph/array.hpp>
+#include <cstring>
 
 #include "support/refusal.hpp"
 
@@ -9,6 +10,9 @@ namespace caper::graph::detail {
 
 using Index = std::int64_t;
 using support::refuse;
+
+inline constexpr std::size_t kMostDimensions = 16;
+inline constexpr std::int64_t kMostElements = (std::int64_t{1} << 31) - 1;
 
 inline bool is_float(Type type) { return type <= Type::Float64; }
 inline bool is_signed_integer(Type type) { return type >= Type::Int8 && type <= Type::Int64; }

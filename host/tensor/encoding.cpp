@@ -84,11 +84,11 @@ Encoder::Encoder(Feature code, std::initializer_list<Tensor> tensors)
 void Encoder::put(std::size_t slot, const Tensor& tensor) {
   if (!tensor) return;
   const core::Role& role = core::traits_of(encoded_->wire.code).roles[slot];
-  if (!tensor.flaw().empty()) {
-    fail(fmt::format("{} {}", role.name, tensor.flaw()));
+  if (!tensor.flaw_.empty()) {
+    fail(fmt::format("{} {}", role.name, tensor.flaw_));
     return;
   }
-  if (role.relative != tensor.is_in_block()) {
+  if (role.relative != tensor.in_block_) {
     fail(fmt::format("{} must {}come from Tensor::in_block()", role.name,
                      role.relative ? "" : "not "));
   }

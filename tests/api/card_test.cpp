@@ -27,6 +27,11 @@ TEST(Card, RefusalsNameTheirCause) {
   EXPECT_THAT(cause("walk", {.settings = {"slot.protocols=capi2"}}), HasSubstr("capi2"));
 }
 
+TEST(HostPtr, BecomesAPointerAgainInTheProgram) {
+  const std::array<Node, 2> nodes{};
+  EXPECT_EQ(to_pointer((HostPtr(nodes.data()) + 1).field(&Node::value)), &nodes[1].value);
+}
+
 TEST(Card, HasItsDescriptorItsProfileAndOneContextAtATime) {
   const Card card(QUIRKS_AFU, {.profile = "opencapi", .settings = {"psl.clock_mhz=500"}});
   EXPECT_THAT(card.descriptor(), testing::FieldsAre(0x1234, 0x5678, 0x120000, 9, 3, 0));

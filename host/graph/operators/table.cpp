@@ -2,9 +2,7 @@
 
 #include "graph/operators/operators.hpp"
 
-namespace caper::graph {
-
-namespace detail {
+namespace caper::graph::detail {
 namespace {
 
 const std::map<std::string_view, const Native*>& natives() {
@@ -67,12 +65,4 @@ Type type_numbered(Index number) {
                                                      : std::to_string(number));
 }
 
-}  // namespace detail
-
-std::vector<std::string> native_operators() {
-  std::vector<std::string> names;
-  for (const auto& [name, native] : detail::natives()) names.emplace_back(name);
-  return names;
-}
-
-}  // namespace caper::graph
+}  // namespace caper::graph::detail

@@ -37,6 +37,10 @@ struct Padding {
 template <int kWhich>
 struct Padding<0, kWhich> {};
 
+/// What crosses the MMIO interface for a register of that type.
+template <typename T>
+using RegisterBits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
 }  // namespace detail
 
 /// The address of a T in the program. It has a pointer's layout, but can't be dereferenced: an AFU
@@ -111,7 +115,7 @@ class HostPtr {
 struct NoResults {};
 
 /// A job as caper/afu/job.h lays it out, with your own types in it. Both are plain structs, whose
-/// pointers are HostPtr.
+/// pointers are HostPtr. The two `unused` members are padding, and may change: don't name them.
 template <typename Arguments, typename Results = NoResults>
 struct alignas(128) Job {
   static_assert(sizeof(Arguments) <= 56, "a job has 56 bytes of arguments; point to any more");
@@ -139,8 +143,6 @@ struct Register {
   static_assert(std::is_trivially_copyable_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
                 "a register holds a plain value of 4 or 8 bytes");
   using Value = std::remove_const_t<T>;
-  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-  static constexpr bool kWritable = !std::is_const_v<T>;
 
   std::uint32_t offset;
 };

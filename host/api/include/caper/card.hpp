@@ -117,14 +117,14 @@ class Context {
 
   template <typename T>
   [[nodiscard]] typename Register<T>::Value read(Register<T> from) const {
-    const auto bits = static_cast<typename Register<T>::Bits>(access(from.offset, sizeof(T), {}));
+    const auto bits = static_cast<detail::RegisterBits<T>>(access(from.offset, sizeof(T), {}));
     return std::bit_cast<typename Register<T>::Value>(bits);
   }
 
   template <typename T>
   void write(Register<T> to, const typename Register<T>::Value& value) {
-    static_assert(Register<T>::kWritable, "the program can't write a const register");
-    access(to.offset, sizeof(T), std::bit_cast<typename Register<T>::Bits>(value));
+    static_assert(!std::is_const_v<T>, "the program can't write a const register");
+    access(to.offset, sizeof(T), std::bit_cast<detail::RegisterBits<T>>(value));
   }
 
   /// Takes the next event, or gives nothing at the limit. As on Linux, each interrupt is pending

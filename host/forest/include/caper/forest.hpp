@@ -1,4 +1,5 @@
 // Scores forests and boosted trees on the forest AFU; docs/forest.md is the manual.
+// Link caper::forest.
 #pragma once
 
 #include <caper/card.hpp>
@@ -10,6 +11,7 @@ namespace caper::forest {
 
 namespace detail {
 struct PackedModel;
+class Packer;
 }  // namespace detail
 
 /// A model is malformed, too large or not supported. The context is its file's or its node's name.
@@ -26,7 +28,6 @@ class Model {
   /// Throws ModelError.
   static Model load(const std::filesystem::path& path);
 
-  explicit Model(std::shared_ptr<const detail::PackedModel> packed) : packed_(std::move(packed)) {}
   Model(const Model&) = default;
   Model& operator=(const Model&) = default;
   ~Model() = default;
@@ -55,6 +56,8 @@ class Model {
 
  private:
   friend class Scorer;
+  friend class detail::Packer;
+  explicit Model(std::shared_ptr<const detail::PackedModel> packed) : packed_(std::move(packed)) {}
 
   std::shared_ptr<const detail::PackedModel> packed_;
 };

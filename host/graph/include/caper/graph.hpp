@@ -1,4 +1,4 @@
-// caper::graph: whole models on the tensor accelerator. See docs/graph.md.
+// caper::graph: whole models on the tensor accelerator. See docs/graph.md. Link caper::graph.
 #pragma once
 
 #include <caper/graph/array.hpp>

@@ -1,4 +1,6 @@
-// caper::onnx: ONNX models as graphs. See docs/onnx.md.
+// caper::onnx: ONNX models as graphs. See docs/onnx.md. Link caper::onnx.
+//
+// Any thread may call these functions. They block while they read, and open no card.
 #pragma once
 
 #include <caper/graph.hpp>
@@ -29,7 +31,7 @@ struct LoadOptions {
 
 /// Throws graph::ModelError, which names all the operators that are not supported.
 Model load(const std::filesystem::path& path, const LoadOptions& options = {});
-/// From a file's bytes. External data is refused.
+/// From a file's bytes, which need not outlive the call. External data is refused.
 Model parse(std::string_view bytes, const LoadOptions& options = {});
 
 /// A TensorProto in a file of its own, as in ONNX's test cases. Throws graph::InputError.

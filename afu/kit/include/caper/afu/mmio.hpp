@@ -23,6 +23,11 @@ struct Latch {
   Signal written;
 };
 
+template <typename T>
+constexpr bool is_writable(Register<T> /*named*/) {
+  return !std::is_const_v<T>;
+}
+
 }  // namespace detail
 
 /// Holds the register that a caper::Register names: a member `Mmio<kCount> count;` is all that it
@@ -30,7 +35,8 @@ struct Latch {
 template <auto kRegister>
 class Mmio {
   using Named = decltype(kRegister);
-  using Bits = typename Named::Bits;
+  using Bits = caper::detail::RegisterBits<typename Named::Value>;
+  static constexpr bool kWritable = detail::is_writable(kRegister);
   static_assert(kRegister.offset % sizeof(Bits) == 0 && kRegister.offset < (64U << 20),
                 "a register lies at a multiple of its size, below 64 MiB");
 
@@ -39,7 +45,7 @@ class Mmio {
 
   Mmio() : Mmio(std::bit_cast<Value>(Bits{0})) {}
   explicit Mmio(Value initial)
-      : latch_(kRegister.offset, sizeof(Bits), Named::kWritable, std::bit_cast<Bits>(initial)) {}
+      : latch_(kRegister.offset, sizeof(Bits), kWritable, std::bit_cast<Bits>(initial)) {}
 
   [[nodiscard]] Value get() const { return std::bit_cast<Value>(static_cast<Bits>(latch_.bits)); }
   void set(Value value) { latch_.bits = std::bit_cast<Bits>(value); }
@@ -47,7 +53,7 @@ class Mmio {
   /// Gives the value once the program has written it, at once if that has happened since the last
   /// call. A task that does nothing else between two calls sees every write.
   Task<Value> written() {
-    static_assert(Named::kWritable, "the program can't write a const register");
+    static_assert(kWritable, "the program can't write a const register");
     while (!latch_.fresh) co_await latch_.written;
     latch_.fresh = false;
     co_return get();

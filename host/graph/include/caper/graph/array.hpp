@@ -1,8 +1,8 @@
 // The data that graphs take and give. Include <caper/graph.hpp>.
 #pragma once
 
+#include <algorithm>
 #include <caper/tensor.hpp>
-#include <cstring>
 #include <filesystem>
 #include <span>
 
@@ -19,9 +19,6 @@ struct ModelError : Error {
 struct InputError : Error {
   using Error::Error;
 };
-
-inline constexpr std::size_t kMostDimensions = 16;
-inline constexpr std::int64_t kMostElements = (std::int64_t{1} << 31) - 1;
 
 enum class Type : std::uint8_t {
   Float32,
@@ -71,7 +68,7 @@ struct Spec {
 };
 
 /// Elements with a type, a shape and strides. Copies share the elements. A mistake in the use of
-/// one, or a shape past the two limits above, throws std::invalid_argument.
+/// one throws std::invalid_argument, as does a shape past 16 dimensions or 2^31 - 1 elements.
 class Array {
  public:
   /// No array.

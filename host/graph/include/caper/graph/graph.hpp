@@ -120,7 +120,4 @@ class Graph {
   std::unique_ptr<detail::Body> body_;
 };
 
-/// The native operators' names, sorted.
-std::vector<std::string> native_operators();
-
 }  // namespace caper::graph

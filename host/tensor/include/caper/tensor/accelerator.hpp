@@ -45,6 +45,7 @@ class Submission {
   Submission& operator=(const Submission&) = default;
   ~Submission() = default;
 
+  /// Whether wait() would not block.
   [[nodiscard]] bool ready() const;
   /// Blocks. Throws OperationError, or what Future::get() does.
   Report wait(Limit limit = {}) const;
@@ -80,6 +81,7 @@ class Accelerator {
 
   /// Throws OperationError if the job is wrong, or needs more than capabilities().
   [[nodiscard]] Submission submit(const Job& job);
+  /// These two block.
   Report run(const Job& job) { return submit(job).wait(); }
   Report run(const Operation& operation, Precision precision = Precision::Float32) {
     return run(Job{.operations = {operation}, .precision = precision});

@@ -18,11 +18,9 @@ namespace detail {
 struct Encoded;
 }
 
-/// A plain value, which may be put in any number of jobs.
+/// A plain value, which may be put in any number of jobs. It does not keep its tensors' memory.
 class Operation {
  public:
-  explicit Operation(std::shared_ptr<const detail::Encoded> encoded)
-      : encoded_(std::move(encoded)) {}
   Operation(const Operation&) = default;
   Operation& operator=(const Operation&) = default;
   ~Operation() = default;
@@ -31,6 +29,9 @@ class Operation {
 
  private:
   friend struct detail::Encoded;
+  friend class detail::Encoder;
+  explicit Operation(std::shared_ptr<const detail::Encoded> encoded)
+      : encoded_(std::move(encoded)) {}
 
   std::shared_ptr<const detail::Encoded> encoded_;
 };
@@ -82,8 +83,8 @@ Operation batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, c
 struct SoftmaxOptions {
   std::int64_t axis = -1;
   bool log = false;
-  std::int64_t count =
-      0;  ///< If not 0, only so many leading elements count, and the rest get none.
+  /// If not 0, only so many leading elements count, and the rest get none.
+  std::int64_t count = 0;
 };
 Operation softmax(const Tensor& x, const Tensor& out, const SoftmaxOptions& options = {});
 

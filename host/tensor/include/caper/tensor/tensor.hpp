@@ -1,7 +1,7 @@
 // A view of the program's own array. Include <caper/tensor.hpp>.
 #pragma once
 
-#include <caper/afu/tensor_types.hpp>
+#include <caper/tensor/types.hpp>
 #include <concepts>
 #include <optional>
 #include <ranges>
@@ -9,6 +9,10 @@
 #include <vector>
 
 namespace caper::tensor {
+
+namespace detail {
+class Encoder;
+}
 
 /// The two 16-bit formats, for arrays of them. They round to nearest even.
 struct Float16 {
@@ -104,13 +108,12 @@ class Tensor {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Shape& strides() const { return strides_; }
   [[nodiscard]] bool writable() const { return writable_; }
-  [[nodiscard]] bool is_in_block() const { return in_block_; }
   [[nodiscard]] std::optional<float> scale() const { return scale_; }
   [[nodiscard]] int zero_point() const { return zero_point_; }
-  /// What was wrong with the way that it was made, or nothing.
-  [[nodiscard]] const std::string& flaw() const { return flaw_; }
 
  private:
+  friend class detail::Encoder;
+
   void require_within(std::size_t elements);
   [[nodiscard]] Tensor flawed(std::string flaw) const;
 
@@ -123,7 +126,7 @@ class Tensor {
   Shape strides_;
   std::optional<float> scale_;
   int zero_point_ = 0;
-  std::string flaw_;
+  std::string flaw_;  ///< What was wrong with the way that it was made, or nothing.
 };
 
 /// Operations see images as [images, channels, height, width], and kernels as [filters, channels,
