@@ -77,6 +77,7 @@ add_library(caper_library SHARED
   api/card.cpp
   api/queue.cpp
   api/ring.cpp
+  api/statistics.cpp
   api/test_bench.cpp
   libcxl/attach.cpp
   libcxl/attributes.cpp

@@ -173,19 +173,4 @@ void Context::wait_until(const std::function<bool()>& condition, Limit limit) {
 
 Statistics Context::statistics() const { return attachment().statistics(); }
 
-Statistics Statistics::operator-(const Statistics& earlier) const {
-  return {.cycles = cycles - earlier.cycles,
-          .seconds = seconds - earlier.seconds,
-          .bursts = bursts - earlier.bursts,
-          .host_dependent_bursts = host_dependent_bursts - earlier.host_dependent_bursts,
-          .commands = commands - earlier.commands,
-          .bytes_read = bytes_read - earlier.bytes_read,
-          .bytes_written = bytes_written - earlier.bytes_written,
-          .cache_hits = cache_hits - earlier.cache_hits,
-          .cache_misses = cache_misses - earlier.cache_misses,
-          .tlb_misses = tlb_misses - earlier.tlb_misses,
-          .interrupts = interrupts - earlier.interrupts,
-          .faults = faults - earlier.faults};
-}
-
 }  // namespace caper

@@ -76,10 +76,6 @@ void finish_rows(const detail::Traits& traits, std::size_t count, std::span<doub
   }
 }
 
-Statistics sum_of(const Statistics& one, const Statistics& other) {
-  return one - (Statistics() - other);
-}
-
 }  // namespace
 
 Rows Rows::of(std::span<const float> values, std::int64_t features) {
@@ -154,7 +150,7 @@ struct Scorer::Parts {
   void detach() {
     const std::lock_guard lock(mutex);
     attached->context.detach();
-    earlier = sum_of(earlier, attached->context.statistics());
+    earlier = earlier + attached->context.statistics();
     attached.reset();
   }
 
@@ -207,7 +203,7 @@ Report Scorer::score(const Rows& rows, std::span<double> scores, const ScoreOpti
 Statistics Scorer::statistics() const {
   Parts& own = parts();
   const std::lock_guard lock(own.mutex);
-  return own.attached ? sum_of(own.earlier, own.attached->context.statistics()) : own.earlier;
+  return own.attached ? own.earlier + own.attached->context.statistics() : own.earlier;
 }
 
 }  // namespace caper::forest

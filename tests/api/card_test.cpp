@@ -32,6 +32,15 @@ TEST(HostPtr, BecomesAPointerAgainInTheProgram) {
   EXPECT_EQ(to_pointer((HostPtr(nodes.data()) + 1).field(&Node::value)), &nodes[1].value);
 }
 
+TEST(Statistics, AddAndSubtractFieldByField) {
+  const Statistics few{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+  const Statistics many{100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1100, 1200};
+  EXPECT_THAT(many + few,
+              testing::FieldsAre(101, 202, 303, 404, 505, 606, 707, 808, 909, 1010, 1111, 1212));
+  EXPECT_THAT(many - few,
+              testing::FieldsAre(99, 198, 297, 396, 495, 594, 693, 792, 891, 990, 1089, 1188));
+}
+
 TEST(Card, HasItsDescriptorItsProfileAndOneContextAtATime) {
   const Card card(QUIRKS_AFU, {.profile = "opencapi", .settings = {"psl.clock_mhz=500"}});
   EXPECT_THAT(card.descriptor(), testing::FieldsAre(0x1234, 0x5678, 0x120000, 9, 3, 0));

@@ -82,7 +82,7 @@ struct Event {
 };
 
 /// Modelled counts, with the meanings in docs/statistics.md. Subtract two for the span between
-/// them.
+/// them, and add those of several contexts.
 struct Statistics {
   std::uint64_t cycles = 0;
   double seconds = 0;  ///< Those cycles at the modelled clock.
@@ -97,6 +97,7 @@ struct Statistics {
   std::uint64_t interrupts = 0;
   std::uint64_t faults = 0;
 
+  Statistics operator+(const Statistics& other) const;
   Statistics operator-(const Statistics& earlier) const;
 };
 
