@@ -9,6 +9,8 @@
 namespace caper::tensor::core {
 
 inline constexpr std::uint16_t kDeviceId = 7;
+/// The most commands that it has in flight.
+inline constexpr unsigned kTags = 64;
 inline constexpr std::size_t kRank = 6;
 inline constexpr std::size_t kSlots = 10;
 

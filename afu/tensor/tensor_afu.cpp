@@ -11,7 +11,7 @@ namespace caper::tensor::core {
 class TensorAfu : public afu::JobAfu<WireJob> {
  public:
   static constexpr Descriptor kDescriptor{.device = kDeviceId};
-  static constexpr unsigned kTags = 64;
+  static constexpr unsigned kTags = core::kTags;
 
   // The card's thread has inherited the program's, which may flush denormals or trap.
   TensorAfu() { std::fesetenv(FE_DFL_ENV); }

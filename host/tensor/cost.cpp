@@ -1,6 +1,7 @@
 // Follows the AFU's own plans, with a formula in place of the service layer.
 #include <bit>
 
+#include "psl/range.hpp"
 #include "tensor/encoding.hpp"
 #include "tensor/plan/check.hpp"
 #include "tensor/plan/lowering.hpp"
@@ -10,20 +11,17 @@ namespace caper::tensor {
 namespace {
 
 using core::Index;
-
-constexpr std::uint64_t kLine = 128;
+using psl::kLineBytes;
 
 /// The commands for some runs of bytes. Those for one line wait for each other.
 struct Commands {
   void add_run(std::uint64_t address, std::uint64_t bytes, bool store) {
     while (bytes != 0) {
-      const std::uint64_t whole = address % kLine == 0 ? bytes / kLine : 0;
-      std::uint64_t size = std::min(bytes, kLine - address % kLine);
-      if (store)
-        size =
-            std::min(std::bit_floor(size), std::uint64_t{1} << std::countr_zero(address | kLine));
-      const bool same_line = address / kLine == line;
-      if (whole != 0) size = whole * kLine;
+      const std::uint64_t whole = address % kLineBytes == 0 ? bytes / kLineBytes : 0;
+      std::uint64_t size = store ? psl::write_size(address, bytes)
+                                 : std::min(bytes, kLineBytes - address % kLineBytes);
+      const bool same_line = address / kLineBytes == line;
+      if (whole != 0) size = whole * kLineBytes;
       if (store || !same_line || whole != 0) {
         chain = same_line ? chain + 1 : 1;
         longest_chain = std::max(longest_chain, chain);
@@ -32,7 +30,7 @@ struct Commands {
       }
       address += size;
       bytes -= size;
-      line = (address - 1) / kLine;
+      line = (address - 1) / kLineBytes;
     }
   }
 
@@ -54,7 +52,7 @@ class Timeline {
     for (const Index lines : {1 + common, slots - common}) {
       core::Box descriptor;
       descriptor.elements = 1;
-      descriptor.run_bytes = lines * Index{kLine};
+      descriptor.run_bytes = lines * Index{kLineBytes};
       if (lines > 0) spent.cycles = transfer(descriptor, false, spent.cycles);
     }
     const core::Lowering lowering(operation);
@@ -100,7 +98,6 @@ class Timeline {
   double transfer(const core::Box& box, bool store, double at, Index times = 1) {
     // After so many, runs of floats repeat their places in a line.
     constexpr Index kSampledRuns = 32;
-    constexpr double kTags = 64;
     if (box.runs() * times == 0) return at;
     const Index sampled = std::min(box.counts[0], kSampledRuns);
     Commands commands;
@@ -114,12 +111,12 @@ class Timeline {
     const double latency = (store ? link_.write_ns : link_.read_ns) * cycles_in_a_ns;
     // The pins carry half a line in a cycle.
     const double period = std::max(
-        kLine / (store ? link_.write_gb_per_s : link_.read_gb_per_s) * cycles_in_a_ns, 2.0);
+        kLineBytes / (store ? link_.write_gb_per_s : link_.read_gb_per_s) * cycles_in_a_ns, 2.0);
     const double on_link = std::max(commands.count * scale * period, runs);
     const double on_tags =
-        commands.round_trips * scale * latency / std::min<double>(link_.credits, kTags);
+        commands.round_trips * scale * latency / std::min(link_.credits, core::kTags);
     (store ? spent.bytes_written : spent.bytes_read) +=
-        store ? runs * static_cast<double>(box.run_bytes) : commands.count * scale * kLine;
+        store ? runs * static_cast<double>(box.run_bytes) : commands.count * scale * kLineBytes;
     const double start = std::max(at, port_free_);
     port_free_ = start + std::max(on_link, on_tags);
     const double tail = commands.longest_chain * latency;
@@ -146,7 +143,7 @@ class Timeline {
     }
     // Where blocks lie is not known, so each is taken to begin in the middle of a line.
     core::Box each = scattered.each;
-    each.address += kLine / 2;
+    each.address += kLineBytes / 2;
     const double gathered = transfer(each, false, at, scattered.count);
     return std::max(gathered, transfer_all(step, step.loads, false, at));
   }
