@@ -64,6 +64,7 @@ caper_build_quickly(caper_server 2)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus>=3.0)
 add_library(caper_support STATIC
   profile/builtin.cpp
+  profile/key_names.cpp
   profile/keys.cpp
   profile/profile.cpp
   profile/values.cpp

@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <caper/flash.hpp>
@@ -9,8 +7,8 @@
 #include <mutex>
 #include <thread>
 
+#include "flash/drive_file.hpp"
 #include "flash/flash_job.hpp"
-#include "runtime/unique_fd.hpp"
 
 namespace caper {
 namespace detail {
@@ -20,8 +18,6 @@ using flash::Operation;
 using runtime::UniqueFd;
 
 static_assert(Flash::kBlockBytes == flash::kBlockBytes);
-
-std::string text_of(int error) { return std::generic_category().message(error); }
 
 Card open_card(const FlashOptions& options) {
   const FlashTiming& timing = options.timing;
@@ -43,33 +39,6 @@ Card open_card(const FlashOptions& options) {
   if (card.descriptor().device != flash::kDevice)
     throw OpenError(card.name(), "it is not the flash AFU");
   return card;
-}
-
-/// A new file's name has to be as durable as its contents will be.
-void flush_folder_of(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const UniqueFd folder(::open(std::filesystem::canonical(path, ignored).parent_path().c_str(),
-                               O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder && ::fsync(folder.get()) != 0 && errno != EINVAL)
-    throw OpenError(path, "can't flush its folder: " + text_of(errno));
-}
-
-UniqueFd open_alone(const std::filesystem::path& path) {
-  // Not blocking, in case it is a FIFO.
-  UniqueFd opened(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666));
-  // Clear of the standard streams: were one closed, the program's messages would land in the file.
-  UniqueFd file(opened ? ::fcntl(opened.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
-  struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0)
-    throw OpenError(path, "can't open it: " + text_of(errno));
-  if (!S_ISREG(status.st_mode)) throw OpenError(path, "it is not a regular file");
-  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno == EWOULDBLOCK)
-      throw BusyError(path, "it is open already, in this or another process");
-    throw OpenError(path, "can't lock it: " + text_of(errno));
-  }
-  if (status.st_size == 0) flush_folder_of(path);
-  return file;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ caper_add_library(tensor
   halves.cpp
   job_memory.cpp
   operations.cpp
+  submission.cpp
   tensor.cpp
   $<TARGET_OBJECTS:tensor_plan>)
 # The cost model cuts accesses into commands by the kit's own rule.

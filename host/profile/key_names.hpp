@@ -1,0 +1,15 @@
+// The parts of a key's name, SECTION.LEAF, and what was meant by one that is no key.
+#pragma once
+
+#include <string_view>
+
+namespace caper::support {
+
+std::string_view section_of(std::string_view key);
+std::string_view leaf_of(std::string_view key);
+bool is_section(std::string_view name);
+
+/// Of the profile's keys, `format` and `base`.
+const char* nearest_key(std::string_view name);
+
+}  // namespace caper::support
