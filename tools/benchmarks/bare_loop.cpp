@@ -13,6 +13,7 @@
 #include <string>
 
 #include "copy_job.hpp"
+#include "timing.hpp"
 
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include <caper/afu/memcopy.h>
 
-#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include "mapping.hpp"
@@ -34,12 +33,5 @@ class CopyJob {
   Mapping source_;
   Mapping destination_;
 };
-
-template <typename Work>
-double seconds_of(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 }  // namespace caper::bench

@@ -10,6 +10,7 @@
 #include "copy_job.hpp"
 #include "list_job.hpp"
 #include "table.hpp"
+#include "timing.hpp"
 
 namespace caper::bench {
 namespace {

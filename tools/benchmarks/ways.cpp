@@ -8,6 +8,7 @@
 #include "copy_job.hpp"
 #include "system/commands.hpp"
 #include "table.hpp"
+#include "timing.hpp"
 
 namespace caper::bench {
 namespace {

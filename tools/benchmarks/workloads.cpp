@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "copy_job.hpp"
+#include "timing.hpp"
 
 namespace {
 

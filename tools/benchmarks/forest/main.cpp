@@ -7,6 +7,7 @@
 
 #include "../child.hpp"
 #include "../table.hpp"
+#include "../timing.hpp"
 
 namespace caper::bench {
 namespace {
@@ -85,12 +86,10 @@ bool print_speed(const std::string& name, const Child& library, const fs::path& 
   Samples theirs, ours, ratios;
   for (int round = 0; round < kRounds; ++round) {
     const double their_seconds = std::stod(library.ask("time"));
-    const auto began = std::chrono::steady_clock::now();
-    scorer.score(Rows::of(values, kFeatures), scores);
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - began;
+    const double seconds = seconds_of([&] { scorer.score(Rows::of(values, kFeatures), scores); });
     theirs.add(their_seconds);
-    ours.add(time.count());
-    ratios.add(their_seconds / time.count());
+    ours.add(seconds);
+    ratios.add(their_seconds / seconds);
   }
   double difference = 0;
   for (std::size_t row = 0; row < wanted.size(); ++row) {

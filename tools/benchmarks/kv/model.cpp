@@ -2,8 +2,8 @@
 #include <caper/flash.hpp>
 #include <cmath>
 
-#include "../copy_job.hpp"
 #include "../table.hpp"
+#include "../timing.hpp"
 #include "hand_table.hpp"
 #include "parts.hpp"
 

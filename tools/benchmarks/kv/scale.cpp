@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "../child.hpp"
-#include "../copy_job.hpp"
 #include "../table.hpp"
+#include "../timing.hpp"
 #include "parts.hpp"
 
 namespace caper::bench {

@@ -1,7 +1,7 @@
 // Modelled cycles: tensor-rtl, the C++ AFU at both speeds, and the cost model.
-#include <chrono>
 #include <cmath>
 
+#include "../timing.hpp"
 #include "parts.hpp"
 #include "workloads.hpp"
 
@@ -75,15 +75,13 @@ bool compare_cycles() {
   const Workload large = workload_of(MatmulShape{512, 512, 512});
   for (const char* profile : {"capi1", "on-chip"}) {
     tensor::Accelerator rtl({.afu = "tensor-rtl", .card = {.profile = profile}});
-    const auto start = std::chrono::steady_clock::now();
-    const tensor::Report report = rtl.run(large.job);
-    const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
+    tensor::Report report;
+    const double wall = seconds_of([&] { report = rtl.run(large.job); });
     const auto cycles = static_cast<double>(report.cycles);
     const double busy = 100 * static_cast<double>(report.array_busy_cycles) / cycles;
     table.row(fmt::format("{}, % of cycles busy", profile).c_str(), fmt::format("{:.1f}", busy),
               ">= 80", busy >= 80);
-    Table::row("  simulated cycles a second, wall clock",
-               fmt::format("{:.0f}", cycles / wall.count()));
+    Table::row("  simulated cycles a second, wall clock", fmt::format("{:.0f}", cycles / wall));
   }
   return table.all_met();
 }
