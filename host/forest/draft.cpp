@@ -30,10 +30,11 @@ std::int64_t Draft::add() {
   return std::ssize(entries_) - 1;
 }
 
-void Draft::set_split(std::int64_t number, const Branch& branch, core::Node node) {
-  node.index = bounded("a split's feature", branch.feature, 0, core::kMaxFeatures - 1);
+void Draft::set_split(std::int64_t number, const Branch& branch, const core::Node& node) {
+  core::Node split = node;
+  split.index = bounded("a split's feature", branch.feature, 0, core::kMaxFeatures - 1);
   entries_.at(static_cast<std::size_t>(number)) = {
-      node,
+      split,
       {static_cast<std::uint32_t>(branch.outside), static_cast<std::uint32_t>(branch.inside)}};
 }
 

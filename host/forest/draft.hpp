@@ -66,7 +66,7 @@ class Draft {
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  void set_split(std::int64_t number, const Branch& branch, core::Node node);
+  void set_split(std::int64_t number, const Branch& branch, const core::Node& node);
   void set_masks(std::int64_t number, const Branch& branch, std::span<const core::Node> masks);
 
   std::size_t nodes_in_file_;
