@@ -201,6 +201,18 @@ TEST_F(Sweeps, EveryKindOfFailureIsNamedAndOnlyRetriedOnRequest) {
   EXPECT_EQ(runs(), 2);
 }
 
+TEST_F(Sweeps, AProgramThatCannotStartStopsTheSweepWithTheCause) {
+  write("program", "#!/no/such/shell\n");
+  const Result result = shell(kThree);
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, HasSubstr("can't run ./program"));
+}
+
+TEST_F(Sweeps, ATerminalIsShownProgress) {
+  const std::string on_a_terminal = PYTHON " -Sc 'import pty, sys; pty.spawn(sys.argv[1:])' ";
+  EXPECT_THAT(shell(on_a_terminal + kThree).output, HasSubstr("\r2 of 3 points done, 0 failed"));
+}
+
 TEST_F(Sweeps, AnInterruptedPointIsNoResultAndLeavesNothingRunning) {
   for (const auto& [kill, status] :
        {std::pair("kill -INT -$sweep", 130), std::pair("kill -TERM $sweep", 143),

@@ -58,7 +58,8 @@ std::string afu_fingerprint(const std::string& spec) {
 bool is_unchanged(const Folder& folder, const std::string& input, const std::string& fingerprint) {
   const fs::path file = folder.inputs() / (content_hash(input) + ".txt");
   const std::string record = fingerprint + "\n" + input;
-  if (fs::exists(file)) return read_file(file) == record;
+  // A power cut may leave it empty.
+  if (fs::exists(file) && !fs::is_empty(file)) return read_file(file) == record;
   replace_file(file, record);
   return true;
 }

@@ -139,6 +139,12 @@ void remove_earlier_attempt(const fs::path& directory) {
   }
 }
 
+std::string first_line_of(const fs::path& log) {
+  std::array<char, 512> line{};
+  std::ifstream(log).getline(line.data(), line.size());
+  return line.data();
+}
+
 void run_point(const Folder& folder, const Plan& plan, const Point& point, const Signals& signals) {
   std::optional<Lock> lock;
   while (!(lock = folder.try_lock(point))) {
@@ -160,8 +166,8 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
   const auto result = read_result(draft);
   if (!result && may_be_from_outside(*status)) return;
   if (!result) {
-    refuse("`caper run` gave no statistics for {}; see {}", plan.grid.name(point),
-           folder.shown(folder.log(point)));
+    refuse("`caper run` gave no statistics for {}, and {} begins: {}", plan.grid.name(point),
+           folder.shown(folder.log(point)), first_line_of(folder.log(point)));
   }
   Arguments named_afus;
   for (std::size_t i = plan.job.afus.size(); i < result->cards.size(); ++i) {
