@@ -74,6 +74,9 @@ struct cxl_event_afu_driver_reserved {
   __extension__ __u8 data[0];
 };
 
+/* As in Linux, a member ends in an empty array, which ISO C++ forbids. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
 struct cxl_event {
   struct cxl_event_header header;
   __extension__ union {
@@ -83,5 +86,6 @@ struct cxl_event {
     struct cxl_event_afu_driver_reserved afu_driver_event;
   };
 };
+#pragma GCC diagnostic pop
 
 #endif
