@@ -17,6 +17,8 @@ inline constexpr std::size_t kWidestSwap = 16;
 /// Above a program's addresses and page numbers, where keys tell the contexts apart.
 inline constexpr unsigned kContextShift = 55;
 
+constexpr Address address_of_key(Address key) { return key & ((Address{1} << kContextShift) - 1); }
+
 constexpr std::uint64_t line_in_frame(Address address) {
   return address / kLineBytes % kLinesInFrame;
 }

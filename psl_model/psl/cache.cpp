@@ -15,6 +15,9 @@ Cache::Cache(SharedParts& shared, Fabric& fabric)
       capp_(fabric, *this) {}
 
 void Cache::catch_up(Cycle now) {
+  if (!untold_snoops_.empty()) [[unlikely]] {
+    tell_of_snoops(now, false);
+  }
   now_ = now;
   while (!write_backs_.empty() && written_back(write_backs_.front()) <= now) finish_write_back();
   if (lock_expiry_ <= now) {
@@ -22,6 +25,13 @@ void Cache::catch_up(Cycle now) {
     lock_timed_out_ = true;
   }
   if (std::exchange(disturbed_, false)) shared_.bursts.note_race();
+}
+
+[[gnu::noinline]] void Cache::tell_of_snoops(Cycle now, bool by_host) {
+  for (const Address line : untold_snoops_) {
+    shared_.lookout.tell([&] { return seen::Snoop{now, line, by_host}; });
+  }
+  untold_snoops_.clear();
 }
 
 void Cache::settle() {
@@ -37,6 +47,7 @@ void Cache::settle() {
 }
 
 void Cache::clear() {
+  tell_of_snoops(now_, false);
   lines_.clear();
   ways_.clear();
   write_backs_.clear();
@@ -113,6 +124,7 @@ void Cache::notice_host_store(const Transaction& transaction) {
     return;
   }
   fabric_.host_stored(line);
+  tell_of_snoops(now_, true);
   // A store made before this burst began costs the same in every run.
   disturbed_ = false;
   if (matched_in_this_burst) shared_.bursts.note_race();
@@ -134,6 +146,7 @@ void Cache::forget_space(Address space_key) {
   disturbed_ = true;
   if (apply(line, event) == coherence::Action::Defer) return false;
   ++shared_.statistics.snoops;
+  if (shared_.lookout.on()) untold_snoops_.push_back(line);
   return true;
 }
 

@@ -64,6 +64,7 @@ class Cache final : private Snoopable {
   void lose_claims(Address line) override;
   void note_change(Address line, Entry& entry, coherence::State next);
   void finish_write_back();
+  void tell_of_snoops(Cycle now, bool by_host);
 
   SharedParts& shared_;
   Fabric& fabric_;
@@ -78,8 +79,9 @@ class Cache final : private Snoopable {
   Reservation reservation_;
   Address locked_ = kNoLine;
   Cycle lock_expiry_ = kNever;
-  /// Set from any card's thread, and passed on to the burst from this card's.
+  /// These two are set from any card's thread, and passed on from this card's.
   bool disturbed_ = false;
+  std::vector<Address> untold_snoops_;
   bool lock_timed_out_ = false;
   // Last, so that it leaves the bus before the rest is destroyed.
   Capp capp_;

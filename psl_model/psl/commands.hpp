@@ -81,7 +81,15 @@ inline constexpr std::array<const char*, 12> kResponseNames{
     "FLUSHED", "FAULT",  "FAILED", nullptr,  "PAGED", "CONTEXT"};
 
 constexpr const char* name_of(Response response) {
-  return kResponseNames[static_cast<std::size_t>(response)];
+  const auto code = static_cast<std::size_t>(response);
+  return code < kResponseNames.size() && kResponseNames[code] != nullptr ? kResponseNames[code]
+                                                                         : "?";
+}
+
+constexpr const char* name_of(JobOpcode opcode) {
+  if (opcode == JobOpcode::Reset) return "Reset";
+  if (opcode == JobOpcode::Start) return "Start";
+  return opcode == JobOpcode::Llcmd ? "LLCMD" : "Timebase";
 }
 
 /// Null for an opcode that CAPI 1.0 lacks.

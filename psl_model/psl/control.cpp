@@ -54,7 +54,15 @@ void Control::access(Cycle now, const MmioAccess& access) {
 }
 
 [[gnu::noinline]] void Control::drive(Cycle now, ToAfu& out) {
-  if (step_due_ <= now) take_step(now, out);
+  if (step_due_ <= now) {
+    take_step(now, out);
+    if ((out.signals & ToAfu::kJob) != 0) {
+      shared_.lookout.tell([&] { return seen::JobCommand{now, out.job, out.job_operand}; });
+    }
+    if ((out.signals & ToAfu::kMmio) != 0) {
+      shared_.lookout.tell([&] { return seen::Mmio{now, mmio_}; });
+    }
+  }
   if (timebase_due_ <= now && (out.signals & ToAfu::kJob) != 0) timebase_due_ = now + 1;
   if (timebase_due_ <= now) {
     const double ticks = static_cast<double>(now) * kTimebaseMhz / shared_.parameters.clock_mhz;
@@ -145,6 +153,7 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
   if (bus.running) shared_.checker.report(now, rules::kDoneWhileRunning, "");
   if (ends_reset || step_ == Step::AwaitRunning) go(Step::Settle, now + kSettleCycles);
   if (ends_reset) return;
+  shared_.lookout.tell([&] { return seen::JobDone{now, bus.job_error}; });
   if (step_ == Step::SendLlcmd || step_ == Step::AwaitJobAck) go(Step::None, kNever);
   state_ = JobState::Ended;
   timebase_due_ = kNever;
@@ -180,6 +189,7 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
       shared_.checker.report(now, rules::kMmioHalves, describe_access());
     }
   }
+  shared_.lookout.tell([&] { return seen::MmioAck{now, mmio_.data}; });
   gap_end_ = now + 1 + (shared_.chaos.on() ? kAccessGapUnderChaos : kAccessGap);
   go(Step::None, kNever);
 }

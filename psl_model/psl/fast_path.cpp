@@ -32,7 +32,18 @@ Guard FastPath::guard(std::uint16_t context) {
   if (!range.in_place && (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range))) {
     return {};
   }
+  const Cycle first_issue = timer_.next_issue(now);
+  const std::uint64_t latency_before = shared_.statistics.total_latency;
   const Booking booking = timer_.book(*context, range, now);
+  shared_.lookout.tell([=, this, &range] {
+    return seen::Booking{first_issue,
+                         booking.due,
+                         range,
+                         context->space_key,
+                         booking.commands,
+                         shared_.statistics.total_latency - latency_before,
+                         shared_.lookout.take_misses()};
+  });
   booked_until_ = std::max(booked_until_, booking.due);
   if (range.is_in_one_line() && !range.store) {
     memory.expect(line_of(range.address), Intent::Read);

@@ -288,6 +288,14 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   }
   shared_.checker.note_response(now, transaction);
   shared_.bursts.note_responses(now, 1);
+  shared_.lookout.tell([&transaction, now] {
+    return seen::Answer{now,
+                        transaction.issued,
+                        transaction.command,
+                        transaction.key,
+                        transaction.response,
+                        transaction.lookup};
+  });
 }
 
 [[gnu::noinline]] void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {

@@ -17,8 +17,8 @@ void count_access(Statistics& counts, const MmioAccess& access, const Parameters
 }  // namespace
 
 Psl::Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
-         Statistics& statistics)
-    : shared_(parameters, observer, statistics), afu_(afu), pipeline_(shared_, fabric) {
+         Statistics& statistics, Watcher* watcher)
+    : shared_(parameters, observer, statistics, watcher), afu_(afu), pipeline_(shared_, fabric) {
   if (parameters.goes_fast()) afu.use(fast_);
 }
 
@@ -112,6 +112,8 @@ void Psl::note_host_action(unsigned handle) {
 void Psl::begin_burst(Cycle arrival) {
   shared_.bursts.begin(arrival, mmio_write_cycles_);
   last_write_ = arrival;
+  shared_.lookout.tell(
+      [&] { return seen::BurstStart{arrival, shared_.statistics.cycles + mmio_write_cycles_}; });
 }
 
 bool Psl::in_burst() const {
@@ -185,6 +187,7 @@ bool Psl::has_silent_context(Cycle cycles) const {
 }
 
 [[gnu::noinline]] void Psl::forget_commands() {
+  if (pipeline_.in_flight() != 0) shared_.lookout.tell([&] { return seen::Drop{now_}; });
   pipeline_.clear();
   fast_.clear();
 }
@@ -216,7 +219,10 @@ void Psl::observe(Cycle cycle) {
 void Psl::take_command(Cycle cycle) {
   const Transaction& earlier = pipeline_.transaction(from_afu_.command.tag);
   if (earlier.stage == Stage::Free) [[likely]] {
-    return pipeline_.accept(cycle, from_afu_);
+    pipeline_.accept(cycle, from_afu_);
+    return shared_.lookout.tell([this, cycle] {
+      return seen::Issue{cycle, from_afu_.command, shared_.lookout.take_misses()};
+    });
   }
   control_.halt(shared_.checker.record(
       cycle, rules::kTagReused,

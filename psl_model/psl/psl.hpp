@@ -16,7 +16,7 @@ class Psl {
   static constexpr Cycle kQuietCycles = 16;
 
   Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
-      Statistics& statistics);
+      Statistics& statistics, Watcher* watcher = nullptr);
   Psl(const Psl&) = delete;
   Psl& operator=(const Psl&) = delete;
   ~Psl() = default;

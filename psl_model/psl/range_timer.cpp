@@ -28,7 +28,7 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
   context_ = &context;
   store_ = range.store;
   booking_ = {.due = now};
-  next_issue_ = std::max(next_issue_, now + 1);
+  next_issue_ = next_issue(now);
   // The commonest of all, for which the compiler folds most of a run's arithmetic away.
   if (!store_ && range.is_in_one_line()) {
     book_run(line_of(range.address), 1);

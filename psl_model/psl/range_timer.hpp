@@ -17,6 +17,8 @@ class RangeTimer {
 
   void limit_commands(unsigned tags);
   RangePath::Booking book(Context& context, const Range& range, Cycle now);
+  /// The first cycle in which a range that is booked now could issue a command.
+  [[nodiscard]] Cycle next_issue(Cycle now) const { return std::max(next_issue_, now + 1); }
   void clear();
 
  private:
