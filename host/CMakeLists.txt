@@ -25,8 +25,15 @@ add_library(caper_runtime STATIC
   served/shared_segment.cpp
   served/socket.cpp
   served/visit.cpp
-  served/wire.cpp)
+  served/wire.cpp
+  watch/instruments.cpp
+  watch/mapping_finder.cpp
+  watch/recorder.cpp
+  watch/spool_writer.cpp
+  watch/surveyor.cpp
+  watch/tape.cpp)
 target_include_directories(caper_runtime PUBLIC .)
+target_include_directories(caper_runtime SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 caper_use_public_headers(caper_runtime)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The 16-byte compare-and-swap.

@@ -1,5 +1,6 @@
 find_package(cxxopts 3.1 REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 find_package(verilator REQUIRED)
 if(verilator_VERSION VERSION_LESS 5.006)
   message(FATAL_ERROR "Caper needs Verilator 5.006 or later, not ${verilator_VERSION}")
@@ -7,7 +8,7 @@ endif()
 
 add_library(caper_tool STATIC)
 # A translation unit for each folder.
-foreach(folder attach build cli new replay report run serve sweep system)
+foreach(folder attach build cli collect new replay report run serve sweep system)
   file(GLOB sources CONFIGURE_DEPENDS caper/${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   target_sources(caper_tool PRIVATE ${sources})
@@ -16,7 +17,8 @@ endforeach()
 target_include_directories(caper_tool PUBLIC caper)
 target_link_libraries(caper_tool
   PUBLIC caper_server caper_support
-  PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::libdw PkgConfig::xxhash)
+  PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::libdw PkgConfig::xxhash
+    PkgConfig::zstd)
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CAPER_LIB_DIR})
 file(RELATIVE_PATH bin_to_include /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_INCLUDEDIR})
 file(RELATIVE_PATH bin_to_data /${CMAKE_INSTALL_BINDIR} /${CAPER_DATA_DIR})

@@ -10,7 +10,7 @@ CardConfig config_of(RunBlock& run, unsigned index) {
   CardSetup& setup = run.cards.at(index);
   CardConfig config{.name = fmt::format("card{}", index),
                     .parameters = run.parameters,
-                    .bursts = run.logs_bursts ? &run.bursts : nullptr,
+                    .run = &run,
                     .wave_setup = setup.wave.str().empty() ? nullptr : &setup,
                     .wave_from = run.wave_from,
                     .wave_to = run.wave_to};

@@ -21,10 +21,11 @@ struct CardConfig {
   psl::Parameters parameters{};
   psl::Fabric* fabric = nullptr;
   CardRecord* record = nullptr;
-  BurstLog* bursts = nullptr;       ///< Null to keep no list of them.
+  RunBlock* run = nullptr;          ///< Null if no `caper` command is watching.
   CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
   psl::Cycle wave_from = 0;
   psl::Cycle wave_to = psl::kNever;
+  pid_t target = 0;  ///< Whose memory it reaches, if not this process's or a client's.
   std::optional<ServedAt> served{};  ///< In place of a module.
 };
 

@@ -16,6 +16,7 @@ struct Attach {
   psl::Attachment attachment;  ///< With `counts`, in directed mode.
   Place place;
   std::shared_ptr<EventSink> events;
+  pid_t client = 0;  ///< Of a server.
 };
 
 struct Request {

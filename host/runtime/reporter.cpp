@@ -4,6 +4,7 @@
 
 #include "psl/commands.hpp"
 #include "runtime/error.hpp"
+#include "watch/recorder.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -103,14 +104,17 @@ void Reporter::post(unsigned context, const Event& event) {
 
 void Reporter::fail(unsigned context, const std::string& message, std::uint64_t code) {
   if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
+  if (recorder_ != nullptr) recorder_->note(watch::tape::Code::Failure, first_line(message));
   post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
 }
 
 void Reporter::tell_first_few(unsigned context, std::uint64_t count, const char* what,
                               const std::string& message) const {
-  if (count <= kMessagesOfAKind) say(card_name_ + ": " + message);
-  if (count == kMessagesOfAKind + 1) {
-    say(fmt::format("{}: further {} are only counted", card_name_, what));
+  if (count <= kMessagesOfAKind + 1) {
+    const std::string text =
+        count <= kMessagesOfAKind ? message : fmt::format("further {} are only counted", what);
+    if (recorder_ != nullptr) recorder_->note(watch::tape::Code::Message, text);
+    say(card_name_ + ": " + text);
   }
   // The other lines may show the commands of other programs.
   for_listeners(context, [&](EventSink& events) { events.relay(first_line(message)); });

@@ -7,8 +7,12 @@
 #include <string>
 
 #include "psl/observer.hpp"
+#include "runtime/card_config.hpp"
 #include "runtime/event_sink.hpp"
-#include "runtime/run_block.hpp"
+
+namespace caper::watch {
+class Recorder;
+}
 
 namespace caper::runtime {
 
@@ -18,8 +22,14 @@ inline constexpr std::uint64_t kMessagesOfAKind = 10;
 /// A `context` is a handle, or psl::kEveryContext.
 class Reporter final : public psl::Observer {
  public:
-  Reporter(std::string card_name, CardRecord& record, BurstLog* bursts)
-      : card_name_(std::move(card_name)), record_(record), bursts_(bursts) {}
+  explicit Reporter(const CardConfig& config)
+      : card_name_(config.name),
+        record_(*config.record),
+        bursts_(config.run != nullptr && config.run->wants_details ? &config.run->bursts
+                                                                   : nullptr) {}
+
+  /// It may be null.
+  void copy_to(watch::Recorder* recorder) { recorder_ = recorder; }
 
   void listen(unsigned handle, std::shared_ptr<EventSink> events) {
     listeners_[handle] = std::move(events);
@@ -52,6 +62,7 @@ class Reporter final : public psl::Observer {
   std::string card_name_;
   CardRecord& record_;
   BurstLog* bursts_;  ///< Null if nobody will read it.
+  watch::Recorder* recorder_ = nullptr;
   std::uint64_t warnings_ = 0;
   std::map<unsigned, std::shared_ptr<EventSink>> listeners_;
 };

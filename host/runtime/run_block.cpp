@@ -27,6 +27,11 @@ RunBlock& map_run_block(const std::string& path) {
   return block;
 }
 
+watch::Survey* survey_for(RunBlock& run, CardRecord& record) {
+  if (record.survey == 0 && run.wants_details) record.survey = ++run.surveys_taken;
+  return record.survey - 1 < run.surveys.size() ? &run.surveys[record.survey - 1] : nullptr;
+}
+
 std::string wave_file(const std::string& path, std::uint32_t earlier) {
   if (earlier == 0) return path;
   std::filesystem::path file(path);

@@ -7,28 +7,18 @@
 #include <climits>
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "psl/parameters.hpp"
 #include "psl/statistics.hpp"
+#include "runtime/fixed_text.hpp"
+#include "watch/spools.hpp"
+#include "watch/survey.hpp"
 
 namespace caper::runtime {
 
 /// The environment variable that holds the block's path.
 inline constexpr const char* kRunVariable = "CAPER_RUN";
 inline constexpr std::size_t kMaxCards = 16;
-
-template <std::size_t kBytes>
-struct FixedText {
-  std::array<char, kBytes> bytes;
-
-  /// Cuts what doesn't fit.
-  void assign(std::string_view text) { bytes[text.copy(bytes.data(), kBytes - 1)] = '\0'; }
-  [[nodiscard]] std::string str() const {
-    const std::string_view all(bytes.data(), kBytes);
-    return std::string(all.substr(0, all.find('\0')));
-  }
-};
 
 enum class Activity : std::uint8_t { Detached, Working, Silent, Polling, Idle, Ended, Halted };
 
@@ -40,6 +30,9 @@ inline constexpr std::array kSpeedNames{"rtl", "timed", "fast"};
 struct alignas(64) CardRecord {
   psl::Statistics statistics;
   std::uint32_t card;
+  std::uint32_t survey;  ///< One more than its index, or 0 for none.
+  /// Commands that resets have left unanswered.
+  std::uint64_t dropped;
   Activity activity;
   Speed speed;
   bool under_chaos;
@@ -76,6 +69,7 @@ struct CardSetup {
 /// All zeros at first. Only the pages in use take up memory.
 struct RunBlock {
   static constexpr std::size_t kMaxRecords = 65536;
+  static constexpr std::size_t kMaxSurveys = 64;
 
   FixedText<64> version;
   FixedText<PATH_MAX> server;  ///< The socket of the server that has the cards, if one does.
@@ -84,16 +78,22 @@ struct RunBlock {
   bool speed_is_chosen;
   std::atomic<std::uint32_t> records_taken;
   psl::Parameters parameters;
-  bool logs_bursts;
+  bool wants_details;  ///< The list of bursts, and surveys.
   psl::Cycle wave_from;
   psl::Cycle wave_to;
   std::array<CardSetup, kMaxCards> cards;
   BurstLog bursts;
+  watch::Spools spools;
+  std::atomic<std::uint32_t> surveys_taken;
+  std::array<watch::Survey, kMaxSurveys> surveys;
   std::array<CardRecord, kMaxRecords> records;
 };
 
 /// Maps the block at `path` for the rest of the process's life. Throws Error.
 RunBlock& map_run_block(const std::string& path);
+
+/// Null if none is wanted, or none is left.
+watch::Survey* survey_for(RunBlock& run, CardRecord& record);
 
 /// The file for a card's waveform, where `earlier` were written before it in this run.
 std::string wave_file(const std::string& path, std::uint32_t earlier);

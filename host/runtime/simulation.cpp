@@ -131,6 +131,7 @@ int Simulation::attach(const Attach& attach) {
   if (!joins) {
     dismiss_all();
     at_start_ = card_counts();
+    config_.record->dropped = at_start_.commands - at_start_.responses;
     psl_->reset();
     if (!finish_operation()) return EIO;
   }
@@ -144,6 +145,7 @@ int Simulation::attach(const Attach& attach) {
   members_[program.handle] = {attach.place.window, program.interrupts,
                               directed ? program.counts : nullptr};
   reporter_.listen(program.handle, attach.events);
+  instruments_->attach(program.space, attach.client != 0 ? attach.client : config_.target);
   if (!joins) directed ? psl_->start() : psl_->start(program);
   if (directed && finish_operation()) psl_->add(program);
   return finish_operation() ? 0 : EIO;
@@ -225,8 +227,10 @@ void Simulation::power_on() {
   config_.record->opened = true;
   config_.record->under_chaos |= options.chaos.any();
   afu_.reset(config_.module->create(options));
-  psl_ = std::make_unique<psl::Psl>(config_.parameters, *afu_, *config_.fabric, reporter_,
-                                    config_.record->statistics);
+  instruments_ = std::make_unique<watch::Instruments>(config_, *afu_);
+  reporter_.copy_to(instruments_->recorder());
+  psl_ = std::make_unique<psl::Psl>(config_.parameters, instruments_->port(), *config_.fabric,
+                                    reporter_, config_.record->statistics, instruments_->watcher());
   governor_ = {};
   next_assessment_ = 0;
   psl_->reset();
@@ -234,10 +238,14 @@ void Simulation::power_on() {
 
 void Simulation::power_off() {
   dismiss_all();
-  if (afu_ && !afu_->finish()) reporter_.on_halt(std::string("at the end: ") + afu_->halt_reason());
+  if (instruments_ && !instruments_->port().finish()) {
+    reporter_.on_halt(std::string("at the end: ") + afu_->halt_reason());
+  }
   psl_.reset();
   directed_ = false;
   afu_.reset();
+  reporter_.copy_to(nullptr);
+  instruments_.reset();
   config_.record->wave_open = false;
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/idle_governor.hpp"
 #include "runtime/inbox.hpp"
 #include "runtime/reporter.hpp"
+#include "watch/instruments.hpp"
 
 namespace caper::runtime {
 
@@ -21,7 +22,7 @@ class Simulation {
   static constexpr std::chrono::seconds kStopLimit{10};
 
   Simulation(const CardConfig& config, Inbox& inbox)
-      : config_(config), inbox_(inbox), reporter_(config.name, *config.record, config.bursts) {}
+      : config_(config), inbox_(inbox), reporter_(config) {}
 
   /// Returns when the inbox asks it to stop, with the AFU destroyed and its waveform whole.
   void run();
@@ -70,6 +71,7 @@ class Simulation {
   Reporter reporter_;
   IdleGovernor governor_;
   std::unique_ptr<psl::AfuPort> afu_;
+  std::unique_ptr<watch::Instruments> instruments_;
   std::unique_ptr<psl::Psl> psl_;
   psl::Cycle next_assessment_ = 0;
   psl::Cycle last_served_ = 0;

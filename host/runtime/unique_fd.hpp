@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+#include <string>
 #include <utility>
 
 namespace caper::runtime {
@@ -27,5 +29,15 @@ class UniqueFd {
  private:
   int fd_ = -1;
 };
+
+/// For the files of /proc, which have no size. An error ends it early.
+inline std::string read_rest(int file) {
+  std::string text;
+  std::array<char, 16384> block;
+  for (ssize_t got = 0; (got = ::read(file, block.data(), block.size())) > 0;) {
+    text.append(block.data(), static_cast<std::size_t>(got));
+  }
+  return text;
+}
 
 }  // namespace caper::runtime

@@ -13,7 +13,7 @@ served::CardFacts find_facts(runtime::CardConfig config) {
   psl::Fabric fabric;
   config.record = &record;
   config.fabric = &fabric;
-  config.bursts = nullptr;
+  config.run = nullptr;
   config.wave_setup = nullptr;
   runtime::LocalCard card(config);
   served::CardFacts facts{};

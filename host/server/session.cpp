@@ -63,7 +63,8 @@ bool Session::prepare(const served::Call& call) {
                               .space = place_->handle,
                               .counts = &share_},
                .place = *place_,
-               .events = {shared_from_this(), &events_}};
+               .events = {shared_from_this(), &events_},
+               .client = pid_};
     request_.attach = &attach_;
   } else if (request_.kind != Kind::Detach) {
     request_.asker = &events_;

@@ -46,7 +46,7 @@ bool MemoryMap::query(psl::Address address) {
 void MemoryMap::read_list() {
   is_whole_ = true;
   ::lseek(file_.get(), 0, SEEK_SET);
-  const std::string list = read_rest(file_.get());
+  const std::string list = runtime::read_rest(file_.get());
   const char* const end = list.data() + list.size();
   // Each line begins "START-END rw".
   for (const char* line = list.data(); line < end; line = std::find(line, end, '\n') + 1) {

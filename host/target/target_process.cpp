@@ -44,15 +44,6 @@ std::string explain_refusal(const Permissions& permissions) {
       scope == 1 ? "for a process's own descendants" : "with CAP_SYS_PTRACE");
 }
 
-std::string read_rest(int file) {
-  std::string text;
-  std::array<char, 16384> block;
-  for (ssize_t got = 0; (got = ::read(file, block.data(), block.size())) > 0;) {
-    text.append(block.data(), static_cast<std::size_t>(got));
-  }
-  return text;
-}
-
 TargetProcess::TargetProcess(pid_t pid, bool writable)
     : pid_(pid),
       writable_(writable),
@@ -94,7 +85,9 @@ UniqueFd TargetProcess::open(const char* name) const {
   return UniqueFd(::openat(folder_.get(), name, O_RDONLY | O_CLOEXEC));
 }
 
-std::string TargetProcess::read(const char* name) const { return read_rest(open(name).get()); }
+std::string TargetProcess::read(const char* name) const {
+  return runtime::read_rest(open(name).get());
+}
 
 bool TargetProcess::is_there() const {
   // A bad address is an error, and memory that has gone is the end of the file.

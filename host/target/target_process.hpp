@@ -51,7 +51,4 @@ class TargetProcess {
   runtime::UniqueFd memory_;
 };
 
-/// All that is left to read of a file in /proc.
-std::string read_rest(int file);
-
 }  // namespace caper::target

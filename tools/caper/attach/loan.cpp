@@ -23,7 +23,8 @@ void catch_stop_signals() {
   }
 }
 
-runtime::CardConfig on_fabric(runtime::CardConfig config, psl::Fabric& fabric) {
+runtime::CardConfig completed(runtime::CardConfig config, psl::Fabric& fabric, pid_t target) {
+  config.target = target;
   config.fabric = &fabric;
   return config;
 }
@@ -44,7 +45,7 @@ Loan::Loan(const target::TargetProcess& process, runtime::CardConfig config,
     : process_(process),
       timeout_(options.timeout),
       memory_(process, {.may_stop = options.stop_target}),
-      card_(on_fabric(std::move(config), fabric_)),
+      card_(completed(std::move(config), fabric_, process.pid())),
       context_(card_, usual_view_of(card_)) {
   catch_stop_signals();
 }

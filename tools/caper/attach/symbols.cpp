@@ -1,6 +1,5 @@
 #include "attach/symbols.hpp"
 
-#include <cxxabi.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,6 +11,7 @@
 #include <set>
 
 #include "system/refusal.hpp"
+#include "system/symbol_names.hpp"
 
 namespace caper::tool {
 namespace {
@@ -49,15 +49,7 @@ bool is_called(std::string_view symbol, const std::string& name) {
   // Most names can be told from the wanted one without being demangled.
   const std::string last_part = name.substr(name.rfind(':') + 1);
   if (!symbol.starts_with("_Z") || symbol.find(last_part) == std::string_view::npos) return false;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(std::string(symbol).c_str(), nullptr, nullptr, nullptr), std::free);
-  if (!plain) return false;
-  std::string words = plain.get();
-  for (const std::string_view noise : {"(anonymous namespace)::", "[abi:cxx11]"}) {
-    if (const std::size_t at = words.find(noise); at != std::string::npos)
-      words.erase(at, noise.size());
-  }
-  return words == name;
+  return plain_name(symbol) == name;
 }
 
 int search_module(Dwfl_Module* module, void** search_slot, const char* file, Dwarf_Addr /*base*/,
@@ -88,8 +80,7 @@ int search_module(Dwfl_Module* module, void** search_slot, const char* file, Dwa
 }  // namespace
 
 psl::Address find_symbol(const target::TargetProcess& process, const std::string& name) {
-  // Or libdw would ask servers on the network for the symbols of a stripped file.
-  ::unsetenv("DEBUGINFOD_URLS");
+  look_for_symbols_locally();
   static constexpr Dwfl_Callbacks kCallbacks{.find_elf = open_targets_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = nullptr,

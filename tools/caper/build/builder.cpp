@@ -97,15 +97,6 @@ bool is_built_from(const fs::path& file, const Recipe& recipe) {
   }
 }
 
-fs::path with_waves(const psl::Module& module, Verbosity verbosity) {
-  Recipe recipe = Recipe::decode(recipe_of(module));
-  // The Verilator that built it, where this machine has it, since another may reject the design.
-  if (::access(recipe.verilator.c_str(), X_OK) != 0) recipe.verilator = "verilator";
-  const Verilator verilator(recipe.verilator);
-  recipe.toolchain = toolchain_of(verilator, recipe.flags);
-  return cook(recipe, verilator, true, verbosity);
-}
-
 /// Returns the output itself if that is up to date.
 fs::path build_rtl(const BuildOptions& options) {
   const Verilator verilator(options.verilator);
@@ -147,10 +138,23 @@ fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity) {
     const Verilator verilator("verilator");
     return cook(write_recipe(design, verilator), verilator, waves, verbosity);
   }
+  return with_waves_if_wanted(file, waves, verbosity);
+}
+
+fs::path with_waves_if_wanted(const fs::path& file, bool waves, Verbosity verbosity) {
   const psl::Module& module = runtime::load_module(file);
   return waves && !module.records_waves && module.class_name == nullptr
-             ? with_waves(module, verbosity)
+             ? module_from_recipe(recipe_of(module), true, verbosity)
              : fs::absolute(file);
+}
+
+fs::path module_from_recipe(std::string_view encoded, bool waves, Verbosity verbosity) {
+  Recipe recipe = Recipe::decode(encoded);
+  // The Verilator that built it, where this machine has it, since another may reject the design.
+  if (::access(recipe.verilator.c_str(), X_OK) != 0) recipe.verilator = "verilator";
+  const Verilator verilator(recipe.verilator);
+  recipe.toolchain = toolchain_of(verilator, recipe.flags);
+  return cook(recipe, verilator, waves, verbosity);
 }
 
 std::string top_of(const psl::Module& module) { return Recipe::decode(recipe_of(module)).top; }

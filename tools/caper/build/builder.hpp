@@ -24,6 +24,11 @@ void build(const BuildOptions& options);
 /// one that can record them, if it is RTL. What has to be built is kept in the cache.
 fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity);
 
+/// The same for a file that is known to be a module.
+fs::path with_waves_if_wanted(const fs::path& file, bool waves, Verbosity verbosity);
+/// Builds RTL again from an encoded Recipe.
+fs::path module_from_recipe(std::string_view encoded, bool waves, Verbosity verbosity);
+
 /// The name of a module's top-level RTL module.
 std::string top_of(const psl::Module& module);
 

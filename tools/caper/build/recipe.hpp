@@ -8,7 +8,8 @@
 namespace caper::tool {
 
 /// All that a module is built from. Each module holds its own, so that `caper run --wave` can
-/// build the same design with tracing wherever the sources have gone.
+/// build the same design with tracing wherever the sources have gone. Recordings hold it too, so
+/// its encoding is a stored format.
 struct Recipe {
   std::string verilator;  ///< The program.
   std::string toolchain;  ///< The versions of Verilator, the compiler and Caper's kit.

@@ -11,14 +11,6 @@ namespace {
 
 constexpr Flag kServerFlag{"server", "The socket of a `caper serve`", "PATH"};
 
-std::optional<std::uint64_t> read_number(const CommandLine& line, const char* name) {
-  const auto text = line.one(name);
-  if (!text) return std::nullopt;
-  const auto number = parse_number(*text);
-  if (!number) refuse("--{} takes a whole number, in decimal or after 0x, not '{}'", name, *text);
-  return number;
-}
-
 std::optional<WalkOptions> read_walk(const CommandLine& line) {
   const auto head = line.one("walk");
   for (const char* name : {"next-offset", "value-offset", "value-size", "limit"}) {

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <random>
 
+#include "attach/address.hpp"
+#include "system/chaos_names.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
@@ -28,6 +30,10 @@ const std::vector<Flag>& model_flags() {
       {"seed", "Make the same random choices as the run that printed this seed", "N"},
       {"wave", "Record a waveform", "F.fst"},
       {"wave-cycles", "Record these cycles only; either end may be left out", "FROM:TO"},
+      {"trace", "Write a timeline of jobs, commands, faults, snoops and MMIO, for Perfetto",
+       "F.json"},
+      {"trace-cycles", "Trace these cycles only; either end may be left out", "FROM:TO"},
+      {"record", "Keep all that reaches the AFU, for `caper replay`", "F"},
       {"handshake-cycles",
        "The limit for a reset, a start, an LLCMD or an MMIO access (default: 1000000)", "N"}};
   return flags;
@@ -40,18 +46,21 @@ std::optional<Number> to_number(std::string_view text) {
   return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-void read_window(const std::string& window, CardsOptions& options) {
-  const std::size_t colon = window.find(':');
-  const std::string first = window.substr(0, colon);
-  const std::string last = window.substr(std::min(colon, window.size() - 1) + 1);
+/// For the file of the flag `name`.
+CycleWindow read_window(const CommandLine& line, const std::string& name) {
+  const auto window = line.one(name + "-cycles");
+  if (!window) return {};
+  const std::size_t colon = window->find(':');
+  const std::string first = window->substr(0, colon);
+  const std::string last = window->substr(std::min(colon, window->size() - 1) + 1);
   const auto from = first.empty() ? 0 : to_number<psl::Cycle>(first);
   const auto to = last.empty() ? psl::kNever : to_number<psl::Cycle>(last);
   if (colon == std::string::npos || !from || !to || *from > *to) {
-    refuse("--wave-cycles takes FROM:TO, FROM: or :TO, with FROM at most TO, not '{}'", window);
+    refuse("--{}-cycles takes FROM:TO, FROM: or :TO, with FROM at most TO, not '{}'", name,
+           *window);
   }
-  if (!options.wave) refuse("--wave-cycles needs --wave");
-  options.wave_from = *from;
-  options.wave_to = *to;
+  if (!line.is_given(name)) refuse("--{0}-cycles needs --{0}", name);
+  return {*from, *to};
 }
 
 psl::ChaosKinds read_chaos(const CommandLine& line) {
@@ -61,12 +70,12 @@ psl::ChaosKinds read_chaos(const CommandLine& line) {
   for (std::string list : lists) {
     std::ranges::replace(list, ',', ' ');
     for (const std::string& name : split_at_spaces(list)) {
-      const auto* found = std::ranges::find(psl::kChaosKindNames, name);
-      if (found == psl::kChaosKindNames.end()) {
+      const std::optional<psl::ChaosKind> kind = chaos_kind_named(name);
+      if (!kind) {
         refuse("--chaos-except takes any of {}, not '{}'", fmt::join(psl::kChaosKindNames, ", "),
                name);
       }
-      kinds = kinds.without(static_cast<psl::ChaosKind>(found - psl::kChaosKindNames.begin()));
+      kinds = kinds.without(*kind);
     }
   }
   if (!kinds.any()) refuse("--chaos-except leaves nothing of chaos; run without it");
@@ -120,15 +129,30 @@ CardsOptions read_cards(const CommandLine& line) {
   options.quiet = line.has("quiet");
   options.statistics = line.one("stats");
   options.report = line.one("report");
-  options.wave = line.one("wave");
-  if (options.wave && options.wave->extension() != ".fst") {
-    refuse("--wave writes FST, so its file's name must end in .fst, unlike {}",
-           options.wave->string());
-  }
-  if (const auto window = line.one("wave-cycles")) read_window(*window, options);
+  options.wave = read_wave(line);
+  options.wave_window = read_window(line, "wave");
+  options.trace = line.one("trace");
+  options.trace_window = read_window(line, "trace");
+  options.recording = line.one("record");
   read_model(line, options.profile);
   read_speed(line, options);
   return options;
+}
+
+std::optional<fs::path> read_wave(const CommandLine& line) {
+  const std::optional<fs::path> wave = line.one("wave");
+  if (wave && wave->extension() != ".fst") {
+    refuse("--wave writes FST, so its file's name must end in .fst, unlike {}", wave->string());
+  }
+  return wave;
+}
+
+std::optional<std::uint64_t> read_number(const CommandLine& line, const char* name) {
+  const auto text = line.one(name);
+  if (!text) return std::nullopt;
+  const auto number = parse_number(*text);
+  if (!number) refuse("--{} takes a whole number, in decimal or after 0x, not '{}'", name, *text);
+  return number;
 }
 
 const char* model_flag_given(const CommandLine& line) {

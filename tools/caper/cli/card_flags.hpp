@@ -14,6 +14,8 @@ CardsOptions read_cards(const CommandLine& line);
 /// The first one given of those that shape a card, or null.
 const char* model_flag_given(const CommandLine& line);
 
+std::optional<fs::path> read_wave(const CommandLine& line);
+std::optional<std::uint64_t> read_number(const CommandLine& line, const char* name);
 std::optional<std::chrono::duration<double>> read_timeout(const CommandLine& line);
 
 }  // namespace caper::tool

@@ -5,6 +5,8 @@
 #include <cerrno>
 
 #include "build/builder.hpp"
+#include "collect/trace_file.hpp"
+#include "replay/recording_file.hpp"
 #include "report/run_page.hpp"
 #include "run/report.hpp"
 #include "runtime/error.hpp"
@@ -13,12 +15,6 @@
 
 namespace caper::tool {
 namespace {
-
-fs::path wave_of_card(const fs::path& wave, std::size_t card) {
-  fs::path file = fs::absolute(wave).lexically_normal();
-  if (card != 0) file.replace_extension(fmt::format("card{}{}", card, file.extension().string()));
-  return file;
-}
 
 bool save_results(const std::vector<CardReport>& cards, const CardsOptions& options,
                   const Ending& ending) {
@@ -37,7 +33,8 @@ bool save_results(const std::vector<CardReport>& cards, const CardsOptions& opti
 
 void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptions& options) {
   for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
-    if (!cards[i].waves.empty() && cards[i].statistics.simulated_cycles <= options.wave_from) {
+    if (!cards[i].waves.empty() &&
+        cards[i].statistics.simulated_cycles <= options.wave_window.from) {
       runtime::say(
           fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
                       "the window",
@@ -46,15 +43,47 @@ void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptio
   }
 }
 
+void check_outputs(const CardsOptions& options) {
+  std::vector<fs::path> files;
+  for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
+    if (file) require_writable(files.emplace_back(*file));
+  }
+  if (options.wave) files.push_back(*options.wave);
+  require_distinct(files);
+}
+
+// The cards count on meanwhile.
+Pulse pulse_of(const runtime::RunBlock& block, std::vector<std::uint64_t>& cycles_before) {
+  const auto peek = [](const volatile std::uint64_t& count) -> std::uint64_t { return count; };
+  cycles_before.resize(std::min<std::size_t>(block.records_taken, block.records.size()));
+  Pulse pulse;
+  for (std::size_t i = 0; i < cycles_before.size(); ++i) {
+    const runtime::CardRecord& record = block.records[i];
+    const std::uint64_t cycles = peek(record.statistics.simulated_cycles);
+    const std::uint64_t ended = peek(record.statistics.responses) + peek(record.dropped);
+    pulse.cycles += cycles;
+    // A card that stands still may belong to a process that was killed.
+    if (std::exchange(cycles_before[i], cycles) != cycles) {
+      pulse.in_flight += std::max(peek(record.statistics.commands), ended) - ended;
+    }
+  }
+  return pulse;
+}
+
 }  // namespace
+
+fs::path wave_of_card(const fs::path& wave, std::size_t card) {
+  fs::path file = fs::absolute(wave).lexically_normal();
+  if (card != 0) file.replace_extension(fmt::format("card{}{}", card, file.extension().string()));
+  return file;
+}
 
 Cards::Cards(CardsOptions options)
     : options_(std::move(options)), file_(::memfd_create("caper-run", MFD_CLOEXEC)) {
   if (options_.specs.size() > runtime::kMaxCards) {
     refuse("--afu may be given up to {} times", runtime::kMaxCards);
   }
-  if (options_.statistics) require_writable(*options_.statistics);
-  if (options_.report) require_writable(*options_.report);
+  check_outputs(options_);
   const std::string_view version = CAPER_VERSION;
   if (!file_ || ::ftruncate(file_.get(), sizeof(runtime::RunBlock)) != 0 ||
       ::pwrite(file_.get(), version.data(), version.size(), 0) < 0) {
@@ -66,9 +95,9 @@ Cards::Cards(CardsOptions options)
   if (options_.server) block_->server.assign(fs::absolute(*options_.server).string());
   block_->chosen_cards = static_cast<std::uint32_t>(options_.specs.size());
   block_->parameters = parameters;
-  block_->logs_bursts = options_.statistics || options_.report;
-  block_->wave_from = options_.wave_from;
-  block_->wave_to = options_.wave_to;
+  block_->wants_details = options_.statistics || options_.report;
+  block_->wave_from = options_.wave_window.from;
+  block_->wave_to = options_.wave_window.to;
   block_->speed_is_chosen = options_.speed_is_chosen;
   for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
   const auto has_wave = [](const runtime::CardSetup& card) { return !card.wave.str().empty(); };
@@ -76,6 +105,11 @@ Cards::Cards(CardsOptions options)
     refuse("--wave needs an --afu in RTL; a C++ AFU has no signals");
   }
   if (parameters.chaos.any()) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
+  if (options_.trace || options_.recording) start_collector();
+  live_line_.emplace(options_.quiet,
+                     [block = block_, before = std::vector<std::uint64_t>()]() mutable {
+                       return pulse_of(*block, before);
+                     });
 }
 
 void Cards::set_up_card(std::size_t index) {
@@ -90,10 +124,13 @@ void Cards::set_up_card(std::size_t index) {
   if (!wave.empty() && runtime::load_module(module).records_waves) card.wave.assign(wave.string());
 }
 
-// Through /proc, since a script may close inherited descriptors before it starts the program.
-std::string Cards::path() const {
-  // Padded, as the environment's length moves the program's stack.
-  return fmt::format("/proc/{:/>7}/fd/{}", fs::read_symlink("/proc/self").string(), file_.get());
+void Cards::start_collector() {
+  Sinks sinks;
+  if (options_.trace) sinks.trace = trace_file(*options_.trace, *block_);
+  if (options_.recording) sinks.recording = recording_file(*options_.recording, *block_);
+  block_->spools.trace_from = options_.trace_window.from;
+  block_->spools.trace_to = options_.trace_window.to;
+  collector_.emplace(block_->spools, std::move(sinks));
 }
 
 runtime::CardConfig Cards::config(unsigned index) {
@@ -107,7 +144,9 @@ void Cards::print_activities() const {
   if (!options_.server) tool::print_activities(collect_reports(*block_, options_.specs));
 }
 
-int Cards::conclude(const Ending& ending) const {
+int Cards::conclude(const Ending& ending) {
+  live_line_.reset();
+  const bool collected = !collector_ || collector_->finish(ending);
   const psl::Parameters& parameters = options_.profile.parameters;
   const std::vector<CardReport> cards = collect_reports(*block_, options_.specs);
   const bool saved = save_results(cards, options_, ending);
@@ -126,7 +165,7 @@ int Cards::conclude(const Ending& ending) const {
   if (ending.signal != 0) die_by(ending.signal);
   if (ending.exit_code != 0) return ending.exit_code;
   if (any_failed(cards)) return kStatusSimulationFailed;
-  return saved ? 0 : kStatusRefused;
+  return saved && collected ? 0 : kStatusRefused;
 }
 
 }  // namespace caper::tool

@@ -3,11 +3,13 @@
 
 #include <optional>
 
+#include "collect/collector.hpp"
 #include "profile/profile.hpp"
+#include "run/live_line.hpp"
 #include "run/supervisor.hpp"
 #include "runtime/card_config.hpp"
 #include "runtime/unique_fd.hpp"
-#include "system/installation.hpp"
+#include "system/paths.hpp"
 
 namespace caper::tool {
 
@@ -16,11 +18,19 @@ inline constexpr int kStatusRefused = 2;
 inline constexpr int kStatusTimedOut = 124;
 inline constexpr int kStatusSimulationFailed = 125;
 
+/// Both ends are in it.
+struct CycleWindow {
+  psl::Cycle from = 0;
+  psl::Cycle to = psl::kNever;
+};
+
 struct CardsOptions {
   Arguments specs;
   std::optional<fs::path> wave;
-  psl::Cycle wave_from = 0;
-  psl::Cycle wave_to = psl::kNever;
+  CycleWindow wave_window;
+  std::optional<fs::path> trace;
+  CycleWindow trace_window;
+  std::optional<fs::path> recording;
   std::optional<fs::path> statistics;
   std::optional<fs::path> report;
   /// Where the program leaves, as JSON, what the statistics give as `model`.
@@ -33,6 +43,8 @@ struct CardsOptions {
   std::optional<fs::path> server;
 };
 
+fs::path wave_of_card(const fs::path& wave, std::size_t card);
+
 /// A run block with no name in any file system, so that nothing is left however the run ends.
 class Cards {
  public:
@@ -40,7 +52,7 @@ class Cards {
   explicit Cards(CardsOptions options);
 
   /// For other processes to map the block by.
-  [[nodiscard]] std::string path() const;
+  [[nodiscard]] std::string path() const { return path_for_others(file_.get()); }
   runtime::RunBlock& block() { return *block_; }
   /// For a card in this process, without its fabric.
   runtime::CardConfig config(unsigned index);
@@ -48,14 +60,17 @@ class Cards {
   void print_activities() const;
   /// Prints the summary and writes the statistics. Returns the exit status, unless it ends this
   /// process by the ending's signal.
-  [[nodiscard]] int conclude(const Ending& ending) const;
+  [[nodiscard]] int conclude(const Ending& ending);
 
  private:
   void set_up_card(std::size_t index);
+  void start_collector();
 
   CardsOptions options_;
   runtime::UniqueFd file_;
   runtime::RunBlock* block_ = nullptr;
+  std::optional<Collector> collector_;
+  std::optional<LiveLine> live_line_;
 };
 
 }  // namespace caper::tool

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "psl/link.hpp"
+#include "run/figures.hpp"
 #include "runtime/error.hpp"
 #include "system/refusal.hpp"
 
@@ -15,17 +16,6 @@ namespace {
 
 using runtime::Activity;
 using runtime::say;
-
-std::string grouped(std::uint64_t number) {
-  std::string digits = std::to_string(number);
-  for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, ",");
-  return digits;
-}
-
-std::string counted(std::uint64_t number, const char* one, const char* many = nullptr) {
-  if (number == 1) return fmt::format("1 {}", one);
-  return fmt::format("{} {}", grouped(number), many != nullptr ? many : std::string(one) + "s");
-}
 
 const char* describe(Activity activity) {
   switch (activity) {
@@ -144,6 +134,9 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();
     psl::accumulate(card.statistics, record.statistics);
+    const std::uint32_t survey = record.survey - 1;
+    card.parts.push_back(
+        {&record.statistics, survey < block.surveys.size() ? &block.surveys[survey] : nullptr});
     psl::Burst open = record.statistics.open_burst;
     // The program was killed in the middle of it.
     if (open.responses != open.commands && !std::exchange(open.host_dependent, true)) {

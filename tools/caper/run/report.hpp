@@ -12,12 +12,19 @@ namespace caper::tool {
 
 /// A card's counts, summed over the processes that used it.
 struct CardReport {
+  /// One process's, in the run block.
+  struct Part {
+    const psl::Statistics* counts;
+    const watch::Survey* survey;  ///< Null if it had none.
+  };
+
   std::string spec;
   bool used = false;
   runtime::Speed speed = runtime::Speed::Rtl;
   bool under_chaos = false;
   bool is_share = false;
   psl::Statistics statistics;
+  std::vector<Part> parts;
   std::vector<psl::Burst> bursts;
   std::string failure;
   runtime::Activity activity = runtime::Activity::Detached;

@@ -4,6 +4,8 @@
 #include "profile/values.hpp"
 #include "psl/link.hpp"
 #include "run/report.hpp"
+#include "run/survey_json.hpp"
+#include "system/chaos_names.hpp"
 
 namespace caper::tool {
 namespace {
@@ -67,6 +69,7 @@ Json card_json(const CardReport& card, const psl::Parameters& parameters) {
     const char* name = psl::kResponseNames[code];
     if (name != nullptr) entry["responses_by_code"][name] = counts.responses_by_code[code];
   }
+  add_surveys(entry, card);
   entry["bursts"] = bursts_json(card.bursts);
   return entry;
 }
@@ -83,12 +86,7 @@ std::string statistics_json(const std::vector<CardReport>& cards, const Profile&
   file["signal"] = ending.signal != 0 ? Json(ending.signal) : Json();
   file["timed_out"] = ending.timed_out;
   file["wall_seconds"] = ending.took.count();
-  file["chaos"] = Json::array();
-  for (std::size_t i = 0; i < psl::kChaosKindNames.size(); ++i) {
-    if (parameters.chaos.has(static_cast<psl::ChaosKind>(i))) {
-      file["chaos"].push_back(psl::kChaosKindNames[i]);
-    }
-  }
+  file["chaos"] = names_of(parameters.chaos);
   file["seed"] = parameters.seed;
   file["profile"] = profile_json(profile);
   file["cards"] = Json::array();

@@ -1,0 +1,40 @@
+#include "watch/instruments.hpp"
+
+#include <unistd.h>
+
+namespace caper::watch {
+
+Instruments::Instruments(const runtime::CardConfig& config, psl::AfuPort& afu) : afu_(afu) {
+  if (config.run == nullptr) return;
+  if (Survey* survey = runtime::survey_for(*config.run, *config.record)) surveyor_.emplace(*survey);
+  Spools& spools = config.run->spools;
+  const auto open = [&](Cargo cargo) {
+    return SpoolWriter::open(spools, {cargo, config.record->card, ::getpid(), config.parameters});
+  };
+  if (spools.traces) {
+    trace_ = open(Cargo::Trace);
+    trace_from_ = spools.trace_from;
+    trace_to_ = spools.trace_to;
+  }
+  if (spools.records) {
+    if (auto spool = open(Cargo::Recording)) recorder_.emplace(afu, std::move(spool));
+  }
+}
+
+void Instruments::attach(std::uint16_t space, pid_t process) {
+  if (surveyor_) surveyor_->mappings().attach(space, process);
+}
+
+void Instruments::see(const psl::Sighting& sighting) {
+  static_assert(std::is_trivially_copyable_v<psl::Sighting>);
+  if (surveyor_) {
+    std::visit([&surveyor = *surveyor_](const auto& seen) { surveyor.see(seen); }, sighting);
+  }
+  if (!trace_) return;
+  const psl::Cycle cycle = std::visit([](const auto& seen) { return seen.cycle; }, sighting);
+  if (cycle >= trace_from_ && cycle <= trace_to_) {
+    trace_->append(std::as_bytes(std::span(&sighting, 1)));
+  }
+}
+
+}  // namespace caper::watch

@@ -1,0 +1,203 @@
+#include "collect/collector.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "runtime/error.hpp"
+#include "runtime/futex.hpp"
+#include "system/paths.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+using namespace std::chrono_literals;
+using watch::Spool;
+using watch::Spools;
+
+constexpr std::size_t kAllRingBytes = Spools::kCount * Spools::kRingBytes;
+// Gathering more compresses better, but is lost if the machine goes down.
+constexpr auto kLongestWait = 50ms;
+// For the program to die too, once `caper` has.
+constexpr auto kLastWait = 1s;
+
+class Drain {
+ public:
+  Drain(Spools& spools, int rings, Sinks sinks)
+      : spools_(spools), rings_(rings), sinks_(std::move(sinks)) {}
+
+  /// Until `caper` sends the ending or dies. False if a file is incomplete.
+  bool run(int socket) {
+    Ending ending;
+    ssize_t got = 0;
+    while ((got = ::recv(socket, &ending, sizeof ending, MSG_DONTWAIT)) < 0 && errno == EAGAIN) {
+      go_round();
+    }
+    const bool told = got == sizeof ending;
+    for (const auto end = Clock::now() + kLastWait; !told && go_round() && Clock::now() < end;) {
+    }
+    for (std::size_t index = 0; index < Spools::kCount; ++index) serve(index, true);
+    // `caper` has refused to run anything, so older files stay.
+    if (!told && spools_.opened == 0) return true;
+    for (auto* sink : {&sinks_.trace, &sinks_.recording}) {
+      attempt(*sink, [&] { (*sink)->finish(told ? std::optional(ending) : std::nullopt); });
+    }
+    if (spools_.missed == 0) return whole_;
+    runtime::say(
+        fmt::format("{} cards could not share memory with `caper`, and are left out of "
+                    "the trace or recording",
+                    spools_.missed.load()));
+    return false;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// The program can write to the shared block, so what matters is kept here.
+  struct Reader {
+    const std::byte* ring = nullptr;
+    std::unique_ptr<Sink>* sink = nullptr;  ///< Null while no stream is open.
+    std::uint32_t stream = 0;
+    std::uint64_t read = 0;
+    Clock::time_point last_taken;
+  };
+
+  template <typename Work>
+  void attempt(std::unique_ptr<Sink>& sink, Work work) {
+    try {
+      if (sink) work();
+    } catch (const std::exception& error) {
+      runtime::say(runtime::on_one_line(error.what()) + "; the file ends there");
+      sink.reset();
+      whole_ = false;
+    }
+  }
+
+  /// False if no stream is open.
+  bool go_round() {
+    const std::uint32_t rung = spools_.bell;
+    bool any = false;
+    for (std::size_t index = 0; index < Spools::kCount; ++index) any |= serve(index, false);
+    runtime::futex_wait(spools_.bell, rung, kLongestWait, runtime::Sharing::Processes);
+    return any;
+  }
+
+  void open(std::size_t index) {
+    Reader& reader = readers_[index];
+    const watch::Origin origin = spools_.all[index].origin;
+    if (reader.ring == nullptr) {
+      void* ring = ::mmap(nullptr, Spools::kRingBytes, PROT_READ, MAP_SHARED, rings_,
+                          static_cast<off_t>(index * Spools::kRingBytes));
+      if (ring == MAP_FAILED) refuse("can't map shared memory: {}", runtime::errno_text(errno));
+      reader.ring = static_cast<const std::byte*>(ring);
+    }
+    auto& sink = origin.cargo == watch::Cargo::Trace ? sinks_.trace : sinks_.recording;
+    reader = {reader.ring, &sink, spools_.all[index].number, 0, Clock::now()};
+    attempt(sink, [&] { sink->open(reader.stream, origin); });
+  }
+
+  /// False if no stream is open there now.
+  bool serve(std::size_t index, bool last) {
+    Spool& spool = spools_.all[index];
+    if (spool.use != Spool::Use::Open) return false;
+    Reader& reader = readers_[index];
+    if (reader.sink == nullptr) open(index);
+    auto& sink = *reader.sink;
+    const bool over = !spool.writer.is_there() || last;
+    const std::uint64_t waiting = std::min(spool.written - reader.read, Spools::kRingBytes);
+    if (!over && waiting < Spools::kStretch / 2 && Clock::now() - reader.last_taken < kLongestWait)
+      return true;
+
+    for (const std::uint64_t end = reader.read + waiting; reader.read != end;) {
+      const std::size_t offset = reader.read % Spools::kRingBytes;
+      const std::size_t bytes =
+          std::min({end - reader.read, Spools::kRingBytes - offset, 2 * Spools::kStretch});
+      const bool behind = !over && spool.written - reader.read > Spools::kRingBytes / 2;
+      attempt(sink, [&] { sink->take(reader.stream, {reader.ring + offset, bytes}, behind); });
+      spool.read = reader.read += bytes;
+      ++spool.drained;
+      runtime::futex_wake(spool.drained, runtime::Sharing::Processes);
+    }
+    reader.last_taken = Clock::now();
+    if (!over) return true;
+    attempt(sink, [&] { sink->close(reader.stream); });
+    reader.sink = nullptr;
+    // One that outlives the run still has its writer.
+    if (!last) spool.use = Spool::Use::Free;
+    return false;
+  }
+
+  Spools& spools_;
+  int rings_;
+  Sinks sinks_;
+  std::array<Reader, Spools::kCount> readers_{};
+  bool whole_ = true;
+};
+
+[[noreturn]] void be_collector(Spools& spools, int rings, int socket, Sinks sinks) {
+  ::setsid();
+  ::prctl(PR_SET_NAME, "caper-collector");
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
+    std::signal(signal, SIG_IGN);
+  }
+  spools.collector.arrive();
+  bool whole = true;
+  ::send(socket, &whole, sizeof whole, 0);
+  try {
+    whole = Drain(spools, rings, std::move(sinks)).run(socket);
+  } catch (const std::exception& error) {
+    runtime::say(runtime::on_one_line(error.what()));
+    whole = false;
+  }
+  ::send(socket, &whole, sizeof whole, 0);
+  ::_exit(0);
+}
+
+std::optional<bool> await_word(const runtime::UniqueFd& socket) {
+  bool word = false;
+  const ssize_t got = TEMP_FAILURE_RETRY(::recv(socket.get(), &word, sizeof word, 0));
+  return got == sizeof word ? std::optional(word) : std::nullopt;
+}
+
+}  // namespace
+
+Collector::Collector(Spools& spools, Sinks sinks)
+    : rings_(::memfd_create("caper-rings", MFD_CLOEXEC)) {
+  std::array<int, 2> ends{};
+  if (!rings_ || ::ftruncate(rings_.get(), kAllRingBytes) != 0 ||
+      ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    refuse("can't make shared memory: {}", runtime::errno_text(errno));
+  }
+  socket_ = runtime::UniqueFd(ends[0]);
+  spools.rings_path.assign(path_for_others(rings_.get()));
+  spools.traces = sinks.trace != nullptr;
+  spools.records = sinks.recording != nullptr;
+  spools.collector.initialise();
+  process_ = ::fork();
+  if (process_ == 0) {
+    socket_ = {};
+    be_collector(spools, rings_.get(), ends[1], std::move(sinks));
+  }
+  const int error = errno;
+  ::close(ends[1]);
+  if (!await_word(socket_)) refuse("can't start a process: {}", runtime::errno_text(error));
+}
+
+Collector::~Collector() {
+  socket_ = {};
+  if (process_ > 0) ::waitpid(process_, nullptr, 0);
+}
+
+bool Collector::finish(const Ending& ending) {
+  ::send(socket_.get(), &ending, sizeof ending, MSG_NOSIGNAL);
+  const std::optional<bool> whole = await_word(socket_);
+  if (!whole) runtime::say("the process that wrote the trace or recording was killed");
+  ::waitpid(std::exchange(process_, 0), nullptr, 0);
+  return whole.value_or(false);
+}
+
+}  // namespace caper::tool

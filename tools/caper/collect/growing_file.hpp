@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "runtime/unique_fd.hpp"
+#include "system/installation.hpp"
+
+namespace caper::tool {
+
+/// A file that is written as a run goes. An older one of its name stays until the first write.
+class GrowingFile {
+ public:
+  enum class Readers : std::uint8_t { Usual, OwnerOnly };
+
+  /// `preamble` comes before all else.
+  GrowingFile(fs::path path, Readers readers, std::string preamble)
+      : path_(std::move(path)), readers_(readers), preamble_(std::move(preamble)) {}
+
+  void write(std::string_view bytes);
+
+ private:
+  void create();
+
+  fs::path path_;
+  Readers readers_;
+  std::string preamble_;
+  runtime::UniqueFd file_;
+};
+
+}  // namespace caper::tool

@@ -1,0 +1,78 @@
+#include "collect/trace_file.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "collect/growing_file.hpp"
+#include "collect/trace_tracks.hpp"
+
+namespace caper::tool {
+namespace {
+
+class TraceFile final : public Sink {
+ public:
+  TraceFile(const fs::path& path, const runtime::RunBlock& run)
+      : run_(run),
+        // Every event begins with a comma, so the first is one that needs no card.
+        file_(path, GrowingFile::Readers::Usual,
+              R"({"displayTimeUnit":"ns","traceEvents":[)"
+              "\n"
+              R"({"ph":"M","pid":0,"name":"process_name","args":{"name":"caper"}})") {}
+
+  void open(std::uint32_t stream, const watch::Origin& origin) override {
+    const std::string name = fmt::format("card{} ({}) in process {}", origin.card,
+                                         run_.cards.at(origin.card).spec.str(), origin.process);
+    streams_.try_emplace(stream, TraceTracks(text_, stream + 1, name, origin.parameters.clock_mhz));
+  }
+
+  void take(std::uint32_t stream, std::span<const std::byte> bytes, bool /*behind*/) override {
+    Stream& from = streams_.at(stream);
+    const std::span<std::byte> whole = std::as_writable_bytes(std::span(&from.next, 1));
+    while (!bytes.empty()) {
+      const std::size_t part = std::min(bytes.size(), whole.size() - from.filled);
+      std::memcpy(&whole[from.filled], bytes.data(), part);
+      bytes = bytes.subspan(part);
+      from.filled = (from.filled + part) % whole.size();
+      // The program can write to the ring.
+      if (from.filled == 0 && from.next.index() < std::variant_size_v<psl::Sighting>) {
+        from.tracks.add(from.next);
+      }
+    }
+    flush();
+  }
+
+  void close(std::uint32_t stream) override {
+    streams_.at(stream).tracks.close();
+    streams_.erase(stream);
+    flush();
+  }
+
+  void finish(const std::optional<Ending>& /*ending*/) override { file_.write("\n]}\n"); }
+
+ private:
+  struct Stream {
+    explicit Stream(const TraceTracks& its_tracks) : tracks(its_tracks) {}
+
+    TraceTracks tracks;
+    psl::Sighting next;
+    std::size_t filled = 0;
+  };
+
+  void flush() {
+    file_.write({text_.data(), text_.size()});
+    text_.clear();
+  }
+
+  const runtime::RunBlock& run_;
+  GrowingFile file_;
+  fmt::memory_buffer text_;
+  std::map<std::uint32_t, Stream> streams_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> trace_file(const fs::path& path, const runtime::RunBlock& run) {
+  return std::make_unique<TraceFile>(path, run);
+}
+
+}  // namespace caper::tool

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <bitset>
+#include <optional>
+
+#include "psl/lookout.hpp"
+
+namespace caper::tool {
+
+/// Turns one card's sightings into trace events. It holds only what has begun and not ended.
+class TraceTracks {
+ public:
+  TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
+              double clock_mhz);
+
+  void add(const psl::Sighting& sighting);
+  /// Writes what never ended.
+  void close();
+
+ private:
+  enum Track : std::uint8_t { kJobs, kControl, kMmio, kFaults, kSnoops, kFirstTag };
+
+  struct Job {
+    psl::Cycle first = 0;
+    psl::Cycle last = 0;
+    std::uint64_t commands = 0;
+  };
+
+  /// Reads of one register that gave one value, or a single write.
+  struct Accesses {
+    psl::seen::Mmio first;
+    psl::Cycle last = 0;
+    std::uint64_t count = 1;
+  };
+
+  void show(const psl::seen::JobCommand& command);
+  void show(const psl::seen::JobDone& done);
+  void show(const psl::seen::BurstStart& start);
+  void show(const psl::seen::Mmio& mmio);
+  void show(const psl::seen::MmioAck& ack);
+  void show(const psl::seen::Issue& issue);
+  void show(const psl::seen::Answer& answer);
+  void show(const psl::seen::Booking& booking);
+  void show(const psl::seen::Snoop& snoop);
+  void show(const psl::seen::Drop& drop);
+  void end_job(psl::Cycle at_latest);
+  void end_accesses();
+  void end_unacknowledged();
+  /// The caller adds any further arguments, and "}}".
+  void begin_command(const psl::Command& command, psl::Cycle first, psl::Cycle last);
+  void begin_event(unsigned track, std::string_view name, psl::Cycle first,
+                   std::optional<psl::Cycle> last);
+  [[nodiscard]] std::uint64_t nanoseconds(psl::Cycle cycle) const;
+
+  fmt::appender out_;
+  std::uint64_t process_;
+  double clock_mhz_;
+  psl::Cycle latest_ = 0;
+  std::uint64_t jobs_ = 0;
+  std::uint64_t ranges_ = 0;
+  std::optional<Job> job_;
+  std::optional<psl::seen::Mmio> unacknowledged_;
+  std::optional<Accesses> accesses_;
+  std::array<std::optional<psl::seen::Issue>, psl::kTagCount> in_flight_;
+  std::bitset<kFirstTag + psl::kTagCount> named_;
+};
+
+}  // namespace caper::tool

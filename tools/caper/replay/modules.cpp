@@ -1,0 +1,69 @@
+#include "replay/modules.hpp"
+
+#include "build/builder.hpp"
+#include "build/cache.hpp"
+#include "runtime/error.hpp"
+#include "runtime/module_loader.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+bool is_still_there(const Recording::Afu& afu) {
+  std::error_code error;
+  if (!afu.module.is_absolute() || fs::file_size(afu.module, error) > kMaxFileBytes ||
+      ::access(afu.module.c_str(), R_OK) != 0) {
+    return false;
+  }
+  const std::string bytes = read_file(afu.module);
+  return content_hash(bytes) == afu.hash && bytes.find(psl::kModuleEntry) != std::string::npos;
+}
+
+fs::path own_module(const Recording& recording, unsigned card, const ReplayOptions& options,
+                    Verbosity verbosity) {
+  const Recording::Afu& afu = recording.afus().at(card);
+  const bool waves = options.wave.has_value();
+  if (!afu.built_in && is_still_there(afu)) {
+    return with_waves_if_wanted(afu.module, waves, verbosity);
+  }
+  if (options.trust && afu.design) {
+    const std::string design = recording.read(*afu.design);
+    if (afu.rtl) return module_from_recipe(design, waves, verbosity);
+    fs::path kept = cache_directory("modules") / (content_hash(design) + ".afu");
+    replace_file(kept, design);
+    return kept;
+  }
+  const Arguments built_in = runtime::builtin_names(builtin_directory());
+  if (afu.built_in && std::ranges::count(built_in, afu.spec) != 0) {
+    if (afu.caper_version != CAPER_VERSION) {
+      runtime::say(runtime::on_one_line(
+          fmt::format("card{} was recorded with the {} of Caper {}, which may differ from this one",
+                      card, afu.spec, afu.caper_version)));
+    }
+    return module_for(afu.spec, waves, verbosity);
+  }
+  refuse("the AFU of card{}, {}, is not here as it was recorded; name one with --afu SPEC{}", card,
+         afu.spec,
+         afu.design
+             ? ", or give --trust to run the copy in the recording, which is code like any other"
+             : "");
+}
+
+}  // namespace
+
+std::map<unsigned, const psl::Module*> modules_for(const Recording& recording,
+                                                   const ReplayOptions& options) {
+  const Verbosity verbosity = options.quiet ? Verbosity::Quiet : Verbosity::Normal;
+  std::map<unsigned, const psl::Module*> modules;
+  for (const auto& [card, afu] : recording.afus()) {
+    if (card != options.card.value_or(card)) continue;
+    const std::size_t place = modules.size();
+    modules[card] = &runtime::load_module(
+        place < options.specs.size()
+            ? module_for(options.specs[place], options.wave.has_value(), verbosity)
+            : own_module(recording, card, options, verbosity));
+  }
+  return modules;
+}
+
+}  // namespace caper::tool

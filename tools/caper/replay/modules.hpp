@@ -1,0 +1,13 @@
+#pragma once
+
+#include "replay/recording.hpp"
+#include "replay/replay.hpp"
+
+namespace caper::tool {
+
+/// The AFU to replay each wanted card on, built if need be. Code from the recording itself runs
+/// only with `options.trust`.
+std::map<unsigned, const psl::Module*> modules_for(const Recording& recording,
+                                                   const ReplayOptions& options);
+
+}  // namespace caper::tool

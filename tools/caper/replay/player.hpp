@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <bitset>
+
+#include "replay/entries.hpp"
+
+namespace caper::tool {
+
+struct Divergence {
+  psl::Cycle cycle = 0;
+  std::string recorded;
+  std::string replayed;
+};
+
+/// How far a replay has come. Another thread may read it, and ask for it to stop.
+struct Headway {
+  std::atomic<std::uint64_t> cycles{0};
+  std::atomic<std::uint64_t> in_flight{0};
+  std::atomic<int> stop_signal{0};
+};
+
+struct PlayOptions {
+  std::string name;  ///< The card's, for messages.
+  bool fast = false;
+  psl::Cycle list_from = psl::kNever;  ///< From here on, all that crosses the port is printed.
+  psl::Cycle to = psl::kNever;
+};
+
+struct Played {
+  psl::Cycle cycles = 0;
+  std::uint64_t commands = 0;
+  std::uint64_t mmio_accesses = 0;
+  std::optional<Divergence> divergence;
+  std::string failure;     ///< The run's first, if the replay has got there.
+  bool cut_short = false;  ///< The stream has ended without a power-off.
+};
+
+/// Drives an AFU with a stream's inputs, and holds all that it does to the stream's outputs.
+class Player final : psl::RangePath {
+ public:
+  Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options, Headway& headway);
+  Player(const Player&) = delete;
+  Player& operator=(const Player&) = delete;
+  ~Player() = default;
+
+  Played play();
+
+ private:
+  struct Deed {
+    psl::Cycle cycle = psl::kNever;
+    std::string words{};
+  };
+
+  void limit_commands(unsigned /*tags*/) override {}
+  [[nodiscard]] psl::Guard guard(std::uint16_t /*context*/) override { return nullptr; }
+  Booking book(const psl::Range& range, psl::Cycle now) override;
+  std::size_t complete(const psl::Range& range, Booking& booking) override;
+  template <typename Work>
+  std::invoke_result_t<Work> inside_afu(Work work);
+
+  void take_next() { entries_.next(upcoming_); }
+  void tell(const entry::Message& message);
+  void finish(entry::Finish recorded);
+  psl::Cycle present(const entry::Input& input);
+  void run_first_reset(psl::Cycle limit);
+  void run(psl::Cycle limit);
+  void compare_data(const entry::Collected& recorded);
+  void compare_output();
+  [[nodiscard]] Deed recorded_deed() const;
+  [[nodiscard]] Deed replayed_output() const;
+  void diverge(const Deed& recorded, const Deed& replayed);
+  [[nodiscard]] bool lists(psl::Cycle cycle) const { return cycle >= options_.list_from; }
+  void list(psl::Cycle cycle, const char* side, const std::string& words) const;
+
+  EntryReader& entries_;
+  psl::AfuPort& afu_;
+  PlayOptions options_;
+  Headway& headway_;
+  Played played_;
+  Entry upcoming_;
+  std::exception_ptr trouble_;
+
+  psl::Cycle now_ = 0;
+  psl::Cycle presented_ = 0;  ///< The cycle of the last input.
+  psl::Cycle first_reset_ = psl::kNever;
+  bool is_reset_ = false;
+  bool finished_ = false;
+  psl::ToAfu in_;
+  psl::FromAfu out_;
+  psl::MmioAccess last_access_;
+  psl::Line delivered_{};
+  psl::Line collected_{};
+  std::array<psl::Command, psl::kTagCount> commands_{};
+  std::bitset<psl::kTagCount> in_flight_;
+  std::uint64_t booked_ = 0;
+};
+
+}  // namespace caper::tool

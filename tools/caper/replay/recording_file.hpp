@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "collect/sink.hpp"
+#include "runtime/run_block.hpp"
+#include "system/installation.hpp"
+
+namespace caper::tool {
+
+/// Writes what `caper replay` reads.
+std::unique_ptr<Sink> recording_file(const fs::path& path, const runtime::RunBlock& run);
+
+}  // namespace caper::tool

@@ -1,0 +1,21 @@
+// What crosses an AFU's port: in words, and whether two AFUs did the same.
+#pragma once
+
+#include <string>
+
+#include "psl/port.hpp"
+
+namespace caper::tool {
+
+std::string words_for(const psl::ToAfu& in);
+/// `access` is the one that an acknowledgement answers.
+std::string words_for(const psl::FromAfu& out, const psl::MmioAccess& access,
+                      const std::string& halt_reason);
+std::string words_for(const psl::Range& range);
+std::string hex_of(std::span<const std::byte> bytes);
+
+/// In all that the PSL would look at.
+bool are_alike(const psl::FromAfu& one, const psl::FromAfu& other, const psl::MmioAccess& access);
+bool are_alike(const psl::Range& one, const psl::Range& other);
+
+}  // namespace caper::tool

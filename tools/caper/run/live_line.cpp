@@ -1,0 +1,127 @@
+#include "run/live_line.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdlib>
+
+#include "run/figures.hpp"
+#include "runtime/blocked_signals.hpp"
+
+namespace caper::tool {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kBeforeFirstLine = 1s;
+constexpr auto kBetweenLines = 250ms;
+// After so many without a cycle, the row is given back.
+constexpr int kStillLines = 8;
+
+/// The terminal's height when the row was taken, or 0 while it is not.
+std::atomic<unsigned> taken_at_rows{0};
+
+void send(std::string_view codes) {
+  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, codes.data(), codes.size());
+}
+
+/// Safe in a signal handler. Setting the scrolling region moves the cursor, so it is saved.
+void give_row_back() {
+  if (taken_at_rows.exchange(0) != 0) send("\0337\033[r\033[999;1H\033[2K\0338");
+}
+
+void give_row_back_and_comply(int signal) {
+  give_row_back();
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(signal);
+  std::signal(signal, give_row_back_and_comply);
+}
+
+/// For Ctrl-Z, and for the crash of an AFU that runs in this process.
+void tidy_up_at_signals() {
+  for (const int signal : {SIGTSTP, SIGQUIT, SIGABRT, SIGSEGV, SIGPIPE}) {
+    struct sigaction before{};
+    if (::sigaction(signal, nullptr, &before) == 0 && before.sa_handler == SIG_DFL) {
+      std::signal(signal, give_row_back_and_comply);
+    }
+  }
+}
+
+void draw(const std::string& text) {
+  winsize size{};
+  // A job in the background has no say over the terminal.
+  const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+      (foreground != -1 && foreground != ::getpgrp()))
+    return;
+  const unsigned rows = size.ws_row != 0 ? size.ws_row : 24;
+  const unsigned columns = size.ws_col != 0 ? size.ws_col : 80;
+  if (rows < 3) return;
+  std::string codes;
+  if (taken_at_rows.exchange(rows) != rows) {
+    // Down and up again scrolls if the cursor was in the last row.
+    codes = fmt::format("\0337\033[r\0338\033[J\033D\033[A\0337\033[1;{}r\0338", rows - 1);
+  }
+  send(fmt::format("{}\0337\033[{};1H\033[m\033[2K{:.{}}\0338", codes, rows, text, columns - 1));
+}
+
+std::string rate_of(double per_second) {
+  if (per_second >= 1e9) return fmt::format("{:.1f} billion", per_second / 1e9);
+  if (per_second >= 1e6) return fmt::format("{:.1f} million", per_second / 1e6);
+  return grouped(static_cast<std::uint64_t>(per_second));
+}
+
+void keep_drawing(const std::stop_token& stop, const std::function<Pulse()>& take_pulse) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any pause;
+  const auto sleep = [&](auto time) {
+    return !pause.wait_for(lock, stop, time, [&stop] { return stop.stop_requested(); });
+  };
+  if (!sleep(kBeforeFirstLine - kBetweenLines)) return;
+  Pulse before = take_pulse();
+  auto then = std::chrono::steady_clock::now();
+  for (int still = kStillLines; sleep(kBetweenLines);) {
+    const Pulse pulse = take_pulse();
+    const auto now = std::chrono::steady_clock::now();
+    const std::uint64_t cycles = pulse.cycles - std::exchange(before, pulse).cycles;
+    const std::chrono::duration<double> took = now - std::exchange(then, now);
+    still = cycles != 0 ? 0 : std::min(still + 1, kStillLines);
+    if (still == kStillLines) {
+      give_row_back();
+    } else {
+      draw(fmt::format("caper: {}, {} a second, {} in flight", counted(pulse.cycles, "cycle"),
+                       rate_of(static_cast<double>(cycles) / took.count()),
+                       counted(pulse.in_flight, "command")));
+    }
+  }
+  give_row_back();
+}
+
+bool has_terminal_to_itself() {
+  const char* kind = std::getenv("TERM");
+  struct stat output{};
+  // What reads the pipe, such as a pager, may be using the terminal.
+  const bool piped = ::fstat(STDOUT_FILENO, &output) == 0 &&
+                     (S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode));
+  return ::isatty(STDERR_FILENO) != 0 && !piped &&
+         (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+}  // namespace
+
+LiveLine::LiveLine(bool quiet, std::function<Pulse()> take_pulse) {
+  if (quiet || !has_terminal_to_itself()) return;
+  tidy_up_at_signals();
+  const runtime::BlockedSignals for_the_thread;
+  thread_ = std::jthread(keep_drawing, std::move(take_pulse));
+}
+
+}  // namespace caper::tool
