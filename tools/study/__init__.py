@@ -1,0 +1,1 @@
+"""Does coherent attach pay? See docs/study.md."""
