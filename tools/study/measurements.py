@@ -30,7 +30,7 @@ Measurements = dict[str, dict[int, list[Measurement]]]
 
 
 def fixed_addresses() -> list[str]:
-    """Where huge pages begin moves a card's time by a tenth. Some containers forbid the cure."""
+    """Where huge pages begin moves a card's time by up to 30%. Some containers forbid this."""
     prefix = ["setarch", "--addr-no-randomize"]
     return prefix if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
 
