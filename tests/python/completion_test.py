@@ -45,6 +45,8 @@ CASES = [
     ("run --set a=b -- uniqu\t", ["run", "--set", "a=b", "--", "unique-name"]),
     ("infer mo\t--input x=ro\t", ["infer", "model.onnx", "--input", "x=rows.npy"]),
     ("infer --precision bf\t", ["infer", "--precision", "bfloat16"]),
+    ("sweep --profile capi1,op\t", ["sweep", "--profile", "capi1,opencapi"]),
+    ("report cases/s\t", ["report", "cases/stats.json"]),
     ("build -I ca\t", ["build", "-I", "cases"]),
     ("profile sh\ton-\t", ["profile", "show", "on-chip"]),
     ("info tree\t", ["info", "tree-search"]),

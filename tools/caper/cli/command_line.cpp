@@ -30,8 +30,6 @@ Synopsis synopsis_of(int (*command)(const Arguments&)) {
     command({std::string(kAskForSynopsis)});
   } catch (const SynopsisGiven& answer) {
     return answer.synopsis;
-  } catch (const std::exception&) {
-    return {};  // A command that this build lacks.
   }
   throw std::logic_error("a command has no CommandLine");
 }
