@@ -51,7 +51,10 @@ CASES = {
         "translation", ALL, "count=1000 stride=65536", (WIDE_LINK, MORE_CREDITS)
     ),
     "small pages, each translated in turn": Case(
-        "translation", ALL, "count=8000 stride=256 translation.page_kib=4 link.read_ns=400", (WIDE_LINK, MORE_CREDITS)
+        "translation",
+        ALL,
+        "count=8000 stride=256 translation.page_kib=4 link.read_ns=400",
+        (WIDE_LINK, MORE_CREDITS),
     ),
     "page faults": Case(
         "translation",

@@ -136,10 +136,10 @@ void require_even_timeline(const Json& timeline) {
 Json checked_statistics(std::string_view text) {
   const Json file = parse_json(text);
   if (!file.is_object() || !file.contains("cards") || !file.contains("schema") ||
-      !file["schema"].is_number_unsigned()) {
+      !file["schema"].is_number()) {
     refuse("it is not what `caper run --stats` writes");
   }
-  if (const auto schema = file["schema"].get<std::uint64_t>(); schema != kReadableSchema) {
+  if (const auto schema = file["schema"].get<double>(); schema != kReadableSchema) {
     refuse("its schema, {}, is {} than the {} that Caper {} reads", schema,
            schema > kReadableSchema ? "newer" : "older", kReadableSchema, CAPER_VERSION);
   }

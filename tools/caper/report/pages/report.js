@@ -105,9 +105,9 @@
       [modelledTime(card.cycles), `${compact(card.cycles)} cycles, ${several(card.burst_count, "burst")}`],
       moved(card.bytes_read, "read"),
       moved(card.bytes_written, "written"),
-      [compact(card.commands), `commands, at ${card.speed === "rtl" ? "RTL" : card.speed} speed`],
+      [compact(card.commands), `commands, ${card.speed === "rtl" ? "RTL" : `${card.speed} C++`}`],
       [rounded(latency / Math.max(card.cycles, 1)), "in flight, on average"],
-      [modelledTime(meanLatency), `mean latency, ${whole(meanLatency)} cycles`],
+      [modelledTime(meanLatency), "mean latency"],
     ]) {
       const tile = add(tiles, "div.panel");
       add(tile, "div.figure", figure);
@@ -212,7 +212,8 @@
     const buckets = everyBucket(card.latency.histogram);
     if (!buckets.length) return;
     const range = ({ from, to }) => (to === null ? `${whole(from)} or more` : `${whole(from)}–${whole(to)}`);
-    const counts = buckets.map((bucket) => bucket.count);
+    // Null has no bar, where the smallest count still has a visible one.
+    const counts = buckets.map((bucket) => bucket.count || null);
     const x = { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 12 } };
     chart(panel(grid, "Latency", !card.timeline?.in_flight.length), "Histogram of latencies", {
       type: "bar",
@@ -221,7 +222,7 @@
         datasets: [{ label: "Commands", data: counts, backgroundColor: blue, maxBarThickness: 64 }],
       },
       options: {
-        datasets: { bar: { categoryPercentage: 1, minBarLength: 0 } },
+        datasets: { bar: { categoryPercentage: 1, minBarLength: 2 } },
         interaction: { mode: "index", intersect: false },
         plugins: { legend: { display: false } },
         scales: {
@@ -380,7 +381,7 @@
         box,
         "p.note",
         `At ${model.precision}, the array does at most ${rounded(peak)} multiply-adds in a cycle. ` +
-          `Larger layers take longer. Plotted are the ${whole(plotted.length)} of ${several(model.layers.length, "layer")} ` +
+          `Larger circles took longer. Plotted are the ${whole(plotted.length)} of ${several(model.layers.length, "layer")} ` +
           `that use the array, with ${percent(sum(plotted, (layer) => layer.cycles) / cycles)} of the cycles.`,
       );
     } else {
