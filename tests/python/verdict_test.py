@@ -165,6 +165,18 @@ def test_a_close_second_is_named_with_its_own_advice(afus, host):
     assert "close second" not in run_with(afus["timed"], host, "lanes=1 compute=4000").text
 
 
+def test_a_part_that_would_be_the_next_limit_is_named(afus, host):
+    near = [*afus["rtl"], "--profile", "on-chip"]
+    first = run_with(near, host, f"count=8000 {HUGE_PAGES}")
+    assert first.limit == "the link"
+    assert "Expect little without also relieving the buffer interfaces" in first.text
+    assert (
+        run_with(near, host, f"count=8000 {HUGE_PAGES} link.read_gb_per_s=999").cycles
+        > first.cycles / 1.1
+    )
+    assert "Expect little" not in run_with(afus["rtl"], host, "count=8000").text
+
+
 def test_each_card_has_its_own(afus, host):
     script = f"'{host}' card=0 && '{host}' card=1 stride=0 {WRITE}"
     text = run(*afus["rtl"] * 3, "--", "sh", "-c", script).text

@@ -16,6 +16,8 @@ constexpr double kTripsOfABurst = 3;
 constexpr double kColdPages = 3;
 // A part that is in use for this much of the time is the limit, even if little queues for it.
 constexpr double kSaturated = 0.95;
+// So is one that is in use for this much, if its queue is worth more than its spare time.
+constexpr double kNearlySaturated = 0.85;
 // An AFU takes a few cycles to spend a credit, which are not counted as a stall.
 constexpr double kAllCreditsInUse = 0.9;
 
@@ -142,9 +144,11 @@ void Attribution::find_shares() {
     ByLimit others = needed;
     others.at(i) = 0;
     const double room = std::max(flowing - std::ranges::max(others), 0.0);
-    shares.at(i) = needed.at(i) >= kSaturated * flowing
-                       ? std::min(needed.at(i), flowing)
-                       : std::min(flowing * waited.at(i) / all_waits, room);
+    const double saving = std::min(flowing * waited.at(i) / all_waits, room);
+    const double in_use = std::min(needed.at(i), flowing);
+    const bool is_full = in_use >= kSaturated * flowing ||
+                         (in_use >= kNearlySaturated * flowing && saving >= flowing - in_use);
+    shares.at(i) = is_full ? in_use : saving;
   }
   // But for snoops, some lines would not have crossed the link again.
   const double refetches =

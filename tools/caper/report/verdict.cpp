@@ -141,10 +141,18 @@ Finding of_link(const Attribution& run) {
 }
 
 Finding of_snoops(const Attribution& run) {
-  return {fmt::format("{}, {} and waits for other cards took about {}",
-                      several(run.count("/cache/snoops"), "snoop"),
-                      several(run.count("/atomics/lost"), "lost atomic"),
-                      waited_for(run, Limit::Snoops)),
+  const double snoops = run.count("/cache/snoops");
+  std::string evidence =
+      fmt::format("{} caused up to {} of the cache's misses", several(snoops, "snoop"),
+                  percent(snoops / std::max(run.count("/cache/misses"), 1.0)));
+  if (const double lost = run.count("/atomics/lost"); lost > 0) {
+    evidence += fmt::format(", with {}", several(lost, "lost atomic"));
+  }
+  if (const double waits = run.count("/stall_cycles/other_card"); waits > 0) {
+    evidence += fmt::format(", and other cards took {} of the commands' time",
+                            percent(waits / run.latency));
+  }
+  return {evidence,
           "Give what the AFU uses 128-byte lines that the host and other cards don't store to, and "
           "gather updates before sharing them."};
 }
@@ -212,6 +220,21 @@ constexpr std::array<Wording, kLimitCount> kWordings{{
     {"start", "Starting and ending", "the round trips that start and end a job", of_start},
 }};
 
+/// A part that is nearly as busy as the limit has no queue of its own, but would be the next.
+void note_busy_parts(const Attribution& run, Limit limit, Verdict& verdict) {
+  constexpr double kNearly = 0.8;
+  if (limit != Limit::Link && limit != Limit::Translation && limit != Limit::Buffers) return;
+  for (const Limit part : {Limit::Link, Limit::Translation, Limit::Buffers}) {
+    if (part == limit ||
+        run.demands[part] <= kNearly * std::max(run.demands[limit], kNearly * run.busy))
+      continue;
+    verdict.notes.push_back(
+        fmt::format("Expect little without also relieving {}, in use for {} of the cycles.",
+                    kWordings.at(static_cast<std::size_t>(part)).phrase,
+                    percent(run.demands[part] / run.cycles)));
+  }
+}
+
 Verdict judge(const Attribution& run) {
   // Below this, a runner-up is within the error of the estimates.
   constexpr double kWorthNaming = 0.1;
@@ -237,6 +260,7 @@ Verdict judge(const Attribution& run) {
     verdict.notes.push_back(
         fmt::format("A close second is {}. {}", wording.phrase, wording.find(run).advice));
   }
+  note_busy_parts(run, static_cast<Limit>(order[0]), verdict);
   if (run.shares.at(order[0]) < kStandsOut) {
     verdict.notes.emplace_back("No cause stands out, so expect little from mending only one.");
   }

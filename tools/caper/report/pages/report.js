@@ -97,7 +97,7 @@
     const latency = card.latency.total_cycles;
     const meanLatency = latency / Math.max(card.responses, 1);
     const moved = (bytes, verb) => [
-      `${rounded(gbPerSecond(bytes, card.cycles))} GB/s`,
+      inUnits(1e9 * gbPerSecond(bytes, card.cycles), 1000, ["B/s", "kB/s", "MB/s", "GB/s"]),
       `${size(bytes)} ${verb}`,
     ];
     const tiles = add(main, "div.tiles");
@@ -131,17 +131,35 @@
 
   // Over time
 
+  // Buckets are joined, since narrow ones show single lines rather than a rate. The last span takes
+  // what is left over.
+  function spansOf({ timeline, cycles }) {
+    const [mostSpans, leastCycles] = [128, 64];
+    const width = Math.max(timeline.cycles_per_bucket, 1);
+    const buckets = timeline.in_flight.length;
+    const step = Math.ceil(Math.max(buckets / mostSpans, leastCycles / width));
+    const count = Math.max(Math.floor(buckets / step), 1);
+    const startOf = (bucket) => Math.min(bucket * width, cycles);
+    return Array.from({ length: count }, (_, i) => {
+      const [first, end] = [i * step, i + 1 < count ? (i + 1) * step : buckets];
+      const lengthOf = (bucket) => startOf(bucket + 1) - startOf(bucket);
+      const total = (values, areMeans) =>
+        values.slice(first, end).reduce((so, value, j) => so + value * (areMeans ? lengthOf(first + j) : 1), 0);
+      return { from: startOf(first), to: startOf(end), total };
+    });
+  }
+
+  // A series is [label, colour, buckets, (total, cycles) => height]; without the last, of means.
   function plotOverTime(box, card, unit, series, ceilings = []) {
-    const width = card.timeline.cycles_per_bucket;
-    const buckets = card.timeline.in_flight.length;
-    const end = Math.min(card.cycles, width * buckets);
+    const spans = spansOf(card);
+    const end = spans.at(-1).to;
     const datasets = series.map(([label, colour, values, scaled]) => {
-      const points = values.map((value, i) => ({
-        x: i * width,
-        y: scaled(value, Math.max(1, Math.min(width, end - i * width))),
-      }));
-      // So that the last bucket has its width.
-      points.push({ x: end, y: points[buckets - 1].y });
+      const points = spans.map(({ from, to, total }) => {
+        const cycles = Math.max(to - from, 1);
+        return { x: from, y: scaled ? scaled(total(values), cycles) : total(values, true) / cycles };
+      });
+      // So that the last span has its width.
+      points.push({ x: end, y: points.at(-1).y });
       const fill = { fill: true, backgroundColor: `${colour}26` };
       return { label, data: points, borderColor: colour, stepped: true, ...fill };
     });
@@ -175,13 +193,13 @@
       ["Read", blue, timeline.bytes_read, gbPerSecond, hardware.read_gb_per_s],
       ["Written", orange, timeline.bytes_written, gbPerSecond, hardware.write_gb_per_s],
     ];
-    const limits = ways.map(([name, colour, , , most]) => [`Link, ${name.toLowerCase()}`, colour, most]);
+    const limits = ways.map(([name, colour, , , most]) => [`${name}, at most`, colour, most]);
     plotOverTime(panel(grid, "Bandwidth"), card, "GB/s", ways, limits);
     plotOverTime(
       panel(grid, "Commands in flight"),
       card,
       "commands",
-      [["In flight", green, timeline.in_flight, (mean) => mean]],
+      [["In flight", green, timeline.in_flight]],
       [["Credits", grey, hardware.credits]],
     );
     plotOverTime(panel(grid, "Misses and snoops"), card, "per 1,000 cycles", [
@@ -274,12 +292,12 @@
     const commands = sum(mappings, (mapping) => mapping.commands);
     const columns = [
       ["Mapping", (row) => row.name, "name"],
-      ["Address", (row) => row.address, "code"],
       ["Share", (row) => meter(row.commands / commands, percent(row.commands / commands))],
       counted("Commands", "commands"),
       ["Read", (row) => size(row.bytes_read), "number"],
       ["Written", (row) => size(row.bytes_written), "number"],
       counted("Snoops", "snoops"),
+      ["Address", (row) => row.address, "code"],
     ];
     table(panel(grid, "Traffic by mapping", true), columns, mappings);
   }
