@@ -43,11 +43,17 @@ target_compile_definitions(ways PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
 add_dependencies(ways caper workloads memcopy-rtl)
 
+add_executable(recording_bench recording.cpp)
+target_link_libraries(recording_bench PRIVATE caper_tool)
+target_compile_definitions(recording_bench PRIVATE
+  CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
+add_dependencies(recording_bench caper workloads memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
+
 add_executable(kills kills.cpp)
 target_link_libraries(kills PRIVATE caper::caper fmt::fmt)
 target_compile_definitions(kills PRIVATE CAPER_COMMAND="$<TARGET_FILE:caper>")
 add_dependencies(kills caper walk-directed-cpp walk-directed-rtl)
-foreach(driver ways kills)
+foreach(driver ways kills recording_bench)
   caper_build_quickly(${driver} 1)
 endforeach()
 

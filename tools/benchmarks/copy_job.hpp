@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <cstring>
+#include <random>
+
 #include "mapping.hpp"
 
 namespace caper::bench {
@@ -22,6 +24,13 @@ class CopyJob {
     spoil();
   }
 
+  void fill_with_noise() {
+    std::mt19937_64 random(1);
+    for (std::uint64_t at = 0; at < job.length; at += sizeof at) {
+      const std::uint64_t word = random();
+      std::memcpy(static_cast<std::byte*>(const_cast<void*>(job.source)) + at, &word, sizeof word);
+    }
+  }
   void spoil() { std::memset(job.destination, 0xFF, job.length); }
   [[nodiscard]] bool copied() const {
     return std::memcmp(job.source, job.destination, job.length) == 0;

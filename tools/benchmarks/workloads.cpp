@@ -1,6 +1,6 @@
 // The libcxl programs that the benchmark runs under `caper run`. Each prints what it measured.
 //
-//   workloads copy BYTES | mmio CORES | idle 0 | polling 0
+//   workloads copy BYTES | noise BYTES | walk NODES | mmio CORES | idle 0 | polling 0
 #include <caper/afu/walk.h>
 #include <libcxl.h>
 #include <sched.h>
@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "copy_job.hpp"
+#include "list_job.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -35,18 +36,34 @@ cxl_afu_h* attach(const void* job) {
   return afu;
 }
 
-void copy(std::size_t bytes) {
-  caper::bench::CopyJob copy(bytes);
-  copy.job.flags = CAPER_JOB_FLAG_INTERRUPT;
+/// Gives the seconds from the doorbell to the interrupt.
+template <typename Job>
+double perform(Job& job) {
+  job.flags = CAPER_JOB_FLAG_INTERRUPT;
   cxl_afu_h* afu = attach(nullptr);
   const double seconds = seconds_of([&] {
     cxl_event event{};
-    const auto address = reinterpret_cast<std::uintptr_t>(&copy.job);
+    const auto address = reinterpret_cast<std::uintptr_t>(&job);
     check(cxl_mmio_write64(afu, CAPER_REGISTER_DOORBELL, address) == 0 &&
               cxl_read_event(afu, &event) == 0,
-          "copy");
+          "job");
   });
   cxl_afu_free(afu);
+  return seconds;
+}
+
+void walk(std::size_t nodes) {
+  caper::bench::ListJob list(nodes);
+  const double seconds = perform(list.job);
+  check(list.is_right(list.job), "wrong result");
+  std::printf("{\"seconds\": %f}\n", seconds);
+}
+
+/// Noise is what no compressor can shrink.
+void copy(std::size_t bytes, bool noise) {
+  caper::bench::CopyJob copy(bytes);
+  if (noise) copy.fill_with_noise();
+  const double seconds = perform(copy.job);
   check(copy.copied(), "wrong result");
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -90,7 +107,8 @@ void wait(const void* job) {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const std::string workload = argv[1];
-  if (workload == "copy") copy(std::stoull(argv[2]));
+  if (workload == "copy" || workload == "noise") copy(std::stoull(argv[2]), workload == "noise");
+  if (workload == "walk") walk(std::stoull(argv[2]));
   if (workload == "mmio") mmio(std::stoull(argv[2]));
   if (workload == "idle") wait(nullptr);
   if (workload == "polling") {
