@@ -100,6 +100,9 @@ target_include_directories(hdl_tests SYSTEM PRIVATE
 add_executable(scenario tools/scenario.c)
 target_include_directories(scenario PRIVATE .)
 target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
+add_executable(contender tools/contender.c)
+target_include_directories(contender PRIVATE ../afu)
+target_link_libraries(contender PRIVATE caper::cxl)
 add_executable(lender tools/lender.c)
 caper_use_public_headers(lender)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
@@ -109,6 +112,7 @@ target_compile_definitions(tools_tests PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
   CALIBRATE="$<TARGET_FILE:calibrate>"
   SCENARIO="$<TARGET_FILE:scenario>"
+  CONTENDER="$<TARGET_FILE:contender>"
   LENDER="$<TARGET_FILE:lender>"
   PYTHON="${PYTHON}"
   FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"

@@ -13,12 +13,12 @@ class Model : public Workspace {
  protected:
   static constexpr const char* kCopy = " --afu memcopy-rtl -- \"$examples/memcopy\" 200000";
 
-  /// The first card's statistics, without the one that follows the host's pace.
+  /// The first card's statistics, without addresses and what follows the host's pace.
   static Json counts(const std::string& arguments) {
     const Result result = shell("caper run --stats s.json " + arguments);
     EXPECT_EQ(result.status, 0) << result.errors;
     Json card = Json::parse(read_file("s.json"))["cards"][0];
-    card.erase("simulated_cycles");
+    for (const char* field : {"simulated_cycles", "mappings", "hot_lines"}) card.erase(field);
     return card;
   }
 };

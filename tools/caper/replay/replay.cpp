@@ -39,6 +39,11 @@ void stop_at_signals() {
 void on_card_thread(std::function<void()> work) {
   std::packaged_task<void()> task(std::move(work));
   const auto body = [](void* it) -> void* {
+    // A listing ends quietly when its reader does.
+    sigset_t pipe;
+    sigemptyset(&pipe);
+    sigaddset(&pipe, SIGPIPE);
+    pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
     (*static_cast<decltype(task)*>(it))();
     return nullptr;
   };
@@ -48,9 +53,10 @@ void on_card_thread(std::function<void()> work) {
 
 std::string words_for(const std::optional<Ending>& ending) {
   if (!ending) return "the recording was cut short";
-  if (ending->timed_out) return "the program then timed out";
-  if (ending->signal == 0) return fmt::format("the program then exited with {}", ending->exit_code);
-  return fmt::format("the program was then killed by signal {} ({})", ending->signal,
+  if (ending->timed_out) return "the run then timed out";
+  if (ending->signal == 0)
+    return fmt::format("the run then ended with status {}", ending->exit_code);
+  return fmt::format("the run was then killed by signal {} ({})", ending->signal,
                      ::strsignal(ending->signal));
 }
 
