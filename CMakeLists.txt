@@ -31,6 +31,11 @@ include(cmake/Onnx.cmake)
 add_subdirectory(psl_model)
 add_subdirectory(host)
 add_subdirectory(afu)
+if(CAPER_SANITIZE)
+  # With sanitizers, these take longer to optimise than their tests take to run.
+  caper_build_quickly(caper_psl g)
+  caper_build_quickly(caper_runtime g)
+endif()
 if(SKBUILD)
   # A wheel needs the `caper` command only to build tensor-rtl.
   find_package(verilator 5.006 QUIET)
