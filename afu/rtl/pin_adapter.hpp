@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "psl/module.hpp"
@@ -97,7 +98,7 @@ class PinAdapter {
     const std::byte* half = in.delivered_line->data() + in.deliver.half * psl::kHalfLineBytes;
     bus_parity_ = static_cast<std::uint8_t>(copy_reversed<true>(pins.ha_bwdata.data(), half));
     if (in.deliver.half == 0) {
-      resting_data_ = half;
+      std::memcpy(resting_data_.data(), half, resting_data_.size());
       resting_parity_ = bus_parity_;
     }
   }
@@ -105,10 +106,8 @@ class PinAdapter {
   void end_delivery(Pins& pins) {
     pins.ha_bwvalid = pins.ha_bwtag = pins.ha_bwad = 0;
     pins.ha_bwtagpar = 1;
-    if (resting_data_ != nullptr) {
-      copy_reversed<false>(pins.ha_bwdata.data(), resting_data_);
-      bus_parity_ = resting_parity_;
-    }
+    copy_reversed<false>(pins.ha_bwdata.data(), resting_data_.data());
+    bus_parity_ = resting_parity_;
     driven_ |= kParityPending;
   }
 
@@ -179,7 +178,8 @@ class PinAdapter {
   std::uint8_t bus_parity_ = 0xFF;
   std::uint8_t resting_parity_ = 0xFF;
   std::uint64_t resting_operand_ = 0;
-  const std::byte* resting_data_ = nullptr;
+  /// A copy, so that the pins depend on nothing but the beats that were delivered.
+  std::array<std::byte, psl::kHalfLineBytes> resting_data_{};
   std::optional<IdleJunk> junk_;
 };
 

@@ -23,8 +23,9 @@ class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
       : top_(prepared(context_, options), ""), pins_(with_inputs_cleared(top_), options) {
-    // For $random, which must not depend on the last variable to be initialised.
-    if (context_.randReset() == kRandomValues) seed_verilator(~options.seed);
+    // For $random, which must depend neither on the last variable to be initialised, nor on the
+    // process's earlier cards.
+    seed_verilator(~options.seed);
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
     guarded([&] { wave_.open(top_, options); });

@@ -30,7 +30,7 @@ struct ToAfu {
   std::uint64_t job_operand = 0;
   MmioAccess mmio;
   Beat deliver;
-  const Line* delivered_line = nullptr;  ///< Valid in the next cycle too.
+  const Line* delivered_line = nullptr;
   Beat request;
   Beat collect;
   Line* collected_line = nullptr;
