@@ -44,7 +44,7 @@ install(TARGETS caper EXPORT caper)
 file(GLOB infer_sources CONFIGURE_DEPENDS caper/infer/*.cpp)
 add_executable(caper-infer ${infer_sources})
 target_include_directories(caper-infer PRIVATE caper ../host)
-target_link_libraries(caper-infer PRIVATE caper::onnx fmt::fmt-header-only)
+target_link_libraries(caper-infer PRIVATE caper::onnx fmt::fmt-header-only nlohmann_json::nlohmann_json)
 set_target_properties(caper-infer PROPERTIES
   INSTALL_RPATH $ORIGIN
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})

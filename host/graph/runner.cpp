@@ -6,11 +6,6 @@
 #include "graph/memory.hpp"
 
 namespace caper::graph::detail {
-namespace {
-
-Statistics sum_of(const Statistics& a, const Statistics& b) { return a - (Statistics() - b); }
-
-}  // namespace
 
 class Runner::Run {
  public:
@@ -157,7 +152,7 @@ Runner::Runner(tensor::Options options) : options_(std::move(options)), afu_(car
 tensor::Accelerator& Runner::card() { return card_ ? *card_ : card_.emplace(options_); }
 
 Statistics Runner::statistics() const {
-  return card_ ? sum_of(of_closed_cards_, card_->statistics()) : of_closed_cards_;
+  return card_ ? of_closed_cards_ + card_->statistics() : of_closed_cards_;
 }
 
 void Runner::close_card() {

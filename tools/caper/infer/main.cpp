@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <charconv>
@@ -7,6 +6,7 @@
 #include "infer/settings.hpp"
 #include "infer/terminal.hpp"
 #include "support/refusal.hpp"
+#include "system/cores.hpp"
 
 namespace caper::infer {
 namespace {
@@ -26,16 +26,10 @@ tensor::Precision precision_named(const std::string& name) {
   support::refuse("--precision takes float32, bfloat16 or int8, not '{}'", name);
 }
 
-unsigned usable_cores() {
-  cpu_set_t cores;
-  const int count = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return static_cast<unsigned>(std::clamp(count, 1, 16));
-}
-
 Settings settings_from(std::span<char*> pairs) {
   Settings settings;
   tensor::Options& accelerator = settings.session.accelerator;
-  accelerator.threads = usable_cores();
+  accelerator.threads = std::min(tool::usable_cores(), 16U);
   for (; pairs.size() >= 2; pairs = pairs.subspan(2)) {
     const std::string key = pairs[0];
     const std::string value = pairs[1];

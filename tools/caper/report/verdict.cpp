@@ -10,6 +10,7 @@
 #include "psl/link.hpp"
 #include "report/attribution.hpp"
 #include "report/statistics_reader.hpp"
+#include "run/figures.hpp"
 
 namespace caper::tool {
 namespace {
@@ -20,11 +21,7 @@ struct Finding {
   std::vector<std::string> trial{};
 };
 
-std::string whole(double number) {
-  std::string digits = fmt::format("{:.0f}", number);
-  for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, ",");
-  return digits;
-}
+std::string whole(double number) { return grouped_digits(fmt::format("{:.0f}", number)); }
 
 std::string several(double number, const char* one, const char* plural_ending = "s") {
   const std::string digits = whole(number);

@@ -1,7 +1,6 @@
 #include "system/commands.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -11,6 +10,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
+#include "system/cores.hpp"
 #include "system/installation.hpp"
 #include "system/refusal.hpp"
 
@@ -67,13 +67,6 @@ pid_t wait_for(pid_t pid, int& status) {
     if (ended > 0) return ended;
     if (errno != EINTR) refuse("lost track of a build step: {}", runtime::errno_text(errno));
   }
-}
-
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? static_cast<std::size_t>(CPU_COUNT(&cores))
-             : 1;
 }
 
 }  // namespace
