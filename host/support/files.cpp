@@ -42,6 +42,8 @@ void write_all(const fs::path& path, const fs::path& shown, std::string_view con
   if (!ok) refuse("can't write {}: {}", shown.string(), errno_text(errno));
 }
 
+}  // namespace
+
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
   // /dev/stdout and its kin may lead to a regular file that others are writing to.
@@ -49,8 +51,6 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(path, ignored) || name.starts_with("/dev/std") ||
          name.starts_with("/dev/fd/");
 }
-
-}  // namespace
 
 std::string read_file(const fs::path& path) {
   const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));

@@ -24,6 +24,9 @@ std::string_view take_line(std::string_view& text);
 
 void write_file(const fs::path& path, std::string_view contents);
 
+/// A device, a pipe or a standard stream, which is written to and never replaced.
+bool is_stream(const fs::path& path);
+
 /// Readers see the old file or the new one, never a part. Links are followed, and a device or a
 /// pipe is simply written to.
 void replace_file(const fs::path& path, std::string_view contents);

@@ -11,11 +11,7 @@ Instruments::Instruments(const runtime::CardConfig& config, psl::AfuPort& afu) :
   const auto open = [&](Cargo cargo) {
     return SpoolWriter::open(spools, {cargo, config.record->card, ::getpid(), config.parameters});
   };
-  if (spools.traces) {
-    trace_ = open(Cargo::Trace);
-    trace_from_ = spools.trace_from;
-    trace_to_ = spools.trace_to;
-  }
+  if (spools.traces) trace_ = open(Cargo::Trace);
   if (spools.records) {
     if (auto spool = open(Cargo::Recording)) recorder_.emplace(afu, std::move(spool));
   }
@@ -30,11 +26,7 @@ void Instruments::see(const psl::Sighting& sighting) {
   if (surveyor_) {
     std::visit([&surveyor = *surveyor_](const auto& seen) { surveyor.see(seen); }, sighting);
   }
-  if (!trace_) return;
-  const psl::Cycle cycle = std::visit([](const auto& seen) { return seen.cycle; }, sighting);
-  if (cycle >= trace_from_ && cycle <= trace_to_) {
-    trace_->append(std::as_bytes(std::span(&sighting, 1)));
-  }
+  if (trace_) trace_->append(std::as_bytes(std::span(&sighting, 1)));
 }
 
 }  // namespace caper::watch

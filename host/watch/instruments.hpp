@@ -29,8 +29,6 @@ class Instruments final : psl::Watcher {
   std::optional<Surveyor> surveyor_;
   std::optional<Recorder> recorder_;
   std::unique_ptr<SpoolWriter> trace_;
-  psl::Cycle trace_from_ = 0;
-  psl::Cycle trace_to_ = psl::kNever;
 };
 
 }  // namespace caper::watch

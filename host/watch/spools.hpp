@@ -70,8 +70,6 @@ struct Spools {
 
   bool traces;
   bool records;
-  psl::Cycle trace_from;
-  psl::Cycle trace_to;
   runtime::FixedText<64> rings_path;
   Presence collector;
   std::atomic<std::uint32_t> bell;

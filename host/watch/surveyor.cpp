@@ -46,7 +46,7 @@ LineCounts& Surveyor::use_line(psl::Address key, std::uint32_t mapping, std::uin
 
 void Surveyor::see(const psl::seen::BurstStart& start) {
   burst_ = start;
-  last_due_ = {};
+  directions_ = {};
   mappings_.doubt();
 }
 
@@ -85,25 +85,30 @@ void Surveyor::see(const psl::seen::Answer& answer) {
 }
 
 void Surveyor::see(const psl::seen::Booking& booking) {
-  const psl::Range& range = booking.range;
-  const std::uint64_t bytes = range.store ? range.bytes : booking.commands * psl::kLineBytes;
+  Direction& direction = directions_[booking.range.store];
+  if (booking.cycle > direction.booked_until) direction.free_from = booking.cycle;
   // The link serves one range after another.
-  const psl::Cycle served = std::max(booking.cycle, last_due_[range.store]) + 1;
-  last_due_[range.store] = booking.due;
-  add(range.store ? Timeline::BytesWritten : Timeline::BytesRead, served, booking.due, bytes);
-  add(Timeline::Misses, served, booking.due, booking.commands);
+  add(Timeline::Misses, std::max(booking.cycle, direction.booked_until) + 1, booking.due,
+      booking.commands);
   add(Timeline::TlbMisses, booking.cycle, booking.due, booking.misses.tlb);
   add(Timeline::Latency, booking.cycle + 1, booking.due, booking.total_latency);
+  direction.booked_until = std::max(direction.booked_until, booking.due);
+}
 
-  const std::uint32_t index = mappings_.find(range.address ^ booking.space_key);
+void Surveyor::see(const psl::seen::Transfer& transfer) {
+  const psl::Range& range = transfer.range;
+  add(range.store ? Timeline::BytesWritten : Timeline::BytesRead,
+      std::exchange(directions_[range.store].free_from, transfer.cycle) + 1, transfer.cycle,
+      transfer.bytes);
+  const std::uint32_t index = mappings_.find(range.address ^ transfer.space_key);
   Mapping& mapping = survey_.mappings[index];
-  mapping.commands += booking.commands;
-  (range.store ? mapping.bytes_written : mapping.bytes_read) += bytes;
-  if (booking.commands > kLongestCountedRange) return;
+  mapping.commands += transfer.commands;
+  (range.store ? mapping.bytes_written : mapping.bytes_read) += transfer.bytes;
+  if (transfer.commands > kLongestCountedRange) return;
   psl::Address before = psl::kNoLine;
   psl::any_line_of(range, [&](psl::Address address) {
     if (std::exchange(before, address) == address) return false;
-    LineCounts& line = use_line(address ^ booking.space_key, index, 1);
+    LineCounts& line = use_line(address ^ transfer.space_key, index, 1);
     ++(range.store ? line.writes : line.reads);
     return false;
   });

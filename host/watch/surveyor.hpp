@@ -16,10 +16,17 @@ class Surveyor {
   void see(const psl::seen::Issue& issue);
   void see(const psl::seen::Answer& answer);
   void see(const psl::seen::Booking& booking);
+  void see(const psl::seen::Transfer& transfer);
   void see(const psl::seen::Snoop& snoop);
   static void see(const auto& /*other*/) {}
 
  private:
+  /// For the ranges that load, or those that store.
+  struct Direction {
+    psl::Cycle booked_until = 0;
+    psl::Cycle free_from = 0;  ///< Since when the next one to end has been served.
+  };
+
   void add(Timeline::Series series, psl::Cycle first, psl::Cycle last, std::uint64_t amount);
   /// If hotter lines fill its set, what is counted in the result is lost.
   LineCounts& use_line(psl::Address key, std::uint32_t mapping, std::uint32_t heat);
@@ -27,8 +34,7 @@ class Surveyor {
   Survey& survey_;
   MappingFinder mappings_;
   psl::seen::BurstStart burst_{};
-  /// When the last range of each direction is due.
-  std::array<psl::Cycle, 2> last_due_{};
+  std::array<Direction, 2> directions_{};
   LineCounts uncounted_{};
 };
 

@@ -39,7 +39,6 @@ Guard FastPath::guard(std::uint16_t context) {
     return seen::Booking{first_issue,
                          booking.due,
                          range,
-                         context->space_key,
                          booking.commands,
                          shared_.statistics.total_latency - latency_before,
                          shared_.lookout.take_misses()};
@@ -85,6 +84,10 @@ std::size_t FastPath::complete(const Range& range, Booking& booking) {
     pipeline_.note_turn(*context->tally, booking.due);
   }
 
+  if (shared_.lookout.on() && counted != 0) [[unlikely]] {
+    show_transfer(range, booking, counted);
+  }
+
   Statistics& statistics = shared_.statistics;
   statistics.responses += booking.commands;
   statistics.responses_by_code[static_cast<std::size_t>(Response::Done)] += booking.commands;
@@ -92,6 +95,14 @@ std::size_t FastPath::complete(const Range& range, Booking& booking) {
   last_response_ = booking.due;
   if (--in_flight_ == 0) statistics.busy_cycles += booking.due + 1 - busy_since_;
   return moved;
+}
+
+[[gnu::noinline]] void FastPath::show_transfer(const Range& range, const Booking& booking,
+                                               std::size_t bytes) {
+  const Context* context = pipeline_.context(range.context);
+  const Address space_key = context != nullptr ? context->space_key : 0;
+  shared_.lookout.tell(
+      [&] { return seen::Transfer{booking.due, range, space_key, booking.commands, bytes}; });
 }
 
 std::size_t FastPath::transfer(Context& context, const Range& range, Booking& booking) {

@@ -33,6 +33,7 @@ class FastPath final : public RangePath {
 
  private:
   std::size_t transfer(Context& context, const Range& range, Booking& booking);
+  void show_transfer(const Range& range, const Booking& booking, std::size_t bytes);
   std::size_t read_lines(const Context& context, const Range& range);
 
   SharedParts& shared_;

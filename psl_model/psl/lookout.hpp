@@ -65,10 +65,18 @@ struct Booking {
   Cycle cycle;
   Cycle due;
   Range range;
-  Address space_key;
   std::uint64_t commands;
   std::uint64_t total_latency;
   Misses misses;
+};
+
+/// The end of such a range.
+struct Transfer {
+  Cycle cycle;
+  Range range;
+  Address space_key;
+  std::uint64_t commands;
+  std::uint64_t bytes;  ///< As the statistics count them: fewer if it has failed.
 };
 
 struct Snoop {
@@ -86,7 +94,7 @@ struct Drop {
 
 using Sighting =
     std::variant<seen::JobCommand, seen::JobDone, seen::BurstStart, seen::Mmio, seen::MmioAck,
-                 seen::Issue, seen::Answer, seen::Booking, seen::Snoop, seen::Drop>;
+                 seen::Issue, seen::Answer, seen::Booking, seen::Transfer, seen::Snoop, seen::Drop>;
 
 /// Called on the card's own thread only.
 class Watcher {

@@ -115,18 +115,50 @@ TEST_F(Replay, TakesAServersCardAndALoan) {
 
 TEST_F(Replay, ReportsWhereChangedRtlFirstDiverges) {
   ASSERT_EQ(record("--chaos --afu " SQUARE_AFU " -- \"$examples/square\"").status, 0);
-  // A new register, too, which starts at random and must not matter.
-  const Result changed = shell(
-      "sed 's/number \\* number/number * number + 64'\\''(late)/; s/^endmodule/logic late; "
-      "always_ff @(posedge ha_pclock) late <= 1;\\n&/' \"$source/examples/square_afu.sv\" > "
-      "afu.sv; "
-      "caper replay -q r --afu afu.sv");
+  // New registers, too, which start at random and must not matter.
+  std::string source = read_file(SOURCE_TREE "/examples/square_afu.sv");
+  const std::string_view result = "{number * number});";
+  write("afu.sv",
+        source.replace(source.find(result), result.size(), R"({noise, number * number + 64'(late)});
+  logic late;
+  logic [31:0] noise;
+  always_ff @(posedge ha_pclock) {late, noise} <= {1'b1, start ? $urandom : noise};)"));
+  const Result changed = shell("caper replay -q r --afu afu.sv");
   EXPECT_EQ(changed.status, 1);
   // 123456789 squared is 0x3626229738a3b9.
   EXPECT_THAT(changed.errors,
               ContainsRegex("card0: first divergence in cycle [0-9]+, after [0-9]+ "
                             "commands\n  recorded: data b9a338972226360.*write_na.*\n"
                             "  replayed: data baa338972226360"));
+
+  record("--afu afu.sv -- sh -c '\"$0\"; \"$0\"' \"$examples/square\"");
+  EXPECT_THAT(shell("caper replay r").errors,
+              ContainsRegex("power-on 2, in process [0-9]+: the same"));
+}
+
+TEST_F(Replay, GivesEachProcessItsOwnStaticsAndRepeatsTheAfusOwnCrash) {
+  write("afu.cpp", R"(#include <caper/afu.hpp>
+    #include <cstdlib>
+    struct Moody : caper::afu::Afu {
+      caper::afu::Task<> main(caper::HostPtr<void> wed) override {
+        static unsigned runs = 0;
+        co_await caper::afu::compute(1000 + ++runs + std::rand() % 100);
+        if (wed) std::abort();
+        co_await caper::afu::interrupt(1);
+      }
+    };
+    CAPER_EXPORT_AFU(Moody);)");
+  ASSERT_EQ(
+      record("--afu afu.cpp -- sh -c '\"$0\" attach event; \"$0\" attach event' \"$scenario\"")
+          .status,
+      0);
+  EXPECT_EQ(shell("caper replay r").status, 0);
+
+  ASSERT_EQ(record("--afu afu.cpp -- \"$scenario\" attach=1 hang").status, 128 + SIGABRT);
+  const Result crash = shell("caper replay r --from 0");
+  EXPECT_EQ(crash.status, 128 + SIGABRT);
+  EXPECT_THAT(crash.errors, ContainsRegex("card0: the AFU crashes in cycle [0-9]+"));
+  EXPECT_THAT(crash.output, HasSubstr("PSL: Start 0x1\n"));
 }
 
 TEST_F(Replay, NamesADifferentSignalOrCycle) {
@@ -159,6 +191,7 @@ TEST_F(Replay, ShowsAWindowAsTextOrAsAWaveform) {
   EXPECT_THAT(shell("caper replay r --wave w.fst --from 99999999999").errors,
               HasSubstr("the window is empty"));
   expect_refusal("caper replay r --wave w.fst --afu memcopy", "a C++ AFU has no signals");
+  expect_refusal("caper replay -q r --from 0 > /dev/full", "write");
   expect_refusal("caper replay r --from 2 --to 1", "--from must be at most --to");
 }
 
@@ -196,6 +229,13 @@ TEST_F(Replay, TakesWhatIsLeftOfACutFileAndRefusesADamagedOne) {
     EXPECT_THAT(result.errors, HasSubstr("damaged is damaged from byte")) << at;
   }
 
+  const std::size_t second_chunk =
+      40 + static_cast<unsigned char>(whole[28]) + 256U * static_cast<unsigned char>(whole[29]);
+  for (const std::size_t at : {second_chunk, whole.size() / 2}) {
+    write("holed", std::string(whole).replace(at, 4096, 4096, '\0'));
+    EXPECT_EQ(shell("caper replay holed --to 999999999").status, 2) << at;
+  }
+
   write("newer", whole.substr(0, 16) + "\2" + whole.substr(17));
   expect_refusal("caper replay newer", "has format version 2");
   expect_refusal("sed 's/$/\\r/' r > crlf; caper replay crlf", "line endings");
@@ -209,6 +249,8 @@ TEST_F(Replay, TheFileIsPrivateAndCompressedAndReplacesNothingInVain) {
   write("r", "older");
   expect_refusal("caper run --record r --afu memcopy -- ./absent", "can't run");
   expect_refusal("caper run --record r --stats ./r -- true", "named for two files");
+  expect_refusal("caper run --record r --afu ./r -- true", "would replace an input");
+  expect_refusal("ln r same; caper run --stats same -- ./r", "would replace an input");
   EXPECT_EQ(read_file("r"), "older");
 
   EXPECT_EQ(shell("umask 0; chmod 666 r; caper run --record r --afu memcopy -- "

@@ -56,6 +56,15 @@ TEST_F(Survey, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
   }
 }
 
+TEST_F(Survey, ARangeThatFailsCountsNoBytes) {
+  const bench::Child lender(Arguments{LENDER});
+  ASSERT_FALSE(lender.hear().empty());
+  expect_totals(
+      card_of(fmt::format("! caper attach {} --walk broken --next-offset 0 --value-offset 8 "
+                          "--speed fast --stats s.json",
+                          lender.pid())));
+}
+
 TEST_F(Survey, AWalkHasOneCommandInFlight) {
   const auto card = card_of("caper run --stats s.json --afu walk -- \"$examples/walk\" 3000");
   const std::vector<double> in_flight = card["timeline"]["in_flight"];

@@ -107,12 +107,27 @@ TEST_F(Trace, HasRangesAtFastSpeedAndKeepsNamesAsText) {
 TEST_F(Trace, KeepsToItsWindow) {
   run("--trace-cycles 3000:4000 --afu memcopy -- \"$examples/memcopy\" 500000");
   EXPECT_GT(commands().size(), 100);
+  ASSERT_EQ(tracks["jobs"].size(), 1);
+  EXPECT_EQ(tracks["jobs"][0]["args"]["commands"], card["commands"]);
   for (const auto& command : commands()) {
+    EXPECT_EQ(command["args"]["response"], "DONE");
     EXPECT_LE(nanoseconds(command["ts"]), 16'000);
     EXPECT_GE(nanoseconds(command["ts"]) + nanoseconds(command["dur"]), 12'000);
   }
   expect_refusal("caper run --trace-cycles 1:2 -- true", "--trace-cycles needs --trace");
   expect_refusal("caper run --trace absent/t.json -- true", "can't write absent/t.json");
+}
+
+TEST_F(Trace, GoesIntoAPipeOrAfterWhatAStreamHolds) {
+  const std::string copy = " --afu memcopy -- \"$examples/memcopy\" 5000";
+  EXPECT_EQ(
+      shell("mkfifo pipe; cat pipe > t.json & caper run --trace pipe" + copy + " && wait").status,
+      0);
+  EXPECT_TRUE(nlohmann::json::accept(read_file("t.json")));
+  shell("echo older > log; caper run --trace /dev/stdout" + copy + " >> log");
+  EXPECT_THAT(read_file("log"), AllOf(testing::StartsWith("older\n"), HasSubstr("read_cl_na")));
+  // With no reader it waits as a shell would, and can be ended.
+  EXPECT_EQ(shell("timeout 0.5 caper run --trace pipe" + copy).status, 124);
 }
 
 }  // namespace

@@ -29,6 +29,12 @@ class ListJob {
     job.value_size = sizeof(std::uint64_t);
   }
 
+  /// For a long walk in little memory.
+  void go_round(std::uint64_t steps) {
+    std::ranges::find(nodes_, nullptr, &Node::next)->next = job.head;
+    job.node_limit = steps;
+  }
+
   [[nodiscard]] bool is_right(const caper_walk_job& finished) const {
     return finished.count == nodes_.size() &&
            finished.sum == nodes_.size() * (nodes_.size() - 1) / 2;

@@ -13,7 +13,7 @@ namespace {
 using tool::Arguments;
 namespace fs = std::filesystem;
 
-constexpr int kRounds = 9;
+constexpr int kRounds = 7;
 constexpr double kMostSlowdown = 4.0 / 3;
 
 struct Workload {
@@ -64,7 +64,7 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
 
 /// The largest process's, among `caper`, the program and the collector.
 void measure_trace(std::size_t nodes) {
-  const Workload walk{"", {"--afu", "walk"}, {WORKLOADS, "walk", std::to_string(nodes)}};
+  const Workload walk{"", {"--afu", "walk"}, {WORKLOADS, "laps", std::to_string(nodes)}};
   Child measurer([&] {
     const double seconds = seconds_with(walk, {"--trace", "/dev/null"});
     rusage usage{};

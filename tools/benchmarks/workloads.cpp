@@ -1,6 +1,6 @@
 // The libcxl programs that the benchmark runs under `caper run`. Each prints what it measured.
 //
-//   workloads copy BYTES | noise BYTES | walk NODES | mmio CORES | idle 0 | polling 0
+//   workloads copy BYTES | noise BYTES | walk NODES | laps STEPS | mmio CORES | idle 0 | polling 0
 #include <caper/afu/walk.h>
 #include <libcxl.h>
 #include <sched.h>
@@ -59,6 +59,13 @@ void walk(std::size_t nodes) {
   std::printf("{\"seconds\": %f}\n", seconds);
 }
 
+void walk_in_laps(std::size_t steps) {
+  caper::bench::ListJob list(1000);
+  list.go_round(steps);
+  perform(list.job);
+  check(list.job.count == steps, "wrong result");
+}
+
 /// Noise is what no compressor can shrink.
 void copy(std::size_t bytes, bool noise) {
   caper::bench::CopyJob copy(bytes);
@@ -109,6 +116,7 @@ int main(int argc, char** argv) {
   const std::string workload = argv[1];
   if (workload == "copy" || workload == "noise") copy(std::stoull(argv[2]), workload == "noise");
   if (workload == "walk") walk(std::stoull(argv[2]));
+  if (workload == "laps") walk_in_laps(std::stoull(argv[2]));
   if (workload == "mmio") mmio(std::stoull(argv[2]));
   if (workload == "idle") wait(nullptr);
   if (workload == "polling") {

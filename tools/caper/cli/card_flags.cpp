@@ -134,6 +134,7 @@ CardsOptions read_cards(const CommandLine& line) {
   options.trace = line.one("trace");
   options.trace_window = read_window(line, "trace");
   options.recording = line.one("record");
+  options.inputs = line.all("profile");
   read_model(line, options.profile);
   read_speed(line, options);
   return options;

@@ -5,7 +5,7 @@
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
 #include "runtime/error.hpp"
-#include "system/installation.hpp"
+#include "system/paths.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
@@ -15,8 +15,7 @@ namespace {
 std::string file_for_layers() {
   const int file = ::memfd_create("caper-layers", MFD_CLOEXEC);
   if (file < 0) refuse("can't make shared memory: {}", runtime::errno_text(errno));
-  // Padded, as the arguments' length moves the program's stack.
-  return fmt::format("/proc/{:/>7}/fd/{:/>7}", fs::read_symlink("/proc/self").string(), file);
+  return path_for_others(file);
 }
 
 }  // namespace
@@ -75,7 +74,11 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   if (options.cards.quiet) append(options.program, {"quiet", ""});
   // The table takes the place of the card's summary.
   options.cards.summarise = false;
-  for (const std::string& input : inputs) append(options.program, {"input", input});
+  append(options.cards.inputs, models);
+  for (const std::string& input : inputs) {
+    append(options.program, {"input", input});
+    options.cards.inputs.push_back(input.substr(input.find('=') + 1));
+  }
   for (const std::string& folder : line.all("check")) append(options.program, {"check", folder});
   for (const std::string flag :
        {"output", "rtol", "atol", "precision", "capabilities", "threads"}) {

@@ -1,5 +1,6 @@
 #include "collect/collector.hpp"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -7,6 +8,7 @@
 
 #include <csignal>
 
+#include "runtime/blocked_signals.hpp"
 #include "runtime/error.hpp"
 #include "runtime/futex.hpp"
 #include "system/paths.hpp"
@@ -24,6 +26,7 @@ constexpr std::size_t kAllRingBytes = Spools::kCount * Spools::kRingBytes;
 constexpr auto kLongestWait = 50ms;
 // For the program to die too, once `caper` has.
 constexpr auto kLastWait = 1s;
+constexpr auto kPatience = 10s;
 
 class Drain {
  public:
@@ -144,6 +147,10 @@ class Drain {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
     std::signal(signal, SIG_IGN);
   }
+  // A pipe that nobody reads must not keep this process for ever, once `caper` has gone.
+  std::signal(SIGALRM, SIG_DFL);
+  std::signal(SIGUSR1, [](int /*signal*/) { ::alarm(kPatience.count()); });
+  ::prctl(PR_SET_PDEATHSIG, SIGUSR1);
   spools.collector.arrive();
   bool whole = true;
   ::send(socket, &whole, sizeof whole, 0);
@@ -161,6 +168,23 @@ std::optional<bool> await_word(const runtime::UniqueFd& socket) {
   bool word = false;
   const ssize_t got = TEMP_FAILURE_RETRY(::recv(socket.get(), &word, sizeof word, 0));
   return got == sizeof word ? std::optional(word) : std::nullopt;
+}
+
+/// Without limit, unless the run has timed out or someone asks for the end.
+bool wait_for_word(const runtime::UniqueFd& socket, bool in_a_hurry) {
+  sigset_t stops;
+  sigemptyset(&stops);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stops, signal);
+  const timespec no_time{};
+  const runtime::BlockedSignals to_be_taken_here;
+  pollfd watched{socket.get(), POLLIN, 0};
+  for (auto end = std::chrono::steady_clock::now() + kPatience; ::poll(&watched, 1, 100) == 0;) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!in_a_hurry) end = now + kPatience;
+    in_a_hurry |= ::sigtimedwait(&stops, nullptr, &no_time) > 0;
+    if (now > end) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -194,8 +218,14 @@ Collector::~Collector() {
 
 bool Collector::finish(const Ending& ending) {
   ::send(socket_.get(), &ending, sizeof ending, MSG_NOSIGNAL);
+  const bool answers = wait_for_word(socket_, ending.timed_out || ending.signal != 0);
+  if (!answers) ::kill(process_, SIGKILL);
   const std::optional<bool> whole = await_word(socket_);
-  if (!whole) runtime::say("the process that wrote the trace or recording was killed");
+  if (!whole) {
+    runtime::say(
+        fmt::format("the trace or recording is unfinished: {}",
+                    answers ? "the process that wrote it was killed" : "its file takes no more"));
+  }
   ::waitpid(std::exchange(process_, 0), nullptr, 0);
   return whole.value_or(false);
 }

@@ -7,23 +7,25 @@
 
 namespace caper::tool {
 
-void GrowingFile::create() {
-  std::error_code ignored;
-  if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored)) {
-    file_ = runtime::UniqueFd(::open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
-  } else {
-    // A new file, as others may have the old one open, or another name for it.
-    const fs::path target = fs::weakly_canonical(path_);
-    ::unlink(target.c_str());
-    file_ = runtime::UniqueFd(::open(target.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                     readers_ == Readers::OwnerOnly ? 0600 : 0666));
-  }
+GrowingFile::GrowingFile(fs::path path, Readers readers, std::string preamble)
+    : path_(std::move(path)), readers_(readers), preamble_(std::move(preamble)) {
+  if (is_stream(path_)) open(path_, O_APPEND);
+}
+
+void GrowingFile::open(const fs::path& path, int flags) {
+  file_ = runtime::UniqueFd(::open(path.c_str(), flags | O_WRONLY | O_CLOEXEC | O_NOCTTY,
+                                   readers_ == Readers::OwnerOnly ? 0600 : 0666));
   if (!file_) refuse("can't write {}: {}", path_.string(), runtime::errno_text(errno));
-  write(preamble_);
 }
 
 void GrowingFile::write(std::string_view bytes) {
-  if (!file_) create();
+  if (!file_) {
+    // A new file, as others may have the old one open, or another name for it.
+    const fs::path target = fs::weakly_canonical(path_);
+    ::unlink(target.c_str());
+    open(target, O_CREAT | O_EXCL);
+  }
+  if (!preamble_.empty()) write(std::exchange(preamble_, {}));
   while (!bytes.empty()) {
     const ssize_t put = ::write(file_.get(), bytes.data(), bytes.size());
     if (put < 0) refuse("can't write {}: {}", path_.string(), runtime::errno_text(errno));

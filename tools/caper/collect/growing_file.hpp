@@ -12,18 +12,17 @@ class GrowingFile {
  public:
   enum class Readers : std::uint8_t { Usual, OwnerOnly };
 
-  /// `preamble` comes before all else.
-  GrowingFile(fs::path path, Readers readers, std::string preamble)
-      : path_(std::move(path)), readers_(readers), preamble_(std::move(preamble)) {}
+  /// `preamble` comes before all else. A named pipe is opened now, which waits for its reader.
+  GrowingFile(fs::path path, Readers readers, std::string preamble);
 
   void write(std::string_view bytes);
 
  private:
-  void create();
+  void open(const fs::path& path, int flags);
 
   fs::path path_;
   Readers readers_;
-  std::string preamble_;
+  std::string preamble_;  ///< Empty once it is written.
   runtime::UniqueFd file_;
 };
 

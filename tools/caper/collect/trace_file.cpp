@@ -11,8 +11,9 @@ namespace {
 
 class TraceFile final : public Sink {
  public:
-  TraceFile(const fs::path& path, const runtime::RunBlock& run)
+  TraceFile(const fs::path& path, const runtime::RunBlock& run, CycleWindow window)
       : run_(run),
+        window_(window),
         // Every event begins with a comma, so the first is one that needs no card.
         file_(path, GrowingFile::Readers::Usual,
               R"({"displayTimeUnit":"ns","traceEvents":[)"
@@ -22,7 +23,8 @@ class TraceFile final : public Sink {
   void open(std::uint32_t stream, const watch::Origin& origin) override {
     const std::string name = fmt::format("card{} ({}) in process {}", origin.card,
                                          run_.cards.at(origin.card).spec.str(), origin.process);
-    streams_.try_emplace(stream, TraceTracks(text_, stream + 1, name, origin.parameters.clock_mhz));
+    streams_.try_emplace(
+        stream, TraceTracks(text_, stream + 1, name, origin.parameters.clock_mhz, window_));
   }
 
   void take(std::uint32_t stream, std::span<const std::byte> bytes, bool /*behind*/) override {
@@ -64,6 +66,7 @@ class TraceFile final : public Sink {
   }
 
   const runtime::RunBlock& run_;
+  CycleWindow window_;
   GrowingFile file_;
   fmt::memory_buffer text_;
   std::map<std::uint32_t, Stream> streams_;
@@ -71,8 +74,9 @@ class TraceFile final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> trace_file(const fs::path& path, const runtime::RunBlock& run) {
-  return std::make_unique<TraceFile>(path, run);
+std::unique_ptr<Sink> trace_file(const fs::path& path, const runtime::RunBlock& run,
+                                 CycleWindow window) {
+  return std::make_unique<TraceFile>(path, run, window);
 }
 
 }  // namespace caper::tool

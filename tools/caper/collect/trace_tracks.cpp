@@ -24,8 +24,8 @@ bool is_fault(psl::Response response) {
 }  // namespace
 
 TraceTracks::TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
-                         double clock_mhz)
-    : out_(text), process_(process), clock_mhz_(clock_mhz) {
+                         double clock_mhz, CycleWindow window)
+    : out_(text), process_(process), clock_mhz_(clock_mhz), window_(window) {
   using nlohmann::json;
   fmt::format_to(out_,
                  ",\n"
@@ -66,6 +66,15 @@ void TraceTracks::begin_event(unsigned track, std::string_view name, psl::Cycle 
   }
 }
 
+template <typename Format, typename... Values>
+void TraceTracks::write_event(unsigned track, std::string_view name, psl::Cycle first,
+                              std::optional<psl::Cycle> last, const Format& format,
+                              const Values&... values) {
+  if (!window_.meets(first, last.value_or(first))) return;
+  begin_event(track, name, first, last);
+  fmt::format_to(fmt::format_to(out_, format, values...), FMT_COMPILE("}}}}"));
+}
+
 void TraceTracks::add(const psl::Sighting& sighting) {
   std::visit(
       [this](const auto& what) {
@@ -83,13 +92,13 @@ void TraceTracks::close() {
 }
 
 void TraceTracks::show(const seen::JobCommand& command) {
-  begin_event(kControl, psl::name_of(command.opcode), command.cycle, std::nullopt);
-  fmt::format_to(out_, R"(,"operand":"{:#x}"}}}})", command.operand);
+  write_event(kControl, psl::name_of(command.opcode), command.cycle, std::nullopt,
+              FMT_COMPILE(R"(,"operand":"{:#x}")"), command.operand);
 }
 
 void TraceTracks::show(const seen::JobDone& done) {
-  begin_event(kControl, done.error == 0 ? "done" : "done with an error", done.cycle, std::nullopt);
-  fmt::format_to(out_, R"(,"error":"{:#x}"}}}})", done.error);
+  write_event(kControl, done.error == 0 ? "done" : "done with an error", done.cycle, std::nullopt,
+              FMT_COMPILE(R"(,"error":"{:#x}")"), done.error);
 }
 
 void TraceTracks::show(const seen::BurstStart& start) {
@@ -99,8 +108,8 @@ void TraceTracks::show(const seen::BurstStart& start) {
 
 void TraceTracks::end_job(psl::Cycle at_latest) {
   if (!job_ || job_->commands == 0) return;
-  begin_event(kJobs, "job", job_->first, std::min(job_->last, at_latest));
-  fmt::format_to(out_, R"(,"number":{},"commands":{}}}}})", jobs_++, job_->commands);
+  write_event(kJobs, "job", job_->first, std::min(job_->last, at_latest),
+              FMT_COMPILE(R"(,"number":{},"commands":{})"), jobs_++, job_->commands);
 }
 
 void TraceTracks::show(const seen::Mmio& mmio) {
@@ -130,63 +139,63 @@ void TraceTracks::end_accesses() {
   if (!accesses_) return;
   const psl::MmioAccess& access = accesses_->first.access;
   const char* verb = access.descriptor ? "descriptor" : (access.read ? "read" : "write");
-  begin_event(kMmio, fmt::format("{} {:#x}", verb, access.offset), accesses_->first.cycle,
-              accesses_->last);
-  fmt::format_to(out_, R"(,"bits":{},"value":"{:#x}","times":{}}}}})", access.doubleword ? 64 : 32,
-                 access.doubleword ? access.data : access.data & 0xFFFF'FFFF, accesses_->count);
+  write_event(kMmio, fmt::format("{} {:#x}", verb, access.offset), accesses_->first.cycle,
+              accesses_->last, FMT_COMPILE(R"(,"bits":{},"value":"{:#x}","times":{})"),
+              access.doubleword ? 64 : 32,
+              access.doubleword ? access.data : access.data & 0xFFFF'FFFF, accesses_->count);
   accesses_.reset();
 }
 
 void TraceTracks::end_unacknowledged() {
   if (!unacknowledged_) return;
-  begin_event(kMmio, fmt::format("unacknowledged {:#x}", unacknowledged_->access.offset),
-              unacknowledged_->cycle, std::nullopt);
-  fmt::format_to(out_, "}}}}");
+  write_event(kMmio, fmt::format("unacknowledged {:#x}", unacknowledged_->access.offset),
+              unacknowledged_->cycle, std::nullopt, FMT_COMPILE(R"(,"times":1)"));
 }
 
 void TraceTracks::show(const seen::Issue& issue) {
   in_flight_[issue.command.tag] = issue;
   if (job_) ++job_->commands;
   if (issue.misses.pages == 0) return;
-  begin_event(kFaults, "page fault", issue.cycle, std::nullopt);
-  fmt::format_to(out_, R"(,"address":"{:#x}"}}}})", issue.command.address);
+  write_event(kFaults, "page fault", issue.cycle, std::nullopt,
+              FMT_COMPILE(R"(,"address":"{:#x}")"), issue.command.address);
 }
 
-void TraceTracks::begin_command(const psl::Command& command, psl::Cycle first, psl::Cycle last) {
+void TraceTracks::show_command(const psl::Command& command, psl::Cycle first, psl::Cycle last,
+                               psl::Lookup lookup, const char* response) {
+  constexpr std::array kLookups{"", R"(,"cache":"hit")", R"(,"cache":"miss")"};
   const psl::CommandKind* kind = psl::find_kind(command.opcode);
-  begin_event(kFirstTag + unsigned{command.tag}, kind != nullptr ? kind->name : "unknown opcode",
-              first, last);
-  fmt::format_to(out_, FMT_COMPILE(R"(,"address":"{:#x}","size":{})"), command.address,
-                 command.size);
-  if (command.context != 0) fmt::format_to(out_, R"(,"context":{})", command.context);
   const auto issue = std::exchange(in_flight_[command.tag], std::nullopt);
-  if (issue && issue->misses.tlb != 0) fmt::format_to(out_, R"(,"tlb":"miss")");
+  write_event(kFirstTag + unsigned{command.tag}, kind != nullptr ? kind->name : "unknown opcode",
+              first, last, FMT_COMPILE(R"(,"address":"{:#x}","size":{}{}{}{},"response":"{}")"),
+              command.address, command.size,
+              command.context != 0 ? fmt::format(R"(,"context":{})", command.context) : "",
+              issue && issue->misses.tlb != 0 ? R"(,"tlb":"miss")" : "",
+              kLookups.at(static_cast<std::size_t>(lookup)), response);
   if (job_) job_->last = std::max(job_->last, last);
 }
 
 void TraceTracks::show(const seen::Answer& answer) {
   const char* response = psl::name_of(answer.response);
-  begin_command(answer.command, answer.issued, answer.cycle);
-  const char* cache = answer.lookup == psl::Lookup::Hit    ? R"(,"cache":"hit")"
-                      : answer.lookup == psl::Lookup::Miss ? R"(,"cache":"miss")"
-                                                           : "";
-  fmt::format_to(out_, FMT_COMPILE(R"({},"response":"{}"}}}})"), cache, response);
+  show_command(answer.command, answer.issued, answer.cycle, answer.lookup, response);
   if (!is_fault(answer.response)) return;
-  begin_event(kFaults, response, answer.cycle, std::nullopt);
-  fmt::format_to(out_, R"(,"address":"{:#x}","tag":{}}}}})", answer.command.address,
-                 answer.command.tag);
+  write_event(kFaults, response, answer.cycle, std::nullopt,
+              FMT_COMPILE(R"(,"address":"{:#x}","tag":{})"), answer.command.address,
+              answer.command.tag);
 }
 
 void TraceTracks::show(const seen::Drop& drop) {
   for (const std::optional<seen::Issue> issue : in_flight_) {
-    if (!issue) continue;
-    begin_command(issue->command, issue->cycle, drop.cycle);
-    fmt::format_to(out_, R"(,"response":"none"}}}})");
+    if (issue) show_command(issue->command, issue->cycle, drop.cycle, psl::Lookup::None, "none");
   }
 }
 
 // Ranges overlap and have no tag, so the viewer is left to stack them.
 void TraceTracks::show(const seen::Booking& booking) {
+  if (job_) {
+    job_->commands += booking.commands;
+    job_->last = std::max(job_->last, booking.due);
+  }
+  if (!window_.meets(booking.cycle, booking.due)) return;
   const psl::Range& range = booking.range;
   const std::uint64_t id = process_ << 40 | ranges_++;
   const auto begin_edge = [&](char phase, psl::Cycle cycle) {
@@ -205,18 +214,15 @@ void TraceTracks::show(const seen::Booking& booking) {
   begin_edge('e', booking.due);
   fmt::format_to(out_, "}}");
   if (booking.misses.pages != 0) {
-    begin_event(kFaults, "page fault", booking.cycle, std::nullopt);
-    fmt::format_to(out_, R"(,"address":"{:#x}","pages":{}}}}})", range.address,
-                   booking.misses.pages);
+    write_event(kFaults, "page fault", booking.cycle, std::nullopt,
+                FMT_COMPILE(R"(,"address":"{:#x}","pages":{})"), range.address,
+                booking.misses.pages);
   }
-  if (!job_) return;
-  job_->commands += booking.commands;
-  job_->last = std::max(job_->last, booking.due);
 }
 
 void TraceTracks::show(const seen::Snoop& snoop) {
-  begin_event(kSnoops, snoop.by_host ? "host store" : "other card", snoop.cycle, std::nullopt);
-  fmt::format_to(out_, R"(,"address":"{:#x}"}}}})", psl::address_of_key(snoop.key));
+  write_event(kSnoops, snoop.by_host ? "host store" : "other card", snoop.cycle, std::nullopt,
+              FMT_COMPILE(R"(,"address":"{:#x}")"), psl::address_of_key(snoop.key));
 }
 
 }  // namespace caper::tool

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "psl/lookout.hpp"
+#include "run/cycle_window.hpp"
 
 namespace caper::tool {
 
@@ -13,7 +14,7 @@ namespace caper::tool {
 class TraceTracks {
  public:
   TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
-              double clock_mhz);
+              double clock_mhz, CycleWindow window);
 
   void add(const psl::Sighting& sighting);
   /// Writes what never ended.
@@ -43,13 +44,18 @@ class TraceTracks {
   void show(const psl::seen::Issue& issue);
   void show(const psl::seen::Answer& answer);
   void show(const psl::seen::Booking& booking);
+  static void show(const psl::seen::Transfer& /*transfer*/) {}
   void show(const psl::seen::Snoop& snoop);
   void show(const psl::seen::Drop& drop);
   void end_job(psl::Cycle at_latest);
   void end_accesses();
   void end_unacknowledged();
-  /// The caller adds any further arguments, and "}}".
-  void begin_command(const psl::Command& command, psl::Cycle first, psl::Cycle last);
+  void show_command(const psl::Command& command, psl::Cycle first, psl::Cycle last,
+                    psl::Lookup lookup, const char* response);
+  /// Unless it is outside the window. `format` gives its arguments after the first.
+  template <typename Format, typename... Values>
+  void write_event(unsigned track, std::string_view name, psl::Cycle first,
+                   std::optional<psl::Cycle> last, const Format& format, const Values&... values);
   void begin_event(unsigned track, std::string_view name, psl::Cycle first,
                    std::optional<psl::Cycle> last);
   [[nodiscard]] std::uint64_t nanoseconds(psl::Cycle cycle) const;
@@ -57,6 +63,7 @@ class TraceTracks {
   fmt::appender out_;
   std::uint64_t process_;
   double clock_mhz_;
+  CycleWindow window_;
   psl::Cycle latest_ = 0;
   std::uint64_t jobs_ = 0;
   std::uint64_t ranges_ = 0;

@@ -57,7 +57,7 @@ std::map<unsigned, const psl::Module*> modules_for(const Recording& recording,
   std::map<unsigned, const psl::Module*> modules;
   for (const auto& [card, afu] : recording.afus()) {
     if (card != options.card.value_or(card)) continue;
-    const std::size_t place = modules.size();
+    const std::size_t place = options.card ? 0 : card;
     modules[card] = &runtime::load_module(
         place < options.specs.size()
             ? module_for(options.specs[place], options.wave.has_value(), verbosity)

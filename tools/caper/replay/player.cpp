@@ -57,7 +57,6 @@ void Player::tell(const entry::Message& message) {
     for (std::string_view rest = message.text; !rest.empty();) {
       lines += (lines.empty() ? "" : "\n") + runtime::on_one_line(std::string(take_line(rest)));
     }
-    std::fflush(stdout);
     runtime::say(options_.name + ": " + lines);
   } else if (played_.failure.empty()) {
     played_.failure = runtime::on_one_line(message.text);
@@ -79,6 +78,7 @@ psl::Cycle Player::present(const entry::Input& input) {
   in_.delivered_line = &delivered_;
   in_.collected_line = &collected_;
   presented_ = now_;
+  headway_.presented.store(now_, std::memory_order_relaxed);
   const auto has = [this](unsigned signal) { return (in_.signals & signal) != 0; };
   // A C++ AFU trusts its PSL.
   const auto is_stray = [&](unsigned signal, psl::Tag tag) {

@@ -17,6 +17,8 @@ struct Divergence {
 struct Headway {
   std::atomic<std::uint64_t> cycles{0};
   std::atomic<std::uint64_t> in_flight{0};
+  std::atomic<unsigned> card{0};
+  std::atomic<psl::Cycle> presented{0};  ///< The cycle of that card's last input.
   std::atomic<int> stop_signal{0};
 };
 

@@ -50,7 +50,8 @@ Recording::Recording(fs::path path)
     const std::uint64_t end = chunk.offset + sizeof header + header.stored_bytes;
     try {
       // A machine that went down may leave zeros at the end of a file.
-      if (header.kind == recording::Kind{} && header.check == 0) break;
+      if (header.kind == recording::Kind{} && header.check == 0 && is_blank_from(chunk.offset))
+        break;
       if (!is_sound(header)) refuse_as_damaged(chunk.offset);
       if (end > static_cast<std::uint64_t>(status.st_size)) break;
       take(chunk);
@@ -66,6 +67,16 @@ std::size_t Recording::read_at(std::uint64_t offset, void* into, std::size_t byt
   const ssize_t got = ::pread(file_.get(), into, bytes, static_cast<off_t>(offset));
   if (got < 0) refuse("can't read {}: {}", path_.string(), runtime::errno_text(errno));
   return static_cast<std::size_t>(got);
+}
+
+bool Recording::is_blank_from(std::uint64_t offset) const {
+  std::array<char, 65536> block;
+  for (std::size_t got = 0; (got = read_at(offset, block.data(), block.size())) != 0;
+       offset += got) {
+    if (std::string_view(block.data(), got).find_first_not_of('\0') != std::string_view::npos)
+      return false;
+  }
+  return true;
 }
 
 void Recording::check_preamble() const {

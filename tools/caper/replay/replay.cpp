@@ -1,11 +1,15 @@
 #include "replay/replay.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
 #include <csignal>
 #include <cstring>
 #include <future>
 
 #include "replay/modules.hpp"
 #include "replay/player.hpp"
+#include "replay/signal_watch.hpp"
 #include "run/cards.hpp"
 #include "run/figures.hpp"
 #include "run/live_line.hpp"
@@ -20,20 +24,6 @@ namespace {
 using runtime::say;
 
 constexpr int kStatusDiverged = 1;
-
-Headway headway;
-
-/// So that the waveform is whole, however this command is told to end.
-void stop_at_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // A second one ends an AFU that loops inside a cycle.
-    const auto note = [](int number) {
-      if (headway.stop_signal.exchange(number) != 0)
-        std::signal(number, SIG_DFL), std::raise(number);
-    };
-    if (std::signal(signal, note) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-}
 
 /// With the stack that a card's thread has.
 void on_card_thread(std::function<void()> work) {
@@ -60,6 +50,31 @@ std::string words_for(const std::optional<Ending>& ending) {
                      ::strsignal(ending->signal));
 }
 
+/// Does the work in a child, whose statics and random numbers are its own. Gives its status.
+int in_own_process(const std::function<int()>& work) {
+  const pid_t child = ::fork();
+  if (child < 0) refuse("can't start a process: {}", runtime::errno_text(errno));
+  int status = kStatusRefused;
+  if (child == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    try {
+      status = work();
+    } catch (const std::exception& error) {
+      say(runtime::on_one_line(error.what()));
+    }
+    std::fflush(nullptr);
+    ::_exit(status);
+  }
+  TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  give_back_live_line();
+  die_by(WTERMSIG(status));
+}
+
+bool is_drive(const psl::Module& module) {
+  return module.class_name != nullptr && std::string_view(module.class_name) == "FlashController";
+}
+
 class Replay {
  public:
   Replay(const Recording& recording, const ReplayOptions& options)
@@ -68,32 +83,67 @@ class Replay {
     if (options.wave && std::ranges::none_of(modules_, has_signals)) {
       refuse("--wave needs an AFU in RTL; a C++ AFU has no signals");
     }
+    std::erase_if(modules_, [](const auto& card) {
+      if (!is_drive(*card.second)) return false;
+      say(fmt::format("card{} is left out: a drive's blocks are in its own file", card.first));
+      return true;
+    });
+    if (modules_.empty()) refuse("no card is left to replay");
+    std::map<int, std::size_t> places;
+    std::map<unsigned, unsigned> power_ons;
+    for (const auto& [number, stream] : recording.streams()) {
+      if (!modules_.contains(stream.card)) continue;
+      const auto [place, is_new] = places.try_emplace(stream.process, processes_.size());
+      if (is_new) processes_.emplace_back();
+      processes_[place->second].push_back({&stream, power_ons[stream.card]++});
+    }
   }
 
   int run() {
-    for (const auto& [number, stream] : recording_.streams()) {
-      if (!modules_.contains(stream.card)) continue;
-      if (!play(stream)) return kStatusDiverged;
-      if (headway.stop_signal != 0) return 0;
+    const LiveLine line(options_.quiet,
+                        [this] { return Pulse{headway_.cycles, headway_.in_flight}; });
+    int status = 0;
+    for (const std::vector<PowerOn>& process : processes_) {
+      // The last needs no child, which keeps a debugger simple.
+      const int its_own = &process == &processes_.back()
+                              ? play_all(process)
+                              : in_own_process([&] { return play_all(process); });
+      if (headway_.stop_signal != 0) break;
+      if (its_own != 0 && its_own != kStatusSimulationFailed) return its_own;
+      status = std::max(status, its_own);
     }
-    if (options_.to == psl::kNever) recording_.require_undamaged();
-    if (options_.to == psl::kNever && (!options_.quiet || !recording_.ending())) {
-      say(words_for(recording_.ending()));
+    if (headway_.stop_signal != 0) {
+      give_back_live_line();
+      die_by(headway_.stop_signal);
+    }
+    if (options_.to != psl::kNever) return status;
+    recording_.require_undamaged();
+    if (!options_.quiet || !recording_.ending()) say(words_for(recording_.ending()));
+    return status;
+  }
+
+ private:
+  struct PowerOn {
+    const Recording::Stream* stream;
+    unsigned earlier;  ///< How many its card had before.
+  };
+
+  int play_all(const std::vector<PowerOn>& process) {
+    for (const PowerOn& power_on : process) {
+      bool same = true;
+      on_card_thread([&] { same = play(*power_on.stream, power_on.earlier); });
+      if (!same) return kStatusDiverged;
+      if (headway_.stop_signal != 0) break;
     }
     for (const std::string& failure : failures_) say(failure);
     return failures_.empty() ? 0 : kStatusSimulationFailed;
   }
 
- private:
   /// False at a divergence.
-  bool play(const Recording::Stream& stream) {
+  bool play(const Recording::Stream& stream, unsigned earlier) {
     const psl::Module& module = *modules_.at(stream.card);
     const std::string name = fmt::format("card{}", stream.card);
-    const unsigned earlier = power_ons_[stream.card]++;
-    if (module.class_name != nullptr && std::string_view(module.class_name) == "FlashController") {
-      if (earlier == 0) say(name + " is left out: a drive's blocks are in its own file");
-      return true;
-    }
+    headway_.card = stream.card;
     if (stream.fast && recording_.afus().at(stream.card).rtl != (module.class_name == nullptr)) {
       refuse("{} was recorded at fast speed, which only a C++ AFU has", name);
     }
@@ -109,22 +159,26 @@ class Replay {
     const std::unique_ptr<psl::AfuPort> afu(module.create(setup));
     const psl::Cycle list_from = options_.wave ? psl::kNever : options_.from.value_or(psl::kNever);
     const Played played =
-        Player(entries, *afu, {name, stream.fast, list_from, options_.to}, headway).play();
-    std::fflush(stdout);
-    report(name, stream, played, wave);
+        Player(entries, *afu, {name, stream.fast, list_from, options_.to}, headway_).play();
+    report(name, stream, earlier, played, wave);
+    if (played.cut_short) recording_.require_undamaged();
     return !played.divergence;
   }
 
-  void report(const std::string& name, const Recording::Stream& stream, const Played& played,
-              const std::string& wave) {
-    const std::string which = recording_.streams().size() > recording_.afus().size()
-                                  ? fmt::format("{}, power-on {}, in process {}", name,
-                                                power_ons_[stream.card], stream.process)
-                                  : name;
+  void report(const std::string& name, const Recording::Stream& stream, unsigned earlier,
+              const Played& played, const std::string& wave) {
+    const std::string which =
+        recording_.streams().size() > recording_.afus().size()
+            ? fmt::format("{}, power-on {}, in process {}", name, earlier + 1, stream.process)
+            : name;
     if (const auto& divergence = played.divergence) {
       say(fmt::format("{}: first divergence in cycle {}, after {}\n  recorded: {}\n  replayed: {}",
                       which, divergence->cycle, counted(played.commands, "command"),
                       divergence->recorded, divergence->replayed));
+      if (options_.specs.empty()) {
+        say("  no other AFU was named, so this one may depend on more than its signals: on bytes "
+            "that it never set, such as a struct's padding, or on files or the time");
+      }
     } else if (!options_.quiet) {
       say(fmt::format("{}: the same as recorded for {}, {} and {}{}", which,
                       counted(played.cycles, "cycle"), counted(played.commands, "command"),
@@ -144,7 +198,8 @@ class Replay {
   const Recording& recording_;
   const ReplayOptions& options_;
   std::map<unsigned, const psl::Module*> modules_;
-  std::map<unsigned, unsigned> power_ons_;
+  Headway& headway_ = watch_signals();
+  std::vector<std::vector<PowerOn>> processes_;
   Arguments failures_;
 };
 
@@ -158,13 +213,17 @@ void check_choice(const Recording& recording, const ReplayOptions& options) {
   if (options.card && !recording.afus().contains(*options.card)) {
     refuse("{} has no card{}", file, *options.card);
   }
-  const std::size_t cards = options.card ? 1 : recording.afus().size();
+  const std::size_t cards = options.card ? 1 : recording.afus().rbegin()->first + 1;
   if (options.specs.size() > cards) {
     refuse("--afu is given {} times, for {}", options.specs.size(), counted(cards, "card"));
   }
+  const unsigned first = recording.afus().begin()->first;
+  if (!options.card && !options.specs.empty() && options.specs.size() <= first) {
+    refuse("the first card in {0} is card{1}; to replace its AFU, give --card {1}", file, first);
+  }
   if (!options.wave) return;
   require_writable(*options.wave);
-  require_distinct({*options.wave, options.file});
+  require_distinct({*options.wave}, {options.file});
 }
 
 }  // namespace
@@ -172,14 +231,10 @@ void check_choice(const Recording& recording, const ReplayOptions& options) {
 int replay(const ReplayOptions& options) {
   const Recording recording(options.file);
   check_choice(recording, options);
-  Replay session(recording, options);
-  stop_at_signals();
-  int status = 0;
-  {
-    const LiveLine line(options.quiet, [] { return Pulse{headway.cycles, headway.in_flight}; });
-    on_card_thread([&] { status = session.run(); });
-  }
-  if (headway.stop_signal != 0) die_by(headway.stop_signal);
+  // So that a crash of the AFU loses no line.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const int status = Replay(recording, options).run();
+  if (std::ferror(stdout) != 0) refuse("can't write to standard output");
   return status;
 }
 

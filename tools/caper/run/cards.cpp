@@ -49,7 +49,9 @@ void check_outputs(const CardsOptions& options) {
     if (file) require_writable(files.emplace_back(*file));
   }
   if (options.wave) files.push_back(*options.wave);
-  require_distinct(files);
+  Arguments inputs = options.specs;
+  append(inputs, options.inputs);
+  require_distinct(files, inputs);
 }
 
 // The cards count on meanwhile.
@@ -126,10 +128,8 @@ void Cards::set_up_card(std::size_t index) {
 
 void Cards::start_collector() {
   Sinks sinks;
-  if (options_.trace) sinks.trace = trace_file(*options_.trace, *block_);
+  if (options_.trace) sinks.trace = trace_file(*options_.trace, *block_, options_.trace_window);
   if (options_.recording) sinks.recording = recording_file(*options_.recording, *block_);
-  block_->spools.trace_from = options_.trace_window.from;
-  block_->spools.trace_to = options_.trace_window.to;
   collector_.emplace(block_->spools, std::move(sinks));
 }
 

@@ -5,6 +5,7 @@
 
 #include "collect/collector.hpp"
 #include "profile/profile.hpp"
+#include "run/cycle_window.hpp"
 #include "run/live_line.hpp"
 #include "run/supervisor.hpp"
 #include "runtime/card_config.hpp"
@@ -18,12 +19,6 @@ inline constexpr int kStatusRefused = 2;
 inline constexpr int kStatusTimedOut = 124;
 inline constexpr int kStatusSimulationFailed = 125;
 
-/// Both ends are in it.
-struct CycleWindow {
-  psl::Cycle from = 0;
-  psl::Cycle to = psl::kNever;
-};
-
 struct CardsOptions {
   Arguments specs;
   std::optional<fs::path> wave;
@@ -35,6 +30,8 @@ struct CardsOptions {
   std::optional<fs::path> report;
   /// Where the program leaves, as JSON, what the statistics give as `model`.
   std::optional<fs::path> model;
+  /// Further files of the run, which no output may replace.
+  Arguments inputs;
   Profile profile;
   bool speed_is_chosen = false;
   bool quiet = false;

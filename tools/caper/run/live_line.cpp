@@ -28,13 +28,8 @@ void send(std::string_view codes) {
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, codes.data(), codes.size());
 }
 
-/// Safe in a signal handler. Setting the scrolling region moves the cursor, so it is saved.
-void give_row_back() {
-  if (taken_at_rows.exchange(0) != 0) send("\0337\033[r\033[999;1H\033[2K\0338");
-}
-
 void give_row_back_and_comply(int signal) {
-  give_row_back();
+  give_back_live_line();
   std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);
@@ -95,14 +90,14 @@ void keep_drawing(const std::stop_token& stop, const std::function<Pulse()>& tak
     const std::chrono::duration<double> took = now - std::exchange(then, now);
     still = cycles != 0 ? 0 : std::min(still + 1, kStillLines);
     if (still == kStillLines) {
-      give_row_back();
+      give_back_live_line();
     } else {
       draw(fmt::format("caper: {}, {} a second, {} in flight", counted(pulse.cycles, "cycle"),
                        rate_of(static_cast<double>(cycles) / took.count()),
                        counted(pulse.in_flight, "command")));
     }
   }
-  give_row_back();
+  give_back_live_line();
 }
 
 bool has_terminal_to_itself() {
@@ -116,6 +111,11 @@ bool has_terminal_to_itself() {
 }
 
 }  // namespace
+
+void give_back_live_line() {
+  // Setting the scrolling region moves the cursor, so that is saved.
+  if (taken_at_rows.exchange(0) != 0) send("\0337\033[r\033[999;1H\033[2K\0338");
+}
 
 LiveLine::LiveLine(bool quiet, std::function<Pulse()> take_pulse) {
   if (quiet || !has_terminal_to_itself()) return;

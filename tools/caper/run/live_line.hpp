@@ -22,4 +22,7 @@ class LiveLine {
   std::jthread thread_;
 };
 
+/// Safe in a signal handler.
+void give_back_live_line();
+
 }  // namespace caper::tool

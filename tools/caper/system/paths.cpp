@@ -7,15 +7,19 @@
 namespace caper::tool {
 
 std::string path_for_others(int descriptor) {
-  // Padded, as the environment's length moves the program's stack.
-  return fmt::format("/proc/{:/>7}/fd/{}", fs::read_symlink("/proc/self").string(), descriptor);
+  // Padded, as the length of its arguments and environment moves the program's stack.
+  return fmt::format("/proc/{:/>7}/fd/{:/>7}", fs::read_symlink("/proc/self").string(), descriptor);
 }
 
-void require_distinct(const std::vector<fs::path>& files) {
+void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inputs) {
   std::set<fs::path> seen;
-  for (const fs::path& file : files) {
+  for (const fs::path& file : outputs) {
     std::error_code ignored;
-    if (fs::is_other(file, ignored)) continue;
+    if (is_stream(file)) continue;
+    for (const std::string& input : inputs) {
+      if (fs::equivalent(file, input, ignored))
+        refuse("writing {} would replace an input", file.string());
+    }
     if (!seen.insert(fs::weakly_canonical(fs::absolute(file), ignored)).second) {
       refuse("{} is named for two files, and one would overwrite the other", file.string());
     }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "system/commands.hpp"
 #include "system/installation.hpp"
 
 namespace caper::tool {
@@ -9,7 +10,7 @@ namespace caper::tool {
 /// By which other processes reach a descriptor of this one. A script may close those it inherits.
 std::string path_for_others(int descriptor);
 
-/// Refuses two names for one file, where one of them is to be written.
-void require_distinct(const std::vector<fs::path>& files);
+/// Refuses an output that would replace another, or an input.
+void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inputs);
 
 }  // namespace caper::tool

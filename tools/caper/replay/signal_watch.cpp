@@ -1,0 +1,61 @@
+#include "replay/signal_watch.hpp"
+
+#include <sys/mman.h>
+
+#include <csignal>
+
+#include "run/live_line.hpp"
+#include "runtime/error.hpp"
+#include "runtime/simulation.hpp"
+#include "system/refusal.hpp"
+
+namespace caper::tool {
+namespace {
+
+Headway* watched = nullptr;
+
+/// Without the heap, which the AFU may have spoilt.
+[[noreturn]] void tell_and_die(const char* what, int signal) {
+  give_back_live_line();
+  std::array<char, 200> line{};
+  const auto end = fmt::format_to_n(line.data(), line.size(),
+                                    "caper: card{}: the AFU {} in cycle {} or soon after\n",
+                                    watched->card.load(), what, watched->presented.load());
+  [[maybe_unused]] const ssize_t written =
+      ::write(STDERR_FILENO, line.data(), std::min(end.size, line.size()));
+  std::signal(signal, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  std::raise(signal);
+  ::_exit(128 + signal);
+}
+
+void give_up(int /*signal*/) { tell_and_die("doesn't stop: it loops", watched->stop_signal); }
+
+void ask_to_stop(int signal) {
+  static volatile std::sig_atomic_t asked_before = 0;
+  if (asked_before != 0) give_up(signal);
+  asked_before = 1;
+  watched->stop_signal = signal;
+  ::alarm(runtime::Simulation::kStopLimit.count());
+}
+
+}  // namespace
+
+Headway& watch_signals() {
+  void* shared =
+      ::mmap(nullptr, sizeof(Headway), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) refuse("can't make shared memory: {}", runtime::errno_text(errno));
+  watched = new (shared) Headway;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, ask_to_stop) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  std::signal(SIGALRM, give_up);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL}) {
+    std::signal(signal, [](int number) { tell_and_die("crashes", number); });
+  }
+  return *watched;
+}
+
+}  // namespace caper::tool
