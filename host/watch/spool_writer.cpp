@@ -6,7 +6,6 @@
 #include <cstring>
 #include <thread>
 
-#include "runtime/futex.hpp"
 #include "runtime/unique_fd.hpp"
 
 namespace caper::watch {
@@ -69,12 +68,7 @@ SpoolWriter::SpoolWriter(Spools& spools, Spool& spool, std::byte* ring)
 SpoolWriter::~SpoolWriter() {
   ::munmap(ring_, kMappedBytes);
   spool_.writer.leave();
-  ring_bell();
-}
-
-void SpoolWriter::ring_bell() {
-  ++spools_.bell;
-  runtime::futex_wake(spools_.bell, runtime::Sharing::Processes);
+  spools_.ring_bell();
 }
 
 [[gnu::noinline]] void SpoolWriter::make_room() {
@@ -83,7 +77,7 @@ void SpoolWriter::ring_bell() {
     lap_start_ += Spools::kRingBytes;
   }
   limit_ = std::min(cursor_ + Spools::kStretch, ring_ + Spools::kRingBytes);
-  ring_bell();
+  spools_.ring_bell();
   const std::uint64_t needed = position() + Spools::kStretch + Spools::kOverhang;
   for (;;) {
     const std::uint32_t seen = spool_.drained;

@@ -37,7 +37,6 @@ class SpoolWriter {
     return lap_start_ + static_cast<std::uint64_t>(cursor_ - ring_);
   }
   void make_room();
-  void ring_bell();
 
   Spools& spools_;
   Spool& spool_;

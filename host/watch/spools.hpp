@@ -9,6 +9,7 @@
 
 #include "psl/parameters.hpp"
 #include "runtime/fixed_text.hpp"
+#include "runtime/futex.hpp"
 
 namespace caper::watch {
 
@@ -77,6 +78,11 @@ struct Spools {
   /// Cards that got no ring, and so are left out.
   std::atomic<std::uint32_t> missed;
   std::array<Spool, kCount> all;
+
+  void ring_bell() {
+    ++bell;
+    runtime::futex_wake(bell, runtime::Sharing::Processes);
+  }
 };
 
 }  // namespace caper::watch

@@ -82,10 +82,10 @@ class Drain {
 
   /// False if no stream is open.
   bool go_round() {
-    const std::uint32_t rung = spools_.bell;
     bool any = false;
     for (std::size_t index = 0; index < Spools::kCount; ++index) any |= serve(index, false);
-    runtime::futex_wait(spools_.bell, rung, kLongestWait, runtime::Sharing::Processes);
+    runtime::futex_wait(spools_.bell, rung_, kLongestWait, runtime::Sharing::Processes);
+    rung_ = spools_.bell;
     return any;
   }
 
@@ -138,6 +138,7 @@ class Drain {
   int rings_;
   Sinks sinks_;
   std::array<Reader, Spools::kCount> readers_{};
+  std::uint32_t rung_ = 0;
   bool whole_ = true;
 };
 
@@ -190,7 +191,7 @@ bool wait_for_word(const runtime::UniqueFd& socket, bool in_a_hurry) {
 }  // namespace
 
 Collector::Collector(Spools& spools, Sinks sinks)
-    : rings_(::memfd_create("caper-rings", MFD_CLOEXEC)) {
+    : spools_(spools), rings_(::memfd_create("caper-rings", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (!rings_ || ::ftruncate(rings_.get(), kAllRingBytes) != 0 ||
       ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -218,6 +219,7 @@ Collector::~Collector() {
 
 bool Collector::finish(const Ending& ending) {
   ::send(socket_.get(), &ending, sizeof ending, MSG_NOSIGNAL);
+  spools_.ring_bell();
   const bool answers = wait_for_word(socket_, ending.timed_out || ending.signal != 0);
   if (!answers) ::kill(process_, SIGKILL);
   const std::optional<bool> whole = await_word(socket_);

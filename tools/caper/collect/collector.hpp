@@ -27,6 +27,7 @@ class Collector {
   [[nodiscard]] bool finish(const Ending& ending);
 
  private:
+  watch::Spools& spools_;
   runtime::UniqueFd rings_;
   runtime::UniqueFd socket_;
   pid_t process_ = 0;
