@@ -44,7 +44,7 @@ target_compile_definitions(ways PRIVATE
 add_dependencies(ways caper workloads memcopy-rtl)
 
 add_executable(recording_bench recording.cpp)
-target_link_libraries(recording_bench PRIVATE caper_tool)
+target_link_libraries(recording_bench PRIVATE caper_tool nlohmann_json::nlohmann_json)
 target_compile_definitions(recording_bench PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
 add_dependencies(recording_bench caper workloads memcopy-rtl walk-rtl memcopy-cpp walk-cpp)

@@ -1,6 +1,8 @@
 // What --record, --trace and --stats cost, beside the same run without them.
 #include <sys/resource.h>
 
+#include <nlohmann/json.hpp>
+
 #include "build/cache.hpp"
 #include "child.hpp"
 #include "system/commands.hpp"
@@ -13,7 +15,7 @@ namespace {
 using tool::Arguments;
 namespace fs = std::filesystem;
 
-constexpr int kRounds = 7;
+constexpr int kRounds = 15;
 constexpr double kMostSlowdown = 4.0 / 3;
 
 struct Workload {
@@ -22,40 +24,50 @@ struct Workload {
   Arguments program;
 };
 
-/// Of the whole command, until its files are written.
-double seconds_with(const Workload& workload, const Arguments& flags) {
+struct Took {
+  double command = 0;  ///< All of it, until its files are written.
+  double job = 0;      ///< As the program has measured it.
+};
+
+Took run_with(const Workload& workload, const Arguments& flags) {
   Arguments command{CAPER_COMMAND, "run", "-q"};
   for (const Arguments& part : {workload.flags, flags, Arguments{"--"}, workload.program}) {
     tool::append(command, part);
   }
-  return seconds_of([&] {
-    if (!tool::run_command(command).ok) throw std::runtime_error("a workload has failed");
-  });
+  tool::Outcome outcome;
+  const double seconds = seconds_of([&] { outcome = tool::run_command(command); });
+  if (!outcome.ok) throw std::runtime_error("a workload has failed");
+  return {seconds, nlohmann::json::parse(outcome.output)["seconds"]};
 }
 
 void measure(Table& table, const Workload& workload, const fs::path& folder) {
   const fs::path recording = folder / "recording";
   Samples plain;
   Samples recorded;
+  Samples recorded_job;
   Samples surveyed;
   Samples replayed;
   for (int round = 0; round < kRounds; ++round) {
     // Freeing the last one's pages is no part of this run.
     fs::remove(recording);
-    const double seconds = seconds_with(workload, {});
-    plain.add(seconds);
-    recorded.add(seconds_with(workload, {"--record", recording}) / seconds);
-    surveyed.add(seconds_with(workload, {"--stats", folder / "statistics"}) / seconds);
-    replayed.add(seconds_of([&] {
-                   if (!tool::run_command({CAPER_COMMAND, "replay", recording}).ok)
-                     throw std::runtime_error("a replay has failed");
-                 }) /
-                 seconds);
+    const Took watched = run_with(workload, {"--stats", folder / "statistics"});
+    const Took without = run_with(workload, {});
+    const Took with = run_with(workload, {"--record", recording});
+    const double replay = seconds_of([&] {
+      if (!tool::run_command({CAPER_COMMAND, "replay", recording}).ok)
+        throw std::runtime_error("a replay has failed");
+    });
+    plain.add(without.command);
+    recorded.add(with.command / without.command);
+    recorded_job.add(with.job / without.job);
+    surveyed.add(watched.command / without.command);
+    replayed.add(replay / without.command);
   }
   fmt::print("{}\n", workload.name);
   Table::row("plain, s", plain.text());
   table.row("--record / plain", recorded.text(), "1.33 or less",
             recorded.median() <= kMostSlowdown);
+  Table::row("the same for the job alone", recorded_job.text());
   Table::row("its file, MB",
              fmt::format("{:.1f}", static_cast<double>(fs::file_size(recording)) / 1e6));
   Table::row("replay / plain", replayed.text());
@@ -66,7 +78,7 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
 void measure_trace(std::size_t nodes) {
   const Workload walk{"", {"--afu", "walk"}, {WORKLOADS, "laps", std::to_string(nodes)}};
   Child measurer([&] {
-    const double seconds = seconds_with(walk, {"--trace", "/dev/null"});
+    const double seconds = run_with(walk, {"--trace", "/dev/null"}).command;
     rusage usage{};
     ::getrusage(RUSAGE_CHILDREN, &usage);
     Child::tell_parent(fmt::format("{:.1f} million a second, in {} MiB",
@@ -90,22 +102,21 @@ int main() try {
   fmt::print("Wall-clock time of whole commands: median (range) of {} rounds\n\n", kRounds);
   Table table;
   for (const Workload& workload :
-       {Workload{"RTL, copying 32 MiB of random bytes", {"--afu", "memcopy-rtl"}, copy(32)},
-        Workload{"RTL, the same with 4 MiB under chaos",
+       {Workload{"RTL, copying 8 MiB of random bytes", {"--afu", "memcopy-rtl"}, copy(8)},
+        Workload{"RTL, the same with 2 MiB under chaos",
                  {"--afu", "memcopy-rtl", "--chaos", "--seed", "1"},
-                 copy(4)},
-        Workload{"RTL, walking 30,000 nodes", {"--afu", "walk-rtl"}, walk("30000")},
+                 copy(2)},
+        Workload{"RTL, walking 8,000 nodes", {"--afu", "walk-rtl"}, walk("8000")},
         Workload{"RTL, polled by MMIO", {"--afu", "memcopy-rtl"}, {WORKLOADS, "mmio", "2"}},
-        Workload{"Timed, copying 128 MiB", {"--afu", "memcopy"}, copy(128)},
-        Workload{"Timed, walking 2 million nodes", {"--afu", "walk"}, walk("2000000")},
-        Workload{"Fast, copying 128 MiB", {"--afu", "memcopy", "--speed", "fast"}, copy(128)},
-        Workload{"Fast, walking 2 million nodes",
-                 {"--afu", "walk", "--speed", "fast"},
-                 walk("2000000")}}) {
+        Workload{"Timed, copying 32 MiB", {"--afu", "memcopy"}, copy(32)},
+        Workload{"Timed, walking 400,000 nodes", {"--afu", "walk"}, walk("400000")},
+        Workload{"Fast, copying 64 MiB", {"--afu", "memcopy", "--speed", "fast"}, copy(64)},
+        Workload{
+            "Fast, walking 400,000 nodes", {"--afu", "walk", "--speed", "fast"}, walk("400000")}}) {
     measure(table, workload, scratch.path());
   }
   fmt::print("--trace, to /dev/null\n");
-  for (const std::size_t nodes : {1'000'000U, 10'000'000U}) measure_trace(nodes);
+  for (const std::size_t nodes : {500'000U, 5'000'000U}) measure_trace(nodes);
   return table.all_met() ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "recording: %s\n", error.what());

@@ -62,8 +62,9 @@ void walk(std::size_t nodes) {
 void walk_in_laps(std::size_t steps) {
   caper::bench::ListJob list(1000);
   list.go_round(steps);
-  perform(list.job);
+  const double seconds = perform(list.job);
   check(list.job.count == steps, "wrong result");
+  std::printf("{\"seconds\": %f}\n", seconds);
 }
 
 /// Noise is what no compressor can shrink.
