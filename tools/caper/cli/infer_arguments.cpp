@@ -36,8 +36,7 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
            {"afu", "tensor (the default), tensor-rtl, or your own with their interface", "SPEC"},
            {"precision", "Of products (default: float32 if the AFU has it)",
             "float32|bfloat16|int8"},
-           {"capabilities", "Leave to the host what this set lacks: telum-1, telum-2 or tensor-rtl",
-            "NAME"},
+           {"capabilities", "Leave to the host what this set lacks", "telum-1|telum-2|tensor-rtl"},
            {"threads", "For the simulation's arithmetic (default: the cores, up to 16)", "N"},
            {"timeout", "Stop after this much wall-clock time", "SECONDS"}}));
   if (!line.parse(arguments)) return std::nullopt;
