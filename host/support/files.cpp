@@ -107,9 +107,10 @@ void replace_file(const fs::path& path, std::string_view contents) {
 void require_writable(const fs::path& path) {
   if (path.empty()) refuse("an output file's name is empty");
   if (fs::is_directory(path)) refuse("can't write {}: it is a directory", path.string());
-  const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path() / ".";
+  // A pipe has no canonical name.
+  const auto folder = [&] { return fs::weakly_canonical(fs::absolute(path)).parent_path() / "."; };
   if ((fs::exists(path) && ::access(path.c_str(), W_OK) != 0) ||
-      (!is_stream(path) && ::access(folder.c_str(), W_OK) != 0)) {
+      (!is_stream(path) && ::access(folder().c_str(), W_OK) != 0)) {
     refuse("can't write {}: {}", path.string(), errno_text(errno));
   }
 }

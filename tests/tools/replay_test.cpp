@@ -251,6 +251,8 @@ TEST_F(Replay, TheFileIsPrivateAndCompressedAndReplacesNothingInVain) {
   expect_refusal("caper run --record r --stats ./r -- true", "named for two files");
   expect_refusal("caper run --record r --afu ./r -- true", "would replace an input");
   expect_refusal("ln r same; caper run --stats same -- ./r", "would replace an input");
+  expect_refusal("caper run --report r -- sh r", "would replace an input");
+  expect_refusal("cp \"$probe\" own.afu; caper run --report own.afu -- true", "or a module");
   EXPECT_EQ(read_file("r"), "older");
 
   EXPECT_EQ(shell("umask 0; chmod 666 r; caper run --record r --afu memcopy -- "

@@ -310,7 +310,7 @@ TEST_F(Sweeps, AnAfusSourceIsBuiltBeforeAnyPoint) {
       "caper sweep --emit --afu $source/examples/histogram_afu.cpp -- $examples/histogram | "
       "PATH=/none XDG_CACHE_HOME=$PWD/cache /bin/sh && caper sweep --collect");
   EXPECT_EQ(result.status, 0) << result.errors;
-  EXPECT_THAT(column("afu"), ElementsAre(testing::EndsWith("caper-sweep/inputs/card0.afu")));
+  EXPECT_THAT(column("afu"), ElementsAre(testing::EndsWith("caper-sweep/.caper-inputs/card0.afu")));
   EXPECT_FALSE(fs::exists("cache"));
 }
 

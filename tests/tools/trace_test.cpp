@@ -126,6 +126,10 @@ TEST_F(Trace, GoesIntoAPipeOrAfterWhatAStreamHolds) {
   EXPECT_TRUE(nlohmann::json::accept(read_file("t.json")));
   shell("echo older > log; caper run --trace /dev/stdout" + copy + " >> log");
   EXPECT_THAT(read_file("log"), AllOf(testing::StartsWith("older\n"), HasSubstr("read_cl_na")));
+  for (const char* flag : {"--trace", "--stats", "--report"}) {
+    EXPECT_THAT(shell("caper run " + (flag + (" /dev/stdout" + copy)) + " | cat").output,
+                HasSubstr("read_cl_na"));
+  }
   // With no reader it waits as a shell would, and can be ended.
   EXPECT_EQ(shell("timeout 0.5 caper run --trace pipe" + copy).status, 124);
 }

@@ -56,7 +56,7 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
   }
   RunOptions options{read_cards(line), line.words(), read_timeout(line)};
   options.cards.server = server;
-  options.cards.inputs.push_back(options.program[0]);
+  append(options.cards.inputs, options.program);
   return options;
 }
 

@@ -171,6 +171,7 @@ void offer_arguments(Offers& offers, const Command& command, const Arguments& wo
   }
   const std::string& word = words.back();
   if (!word.starts_with('-')) {
+    if (std::ranges::count(words, "--collect") != 0) return offers.add_folders();
     offer_operand(offers, command, operands);
     if (runs_program && !word.empty()) offers.add_program(words.size() - 1);
     if (!offers.is_empty()) return;

@@ -89,7 +89,7 @@ class Drain {
     return any;
   }
 
-  void open(std::size_t index) {
+  std::unique_ptr<Sink>& open(std::size_t index) {
     Reader& reader = readers_[index];
     const watch::Origin origin = spools_.all[index].origin;
     if (reader.ring == nullptr) {
@@ -101,6 +101,7 @@ class Drain {
     auto& sink = origin.cargo == watch::Cargo::Trace ? sinks_.trace : sinks_.recording;
     reader = {reader.ring, &sink, spools_.all[index].number, 0, Clock::now()};
     attempt(sink, [&] { sink->open(reader.stream, origin); });
+    return sink;
   }
 
   /// False if no stream is open there now.
@@ -108,8 +109,7 @@ class Drain {
     Spool& spool = spools_.all[index];
     if (spool.use != Spool::Use::Open) return false;
     Reader& reader = readers_[index];
-    if (reader.sink == nullptr) open(index);
-    auto& sink = *reader.sink;
+    auto& sink = reader.sink != nullptr ? *reader.sink : open(index);
     const bool over = !spool.writer.is_there() || last;
     const std::uint64_t waiting = std::min(spool.written - reader.read, Spools::kRingBytes);
     if (!over && waiting < Spools::kStretch / 2 && Clock::now() - reader.last_taken < kLongestWait)

@@ -75,8 +75,8 @@ Finding of_credits(const Attribution& run) {
   Finding finding{
       fmt::format("while busy it had {:.1f} of {} in use", run.in_flight,
                   several(run.parameters.credits, "credit")),
-      "Raise the credits, and the AFU's tags if it has no more of those; or move whole lines, for "
-      "fewer commands."};
+      "Raise the credits. If that changes nothing, the AFU has no more tags or work to issue, so "
+      "raise those too. Or move whole lines, for fewer commands."};
   // It is little for RTL that takes some cycles to spend each credit, even if it has them all in
   // use.
   if (const double stalled = run.count("/stall_cycles/credits") / run.cycles; stalled >= 0.005) {

@@ -33,6 +33,11 @@ void announce(const Sweep& sweep) {
   tell(fmt::format("{} point{} in {}{}", points, points == 1 ? "" : "s",
                    sweep.folder.shown().string(),
                    done != 0 ? fmt::format(", {} of them already done", done) : ""));
+  if (const std::size_t failed = sweep.failed().size(); failed != 0) {
+    tell(fmt::format(
+        "{} failed earlier, under the --timeout given then; --retry runs such points again",
+        failed));
+  }
   if (const std::string seeds = explain_seeds(sweep.plan.grid); !seeds.empty()) tell(seeds);
 }
 

@@ -23,7 +23,7 @@ class Folder {
   [[nodiscard]] fs::path plan() const { return root_ / "caper-sweep.json"; }
   [[nodiscard]] fs::path csv() const { return root_ / "results.csv"; }
   [[nodiscard]] fs::path page() const { return root_ / "plots.html"; }
-  [[nodiscard]] fs::path inputs() const { return root_ / "inputs"; }
+  [[nodiscard]] fs::path inputs() const { return root_ / ".caper-inputs"; }
   [[nodiscard]] fs::path points() const { return root_ / "points"; }
   [[nodiscard]] fs::path log(const Point& point) const { return points() / point.id / "log"; }
   /// A point is finished when this exists.
