@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <random>
 
 #include "attach/address.hpp"
 #include "system/chaos_names.hpp"
 #include "system/refusal.hpp"
+#include "system/to_number.hpp"
 
 namespace caper::tool {
 namespace {
@@ -37,13 +37,6 @@ const std::vector<Flag>& model_flags() {
       {"handshake-cycles",
        "The limit for a reset, a start, an LLCMD or an MMIO access (default: 1000000)", "N"}};
   return flags;
-}
-
-template <typename Number>
-std::optional<Number> to_number(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 /// For the file of the flag `name`.

@@ -13,6 +13,7 @@
 #include "runtime/futex.hpp"
 #include "system/paths.hpp"
 #include "system/refusal.hpp"
+#include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
@@ -173,9 +174,7 @@ std::optional<bool> await_word(const runtime::UniqueFd& socket) {
 
 /// Without limit, unless the run has timed out or someone asks for the end.
 bool wait_for_word(const runtime::UniqueFd& socket, bool in_a_hurry) {
-  sigset_t stops;
-  sigemptyset(&stops);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stops, signal);
+  const sigset_t stops = signal_set({SIGINT, SIGTERM, SIGHUP});
   const timespec no_time{};
   const runtime::BlockedSignals to_be_taken_here;
   pollfd watched{socket.get(), POLLIN, 0};

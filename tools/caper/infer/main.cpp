@@ -1,21 +1,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "infer/settings.hpp"
 #include "infer/terminal.hpp"
 #include "support/refusal.hpp"
 #include "system/cores.hpp"
+#include "system/to_number.hpp"
 
 namespace caper::infer {
 namespace {
 
 template <typename Number>
 Number number_for(const std::string& flag, std::string_view text, Number least, Number most) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error == std::errc() && end == text.end() && number >= least && number <= most) return number;
+  const auto number = tool::to_number<Number>(text);
+  if (number && *number >= least && *number <= most) return *number;
   support::refuse("--{} takes a number from {} to {}, not '{}'", flag, least, most, text);
 }
 

@@ -17,6 +17,7 @@
 #include "runtime/simulation.hpp"
 #include "runtime/threads.hpp"
 #include "system/refusal.hpp"
+#include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
@@ -30,10 +31,7 @@ void on_card_thread(std::function<void()> work) {
   std::packaged_task<void()> task(std::move(work));
   const auto body = [](void* it) -> void* {
     // A listing ends quietly when its reader does.
-    sigset_t pipe;
-    sigemptyset(&pipe);
-    sigaddset(&pipe, SIGPIPE);
-    pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
+    unblock_signal(SIGPIPE);
     (*static_cast<decltype(task)*>(it))();
     return nullptr;
   };

@@ -8,6 +8,7 @@
 #include "runtime/error.hpp"
 #include "runtime/simulation.hpp"
 #include "system/refusal.hpp"
+#include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
@@ -23,11 +24,7 @@ Headway* watched = nullptr;
                                     watched->card.load(), what, watched->presented.load());
   [[maybe_unused]] const ssize_t written =
       ::write(STDERR_FILENO, line.data(), std::min(end.size, line.size()));
-  std::signal(signal, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  std::raise(signal);
+  raise_unhandled(signal);
   ::_exit(128 + signal);
 }
 

@@ -10,6 +10,7 @@
 
 #include "run/figures.hpp"
 #include "runtime/blocked_signals.hpp"
+#include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
@@ -30,12 +31,7 @@ void send(std::string_view codes) {
 
 void give_row_back_and_comply(int signal) {
   give_back_live_line();
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  std::raise(signal);
+  raise_unhandled(signal);
   std::signal(signal, give_row_back_and_comply);
 }
 

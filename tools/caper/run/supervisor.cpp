@@ -18,6 +18,7 @@
 #include "runtime/unique_fd.hpp"
 #include "system/installation.hpp"
 #include "system/refusal.hpp"
+#include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
@@ -29,13 +30,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kGrace = 3s;
 
 sigset_t relayed_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH,
-                           SIGCONT, SIGPIPE, SIGCHLD}) {
-    sigaddset(&signals, number);
-  }
-  return signals;
+  return signal_set({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT,
+                     SIGPIPE, SIGCHLD});
 }
 
 pid_t start(const Arguments& program, const sigset_t& mask) {
@@ -178,12 +174,7 @@ void die_by(int signal) {
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::prctl(PR_SET_DUMPABLE, 0);
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  std::raise(signal);
+  raise_unhandled(signal);
   ::_exit(128 + signal);
 }
 

@@ -1,12 +1,12 @@
 #include "sweep/options.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
 #include "runtime/error.hpp"
 #include "system/refusal.hpp"
+#include "system/to_number.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -50,10 +50,8 @@ std::optional<std::uint64_t> read_whole(const CommandLine& line, const char* nam
                                         std::uint64_t least, std::uint64_t most) {
   const auto text = line.one(name);
   if (!text) return std::nullopt;
-  std::uint64_t number = 0;
-  const char* last = text->data() + text->size();
-  const auto [end, error] = std::from_chars(text->data(), last, number);
-  if (error != std::errc{} || end != last || number < least || number > most) {
+  const auto number = to_number<std::uint64_t>(*text);
+  if (!number || *number < least || *number > most) {
     refuse("--{} takes a whole number from {} to {}, not '{}'", name, least, most, *text);
   }
   return number;

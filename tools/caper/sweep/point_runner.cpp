@@ -16,6 +16,7 @@
 #include "sweep/inputs.hpp"
 #include "sweep/result.hpp"
 #include "system/refusal.hpp"
+#include "system/signal_sets.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -32,8 +33,6 @@ constexpr milliseconds kLockPoll = 50ms;
 class Signals {
  public:
   Signals() {
-    sigemptyset(&stops_);
-    for (const int number : {SIGINT, SIGQUIT, SIGTERM}) sigaddset(&stops_, number);
     struct sigaction hang_up{};
     ::sigaction(SIGHUP, nullptr, &hang_up);
     if (hang_up.sa_handler != SIG_IGN) sigaddset(&stops_, SIGHUP);
@@ -55,7 +54,7 @@ class Signals {
     return number > 0 && number != SIGCHLD ? number : 0;
   }
 
-  sigset_t stops_{};
+  sigset_t stops_ = signal_set({SIGINT, SIGQUIT, SIGTERM});
   sigset_t all_{};
   sigset_t before_{};
 };
