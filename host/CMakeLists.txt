@@ -11,6 +11,7 @@ add_library(caper_runtime STATIC
   runtime/idle_governor.cpp
   runtime/local_card.cpp
   runtime/mailbox.cpp
+  runtime/mapping_list.cpp
   runtime/module_loader.cpp
   runtime/own_memory.cpp
   runtime/reporter.cpp

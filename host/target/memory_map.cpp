@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
+
+#include "runtime/mapping_list.hpp"
 
 namespace caper::target {
 namespace {
@@ -47,14 +48,8 @@ void MemoryMap::read_list() {
   is_whole_ = true;
   ::lseek(file_.get(), 0, SEEK_SET);
   const std::string list = runtime::read_rest(file_.get());
-  const char* const end = list.data() + list.size();
-  // Each line begins "START-END rw".
-  for (const char* line = list.data(); line < end; line = std::find(line, end, '\n') + 1) {
-    Area area{};
-    const char* dash = std::from_chars(line, end, area.start, 16).ptr;
-    const char* space = std::from_chars(std::min(dash + 1, end), end, area.end, 16).ptr;
-    area.writable = end - space > 2 && space[2] == 'w';
-    areas_.push_back(area);
+  for (const runtime::ListedMapping& mapping : runtime::parse_mappings(list)) {
+    areas_.push_back({mapping.start, mapping.end, mapping.writable});
   }
 }
 

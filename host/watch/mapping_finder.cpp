@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include <cinttypes>
-#include <cstdio>
+#include <algorithm>
 
 #include "psl/address_space.hpp"
+#include "runtime/mapping_list.hpp"
 #include "runtime/unique_fd.hpp"
 
 namespace caper::watch {
@@ -49,23 +49,13 @@ void MappingFinder::read(Space& space) {
 std::vector<MappingFinder::Area> MappingFinder::read_areas(pid_t process) {
   std::vector<Area> areas;
   const std::string list = list_of_mappings(process);
-  for (std::size_t at = 0; at < list.size();) {
-    const std::string line = list.substr(at, list.find('\n', at) - at);
-    at += line.size() + 1;
-    Area area;
-    std::uint64_t offset = 0;
-    int name_at = 0;
-    // NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit.
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %*s %n", &area.start,
-                    &area.end, &offset, &name_at) != 3) {
-      continue;
-    }
-    area.name = line.substr(static_cast<std::size_t>(name_at));
+  for (const runtime::ListedMapping& mapping : runtime::parse_mappings(list)) {
+    Area area{mapping.start, mapping.end, std::string(mapping.name)};
     const Area* before = areas.empty() ? nullptr : &areas.back();
     if (area.name.starts_with('/')) {
-      const bool continues = offset != 0 && before != nullptr && before->name == area.name;
+      const bool continues = mapping.offset != 0 && before != nullptr && before->name == area.name;
       area.image = area.name;
-      area.image_start = continues ? before->image_start : area.start - offset;
+      area.image_start = continues ? before->image_start : area.start - mapping.offset;
     } else if (before != nullptr && before->end == area.start && before->name.starts_with('/')) {
       area.image = before->image;
       area.image_start = before->image_start;
