@@ -9,13 +9,10 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <fstream>
-#include <map>
-#include <sstream>
-#include <thread>
 
 #include "runtime/error.hpp"
 #include "runtime/unique_fd.hpp"
+#include "system/descendants.hpp"
 #include "system/installation.hpp"
 #include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
@@ -59,64 +56,11 @@ pid_t start(const Arguments& program, const sigset_t& mask) {
          beside ? "; for the file in this directory, write ./" + program[0] : "");
 }
 
-std::ptrdiff_t threads_of(const fs::path& process) {
-  std::ptrdiff_t count = 0;
-  std::error_code gone;
-  for (fs::directory_iterator task(process / "task", gone); !gone && task != end(task);
-       task.increment(gone)) {
-    ++count;
-  }
-  return count;
-}
-
 /// What the terminal sends has reached the program already, but a hang-up goes to its leader alone.
 bool must_relay(const siginfo_t& info, pid_t child) {
   if (info.si_signo == SIGCHLD) return false;
   if (info.si_code > 0) return info.si_signo == SIGHUP && ::getsid(0) == ::getpid();
   return info.si_pid != child && info.si_pid != ::getpid();
-}
-
-/// Every live process below this one, but for `spared` ones and those below them.
-std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
-  // With no children, as at most starts, there is no need to read all of /proc.
-  siginfo_t unused{};
-  if (::waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
-
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
-    pid_t pid = 0;
-    if (!(std::istringstream(entry.path().filename().string()) >> pid)) continue;
-    std::string status;
-    std::getline(std::ifstream(entry.path() / "stat"), status, '\0');
-    // The name in parentheses may hold anything.
-    std::istringstream fields(status.substr(status.rfind(')') + 1));
-    char state = 'Z';
-    pid_t parent = 0;
-    fields >> state >> parent;
-    // A process whose main thread has left shows as a zombie while its other threads run on.
-    const bool live = state != 'Z' || threads_of(entry.path()) > 1;
-    if (live && std::ranges::count(spared, pid) == 0) {
-      children.emplace(parent, pid);
-    }
-  }
-  std::vector<pid_t> found{::getpid()};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    const auto [first, last] = children.equal_range(found[i]);
-    for (auto child = first; child != last; ++child) found.push_back(child->second);
-  }
-  found.erase(found.begin());
-  return found;
-}
-
-void end_descendants(const std::vector<pid_t>& spared) {
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    for (const pid_t pid : descendants(spared)) ::kill(pid, signal);
-    const auto deadline = Clock::now() + kGrace;
-    while (!descendants(spared).empty() && Clock::now() < deadline) {
-      std::this_thread::sleep_for(10ms);
-    }
-  }
 }
 
 /// Collects every child that has ended. True if `program` is among them.
@@ -137,7 +81,7 @@ bool reap(pid_t program, Ending& ending) {
 Ending supervise(const Arguments& program, std::optional<std::chrono::duration<double>> timeout,
                  const std::function<void()>& on_timeout) {
   // A shell that execs this command may hand it children that are none of its business.
-  const std::vector<pid_t> spared = descendants({});
+  const std::vector<pid_t> spared = descendants();
   // Orphans come to this process, where they can be found and ended.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const sigset_t signals = relayed_signals();
@@ -154,7 +98,7 @@ Ending supervise(const Arguments& program, std::optional<std::chrono::duration<d
     if (left <= 0s) {
       ending.timed_out = true;
       on_timeout();
-      end_descendants(spared);
+      end_descendants(kGrace, spared);
       continue;
     }
     const auto nanoseconds = std::chrono::ceil<std::chrono::nanoseconds>(left).count();
@@ -165,7 +109,7 @@ Ending supervise(const Arguments& program, std::optional<std::chrono::duration<d
     if (number > 0 && must_relay(info, child)) ::kill(child, number);
   }
   ending.took = Clock::now() - started;
-  if (ending.signal != 0) end_descendants(spared);
+  if (ending.signal != 0) end_descendants(kGrace, spared);
   return ending;
 }
 

@@ -15,6 +15,7 @@
 #include "runtime/error.hpp"
 #include "sweep/inputs.hpp"
 #include "sweep/result.hpp"
+#include "system/descendants.hpp"
 #include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
@@ -89,17 +90,6 @@ pid_t start_run(const Arguments& command, const fs::path& log, const Signals& si
   ::_exit(2);
 }
 
-/// Orphans come to this process, so each round finds the children of the last.
-void kill_all_below() {
-  for (bool found = true; found;) {
-    found = false;
-    std::ifstream children(fmt::format("/proc/self/task/{}/children", ::getpid()));
-    for (pid_t child = 0; children >> child;) {
-      if (::kill(child, SIGKILL) == 0) found |= ::waitpid(child, nullptr, 0) == child;
-    }
-  }
-}
-
 /// The run's wait status, or nothing if a signal said to stop. Either way, none of it is left.
 std::optional<int> see_through(pid_t run, const Signals& signals) {
   // Left unreaped, the run keeps its group's number from being used again.
@@ -121,7 +111,9 @@ std::optional<int> see_through(pid_t run, const Signals& signals) {
   ::kill(run, SIGKILL);
   int status = 0;
   ::waitpid(run, &status, 0);
-  kill_all_below();
+  kill_descendants();
+  while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+  }
   return stopped ? std::nullopt : std::optional(status);
 }
 
