@@ -284,7 +284,9 @@ def test_bad_arguments_are_refused():
     os.symlink("s.json", "soft")
     os.link("s.json", "hard")
     for same in ["s.json", "./s.json", "soft", "hard"]:
-        assert "would overwrite" in refusal("s.json", "-o", same)
+        assert "would replace an input" in refusal("s.json", "-o", same)
+    shutil.copy("/bin/true", "program")
+    assert "would replace a program" in refusal("s.json", "-o", "program")
     assert Path("s.json").read_bytes() == FIXTURE.read_bytes()
     assert "name one statistics file" in refusal()
     assert "name one statistics file" in refusal("s.json", "s.json")

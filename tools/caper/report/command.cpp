@@ -9,6 +9,7 @@
 #include "report/statistics_reader.hpp"
 #include "report/verdict.hpp"
 #include "runtime/error.hpp"
+#include "system/paths.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
@@ -54,11 +55,10 @@ int report_command(const Arguments& arguments) {
     refuse("name one statistics file, as `caper run --stats STATS.json` writes");
   }
   const std::optional<std::string> output = line.one("output");
-  std::error_code absent;
-  if (output && fs::equivalent(*output, files[0], absent)) {
-    refuse("-o {} would overwrite the statistics", *output);
+  if (output) {
+    require_distinct({*output}, files);
+    require_writable(*output);
   }
-  if (output) require_writable(*output);
   nlohmann::json statistics = read_statistics(files[0]);
   if (output) {
     replace_file(*output, page_of_statistics(std::move(statistics)));
