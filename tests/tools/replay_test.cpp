@@ -174,7 +174,9 @@ TEST_F(Replay, NamesADifferentSignalOrCycle) {
 }
 
 TEST_F(Replay, ShowsAWindowAsTextOrAsAWaveform) {
-  ASSERT_EQ(record(std::string(kProbe) + "attach read free").status, 0);
+  // The host waits without polling, as an access in the data's cycle would share its line.
+  const std::string steps = "attach address command=0x80E00 countdown=50000 event free";
+  ASSERT_EQ(record("--set link.read_ns=40000 " + (kProbe + steps)).status, 0);
   const Result all = shell("caper replay r --from 0");
   EXPECT_THAT(all.output,
               ContainsRegex("card0 +64 PSL: Reset 0x0\n.*AFU: read_pna of 8 bytes.*"
