@@ -146,7 +146,8 @@ Json checked_statistics(std::string_view text) {
   if (file["cards"].size() > kMostReportedCards) {
     refuse("it has more than the limit of {} cards", kMostReportedCards);
   }
-  Json statistics = conformed(file, Json::parse(kStatisticsShape), "");
+  static const Json shape = Json::parse(kStatisticsShape);
+  Json statistics = conformed(file, shape, "");
   parameters_of(statistics["profile"]);
   for (const Json& card : statistics["cards"]) require_even_timeline(card["timeline"]);
   return statistics;

@@ -54,12 +54,12 @@ Finding of_latency(const Attribution& run) {
                   several(run.latency / run.count("/responses"), "cycle")),
       "Keep more commands in flight: work on several items at once, read ahead, or give the AFU "
       "more tags."};
-  if (run.count("/cache/hits") > run.count("/cache/misses")) {
-    if (run.count("/cache/hits") * profile.hit_cycles > run.waits[Limit::Latency] / 2) {
-      finding.advice += " Most of the time goes on cache hits, so keep what is reused in the AFU.";
-      try_scaling(finding, "cache.hit_cycles", profile.hit_cycles - profile.hit_cycles % 2, 0.5);
-      return finding;
-    }
+  const double hits = run.count("/cache/hits");
+  if (hits > run.count("/cache/misses") &&
+      hits * profile.hit_cycles > run.waits[Limit::Latency] / 2) {
+    finding.advice += " Most of the time goes on cache hits, so keep what is reused in the AFU.";
+    try_scaling(finding, "cache.hit_cycles", profile.hit_cycles - profile.hit_cycles % 2, 0.5);
+    return finding;
   }
   const double to_fill = static_cast<double>(profile.cycles(profile.read_ns)) /
                          psl::cycles_per_line(profile, profile.read_gb_per_s);
@@ -241,21 +241,20 @@ Verdict judge(const Attribution& run) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return run.shares.at(i); });
   const Wording& first = kWordings.at(order[0]);
-  Finding finding = first.find(run);
+  std::array<Finding, kLimitCount> findings;
+  for (std::size_t i = 0; i < kLimitCount; ++i) findings.at(i) = kWordings.at(i).find(run);
+  const Finding& finding = findings.at(order[0]);
   Verdict verdict{.limit = first.limit,
                   .sentence = fmt::format("Limited by {}: {}.", first.phrase, finding.evidence),
-                  .advice = std::move(finding.advice),
-                  .trial = std::move(finding.trial)};
+                  .advice = finding.advice,
+                  .trial = finding.trial};
   for (const std::size_t i : order) {
-    const Wording& wording = kWordings.at(i);
-    verdict.causes.push_back(
-        {wording.limit, wording.title, run.shares.at(i), wording.find(run).evidence});
+    verdict.causes.push_back({kWordings.at(i).title, run.shares.at(i), findings.at(i).evidence});
   }
   const double second = run.shares.at(order[1]);
   if (second >= kWorthNaming && second >= kClose * run.shares.at(order[0])) {
-    const Wording& wording = kWordings.at(order[1]);
-    verdict.notes.push_back(
-        fmt::format("A close second is {}. {}", wording.phrase, wording.find(run).advice));
+    verdict.notes.push_back(fmt::format("A close second is {}. {}", kWordings.at(order[1]).phrase,
+                                        findings.at(order[1]).advice));
   }
   note_busy_parts(run, static_cast<Limit>(order[0]), verdict);
   if (run.shares.at(order[0]) < kStandsOut) {
@@ -295,8 +294,7 @@ Verdict verdict_without_notes(const nlohmann::json& card, const nlohmann::json& 
   return judge(Attribution(card, parameters_of(profile), array_cycles));
 }
 
-}  // namespace
-
+/// `array_cycles` is for how long the AFU is known to have computed, if at all.
 Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile, double array_cycles) {
   Verdict verdict = verdict_without_notes(card, profile, array_cycles);
   if (verdict.causes.empty()) return verdict;
@@ -315,6 +313,8 @@ Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile, do
   }
   return verdict;
 }
+
+}  // namespace
 
 std::vector<Verdict> verdicts_of(const nlohmann::json& statistics) {
   double array_cycles = 0;

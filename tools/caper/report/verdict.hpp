@@ -8,7 +8,6 @@
 namespace caper::tool {
 
 struct Cause {
-  std::string limit;     ///< As in Verdict.
   std::string title;     ///< As "The link".
   double share = 0;      ///< Of the card's cycles: an estimate, from 0 to 1.
   std::string evidence;  ///< A clause, with the counts behind that.
@@ -26,12 +25,8 @@ struct Verdict {
   std::vector<std::string> notes{};  ///< Reasons for care.
 };
 
-/// Of one of the `cards` of a statistics file, and its `profile`. parse_statistics() makes sure of
-/// their fields. `array_cycles` is for how long the AFU is known to have computed, if at all.
-Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile,
-                   double array_cycles = 0);
-
-/// Of each card of a whole file, with what its `model` tells.
+/// Of each card of a statistics file, with what its `model` tells. parse_statistics() makes sure of
+/// their fields.
 std::vector<Verdict> verdicts_of(const nlohmann::json& statistics);
 
 }  // namespace caper::tool
