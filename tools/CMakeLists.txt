@@ -58,8 +58,6 @@ endforeach()
 
 if(CAPER_TESTS OR CAPER_BENCHMARKS)
   add_subdirectory(calibration)
-endif()
-if(CAPER_TESTS OR CAPER_BENCHMARKS)
   add_subdirectory(study)
 endif()
 if(CAPER_BENCHMARKS)

@@ -23,6 +23,8 @@ void say(std::string_view message);
 /// A name may hold a line break or a terminal's control codes.
 std::string on_one_line(std::string text);
 
+inline void say_on_one_line(const std::string& message) { say(on_one_line(message)); }
+
 std::string errno_text(int code);
 
 }  // namespace caper::runtime

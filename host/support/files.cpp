@@ -33,16 +33,19 @@ std::string from_utf16(const fs::path& path, std::string bytes) {
 
 void write_all(const fs::path& path, const fs::path& shown, std::string_view contents, int mode) {
   const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666));
-  bool ok = static_cast<bool>(file);
-  while (ok && !contents.empty()) {
-    const ssize_t written = ::write(file.get(), contents.data(), contents.size());
-    ok = written > 0;
-    if (ok) contents.remove_prefix(static_cast<std::size_t>(written));
-  }
-  if (!ok) refuse("can't write {}: {}", shown.string(), errno_text(errno));
+  if (!file) refuse("can't write {}: {}", shown.string(), errno_text(errno));
+  write_to(file.get(), shown, contents);
 }
 
 }  // namespace
+
+void write_to(int file, const fs::path& shown, std::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t written = ::write(file, contents.data(), contents.size());
+    if (written <= 0) refuse("can't write {}: {}", shown.string(), errno_text(errno));
+    contents.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
 
 bool is_stream(const fs::path& path) {
   std::error_code ignored;

@@ -24,6 +24,9 @@ std::string_view take_line(std::string_view& text);
 
 void write_file(const fs::path& path, std::string_view contents);
 
+/// All of it, to an open file that a refusal calls `shown`.
+void write_to(int file, const fs::path& shown, std::string_view contents);
+
 /// A device, a pipe or a standard stream, which is written to and never replaced.
 bool is_stream(const fs::path& path);
 

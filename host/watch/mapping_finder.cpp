@@ -66,10 +66,9 @@ std::vector<MappingFinder::Area> MappingFinder::read_areas(pid_t process) {
 }
 
 [[gnu::noinline]] std::uint32_t MappingFinder::search(psl::Address key) {
-  const psl::Address number = key >> psl::kContextShift;
-  const psl::Address space_key = number << psl::kContextShift;
-  const psl::Address address = key ^ space_key;
-  const auto known = spaces_.find(number);
+  const psl::Address address = psl::address_of_key(key);
+  const psl::Address space_key = key ^ address;
+  const auto known = spaces_.find(key >> psl::kContextShift);
   if (known == spaces_.end()) return Survey::kOtherMapping;
   Space& space = known->second;
   const auto look = [&]() -> Area* {

@@ -34,10 +34,9 @@ std::string roff(std::string_view text) {
   return line + "\n";
 }
 
-std::vector<std::string> lines_of(const std::string& text) {
+std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  while (!text.empty()) lines.emplace_back(take_line(text));
   return lines;
 }
 

@@ -22,7 +22,7 @@ int attach(const AttachOptions& options) {
     }
     loan.finish();
   } catch (const CutShort& cut) {
-    if (*cut.what() != '\0') runtime::say(runtime::on_one_line(cut.what()));
+    if (*cut.what() != '\0') runtime::say_on_one_line(cut.what());
     ending = cut.ending;
   }
   ending.took = std::chrono::steady_clock::now() - began;

@@ -103,7 +103,7 @@ void play_host(Loan& loan, Addresses& addresses) {
         throw CutShort(fmt::format("line {}: {}", input.line_number(), error.what()),
                        {.exit_code = kStatusRefused});
       }
-      runtime::say(runtime::on_one_line(error.what()));
+      runtime::say_on_one_line(error.what());
     }
     if (std::fflush(stdout) != 0) {
       loan.check();

@@ -67,7 +67,7 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0) refuse("can't write to standard output");
     return status;
   } catch (const std::exception& error) {
-    caper::runtime::say(caper::runtime::on_one_line(error.what()));
+    caper::runtime::say_on_one_line(error.what());
     return kStatusRefused;
   }
 }

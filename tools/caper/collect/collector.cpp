@@ -159,7 +159,7 @@ class Drain {
   try {
     whole = Drain(spools, rings, std::move(sinks)).run(socket);
   } catch (const std::exception& error) {
-    runtime::say(runtime::on_one_line(error.what()));
+    runtime::say_on_one_line(error.what());
     whole = false;
   }
   ::send(socket, &whole, sizeof whole, 0);

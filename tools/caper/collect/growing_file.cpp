@@ -25,12 +25,8 @@ void GrowingFile::write(std::string_view bytes) {
     ::unlink(target.c_str());
     open(target, O_CREAT | O_EXCL);
   }
-  if (!preamble_.empty()) write(std::exchange(preamble_, {}));
-  while (!bytes.empty()) {
-    const ssize_t put = ::write(file_.get(), bytes.data(), bytes.size());
-    if (put < 0) refuse("can't write {}: {}", path_.string(), runtime::errno_text(errno));
-    bytes.remove_prefix(static_cast<std::size_t>(put));
-  }
+  write_to(file_.get(), path_, std::exchange(preamble_, {}));
+  write_to(file_.get(), path_, bytes);
 }
 
 }  // namespace caper::tool

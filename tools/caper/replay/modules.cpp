@@ -36,9 +36,9 @@ fs::path own_module(const Recording& recording, unsigned card, const ReplayOptio
   const Arguments built_in = runtime::builtin_names(builtin_directory());
   if (afu.built_in && std::ranges::count(built_in, afu.spec) != 0) {
     if (afu.caper_version != CAPER_VERSION) {
-      runtime::say(runtime::on_one_line(
+      runtime::say_on_one_line(
           fmt::format("card{} was recorded with the {} of Caper {}, which may differ from this one",
-                      card, afu.spec, afu.caper_version)));
+                      card, afu.spec, afu.caper_version));
     }
     return module_for(afu.spec, waves, verbosity);
   }

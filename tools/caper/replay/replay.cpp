@@ -58,7 +58,7 @@ int in_own_process(const std::function<int()>& work) {
     try {
       status = work();
     } catch (const std::exception& error) {
-      say(runtime::on_one_line(error.what()));
+      runtime::say_on_one_line(error.what());
     }
     std::fflush(nullptr);
     ::_exit(status);

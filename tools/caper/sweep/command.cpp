@@ -16,9 +16,9 @@
 namespace caper::tool::sweep {
 namespace {
 
-constexpr int kStatusPointsMissing = 3;
+using runtime::say_on_one_line;
 
-void tell(const std::string& message) { runtime::say(runtime::on_one_line(message)); }
+constexpr int kStatusPointsMissing = 3;
 
 /// One line that is written over, on a terminal only.
 void show_progress(const std::string& text) {
@@ -30,15 +30,16 @@ void show_progress(const std::string& text) {
 void announce(const Sweep& sweep) {
   const std::size_t points = sweep.results.size();
   const std::size_t done = points - sweep.missing().size();
-  tell(fmt::format("{} point{} in {}{}", points, points == 1 ? "" : "s",
-                   sweep.folder.shown().string(),
-                   done != 0 ? fmt::format(", {} of them already done", done) : ""));
+  say_on_one_line(fmt::format("{} point{} in {}{}", points, points == 1 ? "" : "s",
+                              sweep.folder.shown().string(),
+                              done != 0 ? fmt::format(", {} of them already done", done) : ""));
   if (const std::size_t failed = sweep.failed().size(); failed != 0) {
-    tell(fmt::format(
+    say_on_one_line(fmt::format(
         "{} failed earlier, under the --timeout given then; --retry runs such points again",
         failed));
   }
-  if (const std::string seeds = explain_seeds(sweep.plan.grid); !seeds.empty()) tell(seeds);
+  if (const std::string seeds = explain_seeds(sweep.plan.grid); !seeds.empty())
+    say_on_one_line(seeds);
 }
 
 /// Writes the files only for the holder of the folder's lock. Returns the exit status.
@@ -51,9 +52,10 @@ int present(const Sweep& sweep, bool has_lock) {
   }
   fmt::print("{}", terminal_text(sweep));
   if (std::fflush(stdout) != 0) refuse("can't write to standard output");
-  tell(has_lock ? fmt::format("{}; see {} and {}", sweep.tally(), folder.shown(folder.csv()),
-                              folder.shown(folder.page()))
-                : sweep.tally() + "; no file was written, as the folder is in use or read-only");
+  say_on_one_line(has_lock ? fmt::format("{}; see {} and {}", sweep.tally(),
+                                         folder.shown(folder.csv()), folder.shown(folder.page()))
+                           : sweep.tally() +
+                                 "; no file was written, as the folder is in use or read-only");
   if (!sweep.failed().empty()) return kStatusJobFailed;
   return sweep.missing().empty() ? 0 : kStatusPointsMissing;
 }
@@ -83,7 +85,7 @@ int run_grid(const Options& options) {
   if (!halt.refusal.empty() && done == 0) refuse("{}", halt.refusal);
   const int status = present(sweep, true);
   if (!halt.refusal.empty()) refuse("{}", halt.refusal);
-  if (done != sweep.results.size()) tell("the same command runs the missing points");
+  if (done != sweep.results.size()) say_on_one_line("the same command runs the missing points");
   if (halt.signal != 0) die_by(halt.signal);
   return status;
 }
@@ -97,8 +99,8 @@ int emit(const Options& options) {
         "{}\n",
         shell_line({{sweep.plan.caper, "sweep", "-o", sweep.folder.root(), "--point", point.id}}));
   }
-  tell("when they have run: " +
-       shell_line({{"caper", "sweep", "--collect", "-o", sweep.folder.shown()}}));
+  say_on_one_line("when they have run: " +
+                  shell_line({{"caper", "sweep", "--collect", "-o", sweep.folder.shown()}}));
   return 0;
 }
 
@@ -138,8 +140,9 @@ int run_one_point(const Options& options) {
   const Point& point = plan.grid.points[0];
   const std::optional<Result> result = read_result(folder.statistics(point));
   if (result && result->failure.empty()) return 0;
-  tell(fmt::format("{}: {}; see {}", plan.grid.name(point), result ? result->failure : "cut short",
-                   folder.shown(folder.log(point))));
+  say_on_one_line(fmt::format("{}: {}; see {}", plan.grid.name(point),
+                              result ? result->failure : "cut short",
+                              folder.shown(folder.log(point))));
   return result ? kStatusJobFailed : kStatusPointsMissing;
 }
 

@@ -9,6 +9,7 @@
 #include "build/cache.hpp"
 #include "profile/profile.hpp"
 #include "profile/values.hpp"
+#include "system/chaos_names.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
@@ -120,10 +121,7 @@ std::vector<Cell> list_cells(const std::vector<Axis>& axes) {
 }
 
 Arguments flags_for(psl::ChaosKinds kinds) {
-  std::vector<const char*> left_out;
-  for (std::size_t i = 0; i < psl::kChaosKindNames.size(); ++i) {
-    if (!kinds.has(static_cast<psl::ChaosKind>(i))) left_out.push_back(psl::kChaosKindNames[i]);
-  }
+  const auto left_out = names_of(psl::ChaosKinds{~kinds.bits});
   if (left_out.empty()) return {"--chaos"};
   return {"--chaos-except", fmt::format("{}", fmt::join(left_out, ","))};
 }

@@ -147,9 +147,9 @@ void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs:
   for (const std::string& argument : std::span(plan.job.program).subspan(1)) {
     if (!is_file(argument) || is_code(argument)) continue;
     if (is_unchanged(folder, "the file " + argument, size_and_time(argument))) continue;
-    runtime::say(runtime::on_one_line(fmt::format(
+    runtime::say_on_one_line(fmt::format(
         "warning: {} has changed since this sweep began; if the program reads it, use --fresh",
-        argument)));
+        argument));
   }
 }
 

@@ -30,9 +30,9 @@ void keep_earlier_grid(const Folder& folder, const Grid& earlier, const Grid& gr
   for (const Point& point : grid.points) dropped.erase(point.id);
   if (dropped.empty()) return;
   const auto table = folder.set_tables_aside();
-  runtime::say(runtime::on_one_line(fmt::format(
+  runtime::say_on_one_line(fmt::format(
       "this grid leaves out {} of the folder's {} points; their results are kept{}", dropped.size(),
-      earlier.points.size(), table ? ", and the earlier CSV is now " + folder.shown(*table) : "")));
+      earlier.points.size(), table ? ", and the earlier CSV is now " + folder.shown(*table) : ""));
 }
 
 void forget_failures(Sweep& sweep) {

@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const { data, add } = page;
+  const { data, add, element } = page;
   const MOST_LINES = 2 * page.colours.length;
 
   // Times under chaos are plotted only if there are no others.
@@ -129,10 +129,6 @@
       });
     }
     draw();
-  }
-
-  function element(kind, ...content) {
-    return add(document.createDocumentFragment(), kind, ...content);
   }
 
   function showFailures() {

@@ -62,6 +62,7 @@ const page = (() => {
     // Okabe and Ito's, which most colour-blind readers can tell apart.
     colours: ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8a8f98"],
     add,
+    element: (kind, ...content) => add(document.createDocumentFragment(), kind, ...content),
     panel,
     chart,
     table,

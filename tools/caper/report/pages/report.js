@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const { data, main, colours, add, panel, chart, table, whole, rounded, compact } = page;
+  const { data, main, colours, add, element, panel, chart, table, whole, rounded, compact } = page;
   const { hardware } = data;
   const [blue, orange, green, pink, red, , grey] = colours;
 
@@ -30,7 +30,7 @@
   }
 
   function meter(share, text) {
-    const cell = add(document.createDocumentFragment(), "span.meter");
+    const cell = element("span.meter");
     add(add(cell, "span.track"), "span.fill").style.width = `${100 * Math.min(share || 0, 1)}%`;
     add(cell, "span.number", text);
     return cell;
@@ -303,7 +303,7 @@
   }
 
   function placeOf(line) {
-    const place = add(document.createDocumentFragment(), "span");
+    const place = element("span");
     const inMapping = `${line.mapping.replace(/^\/.*\//s, "")}+0x${line.offset.toString(16)}`;
     add(place, "span.code", line.symbol ?? inMapping);
     add(place, "div.note", line.symbol === null ? line.address : `${inMapping}, ${line.address}`);
