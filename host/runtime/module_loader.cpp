@@ -25,6 +25,11 @@ bool read_at(const UniqueFd& file, std::uint64_t offset, Header& header) {
   return ::pread(file.get(), &header, sizeof header, static_cast<off_t>(offset)) == sizeof header;
 }
 
+/// A pipe must not keep it waiting.
+UniqueFd open_to_read(const fs::path& path) {
+  return UniqueFd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
 bool has_elf_magic(const UniqueFd& file) {
   std::array<char, SELFMAG> magic{};
   return read_at(file, 0, magic) && std::memcmp(magic.data(), ELFMAG, SELFMAG) == 0;
@@ -36,7 +41,7 @@ bool has_elf_magic(const UniqueFd& file) {
 
 // dlopen crashes on a truncated file.
 struct stat check_file(const fs::path& path) {
-  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const UniqueFd file = open_to_read(path);
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
     throw Error(ENODEV, fmt::format("can't read {}: {}", path.string(), errno_text(errno)));
@@ -68,6 +73,8 @@ std::string name_for_dlopen(const fs::path& file, const struct stat& status) {
 }
 
 }  // namespace
+
+bool is_elf(const fs::path& file) { return has_elf_magic(open_to_read(file)); }
 
 const psl::Module& load_module(const fs::path& file) {
   const std::string name = name_for_dlopen(fs::absolute(file), check_file(file));

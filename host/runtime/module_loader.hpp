@@ -8,6 +8,9 @@
 
 namespace caper::runtime {
 
+/// Whether it begins as a program or a module does. False if it can't be read.
+bool is_elf(const std::filesystem::path& file);
+
 /// Loads an .afu file, for good. Throws an Error that says what is wrong with it.
 const psl::Module& load_module(const std::filesystem::path& file);
 

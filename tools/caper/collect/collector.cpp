@@ -75,7 +75,7 @@ class Drain {
     try {
       if (sink) work();
     } catch (const std::exception& error) {
-      runtime::say(runtime::on_one_line(error.what()) + "; the file ends there");
+      runtime::say_on_one_line(std::string(error.what()) + "; the file ends there");
       sink.reset();
       whole_ = false;
     }

@@ -1,23 +1,11 @@
 #include "system/paths.hpp"
 
-#include <elf.h>
-
-#include <fstream>
 #include <set>
 
+#include "runtime/module_loader.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
-
-namespace {
-
-bool is_elf(const fs::path& file) {
-  std::string magic(SELFMAG, '\0');
-  std::ifstream(file).read(magic.data(), SELFMAG);
-  return magic == ELFMAG;
-}
-
-}  // namespace
 
 std::string path_for_others(int descriptor) {
   // Padded, as the length of its arguments and environment moves the program's stack.
@@ -30,7 +18,8 @@ void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inp
     std::error_code ignored;
     if (is_stream(file)) continue;
     // As an AFU that the program names itself.
-    if (is_elf(file)) refuse("writing {} would replace a program or a module", file.string());
+    if (runtime::is_elf(file))
+      refuse("writing {} would replace a program or a module", file.string());
     for (const std::string& input : inputs) {
       if (fs::equivalent(file, input, ignored))
         refuse("writing {} would replace an input", file.string());
