@@ -31,29 +31,7 @@ std::string from_utf16(const fs::path& path, std::string bytes) {
   return text;
 }
 
-void write_all(const fs::path& path, const fs::path& shown, std::string_view contents, int mode) {
-  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666));
-  if (!file) refuse("can't write {}: {}", shown.string(), errno_text(errno));
-  write_to(file.get(), shown, contents);
-}
-
 }  // namespace
-
-void write_to(int file, const fs::path& shown, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = ::write(file, contents.data(), contents.size());
-    if (written <= 0) refuse("can't write {}: {}", shown.string(), errno_text(errno));
-    contents.remove_prefix(static_cast<std::size_t>(written));
-  }
-}
-
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  // /dev/stdout and its kin may lead to a regular file that others are writing to.
-  const std::string name = path.lexically_normal().string();
-  return fs::is_other(path, ignored) || name.starts_with("/dev/std") ||
-         name.starts_with("/dev/fd/");
-}
 
 std::string read_file(const fs::path& path) {
   const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -91,31 +69,9 @@ std::string_view take_line(std::string_view& text) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-  write_all(path, path, contents, O_TRUNC);
-}
-
-void replace_file(const fs::path& path, std::string_view contents) {
-  if (is_stream(path)) return write_all(path, path, contents, O_APPEND);
-  const fs::path target = fs::weakly_canonical(path);
-  const fs::path partial = target.parent_path() / fmt::format(".caper-{}.partial", ::getpid());
-  try {
-    write_all(partial, path, contents, O_TRUNC);
-    fs::rename(partial, target);
-  } catch (...) {
-    ::unlink(partial.c_str());
-    throw;
-  }
-}
-
-void require_writable(const fs::path& path) {
-  if (path.empty()) refuse("an output file's name is empty");
-  if (fs::is_directory(path)) refuse("can't write {}: it is a directory", path.string());
-  // A pipe has no canonical name.
-  const auto folder = [&] { return fs::weakly_canonical(fs::absolute(path)).parent_path() / "."; };
-  if ((fs::exists(path) && ::access(path.c_str(), W_OK) != 0) ||
-      (!is_stream(path) && ::access(folder().c_str(), W_OK) != 0)) {
-    refuse("can't write {}: {}", path.string(), errno_text(errno));
-  }
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file) refuse_to_write(path);
+  write_to(file.get(), path, contents);
 }
 
 }  // namespace caper::support

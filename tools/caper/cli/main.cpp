@@ -57,14 +57,19 @@ int main(int argc, char** argv) {
   using namespace caper::tool;
   // Left ignored by a parent, it would throw away the statuses of this command's children.
   std::signal(SIGCHLD, SIG_DFL);
-  // Otherwise a file that this command opens could take the place of a closed stream.
+  // A write past `ulimit -f` then fails, and is reported. Unlike SIG_IGN, this ends at an exec.
+  if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+  // Otherwise a file that this command opens could take the place of a closed stream. What is
+  // printed to a closed standard output must still fail.
   for (int fd = 0; fd <= 2; ++fd) {
-    if (::fcntl(fd, F_GETFD) == -1) ::open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (::fcntl(fd, F_GETFD) != -1) continue;
+    ::open("/dev/null", (fd == STDOUT_FILENO ? O_RDONLY : O_RDWR) | O_CLOEXEC);
   }
   try {
     if (argc < 2) refuse("no command given; see `caper --help`");
     const int status = dispatch(argv[1], Arguments(argv + 2, argv + argc));
-    if (std::fflush(stdout) != 0) refuse("can't write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      refuse("can't write to standard output");
     return status;
   } catch (const std::exception& error) {
     caper::runtime::say_on_one_line(error.what());

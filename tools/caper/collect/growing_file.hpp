@@ -16,10 +16,10 @@ class GrowingFile {
   GrowingFile(fs::path path, Readers readers, std::string preamble);
 
   void write(std::string_view bytes);
+  /// After the last write.
+  void finish() { flush_to_disk(file_.get(), path_); }
 
  private:
-  void open(const fs::path& path, int flags);
-
   fs::path path_;
   Readers readers_;
   std::string preamble_;  ///< Empty once it is written.

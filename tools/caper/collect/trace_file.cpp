@@ -49,7 +49,10 @@ class TraceFile final : public Sink {
     flush();
   }
 
-  void finish(const std::optional<Ending>& /*ending*/) override { file_.write("\n]}\n"); }
+  void finish(const std::optional<Ending>& /*ending*/) override {
+    file_.write("\n]}\n");
+    file_.finish();
+  }
 
  private:
   struct Stream {

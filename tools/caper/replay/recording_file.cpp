@@ -60,6 +60,7 @@ class RecordingFile final : public Sink {
                {{"exit_code", ending->exit_code},
                 {"signal", ending->signal},
                 {"timed_out", ending->timed_out}});
+    file_.finish();
   }
 
  private:

@@ -1,11 +1,21 @@
 #include "system/paths.hpp"
 
-#include <set>
-
 #include "runtime/module_loader.hpp"
+#include "support/distinct_files.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
+namespace {
+
+/// What an AFU or a program may include or load, though no command line names it.
+bool is_source(const fs::path& file) {
+  static constexpr std::array kExtensions{
+      ".c",  ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".inc", ".ipp",  ".v",
+      ".vh", ".sv", ".svh", ".svi", ".vlt", ".f", ".vc", ".hex", ".mem", ".py",  ".toml", ".sh"};
+  return std::ranges::count(kExtensions, file.extension().string()) != 0 && !fs::is_empty(file);
+}
+
+}  // namespace
 
 std::string path_for_others(int descriptor) {
   // Padded, as the length of its arguments and environment moves the program's stack.
@@ -13,20 +23,14 @@ std::string path_for_others(int descriptor) {
 }
 
 void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inputs) {
-  std::set<fs::path> seen;
+  require_distinct_files(outputs, inputs);
   for (const fs::path& file : outputs) {
-    std::error_code ignored;
-    if (is_stream(file)) continue;
+    if (is_stream(file) || !fs::exists(file)) continue;
     // As an AFU that the program names itself.
     if (runtime::is_elf(file))
       refuse("writing {} would replace a program or a module", file.string());
-    for (const std::string& input : inputs) {
-      if (fs::equivalent(file, input, ignored))
-        refuse("writing {} would replace an input", file.string());
-    }
-    if (!seen.insert(fs::weakly_canonical(fs::absolute(file), ignored)).second) {
-      refuse("{} is named for two files, and one would overwrite the other", file.string());
-    }
+    if (is_source(file) || is_source(final_path(file)))
+      refuse("writing {} would replace a source file", file.string());
   }
 }
 

@@ -10,7 +10,7 @@ namespace caper::tool {
 /// By which other processes reach a descriptor of this one. A script may close those it inherits.
 std::string path_for_others(int descriptor);
 
-/// Refuses an output that would replace another, or an input.
+/// As require_distinct_files(), and no output may replace a program, a module or source code.
 void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inputs);
 
 }  // namespace caper::tool
