@@ -6,6 +6,7 @@
 #include <exception>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "psl/module.hpp"
 #include "rtl/evaluate.hpp"
@@ -70,11 +71,20 @@ class VerilatedAfu final : public psl::AfuPort {
   // In half periods. The first runs initial blocks, and later ones free class objects.
   static constexpr std::uint64_t kFullEvaluationEvery = 1024;
 
+  static void give_plusargs(VerilatedContext& context, std::string lines) {
+    std::vector<const char*> words;
+    for (std::size_t at = 0, end = 0; (end = lines.find('\n', at)) != std::string::npos;
+         at = end + 1) {
+      lines[end] = '\0';
+      words.push_back(&lines[at]);
+    }
+    context.commandArgs(static_cast<int>(words.size()), words.data());
+  }
+
   static VerilatedContext* prepared(VerilatedContext& context, const psl::AfuOptions& options) {
     // The default context starts a thread pool, which hangs a forked child at exit.
     context.threads(1);
-    // Without this, $test$plusargs is a fatal error.
-    context.commandArgs(0, static_cast<const char**>(nullptr));
+    give_plusargs(context, std::string(options.plusargs));
     // Until the first reset is over, registers hold values that the design never promised.
     context.assertOn(false);
     if (options.chaos.has(psl::ChaosKind::InitialState)) {

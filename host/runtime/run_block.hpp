@@ -70,6 +70,7 @@ struct CardSetup {
 struct RunBlock {
   static constexpr std::size_t kMaxRecords = 65536;
   static constexpr std::size_t kMaxSurveys = 64;
+  static constexpr std::size_t kMaxPlusargBytes = 65535;
 
   FixedText<64> version;
   FixedText<PATH_MAX> server;  ///< The socket of the server that has the cards, if one does.
@@ -81,6 +82,8 @@ struct RunBlock {
   bool wants_details;  ///< The list of bursts, and surveys.
   psl::Cycle wave_from;
   psl::Cycle wave_to;
+  FixedText<kMaxPlusargBytes + 1> plusargs;  ///< Each ends with a line feed.
+  std::atomic<std::uint32_t> coverage_writes;
   std::array<CardSetup, kMaxCards> cards;
   BurstLog bursts;
   watch::Spools spools;

@@ -216,6 +216,10 @@ void Simulation::power_on() {
                           .wave_to = config_.wave_to,
                           .chaos = config_.parameters.chaos,
                           .seed = config_.parameters.seed};
+  static std::atomic<std::uint32_t> own_coverage_writes;
+  options.coverage_writes = config_.run ? &config_.run->coverage_writes : &own_coverage_writes;
+  const std::string plusargs = config_.run ? config_.run->plusargs.str() : "";
+  options.plusargs = plusargs;
   std::string wave;
   if (CardSetup* setup = config_.wave_setup) {
     wave = wave_file(setup->wave.str(), setup->waves_started++);

@@ -127,6 +127,12 @@ void Recorder::note(Code code, std::string_view text) {
   pen.put_text(text);
 }
 
+void Recorder::note(std::string_view name, std::string_view contents) {
+  note(Code::File, name);
+  Pen(*spool_).put_number(contents.size());
+  spool_->append(std::as_bytes(std::span(contents)));
+}
+
 psl::RangePath::Booking Recorder::book(const psl::Range& range, psl::Cycle now) {
   const Booking booking = path_->book(range, now);
   Pen pen(*spool_);

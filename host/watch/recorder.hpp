@@ -10,10 +10,12 @@ namespace caper::watch {
 /// Stands between a PSL and its AFU, and writes down all that passes. Whatever the host, other
 /// cards and chaos have done reaches the AFU this way, so a replay needs none of them, nor the
 /// model of the release that made it.
-class Recorder final : public psl::AfuPort, psl::RangePath {
+class Recorder final : public psl::AfuPort, psl::RangePath, psl::InputFiles {
  public:
   Recorder(psl::AfuPort& afu, std::unique_ptr<SpoolWriter> spool)
-      : afu_(afu), spool_(std::move(spool)) {}
+      : afu_(afu), spool_(std::move(spool)) {
+    afu.read_through(*this);
+  }
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override;
   bool finish() noexcept override;
@@ -29,6 +31,7 @@ class Recorder final : public psl::AfuPort, psl::RangePath {
   void note(tape::Code code, std::string_view text);
 
  private:
+  void note(std::string_view name, std::string_view contents) override;
   void limit_commands(unsigned tags) override { path_->limit_commands(tags); }
   /// What an AFU reached in place would not be recorded.
   [[nodiscard]] psl::Guard guard(std::uint16_t /*context*/) override { return nullptr; }

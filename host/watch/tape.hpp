@@ -17,6 +17,7 @@ enum class Code : std::uint8_t {
   Message,
   Failure,
   Finish,
+  File,  ///< Its name, its length and its bytes. From version 2.
 };
 inline constexpr auto kFirstCode = static_cast<std::uint8_t>(Code::Collected);
 

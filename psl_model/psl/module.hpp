@@ -2,7 +2,9 @@
 // hash of this header and those it includes, and a module with another one is refused.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <string_view>
 
 #include "psl/chaos_kinds.hpp"
 #include "psl/port.hpp"
@@ -16,6 +18,9 @@ struct AfuOptions {
   Cycle wave_to = kNever;
   ChaosKinds chaos{};
   std::uint64_t seed = 0;
+  std::string_view plusargs{};  ///< Each ends with a line feed.
+  /// How often the run's cards have written their coverage. Null to write none.
+  std::atomic<std::uint32_t>* coverage_writes = nullptr;
 };
 
 struct Module {

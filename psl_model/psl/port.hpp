@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "psl/protocol.hpp"
 #include "psl/range.hpp"
@@ -69,6 +71,19 @@ struct FromAfu {
   const char* error_cause = "";
 };
 
+/// Sees the files that an AFU reads, so that a replay can give it the same.
+class InputFiles {
+ public:
+  /// The contents to take in place of those on the disk, if any.
+  virtual std::optional<std::string_view> stand_in(std::string_view /*name*/, bool /*is_on_disk*/) {
+    return std::nullopt;
+  }
+  virtual void note(std::string_view /*name*/, std::string_view /*contents*/) {}
+
+ protected:
+  ~InputFiles() = default;
+};
+
 /// An AFU as the PSL sees it. One thread creates, uses and destroys it.
 class AfuPort {
  public:
@@ -100,6 +115,9 @@ class AfuPort {
 
   /// Offers fast speed, before the first cycle.
   virtual void use(RangePath& /*path*/) noexcept {}
+
+  /// Before the first cycle.
+  virtual void read_through(InputFiles& /*files*/) noexcept {}
 };
 
 }  // namespace caper::psl

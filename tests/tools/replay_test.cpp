@@ -238,8 +238,8 @@ TEST_F(Replay, TakesWhatIsLeftOfACutFileAndRefusesADamagedOne) {
     EXPECT_EQ(shell("caper replay holed --to 999999999").status, 2) << at;
   }
 
-  write("newer", whole.substr(0, 16) + "\2" + whole.substr(17));
-  expect_refusal("caper replay newer", "has format version 2");
+  write("newer", whole.substr(0, 16) + "\3" + whole.substr(17));
+  expect_refusal("caper replay newer", "has format version 3");
   expect_refusal("sed 's/$/\\r/' r > crlf; caper replay crlf", "line endings");
   expect_refusal("caper replay s.json", "is not a recording");
   expect_refusal("caper replay .", "not a regular file");
@@ -284,6 +284,9 @@ TEST_F(Replay, OpensTheFilesOfFormatVersion1) {
   const Result rtl = shell("caper replay --trust \"$source/tests/tools/fixtures/square-1.rec\"");
   EXPECT_EQ(rtl.status, 0);
   EXPECT_THAT(rtl.errors, HasSubstr("the same as recorded for 2,980 cycles, 4 commands"));
+  const Result chaos = shell("caper replay --trust \"$source/tests/tools/fixtures/chaos-1.rec\"");
+  EXPECT_EQ(chaos.status, 0);
+  EXPECT_THAT(chaos.errors, HasSubstr("the same as recorded for 2,628 cycles, 4 commands"));
   const Result fast = shell("caper replay \"$source/tests/tools/fixtures/fast-copy-1.rec\"");
   EXPECT_EQ(fast.status, 0);
   EXPECT_THAT(fast.errors, HasSubstr("the same as recorded for 3,098 cycles, 88 commands"));

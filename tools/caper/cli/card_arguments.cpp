@@ -32,7 +32,7 @@ std::optional<WalkOptions> read_walk(const CommandLine& line) {
 
 std::optional<RunOptions> parse_run(const Arguments& arguments) {
   CommandLine line(
-      "run", "[--afu SPEC | --server PATH] [OPTIONS] -- PROGRAM [ARGS...]",
+      "run", "[--afu SPEC | --server PATH] [OPTIONS] [+PLUSARG...] -- PROGRAM [ARGS...]",
       "Runs a program with simulated cards. The exit status is the program's, or 124 after\n"
       "a time-out, or 125 if the simulation failed and the program didn't.\n",
       with_card_flags(
@@ -54,6 +54,10 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
   if (const char* flag = model_flag_given(line); server && flag != nullptr) {
     refuse("with --server the cards are the server's: give --{} to `caper serve`", flag);
   }
+  if (server && !line.plusargs().empty()) {
+    refuse("with --server the cards are the server's: give {} to `caper serve`",
+           line.plusargs()[0]);
+  }
   RunOptions options{read_cards(line), line.words(), read_timeout(line)};
   options.cards.server = server;
   append(options.cards.inputs, options.program);
@@ -62,7 +66,7 @@ std::optional<RunOptions> parse_run(const Arguments& arguments) {
 
 std::optional<ServeOptions> parse_serve(const Arguments& arguments) {
   CommandLine line(
-      "serve", "--afu SPEC --socket PATH [OPTIONS]",
+      "serve", "--afu SPEC --socket PATH [OPTIONS] [+PLUSARG...]",
       "Runs cards for this user's programs to share, until SIGINT or SIGTERM. It prints one line\n"
       "when it is ready.\n",
       with_card_flags(
@@ -90,7 +94,7 @@ std::optional<fs::path> parse_status(const Arguments& arguments) {
 std::optional<AttachOptions> parse_attach(const Arguments& arguments) {
   CommandLine line(
       "attach",
-      "PID --afu SPEC [--wed ADDR] [--write] [OPTIONS]\n"
+      "PID --afu SPEC [--wed ADDR] [--write] [OPTIONS] [+PLUSARG...]\n"
       "  caper attach PID --walk HEAD --next-offset N --value-offset M [OPTIONS]",
       "Lends a running process's memory to an AFU, and plays the host from standard input:\n"
       "  write OFFSET VALUE | read OFFSET | wait OFFSET MASK VALUE | event | stats\n"

@@ -97,6 +97,19 @@ void read_model(const CommandLine& line, Profile& profile) {
   }
 }
 
+std::string read_plusargs(const CommandLine& line) {
+  std::string text;
+  for (const std::string& plusarg : line.plusargs()) {
+    if (plusarg.find('\n') != std::string::npos) refuse("the plusarg {} has a line break", plusarg);
+    text += plusarg + '\n';
+  }
+  if (text.size() > runtime::RunBlock::kMaxPlusargBytes) {
+    refuse("the plusargs are longer than the limit of {} bytes",
+           runtime::RunBlock::kMaxPlusargBytes);
+  }
+  return text;
+}
+
 void read_speed(const CommandLine& line, CardsOptions& options) {
   const auto speed = line.one("speed");
   if (!speed) return;
@@ -119,6 +132,7 @@ std::vector<Flag> with_card_flags(std::vector<Flag> own) {
 CardsOptions read_cards(const CommandLine& line) {
   CardsOptions options;
   options.specs = line.all("afu");
+  options.plusargs = read_plusargs(line);
   options.quiet = line.has("quiet");
   options.statistics = line.one("stats");
   options.report = line.one("report");

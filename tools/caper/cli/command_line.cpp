@@ -73,8 +73,20 @@ bool CommandLine::parse(const Arguments& arguments) {
     refuse("{}; see `caper {} --help`{}", error.what(), command_,
            dashes == arguments.end() ? hint : "");
   }
+  sort_operands();
   if (has("help")) fmt::print("{}", options_.help());
   return !has("help");
+}
+
+void CommandLine::sort_operands() {
+  const bool runs_program = command_ == "run" || command_ == "sweep";
+  const bool runs_cards =
+      runs_program || command_ == "serve" || command_ == "attach" || command_ == "infer";
+  for (const std::string& word : result_.unmatched()) {
+    const bool is_the_programs = runs_program && !operands_.empty();
+    (runs_cards && word.starts_with('+') && !is_the_programs ? plusargs_ : operands_)
+        .push_back(word);
+  }
 }
 
 Arguments CommandLine::all(const std::string& name) const {

@@ -52,16 +52,22 @@ class CommandLine {
   [[nodiscard]] bool is_given(const std::string& name) const { return result_.count(name) != 0; }
   [[nodiscard]] Arguments all(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> one(const std::string& name) const;
-  [[nodiscard]] const Arguments& operands() const { return result_.unmatched(); }
+  [[nodiscard]] const Arguments& operands() const { return operands_; }
+  /// For RTL, as in +gain=9. Only the commands that run cards tell them from their operands.
+  [[nodiscard]] const Arguments& plusargs() const { return plusargs_; }
   [[nodiscard]] const Arguments& after_dashes() const { return after_dashes_; }
-  /// Both of those.
+  /// The operands, and what follows the dashes.
   [[nodiscard]] Arguments words() const;
 
  private:
+  void sort_operands();
+
   std::string command_;
   Synopsis synopsis_;
   cxxopts::Options options_;
   cxxopts::ParseResult result_;
+  Arguments operands_;
+  Arguments plusargs_;
   Arguments after_dashes_;
 };
 

@@ -87,6 +87,8 @@ void EntryReader::next(Entry& entry) {
     entry = entry::Message{get_text(), code == tape::Code::Failure};
   } else if (code == tape::Code::Finish) {
     entry = entry::Finish{get_byte() != 0};
+  } else if (code == tape::Code::File) {
+    read_file_entry(entry.emplace<entry::File>());
   } else {
     refuse_as_damaged();
   }
@@ -136,6 +138,14 @@ void EntryReader::read_output(entry::Output& output) {
   if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) get(out.job_error);
   if ((signals & FromAfu::kContextEnded) != 0) get(out.context);
   if ((signals & FromAfu::kHalted) != 0) output.halt_reason = get_text();
+}
+
+void EntryReader::read_file_entry(entry::File& file) {
+  file.name = get_text();
+  const std::uint64_t length = get_number();
+  if (length > kMaxFileBytes) refuse_as_damaged();
+  file.contents.resize(length);
+  read(std::as_writable_bytes(std::span(file.contents)));
 }
 
 void EntryReader::read_book(entry::Book& book) {

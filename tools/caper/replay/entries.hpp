@@ -53,12 +53,18 @@ struct Finish {
   bool passed = false;
 };
 
+/// One that the AFU read after the last Input.
+struct File {
+  std::string name;
+  std::string contents;
+};
+
 struct End {};
 
 }  // namespace entry
 
 using Entry = std::variant<entry::End, entry::Input, entry::Collected, entry::Output, entry::Book,
-                           entry::Complete, entry::Message, entry::Finish>;
+                           entry::Complete, entry::Message, entry::Finish, entry::File>;
 
 /// Decodes a stream, one chunk at a time. An entry that a crash cut short counts as the End.
 class EntryReader {
@@ -81,6 +87,7 @@ class EntryReader {
   std::string get_text();
   void read_input(entry::Input& input, unsigned signals);
   void read_output(entry::Output& output);
+  void read_file_entry(entry::File& file);
   void read_book(entry::Book& book);
   void read_complete(entry::Complete& complete);
 

@@ -11,7 +11,7 @@ namespace caper::tool::recording {
 
 /// The version follows, in 32 bits.
 inline constexpr std::string_view kMagic = "caper recording\n";
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 inline constexpr std::uint32_t kMostChunkBytes = 1 << 20;
 inline constexpr std::uint32_t kMostDesignBytes = 64 << 20;

@@ -24,6 +24,26 @@ std::string words_for_completion(psl::Address address, bool store, std::uint64_t
 Player::Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options, Headway& headway)
     : entries_(entries), afu_(afu), options_(std::move(options)), headway_(headway) {
   if (options_.fast) afu.use(*this);
+  afu.read_through(*this);
+}
+
+void Player::take_next() {
+  for (entries_.next(upcoming_); auto* file = std::get_if<entry::File>(&upcoming_);
+       entries_.next(upcoming_)) {
+    unread_files_[file->name].push_back(std::move(file->contents));
+  }
+}
+
+std::optional<std::string_view> Player::stand_in(std::string_view name, bool is_on_disk) {
+  const auto unread = unread_files_.find(name);
+  if (unread == unread_files_.end() || (is_on_disk && options_.prefers_own_files))
+    return std::nullopt;
+  std::string& contents = read_files_[unread->first];
+  if (!unread->second.empty()) {
+    contents = std::move(unread->second.front());
+    unread->second.pop_front();
+  }
+  return contents;
 }
 
 Played Player::play() {

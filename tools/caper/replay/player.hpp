@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <bitset>
+#include <deque>
+#include <map>
 
 #include "replay/entries.hpp"
 
@@ -27,6 +29,8 @@ struct PlayOptions {
   bool fast = false;
   psl::Cycle list_from = psl::kNever;  ///< From here on, all that crosses the port is printed.
   psl::Cycle to = psl::kNever;
+  /// The AFU is not the recorded one, so a recorded file only stands in for one that it lacks.
+  bool prefers_own_files = false;
 };
 
 struct Played {
@@ -39,7 +43,7 @@ struct Played {
 };
 
 /// Drives an AFU with a stream's inputs, and holds all that it does to the stream's outputs.
-class Player final : psl::RangePath {
+class Player final : psl::RangePath, psl::InputFiles {
  public:
   Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options, Headway& headway);
   Player(const Player&) = delete;
@@ -61,7 +65,9 @@ class Player final : psl::RangePath {
   template <typename Work>
   std::invoke_result_t<Work> inside_afu(Work work);
 
-  void take_next() { entries_.next(upcoming_); }
+  std::optional<std::string_view> stand_in(std::string_view name, bool is_on_disk) override;
+
+  void take_next();
   void tell(const entry::Message& message);
   void finish(entry::Finish recorded);
   psl::Cycle present(const entry::Input& input);
@@ -82,6 +88,9 @@ class Player final : psl::RangePath {
   Played played_;
   Entry upcoming_;
   std::exception_ptr trouble_;
+  /// By name, the contents that the AFU has still to read, and those that it read last.
+  std::map<std::string, std::deque<std::string>, std::less<>> unread_files_;
+  std::map<std::string, std::string, std::less<>> read_files_;
 
   psl::Cycle now_ = 0;
   psl::Cycle presented_ = 0;  ///< The cycle of the last input.

@@ -31,7 +31,8 @@ Recording::Stream stream_of(const nlohmann::json& json) {
     if (!kind) throw std::runtime_error(name);
     options.chaos.bits |= 1U << static_cast<unsigned>(*kind);
   }
-  return {json.at("card"), json.at("process"), options, json.at("fast")};
+  return {json.at("card"), json.at("process"), options, json.at("fast"),
+          json.value("plusargs", "")};
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ class Recording {
     int process = 0;
     psl::AfuOptions options;
     bool fast = false;
+    std::string plusargs;
     std::vector<Chunk> entries{};
   };
 

@@ -146,6 +146,7 @@ class Replay {
       refuse("{} was recorded at fast speed, which only a C++ AFU has", name);
     }
     psl::AfuOptions setup = stream.options;
+    setup.plusargs = stream.plusargs;
     std::string wave;
     if (options_.wave && module.records_waves) {
       wave = runtime::wave_file(wave_of_card(*options_.wave, stream.card), earlier);
@@ -156,8 +157,10 @@ class Replay {
     EntryReader entries(recording_, stream);
     const std::unique_ptr<psl::AfuPort> afu(module.create(setup));
     const psl::Cycle list_from = options_.wave ? psl::kNever : options_.from.value_or(psl::kNever);
+    const bool is_replaced = (options_.card ? 0 : stream.card) < options_.specs.size();
     const Played played =
-        Player(entries, *afu, {name, stream.fast, list_from, options_.to}, headway_).play();
+        Player(entries, *afu, {name, stream.fast, list_from, options_.to, is_replaced}, headway_)
+            .play();
     report(name, stream, earlier, played, wave);
     if (played.cut_short) recording_.require_undamaged();
     return !played.divergence;

@@ -97,6 +97,7 @@ Cards::Cards(CardsOptions options)
   if (options_.server) block_->server.assign(fs::absolute(*options_.server).string());
   block_->chosen_cards = static_cast<std::uint32_t>(options_.specs.size());
   block_->parameters = parameters;
+  block_->plusargs.assign(options_.plusargs);
   block_->wants_details = options_.statistics || options_.report;
   block_->wave_from = options_.wave_window.from;
   block_->wave_to = options_.wave_window.to;

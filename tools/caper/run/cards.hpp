@@ -21,6 +21,7 @@ inline constexpr int kStatusSimulationFailed = 125;
 
 struct CardsOptions {
   Arguments specs;
+  std::string plusargs;  ///< Each ends with a line feed.
   std::optional<fs::path> wave;
   CycleWindow wave_window;
   std::optional<fs::path> trace;

@@ -20,7 +20,7 @@ std::string difference(const Job& earlier, const Job& job) {
   if (earlier.directory != job.directory) return "that ran in " + earlier.directory;
   if (earlier.afus != job.afus) return with(earlier.afus, "without --afu");
   if (earlier.flags != job.flags)
-    return with(earlier.flags, "without --speed or --handshake-cycles");
+    return with(earlier.flags, "without --speed, --handshake-cycles or plusargs");
   return "";
 }
 

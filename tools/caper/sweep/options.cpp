@@ -72,12 +72,14 @@ void read_job(const CommandLine& line, Options& options) {
   }
   options.job = {fs::current_path(), line.words(), line.all("afu"),
                  passed_on(line, {"speed", "handshake-cycles"})};
+  append(options.job.flags, line.plusargs());
   if (options.job.afus.size() > runtime::kMaxCards) {
     refuse("--afu may be given up to {} times", runtime::kMaxCards);
   }
   // `caper run` is the judge of its own flags.
   Arguments run = passed_on(line, {"speed", "handshake-cycles", "timeout", "chaos-except"});
   if (line.has("chaos")) run.emplace_back("--chaos");
+  append(run, line.plusargs());
   run.emplace_back("--");
   append(run, options.job.program);
   options.grid = {.profiles = line.all("profile"),
@@ -112,7 +114,7 @@ void read_folder_only(const CommandLine& line, const std::string& action, Option
 std::optional<Options> parse_options(const Arguments& arguments) {
   CommandLine line(
       "sweep",
-      "[--set KEY=A,B,...] [--profile P,Q,...] [OPTIONS] -- PROGRAM [ARGS...]\n"
+      "[--set KEY=A,B,...] [--profile P,Q,...] [OPTIONS] [+PLUSARG...] -- PROGRAM [ARGS...]\n"
       "  caper sweep --collect [DIR]",
       "Runs a program at every point of a grid, and gives a table, a CSV file and plots. The same\n"
       "command resumes it. The exit status is 1 if a point failed, or else 3 if one is missing.\n",
