@@ -18,6 +18,16 @@ Context attach_to_afu(const Options& options) {
   return card.attach();
 }
 
+/// Its owner may choose to share a store with a group, but one that anybody can reach has merely
+/// the mode that a copy gets by default.
+void keep_private(const std::filesystem::path& file) {
+  using std::filesystem::perms;
+  std::error_code not_its_owner;
+  const perms mode = std::filesystem::status(file, not_its_owner).permissions();
+  if ((mode & perms::others_all) != perms::none)
+    std::filesystem::permissions(file, mode & perms::owner_all, not_its_owner);
+}
+
 }  // namespace
 
 Core::Core(const Options& options)
@@ -31,6 +41,7 @@ Core::Core(const Options& options)
   flash.card.server.clear();
   device_ = std::make_unique<FlashDevice>(options.file, flash);
   journal_ = std::make_unique<Journal>(*device_, contents_);
+  keep_private(options.file);
 }
 
 Core::Submitted Core::submit(std::span<caper_kv_lookup> lookups) {

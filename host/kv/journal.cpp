@@ -86,7 +86,10 @@ void Journal::write_group(Group group) {
   const std::uint64_t dead = plan().dead_bytes() + passed - survivors.records.size();
   const std::uint64_t debt = SpacePlan::kPace * (bytes + dead - std::min(dead, dead_before));
   try {
-    guarded([&] { keep_compact(debt - std::min(debt, std::max(passed, plan().step_bytes()))); });
+    guarded([&] {
+      log_.write_header();
+      keep_compact(debt - std::min(debt, std::max(passed, plan().step_bytes())));
+    });
   } catch (...) {  // NOLINT(bugprone-empty-catch): these writes are safe, so the next reports it.
   }
 }
@@ -165,23 +168,36 @@ std::uint64_t Journal::make_room(const Demand& demand) {
   }
 }
 
+Position Journal::make_durable(const Survivors& survivors, Group group) try {
+  Position start = survivors.start;
+  const Position moved_to = log_.append(survivors.records);
+  for (const Write* write : group) {
+    for (const Prepared* prepared = write->prepared.data(); const Change& change : write->changes) {
+      const RecordHeader header = header_of(change);
+      const Position at = log_.append(text_of(header));
+      log_.append(change.key.substr(0, header.key_size));
+      log_.append(change.value.substr(0, header.value_size));
+      if (prepared->node) prepared->node->host_word = at;
+      if (change.kind == Change::Kind::Clear) start = at;
+      ++prepared;
+    }
+  }
+  log_.commit(start);
+  return moved_to;
+} catch (const IoError& error) {
+  try {
+    log_.roll_back();
+  } catch (const IoError&) {
+    throw IoError(error.context(),
+                  error.cause() + "; the write that met this may yet be found in the file",
+                  error.code());
+  }
+  throw;
+}
+
 void Journal::commit(const Survivors& survivors, Group group) {
   guarded([&] {
-    Position start = survivors.start;
-    const Position moved_to = log_.append(survivors.records);
-    for (const Write* write : group) {
-      for (const Prepared* prepared = write->prepared.data();
-           const Change& change : write->changes) {
-        const RecordHeader header = header_of(change);
-        const Position at = log_.append(text_of(header));
-        log_.append(change.key.substr(0, header.key_size));
-        log_.append(change.value.substr(0, header.value_size));
-        if (prepared->node) prepared->node->host_word = at;
-        if (change.kind == Change::Kind::Clear) start = at;
-        ++prepared;
-      }
-    }
-    log_.commit(start);
+    const Position moved_to = make_durable(survivors, group);
     ++commits_;
 
     const std::lock_guard lock(contents_.mutex);
@@ -201,6 +217,7 @@ bool Journal::compact_a_step(const Node** obstacle) {
     return false;
   }
   commit(survivors, {});
+  guarded([this] { log_.write_header(); });
   return true;
 }
 

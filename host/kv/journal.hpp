@@ -63,6 +63,9 @@ class Journal {
   bool has_room(std::uint64_t bytes, std::uint64_t spare);
   /// Gives the segments that are to stay free. Throws DiskFullError.
   std::uint64_t make_room(const Demand& demand);
+  /// Gives the position of the survivors.
+  Position make_durable(const Survivors& survivors, Group group);
+  /// The log's header is still to be written.
   void commit(const Survivors& survivors, Group group);
   /// False if there is nothing to compact, or no room to move `obstacle`.
   bool compact_a_step(const Node** obstacle = nullptr);

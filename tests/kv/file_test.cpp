@@ -1,4 +1,6 @@
 // A store on a real file, through the flash AFU.
+#include <sys/stat.h>
+
 #include <thread>
 
 #include "support.hpp"
@@ -87,6 +89,24 @@ TEST(StoreFile, RefusesOtherFilesUntouched) {
     EXPECT_EQ(refusal_of<OpenError>(file, newer),
               "its format is version 2, and this Caper reads up to version 1");
   }
+}
+
+TEST(StoreFile, IsForItsOwnerAloneUnlessSharedWithAGroup) {
+  const ScratchFile file;
+  const auto mode = [&] { return static_cast<unsigned>(fs::status(file.path()).permissions()); };
+  const mode_t mask = umask(0);
+  static_cast<void>(Flash(file.path()));
+  umask(mask);
+  EXPECT_EQ(mode(), 0600U);
+  // The first time it is empty.
+  for (const auto& [given, kept] : {std::pair{0660U, 0600U}, {0644U, 0600U}, {0640U, 0640U}}) {
+    fs::permissions(file.path(), fs::perms{given});
+    file.open().put("key", "value");
+    EXPECT_EQ(mode(), kept);
+  }
+  fs::permissions(file.path(), fs::perms{0644});
+  refusal_of<OpenError>(file, "some other file");
+  EXPECT_EQ(mode(), 0644U);
 }
 
 TEST(StoreFile, RefusesASecondOpener) {

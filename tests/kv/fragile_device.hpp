@@ -2,7 +2,7 @@
 
 #include "kv/fetch.hpp"
 #include "kv/journal.hpp"
-#include "support.hpp"
+#include "page_cache.hpp"
 
 namespace caper::test {
 
@@ -11,23 +11,22 @@ class FragileDevice final : public kv::detail::Device {
  public:
   static constexpr std::size_t kBlock = Flash::kBlockBytes;
 
-  explicit FragileDevice(std::string image = {}) : now_(image), flushed_(std::move(image)) {}
+  explicit FragileDevice(std::string image = {}) : file(std::move(image)) {}
 
   [[nodiscard]] std::string name() const override { return "fragile"; }
-  [[nodiscard]] std::uint64_t bytes() const override { return now_.size(); }
+  [[nodiscard]] std::uint64_t bytes() const override { return file.bytes().size(); }
 
   void resize(std::uint64_t blocks) override {
     if (blocks * kBlock > capacity) throw DiskFullError(name(), "full", ENOSPC);
     before_each_step();
-    now_.resize(blocks * kBlock);
-    sizes_.push_back(now_.size());
+    file.resize(blocks * kBlock);
   }
 
   void read(std::span<const Extent> extents) override {
     if (before_a_read) std::exchange(before_a_read, nullptr)();
     for (const auto& [first, into] : extents) {
-      if (first * kBlock + into.size() > now_.size()) throw IoError(name(), "past the end", ERANGE);
-      now_.copy(reinterpret_cast<char*>(into.data()), into.size(), first * kBlock);
+      if (first * kBlock + into.size() > bytes()) throw IoError(name(), "past the end", ERANGE);
+      file.bytes().copy(reinterpret_cast<char*>(into.data()), into.size(), first * kBlock);
     }
   }
 
@@ -36,54 +35,23 @@ class FragileDevice final : public kv::detail::Device {
       for (std::size_t done = 0; done < from.size(); done += kBlock) {
         before_each_step();
         const std::size_t at = first * kBlock + done;
-        if (at >= now_.size()) throw IoError(name(), "past the end", ERANGE);
-        unflushed_.emplace_back(at,
-                                std::string(reinterpret_cast<const char*>(&from[done]), kBlock));
-        now_.replace(at, kBlock, unflushed_.back().second);
+        if (at >= bytes()) throw IoError(name(), "past the end", ERANGE);
+        file.write(at, {reinterpret_cast<const char*>(&from[done]), kBlock});
         ++blocks_written;
       }
     }
     if (!then_flush) return;
     before_each_step();
-    flushed_ = now_;
-    unflushed_.clear();
-    sizes_.clear();
+    before_each_flush();
+    file.flush();
   }
 
-  /// Each unflushed block is lost, kept or torn, in any order, and so is each change of size.
-  std::string after_power_cut(Random& random) const {
-    constexpr std::size_t kSector = 512;
-    std::string image = flushed_;
-    for (const std::size_t size : sizes_) {
-      if (random() % 4 != 0) image.resize(size);
-    }
-    auto blocks = unflushed_;
-    std::ranges::shuffle(blocks, random);
-    const std::uint64_t one_harmed_in = 2 + random() % 8;
-    for (const auto& [at, bytes] : blocks) {
-      const bool whole = random() % one_harmed_in != 0;
-      if (at >= image.size() || (!whole && random() % 2 == 0)) continue;
-      for (std::size_t sector = 0; sector < kBlock; sector += kSector) {
-        const std::uint64_t fate = whole ? 0 : random() % 3;
-        if (fate == 0) image.replace(at + sector, kSector, bytes, sector, kSector);
-        // Junk in a file's very first block could not be told from someone else's file.
-        if (fate == 1 && image.size() > kBlock)
-          image.replace(at + sector, kSector, random_bytes(random, kSector));
-      }
-    }
-    return image;
-  }
-
+  PageCache file;
+  std::function<void()> before_each_flush = [] {};
   std::function<void()> before_each_step = [] {};
   std::function<void()> before_a_read;
   std::size_t capacity = SIZE_MAX;
   std::size_t blocks_written = 0;
-
- private:
-  std::string now_;
-  std::string flushed_;
-  std::vector<std::pair<std::size_t, std::string>> unflushed_;
-  std::vector<std::size_t> sizes_;
 };
 
 /// A durable store without its cards or its cache, and with segments so small that it soon

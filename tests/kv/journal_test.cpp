@@ -14,7 +14,7 @@ struct PowerCuts {
     FragileDevice device(std::move(image));
     device.before_each_step = [&] {
       const bool again = depth < 2 && random() % 40 == 0;
-      const std::string left = device.after_power_cut(random);
+      const std::string left = device.file.after_power_cut(random);
       ++cuts;
       if (again) return live(left, before, after, 3, depth + 1);
       FragileDevice rebooted(left);
@@ -55,12 +55,107 @@ TEST(Journal, KeepsEveryAcknowledgedWriteThroughAPowerCutAtAnyStep) {
   }
 }
 
+/// One file, which is opened again and again with no reboot. Its flushes and writes fail, its
+/// pages are evicted and its processes are killed, and a power cut is tried before every step.
+struct FailingDisk {
+  struct State {
+    PageCache file{};
+    Model before{};
+    Model after{};
+  };
+
+  void open_and_write() {
+    FragileDevice device;
+    device.file = state.file;
+    std::optional<State> at_kill;
+    device.before_each_step = [&] {
+      FragileDevice rebooted(device.file.after_power_cut(random));
+      const Model found = BareStore(rebooted).all();
+      EXPECT_TRUE(found == state.before || found == state.after);
+      if (random() % 20 == 0) device.file.evict_clean_pages();
+      if (random() % 100 == 0) at_kill = State{device.file, state.before, state.after};
+      if (random() % 100 == 0) throw IoError("fragile", "can't write", EIO);
+    };
+    device.before_each_flush = [&] {
+      if (random() % 5 != 0) return;
+      device.file.fail_to_flush(random);
+      throw IoError("fragile", "can't flush", EIO);
+    };
+    use(device);
+    state.file = device.file;
+    if (at_kill) state = *at_kill;
+  }
+
+  void use(FragileDevice& device) try {
+    // As Flash does when it opens a file.
+    device.flush();
+    device.file.evict_clean_pages();
+    BareStore store(device);
+    const Model found = store.all();
+    ASSERT_TRUE(found == state.before || found == state.after);
+    state.before = state.after = found;
+    for (std::uint64_t writes = random() % 8; writes != 0; --writes) write_to(store);
+  } catch (const IoError&) {
+    ++failures;
+  }
+
+  void write_to(BareStore& store) try {
+    RandomWrite write(random, 20, 13);
+    apply_to(state.after, write.changes);
+    store.write(write.changes);
+    state.before = state.after;
+    ++acknowledged;
+  } catch (const IoError& error) {
+    const bool is_in_doubt = error.cause().ends_with("may yet be found in the file");
+    if (!is_in_doubt) state.after = state.before;
+    in_doubt += is_in_doubt;
+    throw;
+  }
+
+  Random random;
+  State state{};
+  unsigned acknowledged = 0;
+  unsigned failures = 0;
+  unsigned in_doubt = 0;
+};
+
+TEST(Journal, KeepsEveryAcknowledgedWriteAndNoFailedOneOnAFailingDisk) {
+  for (std::uint64_t seed = 0; seed < soak_or(100, 1); ++seed) {
+    FailingDisk run{Random(seed)};
+    for (int i = 0; i < 300 && !HasFailure(); ++i) run.open_and_write();
+    EXPECT_GT(run.acknowledged, 100U);
+    EXPECT_GT(run.failures, 100U);
+    EXPECT_GT(run.in_doubt, 0U);
+  }
+}
+
+// Linux does not evict a page that some process has mapped.
+TEST(Journal, OutlivesAFailedFlushWhosePagesStayInTheCache) {
+  Random random(2);
+  for (int time = 0; time < 20; ++time) {
+    FragileDevice device;
+    {
+      BareStore store(device);
+      store.write(Change::put("before", "1"));
+      device.before_each_flush = [&, has_failed = false]() mutable {
+        if (std::exchange(has_failed, true)) return;
+        device.file.fail_to_flush(random);
+        throw IoError("fragile", "can't flush", EIO);
+      };
+      EXPECT_THROW(store.write(Change::put("unlucky", std::string(20'000, 'x'))), IoError);
+    }
+    BareStore(device).write(Change::put("after", "3"));
+    FragileDevice rebooted(device.file.after_power_cut(random));
+    EXPECT_EQ(BareStore(rebooted).all(), (Model{{"before", "1"}, {"after", "3"}}));
+  }
+}
+
 TEST(Journal, SurvivesAPowerCutWhileItsFileIsMade) {
   Random random(1);
   FragileDevice device;
   device.before_each_step = [&] {
     for (int i = 0; i < 50; ++i) {
-      FragileDevice rebooted(device.after_power_cut(random));
+      FragileDevice rebooted(device.file.after_power_cut(random));
       BareStore store(rebooted);
       store.write(Change::put("key", "value"));
       EXPECT_EQ(store.all(), (Model{{"key", "value"}}));

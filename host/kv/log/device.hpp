@@ -4,7 +4,8 @@
 
 namespace caper::kv::detail {
 
-/// What the log needs of a drive. Each call returns when all of its work has ended.
+/// What the log needs of a drive. Each call returns when all of its work has ended. All that it
+/// holds when it is opened is durable.
 class Device {
  public:
   struct Extent {
@@ -23,7 +24,8 @@ class Device {
   virtual void resize(std::uint64_t blocks) = 0;
   /// From any thread.
   virtual void read(std::span<const Extent> extents) = 0;
-  /// Until a flush, a power cut may lose or tear any of them.
+  /// Until a flush, a power cut may lose or tear any of them. So it may after a flush that has
+  /// failed, even if a later one works.
   virtual void write(std::span<const Extent> extents, bool then_flush) = 0;
 
   void flush() { write({}, true); }

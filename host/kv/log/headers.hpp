@@ -22,6 +22,8 @@ class Headers {
   void claim_if_new();
   /// Over the older one. There must have been a flush since the last.
   void write(const Marks& marks, std::uint64_t start_segment);
+  /// After a failed flush, which may have lost it.
+  void write_newest_again() { store(newest_); }
 
  private:
   void store(FileHeader header);

@@ -126,7 +126,13 @@ void Log::commit(Position start) {
   write_staged(true);
   ++commit_;
   marks_ = {start, next_block_};
-  write_header();
+}
+
+void Log::roll_back() {
+  alignas(Block) std::array<std::byte, kBlockBytes> zeros{};
+  device_.write({{{segments_.file_block_of(marks_.end_block), zeros}}}, false);
+  headers_.write_newest_again();
+  device_.flush();
 }
 
 // It is not flushed: until the next commit does that, recovery finds this one by its checksums.

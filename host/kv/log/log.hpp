@@ -36,6 +36,10 @@ class Log {
   Position append(std::string_view bytes);
   /// Makes what was appended durable, and then drops all before `start`.
   void commit(Position start);
+  /// Follows each commit.
+  void write_header();
+  /// After a failure in append() or commit(), keeps recovery from finding that commit.
+  void roll_back();
   /// Brings both headers up to date, which frees all that has been dropped.
   void settle();
   /// Cuts free segments off the file's end, leaving `spare`, if that gives back more than `worth`.
@@ -56,7 +60,6 @@ class Log {
   void resize(std::uint64_t segments);
   void begin_block();
   void write_staged(bool then_flush);
-  void write_header();
 
   Device& device_;
   Headers headers_;

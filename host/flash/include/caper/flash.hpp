@@ -79,8 +79,9 @@ class Flash {
  public:
   static constexpr std::size_t kBlockBytes = 4096;
 
-  /// Creates the file, empty, if there is none. It stays locked until this and its requests are
-  /// gone. Throws OpenError, or BusyError if another has it open.
+  /// Creates the file, empty and for its owner alone, if there is none. All that it holds at first
+  /// is durable. It stays locked until this and its requests are gone. Throws OpenError, IoError,
+  /// or BusyError if another has it open.
   explicit Flash(const std::filesystem::path& file, const FlashOptions& options = {});
   Flash(Flash&& other) noexcept = default;
   Flash& operator=(Flash&& other) noexcept = default;
@@ -96,7 +97,8 @@ class Flash {
   /// Blocks from blocks() on are an IoError with ERANGE.
   FlashRequest read(std::uint64_t first_block, std::span<std::byte> into);
   FlashRequest write(std::uint64_t first_block, std::span<const std::byte> from);
-  /// Waits for earlier requests, and puts all that they wrote beyond the reach of a power cut.
+  /// Waits for earlier requests, and puts all that they wrote beyond the reach of a power cut. If
+  /// it fails, write those blocks again: they may read as new, but no later flush will save them.
   FlashRequest flush();
 
   /// Its card's modelled counts.

@@ -34,7 +34,7 @@ struct Options {
   CardOptions card{};      ///< For the flash card too, but for `server`.
   /// Polling answers sooner, and an interrupt leaves the core to other threads meanwhile.
   Completion completion = Completion::Poll;
-  /// Made if it is missing or empty. With none, the store is in memory alone.
+  /// Made, for its owner alone, if it is missing or empty. With none, the store is in memory alone.
   std::filesystem::path file{};
   /// With a file: how much of the values to keep in memory.
   std::size_t cache_bytes = std::size_t{64} << 20;
@@ -153,8 +153,8 @@ struct StoreStatistics {
 };
 
 /// Besides the card's errors, with a file any call may throw IoError or CorruptionError. After a
-/// DiskFullError all is as before the call. A write that meets any other may or may not be
-/// found when the file is next opened, and if that is in doubt the store only reads until then.
+/// DiskFullError all is as before the call. A write that meets an IoError is undone, or else the
+/// error says that it may yet be found; the store then only reads until it is opened again.
 class Store {
  public:
   /// Throws OpenError for a file of another kind or a later version, CorruptionError for a damaged
