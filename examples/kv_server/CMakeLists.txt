@@ -13,9 +13,11 @@ find_package(Threads REQUIRED)
 add_executable(caper-kv
   commands.cpp
   data_commands.cpp
+  keyspace.cpp
   main.cpp
   parser.cpp
   round.cpp
   server.cpp
-  session_commands.cpp)
+  session_commands.cpp
+  transaction_commands.cpp)
 target_link_libraries(caper-kv PRIVATE caper::kv Boost::headers cxxopts::cxxopts fmt::fmt Threads::Threads)

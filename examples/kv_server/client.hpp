@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "byte_queue.hpp"
 #include "parser.hpp"
+#include "transaction.hpp"
 
 namespace kv_server {
 
@@ -64,6 +66,8 @@ struct Client {
   /// The last round had no room for its first request.
   bool is_owed_a_turn = false;
   Replies replies;
+  /// From MULTI until EXEC has its reply.
+  std::unique_ptr<Transaction> transaction;
   /// It is to get no more replies than it has.
   bool leaving = false;
 };

@@ -13,7 +13,7 @@ void hang_up(Call& call) { call.client.leaving = true; }
 // clang-format off
 constexpr Command kCommands[] = {
     {"get",      get,      2, 2,    Values,              Keys::First},
-    {"set",      set,      3, kAny, WhatItsOptionsNeed,  Keys::First},
+    {"set",      set,      3, kAny, WhatItsOptionsNeed,  Keys::First, sets_expiry},
     {"mget",     mget,     2, kAny, Values,              Keys::All},
     {"mset",     mset,     3, kAny, Nothing,             Keys::EveryOther},
     {"incr",     incr,     2, 2,    Values,              Keys::First},
@@ -21,21 +21,24 @@ constexpr Command kCommands[] = {
     {"del",      del,      2, kAny, Existence,           Keys::All},
     {"exists",   exists,   2, kAny, Existence,           Keys::All},
     {"flushall", flushall, 1, kAny},
-    {"ping",     ping,     1, 2},
+    {"ping",     ping,     1, kAny},
     {"echo",     ping,     2, 2},
     {"select",   select,   2, 2},
     {"auth",     auth,     2, kAny},
-    {"command",  command,  1, kAny},
-    {"config",   config,   2, kAny},
+    {"command",  command,  1, kAny, Nothing,             Keys::None,  is_unknown_to_command},
+    {"config",   config,   2, kAny, Nothing,             Keys::None,  is_unknown_to_config},
     {"dbsize",   dbsize,   1, 1,    ItsTurn},
     {"scan",     scan,     2, kAny, ItsTurn},
     {"info",     info,     1, kAny, ItsTurn},
     {"hello",    hello,    1, kAny, ItsTurn},
-    {"client",   client,   2, kAny, ItsTurn},
-    {"quit",     quit,     1, kAny, ItsTurn},
+    {"client",   client,   2, kAny, ItsTurn,             Keys::None,  is_unknown_to_client},
+    {"quit",     quit,     1, kAny, ItsTurnAtOnce},
+    {"multi",    multi,    1, 1,    ItsTurnAtOnce},
+    {"discard",  discard,  1, 1,    ItsTurnAtOnce},
+    {"exec",     refuse_exec, 1, kAny, ItsTurnAtOnce},
     // A web page can make a browser post to this port, with commands as the body.
-    {"post",     hang_up,  1, kAny, ItsTurn},
-    {"host:",    hang_up,  1, kAny, ItsTurn},
+    {"post",     hang_up,  1, kAny, ItsTurnAtOnce},
+    {"host:",    hang_up,  1, kAny, ItsTurnAtOnce},
 };
 // clang-format on
 
@@ -64,6 +67,10 @@ void refuse_count(Call& call) { refuse_arity(call.reply, find_command(call.words
 
 void refuse_key(Call& call) { call.reply.error("ERR a key may have up to 64 KiB"); }
 
+constexpr Command refusal(void (*say_why)(Call&)) {
+  return {{}, say_why, 0, 0, Nothing, Keys::None, [](Request) { return true; }};
+}
+
 bool has_long_key(const Command& known, Request words) {
   if (known.keys == Keys::None) return false;
   const std::size_t end = known.keys == Keys::First ? 2 : words.size();
@@ -79,10 +86,19 @@ void refuse_arity(Replies& reply, std::string_view command) {
   reply.error(fmt::format("ERR wrong number of arguments for '{}' command", command));
 }
 
+Reads reads_of(const Command& command, Request words) {
+  const std::size_t keys = command.keys == Keys::All ? words.size() - 1 : 1;
+  if (command.needs == Values) return {keys, keys};
+  if (command.needs == Existence) return {keys, 0};
+  if (command.needs != WhatItsOptionsNeed || words.size() == 3) return {};
+  const auto is_get = [](std::string_view option) { return is_word(option, "get"); };
+  return {1, std::ranges::any_of(words.subspan(3), is_get) ? 1U : 0U};
+}
+
 const Command& command_for(Request words) {
-  static constexpr Command kUnknown{{}, refuse_unknown, 0, 0};
-  static constexpr Command kWrongCount{{}, refuse_count, 0, 0};
-  static constexpr Command kLongKey{{}, refuse_key, 0, 0};
+  static constexpr Command kUnknown = refusal(refuse_unknown);
+  static constexpr Command kWrongCount = refusal(refuse_count);
+  static constexpr Command kLongKey = refusal(refuse_key);
   const Command* known = find_command(words[0]);
   if (known == nullptr) return kUnknown;
   if (!known->takes(words.size())) return kWrongCount;

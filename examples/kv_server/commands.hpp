@@ -41,6 +41,8 @@ struct Command {
     WhatItsOptionsNeed,
     /// The client's earlier commands to be over: it asks the store itself, or changes the client.
     ItsTurn,
+    /// The same, and it is not queued in a transaction.
+    ItsTurnAtOnce,
   };
   enum class Keys : std::uint8_t { None, First, All, EveryOther };
 
@@ -53,7 +55,20 @@ struct Command {
   std::size_t most;
   Needs needs = Needs::Nothing;
   Keys keys = Keys::None;
+  /// Whether `run` would only say that it does not know this form, which aborts a transaction.
+  bool (*refuses)(Request words) = nullptr;
 };
+
+/// A request looks up its first `keys` arguments, and needs the values of the first `values`.
+struct Reads {
+  std::size_t keys = 0;
+  std::size_t values = 0;
+};
+Reads reads_of(const Command& command, Request words);
+
+inline bool lacks_value(const caper::kv::Lookup& lookup) {
+  return lookup.found() && !lookup.value();
+}
 
 /// For a request that is not well formed, one that says why.
 const Command& command_for(Request words);
@@ -67,6 +82,7 @@ inline constexpr const char* kNotAnInteger = "ERR value is not an integer or out
 void get(Call& call);
 void mget(Call& call);
 void set(Call& call);
+bool sets_expiry(Request words);
 void mset(Call& call);
 void del(Call& call);
 void exists(Call& call);
@@ -85,5 +101,17 @@ void config(Call& call);
 void command(Call& call);
 void info(Call& call);
 void quit(Call& call);
+bool is_unknown_to_client(Request words);
+bool is_unknown_to_config(Request words);
+bool is_unknown_to_command(Request words);
+
+// transaction_commands.cpp
+void multi(Call& call);
+void discard(Call& call);
+void enqueue(Call& call, const Command& command);
+/// EXEC, if there is nothing that may be run.
+void refuse_exec(Call& call);
+/// EXEC otherwise. Its lookups are for the transaction's two lists of keys, and it may throw.
+extern const Command kRunTransaction;
 
 }  // namespace kv_server

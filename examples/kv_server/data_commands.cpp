@@ -59,7 +59,15 @@ void mget(Call& call) {
   for (const Lookup& lookup : call.lookups) call.reply.bulk_or_null(call.keyspace.value(lookup));
 }
 
+bool sets_expiry(Request words) {
+  return std::ranges::any_of(words.subspan(3), [](std::string_view option) {
+    return is_word(option, "ex") || is_word(option, "px") || is_word(option, "exat") ||
+           is_word(option, "pxat");
+  });
+}
+
 void set(Call& call) {
+  if (sets_expiry(call.words)) return call.reply.error("ERR keys can't expire in caper-kv");
   bool if_missing = false;
   bool if_there = false;
   bool gives_old = false;
@@ -70,9 +78,6 @@ void set(Call& call) {
       if_there = true;
     } else if (is_word(option, "get")) {
       gives_old = true;
-    } else if (is_word(option, "ex") || is_word(option, "px") || is_word(option, "exat") ||
-               is_word(option, "pxat")) {
-      return call.reply.error("ERR keys can't expire in caper-kv");
     } else if (!is_word(option, "keepttl")) {
       return call.reply.error(kSyntaxError);
     }
@@ -129,7 +134,7 @@ void flushall(Call& call) {
   call.reply.ok();
 }
 
-void dbsize(Call& call) { call.reply.integer(call.service.store.count()); }
+void dbsize(Call& call) { call.reply.integer(call.keyspace.count()); }
 
 void scan(Call& call) {
   // COUNT is a hint, and other clients wait meanwhile.
@@ -149,7 +154,7 @@ void scan(Call& call) {
   std::size_t bytes = 0;
   do {
     const std::size_t wanted = std::min(options->count - seen, kKeysInAPage);
-    caper::kv::Page page = call.service.store.scan(cursor, wanted);
+    caper::kv::Page page = call.keyspace.scan(cursor, wanted);
     cursor = page.cursor;
     seen += wanted;
     for (std::string& key : page.keys) {

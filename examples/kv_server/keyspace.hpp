@@ -14,7 +14,8 @@ class Keyspace {
   using Change = caper::kv::Change;
 
   /// Changes are cheaper if no command of the round reads.
-  explicit Keyspace(bool will_be_read) : will_be_read_(will_be_read) {}
+  Keyspace(const caper::kv::Store& store, bool will_be_read)
+      : store_(store), will_be_read_(will_be_read) {}
 
   [[nodiscard]] bool exists(const Lookup& lookup) const {
     const Change* change = latest_change(lookup.key());
@@ -25,6 +26,10 @@ class Keyspace {
     if (change == nullptr) return lookup.value();
     return change->kind == Change::Kind::Put ? std::optional(change->value) : std::nullopt;
   }
+
+  /// As the store's own. A new key comes in a scan's first page.
+  [[nodiscard]] std::uint64_t count();
+  [[nodiscard]] caper::kv::Page scan(std::uint64_t cursor, std::size_t keys);
 
   void add(const Change& change) {
     if (change.kind == Change::Kind::Clear) {
@@ -41,6 +46,13 @@ class Keyspace {
   [[nodiscard]] std::span<Change> changes() { return changes_; }
 
  private:
+  struct Presence {
+    bool in_store;
+    bool now;
+  };
+
+  /// Brings `changed_` up to date, which only count() and scan() need.
+  void tally();
   [[nodiscard]] const Change* latest_change(std::string_view key) const {
     if (changes_.empty()) return nullptr;
     if (const auto found = latest_.find(key); found != latest_.end())
@@ -48,11 +60,18 @@ class Keyspace {
     return latest_clear_ ? &changes_[*latest_clear_] : nullptr;
   }
 
+  const caper::kv::Store& store_;
   bool will_be_read_;
   std::vector<Change> changes_;
   std::unordered_map<std::string_view, std::size_t> latest_;
   std::optional<std::size_t> latest_clear_;
   std::deque<std::string> kept_;
+
+  std::size_t tallied_ = 0;
+  /// Since the latest clear, after which no key counts as in the store.
+  std::unordered_map<std::string_view, Presence> changed_;
+  std::uint64_t added_ = 0;
+  std::uint64_t erased_ = 0;
 };
 
 }  // namespace kv_server

@@ -11,11 +11,8 @@ constexpr std::size_t kMostLinesForAValue = 32;
 constexpr std::size_t kMostLines = 1 << 15;
 constexpr std::size_t kLargeBytesInARound = std::size_t{16} << 20;
 
-Needs needs_of(const Command& command, Request words) {
-  if (command.needs != Needs::WhatItsOptionsNeed) return command.needs;
-  const auto is_get = [](std::string_view option) { return is_word(option, "get"); };
-  if (std::ranges::any_of(words.subspan(3), is_get)) return Needs::Values;
-  return words.size() > 3 ? Needs::Existence : Needs::Nothing;
+bool needs_its_turn(const Command& command) {
+  return command.needs == Needs::ItsTurn || command.needs == Needs::ItsTurnAtOnce;
 }
 
 }  // namespace
@@ -43,31 +40,47 @@ void Round::take_from(Client& client) {
 
     const Request words = std::span(words_.views).subspan(first_word);
     const Command* command = words.empty() ? nullptr : &command_for(words);
-    if (command == nullptr || command->needs == Needs::ItsTurn) {
+    if (command == nullptr || needs_its_turn(*command) || client.transaction) {
       if (offset != 0) return;
+      if (command != nullptr && command->name == kRunTransaction.name && words.size() == 1 &&
+          client.transaction && !client.transaction->is_aborted)
+        return take_transaction(client, bytes);
       if (command != nullptr) serve_now(client, *command, words);
+      words_.views.resize(first_word);
       client.input.take(bytes);
       // One at a time, as a SCAN may take long.
-      if (command != nullptr) return;
+      if (command != nullptr && !client.transaction) return;
       continue;
     }
-    const Needs needs = needs_of(*command, words);
-    const bool reads_values = needs == Needs::Values;
-    const bool reads = reads_values || needs == Needs::Existence;
-    const std::size_t keys = command->keys == Command::Keys::All ? words.size() - 1 : 1;
     taken_.push_back(
-        {&client, command, bytes, first_word, words.size(), reads ? keys : 0, reads_values});
+        {&client, command, bytes, first_word, words.size(), reads_of(*command, words)});
     offset += bytes;
     if (is_full()) return;
   }
 }
 
+// The keys that it reads become the arguments of EXEC, which is the last word.
+void Round::take_transaction(Client& client, std::size_t bytes) {
+  const Transaction& transaction = *client.transaction;
+  const std::size_t first_word = words_.views.size() - 1;
+  for (const auto* keys : {&transaction.keys_for_values, &transaction.other_keys})
+    words_.views.insert(words_.views.end(), keys->begin(), keys->end());
+  const std::size_t words = words_.views.size() - first_word;
+  taken_.push_back({&client,
+                    &kRunTransaction,
+                    bytes,
+                    first_word,
+                    words,
+                    {words - 1, transaction.keys_for_values.size()}});
+}
+
 void Round::serve_now(Client& client, const Command& command, Request words) {
-  Keyspace unused(false);
-  Call call{words, {}, unused, service_, client};
+  Keyspace unchanged(service_.store, false);
+  Call call{words, {}, unchanged, service_, client};
   ++service_.commands;
   try {
-    command.run(call);
+    client.transaction&& command.needs != Needs::ItsTurnAtOnce ? enqueue(call, command)
+                                                               : command.run(call);
   } catch (const caper::Error& error) {
     client.replies.error(std::string("ERR ") + error.what());
   }
@@ -105,6 +118,7 @@ void Round::finish() {
       client.has_backlog = true;
     } else {
       client.input.take(request.bytes);
+      client.transaction.reset();
       ++service_.commands;
     }
   }
@@ -120,7 +134,7 @@ void Round::serve_together(std::span<Taken> requests) {
     lookups->wait();
     fetch_large_values(requests);
   }
-  Keyspace keyspace(!lookups_.empty());
+  Keyspace keyspace(service_.store, !lookups_.empty());
   std::vector<std::pair<Client*, std::size_t>> replies_before;
   std::size_t reply_bytes = 0;
   try {
@@ -141,7 +155,12 @@ void Round::serve_together(std::span<Taken> requests) {
     }
     if (!keyspace.changes().empty()) service_.store.write(keyspace.changes());
   } catch (...) {
-    for (const auto& [client, size] : replies_before) client->replies.bytes.storage.resize(size);
+    for (const auto& [client, size] : replies_before) {
+      client->replies.bytes.storage.resize(size);
+      if (!client->transaction) continue;
+      client->name = client->transaction->name;
+      client->replies.protocol = client->transaction->protocol;
+    }
     throw;
   }
 }
@@ -153,9 +172,9 @@ void Round::start_lookups(std::span<Taken> requests) {
   std::span<Line> unused = lines_;
   for (Taken& request : requests) {
     request.first_lookup = lookups_.size();
-    for (const std::string_view key : words_of(request).subspan(1, request.keys_read)) {
-      const std::size_t lines =
-          request.reads_values ? std::min(lines_for_a_value_, unused.size()) : 0;
+    for (const std::string_view key : words_of(request).subspan(1, request.reads.keys)) {
+      const bool reads_value = lookups_.size() - request.first_lookup < request.reads.values;
+      const std::size_t lines = reads_value ? std::min(lines_for_a_value_, unused.size()) : 0;
       lookups_.emplace_back(
           key, std::span(reinterpret_cast<char*>(unused.data()), lines * sizeof(Line)));
       unused = unused.subspan(lines);
@@ -166,7 +185,6 @@ void Round::start_lookups(std::span<Taken> requests) {
 
 // Nothing else writes to the store, so each has the size that the first job found.
 void Round::fetch_large_values(std::span<Taken> requests) {
-  const auto lacks_value = [](const Lookup& lookup) { return lookup.found() && !lookup.value(); };
   std::vector<Lookup> again;
   std::vector<Lookup*> places;
   std::size_t largest = 0;
@@ -174,9 +192,9 @@ void Round::fetch_large_values(std::span<Taken> requests) {
   std::size_t client_bytes = 0;
   for (const Client* client = nullptr; Taken & request : requests) {
     if (std::exchange(client, request.client) != request.client) client_bytes = 0;
-    if (!request.reads_values) continue;
+    const std::span<Lookup> for_values = lookups_of(request).first(request.reads.values);
     std::size_t bytes = 0;
-    for (const Lookup& lookup : lookups_of(request)) {
+    for (const Lookup& lookup : for_values) {
       largest = std::max(largest, lookup.size());
       if (lacks_value(lookup)) bytes += lookup.size();
     }
@@ -190,7 +208,7 @@ void Round::fetch_large_values(std::span<Taken> requests) {
     round_bytes += bytes;
     client_bytes += bytes;
     char* room = large_values_.emplace_back(std::make_unique_for_overwrite<char[]>(bytes)).get();
-    for (Lookup& lookup : lookups_of(request)) {
+    for (Lookup& lookup : for_values) {
       if (!lacks_value(lookup)) continue;
       again.emplace_back(lookup.key(),
                          std::span(std::exchange(room, room + lookup.size()), lookup.size()));

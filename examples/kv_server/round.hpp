@@ -27,8 +27,7 @@ class Round {
     std::size_t bytes;
     std::size_t first_word;
     std::size_t words;
-    std::size_t keys_read;
-    bool reads_values;
+    Reads reads;
     std::size_t first_lookup = 0;
     /// Its client has enough to be sent already, or the round has enough to fetch.
     bool is_put_off = false;
@@ -42,8 +41,9 @@ class Round {
     return std::span(words_.views).subspan(request.first_word, request.words);
   }
   [[nodiscard]] std::span<Lookup> lookups_of(const Taken& request) {
-    return std::span(lookups_).subspan(request.first_lookup, request.keys_read);
+    return std::span(lookups_).subspan(request.first_lookup, request.reads.keys);
   }
+  void take_transaction(Client& client, std::size_t bytes);
   void serve_now(Client& client, const Command& command, Request words);
   /// Starts their lookups, unless that is done. If this throws, nothing has changed.
   void serve_together(std::span<Taken> requests);

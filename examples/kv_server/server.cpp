@@ -134,7 +134,8 @@ class Server {
     if (connection.socket.is_open() && !connection.is_writing) send(link);
     if (!connection.socket.is_open()) return;
     if (connection.leaving) connection.input.take(connection.input.size());
-    const std::size_t buffered = connection.input.size() + connection.replies.bytes.size();
+    const std::size_t buffered = connection.input.size() + connection.replies.bytes.size() +
+                                 (connection.transaction ? connection.transaction->bytes : 0);
     buffered_ += buffered - std::exchange(connection.buffered, buffered);
 
     if (connection.is_listed) return;

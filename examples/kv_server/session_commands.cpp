@@ -33,6 +33,7 @@ std::string counts_of(std::string_view card, const caper::Statistics& counts) {
 }  // namespace
 
 void ping(Call& call) {
+  if (call.words.size() > 2) return refuse_arity(call.reply, "ping");
   call.words.size() > 1 ? call.reply.bulk(call.words[1]) : call.reply.status("PONG");
 }
 
@@ -41,18 +42,20 @@ void hello(Call& call) {
   const auto version = call.words.size() > 1 ? to_integer(call.words[1]) : reply.protocol;
   if (!version) return reply.error("ERR Protocol version is not an integer or out of range");
   if (*version != 2 && *version != 3) return reply.error("NOPROTO unsupported protocol version");
+  std::string name = call.client.name;
   for (std::size_t i = 2; i < call.words.size(); i += 2) {
     const std::size_t more = call.words.size() - i - 1;
     if (is_word(call.words[i], "auth") && more >= 2) {
       if (call.words[++i] != "default") return reply.error(kWrongUser);
     } else if (is_word(call.words[i], "setname") && more >= 1) {
       if (!is_name(call.words[i + 1])) return reply.error(kBadName);
-      call.client.name = call.words[i + 1];
+      name = call.words[i + 1];
     } else {
       return reply.error(
           fmt::format("ERR Syntax error in HELLO option '{}'", call.words[i].substr(0, 128)));
     }
   }
+  call.client.name = std::move(name);
   reply.protocol = static_cast<int>(*version);
   reply.map(7);
   for (const char* word : {"server", "caper-kv", "version", kRedisVersion, "proto"})
@@ -79,21 +82,27 @@ void select(Call& call) {
   *database == 0 ? call.reply.ok() : call.reply.error("ERR DB index is out of range");
 }
 
-void client(Call& call) {
-  const auto is = [&](std::string_view subcommand, std::size_t words) {
-    return is_word(call.words[1], subcommand) && call.words.size() == words;
+bool is_unknown_to_client(Request words) {
+  const auto is = [&](std::string_view subcommand, std::size_t count) {
+    return is_word(words[1], subcommand) && words.size() == count;
   };
+  return !is("setname", 3) && !is("getname", 2) && !is("id", 2) && !is("setinfo", 4);
+}
+
+void client(Call& call) {
+  if (is_unknown_to_client(call.words)) return refuse_subcommand(call, "CLIENT");
   std::string& name = call.client.name;
-  if (is("setname", 3)) {
+  if (is_word(call.words[1], "getname"))
+    return name.empty() ? call.reply.null() : call.reply.bulk(name);
+  if (is_word(call.words[1], "id")) return call.reply.integer(call.client.id);
+  if (is_word(call.words[1], "setname")) {
     if (!is_name(call.words[2])) return call.reply.error(kBadName);
     name = call.words[2];
-    return call.reply.ok();
   }
-  if (is("getname", 2)) return name.empty() ? call.reply.null() : call.reply.bulk(name);
-  if (is("id", 2)) return call.reply.integer(call.client.id);
-  if (is("setinfo", 4)) return call.reply.ok();
-  refuse_subcommand(call, "CLIENT");
+  call.reply.ok();
 }
+
+bool is_unknown_to_config(Request words) { return !is_word(words[1], "get") || words.size() < 3; }
 
 void config(Call& call) {
   if (!is_word(call.words[1], "get")) return refuse_subcommand(call, "CONFIG");
@@ -115,16 +124,19 @@ void config(Call& call) {
   }
 }
 
+bool is_unknown_to_command(Request words) { return words.size() > 1; }
+
 // redis-cli asks, for its hints. Given an error it uses its own, but it takes any list as the
 // whole.
 void command(Call& call) {
-  call.words.size() == 1 ? call.reply.array(0) : refuse_subcommand(call, "COMMAND");
+  is_unknown_to_command(call.words) ? refuse_subcommand(call, "COMMAND") : call.reply.array(0);
 }
 
 void info(Call& call) {
   const Service& service = call.service;
   const caper::kv::StoreStatistics counts = service.store.statistics();
   const bool durable = !service.options.file.empty();
+  const std::uint64_t keys = call.keyspace.count();
   const auto uptime = std::chrono::steady_clock::now() - service.started;
   const std::array<std::array<std::string, 3>, 7> sections{{
       {"server", "Server",
@@ -147,7 +159,7 @@ void info(Call& call) {
                    counts.found, counts.nodes_visited) +
            counts_of("card", counts.card) + (durable ? counts_of("flash", counts.flash_card) : "")},
       {"keyspace", "Keyspace",
-       counts.keys == 0 ? "" : fmt::format("db0:keys={},expires=0,avg_ttl=0\r\n", counts.keys)},
+       keys == 0 ? "" : fmt::format("db0:keys={},expires=0,avg_ttl=0\r\n", keys)},
   }};
   const auto asks_for = [&](std::string_view name) {
     return std::ranges::any_of(call.words.subspan(1),

@@ -42,7 +42,7 @@ class Clients(ServerTest):
         self.start("--data", self.data)
         client = self.enterContext(redis.Redis("127.0.0.1", self.port, client_name="me"))
         self.assertTrue(client.ping() and client.mset({"a": "1", "b": b"\0"}))
-        replies = client.pipeline(transaction=False).incr("a").get("b").delete("b", "c").execute()
+        replies = client.pipeline().incr("a").get("b").delete("b", "c").execute()
         self.assertEqual(replies, [2, b"\0", 1])
         self.assertEqual(list(client.scan_iter()), [b"a"])
         info = client.info()
@@ -64,6 +64,12 @@ class Clients(ServerTest):
         self.assertEqual(wire.reply(), b"+OK\r\n")
         self.assertIn(b"up to 256 MiB", wire.reply())
         wire.ask("SET", "k", value)
+        for words in ["MULTI"], ["SET", "c", 1], *[["GET", "k"]] * 5:
+            wire.ask(*words)
+        self.assertIn(b"may read up to 256 MiB", wire.ask("EXEC"))
+        replies = [wire.ask(*words) for words in (["MULTI"], *[["SET", "c", value]] * 4, ["EXEC"])]
+        self.assertIn(b"may have up to 256 MiB", replies[-2])
+        self.assertIn(b"EXECABORT", replies[-1])
         wire.send(encode("DEL", "k") + encode("MGET", "b", *"kkkkk"))
         self.assertEqual((wire.reply(), wire.reply()[:11]), (b":1\r\n", b"*6\r\n$5000\r\n"))
         self.assertIn(b"invalid bulk length", wire.ask("SET", "a", value + b"x"))

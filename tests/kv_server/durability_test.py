@@ -1,12 +1,15 @@
 """What a server acknowledges is there when it is started again."""
 
 import contextlib
+import lzma
+import os
 import random
 import resource
 import subprocess
 import threading
 import time
 import unittest
+from pathlib import Path
 
 from servers import SOAK, ServerTest, encode
 
@@ -16,8 +19,9 @@ class Writer:
 
     SLOTS = 40
 
-    def __init__(self, name):
+    def __init__(self, name, uses_multi):
         self.name = name
+        self.uses_multi = uses_multi
         self.sent = self.acknowledged = 0
 
     def value(self, number):
@@ -25,7 +29,15 @@ class Writer:
 
     def request(self, number):
         slot = f"{self.name}:{number % self.SLOTS}"
-        return encode("MSET", slot, self.value(number), self.name, number)
+        if not self.uses_multi:
+            return encode("MSET", slot, self.value(number), self.name, number)
+        commands = ["MULTI"], ["SET", slot, self.value(number)], ["INCR", self.name], ["EXEC"]
+        return b"".join(encode(*words) for words in commands)
+
+    def replies(self, number):
+        if not self.uses_multi:
+            return [b"+OK\r\n"]
+        return [b"+OK\r\n", b"+QUEUED\r\n", b"+QUEUED\r\n", b"*2\r\n+OK\r\n:%d\r\n" % number]
 
     def write(self, wire):
         with contextlib.suppress(ConnectionError):
@@ -33,7 +45,7 @@ class Writer:
                 self.sent += 4
                 wire.send(b"".join(map(self.request, range(self.sent - 3, self.sent + 1))))
                 for _ in range(4):
-                    if wire.reply() != b"+OK\r\n":
+                    if any(wire.reply() != reply for reply in self.replies(self.acknowledged + 1)):
                         return
                     self.acknowledged += 1
 
@@ -51,7 +63,7 @@ class Durability(ServerTest):
     def test_kills_under_load(self):
         kills = 200 if SOAK else 8
         chance = random.Random(1)
-        writers = [Writer(f"writer{i}") for i in range(6)]
+        writers = [Writer(f"writer{i}", i % 2 == 0) for i in range(6)]
         acknowledged = 0
         for kill in range(kills + 1):
             wire = self.start("--data", self.data, "--speed", "fast", stderr=subprocess.DEVNULL)
@@ -84,9 +96,30 @@ class Durability(ServerTest):
         self.assertEqual(wire.reply(), b"+OK\r\n")
         self.assertRegex(wire.reply(), b"^-ERR .*File too large")
         self.assertEqual(wire.reply(), b":2\r\n")
+        for words in ["MULTI"], ["INCR", "a"], ["HELLO", 3], ["SET", "b", b"x" * (3 << 20)]:
+            wire.ask(*words)
+        self.assertRegex(wire.ask("EXEC"), b"^-ERR .*File too large")
+        self.assertEqual(wire.ask("MGET", "a", "b"), b"*2\r\n$1\r\n2\r\n$-1\r\n")
         self.server.terminate()
         self.assertEqual(self.server.wait(), 0)
         self.assertEqual(self.start("--data", self.data).ask("GET", "a"), b"$1\r\n2\r\n")
+
+    def test_a_transaction_is_one_commit(self):
+        wire = self.start("--data", self.data)
+        for words in ["MULTI"], ["SET", "a", 1], ["DBSIZE"], ["INCR", "a"], ["INFO"], ["INCR", "b"]:
+            wire.ask(*words)
+        self.assertIn(b"db0:keys=1,", wire.ask("EXEC"))
+        self.assertIn(b"commits:1\r\n", wire.ask("INFO"))
+
+    def test_a_file_of_version_1_opens_whole_and_becomes_private(self):
+        packed = Path(__file__).parents[1] / "kv" / "fixtures" / "version-1-server.kv.xz"
+        Path(self.data).write_bytes(lzma.decompress(packed.read_bytes()))
+        os.chmod(self.data, 0o644)
+        wire = self.start("--data", self.data, "--speed", "fast")
+        self.assertEqual(wire.ask("DBSIZE"), b":200\r\n")
+        for i in filter(lambda i: i % 3, range(300)):
+            self.assertEqual(wire.ask("GET", f"key:{i}").split()[1], b"v%d." % i * (1 + i % 40))
+        self.assertEqual(os.stat(self.data).st_mode & 0o777, 0o600)
 
     def test_damage_fails_only_its_own_key(self):
         wire = self.start("--data", self.data, "--cache-mib", "0")

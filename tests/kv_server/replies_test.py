@@ -38,6 +38,9 @@ def random_command(chance):
         (12, lambda: ["INCR", key()]),
         (4, lambda: ["INCRBY", key(), chance.choice(NUMBERS)]),
         (3, lambda: ["DBSIZE"]),
+        (3, lambda: ["MULTI"]),
+        (8, lambda: ["EXEC"]),
+        (1, lambda: chance.choice([["DISCARD"], ["EXEC", 1], ["MULTI", 1], ["DISCARD", 1]])),
         (1, lambda: ["FLUSHALL", *chance.choice([[], ["async"], ["SYNC"], ["no"], ["sync"] * 2])]),
         (2, lambda: [chance.choice(["PING", "ECHO"]), value()]),
         (2, lambda: [chance.choice([b"NOSUCH", b"no\r\nsuch", b""]), *some(value)]),
@@ -55,6 +58,8 @@ class Replies(ServerTest):
         while commands > 0:
             pipeline = [random_command(chance) for _ in range(chance.choice([1, 5, 60, 700]))]
             commands -= len(pipeline)
+            if commands <= 0:
+                pipeline.append(["EXEC"])
             stream = b"".join(encode(*words) for words in pipeline)
             theirs.send(stream)
             cuts = sorted(chance.randrange(len(stream)) for _ in range(3))
@@ -100,13 +105,47 @@ class Replies(ServerTest):
             b"client getname", b'client setname "a b"', b"client nosuch", b"config get appendonly",
             b"config get", b"config nosuch", b"scan x", b"scan 0 count 0", b"scan 0 count x",
             b"scan 0 match", b"\r\n\n  ping  ", b'echo "a\\tb\\x41\\"\\xg"', b"echo 'it\\'s \\n'",
-            b'echo ""', b'echo a"b c"', b"*0\r\n*-1\r\nping", b"quit",
+            b'echo ""', b'echo a"b c"', b"*0\r\n*-1\r\nping",
+            b"multi", b"client setname you", b"client getname", b"select 1", b"ping a b", b"exec",
+            b"multi", b"client nosuch", b"exec", b"multi", b"config get", b"exec",
+            b"mset a 1 b 2", b"multi", b"del a b", b"set c 3", b"scan 0 count 99", b"flushall",
+            b"set d 4", b"scan 0", b"dbsize", b"exec", b"multi", b"quit",
         ]
         for line in lines:
             for wire in wires:
                 wire.send(line + b"\r\n")
             self.assertEqual(*(wire.reply() for wire in wires), line)
         self.assertEqual(wires[0].reply(), b"")
+
+    def test_what_is_refused_changes_nothing(self):
+        wire = self.start("--speed", "fast")
+        for refused in [
+            ["SET", "b", 1, "EX", 5], ["SETEX", "b", 5, 1], ["EXPIRE", "a", 5], ["WATCH", "a"],
+            ["CONFIG", "SET", "requirepass", "x"], ["MSET", "b", 1, b"k" * 65537, 2],
+        ]:
+            self.assertRegex(wire.ask(*refused), b"^-ERR")
+            replies = [wire.ask(*words) for words in (["MULTI"], ["INCR", "a"], refused, ["EXEC"])]
+            self.assertRegex(b"".join(replies), rb"^\+OK\s+\+QUEUED\s+-ERR.*\s+-EXECABORT")
+        self.assertRegex(wire.ask("HELLO", 3, "SETNAME", "me", "AUTH", "me", "x"), b"^-WRONGPASS")
+        self.assertEqual(wire.ask("CLIENT", "GETNAME"), b"$-1\r\n")
+        other = self.connect()
+        other.send(b"MULTI\r\nINCR a\r\n")
+        other.socket.shutdown(socket.SHUT_WR)
+        self.assertEqual(other.file.read(), b"+OK\r\n+QUEUED\r\n")
+        self.assertEqual(wire.ask("DBSIZE"), b":0\r\n")
+
+    def test_no_client_sees_half_a_transaction(self):
+        self.start("--data", self.data, "--speed", "fast")
+        wires = [self.connect() for _ in range(6)]
+        for wire in wires:
+            wire.send(b"MULTI\r\nINCR a\r\nDBSIZE\r\nINCR b\r\nEXEC\r\nMGET a b\r\n" * 50)
+        counts = []
+        for wire in wires * 50:
+            *_, done, read = (wire.reply().split() for _ in range(6))
+            self.assertEqual((done[1], read[2]), (done[3], read[4]))
+            self.assertEqual(done[2], b":1" if done[1] == b":1" else b":2")
+            counts.append(int(done[1][1:]))
+        self.assertEqual(sorted(counts), list(range(1, 301)))
 
     def test_malformed_requests(self):
         bystander = self.start()
