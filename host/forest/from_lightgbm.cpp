@@ -216,7 +216,8 @@ std::vector<std::vector<Category>> frame_categories_in(std::string_view after_tr
         column.emplace_back(value.get<std::string>());
       } else if (value.is_number_float()) {
         column.emplace_back(value.get<double>());
-      } else if (value.is_number()) {
+      } else if (value.is_number() &&
+                 !(value.is_number_unsigned() && value.get<std::int64_t>() < 0)) {
         column.emplace_back(value.get<std::int64_t>());
       } else if (value.is_boolean()) {
         column.emplace_back(std::int64_t{value.get<bool>()});
@@ -233,7 +234,8 @@ std::vector<std::vector<Category>> frame_categories_in(std::string_view after_tr
 
 Model read_lightgbm(std::string_view text) {
   const lightgbm::Section header(text);
-  Traits traits{.features = header.count("max_feature_idx", 0, core::kMaxFeatures - 1) + 1,
+  Traits traits{.format = Format::Lightgbm,
+                .features = header.count("max_feature_idx", 0, core::kMaxFeatures - 1) + 1,
                 .margins = header.count("num_tree_per_iteration", 1, core::kMaxOutputs)};
   lightgbm::read_objective(header.has("objective") ? header.text("objective") : "", traits);
 

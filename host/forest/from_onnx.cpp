@@ -248,7 +248,9 @@ Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input) {
   using namespace onnx_ml;
   const OnnxAttributes attributes(node);
   const bool is_classifier = node.op_type() == "TreeEnsembleClassifier";
-  Traits traits{.features = input.features, .rounds_features_to_float = input.rounds_to_float};
+  Traits traits{.features = input.features,
+                .rounds_features_to_float = input.rounds_to_float,
+                .takes_missing_values = input.takes_missing_values};
   Link& link = traits.link;
   link.function = kFunctions[attributes.option("post_transform", kTransforms, 0)];
   link.offsets = attributes.reals("base_values");

@@ -26,6 +26,16 @@ bool is_real(std::int64_t type) {
          kUseTheImporter);
 }
 
+/// Of scikit-learn's models, skl2onnx keeps the ways of missing values only for those that use
+/// histograms. The others either refuse such values, or have learnt ways that the file lacks. Its
+/// converter for XGBoost writes no hit rates.
+bool has_lost_missing_values(const ::onnx::ModelProto& model, const NodeProto& trees) {
+  const OnnxAttributes attributes(trees);
+  const auto ways = attributes.integers("nodes_missing_value_tracks_true");
+  return model.producer_name() == "skl2onnx" && !attributes.reals("nodes_hitrates").empty() &&
+         std::ranges::count(ways, 0) == std::ssize(ways);
+}
+
 /// Follows the values of a graph through its nodes, which ONNX lists in the order of their use.
 class Flow {
  public:
@@ -98,7 +108,10 @@ Model read_onnx(std::string_view bytes) {
   if (const auto count = std::ranges::count_if(nodes, is_trees); count != 1) {
     refuse("it has {} tree operators rather than one; {}", count, kUseTheImporter);
   }
-  return read_onnx_node(*std::ranges::find_if(nodes, is_trees), Flow(model.graph()).input());
+  const NodeProto& trees = *std::ranges::find_if(nodes, is_trees);
+  OnnxInput input = Flow(model.graph()).input();
+  input.takes_missing_values = !has_lost_missing_values(model, trees);
+  return read_onnx_node(trees, input);
 }
 
 }  // namespace caper::forest::detail

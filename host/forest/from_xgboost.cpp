@@ -9,6 +9,9 @@ namespace caper::forest::detail {
 namespace xgboost {
 namespace {
 
+/// Of the XGBoost that saved the file, the major number first.
+using Version = std::vector<std::int64_t>;
+
 /// The codes that go right, for each categorical split.
 std::map<std::int64_t, std::vector<std::uint32_t>> categories_of(const Json& tree) {
   if (!tree.contains("categories_nodes")) return {};
@@ -79,35 +82,52 @@ Draft read_tree(const Json& tree, std::int64_t output, float weight) {
   return draft;
 }
 
-void read_objective(const std::string& name, Traits& traits) {
+/// "classifier", "regressor" or "ranker" if a scikit-learn class has saved it.
+std::string estimator_of(const Json& learner) {
+  if (!learner.contains("attributes") || !learner["attributes"].contains("scikit_learn")) return "";
+  const Json saved = parse(text_of(learner["attributes"], "scikit_learn"));
+  return saved.contains("_estimator_type") ? text_of(saved, "_estimator_type") : "";
+}
+
+void read_objective(const Json& learner, const Version& version, Traits& traits) {
   using enum Function;
-  static const std::map<std::string_view, Function> kFunctions{{"reg:squarederror", Identity},
-                                                               {"reg:linear", Identity},
-                                                               {"reg:squaredlogerror", Identity},
-                                                               {"reg:pseudohubererror", Identity},
-                                                               {"reg:absoluteerror", Identity},
-                                                               {"reg:quantileerror", Identity},
-                                                               {"rank:pairwise", Identity},
-                                                               {"rank:ndcg", Identity},
-                                                               {"rank:map", Identity},
-                                                               {"reg:logistic", Sigmoid},
-                                                               {"binary:logistic", Sigmoid},
-                                                               {"binary:logitraw", Identity},
-                                                               {"binary:hinge", Step},
-                                                               {"count:poisson", Exp},
-                                                               {"reg:gamma", Exp},
-                                                               {"reg:tweedie", Exp},
-                                                               {"survival:cox", Exp},
-                                                               {"survival:aft", Exp},
-                                                               {"multi:softmax", Softmax},
-                                                               {"multi:softprob", Softmax}};
+  static const std::map<std::string_view, Function> kFunctions{
+      {"reg:squarederror", Identity},
+      {"reg:linear", Identity},
+      {"reg:squaredlogerror", Identity},
+      {"reg:pseudohubererror", Identity},
+      {"reg:absoluteerror", Identity},
+      {"reg:quantileerror", Sort},
+      {"reg:expectileerror", CumulativeSoftplus},
+      {"rank:pairwise", Identity},
+      {"rank:ndcg", Identity},
+      {"rank:map", Identity},
+      {"reg:logistic", Sigmoid},
+      {"binary:logistic", Sigmoid},
+      {"binary:logitraw", Identity},
+      {"binary:hinge", Step},
+      {"count:poisson", Exp},
+      {"reg:gamma", Exp},
+      {"reg:tweedie", Exp},
+      {"survival:cox", Exp},
+      {"survival:aft", Exp},
+      {"multi:softmax", Softmax},
+      {"multi:softprob", Softmax}};
+  const std::string& name = text_of(member(learner, "objective"), "name");
   const auto found = kFunctions.find(name);
   if (found == kFunctions.end()) refuse("the objective {} is not supported", excerpt(name));
-  traits.link.function = found->second;
-  // With several targets, each has a probability of its own and there is no one class.
-  const bool is_binary = name.starts_with("binary:") && traits.margins == 1;
-  if (is_binary) traits.link.first_class = FirstClass::Complement;
-  if (is_binary || name.starts_with("multi:")) traits.make_classifier();
+  traits.link.function =
+      found->second == Sort && version < Version{3, 4} ? Identity : found->second;
+
+  // An estimator's class, more than its objective, decides whether it predicts labels.
+  const std::string estimator = estimator_of(learner);
+  const bool has_classes = name.starts_with("multi:");
+  const bool has_labels = estimator.empty() ? has_classes || name.starts_with("binary:")
+                                            : estimator == "classifier" || name == "multi:softmax";
+  traits.is_multilabel = has_labels && !has_classes && traits.margins > 1;
+  if (!has_labels || traits.is_multilabel) return;
+  if (!has_classes) traits.link.first_class = FirstClass::Complement;
+  traits.make_classifier();
 }
 
 /// The file has them as scores, from after the link function.
@@ -115,6 +135,12 @@ void read_base_scores(const Json& parameters, Traits& traits) {
   auto scores = numbers_in<float>("base_score", text_of(parameters, "base_score"), "[], ");
   if (scores.size() == 1) scores.assign(traits.margins, float{scores.front()});
   require_length("base_score", scores.size(), traits.margins);
+  if (traits.link.function == Function::CumulativeSoftplus) {
+    for (std::size_t i = scores.size() - 1; i > 0; --i) {
+      const float gap = std::max(scores[i] - scores[i - 1] - kLeastGap, kLeastGap);
+      scores[i] = gap + std::log(-std::expm1(-gap));
+    }
+  }
   for (float score : scores) {
     if (traits.link.function == Function::Sigmoid) {
       constexpr float kEdge = 1e-6F;
@@ -155,27 +181,46 @@ std::vector<std::string> feature_names_in(const Json& learner) {
   return names;
 }
 
+std::vector<Category> names_in(const Json& column) {
+  std::string bytes;
+  for (const std::int64_t byte : list_of(column, "values")) bytes += static_cast<char>(byte);
+  const auto bounds = list_of(column, "offsets");
+  std::vector<Category> names;
+  for (std::size_t i = 1; i < bounds.size(); ++i) {
+    const auto begin = bounded("a category's offset", bounds[i - 1], 0, std::ssize(bytes));
+    const auto end = bounded("a category's offset", bounds[i], begin, std::ssize(bytes));
+    names.emplace_back(bytes.substr(begin, end - begin));
+  }
+  return names;
+}
+
 /// From version 3.1, each feature has a list of numbers, or of bytes with the bounds of its names.
-std::vector<std::vector<Category>> frame_categories_in(const Json& model) {
-  std::vector<std::vector<Category>> columns;
-  if (!model.contains("cats")) return columns;
+void read_frame_categories(const Json& model, const Version& version, Traits& traits) {
+  constexpr std::int64_t kFirstType = 9;
+  constexpr std::array kTypes{"int8",  "uint8",  "int16", "uint16",
+                              "int32", "uint32", "int64", "uint64"};
+  if (!model.contains("cats")) return;
+  std::vector<std::vector<Category>> lists;
+  std::vector<std::string> types;
   for (const Json& column : array_of(model["cats"], "enc")) {
     const auto values = list_of(column, "values");
     if (!column.contains("offsets")) {
-      columns.emplace_back(values.begin(), values.end());
+      const std::int64_t type = number_of<std::int64_t>(member(column, "type"), "type");
+      types.emplace_back(
+          kTypes.at(bounded("a category's type", type, kFirstType, 16) - kFirstType));
+      lists.emplace_back(values.begin(), values.end());
       continue;
     }
-    // XGBoost 3.2 cuts UTF-8 at counts of characters, which loses the names.
-    if (std::ranges::any_of(values, [](auto byte) { return byte < 0 || byte > 127; })) return {};
-    const auto bounds = list_of(column, "offsets");
-    if (bounds.size() > 1) columns.emplace_back();
-    for (std::size_t i = 1; i < bounds.size(); ++i) {
-      const auto begin = bounded("a category's offset", bounds[i - 1], 0, std::ssize(values));
-      const auto end = bounded("a category's offset", bounds[i], begin, std::ssize(values));
-      columns.back().emplace_back(std::string(values.begin() + begin, values.begin() + end));
-    }
+    // Earlier ones cut UTF-8 at counts of characters, which loses the names.
+    if (version < Version{3, 4} &&
+        std::ranges::any_of(values, [](auto byte) { return byte < 0 || byte > 127; }))
+      return;
+    std::vector<Category> names = names_in(column);
+    types.emplace_back(names.empty() ? "" : "str");
+    if (!names.empty()) lists.push_back(std::move(names));
   }
-  return columns;
+  traits.categories = std::move(lists);
+  traits.category_types = std::move(types);
 }
 
 const Json& learner_in(const Json& document) {
@@ -204,14 +249,16 @@ Model read_xgboost(std::string_view text) {
   const Json& model = member(booster.contains("gbtree") ? booster["gbtree"] : booster, "model");
 
   const Json& parameters = member(learner, "learner_model_param");
-  Traits traits{.features = count_of(parameters, "num_feature", core::kMaxFeatures),
+  Traits traits{.format = Format::Xgboost,
+                .features = count_of(parameters, "num_feature", core::kMaxFeatures),
                 .margins = std::max({count_of(parameters, "num_class", core::kMaxOutputs),
                                      count_of(parameters, "num_target", core::kMaxOutputs), 1U}),
                 .combine = core::Combine::SumOfFloats,
                 .rounds_features_to_float = true,
-                .feature_names = feature_names_in(learner),
-                .categories = frame_categories_in(model)};
-  read_objective(text_of(member(learner, "objective"), "name"), traits);
+                .feature_names = feature_names_in(learner)};
+  const Version version = document.contains("version") ? list_of(document, "version") : Version();
+  read_frame_categories(model, version, traits);
+  read_objective(learner, version, traits);
   read_base_scores(parameters, traits);
 
   const Json& trees = array_of(model, "trees");

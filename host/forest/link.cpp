@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <numbers>
 
 namespace caper::forest::detail {
@@ -47,6 +48,13 @@ void softmax(std::span<double> scores, bool skips_zeros) {
   for (double& score : scores) score /= total;
 }
 
+void add_up_gaps(std::span<double> scores) {
+  for (std::size_t i = 1; i < scores.size(); ++i) {
+    const double softplus = std::max(scores[i], 0.0) + std::log1p(std::exp(-std::abs(scores[i])));
+    scores[i] = scores[i - 1] + kLeastGap + softplus;
+  }
+}
+
 }  // namespace
 
 void Link::finish_margins(std::span<double> margins) const {
@@ -67,6 +75,11 @@ void Link::score(std::span<const double> margins, std::span<double> scores) cons
   for (std::size_t i = 0; i < scores.size(); ++i) scores[i] = apply(function, slope * margins[i]);
   if (function == Function::Softmax || function == Function::SoftmaxOfNonzero) {
     softmax(scores, function == Function::SoftmaxOfNonzero);
+  } else if (function == Function::Sort) {
+    std::ranges::sort(scores,
+                      [](double a, double b) { return std::is_lt(std::strong_order(a, b)); });
+  } else if (function == Function::CumulativeSoftplus) {
+    add_up_gaps(scores);
   }
 }
 

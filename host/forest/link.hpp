@@ -18,7 +18,12 @@ enum class Function : std::uint8_t {
   Probit,
   Softmax,
   SoftmaxOfNonzero,
+  Sort,
+  /// After the first, each score is the one before plus kLeastGap plus its margin's softplus.
+  CumulativeSoftplus,
 };
+
+inline constexpr float kLeastGap = 1e-6F;
 
 /// How a binary classifier with one margin scores its first class.
 enum class FirstClass : std::uint8_t {

@@ -76,11 +76,15 @@ Model Model::load(const std::filesystem::path& path) try {
   throw ModelError(path.string(), refusal.what());
 }
 
+Format Model::format() const { return packed_->traits.format; }
+
 std::int64_t Model::features() const {
   return packed_->traits.features.value_or(packed_->forest.features);
 }
 
 bool Model::takes_wider_rows() const { return !packed_->traits.features; }
+
+bool Model::takes_missing_values() const { return packed_->traits.takes_missing_values; }
 
 const std::vector<std::string>& Model::feature_names() const {
   return packed_->traits.feature_names;
@@ -88,6 +92,10 @@ const std::vector<std::string>& Model::feature_names() const {
 
 const std::vector<std::vector<Category>>& Model::categories() const {
   return packed_->traits.categories;
+}
+
+const std::vector<std::string>& Model::category_types() const {
+  return packed_->traits.category_types;
 }
 
 std::int64_t Model::outputs() const { return static_cast<std::int64_t>(packed_->traits.outputs()); }
@@ -99,6 +107,8 @@ std::int64_t Model::trees() const { return packed_->forest.trees; }
 std::int64_t Model::nodes() const { return packed_->nodes_in_file; }
 
 bool Model::is_classifier() const { return !classes().empty(); }
+
+bool Model::is_multilabel() const { return packed_->traits.is_multilabel; }
 
 const std::vector<std::int64_t>& Model::classes() const { return packed_->traits.classes; }
 

@@ -16,16 +16,20 @@ struct Traits {
     return link.first_class == FirstClass::None ? margins : 2;
   }
 
+  Format format = Format::Onnx;
   std::optional<std::uint32_t> features{};  ///< Unless the model leaves its width open.
   std::uint32_t margins = 1;
   std::vector<double> initial_margins{};  ///< Zeros if it is empty.
   core::Combine combine = core::Combine::Sum;
   bool rounds_features_to_float = false;
+  bool takes_missing_values = true;
+  bool is_multilabel = false;
   Link link{};
   std::vector<std::int64_t> classes{};
   std::vector<std::string> class_names{};
   std::vector<std::string> feature_names{};
   std::vector<std::vector<Category>> categories{};
+  std::vector<std::string> category_types{};
 };
 
 struct alignas(core::kPageBytes) NodePage {

@@ -16,6 +16,7 @@ Model read_onnx(std::string_view bytes);
 struct OnnxInput {
   std::optional<std::uint32_t> features{};
   bool rounds_to_float = false;
+  bool takes_missing_values = true;
 };
 
 Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input);

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <caper/queue.hpp>
+#include <cmath>
 #include <condition_variable>
+#include <cstring>
 #include <mutex>
 
 #include "forest/packer.hpp"
@@ -60,6 +62,21 @@ void check_call(const Model& model, const Rows& rows, std::size_t scores,
   require(std::ssize(options.classes) == rows.count,
           "there is room for {} classes, but there are {} rows", options.classes.size(),
           rows.count);
+}
+
+template <typename Value>
+void refuse_missing_values(const core::Arguments& job, std::int64_t features) {
+  for (std::int64_t row = 0; std::cmp_less(row, job.count); ++row) {
+    for (std::int64_t feature = 0; feature < features; ++feature) {
+      Value value = 0;
+      const auto at = job.rows + row * job.row_pitch + feature * job.feature_pitch;
+      std::memcpy(&value, reinterpret_cast<const void*>(at.address()), sizeof value);
+      require(!std::isnan(value),
+              "row {} has a missing value for feature {}, but skl2onnx has not saved the way that "
+              "scikit-learn sends those: fill them in, or restore the ways as docs/forest.md shows",
+              row, feature);
+    }
+  }
 }
 
 /// The AFU's margins lie at the start of `scores`. A row may grow, so the last goes first.
@@ -194,6 +211,11 @@ Report Scorer::score(const Rows& rows, std::span<double> scores, const ScoreOpti
       .is_double = rows.is_double,
       .is_unchanged = 1};
   const core::Results results = own.run({.arguments = arguments}, options.poll);
+  // Only now is it known that the rows can be read.
+  if (!packed.traits.takes_missing_values) {
+    rows.is_double ? refuse_missing_values<double>(arguments, packed.forest.features)
+                   : refuse_missing_values<float>(arguments, packed.forest.features);
+  }
   finish_rows(packed.traits, arguments.count, scores, options);
   return {.cycles = results.cycles,
           .seconds = static_cast<double>(results.cycles) / own.card.clock_mhz() / 1e6,

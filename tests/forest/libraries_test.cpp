@@ -23,7 +23,8 @@ double largest_difference(std::span<const double> found, std::span<const double>
 }
 
 struct Predictions {
-  explicit Predictions(const std::filesystem::path& path) {
+  /// For the rows that the model takes.
+  Predictions(const std::filesystem::path& path, const Model& model) {
     std::ifstream file(path);
     std::string line;
     std::getline(file, line);
@@ -31,7 +32,12 @@ struct Predictions {
     std::ptrdiff_t outputs = 0;
     header >> outputs >> raw_outputs;
     for (std::string label; header >> label;) labels.push_back(label);
-    while (std::getline(file, line)) {
+    for (std::span all(fixture_rows()); std::getline(file, line);
+         all = all.subspan(kFixtureFeatures)) {
+      const auto values = all.first(kFixtureFeatures);
+      const auto is_missing = [](double value) { return std::isnan(value); };
+      if (!model.takes_missing_values() && std::ranges::any_of(values, is_missing)) continue;
+      rows.insert(rows.end(), values.begin(), values.end());
       const std::vector<double> row = numbers_of(line);
       classes.push_back(static_cast<std::int64_t>(row.front()));
       scores.insert(scores.end(), row.begin() + 1, row.begin() + 1 + outputs);
@@ -42,7 +48,7 @@ struct Predictions {
   std::int64_t raw_outputs = 0;
   std::vector<std::string> labels;
   std::vector<std::int64_t> classes;
-  std::vector<double> scores, margins;
+  std::vector<double> rows, scores, margins;
 };
 
 std::vector<std::string> labels_of(const Model& model) {
@@ -53,7 +59,8 @@ std::vector<std::string> labels_of(const Model& model) {
 }
 
 void compare(const Model& model, const Predictions& wanted, Speed speed, Tolerance& largest) {
-  const Rows rows = Rows::of(fixture_rows(), kFixtureFeatures);
+  const Rows rows = Rows::of(wanted.rows, kFixtureFeatures);
+  EXPECT_GE(rows.count, 10);
   EXPECT_EQ(model.features(), kFixtureFeatures);
   EXPECT_EQ(labels_of(model), wanted.labels);
   Scorer scorer(model, {.card = {.speed = speed}});
@@ -78,10 +85,11 @@ void compare_all(const std::string& library, const Tolerance& tolerance) {
     if (entry.path().extension() != ".expected" || !name.starts_with(library)) continue;
     SCOPED_TRACE(name);
     ++models;
-    const Predictions wanted(entry.path());
+    const Model model = Model::load(fixture(name));
+    const Predictions wanted(entry.path(), model);
     for (const Speed speed : {Speed::Fast, Speed::Timed}) {
       Tolerance largest{};
-      EXPECT_NO_THROW(compare(Model::load(fixture(name)), wanted, speed, largest));
+      EXPECT_NO_THROW(compare(model, wanted, speed, largest));
       EXPECT_LE(largest.scores, tolerance.scores);
       EXPECT_LE(largest.margins, tolerance.margins);
       overall = {std::max(overall.scores, largest.scores),
@@ -97,6 +105,26 @@ void compare_all(const std::string& library, const Tolerance& tolerance) {
 TEST(Libraries, XgboostAgrees) { compare_all("xgboost", {.scores = 1e-6, .margins = 1e-6}); }
 TEST(Libraries, LightgbmAgrees) { compare_all("lightgbm", {.scores = 1e-14, .margins = 0}); }
 TEST(Libraries, OnnxRuntimeAgrees) { compare_all("onnx", {.scores = 1e-5, .margins = 0}); }
+
+TEST(Libraries, QuantilesAreSortedOnlyFromXgboost34) {
+  std::string json = contents(fixture("xgboost-crossing.json"));
+  const Rows rows = Rows::of(fixture_rows(), kFixtureFeatures);
+  Scorer scorer(load_bytes(json));
+  const std::vector<double> margins = scores_of(scorer, rows, {.raw = true});
+  EXPECT_NE(scores_of(scorer, rows), margins);
+  json.replace(json.find("\"version\":[3,4"), 14, "\"version\":[3,3");
+  EXPECT_EQ(fixture_scores(load_bytes(json)), margins);
+}
+
+TEST(Libraries, MissingValuesAreRefusedWhereSkl2onnxHasLostTheirWays) {
+  for (const char* name : {"onnx-tree.onnx", "onnx-extra-targets.onnx", "onnx-boosted.onnx"}) {
+    EXPECT_THAT([&] { fixture_scores(Model::load(fixture(name))); },
+                testing::ThrowsMessage<std::invalid_argument>(
+                    testing::HasSubstr("row 0 has a missing value for feature 0")));
+  }
+  for (const char* name : {"onnx-missing.onnx", "onnx-xgboost-binary.onnx", "onnx-sum.onnx"})
+    EXPECT_TRUE(Model::load(fixture(name)).takes_missing_values()) << name;
+}
 
 }  // namespace
 }  // namespace caper::forest::test

@@ -186,6 +186,23 @@ class Maker:
         self.onnx(name, model, attributes.get("classlabels_int64s", []))
 
 
+def make_xgboost_3_4(make: Maker) -> None:
+    regressor = xgboost.XGBRegressor
+    close = [0.45, 0.5, 0.55]
+    crossing = {"objective": "reg:quantileerror", "quantile_alpha": close, "learning_rate": 1}
+    make.xgboost("crossing", regressor, make.real, **crossing)
+    expectiles = {"objective": "reg:expectileerror", "expectile_alpha": [0.1, 0.5, 0.9]}
+    make.xgboost("expectiles", regressor, make.real, **expectiles)
+    dropped = {"multi_strategy": "multi_output_tree", "rate_drop": 0.5, "one_drop": 1}
+    make.xgboost("dart-vectors", xgboost.XGBClassifier, make.three, **dropped)
+
+    towns = ["Köln", "Oslo", "東京"]
+    frame = pandas.DataFrame({"town": pandas.Categorical(towns * 5)})
+    exact = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "n_jobs": 1}
+    model = regressor(enable_categorical=True, **exact).fit(frame, [1, 2, 3] * 5)
+    model.save_model(make.folder / "frame-utf8.json")
+
+
 def make_xgboost(make: Maker) -> None:
     regressor, classifier = xgboost.XGBRegressor, xgboost.XGBClassifier
     for name in ("squarederror", "squaredlogerror", "absoluteerror", "gamma", "tweedie"):
@@ -196,6 +213,10 @@ def make_xgboost(make: Maker) -> None:
     make.xgboost(
         "quantiles", regressor, make.real, objective="reg:quantileerror", quantile_alpha=[0.2, 0.8]
     )
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4):
+        make_xgboost_3_4(make)
+    make.xgboost("as-regressor", regressor, make.binary, objective="binary:logistic")
+    make.xgboost("as-classifier", classifier, make.binary, objective="reg:logistic")
     for name in ("logistic", "logitraw", "hinge"):
         make.xgboost(name, classifier, make.binary, objective=f"binary:{name}")
     for name in ("softprob", "softmax"):

@@ -1,5 +1,8 @@
 """The forest scorer's arrays, labels and refusals."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ import trees
 from caper.forest import Scorer
 from support import OnlyDlpack, noise
 
+FIXTURES = Path(__file__).parents[1] / "forest" / "fixtures"
 ROWS = noise(50, 2)
 VALUES = (ROWS > 0) @ np.array([1.0, 2.0])
 
@@ -61,6 +65,23 @@ def test_a_classifier_has_labels(tmp_path, labels):
     assert scorer.score([[1, 0]]).tolist() == [[0, 0.25, 0.75]]
 
 
+def test_lightgbm_rounds_integers_to_float32_but_not_doubles(tmp_path):
+    text = (FIXTURES / "frame-lightgbm.txt").read_text()
+    # Its first split is on the second feature, and adds 100.
+    text = re.sub(r"\nthreshold=\S+", f"\nthreshold={2**24}.5", text, count=1)
+    scorer = open_scorer(tmp_path, text.encode())
+    rows = np.array([[0, 2**24 + 1, 0]])
+    assert scorer.predict(rows) == pytest.approx([0], abs=1e-4)
+    assert scorer.predict(rows.astype(float)) == pytest.approx([100], abs=1e-4)
+
+
+def test_several_labels_are_each_predicted():
+    scorer = Scorer(FIXTURES / "xgboost-labels.json")
+    rows = np.loadtxt(FIXTURES / "rows.txt")
+    chances = np.loadtxt(FIXTURES / "xgboost-labels.json.expected", skiprows=1)[:, 1:3]
+    assert scorer.predict(rows).tolist() == (chances > 0.5).tolist()
+
+
 def test_rows_in_flight_hide_latency(tmp_path):
     def cycles(rows_in_flight):
         scorer = open_scorer(tmp_path, trees.regressor(), rows_in_flight=rows_in_flight)
@@ -76,6 +97,9 @@ def test_rows_in_flight_hide_latency(tmp_path):
         (ROWS[0], None, r"must be \[rows, features\]"),
         (ROWS[:, :1], None, "features"),
         ([["a", "b"]], None, "can't be converted"),
+        ([["1", "2"]], None, "can't be converted"),
+        (ROWS * 1j, None, "can't be converted"),
+        (np.zeros((1, 2), "datetime64[D]"), None, "can't be converted"),
         (ROWS, np.zeros((1, 50)), r"must be \(50, 1\)"),
         (ROWS, np.zeros((50, 1), np.float32), "must be float64"),
         (ROWS, np.zeros((50, 2))[:, :1], "row-major"),

@@ -29,8 +29,8 @@ class Scorer:
     """A model from XGBoost's JSON, LightGBM's text or ONNX-ML, on a card of its own.
 
     Rows are [rows, features], with NaN for a missing value and its code for a category. Arrays of
-    float32 and float64 are read in place, and anything else is converted to float64. A pandas
-    DataFrame's categories get the codes that they had in training.
+    float32 and float64 are read in place, and anything else is converted as the model's own
+    library would. A pandas DataFrame's categories get the codes that they had in training.
     """
 
     def __init__(
@@ -75,10 +75,12 @@ class Scorer:
         return self._score(self._view_of(rows), raw, out, None)
 
     def predict(self, rows: Array | ArrayLike) -> NDArray[Any]:
-        """Each row's label, or its value, or for several targets its values."""
+        """Each row's label, or its value, or for several targets its labels or values."""
         view, classes = self._view_of(rows), self.classes
         if classes is None:
             values: NDArray[np.float64] = self._score(view, False, None, None)
+            if self._model["is_multilabel"]:
+                return (values > 0.5).astype(np.int64)
             return values[:, 0] if values.shape[1] == 1 else values
         chosen = np.empty(view.shape[0], np.int64)
         self._score(view, False, None, _native.View(chosen))
@@ -98,8 +100,8 @@ class Scorer:
 
     def _view_of(self, rows: object) -> _native.View:
         if _frames.is_frame(rows):
-            rows = _frames.rows_of(rows, self._model["feature_names"], self._model["categories"])
-        view = _view_of_reals(rows)
+            rows = _frames.rows_of(rows, self._model)
+        view = _view_of_reals(rows, np.float64 if self._model["format"] == "onnx" else np.float32)
         if len(view.shape) != 2:
             raise InputError(f"the rows are {view.shape}, but must be [rows, features]")
         return view
@@ -118,15 +120,17 @@ class Scorer:
         return out
 
 
-def _view_of_reals(rows: Any) -> _native.View:
+def _view_of_reals(rows: Any, otherwise: type[np.floating[Any]]) -> _native.View:
     if hasattr(rows, "__dlpack__") and not isinstance(rows, np.ndarray):
         view = _native.View(rows)
         if view.type in ("float32", "float64"):
             return view
     try:
         array = np.asanyarray(rows)
-        if array.dtype != np.float32:
-            array = array.astype(np.float64, copy=False)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"they are {array.dtype}")
+        if array.dtype not in (np.float32, np.float64):
+            array = array.astype(otherwise)
     except (TypeError, ValueError) as error:
-        raise InputError(f"the rows can't be converted to float64: {error}") from error
+        raise InputError(f"the rows can't be converted to numbers: {error}") from error
     return _native.View(np.require(np.ma.filled(array, np.nan), requirements="A"))

@@ -21,12 +21,30 @@ py::list texts(const std::vector<std::string>& names) {
   return list;
 }
 
+/// Names are bytes, as they need not be UTF-8.
+py::list categories_of(const forest::Model& model) {
+  py::list lists;
+  for (const std::vector<forest::Category>& column : model.categories()) {
+    py::list list;
+    for (const forest::Category& category : column) {
+      const auto* name = std::get_if<std::string>(&category);
+      list.append(name != nullptr ? py::bytes(*name) : py::cast(category));
+    }
+    lists.append(list);
+  }
+  return lists;
+}
+
 py::dict describe_forest(const forest::Scorer& scorer) {
   const forest::Model& model = scorer.model();
   py::dict described;
   described["features"] = model.features();
   described["feature_names"] = texts(model.feature_names());
-  described["categories"] = model.categories();
+  described["format"] =
+      std::array{"xgboost", "lightgbm", "onnx"}.at(static_cast<std::size_t>(model.format()));
+  described["categories"] = categories_of(model);
+  described["category_types"] = model.category_types();
+  described["is_multilabel"] = model.is_multilabel();
   described["outputs"] = model.outputs();
   described["raw_outputs"] = model.raw_outputs();
   described["trees"] = model.trees();

@@ -21,6 +21,8 @@ struct ModelError : Error {
 
 using Category = std::variant<std::int64_t, double, std::string>;
 
+enum class Format : std::uint8_t { Xgboost, Lightgbm, Onnx };
+
 /// It is immutable, so any thread may use it. Copies share it.
 class Model {
  public:
@@ -32,14 +34,20 @@ class Model {
   Model& operator=(const Model&) = default;
   ~Model() = default;
 
+  [[nodiscard]] Format format() const;
   [[nodiscard]] std::int64_t features() const;
   /// Whether the model leaves its width open, so that features() is only the least that rows need.
   [[nodiscard]] bool takes_wider_rows() const;
+  /// False if the file has lost the way that they go, as skl2onnx's of a random forest have.
+  [[nodiscard]] bool takes_missing_values() const;
   /// Empty if the file has none. LightGBM has put `_` for each space.
   [[nodiscard]] const std::vector<std::string>& feature_names() const;
   /// A list for each categorical column of the data frame that it was trained on, in their order. A
   /// category's code is its place in the list. There are no lists unless the file has them all.
   [[nodiscard]] const std::vector<std::vector<Category>>& categories() const;
+  /// Where XGBoost has those lists, each feature's type of category: "str", an integer's name in
+  /// NumPy, or "" if it is not categorical. Otherwise it is empty.
+  [[nodiscard]] const std::vector<std::string>& category_types() const;
   /// Scores in a row. A classifier has one for each class, so two if it is binary.
   [[nodiscard]] std::int64_t outputs() const;
   /// Margins in a row. A binary classifier mostly has one.
@@ -49,6 +57,8 @@ class Model {
   [[nodiscard]] std::int64_t nodes() const;
 
   [[nodiscard]] bool is_classifier() const;
+  /// Whether each output is for a label of its own, which applies if its score is above 0.5.
+  [[nodiscard]] bool is_multilabel() const;
   /// A classifier's labels: 0 to outputs() - 1 if the file has none, or has names.
   [[nodiscard]] const std::vector<std::int64_t>& classes() const;
   /// Empty unless the labels are strings.
@@ -116,7 +126,8 @@ class Scorer {
 
   /// Blocks, and fills `scores` with Model::outputs() values for each row: for a classifier, as
   /// predict_proba does. Throws std::invalid_argument for a wrong number of features or size of a
-  /// span, and JobError if the program can't read the rows or write the scores.
+  /// span, or a missing value that the model can't take, and JobError if the program can't read the
+  /// rows or write the scores.
   Report score(const Rows& rows, std::span<double> scores, const ScoreOptions& options = {});
 
   /// For all jobs so far.
