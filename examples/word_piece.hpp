@@ -1,8 +1,7 @@
-// BERT's uncased tokeniser, exact for ASCII. It leaves other characters as they are, where the
-// original lowers their case, strips accents, and splits at their punctuation and between Chinese
-// characters.
+// BERT's uncased tokeniser, for ASCII alone: the rest needs Unicode's tables.
 #pragma once
 
+#include <algorithm>
 #include <cctype>
 #include <cstdint>
 #include <filesystem>
@@ -26,6 +25,14 @@ class WordPiece {
 
   /// With the marks at both ends, and cut to `most` tokens.
   [[nodiscard]] std::vector<std::int64_t> encode(const std::string& text, std::size_t most) const {
+    const auto is_ascii = [](unsigned char byte) { return byte < 128; };
+    const auto is_in_text = [&](const char* mark) { return text.find(mark) != std::string::npos; };
+    if (!std::ranges::all_of(text, is_ascii) || std::ranges::any_of(kMarks, is_in_text)) {
+      throw std::runtime_error(
+          "this example takes only ASCII, with no marks such as [SEP]; use "
+          "`examples/models/run search` for: " +
+          text);
+    }
     std::vector<std::int64_t> tokens{ids_.at("[CLS]")};
     std::string word;
     for (const char byte : text + ' ') {
@@ -46,6 +53,7 @@ class WordPiece {
 
  private:
   static constexpr std::size_t kLongestWord = 100;
+  static constexpr const char* kMarks[] = {"[CLS]", "[SEP]", "[UNK]", "[PAD]", "[MASK]"};
 
   /// Takes the longest piece first. A word that can't be covered so is unknown as a whole.
   void append(const std::string& word, std::vector<std::int64_t>& tokens) const {

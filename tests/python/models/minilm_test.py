@@ -91,3 +91,5 @@ def test_the_cpp_program_gives_the_same_scores(folder, reference):
     query, *others = search.embed(reference, encode(folder, [search.QUERY, *sentences]))
     assert largest_difference(np.array([scores[each] for each in sentences]), others @ query) < 1e-3
     assert list(scores.values()) == sorted(scores.values(), reverse=True)
+    refused = subprocess.run([program, folder, "Café", "Tea"], capture_output=True, text=True)
+    assert refused.returncode == 1 and "takes only ASCII" in refused.stderr
