@@ -56,7 +56,7 @@ int main(int argc, char** argv) try {
   }
   std::ranges::sort(ranked, std::greater());
   for (const auto& [cosine, sentence] : ranked) std::printf("%7.4f  %s\n", cosine, sentence);
-  std::printf("Modelled latency of the query: %.3f ms\n", asked.report.seconds * 1e3);
+  std::printf("Modelled latency of the query: %s\n", asked.report.latency().c_str());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

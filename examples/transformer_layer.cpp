@@ -155,7 +155,7 @@ int main() try {
   const bool right = std::ranges::equal(
       result["y"].values<const float>(), by_loops(weights, x),
       [&](float actual, float expected) { return std::abs(actual - expected) <= tolerance; });
-  std::printf("the accelerator took a modelled %.1f us: %s\n", result.report.seconds * 1e6,
+  std::printf("the accelerator took a modelled %s: %s\n", result.report.latency().c_str(),
               right ? "correct" : "WRONG");
   return right ? 0 : 1;
 } catch (const caper::Error& error) {

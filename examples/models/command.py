@@ -47,8 +47,8 @@ def print_latency(what: str, reports: Sequence[caper.Report]) -> None:
     cycles = sum(report.cycles for report in reports) // len(reports)
     host = sum(report.host_seconds for report in reports) / len(reports)
     print(
-        f"Modelled latency of {what}: {modelled * 1e3:.3f} ms ({cycles:,} cycles). "
-        f"The host's layers add {host * 1e3:.3f} ms of wall-clock time."
+        f"Modelled latency of {what}: {modelled * 1e3:.3f} ms ({cycles:,} cycles), without "
+        f"{reports[0].host_layers} layers on the host ({host * 1e3:.3f} ms of wall-clock time)."
     )
 
 

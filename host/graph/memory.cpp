@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "graph/heap.hpp"
+
 namespace caper::graph::detail {
 
 void require_memory(Index bytes, std::string_view what) {
@@ -14,7 +16,7 @@ void require_memory(Index bytes, std::string_view what) {
 }
 
 std::shared_ptr<std::byte> allocate(Index bytes) {
-  constexpr Index kBytesWorthPages = Index{32} << 20;
+  if (Heap* const heap = Heap::in_use()) return heap->take(bytes);
   if (bytes >= kBytesWorthPages) return allocate_pages(bytes);
   const auto size = static_cast<std::size_t>(whole_lines(std::max<Index>(bytes, 1)));
   void* const memory = std::aligned_alloc(kLineBytes, size);
@@ -25,12 +27,12 @@ std::shared_ptr<std::byte> allocate(Index bytes) {
 std::shared_ptr<std::byte> allocate_pages(Index bytes) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
   require_memory(bytes, "it");
-  const std::size_t size = static_cast<std::size_t>(bytes) + 2 * kHugePage;
+  const std::size_t size = static_cast<std::size_t>(bytes) + 3 * kHugePage;
   void* const mapping =
       ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) refuse("there is no memory for {} bytes", bytes);
   auto* const first = static_cast<std::byte*>(mapping) +
-                      (kHugePage - reinterpret_cast<std::uintptr_t>(mapping) % kHugePage);
+                      (2 * kHugePage - reinterpret_cast<std::uintptr_t>(mapping) % kHugePage);
   ::madvise(first, static_cast<std::size_t>(bytes), MADV_HUGEPAGE);
   return {first, [mapping, size](std::byte*) { ::munmap(mapping, size); }};
 }
@@ -41,6 +43,7 @@ Array uninitialised(Type type, const Shape& shape) {
 }
 
 void return_free_memory() {
+  if (Heap* const heap = Heap::in_use()) heap->trim();
 #ifdef __GLIBC__
   ::malloc_trim(0);
 #endif

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "graph/memory.hpp"
+#include "support/outputs.hpp"
 
 namespace caper::graph {
 namespace {
@@ -119,12 +120,18 @@ void save_npy(const std::filesystem::path& path, const Array& array) {
                   size_of(type) == 1 ? '|' : '<', kNpyTypes.at(static_cast<std::size_t>(type)),
                   fmt::join(plain.shape(), ", "), plain.shape().size() == 1 ? "," : "");
   header.append(kAlignment - 1 - (kNpyMagic.size() + 4 + header.size()) % kAlignment, ' ') += '\n';
-  std::ofstream file(path, std::ios::binary);
-  file << kNpyMagic << '\1' << '\0' << static_cast<char>(header.size() % 256)
-       << static_cast<char>(header.size() / 256) << header;
-  file.write(static_cast<const char*>(plain.data()), plain.size() * detail::bytes_of(type));
-  file.close();
-  if (!file) throw Error(path.string(), std::generic_category().message(errno));
+  const std::array sizes{'\1', '\0', static_cast<char>(header.size() % 256),
+                         static_cast<char>(header.size() / 256)};
+  try {
+    support::require_writable(path);
+    support::NewFile file(path);
+    file.write(std::string(kNpyMagic).append(sizes.data(), sizes.size()) + header);
+    file.write({static_cast<const char*>(plain.data()),
+                static_cast<std::size_t>(plain.size()) * size_of(type)});
+    file.commit();
+  } catch (const std::runtime_error& refusal) {
+    throw Error("the array is not saved", refusal.what());
+  }
 }
 
 }  // namespace caper::graph

@@ -33,7 +33,6 @@ class Readers {
 
  private:
   void free_if_unread(Index value) {
-    constexpr Index kBytesWorthReturning = Index{8} << 20;
     if (of(value) > 0 || !body_.constant_at(value)) return;
     Array& array = body_.constants[static_cast<std::size_t>(value)];
     freed_ += array.size() * bytes_of(array.type());
@@ -209,7 +208,7 @@ void store_weights(Body& body, const tensor::Capabilities& capabilities, Precisi
     wanted[*storage].push_back(&node);
   }
   if (wanted.empty()) return;
-  const auto memory = blaming<ModelError>("the weights", [&] { return allocate_pages(bytes); });
+  const auto memory = blaming<ModelError>("the weights", [&] { return allocate(bytes); });
   std::byte* next = memory.get();
   for (const auto& [storage, nodes] : wanted) {
     const View weights = View::of(body.constant_at(storage.value));

@@ -6,6 +6,29 @@
 #include "graph/memory.hpp"
 
 namespace caper::graph::detail {
+namespace {
+
+/// With copies of those that the card reads, unless copying would take noticeably long.
+std::vector<Array> placed_inputs(const Program& program, const std::vector<Array>& given,
+                                 Heap& heap) {
+  constexpr Index kMostCopiedBytes = Index{1} << 20;
+  std::vector<Array> inputs(given.size());
+  for (const Step& step : program.steps) {
+    for (const View& view : step.in) {
+      if (!step.why_host.empty() || !view || program.buffer_of(view).kind != Buffer::Kind::Input)
+        continue;
+      const auto port = static_cast<std::size_t>(program.buffer_of(view).place);
+      if (!inputs[port]) inputs[port] = given[port];
+    }
+  }
+  heap.adopt(inputs, kMostCopiedBytes);
+  for (std::size_t port = 0; port < inputs.size(); ++port) {
+    if (!inputs[port]) inputs[port] = given[port];
+  }
+  return inputs;
+}
+
+}  // namespace
 
 class Runner::Run {
  public:
@@ -163,15 +186,17 @@ void Runner::close_card() {
   card_.reset();
 }
 
-Result Runner::run(Plan& plan, const Request& request, const RunOptions& options) {
+Result Runner::run(Plan& plan, const Request& request, const RunOptions& options, Heap& heap) {
   Result result{.report = plan.outline(afu_)};
+  std::vector<Array> inputs;
   blaming<ModelError>("the plan", [&] {
+    inputs = placed_inputs(plan.program, request.elements, heap);
     if (plan.arena_bytes > arena_bytes_ || !arena_) {
       // A cache's plans grow a little at a time.
       constexpr Index kSpareBytes = Index{1} << 20;
       arena_bytes_ = 0;
       arena_.reset();
-      arena_ = allocate_pages(plan.arena_bytes + kSpareBytes);
+      arena_ = allocate(plan.arena_bytes + kSpareBytes);
       arena_bytes_ = plan.arena_bytes + kSpareBytes;
     }
     for (const View& view : plan.program.outputs)
@@ -183,7 +208,7 @@ Result Runner::run(Plan& plan, const Request& request, const RunOptions& options
   for (Buffer& buffer : plan.program.buffers) {
     const auto port = static_cast<std::size_t>(buffer.place);
     if (buffer.kind == Buffer::Kind::Temporary) buffer.data = arena_.get() + buffer.place;
-    if (buffer.kind == Buffer::Kind::Input) buffer.data = View::of(request.elements[port]).base;
+    if (buffer.kind == Buffer::Kind::Input) buffer.data = View::of(inputs[port]).base;
     if (buffer.kind == Buffer::Kind::Output) buffer.data = View::of(result.outputs[port]).base;
   }
   Run(*this, plan, options, result.report).all();

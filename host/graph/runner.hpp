@@ -1,6 +1,7 @@
 // Runs plans: each run of the card's steps as one list, and the rest on the calling thread.
 #pragma once
 
+#include "graph/heap.hpp"
 #include "graph/plan/plan.hpp"
 
 namespace caper::graph::detail {
@@ -15,7 +16,7 @@ class Runner {
   [[nodiscard]] Statistics statistics() const;
 
   /// Gives all but the outputs' names.
-  Result run(Plan& plan, const Request& request, const RunOptions& options);
+  Result run(Plan& plan, const Request& request, const RunOptions& options, Heap& heap);
 
  private:
   class Run;

@@ -5,6 +5,8 @@
 #include <list>
 #include <mutex>
 
+#include "graph/heap.hpp"
+#include "graph/memory.hpp"
 #include "graph/prepare.hpp"
 #include "graph/runner.hpp"
 
@@ -46,6 +48,13 @@ bool has_precision(const tensor::Capabilities& capabilities, Precision precision
 
 }  // namespace
 
+std::string Report::latency() const {
+  const std::string modelled = fmt::format("{:.3f} ms", seconds * 1e3);
+  if (host_layers == 0) return modelled;
+  return fmt::format("{}, without {} layer{} on the host ({:.3f} ms of wall-clock time)", modelled,
+                     host_layers, host_layers == 1 ? "" : "s", host_seconds * 1e3);
+}
+
 const Array& Result::operator[](std::string_view name) const {
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return outputs.at(static_cast<std::size_t>(found - names.begin()));
@@ -65,10 +74,13 @@ struct Session::Parts {
     if (precision == Precision::Int8 && !has_precision(capabilities, precision))
       throw OpenError(runner.afu(), "its capabilities lack the precision int8");
     float_precision = precision == Precision::Int8 ? best_float(capabilities) : precision;
+    const detail::Heap::Use use(heap);
     detail::fold_constants(body);
     // Products at a precision that the card lacks are the host's, in float32.
     detail::store_weights(body, capabilities,
                           has_precision(capabilities, precision) ? precision : Precision::Float32);
+    detail::blaming<ModelError>("the constants",
+                                [&] { heap.adopt(body.constants, detail::kBytesWorthPages - 1); });
     cached = detail::find_cached_inputs(body);
     std::set<Operator*> attached;
     for (const detail::Node& node : body.nodes) {
@@ -137,6 +149,7 @@ struct Session::Parts {
     }
   }
 
+  detail::Heap heap;
   Graph graph;
   detail::Body& body;
   std::uint64_t identity = 0;
@@ -174,12 +187,14 @@ Precision Session::precision() const { return parts().precision; }
 Report Session::plan(const std::vector<Spec>& inputs) {
   Parts& own = parts();
   const std::lock_guard lock(own.mutex);
+  const detail::Heap::Use use(own.heap);
   return own.plan_for(detail::request_for(own.body, inputs)).outline(own.runner.afu());
 }
 
 Result Session::run(const Feeds& feeds, const RunOptions& options) {
   Parts& own = parts();
   const std::lock_guard lock(own.mutex);
+  const detail::Heap::Use use(own.heap);
   Request request{.specs = std::vector<Spec>(own.body.inputs.size()),
                   .elements = std::vector<Array>(own.body.inputs.size())};
   if (options.cache != nullptr) own.use_cache(request, options.cache->pages_);
@@ -187,7 +202,7 @@ Result Session::run(const Feeds& feeds, const RunOptions& options) {
   own.choose_outputs(request, options.outputs);
   Plan& plan = own.plan_for(request);
   const detail::Index length = request.pages != nullptr ? detail::length_after(plan.program) : 0;
-  Result result = own.runner.run(plan, request, options);
+  Result result = own.runner.run(plan, request, options, own.heap);
   if (request.pages != nullptr) request.pages->length = length;
   for (const std::size_t output : request.outputs)
     result.names.push_back(own.body.outputs[output].name);

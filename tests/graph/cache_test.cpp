@@ -47,6 +47,58 @@ void expect_the_same_as_feeding(const Options& options, const char* attention) {
 
 TEST(KvCache, GivesWhatFeedingThePastDoes) { expect_the_same_as_feeding({}, "PagedAttention"); }
 
+TEST(Session, CountsTheSameWhereverTheProgramsHeapPutsThings) {
+  const auto counts = [](unsigned seed) {
+    std::mt19937 random(seed);
+    std::vector<std::vector<float>> clutter;
+    const auto scattered = [&](const Array& array) {
+      clutter.emplace_back(random() % 30'000);
+      const std::size_t offset = random() % 32;
+      std::vector<float>& room = clutter.emplace_back(offset + elements(array).size());
+      std::ranges::copy(elements(array), &room[offset]);
+      return Array::borrow(&room[offset], kF32, array.shape());
+    };
+    Graph graph = decoder();
+    Value y = graph.input("z", kF32, {4, 100});
+    for (unsigned i = 0; i < 8; ++i)
+      y = graph.apply("Tanh",
+                      {graph.apply("Add", {y, graph.constant(scattered(noise({100}, i)))})});
+    graph.output("w", y);
+    Session session(std::move(graph));
+    KvCache cache;
+    std::vector<std::uint64_t> all;
+    for (unsigned step = 0; step < 4; ++step) {
+      const Feeds feeds{{"x", scattered(tokens(40, step))},
+                        {"z", scattered(noise({4, 100}, step))}};
+      const Report report = session.run(feeds, {.cache = &cache}).report;
+      all.insert(all.end(), {report.cycles, report.bytes_read, session.statistics().tlb_misses});
+    }
+    return all;
+  };
+  const std::vector<std::uint64_t> first = counts(0);
+  for (unsigned seed = 1; seed < 4; ++seed) EXPECT_EQ(counts(seed), first);
+}
+
+TEST(Session, LeavesItsOutputsWholeThroughLaterRunsAndItsOwnEnd) {
+  std::vector<std::pair<Array, Array>> kept;
+  {
+    Graph graph;
+    graph.output("y", graph.apply("Relu", {graph.input("x", kF32, {"size"})}));
+    Session session(std::move(graph));
+    std::mt19937 random(1);
+    for (unsigned run = 0; run < 60; ++run) {
+      const Array x(kF32, {1 + static_cast<std::int64_t>(random() % (1U << run % 21))});
+      std::ranges::fill(x.values<float>(), static_cast<float>(run));
+      kept.emplace_back(x, session.run({{"x", x}})["y"]);
+      if (run % 2 == 1)
+        kept.erase(kept.begin() + static_cast<std::ptrdiff_t>(random() % kept.size()));
+    }
+  }
+  for (; !kept.empty(); kept.pop_back())
+    EXPECT_TRUE(
+        std::ranges::equal(kept.back().first.values<float>(), kept.back().second.values<float>()));
+}
+
 TEST(KvCache, WorksOnACardWithoutAttention) {
   const auto fewer = tensor::Capabilities::everything()
                          .without(tensor::Feature::Attention)

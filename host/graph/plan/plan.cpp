@@ -102,6 +102,7 @@ Report Plan::outline(const std::string& afu) const {
       ++report.lists;
     }
     std::string place = step.plugin ? step.plugin->place() : step.why_host.empty() ? afu : "host";
+    if (place == "host") ++report.host_layers;
     std::string why = place == "host" ? step.why_host : "";
     report.layers.push_back({step.layer, step.operation, std::move(place), std::move(why)});
   }

@@ -28,8 +28,10 @@ def main() -> None:
     profiles = builtin_profiles(sys.argv[1])
     chosen = [workloads.prepare(name) for name in workloads.NAMES]
     print("Modelled latency in ms, at fast speed, without the host's layers\n")
-    print("| Workload | Precision |", *(f"`{profile}` |" for profile in profiles))
-    print("|---" * (2 + len(profiles)) + "|")
+    print(
+        "| Workload | Precision |", *(f"`{name}` |" for name in profiles), "Host layers left out |"
+    )
+    print("|---" * (3 + len(profiles)) + "|")
     for workload in chosen:
         for precision in PRECISIONS:
             print(f"| {workload.title} | {precision} |", end="")
@@ -38,7 +40,7 @@ def main() -> None:
                     workload.model, profile=profile, precision=precision
                 )
                 print(f" {modelled_seconds(workload, session) * 1e3:.2f} |", end="", flush=True)
-            print()
+            print(f" {session.last_report.host_layers} of {len(session.last_report.layers)} |")
 
 
 if __name__ == "__main__":

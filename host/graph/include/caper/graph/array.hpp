@@ -125,7 +125,8 @@ class Array {
 
 /// NumPy's .npy, in either byte order and either layout. Throws InputError.
 Array load_npy(const std::filesystem::path& path);
-/// Bfloat16, which NumPy lacks, is saved as float32. Throws Error.
+/// Bfloat16, which NumPy lacks, is saved as float32. Throws Error, and then a file that was there
+/// is as it was.
 void save_npy(const std::filesystem::path& path, const Array& array);
 
 }  // namespace caper::graph

@@ -31,6 +31,9 @@ struct Layer {
 };
 
 struct Report {
+  /// `seconds` in words, with what that leaves out.
+  [[nodiscard]] std::string latency() const;
+
   std::vector<Layer> layers{};
   std::int64_t lists = 0;                ///< Jobs for the tensor accelerator.
   std::int64_t intermediate_bytes = 0;   ///< With reuse,
@@ -41,6 +44,7 @@ struct Report {
   double seconds = 0;
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
+  std::int64_t host_layers = 0;
   double host_seconds = 0;  ///< Wall-clock, of the host's layers.
 };
 
@@ -65,6 +69,10 @@ class KvCache {
 };
 
 using Feeds = std::map<std::string, Array, std::less<>>;
+
+/// The array with the port's type. Floats are rounded to another type of float, but nothing else
+/// may change. Throws InputError for an element that would, or that would become infinite.
+Array convert_input(const Port& port, const Array& array);
 
 struct RunOptions {
   /// Those wanted, or by default all. What only the others need is not run.
@@ -105,8 +113,8 @@ class Session {
 
   /// Plans for row-major inputs like these, in order, and says what will run where.
   Report plan(const std::vector<Spec>& inputs);
-  /// Plans, unless one of the last 16 plans fits, and runs. It reads the inputs in place. Throws
-  /// InputError, ModelError, and what the card throws.
+  /// Plans, unless one of the last 16 plans fits, and runs. It reads the inputs in place, but
+  /// for small ones that go to the card. Throws InputError, ModelError, and what the card throws.
   Result run(const Feeds& feeds, const RunOptions& options = {});
 
   /// The tensor card's counts since the session was made.
