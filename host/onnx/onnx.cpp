@@ -59,7 +59,10 @@ Model load(const fs::path& path, const LoadOptions& options) {
   return of_file<graph::ModelError>(path.string(), [&] {
     ::onnx::ModelProto model;
     read_message(path, model, "an ONNX model");
-    return detail::import_model(model, detail::TensorReader(path), options);
+    const detail::TensorReader reader(path);
+    Model loaded = detail::import_model(model, reader, options);
+    loaded.external_data = reader.files_read();
+    return loaded;
   });
 }
 

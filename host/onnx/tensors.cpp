@@ -82,6 +82,7 @@ Array TensorReader::read_external(const ::onnx::TensorProto& tensor,
     if (entry.key() == "length") require_bytes(spec, whole_number(entry));
   }
   const fs::path path = inside_folder(location);
+  files_read_.insert(path);
   if (const auto size = static_cast<Index>(fs::file_size(path)); offset > size - bytes) {
     refuse("its external data {:?} is truncated: it has {} bytes, and {} are wanted from {} on",
            location, size, bytes, offset);

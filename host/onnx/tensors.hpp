@@ -2,6 +2,8 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <set>
+
 #include "graph/view.hpp"
 
 namespace caper::onnx::detail {
@@ -21,6 +23,7 @@ class TensorReader {
   /// Frees the tensor's own copy of its elements.
   Array take(::onnx::TensorProto& tensor) const;
   Array take(::onnx::SparseTensorProto& tensor) const;
+  [[nodiscard]] const std::set<std::filesystem::path>& files_read() const { return files_read_; }
 
  private:
   [[nodiscard]] std::filesystem::path inside_folder(const std::string& location) const;
@@ -28,6 +31,7 @@ class TensorReader {
                                     const graph::Spec& spec) const;
 
   std::filesystem::path model_;
+  mutable std::set<std::filesystem::path> files_read_;
 };
 
 }  // namespace caper::onnx::detail

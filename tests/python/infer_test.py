@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 
@@ -53,6 +54,7 @@ def files(tmp_path, monkeypatch):
 def test_writes_the_outputs_and_prints_the_table():
     done = infer(*USUAL, "--output", "new/folder")
     assert_same(np.load("new/folder/y.npy"), Y)
+    assert "on the card, at the precision float32, without 1 layer on the host.\n" in done.stdout
     assert "1 on the host because the accelerator has no such operation\n" in done.stdout
     assert done.stdout.endswith("y: float32 [32, 16], in new/folder/y.npy\n")
     rows = table(*USUAL)
@@ -127,6 +129,64 @@ def test_npy_files_come_back(kind, shape):
         np.lib.format.write_array(file, x, (len(shape) % 3 + 1, 0))
     infer("model.onnx", "--input", "x.npy", "--output", ".")
     assert_same(np.load("y.npy"), native, 0)
+
+
+@pytest.mark.parametrize(
+    ("given", "taken", "lost"),
+    [
+        (np.array([[0.1, -np.inf], [np.nan, 1e-60]], ">f8", order="F"), "f4", None),
+        (np.float32([0.1]), "f8", None),
+        (np.int64([-(2**31), 2**31 - 1]), "i4", None),
+        (np.int32([-7]), "i8", None),
+        (np.int64([2**24, 2**40]), "f4", None),
+        (np.float64([3, -0.0]), "i8", None),
+        (np.int64([0, 1]), "?", None),
+        (np.float64([1, 1e39]), "f4", "1e+39"),
+        (np.float32([1, 70000]), "f2", "70000"),
+        (np.int64([1, 2**31]), "i4", "2147483648"),
+        (np.int64([1, -1]), "u8", "-1"),
+        (np.uint64([1, 2**63]), "i8", "9223372036854775808"),
+        (np.int64([1, 2**24 + 1]), "f4", "16777217"),
+        (np.int64([1, 2**63 - 1]), "f8", "9223372036854775807"),
+        (np.float64([1, 1.5]), "i8", "1.5"),
+        (np.float64([1, np.nan]), "i4", "nan"),
+        (np.int64([1, 2]), "?", "2"),
+    ],
+)
+def test_an_input_of_another_type_is_converted_unless_a_value_is_lost(given, taken, lost):
+    save(build([node("Identity", "x")], {"x": np.zeros(given.shape, taken)}))
+    np.save("x.npy", given)
+    said = infer("model.onnx", "--input", "x.npy", "--output", ".", status=2 if lost else 0).stderr
+    if lost:
+        assert f"can't hold its element 1, which is {lost}\n" in said
+    else:
+        assert f"converted from {given.dtype.name} to the model's {np.dtype(taken).name}" in said
+        assert_same(np.load("y.npy"), given.astype(taken), 0)
+
+
+@pytest.mark.parametrize("stdout", ["a closed pipe", "/dev/full", "closed"])
+def test_outputs_are_saved_whatever_happens_to_standard_output(stdout):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe, open("/dev/full", "wb") as full:
+        done = subprocess.run(
+            [CAPER, "infer", *USUAL, "--output", "."],
+            stdout=full if stdout == "/dev/full" else pipe,
+            stderr=subprocess.PIPE,
+            preexec_fn=(lambda: os.close(1)) if stdout == "closed" else None,
+        )
+    assert done.returncode == 2 and b"can't write to standard output" in done.stderr
+    assert_same(np.load("y.npy"), Y)
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+@pytest.mark.parametrize("name", ["x.npy", "model.onnx", "weights"])
+def test_no_output_replaces_an_input(name, link):
+    onnx.save(onnx.load("model.onnx"), "model.onnx", save_as_external_data=True, location="weights")
+    before = Path(name).read_bytes()
+    link(name, "y.npy")
+    assert "would replace an input" in infer(*USUAL, "--output", ".", status=2).stderr
+    assert Path(name).read_bytes() == before
 
 
 @pytest.mark.parametrize(

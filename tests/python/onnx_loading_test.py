@@ -226,7 +226,7 @@ def test_too_many_nodes():
     [
         ({"z": W}, "its inputs are x"),
         ({}, "needs x"),
-        ({"x": ints(1, 2, 3)}, "it is int64, but the model takes float32"),
+        ({"x": ints(1, 2, 2**24 + 1)}, "it is int64, and the model's float32 can't hold"),
         ({"x": W[None]}, "the shape [1, 3], but the model takes [any]"),
     ],
 )

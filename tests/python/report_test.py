@@ -151,6 +151,7 @@ def test_a_model_has_a_roofline():
     assert point["x"] == 32 * 48 * 16 / dense["bytes"]
     assert point["y"] == 32 * 48 * 16 / dense["cycles"] < roof[-1]["y"] == 64
     assert HOSTILE in seen["text"]
+    assert "without 1 layer on the host" in seen["text"]
 
 
 def test_a_model_that_keeps_the_array_busy_is_limited_by_it():

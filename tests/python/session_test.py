@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -47,6 +48,27 @@ def test_takes_onnx_runtimes_arguments(tmp_path):
         session.run(None, {"x": X}, caper.KvCache())
     with pytest.raises(caper.InputError, match="thread"):
         caper.InferenceSession(path, SimpleNamespace(intra_op_num_threads=1000))
+
+
+def test_converts_other_types_with_a_warning(session):
+    [expected] = session.run(["y"], {"x": X})
+    with pytest.warns(
+        UserWarning, match="input x is converted from float64 to the model's float32"
+    ):
+        assert (session.run(["y"], {"x": X.astype(">f8")})[0] == expected).all()
+    unaligned = np.frombuffer(b"." + X.tobytes(), np.float32, offset=1).reshape(X.shape)
+    with warnings.catch_warnings(action="error"):
+        for same in X.astype(">f4"), unaligned, X.tolist():
+            assert (session.run(["y"], {"x": same})[0] == expected).all()
+
+
+@pytest.mark.parametrize("lost", [[1.5], [2**31], np.int64([2**31]), np.uint32([2**31])])
+def test_loses_no_integer(lost):
+    x, y = ((name, TensorProto.INT32, [1]) for name in "xy")
+    session = caper.InferenceSession(model([make_node("Identity", ["x"], ["y"])], [x], [y]))
+    assert session.run(None, {"x": [2**31 - 1]})[0] == 2**31 - 1
+    with pytest.raises(caper.InputError, match="int32 can't hold its element 0"):
+        session.run(None, {"x": lost})
 
 
 def test_gives_the_outputs_asked_for(session):
@@ -134,6 +156,8 @@ def test_reports_what_ran_where():
     assert relu.why_host and not product.why_host
     assert 0 < product.cycles <= report.cycles <= (session.statistics() - before).cycles
     assert report.seconds == pytest.approx(report.cycles / 250e6)
+    assert report.host_layers == 1
+    assert report.latency.startswith(f"{report.seconds * 1e3:.3f} ms, without 1 layer on the host")
 
 
 def attention_model():
@@ -201,10 +225,10 @@ def test_threads_take_turns(session):
         ([0], {"x": X}, "output_names is a list"),
         (None, [X], "input_feed is a dict"),
         (None, {"x": X.T}, "input x: it has the shape"),
-        (None, {"x": X.astype(float)}, "float64"),
+        (None, {"x": X.astype(float) * 1e300}, "float64, and the model's float32 can't hold"),
         (None, {"x": "text"}, "input x: a str is not an array"),
         (None, {"x": [[1], [2, 3]]}, "input x"),
-        (None, {"x": np.frombuffer(bytes(25), np.float32, offset=1)[None]}, "not aligned"),
+        (None, {"x": memoryview(bytes(25))[1:].cast("f", (1, 6))}, "not aligned"),
     ],
 )
 def test_bad_inputs(session, names, feeds, words):

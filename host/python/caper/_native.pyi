@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from caper._card import Precision
@@ -48,6 +48,7 @@ class Session:
         feeds: dict[str, object],
         cache: KvCache | None,
         measure_layers: bool,
+        note_conversion: Callable[[str, str, str], None],
         /,
     ) -> tuple[list[tuple[str, Output]], Report]: ...
     def statistics(self) -> dict[str, Any]: ...

@@ -1,6 +1,7 @@
 """ONNX models, behind ONNX Runtime's interface."""
 
 import threading
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -56,6 +57,8 @@ class Report:
     bytes_without_reuse: int
     cycles: int
     seconds: float
+    host_layers: int  # How many those leave out.
+    latency: str  # The same in words, to print.
     bytes_read: int
     bytes_written: int
     host_seconds: float  # Wall-clock, of the host's layers.
@@ -121,7 +124,6 @@ class InferenceSession:
             | tensor_options(precision, capabilities, design, threads),
         )
         self._labels = self._native.labels()
-        self._input_types = {name: kind for name, kind, _ in self._native.inputs()}
         self._report: _native.Report | None = None
         # Unlike a wait for the library's own lock, a wait for this one ends on Ctrl-C.
         self._turn = threading.Lock()
@@ -141,7 +143,7 @@ class InferenceSession:
         cache: KvCache | None = None,
         measure_layers: bool = False,
     ) -> list[Any]:
-        """The outputs named, or all. It reads arrays in place, and converts lists.
+        """The outputs named, or all. It converts lists, and with a warning arrays of other types.
 
         A cache stands for `cached_inputs`, and for the outputs that continue them. `run_options` is
         ONNX Runtime's, and is ignored.
@@ -153,17 +155,20 @@ class InferenceSession:
             raise InputError(f"output_names is a list of names, or None, not {output_names!r}")
         if not isinstance(input_feed, Mapping):
             raise InputError("input_feed is a dict from each input's name to its array")
-        feeds = {
-            name: self._from_list(name, value) if isinstance(value, (list, tuple)) else value
-            for name, value in input_feed.items()
-        }
+        feeds = {name: _as_array(name, value) for name, value in input_feed.items()}
+
+        def note(name: str, given: str, taken: str) -> None:
+            if not isinstance(input_feed[name], (list, tuple)):
+                message = f"the input {name} is converted from {given} to the model's {taken}"
+                warnings.warn(message, stacklevel=3)
+
         with self._turn:
             if cache is None:
-                outputs, self._report = self._native.run(names, feeds, None, measure_layers)
+                outputs, self._report = self._native.run(names, feeds, None, measure_layers, note)
             else:
                 with cache._turn:
                     outputs, self._report = self._native.run(
-                        names, feeds, cache._native, measure_layers
+                        names, feeds, cache._native, measure_layers, note
                     )
         return [self._present(name, output) for name, output in outputs]
 
@@ -189,12 +194,6 @@ class InferenceSession:
         with self._turn:
             return Statistics(**self._native.statistics())
 
-    def _from_list(self, name: str, values: Sequence[object]) -> object:
-        try:
-            return np.array(values, self._input_types.get(name))
-        except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"the input {name}: {error}") from error
-
     def _output_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
         if name not in self._labels:
             return _tensor_arg(name, kind, shape)
@@ -212,6 +211,15 @@ class InferenceSession:
         if of_columns:
             return [dict(zip(labels, row, strict=True)) for row in np.atleast_2d(array).tolist()]
         return np.array(labels, object)[array]
+
+
+def _as_array(name: str, value: object) -> object:
+    if isinstance(value, np.ndarray) and not (value.dtype.isnative and value.flags.aligned):
+        return value.astype(value.dtype.newbyteorder("="))
+    try:
+        return np.array(value) if isinstance(value, (list, tuple)) else value
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the input {name}: {error}") from error
 
 
 def _tensor_arg(name: str, kind: str, shape: list[int | str | None]) -> NodeArg:

@@ -62,7 +62,9 @@ py::dict describe_report(const graph::Report& report) {
   described["seconds"] = report.seconds;
   described["bytes_read"] = report.bytes_read;
   described["bytes_written"] = report.bytes_written;
+  described["host_layers"] = report.host_layers;
   described["host_seconds"] = report.host_seconds;
+  described["latency"] = report.latency();
   return described;
 }
 
@@ -92,12 +94,19 @@ graph::Array borrow_input(const std::string& name, const py::handle& array,
 }
 
 py::tuple run_model(LoadedModel& model, std::vector<std::string> outputs, const py::dict& arrays,
-                    graph::KvCache* cache, bool measure_layers) {
+                    graph::KvCache* cache, bool measure_layers,
+                    const py::function& note_conversion) {
   std::vector<View> held;
   graph::Feeds feeds;
   for (const auto& [key, array] : arrays) {
     const std::string name = py::str(key);
     feeds.emplace(name, borrow_input(name, array, held));
+  }
+  for (const graph::Port& port : model.session.inputs()) {
+    const auto fed = feeds.find(port.name);
+    if (fed == feeds.end() || fed->second.type() == port.type) continue;
+    const graph::Array given = std::exchange(fed->second, graph::convert_input(port, fed->second));
+    note_conversion(port.name, graph::name_of(given.type()), graph::name_of(port.type));
   }
   graph::Result result;
   {

@@ -129,12 +129,11 @@ int check(const Settings& settings) {
     } catch (const std::exception& error) {
       progress.clear();
       const fs::path name = (cases[i] / "").parent_path().filename();
-      fmt::print("FAILED {}: {}\n", printable(name.string()), printable(error.what()));
-      std::fflush(stdout);  // Or progress, on the other stream, could cut into the line.
+      print(fmt::format("FAILED {}: {}\n", printable(name.string()), printable(error.what())));
     }
   }
   progress.clear();
-  fmt::print("{} of {} cases passed\n", passed, cases.size());
+  print(fmt::format("{} of {} cases passed\n", passed, cases.size()));
   return passed == cases.size() ? 0 : 1;
 }
 

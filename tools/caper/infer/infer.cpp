@@ -8,7 +8,7 @@
 #include "infer/settings.hpp"
 #include "infer/table.hpp"
 #include "infer/terminal.hpp"
-#include "support/refusal.hpp"
+#include "support/distinct_files.hpp"
 
 namespace caper::infer {
 namespace {
@@ -53,15 +53,26 @@ void require_all(const graph::Feeds& feeds, const std::vector<graph::Port>& port
   if (!missing.empty()) refuse("the model needs {}", fmt::join(missing, ", and "));
 }
 
-graph::Feeds read_feeds(const Settings& settings, const std::vector<graph::Port>& ports) {
+/// Adds their names to `files`.
+graph::Feeds read_feeds(const Settings& settings, const std::vector<graph::Port>& ports,
+                        std::vector<std::string>& files) {
   graph::Feeds feeds;
   for (const std::string& input : settings.inputs) {
     const auto [name, file] = name_and_file(input, ports);
     if (feeds.contains(name)) refuse("the input {} is given twice", name);
     if (file.empty()) refuse("--input takes NAME=FILE.npy, not '{}'", input);
     feeds[name] = file.extension() == ".pb" ? onnx::load_tensor(file) : graph::load_npy(file);
+    files.push_back(file);
   }
   require_all(feeds, ports);
+  for (const graph::Port& port : ports) {
+    graph::Array& array = feeds.at(port.name);
+    const graph::Type given = array.type();
+    array = graph::convert_input(port, array);
+    if (given == port.type) continue;
+    say(fmt::format("note: the input {} is converted from {} to the model's {}", port.name,
+                    name_of(given), name_of(port.type)));
+  }
   return feeds;
 }
 
@@ -87,9 +98,22 @@ void require_folder(const fs::path& folder) {
   if (error) refuse("can't write to the folder {}: {}", folder.string(), error.message());
 }
 
-void report_outputs(const Settings& settings, const graph::Result& result,
-                    const std::map<std::string, onnx::Labels>& labels) {
+/// One for each output, or none if they are not to be saved.
+std::vector<fs::path> output_files(const Settings& settings, const std::vector<graph::Port>& ports,
+                                   const std::vector<std::string>& inputs) {
+  if (!settings.output) return {};
+  require_folder(*settings.output);
   std::set<std::string> taken;
+  std::vector<fs::path> files;
+  for (const graph::Port& port : ports)
+    support::require_writable(
+        files.emplace_back(*settings.output / file_name_for(port.name, taken)));
+  support::require_distinct_files(files, inputs);
+  return files;
+}
+
+void list_outputs(const graph::Result& result, const std::map<std::string, onnx::Labels>& labels,
+                  const std::vector<fs::path>& files) {
   for (std::size_t i = 0; i < result.names.size(); ++i) {
     const graph::Array& array = result.outputs[i];
     std::string line = fmt::format("{}: {} [{}]", result.names[i], name_of(array.type()),
@@ -100,12 +124,8 @@ void report_outputs(const Settings& settings, const graph::Result& result,
           fmt::format(", {} {}{}", own.of_columns ? "with a column for each of" : "as indices into",
                       fmt::join(own.numbers, ", "), fmt::join(own.names, ", "));
     }
-    if (settings.output) {
-      const fs::path path = *settings.output / file_name_for(result.names[i], taken);
-      graph::save_npy(path, array);
-      line += ", in " + path.string();
-    }
-    fmt::print("{}\n", printable(line));
+    if (!files.empty()) line += ", in " + files[i].string();
+    print(printable(line) + "\n");
   }
 }
 
@@ -113,8 +133,11 @@ void report_outputs(const Settings& settings, const graph::Result& result,
 
 int infer(const Settings& settings) {
   onnx::Model model = onnx::load(settings.model);
-  const graph::Feeds feeds = read_feeds(settings, model.graph.inputs());
-  if (settings.output) require_folder(*settings.output);
+  std::vector<std::string> inputs = settings.other_files;
+  inputs.push_back(settings.model);
+  inputs.insert(inputs.end(), model.external_data.begin(), model.external_data.end());
+  const graph::Feeds feeds = read_feeds(settings, model.graph.inputs(), inputs);
+  const std::vector<fs::path> files = output_files(settings, model.graph.outputs(), inputs);
   graph::Session session(std::move(model.graph), settings.session);
   Progress progress("layers", settings.quiet);
   const graph::Result result = session.run(
@@ -123,8 +146,10 @@ int infer(const Settings& settings) {
               }});
   progress.clear();
   if (!settings.layers.empty()) write_layers(settings, result.report, session.precision());
+  // First, as standard output may block or fail.
+  for (std::size_t i = 0; i < files.size(); ++i) graph::save_npy(files[i], result.outputs.at(i));
   print_table(result.report, session.precision());
-  report_outputs(settings, result, model.labels);
+  list_outputs(result, model.labels, files);
   return 0;
 }
 

@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "infer/settings.hpp"
 #include "infer/terminal.hpp"
@@ -35,6 +37,7 @@ Settings settings_from(std::span<char*> pairs) {
     if (key == "model") settings.model = value;
     if (key == "input") settings.inputs.push_back(value);
     if (key == "output") settings.output = value;
+    if (key == "keep") settings.other_files.push_back(value);
     if (key == "layers") settings.layers = value;
     if (key == "check") settings.checks.emplace_back(value);
     if (key == "rtol") settings.relative_tolerance = number_for(key, value, 0.0, 1e9);
@@ -53,13 +56,18 @@ Settings settings_from(std::span<char*> pairs) {
 int main(int argc, char** argv) {
   using namespace caper::infer;
   constexpr int kStatusRefused = 2;
+  // A write that fails is then reported, and the cards' statistics are still handed over.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Or the table would go to whichever file took the place of a closed stream.
+  for (int stream = 0; stream <= 2; ++stream) {
+    if (::fcntl(stream, F_GETFD) == -1) ::open("/dev/null", O_RDONLY);
+  }
   try {
     const Settings settings = settings_from(std::span(argv, argv + argc).subspan(1));
-    const int status = settings.checks.empty() ? infer(settings) : check(settings);
-    if (std::fflush(stdout) != 0) caper::support::refuse("can't write to standard output");
-    return status;
+    return settings.checks.empty() ? infer(settings) : check(settings);
   } catch (const std::exception& error) {
-    std::fputs(("caper: " + printable(error.what()) + "\n").c_str(), stderr);
+    say(error.what());
     return kStatusRefused;
   }
 }

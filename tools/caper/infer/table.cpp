@@ -29,9 +29,9 @@ void print_rows(const std::vector<std::array<std::string, 6>>& rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   for (const auto& row : rows) {
-    fmt::print("{:<{}}  {:<{}}  {:<{}}  {:>{}}  {:>{}}  {:>{}}\n", row[0], widths[0], row[1],
-               widths[1], row[2], widths[2], row[3], widths[3], row[4], widths[4], row[5],
-               widths[5]);
+    print(fmt::format("{:<{}}  {:<{}}  {:<{}}  {:>{}}  {:>{}}  {:>{}}\n", row[0], widths[0], row[1],
+                      widths[1], row[2], widths[2], row[3], widths[3], row[4], widths[4], row[5],
+                      widths[5]));
   }
 }
 
@@ -59,16 +59,15 @@ void print_table(const graph::Report& report, tensor::Precision precision) {
                   std::to_string(report.bytes_read + report.bytes_written),
                   percentage(useful_cycles / std::max(static_cast<double>(report.cycles), 1.0))});
   print_rows(rows);
-  fmt::print("\nModelled: {:.3f} ms on the card", report.seconds * 1e3);
-  if (useful_cycles > 0) {
-    fmt::print(", at the precision {}", name_of(precision));
-  }
-  fmt::print(".\n");
-  if (reasons.empty()) return;
-  fmt::print("Wall-clock, and not in that: {:.3f} ms for the host's layers.\n",
-             report.host_seconds * 1e3);
+  std::string line = fmt::format("\nModelled: {:.3f} ms on the card", report.seconds * 1e3);
+  if (useful_cycles > 0) line += fmt::format(", at the precision {}", name_of(precision));
+  if (reasons.empty()) return print(line + ".\n");
+  print(fmt::format(
+      "{}, without {} layer{} on the host.\n"
+      "Wall-clock, and not in that: {:.3f} ms for the host's layers.\n",
+      line, report.host_layers, report.host_layers == 1 ? "" : "s", report.host_seconds * 1e3));
   for (const auto& [why, count] : reasons) {
-    fmt::print("  {} on the host because {}\n", count, printable(why));
+    print(fmt::format("  {} on the host because {}\n", count, printable(why)));
   }
 }
 

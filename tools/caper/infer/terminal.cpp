@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "support/outputs.hpp"
+
 namespace caper::infer {
 
 std::string printable(std::string_view text) {
@@ -16,6 +18,12 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+void print(std::string_view text) { support::write_to(STDOUT_FILENO, "to standard output", text); }
+
+void say(std::string_view line) {
+  std::fputs(("caper: " + printable(line) + "\n").c_str(), stderr);
+}
+
 Progress::Progress(std::string what, bool quiet)
     : what_(std::move(what)), quiet_(quiet), terminal_(::isatty(STDERR_FILENO) != 0) {}
 
@@ -25,9 +33,10 @@ void Progress::show(std::size_t done, std::size_t total) {
   if (quiet_ || ((drawn_ || !terminal_) && now - last_ < (terminal_ ? 100ms : 2s))) return;
   last_ = now;
   drawn_ = terminal_;
-  fmt::print(stderr, "{}caper: {} of {} {}, after {:.0f} s{}", terminal_ ? "\r" : "", done, total,
-             what_, std::chrono::duration<double>(now - start_).count(),
-             terminal_ ? "\033[K" : "\n");
+  const std::string line = fmt::format(
+      "{}caper: {} of {} {}, after {:.0f} s{}", terminal_ ? "\r" : "", done, total, what_,
+      std::chrono::duration<double>(now - start_).count(), terminal_ ? "\033[K" : "\n");
+  std::fputs(line.c_str(), stderr);
 }
 
 void Progress::clear() {

@@ -8,6 +8,11 @@ namespace caper::infer {
 /// A model's names may hold anything, so control characters are spelt out.
 std::string printable(std::string_view text);
 
+/// To standard output, at once. Throws if it can't.
+void print(std::string_view text);
+/// To standard error, whose failure is no reason to stop.
+void say(std::string_view line);
+
 /// One line that is redrawn on a terminal. Elsewhere it is a plain line every few seconds.
 class Progress {
  public:

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <caper/graph.hpp>
+#include <set>
 
 namespace caper::onnx {
 
@@ -18,7 +19,8 @@ struct Labels {
 
 struct Model {
   graph::Graph graph{};
-  std::map<std::string, Labels> labels{};  ///< By output.
+  std::map<std::string, Labels> labels{};           ///< By output.
+  std::set<std::filesystem::path> external_data{};  ///< The other files that were read.
 };
 
 struct LoadOptions {

@@ -100,9 +100,11 @@
       inUnits(1e9 * gbPerSecond(bytes, card.cycles), 1000, ["B/s", "kB/s", "MB/s", "GB/s"]),
       `${size(bytes)} ${verb}`,
     ];
+    const onHost = data.model?.layers.filter((layer) => layer.place === "host").length;
+    const leftOut = onHost ? `, without ${several(onHost, "layer")} on the host` : "";
     const tiles = add(main, "div.tiles");
     for (const [figure, caption] of [
-      [modelledTime(card.cycles), `${compact(card.cycles)} cycles, ${several(card.burst_count, "burst")}`],
+      [modelledTime(card.cycles), `${compact(card.cycles)} cycles, ${several(card.burst_count, "burst")}${leftOut}`],
       moved(card.bytes_read, "read"),
       moved(card.bytes_written, "written"),
       [compact(card.commands), `commands, ${card.speed === "rtl" ? "RTL" : `${card.speed} C++`}`],
