@@ -273,7 +273,6 @@ TEST_F(Sweeps, ResultsOfOtherInputsAreNeitherMixedInNorOverwritten) {
   expect_refusal(sweep + " more", "holds a sweep of ./program a.py data;");
   expect_refusal("caper sweep -- ./program a.py data", "holds a sweep with my.afu");
   EXPECT_EQ(read_file(kCsv), csv);
-  EXPECT_THAT(shell("echo >> data; " + sweep).errors, HasSubstr("warning: data has changed"));
   EXPECT_EQ(runs(), 1);
 
   write("mine/results.csv", "mine");
@@ -283,6 +282,55 @@ TEST_F(Sweeps, ResultsOfOtherInputsAreNeitherMixedInNorOverwritten) {
   EXPECT_EQ(read_file("caper-sweep/notes") + read_file("mine/results.csv"), "minemine");
   write("caper-sweep/caper-sweep.json", "[]");
   expect_refusal("caper sweep --collect", "is damaged");
+}
+
+TEST_F(Sweeps, AResultIsUsedAgainOnlyWhileAllThatWentIntoItIsTheSame) {
+  write("program", R"sh(#!/bin/sh
+    echo run >> runs
+    exec "$examples/memcopy" $(cat optional parts/* 2>/dev/null | ./add "${SIZE:-0}"))sh");
+  write("add.c", R"(
+    #include <stdio.h>
+    #include <stdlib.h>
+    int extra(void);
+    int main(int argc, char** argv) {
+      int sum = atoi(argv[1]) + extra();
+      for (int part; scanf("%d", &part) == 1;) sum += part;
+      printf("%d", sum);
+    })");
+  const auto library = [](int extra) {
+    return fmt::format("echo 'int extra() {{ return {}; }}' | cc -shared -xc - -o libx.so;", extra);
+  };
+  write("parts/a", "1000\n");
+  ASSERT_EQ(shell(library(0) + "cc add.c ./libx.so -o add").status, 0);
+  const auto bytes_after = [](const std::string& change, const std::string& cause) {
+    const Result result = shell(change + " caper sweep --afu memcopy -- ./program");
+    EXPECT_EQ(result.status, 0) << result.errors;
+    EXPECT_THAT(result.errors, HasSubstr(cause));
+    constexpr int kResultBytes = 64;
+    return std::stoi(column("modelled_bytes_written").at(0)) - kResultBytes;
+  };
+  EXPECT_EQ(bytes_after("", ""), 1000);
+  EXPECT_EQ(bytes_after("touch parts/a notes; SSH_TTY=other", "1 of them already done"), 1000);
+  EXPECT_EQ(runs(), 1);
+  EXPECT_EQ(bytes_after("SIZE=500", "variable SIZE has changed"), 1500);
+  EXPECT_EQ(bytes_after("", "variable SIZE has changed"), 1000);
+  EXPECT_EQ(bytes_after("echo 2000 > parts/a;", "parts/a has changed"), 2000);
+  EXPECT_EQ(bytes_after("echo 30 > parts/b;", "parts/ has changed"), 2030);
+  EXPECT_EQ(bytes_after("echo 4 > optional;", "optional has changed"), 2034);
+  EXPECT_EQ(bytes_after(library(100), "libx.so has changed"), 2134);
+  EXPECT_EQ(bytes_after("sed -i 's/\": 2198/\": 7777/' caper-sweep/points/*/stats.json;", ""),
+            2134);
+  EXPECT_EQ(bytes_after("echo >> caper-sweep/points/*/.provenance;", "damaged"), 2134);
+  EXPECT_EQ(runs(), 9);
+  EXPECT_THAT(column("modelled_bytes_written", "caper-sweep/results.2.csv"), ElementsAre("1564"));
+}
+
+TEST_F(Sweeps, AFileThatChangesBetweenPointsLeavesNoMixedTable) {
+  write("data", "old");
+  write("program", "#!/bin/sh\ncat data; echo >> runs; [ $(wc -l < runs) != 3 ] || echo >> data\n");
+  EXPECT_EQ(shell(kThree).status, 3);
+  EXPECT_THAT(column("status"), ElementsAre("missing", "missing", "ok"));
+  EXPECT_EQ(shell(kThree).status, 0);
 }
 
 TEST_F(Sweeps, AProgramThatChangesMeanwhileStopsTheSweep) {

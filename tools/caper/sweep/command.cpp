@@ -9,6 +9,7 @@
 #include "runtime/error.hpp"
 #include "sweep/opening.hpp"
 #include "sweep/point_runner.hpp"
+#include "sweep/provenance.hpp"
 #include "sweep/shell_line.hpp"
 #include "sweep/views.hpp"
 #include "system/refusal.hpp"
@@ -42,6 +43,26 @@ void announce(const Sweep& sweep) {
     say_on_one_line(seeds);
 }
 
+/// Results that no longer hold become missing ones. Their files stay, under a number.
+void set_stale_aside(Sweep& sweep) {
+  Freshness freshness;
+  std::string cause;
+  std::size_t stale = 0;
+  for (std::size_t i = 0; i < sweep.results.size(); ++i) {
+    const Point& point = sweep.plan.grid.points[i];
+    const std::string why = sweep.results[i] ? freshness.why_stale(sweep.folder, point) : "";
+    if (why.empty()) continue;
+    if (const auto lock = sweep.folder.try_lock(point)) sweep.folder.set_aside(point);
+    sweep.results[i].reset();
+    if (stale++ == 0) cause = why;
+  }
+  if (stale == 0) return;
+  const auto table = sweep.folder.set_tables_aside();
+  say_on_one_line(
+      fmt::format("{}, so {} of the points must run again{}", cause, stale,
+                  table ? "; the earlier CSV is now " + sweep.folder.shown(*table) : ""));
+}
+
 /// Writes the files only for the holder of the folder's lock. Returns the exit status.
 int present(const Sweep& sweep, bool has_lock) {
   const Folder& folder = sweep.folder;
@@ -63,6 +84,10 @@ int present(const Sweep& sweep, bool has_lock) {
 int run_grid(const Options& options) {
   OpenSweep open = open_sweep(options);
   Sweep& sweep = open.sweep;
+  Arguments inputs = sweep.plan.job.program;
+  append(inputs, sweep.plan.grid.axes[0].values);
+  require_distinct({sweep.folder.csv(), sweep.folder.page()}, inputs);
+  set_stale_aside(sweep);
   announce(sweep);
   const std::vector<std::size_t> missing = sweep.missing();
   std::size_t done = sweep.results.size() - missing.size();
@@ -74,7 +99,7 @@ int run_grid(const Options& options) {
   show();
   const Halt halt =
       run_points(sweep.folder, sweep.plan, missing, options.width, open.lock, [&](std::size_t i) {
-        const auto result = read_result(sweep.folder.statistics(sweep.plan.grid.points[i]));
+        const auto result = read_result(sweep.folder, sweep.plan.grid.points[i]);
         if (result) ++done;
         if (result && !result->failure.empty()) ++failed;
         sweep.results[i] = result;
@@ -83,16 +108,19 @@ int run_grid(const Options& options) {
   show_progress("");
 
   if (!halt.refusal.empty() && done == 0) refuse("{}", halt.refusal);
+  // A file may have changed between two points.
+  if (halt.refusal.empty() && halt.signal == 0 && !missing.empty()) set_stale_aside(sweep);
   const int status = present(sweep, true);
   if (!halt.refusal.empty()) refuse("{}", halt.refusal);
-  if (done != sweep.results.size()) say_on_one_line("the same command runs the missing points");
+  if (!sweep.missing().empty()) say_on_one_line("the same command runs the missing points");
   if (halt.signal != 0) die_by(halt.signal);
   return status;
 }
 
 int emit(const Options& options) {
-  const OpenSweep open = open_sweep(options);
-  const Sweep& sweep = open.sweep;
+  OpenSweep open = open_sweep(options);
+  Sweep& sweep = open.sweep;
+  set_stale_aside(sweep);
   announce(sweep);
   for (const Point& point : sweep.plan.grid.points) {
     fmt::print(
@@ -138,7 +166,7 @@ int run_one_point(const Options& options) {
   if (halt.signal != 0) die_by(halt.signal);
 
   const Point& point = plan.grid.points[0];
-  const std::optional<Result> result = read_result(folder.statistics(point));
+  const std::optional<Result> result = read_result(folder, point);
   if (result && result->failure.empty()) return 0;
   say_on_one_line(fmt::format("{}: {}; see {}", plan.grid.name(point),
                               result ? result->failure : "cut short",

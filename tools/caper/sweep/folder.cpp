@@ -78,6 +78,14 @@ std::optional<fs::path> Folder::set_tables_aside() const {
   return numbered(csv(), number);
 }
 
+void Folder::set_aside(const Point& point) const {
+  unsigned number = 1;
+  while (fs::exists(numbered(statistics(point), number))) ++number;
+  std::error_code already_gone;
+  fs::rename(statistics(point), numbered(statistics(point), number), already_gone);
+  fs::rename(log(point), numbered(log(point), number), already_gone);
+}
+
 Arguments run_command_of(const Plan& plan, const Point& point, const Folder& folder,
                          const Arguments& more) {
   Arguments words{plan.caper, "run"};

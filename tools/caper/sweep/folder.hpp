@@ -30,6 +30,9 @@ class Folder {
   [[nodiscard]] fs::path statistics(const Point& point) const {
     return points() / point.id / "stats.json";
   }
+  [[nodiscard]] fs::path provenance(const Point& point) const {
+    return points() / point.id / ".provenance";
+  }
 
   /// Makes it if need be. Refuses one where a sweep would overwrite somebody's files.
   void create() const;
@@ -44,6 +47,9 @@ class Folder {
   void clear() const;
   /// Renames the CSV and the page. Gives the CSV's new name, if there was one.
   [[nodiscard]] std::optional<fs::path> set_tables_aside() const;
+
+  /// Renames a point's statistics and log, which makes it a missing one. Hold its lock.
+  void set_aside(const Point& point) const;
 
  private:
   fs::path shown_;

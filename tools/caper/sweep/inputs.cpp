@@ -12,6 +12,7 @@
 #include "profile/profile.hpp"
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
+#include "sweep/opened_files.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
@@ -35,17 +36,6 @@ bool is_code(const fs::path& path) {
          (is_file(path) && std::ranges::count(kCodeExtensions, path.extension().string()) != 0);
 }
 
-std::string size_and_time(const fs::path& file) {
-  return fmt::format("{}-{}", fs::file_size(file),
-                     fs::last_write_time(file).time_since_epoch().count());
-}
-
-std::string fingerprint_of(const fs::path& file) {
-  if (!is_file(file)) return "absent";
-  const bool can_read = fs::file_size(file) <= kMaxFileBytes && ::access(file.c_str(), R_OK) == 0;
-  return can_read ? content_hash(read_file(file)) : size_and_time(file);
-}
-
 std::string afu_fingerprint(const std::string& spec) {
   try {
     return fingerprint_of(runtime::find_afu(spec, builtin_directory()));
@@ -55,18 +45,13 @@ std::string afu_fingerprint(const std::string& spec) {
 }
 
 /// Records the fingerprint if it is the input's first. A record is that, a line feed, and the name.
-bool is_unchanged(const Folder& folder, const std::string& input, const std::string& fingerprint) {
+void require_unchanged(const Folder& folder, const std::string& input,
+                       const std::string& fingerprint) {
   const fs::path file = folder.inputs() / (content_hash(input) + ".txt");
   const std::string record = fingerprint + "\n" + input;
   // A power cut may leave it empty.
-  if (fs::exists(file) && !fs::is_empty(file)) return read_file(file) == record;
-  replace_file(file, record);
-  return true;
-}
-
-void require_unchanged(const Folder& folder, const std::string& input,
-                       const std::string& fingerprint) {
-  if (is_unchanged(folder, input, fingerprint)) return;
+  if (!fs::exists(file) || fs::is_empty(file)) return replace_file(file, record);
+  if (read_file(file) == record) return;
   refuse(
       "{} has changed since the sweep in {} began; choose another folder with -o, or discard "
       "that sweep with --fresh",
@@ -107,6 +92,12 @@ void check_named_afus(const Folder& folder) {
 
 }  // namespace
 
+std::string fingerprint_of(const fs::path& file) {
+  if (!is_file(file)) return "absent";
+  const bool can_read = fs::file_size(file) <= kMaxFileBytes && ::access(file.c_str(), R_OK) == 0;
+  return can_read ? content_hash(read_file(file)) : stamp_of(file);
+}
+
 fs::path find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     if (is_executable(name)) return name;
@@ -141,15 +132,7 @@ void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs:
     // The cache names a module by a hash of its sources, and may be another on each machine.
     require_unchanged(folder, "the AFU " + plan.job.afus[i], built[i].filename());
     const fs::path copy = folder.inputs() / plan.modules[i];
-    if (!fs::exists(copy)) replace_file(copy, read_file(built[i]));
-  }
-  // Only a warning, since the program may be what writes it.
-  for (const std::string& argument : std::span(plan.job.program).subspan(1)) {
-    if (!is_file(argument) || is_code(argument)) continue;
-    if (is_unchanged(folder, "the file " + argument, size_and_time(argument))) continue;
-    runtime::say_on_one_line(fmt::format(
-        "warning: {} has changed since this sweep began; if the program reads it, use --fresh",
-        argument));
+    if (fingerprint_of(copy) != fingerprint_of(built[i])) replace_file(copy, read_file(built[i]));
   }
 }
 

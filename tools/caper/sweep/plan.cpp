@@ -1,40 +1,14 @@
 #include "sweep/plan.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "sweep/shell_line.hpp"
+#include "sweep/json_words.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
 
-using nlohmann::json;
-
 constexpr int kPlanFormat = 1;
-
-/// A name or an argument need not be UTF-8, and must come back as it was.
-json from_word(const std::string& word) {
-  return is_utf8(word) ? json(word) : json(std::vector<unsigned char>(word.begin(), word.end()));
-}
-
-std::string to_word(const json& value) {
-  if (value.is_string()) return value;
-  const auto bytes = value.get<std::vector<unsigned char>>();
-  return {bytes.begin(), bytes.end()};
-}
-
-json from_words(const Arguments& words) {
-  json list = json::array();
-  for (const std::string& word : words) list.push_back(from_word(word));
-  return list;
-}
-
-Arguments to_words(const json& list) {
-  Arguments words;
-  for (const json& value : list) words.push_back(to_word(value));
-  return words;
-}
 
 json job_json(const Job& job) {
   return {{"directory", from_word(job.directory)},

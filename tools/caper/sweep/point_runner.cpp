@@ -14,6 +14,7 @@
 
 #include "runtime/error.hpp"
 #include "sweep/inputs.hpp"
+#include "sweep/provenance.hpp"
 #include "sweep/result.hpp"
 #include "system/descendants.hpp"
 #include "system/refusal.hpp"
@@ -124,10 +125,20 @@ bool may_be_from_outside(int status) {
          number == SIGKILL;
 }
 
-void remove_earlier_attempt(const fs::path& directory) {
-  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
-    if (entry.path().filename() != ".lock") fs::remove(entry);
+void remove_earlier_attempt(const Folder& folder, const Point& point) {
+  fs::remove(folder.statistics(point));
+  fs::remove(folder.log(point));
+  for (const fs::path& file : fs::directory_iterator(folder.log(point).parent_path())) {
+    if (file.extension() == ".draft" || file.extension() == ".partial") fs::remove(file);
   }
+}
+
+std::shared_ptr<OpenedFiles> watch_files(const Plan& plan, const fs::path& log) {
+  if (auto opened = OpenedFiles::watch()) return opened;
+  write_file(log, "caper: without seccomp, of this run's files only those it names are watched\n");
+  auto named = std::make_shared<OpenedFiles>();
+  for (const std::string& word : plan.job.program) named->note(fs::current_path() / word, O_RDWR);
+  return named;
 }
 
 std::string first_line_of(const fs::path& log) {
@@ -142,9 +153,12 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
     if (signals.await_stop(kLockPoll) != 0) return;
   }
   const fs::path statistics = folder.statistics(point);
-  if (read_result(statistics)) return;
+  const bool has_result = read_result(folder, point).has_value();
+  if (has_result && Freshness().why_stale(folder, point).empty()) return;
   check_inputs(folder, plan, point);
-  remove_earlier_attempt(statistics.parent_path());
+  if (has_result) folder.set_aside(point);
+  remove_earlier_attempt(folder, point);
+  const std::shared_ptr<OpenedFiles> opened = watch_files(plan, folder.log(point));
 
   // `caper run` writes statistics however it ends, so they count only once they are renamed.
   const fs::path draft = fs::path(statistics).replace_extension(fmt::format("{}.draft", getpid()));
@@ -165,6 +179,7 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
     named_afus.push_back(result->cards[i].afu);
   }
   check_inputs(folder, plan, point, named_afus);
+  record_provenance(folder, point, *opened, draft);
   fs::rename(draft, statistics);
 }
 

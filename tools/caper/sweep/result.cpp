@@ -8,6 +8,7 @@
 
 #include "report/statistics_reader.hpp"
 #include "report/verdict.hpp"
+#include "sweep/provenance.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -92,9 +93,13 @@ std::optional<Result> read_result(const fs::path& statistics) {
   return result;
 }
 
+std::optional<Result> read_result(const Folder& folder, const Point& point) {
+  return is_damaged(folder, point) ? std::nullopt : read_result(folder.statistics(point));
+}
+
 Sweep::Sweep(Folder in, Plan of) : folder(std::move(in)), plan(std::move(of)) {
   for (const Point& point : plan.grid.points) {
-    results.push_back(read_result(folder.statistics(point)));
+    results.push_back(read_result(folder, point));
   }
 }
 

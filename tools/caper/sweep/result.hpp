@@ -33,6 +33,9 @@ struct Result {
 /// Nothing for a file that is absent or damaged, as a power cut may leave it.
 std::optional<Result> read_result(const fs::path& statistics);
 
+/// The same for a point, and nothing if the file is not as its run left it.
+std::optional<Result> read_result(const Folder& folder, const Point& point);
+
 /// A plan, and how far it has come.
 struct Sweep {
   Sweep(Folder in, Plan of);
