@@ -1,5 +1,6 @@
 add_library(caper_runtime STATIC
   runtime/batched_memory.cpp
+  runtime/call_stack.cpp
   runtime/card_chooser.cpp
   runtime/card_config.cpp
   runtime/cards.cpp
@@ -8,6 +9,7 @@ add_library(caper_runtime STATIC
   runtime/events.cpp
   runtime/foreign_copy.cpp
   runtime/guard.cpp
+  runtime/host_activity.cpp
   runtime/idle_governor.cpp
   runtime/local_card.cpp
   runtime/mailbox.cpp
@@ -20,6 +22,7 @@ add_library(caper_runtime STATIC
   runtime/signal_chain.cpp
   runtime/simulation.cpp
   runtime/threads.cpp
+  runtime/watchdog.cpp
   served/agent.cpp
   served/link.cpp
   served/remote_card.cpp
@@ -62,6 +65,7 @@ add_library(caper_server STATIC
   server/switchboard.cpp
   target/memory_map.cpp
   target/stopper.cpp
+  target/swapper.cpp
   target/target_memory.cpp
   target/target_process.cpp)
 target_link_libraries(caper_server PUBLIC caper_runtime)

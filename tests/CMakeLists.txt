@@ -103,6 +103,8 @@ target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
 add_executable(contender tools/contender.c)
 target_include_directories(contender PRIVATE ../afu)
 target_link_libraries(contender PRIVATE caper::cxl)
+add_executable(ring_host tools/ring_host.c)
+target_link_libraries(ring_host PRIVATE caper::cxl)
 add_executable(lender tools/lender.c)
 caper_use_public_headers(lender)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
@@ -113,6 +115,7 @@ target_compile_definitions(tools_tests PRIVATE
   CALIBRATE="$<TARGET_FILE:calibrate>"
   SCENARIO="$<TARGET_FILE:scenario>"
   CONTENDER="$<TARGET_FILE:contender>"
+  RING_HOST="$<TARGET_FILE:ring_host>"
   LENDER="$<TARGET_FILE:lender>"
   PYTHON="${PYTHON}"
   FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"

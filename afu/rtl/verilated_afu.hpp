@@ -41,7 +41,8 @@ class VerilatedAfu final : public psl::AfuPort {
   }
 
   bool finish() noexcept override {
-    return !halt_reason_.empty() || cycle_ == 0 || guarded([&] { top_.final(); });
+    const bool passed = !halt_reason_.empty() || cycle_ == 0 || guarded([&] { top_.final(); });
+    return guarded([&] { wave_.finish(); }) && passed;
   }
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {

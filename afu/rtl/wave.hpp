@@ -7,15 +7,18 @@
 #if VM_TRACE_FST
 #include <verilated_fst_c.h>
 
+#include <cerrno>
+#include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #endif
 
 namespace caper::rtl {
 
 #if VM_TRACE_FST
 
-/// An FST file of the cycles in a window. It is whole once the window or this object ends.
+/// An FST file of the cycles in a window. It is whole once the window ends, or at finish().
 class Wave {
  public:
   static constexpr bool kRecords = true;
@@ -27,21 +30,52 @@ class Wave {
     if (options.wave_path == nullptr) return;
     constexpr int kAllLevels = 99;
     top.trace(&file_, kAllLevels);
-    file_.open(options.wave_path);
-    if (!file_.isOpen()) throw std::runtime_error(std::string("can't write ") + options.wave_path);
+    path_ = options.wave_path;
+    // A new file at the end of any links, as the old one may have another name too.
+    if (std::error_code ignored; std::filesystem::is_regular_file(path_, ignored)) {
+      path_ = std::filesystem::canonical(path_);
+      std::filesystem::remove(path_, ignored);
+    }
+    checked([&] { file_.open(path_.c_str()); });
+    if (!file_.isOpen()) throw std::runtime_error("can't write " + path_);
     from_ = options.wave_from;
     to_ = options.wave_to;
   }
 
   bool wants(psl::Cycle cycle) {
-    if (cycle > to_ && file_.isOpen()) file_.close();
-    return cycle >= from_ && cycle <= to_;
+    if (cycle > to_ && file_.isOpen()) close();
+    return cycle >= from_ && cycle <= to_ && error_ == 0;
   }
 
-  void dump(std::uint64_t time) { file_.dump(time); }
+  void dump(std::uint64_t time) {
+    checked([&] { file_.dump(time); });
+  }
+
+  /// Throws if any of it was lost.
+  void finish() {
+    if (file_.isOpen()) close();
+    if (error_ != 0)
+      throw std::system_error(error_, std::generic_category(), "can't write " + path_);
+  }
 
  private:
+  /// Verilator's writers ignore a failed write, so errno is all that tells of one.
+  template <typename Write>
+  void checked(Write write) {
+    errno = 0;
+    write();
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO || errno == EPIPE) {
+      error_ = errno;
+    }
+  }
+
+  void close() {
+    checked([&] { file_.close(); });
+  }
+
   VerilatedFstC file_;
+  std::string path_;
+  int error_ = 0;
   psl::Cycle from_ = psl::kNever;
   psl::Cycle to_ = psl::kNever;
 };
@@ -57,6 +91,7 @@ struct Wave {
   static void open(Top& /*top*/, const psl::AfuOptions& /*options*/) {}
   static bool wants(psl::Cycle /*cycle*/) { return false; }
   static void dump(std::uint64_t /*time*/) {}
+  static void finish() {}
 };
 
 #endif

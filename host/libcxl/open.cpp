@@ -109,7 +109,7 @@ int cxl_afu_opened(cxl_afu_h* afu) {
 int cxl_afu_fd(cxl_afu_h* afu) {
   return boundary([&] {
     const std::shared_ptr<Afu> found = find(afu);
-    found->opened();
+    found->opened().context.events().note_descriptor_use();
     return found->fd;
   });
 }

@@ -29,6 +29,8 @@ class EventSink {
   /// A line for the person, for a program that has another terminal than the card's.
   virtual void relay(const std::string& /*message*/) {}
   [[nodiscard]] virtual bool has_waiter() const = 0;
+  /// The same, or the program may be waiting in a way that can't be seen from here.
+  [[nodiscard]] virtual bool is_awaited() { return has_waiter(); }
   /// The program has died, and its detach is yet to come.
   [[nodiscard]] virtual bool has_gone() const { return false; }
 };

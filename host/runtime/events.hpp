@@ -34,6 +34,9 @@ class Events final : public EventSink {
   [[nodiscard]] bool pending() const { return pending_.load(); }
   [[nodiscard]] bool closed() const { return closed_.load(); }
   [[nodiscard]] bool has_waiter() const override { return waiters_.load() != 0; }
+  [[nodiscard]] bool is_awaited() override { return has_waiter() || may_be_polled_; }
+  /// The program has asked for its descriptor, so it may be waiting in poll().
+  void note_descriptor_use() { may_be_polled_ = true; }
 
   /// Blocks as read() does. Throws Error: EAGAIN, EINTR, or EIO once closed and empty.
   Event take();
@@ -65,6 +68,7 @@ class Events final : public EventSink {
   UniqueFd read_end_;
   UniqueFd write_end_;
   std::atomic<unsigned> waiters_{0};
+  std::atomic<bool> may_be_polled_{false};
   std::atomic<bool> pending_{false};
   std::atomic<bool> closed_{false};
   std::atomic<bool> cut_off_{false};

@@ -28,15 +28,20 @@ class IdleGovernor {
     std::span<const std::byte> state;
   };
 
-  /// Working, Silent, Polling or Idle.
+  /// Working, Silent, Counting, Polling or Idle.
   Activity assess(const Sample& sample);
+  /// Whether it has come back to an earlier state, and so is sure to be getting nothing done.
+  /// Otherwise one that is Counting or Polling may be at work.
+  [[nodiscard]] bool repeats() const { return repeats_; }
 
-  /// The sleep after a burst that left the AFU Polling or Idle.
+  /// The sleep after a burst in which the AFU only waited.
   Clock::duration sleep_after_burst(Clock::time_point now, Activity activity);
   void woke(Clock::time_point now) { awake_since_ = now; }
+  /// In place of that sleep, so that the next is a short one.
+  void stay_awake() { resting_ = false; }
 
  private:
-  bool state_repeats(const Sample& sample);
+  void look_at_state(const Sample& sample);
   void begin_spell(psl::Cycle now);
   void forget_state(psl::Cycle now);
 
@@ -47,9 +52,12 @@ class IdleGovernor {
   psl::Cycle last_reread_ = 0;
 
   std::vector<std::byte> snapshot_;
+  std::uint64_t rereads_at_snapshot_ = 0;
   psl::Cycle last_look_ = 0;
   std::uint64_t looks_ = 0;
   bool repeats_ = false;
+  bool only_counts_ = false;
+  bool polling_ = false;
 
   bool resting_ = false;
   Clock::time_point resting_since_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "psl/commands.hpp"
 #include "runtime/error.hpp"
 #include "watch/recorder.hpp"
@@ -38,6 +40,10 @@ std::optional<unsigned> Reporter::waiting_context() const {
     if (events->has_waiter()) return handle;
   }
   return std::nullopt;
+}
+
+bool Reporter::is_any_awaited() const {
+  return std::ranges::any_of(listeners_, [](const auto& one) { return one.second->is_awaited(); });
 }
 
 void Reporter::tell(unsigned context, const std::string& message) const {

@@ -39,6 +39,7 @@ class Reporter final : public psl::Observer {
   [[nodiscard]] bool listens_to(unsigned handle, const EventSink* events) const;
   /// One whose program is waiting for an event.
   [[nodiscard]] std::optional<unsigned> waiting_context() const;
+  [[nodiscard]] bool is_any_awaited() const;
   void tell(unsigned context, const std::string& message) const;
 
   void on_interrupt(unsigned context, unsigned number) override;

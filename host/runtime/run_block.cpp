@@ -1,27 +1,27 @@
 #include "runtime/run_block.hpp"
 
-#include <boost/interprocess/file_mapping.hpp>
-#include <boost/interprocess/mapped_region.hpp>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <list>
 
-#include "runtime/error.hpp"
+#include "runtime/shared_memory.hpp"
 
 namespace caper::runtime {
 
-RunBlock& map_run_block(const std::string& path) {
-  namespace ipc = boost::interprocess;
-  static auto& regions = *new std::list<ipc::mapped_region>;
+RunBlock& map_run_block(const std::string& name) {
+  static auto& blocks = *new std::list<SharedMemory>;
+  char* end = nullptr;
+  const auto id = static_cast<int>(std::strtol(name.c_str(), &end, 10));
   try {
-    regions.emplace_back(ipc::file_mapping(path.c_str(), ipc::read_write), ipc::read_write);
-  } catch (const ipc::interprocess_exception& error) {
-    throw Error(ENODEV, "can't reach the `caper run` that started this program (" + path + ": " +
+    blocks.push_back(SharedMemory::map(name.empty() || *end != '\0' ? -1 : id));
+  } catch (const Error& error) {
+    throw Error(ENODEV, std::string("can't reach the `caper run` that started this program (") +
                             error.what() + ")");
   }
-  auto& block = *static_cast<RunBlock*>(regions.back().get_address());
-  if (regions.back().get_size() != sizeof block || block.version.str() != CAPER_VERSION) {
-    regions.pop_back();
+  auto& block = *reinterpret_cast<RunBlock*>(blocks.back().bytes().data());
+  if (blocks.back().bytes().size() != sizeof block || block.version.str() != CAPER_VERSION) {
+    blocks.pop_back();
     throw Error(ENODEV, "this program's library is from another version of Caper than `caper run`");
   }
   return block;

@@ -10,21 +10,38 @@
 
 #include "psl/parameters.hpp"
 #include "psl/statistics.hpp"
+#include "runtime/call_stack.hpp"
 #include "runtime/fixed_text.hpp"
 #include "watch/spools.hpp"
 #include "watch/survey.hpp"
 
 namespace caper::runtime {
 
-/// The environment variable that holds the block's path.
+/// The environment variable that holds the name of the block's SharedMemory.
 inline constexpr const char* kRunVariable = "CAPER_RUN";
 inline constexpr std::size_t kMaxCards = 16;
 
-enum class Activity : std::uint8_t { Detached, Working, Silent, Polling, Idle, Ended, Halted };
+enum class Activity : std::uint8_t {
+  Detached,
+  Working,
+  Silent,
+  Counting,
+  Polling,
+  Idle,
+  Ended,
+  Halted
+};
 
 enum class Speed : std::uint8_t { Rtl, Timed, Fast };
 /// As `caper run --speed` takes them and the statistics give them.
 inline constexpr std::array kSpeedNames{"rtl", "timed", "fast"};
+
+/// The last time that an AFU was seen to stay in one cycle.
+struct Stall {
+  std::uint64_t cycle;  ///< The simulated_cycles then.
+  Calls calls;
+  bool is_long;  ///< Long enough to be taken for an endless loop.
+};
 
 /// One card in one process, or several that followed each other.
 struct alignas(64) CardRecord {
@@ -41,6 +58,11 @@ struct alignas(64) CardRecord {
   /// The counts are one program's share of a served card in directed mode.
   bool is_share;
   FixedText<512> failure;  ///< The first reason why the simulation failed; empty if it didn't.
+  Stall stall;
+
+  [[nodiscard]] bool is_stalled() const {
+    return stall.calls[0] != 0 && stall.cycle == statistics.simulated_cycles;
+  }
 };
 
 struct BurstRecord {
@@ -92,8 +114,8 @@ struct RunBlock {
   std::array<CardRecord, kMaxRecords> records;
 };
 
-/// Maps the block at `path` for the rest of the process's life. Throws Error.
-RunBlock& map_run_block(const std::string& path);
+/// Maps the block of that name for the rest of the process's life. Throws Error.
+RunBlock& map_run_block(const std::string& name);
 
 /// Null if none is wanted, or none is left.
 watch::Survey* survey_for(RunBlock& run, CardRecord& record);

@@ -20,13 +20,18 @@ extern "C" int libc_sigaction(int, const struct sigaction*,
 namespace caper::runtime::signal_chain {
 namespace {
 
-std::array<struct sigaction, 2> program_actions;
+constexpr int kCrashSignals[]{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+
+std::array<struct sigaction, SIGSEGV + 1> program_actions;
 pid_t installed_in = 0;
 std::atomic_flag locked;
 std::atomic<bool> interposer_reached{false};
 std::atomic<void (*)()> death_hook{nullptr};
+std::atomic<CrashHook> crash_hook{nullptr};
 
-struct sigaction& program_action(int number) { return program_actions[number == SIGBUS ? 1 : 0]; }
+struct sigaction& program_action(int number) {
+  return program_actions[static_cast<std::size_t>(number)];
+}
 
 /// A lock that a signal handler can take, since no handler can interrupt its holder.
 class Lock {
@@ -60,12 +65,14 @@ struct sigaction take_program_action(int number) {
 
 void on_fault(int number, siginfo_t* info, void* context) {
   const bool sent = info->si_code <= 0;
-  if (!sent) guard::escape_if_active();
+  if (!sent && (number == SIGSEGV || number == SIGBUS)) guard::escape_if_active();
 
   const int saved_errno = errno;
   const struct sigaction action = take_program_action(number);
+  const bool is_fatal = action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN;
+  if (const CrashHook hook = crash_hook.load()) hook(*info, is_fatal);
   if (action.sa_handler == SIG_IGN && sent) return;
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+  if (is_fatal) {
     // Returning repeats the faulting instruction, so the core dump is the program's own.
     restore_default(number);
     if (sent) raise(number);
@@ -82,13 +89,28 @@ void on_fault(int number, siginfo_t* info, void* context) {
   }
 }
 
-void on_fatal_signal(int number) {
-  // A program that took this handler for the default, and now chains to it, expects no death.
+void on_fatal_signal(int number, siginfo_t* info, void* /*context*/) {
+  // A program that took this handler for the default, and now chains to it, expects no death. A
+  // fault would only come again.
   struct sigaction current{};
   libc_sigaction(number, nullptr, &current);
-  if (current.sa_handler != on_fatal_signal) return;
+  const bool is_chained = current.sa_sigaction != on_fatal_signal;
+  if (is_chained && !is_shared(number)) return;
+  // If it has put this handler back with signal(), or called it as a plain one, `info` is junk.
+  if (!is_chained && is_shared(number) && (current.sa_flags & SA_SIGINFO) != 0) {
+    if (info->si_code > 0 && (number == SIGSEGV || number == SIGBUS)) guard::escape_if_active();
+    if (const CrashHook hook = crash_hook.load()) hook(*info, true);
+  }
   restore_default(number);
   raise(number);
+}
+
+void catch_if_default(int number) {
+  struct sigaction action{};
+  if (libc_sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
+  action.sa_sigaction = on_fatal_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | (is_shared(number) ? SA_NODEFER : 0);
+  libc_sigaction(number, &action, nullptr);
 }
 
 // Asked by calling, not by comparing addresses: a sanitizer may stand between the program and us.
@@ -112,7 +134,7 @@ bool install_once() {
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART;
   const Lock lock;
-  for (const int number : {SIGSEGV, SIGBUS}) {
+  for (const int number : kCrashSignals) {
     libc_sigaction(number, &action, &program_action(number));
   }
   installed_in = getpid();
@@ -126,7 +148,10 @@ bool install() {
   return installed;
 }
 
-bool is_shared(int number) { return number == SIGSEGV || number == SIGBUS; }
+bool is_shared(int number) {
+  return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+         number == SIGABRT;
+}
 
 int interposed_sigaction(int number, const struct sigaction* action, struct sigaction* previous) {
   if (!is_shared(number)) return libc_sigaction(number, action, previous);
@@ -151,14 +176,15 @@ int interposed_sigaction(int number, const struct sigaction* action, struct siga
 
 void before_death(void (*hook)()) {
   death_hook.store(hook);
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGABRT, SIGFPE, SIGPIPE, SIGALRM,
-                           SIGTERM, SIGSEGV, SIGBUS}) {
-    struct sigaction action{};
-    if (libc_sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
-    action.sa_handler = on_fatal_signal;
-    action.sa_flags = 0;
-    libc_sigaction(number, &action, nullptr);
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ}) {
+    catch_if_default(number);
   }
+}
+
+void at_crash(CrashHook hook) {
+  crash_hook.store(hook);
+  if (install()) return;
+  for (const int number : kCrashSignals) catch_if_default(number);
 }
 
 }  // namespace caper::runtime::signal_chain

@@ -1,4 +1,4 @@
-// Shares SIGSEGV and SIGBUS between the guard and the program. Once the guard's handler is in,
+// Shares the signals of a crash between this library and the program. Once its handler is in,
 // what the program asks for through sigaction is remembered, and played by that handler.
 #pragma once
 
@@ -10,7 +10,7 @@ namespace caper::runtime::signal_chain {
 /// interposed_sigaction(), as when this library was loaded by dlopen.
 bool install();
 
-/// Whether the guard and the program share this signal.
+/// Whether the library and the program share this signal.
 bool is_shared(int number);
 
 int interposed_sigaction(int number, const struct sigaction* action, struct sigaction* previous);
@@ -18,5 +18,12 @@ int interposed_sigaction(int number, const struct sigaction* action, struct siga
 /// Runs `hook`, which must be safe in a signal handler, before a crash or a signal that the
 /// program leaves at its default ends the process.
 void before_death(void (*hook)());
+
+/// `is_fatal` unless the program's own handler comes next.
+using CrashHook = void (*)(const siginfo_t& info, bool is_fatal);
+
+/// Runs `hook` on the thread that has crashed. Where install() fails, that is only for the signals
+/// that the program has left at their default.
+void at_crash(CrashHook hook);
 
 }  // namespace caper::runtime::signal_chain

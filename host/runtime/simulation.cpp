@@ -38,7 +38,8 @@ constexpr unsigned kAssessmentsPerLook = 16;
 }  // namespace
 
 void Simulation::run() {
-  name_card_thread();
+  const CardThread card_thread;
+  Watchdog watchdog(config_);
   try {
     while (!inbox_.stop_requested()) step();
     if (!members_.empty()) {
@@ -63,6 +64,7 @@ void Simulation::step() {
     }
     const Reply reply = serve(inbox_.request());
     note_end();
+    note_wave_end();
     inbox_.answer(reply);
     last_served_ = psl_->now();
     called_ = true;
@@ -140,6 +142,7 @@ int Simulation::attach(const Attach& attach) {
   if (interrupts > psl::kMaxInterrupts) return ENOSPC;
 
   directed_ = directed;
+  is_served_ = attach.client != 0;
   warned_ = false;
   config_.record->activity = Activity::Working;
   members_[program.handle] = {attach.place.window, program.interrupts,
@@ -266,14 +269,28 @@ void Simulation::govern() {
     activity = Activity::Working;
   }
   config_.record->activity = activity;
-  if ((activity == Activity::Polling || activity == Activity::Idle) &&
-      (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
+  note_wave_end();
+  if (may_sleep(activity) && (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
     inbox_.sleep(governor_.sleep_after_burst(Clock::now(), activity));
     governor_.woke(Clock::now());
     look_around();
   } else if (++assessments_ % kAssessmentsPerLook == 0) {
     look_around();
   }
+}
+
+bool Simulation::may_sleep(Activity activity) {
+  if (activity == Activity::Working || activity == Activity::Silent) return false;
+  if (governor_.repeats()) return true;
+  // It may be at work after all, so it is slowed only while nobody can be waiting for it.
+  if (!reporter_.is_any_awaited() && (is_served_ || !host_.is_active(Clock::now()))) return true;
+  governor_.stay_awake();
+  return false;
+}
+
+void Simulation::note_wave_end() {
+  if (psl_ && psl_->now() > 1 && psl_->now() - 1 > config_.wave_to)
+    config_.record->wave_open = false;
 }
 
 void Simulation::rest() {
@@ -305,6 +322,7 @@ void Simulation::look_around() {
   const Clock::time_point now = Clock::now();
   if (now - last_look_ < kLookInterval) return;
   last_look_ = now;
+  Watchdog::feed();
   // Otherwise this thread would keep a finished program alive.
   if (only_card_threads_are_left()) inbox_.ask_to_stop();
 

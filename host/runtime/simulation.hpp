@@ -6,9 +6,11 @@
 
 #include "psl/psl.hpp"
 #include "runtime/card_config.hpp"
+#include "runtime/host_activity.hpp"
 #include "runtime/idle_governor.hpp"
 #include "runtime/inbox.hpp"
 #include "runtime/reporter.hpp"
+#include "runtime/watchdog.hpp"
 #include "watch/instruments.hpp"
 
 namespace caper::runtime {
@@ -22,7 +24,9 @@ class Simulation {
   static constexpr std::chrono::seconds kStopLimit{10};
 
   Simulation(const CardConfig& config, Inbox& inbox)
-      : config_(config), inbox_(inbox), reporter_(config) {}
+      : config_(config), inbox_(inbox), reporter_(config), host_(config.target) {
+    Watchdog::install();
+  }
 
   /// Returns when the inbox asks it to stop, with the AFU destroyed and its waveform whole.
   void run();
@@ -57,6 +61,8 @@ class Simulation {
   void power_off();
   bool finish_operation();
   void govern();
+  [[nodiscard]] bool may_sleep(Activity activity);
+  void note_wave_end();
   void rest();
   void note_end();
   void sleep_until_called();
@@ -70,6 +76,7 @@ class Simulation {
   Inbox& inbox_;
   Reporter reporter_;
   IdleGovernor governor_;
+  HostActivity host_;
   std::unique_ptr<psl::AfuPort> afu_;
   std::unique_ptr<watch::Instruments> instruments_;
   std::unique_ptr<psl::Psl> psl_;
@@ -77,6 +84,7 @@ class Simulation {
   psl::Cycle last_served_ = 0;
   std::map<unsigned, Member> members_;
   bool directed_ = false;
+  bool is_served_ = false;
   psl::Statistics at_start_;
   Clock::time_point last_look_;
   unsigned assessments_ = 0;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -14,6 +15,9 @@ namespace {
 
 constexpr const char* kCardThreadName = "caper-card";
 
+// A thread's clock is never 0. Any beyond these pass for the program's.
+std::array<std::atomic<clockid_t>, 1024> card_clocks{};
+
 }  // namespace
 
 pthread_t start_card_thread(void* (*body)(void*), void* argument, std::size_t stack_bytes) {
@@ -25,16 +29,45 @@ pthread_t start_card_thread(void* (*body)(void*), void* argument, std::size_t st
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_attr_setguardsize(&attributes, kStackGuardBytes);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   pthread_t thread{};
   const int error = pthread_create(&thread, &attributes, body, argument);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_attr_destroy(&attributes);
-  if (error != 0) throw Error(error, "can't start the card's thread: " + errno_text(error));
-  return thread;
+  if (error == 0) return thread;
+  throw Error(error, "can't start the card's thread: " + errno_text(error) +
+                         "; see `ulimit -v` and `ulimit -u`");
 }
 
-void name_card_thread() { pthread_setname_np(pthread_self(), kCardThreadName); }
+CardThread::CardThread() {
+  pthread_setname_np(pthread_self(), kCardThreadName);
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  for (std::atomic<clockid_t>& slot : card_clocks) {
+    if (clockid_t none = 0; !slot.compare_exchange_strong(none, clock)) continue;
+    slot_ = &slot;
+    return;
+  }
+}
+
+CardThread::~CardThread() {
+  if (slot_ != nullptr) *slot_ = 0;
+}
+
+std::chrono::nanoseconds time_on(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::chrono::nanoseconds card_threads_time() {
+  std::chrono::nanoseconds sum{};
+  for (const std::atomic<clockid_t>& slot : card_clocks) {
+    if (const clockid_t clock = slot; clock != 0) sum += time_on(clock);
+  }
+  return sum;
+}
 
 bool only_card_threads_are_left() {
   // This link goes with the main thread. Asking it takes none of the program's descriptors.

@@ -33,7 +33,7 @@ void Agent::stop() noexcept {
 
 void* Agent::run(void* agent) {
   auto& self = *static_cast<Agent*>(agent);
-  runtime::name_card_thread();
+  const runtime::CardThread card_thread;
   std::string reason;
   try {
     reason = self.serve();
@@ -59,6 +59,7 @@ void* Agent::run(void* agent) {
 
 std::string Agent::serve() {
   for (bool connected = true; connected && !stopping_;) {
+    if (segment_.asked_if_awaited != 0) tell_if_awaited();
     if (work() && spin_for_work()) continue;
     segment_.agent_asleep = 1;
     pollfd woken{.fd = socket_, .events = POLLIN, .revents = 0};
@@ -74,6 +75,15 @@ std::string Agent::serve() {
   if (!stopping_) work();
   return fmt::format("the server at {} has gone, or has ended this session",
                      card_.served.value_or(runtime::ServedAt{}).socket);
+}
+
+void Agent::tell_if_awaited() {
+  // It runs out, so that a suspended program doesn't keep its server busy.
+  constexpr std::chrono::milliseconds kAnswerHolds{50};
+  segment_.asked_if_awaited = 0;
+  const auto now = std::chrono::steady_clock::now();
+  const bool awaited = events_.is_awaited() || host_.is_active(now);
+  segment_.awaited_until = awaited ? (now + kAnswerHolds).time_since_epoch().count() : 0;
 }
 
 bool Agent::spin_for_work() {

@@ -2,6 +2,7 @@
 
 #include "runtime/card_config.hpp"
 #include "runtime/events.hpp"
+#include "runtime/host_activity.hpp"
 #include "served/spinner.hpp"
 #include "served/wire.hpp"
 
@@ -30,6 +31,7 @@ class Agent {
   void perform(Access& access);
   void deliver(const Notice& notice);
   [[nodiscard]] bool has_work() const { return accesses_.waiting() + notices_.waiting() != 0; }
+  void tell_if_awaited();
   bool spin_for_work();
   void fail(const std::string& reason) const;
 
@@ -37,6 +39,7 @@ class Agent {
   int socket_;
   Segment& segment_;
   runtime::Events& events_;
+  runtime::HostActivity host_;
   AccessRing::Reader accesses_{segment_.accesses};
   AccessRing::Writer results_{segment_.results};
   NoticeRing::Reader notices_{segment_.notices};

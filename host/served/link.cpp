@@ -17,7 +17,7 @@ thread_local const Link* volatile calling = nullptr;
 
 Link::Link(const runtime::CardConfig& card, Visit visit, std::shared_ptr<runtime::Events> events)
     : socket_(std::move(visit.socket)),
-      segment_(map_segment(visit.segment_file.get())),
+      segment_(map_segment(visit.segment_file.get(), visit.welcome.segment_id)),
       events_(std::move(events)),
       agent_(card, socket_.get(), *segment_, *events_) {}
 

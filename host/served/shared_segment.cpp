@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <boost/interprocess/mapped_region.hpp>
 
-#include "runtime/error.hpp"
+#include "runtime/shared_memory.hpp"
 
 namespace caper::served {
 namespace {
@@ -21,7 +22,12 @@ struct Mappable {
   }
 };
 
-}  // namespace
+std::shared_ptr<Segment> as_segment(runtime::SharedMemory memory) {
+  if (memory.bytes().size() != sizeof(Segment))
+    throw runtime::Error(ENOMEM, "can't map shared memory: its size is wrong");
+  const auto held = std::make_shared<runtime::SharedMemory>(std::move(memory));
+  return {held, reinterpret_cast<Segment*>(held->bytes().data())};
+}
 
 runtime::UniqueFd make_segment_file() {
   runtime::UniqueFd file(::memfd_create("caper-segment", MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -32,7 +38,21 @@ runtime::UniqueFd make_segment_file() {
   return file;
 }
 
-std::shared_ptr<Segment> map_segment(int file) {
+}  // namespace
+
+NewSegment::NewSegment() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(Segment)) {
+    runtime::SharedMemory memory = runtime::SharedMemory::create(sizeof(Segment));
+    id = memory.id();
+    mapped = as_segment(std::move(memory));
+  } else {
+    file = make_segment_file();
+    mapped = map_segment(file.get());
+  }
+}
+
+std::shared_ptr<Segment> map_segment(int file, int id) {
+  if (id >= 0) return as_segment(runtime::SharedMemory::map(id));
   try {
     const auto region = std::make_shared<ipc::mapped_region>(Mappable{file}, ipc::read_write);
     if (region->get_size() != sizeof(Segment))

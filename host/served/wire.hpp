@@ -58,6 +58,7 @@ struct Welcome {
   runtime::Mode mode;
   runtime::Place place;
   std::uint32_t contexts;
+  std::int32_t segment_id;  ///< As NewSegment has it.
 };
 
 struct ContextStatus {
@@ -126,6 +127,9 @@ struct Segment {
   alignas(64) Flag caller_asleep;  ///< On `answers.written`.
   std::atomic<std::int32_t> caller_core;
   Flag awaits_event;
+  Flag asked_if_awaited;
+  /// The agent's answer, on the steady clock: until then its program may be waiting for the AFU.
+  std::atomic<std::chrono::steady_clock::rep> awaited_until;
 
   CallRing calls;
   AnswerRing answers;

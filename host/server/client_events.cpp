@@ -32,6 +32,17 @@ void ClientEvents::relay(const std::string& message) {
   add(notice);
 }
 
+bool ClientEvents::is_awaited() {
+  constexpr std::chrono::milliseconds kBetweenQuestions{10};
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_asked_ >= kBetweenQuestions) {
+    last_asked_ = now;
+    line_.segment().asked_if_awaited = 1;
+    line_.wake_agent();
+  }
+  return now.time_since_epoch().count() < line_.segment().awaited_until;
+}
+
 void ClientEvents::add(const Notice& notice) {
   if (line_.is_over()) return;
   backlog_.push_back(notice);

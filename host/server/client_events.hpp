@@ -16,6 +16,7 @@ class ClientEvents final : public runtime::EventSink {
   void close() override { add({.kind = served::Notice::Kind::Closed}); }
   void relay(const std::string& message) override;
   [[nodiscard]] bool has_waiter() const override { return line_.segment().awaits_event != 0; }
+  [[nodiscard]] bool is_awaited() override;
   [[nodiscard]] bool has_gone() const override { return line_.is_over(); }
 
   /// Sends as many of those that had no room as now have.
@@ -30,6 +31,7 @@ class ClientEvents final : public runtime::EventSink {
   std::deque<served::Notice> backlog_;
   std::uint64_t messages_ = 0;
   bool ended_ = false;
+  std::chrono::steady_clock::time_point last_asked_;
 };
 
 }  // namespace caper::server

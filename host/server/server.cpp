@@ -157,19 +157,19 @@ void Server::open_session(Caller& caller, ServedCard& card, Welcome& welcome) {
   if (clients_.size() >= cards_.size() * psl::kMaxContexts + kMostInspectors) {
     throw runtime::Error(ENOSPC, "the server has too many clients");
   }
-  const served::UniqueFd file = served::make_segment_file();
-  std::shared_ptr<served::Segment> segment = served::map_segment(file.get());
+  const served::NewSegment segment;
+  welcome.segment_id = segment.id;
   std::optional<runtime::Place> place;
   if (hello.wish == Hello::Wish::Open) place = welcome.place = card.seating().take(hello.view);
 
   const int socket = caller.socket.get();
   Switchboard& switchboard = card.switchboard();
   const auto session =
-      std::make_shared<Session>(std::move(caller.socket), std::move(segment), card.name(), place,
+      std::make_shared<Session>(std::move(caller.socket), segment.mapped, card.name(), place,
                                 [&switchboard] { return switchboard.is_wanted(); });
   const long process = ::syscall(SYS_pidfd_open, served::peer_of(socket).pid, 0);
   clients_.push_back({&card, session, served::UniqueFd(static_cast<int>(process))});
-  if (!served::send_message(socket, welcome, file.get())) session->line().end();
+  if (!served::send_message(socket, welcome, segment.file.get())) session->line().end();
   switchboard.admit(session);
 }
 

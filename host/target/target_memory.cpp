@@ -7,7 +7,6 @@
 
 #include "runtime/error.hpp"
 #include "runtime/foreign_copy.hpp"
-#include "target/stopper.hpp"
 
 namespace caper::target {
 namespace {
@@ -107,8 +106,8 @@ std::size_t TargetMemory::store_neighbours(std::span<Access> accesses) {
   return count;
 }
 
-psl::Commit TargetMemory::swap(const Access& expected, Access& desired) {
-  if (!lending_.may_stop) {
+psl::Commit TargetMemory::swap(const Access& expected, const Access& desired) {
+  if (!swapper_) {
     note_trouble(fmt::format(
         "the AFU uses an atomic (write_c or write_unlock) on {:#x}, which is refused: from outside "
         "a "
@@ -116,16 +115,11 @@ psl::Commit TargetMemory::swap(const Access& expected, Access& desired) {
         desired.address));
     return psl::Commit::Denied;
   }
-  const Stopper stopped(process_);
-  if (!stopped.failure().empty()) {
-    if (process_.is_there()) note_trouble(stopped.failure());
-    return psl::Commit::Denied;
+  const Swapper::Outcome outcome = swapper_->swap(expected, desired);
+  if (std::string failure = outcome.failure.str(); !failure.empty() && process_.is_there()) {
+    note_trouble(std::move(failure));
   }
-  map_.forget();
-  Access now = expected;
-  if (!process_.peek(now.address, now.data())) return psl::Commit::Denied;
-  if (now.bytes != expected.bytes) return psl::Commit::Lost;
-  return store(desired.address, desired.data()) ? psl::Commit::Whole : psl::Commit::Denied;
+  return outcome.commit;
 }
 
 bool TargetMemory::is_resident(psl::Address address) {

@@ -3,9 +3,11 @@
 #include <sys/uio.h>
 
 #include <atomic>
+#include <optional>
 
 #include "runtime/batched_memory.hpp"
 #include "target/memory_map.hpp"
+#include "target/swapper.hpp"
 
 namespace caper::target {
 
@@ -21,7 +23,9 @@ class TargetMemory final : public runtime::BatchedMemory {
   static constexpr psl::Address kOwnLine = 0xFFFF'8000'0000'0000;
 
   TargetMemory(const TargetProcess& process, Lending lending)
-      : process_(process), lending_(lending), map_(process, lending.may_query) {}
+      : process_(process), map_(process, lending.may_query) {
+    if (lending.may_stop) swapper_.emplace(process, lending.may_query);
+  }
 
   /// Only while the AFU doesn't use it.
   psl::Line& own_line() { return own_line_; }
@@ -43,7 +47,7 @@ class TargetMemory final : public runtime::BatchedMemory {
   bool store(psl::Address address, std::span<std::byte> bytes);
   /// Stores the first, with those that follow on from it in its page. Returns how many in all.
   std::size_t store_neighbours(std::span<runtime::Access> accesses);
-  psl::Commit swap(const runtime::Access& expected, runtime::Access& desired);
+  psl::Commit swap(const runtime::Access& expected, const runtime::Access& desired);
   bool is_resident(psl::Address address);
   void read_lines();
   /// Into `passes_`, up to the first line that fails. Returns how many that is.
@@ -53,8 +57,8 @@ class TargetMemory final : public runtime::BatchedMemory {
   void note_trouble(std::string words);
 
   const TargetProcess& process_;
-  Lending lending_;
   MemoryMap map_;
+  std::optional<Swapper> swapper_;
   psl::Line own_line_{};
   std::vector<runtime::Access*> reads_;
   std::vector<psl::Line> passes_;

@@ -1,19 +1,12 @@
 #include "watch/spool_writer.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-
 #include <cstring>
 #include <thread>
-
-#include "runtime/unique_fd.hpp"
 
 namespace caper::watch {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::size_t kMappedBytes = Spools::kRingBytes + Spools::kOverhang;
 
 Spool* claim(Spools& spools) {
   // Those of cards that have ended come free as the collector gets to them.
@@ -27,37 +20,32 @@ Spool* claim(Spools& spools) {
   return nullptr;
 }
 
-std::byte* map_ring(const Spools& spools, const Spool& spool) {
-  const runtime::UniqueFd file(::open(spools.rings_path.str().c_str(), O_RDWR | O_CLOEXEC));
-  const off_t offset = (&spool - spools.all.data()) * off_t{Spools::kRingBytes};
-  constexpr int kAccess = PROT_READ | PROT_WRITE;
-  void* ring = ::mmap(nullptr, kMappedBytes, kAccess, MAP_SHARED, file.get(), offset);
-  if (ring == MAP_FAILED) return nullptr;
-  auto* bytes = static_cast<std::byte*>(ring);
-  if (::mmap(bytes + Spools::kRingBytes, Spools::kOverhang, kAccess, MAP_SHARED | MAP_FIXED,
-             file.get(), offset) != MAP_FAILED) {
-    return bytes;
+runtime::SharedMemory map_ring(Spools& spools, Spool& spool) {
+  for (std::uint32_t seen = spool.drained; spool.ring == 0 && spools.collector.is_there();
+       seen = spool.drained) {
+    spools.ring_bell();
+    runtime::futex_wait(spool.drained, seen, 100ms, runtime::Sharing::Processes);
   }
-  ::munmap(ring, kMappedBytes);
-  return nullptr;
+  return runtime::SharedMemory::map(spool.ring - 1);
 }
 
 }  // namespace
 
 std::unique_ptr<SpoolWriter> SpoolWriter::open(Spools& spools, const Origin& origin) {
-  Spool* spool = claim(spools);
-  std::byte* ring = spool != nullptr ? map_ring(spools, *spool) : nullptr;
-  if (ring == nullptr) {
-    if (spool != nullptr) spool->use = Spool::Use::Free;
-    ++spools.missed;
-    return nullptr;
+  if (Spool* spool = claim(spools)) {
+    try {
+      spool->origin = origin;
+      return std::make_unique<SpoolWriter>(spools, *spool, map_ring(spools, *spool));
+    } catch (const runtime::Error&) {
+      spool->use = Spool::Use::Free;
+    }
   }
-  spool->origin = origin;
-  return std::make_unique<SpoolWriter>(spools, *spool, ring);
+  ++spools.missed;
+  return nullptr;
 }
 
-SpoolWriter::SpoolWriter(Spools& spools, Spool& spool, std::byte* ring)
-    : spools_(spools), spool_(spool), ring_(ring) {
+SpoolWriter::SpoolWriter(Spools& spools, Spool& spool, runtime::SharedMemory memory)
+    : spools_(spools), spool_(spool), memory_(std::move(memory)) {
   spool.written = spool.read = 0;
   spool.number = spools.opened++;
   spool.writer.initialise();
@@ -66,9 +54,12 @@ SpoolWriter::SpoolWriter(Spools& spools, Spool& spool, std::byte* ring)
 }
 
 SpoolWriter::~SpoolWriter() {
-  ::munmap(ring_, kMappedBytes);
   spool_.writer.leave();
   spools_.ring_bell();
+}
+
+[[gnu::noinline]] void SpoolWriter::copy_overhang() {
+  std::copy(ring_ + Spools::kRingBytes, cursor_, ring_);
 }
 
 [[gnu::noinline]] void SpoolWriter::make_room() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "runtime/shared_memory.hpp"
 #include "watch/spools.hpp"
 
 namespace caper::watch {
@@ -13,7 +14,7 @@ class SpoolWriter {
   /// Null if no ring can be had, which the collector reports.
   static std::unique_ptr<SpoolWriter> open(Spools& spools, const Origin& origin);
 
-  SpoolWriter(Spools& spools, Spool& spool, std::byte* ring);
+  SpoolWriter(Spools& spools, Spool& spool, runtime::SharedMemory memory);
   SpoolWriter(const SpoolWriter&) = delete;
   SpoolWriter& operator=(const SpoolWriter&) = delete;
   ~SpoolWriter();
@@ -27,6 +28,9 @@ class SpoolWriter {
   }
   void commit(std::byte* end) {
     cursor_ = end;
+    if (end > ring_ + Spools::kRingBytes) [[unlikely]] {
+      copy_overhang();
+    }
     spool_.written.store(position(), std::memory_order_release);
   }
   /// Of any length.
@@ -37,10 +41,12 @@ class SpoolWriter {
     return lap_start_ + static_cast<std::uint64_t>(cursor_ - ring_);
   }
   void make_room();
+  void copy_overhang();
 
   Spools& spools_;
   Spool& spool_;
-  std::byte* ring_;
+  runtime::SharedMemory memory_;
+  std::byte* ring_ = memory_.bytes().data();
   std::byte* cursor_ = ring_;
   std::byte* limit_ = ring_;
   std::uint64_t lap_start_ = 0;

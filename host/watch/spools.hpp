@@ -8,7 +8,6 @@
 #include <cerrno>
 
 #include "psl/parameters.hpp"
-#include "runtime/fixed_text.hpp"
 #include "runtime/futex.hpp"
 
 namespace caper::watch {
@@ -50,7 +49,11 @@ struct Origin {
 struct Spool {
   enum class Use : std::uint8_t { Free, Claimed, Open };
 
+  static constexpr int kNoRing = -1;
+
   std::atomic<Use> use;
+  /// One more than the id of its shared memory, which the collector makes at the first claim.
+  std::atomic<int> ring;
   Presence writer;
   Origin origin;
   std::uint32_t number;  ///< In the order of their opening.
@@ -59,10 +62,10 @@ struct Spool {
   std::atomic<std::uint32_t> drained;  ///< Rung by the collector.
 };
 
-/// Part of the run block. The rings are in a file of their own, which most runs do without.
+/// Part of the run block. Each ring is shared memory of its own, which most runs do without.
 struct Spools {
   static constexpr std::size_t kCount = 512;
-  /// A ring's start is mapped again after its end, so that no entry need be split.
+  /// An entry may run on so far past a ring's end. That part is then copied to its start.
   static constexpr std::size_t kOverhang = 64 << 10;
   /// With the overhang, a round figure, which leaves later mappings aligned as they would be.
   static constexpr std::size_t kRingBytes = (4 << 20) - kOverhang;
@@ -71,7 +74,6 @@ struct Spools {
 
   bool traces;
   bool records;
-  runtime::FixedText<64> rings_path;
   Presence collector;
   std::atomic<std::uint32_t> bell;
   std::atomic<std::uint32_t> opened;

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "runtime/host_activity.hpp"
+
 namespace caper::runtime {
 namespace {
 
@@ -33,7 +35,40 @@ TEST_F(Governor, AStateThatRestsOrGoesRoundIsIdleUntilSomethingHappens) {
 }
 
 TEST_F(Governor, ComputingInSilenceIsNotIdle) {
-  EXPECT_EQ(after_bursts([&] { ++state; }), Activity::Silent);
+  EXPECT_EQ(after_bursts([&] { state = state * 6364136223846793005U + 1; }), Activity::Silent);
+  ++sample.progress;
+  EXPECT_EQ(after_bursts([&] { state -= IdleGovernor::kBurst; }), Activity::Silent);
+}
+
+TEST_F(Governor, AFreeRunningCounterIsToldFromComputing) {
+  EXPECT_EQ(after_bursts([&] { state += IdleGovernor::kBurst; }, 5000), Activity::Counting);
+  EXPECT_FALSE(governor.repeats());
+  ++sample.progress;
+  EXPECT_EQ(after_bursts([&] { state += IdleGovernor::kBurst; }, 2), Activity::Silent);
+}
+
+TEST_F(Governor, OnlyAPollThatComesBackToItsStateIsSureToBeWaiting) {
+  sample.in_flight = true;
+  // It stands still for several bursts while each line comes.
+  unsigned bursts = 0;
+  const auto walk = [&] { state = sample.rereads += ++bursts % 8 == 0 ? 1U : 0U; };
+  EXPECT_EQ(after_bursts(walk, 20'000), Activity::Polling);
+  EXPECT_FALSE(governor.repeats());
+  ++sample.progress;
+  EXPECT_EQ(after_bursts([&] { state = ++sample.rereads % 37; }, 5000), Activity::Polling);
+  EXPECT_TRUE(governor.repeats());
+}
+
+TEST(HostActivity, OnlyRegularWakeUpsKeepAProgramActiveBetweenThem) {
+  HostActivity host;
+  HostActivity::Clock::time_point now;
+  for (const auto sleep : {5000ms, 1000ms, 100ms, 100ms}) {
+    host.note_run(now += sleep);
+    EXPECT_LT(host.active_until(), now + 100ms);
+  }
+  host.note_run(now += 100ms);
+  EXPECT_GT(host.active_until(), now + 100ms);
+  EXPECT_LT(host.active_until(), now + 200ms);
 }
 
 TEST_F(Governor, WaitingForAResponseIsNotIdle) {

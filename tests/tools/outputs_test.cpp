@@ -30,6 +30,20 @@ TEST_F(Outputs, AFullDiskFailsTheRun) {
   }
 }
 
+TEST_F(Outputs, AWaveThatIsNotWholeFailsTheRun) {
+  const std::string run = "caper run -q --afu \"$probe\" --wave w.fst ";
+  const std::string long_run = run + "-- $scenario attach countdown=50000 event";
+  ASSERT_EQ(shell(long_run).status, 0);
+  const Result full =
+      shell("(ulimit -f " + std::to_string(fs::file_size("w.fst") / 2048) + "; " + long_run + ")");
+  EXPECT_EQ(full.status, 125);
+  EXPECT_THAT(full.errors, HasSubstr("w.fst: File too large"));
+  const std::string killed = "-- sh -c '$scenario attach countdown=2000 event raise=9; true'";
+  EXPECT_EQ(shell("rm w.fst; " + run + killed).status, 2);
+  EXPECT_EQ(shell("ln w.fst old; cp old copy;" + run + "--wave-cycles :500 " + killed).status, 0);
+  EXPECT_EQ(read_file("old"), read_file("copy"));
+}
+
 TEST_F(Outputs, AFileThatCannotBeWrittenWholeKeepsItsOldContents) {
   write("page.html", "old");
   ASSERT_EQ(shell(copy_with("--stats s.json")).status, 0);
@@ -76,6 +90,10 @@ TEST_F(Outputs, NoneReplacesAnInputOrAnother) {
   expect_refusal("caper run --stats later --trace dangling -- true", "two files");
   expect_refusal("caper run --stats data --trace hard -- true", "two files");
   expect_refusal("caper run --record /dev/stdout --trace /dev/fd/1 -- true", "two files");
+  expect_refusal("caper run --stats data -- dd if=data", "would replace an input");
+  expect_refusal("caper serve --afu walk --socket s --trace s", "two files");
+  EXPECT_EQ(shell("caper run --stats made -- cp data made").status, 2);
+  EXPECT_EQ(read_file("made"), "mine");
   EXPECT_EQ(read_file("data") + read_file("job.hpp"), "minemine");
   EXPECT_EQ(shell("caper run --stats /dev/null --trace /dev/null -- true").status, 0);
 }

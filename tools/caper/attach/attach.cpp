@@ -13,7 +13,8 @@ int attach(const AttachOptions& options) {
   const auto began = std::chrono::steady_clock::now();
   Ending ending;
   try {
-    Loan loan(process, cards.config(0), options);
+    const EarlyEnd early_end(cards, options.timeout);
+    Loan loan(process, cards.config(0), options, early_end);
     if (options.walk) {
       walk_list(loan, *options.walk, start);
     } else {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
 namespace caper::tool {
 namespace {
 
@@ -12,16 +10,6 @@ using namespace std::chrono_literals;
 // A target may exit as soon as it has seen the AFU's last store, while the job's tail still runs.
 constexpr auto kGraceAfterTarget = 1s;
 constexpr auto kLongestPollPause = 2ms;
-
-volatile std::sig_atomic_t stop_signal = 0;
-
-/// So that the AFU is detached, and the waveform whole, however this command is told to end.
-void catch_stop_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    const auto note = [](int number) { stop_signal = number; };
-    if (std::signal(signal, note) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-}
 
 runtime::CardConfig completed(runtime::CardConfig config, psl::Fabric& fabric, pid_t target) {
   config.target = target;
@@ -41,14 +29,12 @@ runtime::View usual_view_of(runtime::Card& card) {
 }  // namespace
 
 Loan::Loan(const target::TargetProcess& process, runtime::CardConfig config,
-           const AttachOptions& options)
+           const AttachOptions& options, const EarlyEnd& early_end)
     : process_(process),
-      timeout_(options.timeout),
+      early_end_(early_end),
       memory_(process, {.may_stop = options.stop_target}),
       card_(completed(std::move(config), fabric_, process.pid())),
-      context_(card_, usual_view_of(card_)) {
-  catch_stop_signals();
-}
+      context_(card_, usual_view_of(card_)) {}
 
 template <typename Call>
 auto Loan::with_reason(Call call) {
@@ -109,12 +95,10 @@ void Loan::wait_until(const std::function<bool()>& condition) {
 }
 
 void Loan::check() {
-  if (stop_signal != 0) throw CutShort("", {.signal = stop_signal});
-  check_memory();
+  const std::optional<Ending> ending = early_end_.due();
+  if (!ending || ending->timed_out) check_memory();
+  if (ending) throw CutShort(early_end_.explanation(), *ending);
   const Clock::time_point now = Clock::now();
-  if (timeout_ && now - began_ > *timeout_) {
-    throw CutShort(fmt::format("timed out after {} s", timeout_->count()), {.timed_out = true});
-  }
   if (process_.is_there()) target_seen_ = now;
   if (now - target_seen_ > kGraceAfterTarget) {
     throw CutShort(process_.why_gone(), {.exit_code = kStatusJobFailed});

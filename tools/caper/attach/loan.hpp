@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attach/attach.hpp"
+#include "attach/early_end.hpp"
 #include "runtime/context.hpp"
 #include "runtime/local_card.hpp"
 #include "target/target_memory.hpp"
@@ -19,7 +20,7 @@ struct CutShort : std::runtime_error {
 class Loan {
  public:
   Loan(const target::TargetProcess& process, runtime::CardConfig config,
-       const AttachOptions& options);
+       const AttachOptions& options, const EarlyEnd& early_end);
 
   void start(std::uint64_t wed);
   /// Throws if there is a reason to end that no wait has come upon.
@@ -46,9 +47,8 @@ class Loan {
   void check_memory() const;
 
   const target::TargetProcess& process_;
-  std::optional<std::chrono::duration<double>> timeout_;
-  Clock::time_point began_ = Clock::now();
-  Clock::time_point target_seen_ = began_;
+  const EarlyEnd& early_end_;
+  Clock::time_point target_seen_ = Clock::now();
   target::TargetMemory memory_;
   psl::Fabric fabric_;
   runtime::LocalCard card_;

@@ -1,24 +1,8 @@
-#include <sys/mman.h>
-
-#include <cerrno>
-
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
-#include "runtime/error.hpp"
-#include "system/paths.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
-namespace {
-
-/// An empty file with no name, which lasts as long as this process.
-std::string file_for_layers() {
-  const int file = ::memfd_create("caper-layers", MFD_CLOEXEC);
-  if (file < 0) refuse("can't make shared memory: {}", runtime::errno_text(errno));
-  return path_for_others(file);
-}
-
-}  // namespace
 
 std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   CommandLine line(
@@ -66,9 +50,10 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   options.cards.specs = {line.one("afu").value_or("tensor")};
   if (!checks) {
     // Even without --stats, so that asking for them changes no count.
-    const std::string layers = file_for_layers();
-    options.cards.model = layers;
-    append(options.program, {"model", models[0], "layers", layers});
+    constexpr std::size_t kMostLayerBytes = 32 << 20;
+    options.cards.model =
+        std::make_shared<runtime::SharedMemory>(runtime::SharedMemory::create(kMostLayerBytes));
+    append(options.program, {"model", models[0], "layers", options.cards.model->name()});
   }
   if (options.cards.quiet) append(options.program, {"quiet", ""});
   // The table takes the place of the card's summary.

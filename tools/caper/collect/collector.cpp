@@ -1,7 +1,6 @@
 #include "collect/collector.hpp"
 
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,7 +10,7 @@
 #include "runtime/blocked_signals.hpp"
 #include "runtime/error.hpp"
 #include "runtime/futex.hpp"
-#include "system/paths.hpp"
+#include "runtime/shared_memory.hpp"
 #include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
@@ -22,7 +21,6 @@ using namespace std::chrono_literals;
 using watch::Spool;
 using watch::Spools;
 
-constexpr std::size_t kAllRingBytes = Spools::kCount * Spools::kRingBytes;
 // Gathering more compresses better, but is lost if the machine goes down.
 constexpr auto kLongestWait = 50ms;
 // For the program to die too, once `caper` has.
@@ -31,8 +29,7 @@ constexpr auto kPatience = 10s;
 
 class Drain {
  public:
-  Drain(Spools& spools, int rings, Sinks sinks)
-      : spools_(spools), rings_(rings), sinks_(std::move(sinks)) {}
+  Drain(Spools& spools, Sinks sinks) : spools_(spools), sinks_(std::move(sinks)) {}
 
   /// Until `caper` sends the ending or dies. False if a file is incomplete.
   bool run(int socket) {
@@ -90,15 +87,27 @@ class Drain {
     return any;
   }
 
+  void make_ring(std::size_t index) {
+    Spool& spool = spools_.all[index];
+    try {
+      rings_.push_back(runtime::SharedMemory::create(Spools::kRingBytes + Spools::kOverhang));
+      readers_[index].ring = rings_.back().bytes().data();
+      spool.ring = rings_.back().id() + 1;
+    } catch (const runtime::Error& error) {
+      runtime::say(error.what());
+      spool.ring = Spool::kNoRing;
+    }
+    wake_writer(spool);
+  }
+
+  static void wake_writer(Spool& spool) {
+    ++spool.drained;
+    runtime::futex_wake(spool.drained, runtime::Sharing::Processes);
+  }
+
   std::unique_ptr<Sink>& open(std::size_t index) {
     Reader& reader = readers_[index];
     const watch::Origin origin = spools_.all[index].origin;
-    if (reader.ring == nullptr) {
-      void* ring = ::mmap(nullptr, Spools::kRingBytes, PROT_READ, MAP_SHARED, rings_,
-                          static_cast<off_t>(index * Spools::kRingBytes));
-      if (ring == MAP_FAILED) refuse("can't map shared memory: {}", runtime::errno_text(errno));
-      reader.ring = static_cast<const std::byte*>(ring);
-    }
     auto& sink = origin.cargo == watch::Cargo::Trace ? sinks_.trace : sinks_.recording;
     reader = {reader.ring, &sink, spools_.all[index].number, 0, Clock::now()};
     attempt(sink, [&] { sink->open(reader.stream, origin); });
@@ -108,8 +117,9 @@ class Drain {
   /// False if no stream is open there now.
   bool serve(std::size_t index, bool last) {
     Spool& spool = spools_.all[index];
-    if (spool.use != Spool::Use::Open) return false;
+    if (spool.use == Spool::Use::Claimed && spool.ring == 0) make_ring(index);
     Reader& reader = readers_[index];
+    if (spool.use != Spool::Use::Open || reader.ring == nullptr) return false;
     auto& sink = reader.sink != nullptr ? *reader.sink : open(index);
     const bool over = !spool.writer.is_there() || last;
     const std::uint64_t waiting = std::min(spool.written - reader.read, Spools::kRingBytes);
@@ -123,8 +133,7 @@ class Drain {
       const bool behind = !over && spool.written - reader.read > Spools::kRingBytes / 2;
       attempt(sink, [&] { sink->take(reader.stream, {reader.ring + offset, bytes}, behind); });
       spool.read = reader.read += bytes;
-      ++spool.drained;
-      runtime::futex_wake(spool.drained, runtime::Sharing::Processes);
+      wake_writer(spool);
     }
     reader.last_taken = Clock::now();
     if (!over) return true;
@@ -136,14 +145,14 @@ class Drain {
   }
 
   Spools& spools_;
-  int rings_;
+  std::vector<runtime::SharedMemory> rings_;
   Sinks sinks_;
   std::array<Reader, Spools::kCount> readers_{};
   std::uint32_t rung_ = 0;
   bool whole_ = true;
 };
 
-[[noreturn]] void be_collector(Spools& spools, int rings, int socket, Sinks sinks) {
+[[noreturn]] void be_collector(Spools& spools, int socket, Sinks sinks) {
   ::setsid();
   ::prctl(PR_SET_NAME, "caper-collector");
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
@@ -157,7 +166,7 @@ class Drain {
   bool whole = true;
   ::send(socket, &whole, sizeof whole, 0);
   try {
-    whole = Drain(spools, rings, std::move(sinks)).run(socket);
+    whole = Drain(spools, std::move(sinks)).run(socket);
   } catch (const std::exception& error) {
     runtime::say_on_one_line(error.what());
     whole = false;
@@ -189,22 +198,19 @@ bool wait_for_word(const runtime::UniqueFd& socket, bool in_a_hurry) {
 
 }  // namespace
 
-Collector::Collector(Spools& spools, Sinks sinks)
-    : spools_(spools), rings_(::memfd_create("caper-rings", MFD_CLOEXEC)) {
+Collector::Collector(Spools& spools, Sinks sinks) : spools_(spools) {
   std::array<int, 2> ends{};
-  if (!rings_ || ::ftruncate(rings_.get(), kAllRingBytes) != 0 ||
-      ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    refuse("can't make shared memory: {}", runtime::errno_text(errno));
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    refuse("can't make a socket: {}", runtime::errno_text(errno));
   }
   socket_ = runtime::UniqueFd(ends[0]);
-  spools.rings_path.assign(path_for_others(rings_.get()));
   spools.traces = sinks.trace != nullptr;
   spools.records = sinks.recording != nullptr;
   spools.collector.initialise();
   process_ = ::fork();
   if (process_ == 0) {
     socket_ = {};
-    be_collector(spools, rings_.get(), ends[1], std::move(sinks));
+    be_collector(spools, ends[1], std::move(sinks));
   }
   const int error = errno;
   ::close(ends[1]);

@@ -28,7 +28,6 @@ class Collector {
 
  private:
   watch::Spools& spools_;
-  runtime::UniqueFd rings_;
   runtime::UniqueFd socket_;
   pid_t process_ = 0;
 };

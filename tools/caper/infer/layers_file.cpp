@@ -1,10 +1,10 @@
 // The fields written here are promised for good; see docs/report.md.
 #include "infer/layers_file.hpp"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "infer/table.hpp"
+#include "runtime/shared_memory.hpp"
 #include "support/refusal.hpp"
 
 namespace caper::infer {
@@ -35,9 +35,11 @@ void write_layers(const Settings& settings, const graph::Report& report,
                    {"precision", name_of(precision)},
                    {"peak_multiply_adds_per_cycle", rounded},
                    {"layers", std::move(layers)}};
-  std::ofstream file(settings.layers);
-  file << model.dump(-1, ' ', false, Json::error_handler_t::replace) << std::flush;
-  if (!file) support::refuse("can't hand the layers over for the statistics");
+  const std::string text = model.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const auto memory = runtime::SharedMemory::map(std::stoi(settings.layers));
+  if (text.size() >= memory.bytes().size())
+    support::refuse("the model has too many layers for the statistics");
+  text.copy(reinterpret_cast<char*>(memory.bytes().data()), text.size());
 }
 
 }  // namespace caper::infer

@@ -1,8 +1,6 @@
 #include "run/cards.hpp"
 
-#include <sys/mman.h>
-
-#include <cerrno>
+#include <algorithm>
 
 #include "build/builder.hpp"
 #include "collect/trace_file.hpp"
@@ -16,12 +14,39 @@
 namespace caper::tool {
 namespace {
 
+std::vector<fs::path> outputs_of(const CardsOptions& options) {
+  std::vector<fs::path> files;
+  for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
+    if (file) files.push_back(*file);
+  }
+  for (std::size_t card = 0; options.wave && card < options.specs.size(); ++card) {
+    files.push_back(wave_of_card(*options.wave, card));
+  }
+  return files;
+}
+
+Arguments inputs_of(const CardsOptions& options) {
+  Arguments inputs = options.specs;
+  append(inputs, options.inputs);
+  // As in --input=FILE.
+  for (const std::string& word : options.inputs) inputs.push_back(word.substr(word.find('=') + 1));
+  return inputs;
+}
+
 bool save_results(const std::vector<CardReport>& cards, const CardsOptions& options,
                   const Ending& ending) {
   if (!options.statistics && !options.report) return true;
-  const std::string model = options.model ? read_file(*options.model) : "";
+  const std::span<std::byte> layers =
+      options.model ? options.model->bytes() : std::span<std::byte>();
+  const std::string model(
+      reinterpret_cast<const char*>(layers.data()),
+      static_cast<std::size_t>(std::ranges::find(layers, std::byte{}) - layers.begin()));
   const std::string json = statistics_json(cards, options.profile, ending, model);
   try {
+    // The program may have made a file of that name meanwhile.
+    for (const auto& file : {options.statistics, options.report}) {
+      if (file) require_distinct({*file}, inputs_of(options));
+    }
     if (options.statistics) replace_file(*options.statistics, json);
     if (options.report) replace_file(*options.report, report_page(json));
     return true;
@@ -41,17 +66,6 @@ void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptio
                       i, cards[i].statistics.simulated_cycles));
     }
   }
-}
-
-void check_outputs(const CardsOptions& options) {
-  std::vector<fs::path> files;
-  for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
-    if (file) require_writable(files.emplace_back(*file));
-  }
-  if (options.wave) files.push_back(*options.wave);
-  Arguments inputs = options.specs;
-  append(inputs, options.inputs);
-  require_distinct(files, inputs);
 }
 
 // The cards count on meanwhile.
@@ -80,18 +94,13 @@ fs::path wave_of_card(const fs::path& wave, std::size_t card) {
   return file;
 }
 
-Cards::Cards(CardsOptions options)
-    : options_(std::move(options)), file_(::memfd_create("caper-run", MFD_CLOEXEC)) {
+Cards::Cards(CardsOptions options) : options_(std::move(options)) {
   if (options_.specs.size() > runtime::kMaxCards) {
     refuse("--afu may be given up to {} times", runtime::kMaxCards);
   }
-  check_outputs(options_);
-  const std::string_view version = CAPER_VERSION;
-  if (!file_ || ::ftruncate(file_.get(), sizeof(runtime::RunBlock)) != 0 ||
-      ::pwrite(file_.get(), version.data(), version.size(), 0) < 0) {
-    refuse("can't make shared memory: {}", runtime::errno_text(errno));
-  }
-  block_ = &runtime::map_run_block(path());
+  for (const fs::path& file : outputs_of(options_)) require_writable(file);
+  require_distinct(outputs_of(options_), inputs_of(options_));
+  block_->version.assign(CAPER_VERSION);
 
   const psl::Parameters& parameters = options_.profile.parameters;
   if (options_.server) block_->server.assign(fs::absolute(*options_.server).string());
@@ -120,7 +129,6 @@ void Cards::set_up_card(std::size_t index) {
   card.spec.assign(options_.specs[index]);
   if (options_.server) return;
   const fs::path wave = options_.wave ? wave_of_card(*options_.wave, index) : fs::path();
-  if (!wave.empty()) require_writable(wave);
   const Verbosity verbosity = options_.quiet ? Verbosity::Quiet : Verbosity::Normal;
   const fs::path module = module_for(options_.specs[index], !wave.empty(), verbosity);
   card.module.assign(module.string());
@@ -139,6 +147,11 @@ runtime::CardConfig Cards::config(unsigned index) {
   config.record = &block_->records.at(block_->records_taken++);
   config.record->card = index;
   return config;
+}
+
+bool Cards::has_stuck_afu() const {
+  const auto records = std::span(block_->records).first(block_->records_taken);
+  return std::ranges::any_of(records, &runtime::CardRecord::is_stalled);
 }
 
 void Cards::print_activities() const {
@@ -166,7 +179,9 @@ int Cards::conclude(const Ending& ending) {
   if (ending.signal != 0) die_by(ending.signal);
   if (ending.exit_code != 0) return ending.exit_code;
   if (any_failed(cards)) return kStatusSimulationFailed;
-  return saved && collected ? 0 : kStatusRefused;
+  return saved && collected && std::ranges::none_of(cards, &CardReport::wave_unfinished)
+             ? 0
+             : kStatusRefused;
 }
 
 }  // namespace caper::tool

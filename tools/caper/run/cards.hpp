@@ -9,7 +9,7 @@
 #include "run/live_line.hpp"
 #include "run/supervisor.hpp"
 #include "runtime/card_config.hpp"
-#include "runtime/unique_fd.hpp"
+#include "runtime/shared_memory.hpp"
 #include "system/paths.hpp"
 
 namespace caper::tool {
@@ -30,7 +30,7 @@ struct CardsOptions {
   std::optional<fs::path> statistics;
   std::optional<fs::path> report;
   /// Where the program leaves, as JSON, what the statistics give as `model`.
-  std::optional<fs::path> model;
+  std::shared_ptr<runtime::SharedMemory> model;
   /// Further files of the run, which no output may replace.
   Arguments inputs;
   Profile profile;
@@ -50,11 +50,12 @@ class Cards {
   explicit Cards(CardsOptions options);
 
   /// For other processes to map the block by.
-  [[nodiscard]] std::string path() const { return path_for_others(file_.get()); }
+  [[nodiscard]] std::string block_name() const { return memory_.name(); }
   runtime::RunBlock& block() { return *block_; }
   /// For a card in this process, without its fabric.
   runtime::CardConfig config(unsigned index);
 
+  [[nodiscard]] bool has_stuck_afu() const;
   void print_activities() const;
   /// Prints the summary and writes the statistics. Returns the exit status, unless it ends this
   /// process by the ending's signal.
@@ -65,8 +66,8 @@ class Cards {
   void start_collector();
 
   CardsOptions options_;
-  runtime::UniqueFd file_;
-  runtime::RunBlock* block_ = nullptr;
+  runtime::SharedMemory memory_ = runtime::SharedMemory::create(sizeof(runtime::RunBlock));
+  runtime::RunBlock* block_ = reinterpret_cast<runtime::RunBlock*>(memory_.bytes().data());
   std::optional<Collector> collector_;
   std::optional<LiveLine> live_line_;
 };

@@ -10,6 +10,7 @@
 
 #include "run/figures.hpp"
 #include "runtime/blocked_signals.hpp"
+#include "runtime/signal_chain.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
@@ -37,11 +38,10 @@ void give_row_back_and_comply(int signal) {
 
 /// For Ctrl-Z, and for the crash of an AFU that runs in this process.
 void tidy_up_at_signals() {
-  for (const int signal : {SIGTSTP, SIGQUIT, SIGABRT, SIGSEGV, SIGPIPE}) {
-    struct sigaction before{};
-    if (::sigaction(signal, nullptr, &before) == 0 && before.sa_handler == SIG_DFL) {
-      std::signal(signal, give_row_back_and_comply);
-    }
+  runtime::signal_chain::before_death(give_back_live_line);
+  struct sigaction before{};
+  if (::sigaction(SIGTSTP, nullptr, &before) == 0 && before.sa_handler == SIG_DFL) {
+    std::signal(SIGTSTP, give_row_back_and_comply);
   }
 }
 

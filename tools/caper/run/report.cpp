@@ -8,6 +8,7 @@
 
 #include "psl/link.hpp"
 #include "run/figures.hpp"
+#include "runtime/call_stack.hpp"
 #include "runtime/error.hpp"
 #include "system/refusal.hpp"
 
@@ -25,6 +26,8 @@ const char* describe(Activity activity) {
       return "is still at work";
     case Activity::Silent:
       return "runs and changes state, but issues no commands";
+    case Activity::Counting:
+      return "issues no commands, and only its counters change";
     case Activity::Polling:
       return "only re-reads lines that don't change";
     case Activity::Idle:
@@ -35,6 +38,15 @@ const char* describe(Activity activity) {
       break;
   }
   return "has halted";
+}
+
+void note_stall(CardReport& card, const runtime::CardRecord& record, const std::string& module) {
+  if (!record.is_stalled() || !card.stall.empty()) return;
+  runtime::ShortText text;
+  text.add("is stuck in one cycle");
+  runtime::describe_calls(module.c_str(), record.stall.calls, text);
+  card.stall = text.view();
+  if (record.stall.is_long && card.failure.empty()) card.failure = "the AFU " + card.stall;
 }
 
 void print_timing(const CardReport& card, const psl::Parameters& parameters) {
@@ -133,6 +145,7 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
     card.under_chaos |= record.under_chaos;
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();
+    note_stall(card, record, block.cards[record.card].module.str());
     psl::accumulate(card.statistics, record.statistics);
     const std::uint32_t survey = record.survey - 1;
     card.parts.push_back(
@@ -186,8 +199,9 @@ void print_failures(const std::vector<CardReport>& cards) {
 
 void print_activities(const std::vector<CardReport>& cards) {
   for (std::size_t i = 0; i < cards.size(); ++i) {
-    say(fmt::format("card{}: the AFU {}", i,
-                    cards[i].used ? describe(cards[i].activity) : "has not been opened"));
+    const CardReport& card = cards[i];
+    const char* activity = card.used ? describe(card.activity) : "has not been opened";
+    say(fmt::format("card{}: the AFU {}", i, card.stall.empty() ? activity : card.stall));
   }
 }
 

@@ -32,7 +32,7 @@ void turn_off_address_randomisation() {
 
 int run(const RunOptions& options) {
   Cards cards(options.cards.server ? as_the_server_has_them(options.cards) : options.cards);
-  ::setenv(runtime::kRunVariable, cards.path().c_str(), 1);
+  ::setenv(runtime::kRunVariable, cards.block_name().c_str(), 1);
   put_libcxl_first();
   turn_off_address_randomisation();
 

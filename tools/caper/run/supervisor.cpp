@@ -15,6 +15,7 @@
 #include "system/descendants.hpp"
 #include "system/installation.hpp"
 #include "system/refusal.hpp"
+#include "system/running_time.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
@@ -91,10 +92,10 @@ Ending supervise(const Arguments& program, std::optional<std::chrono::duration<d
   const auto started = Clock::now();
   const pid_t child = start(program, mask);
   Ending ending;
-  while (!reap(child, ending)) {
-    std::chrono::duration<double> left = 1h;
+  for (RunningTime time; !reap(child, ending);) {
+    RunningTime::Seconds left = 1h;
     if (timeout && !ending.timed_out)
-      left = std::min<decltype(left)>(left, *timeout - (Clock::now() - started));
+      left = std::min<decltype(left)>(RunningTime::kLookInterval, *timeout - time.look());
     if (left <= 0s) {
       ending.timed_out = true;
       on_timeout();

@@ -8,6 +8,7 @@
 
 #include "served/visit.hpp"
 #include "server/server.hpp"
+#include "support/distinct_files.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
@@ -44,6 +45,10 @@ void allow_many_descriptors() {
 
 int serve(const ServeOptions& options) {
   Cards cards(options.cards);
+  for (const auto& file : {options.cards.statistics, options.cards.report, options.cards.trace,
+                           options.cards.recording, options.cards.wave}) {
+    if (file) require_distinct_files({*file, options.socket}, {});
+  }
   allow_many_descriptors();
   const runtime::UniqueFd stop = watch_for_stop();
   const auto start = std::chrono::steady_clock::now();
@@ -59,7 +64,8 @@ int serve(const ServeOptions& options) {
 
   const bool asked_to_stop = server->serve(stop.get());
   if (!server->shut_down()) {
-    runtime::say("a card doesn't stop: its AFU loops within one cycle");
+    runtime::say("a card doesn't stop: its AFU is stuck in one cycle");
+    std::ignore = cards.conclude({.took = std::chrono::steady_clock::now() - start});
     std::_Exit(kStatusSimulationFailed);
   }
   server.reset();

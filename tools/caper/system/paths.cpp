@@ -17,11 +17,6 @@ bool is_source(const fs::path& file) {
 
 }  // namespace
 
-std::string path_for_others(int descriptor) {
-  // Padded, as the length of its arguments and environment moves the program's stack.
-  return fmt::format("/proc/{:/>7}/fd/{:/>7}", fs::read_symlink("/proc/self").string(), descriptor);
-}
-
 void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inputs) {
   require_distinct_files(outputs, inputs);
   for (const fs::path& file : outputs) {

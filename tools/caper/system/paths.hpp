@@ -7,9 +7,6 @@
 
 namespace caper::tool {
 
-/// By which other processes reach a descriptor of this one. A script may close those it inherits.
-std::string path_for_others(int descriptor);
-
 /// As require_distinct_files(), and no output may replace a program, a module or source code.
 void require_distinct(const std::vector<fs::path>& outputs, const Arguments& inputs);
 
