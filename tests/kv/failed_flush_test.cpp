@@ -13,9 +13,10 @@ namespace {
 
 struct MockedDisk {
   PageCache file{};
-  Random random{1};
-  /// A bit for each flush to come, the lowest first.
-  std::uint64_t failures = 0;
+  unsigned failing_flush = 0;
+  unsigned flushes = 0;
+  /// From that flush on, so that the store can't undo its write either.
+  bool refuses_writes = false;
 };
 
 std::mutex disk_mutex;
@@ -34,11 +35,10 @@ void mock(MockedDisk* disk) {
   mocked_disk = disk;
 }
 
-TEST(StoreFile, KeepsWhatItAcknowledgedWhicheverFlushesFail) {
+TEST(StoreFile, KeepsWhatItAcknowledgedWhicheverFlushFails) {
   for (unsigned first = 0; first < 12; ++first) {
     const ScratchFile file;
-    // Two in a row, so that the store can't undo the write either.
-    MockedDisk disk{.failures = std::uint64_t{3} << first};
+    MockedDisk disk{.failing_flush = first};
     mock(&disk);
     Model acknowledged;
     for (const char* key : {"a", "b", "c", "d", "e"}) try {
@@ -48,11 +48,14 @@ TEST(StoreFile, KeepsWhatItAcknowledgedWhicheverFlushesFail) {
         acknowledged[key] = value;
       } catch (const IoError& error) {
         EXPECT_EQ(error.code(), EIO);
+        const std::lock_guard lock(disk_mutex);
+        disk.refuses_writes = false;
       }
     mock(nullptr);
-    EXPECT_EQ(disk.failures, 0U);
+    EXPECT_GT(disk.flushes, first);
     EXPECT_GE(acknowledged.size(), 3U);
-    file.replace(disk.file.after_power_cut(disk.random));
+    Random random(first);
+    file.replace(disk.file.after_power_cut(random));
     EXPECT_TRUE(std::ranges::includes(contents_of(file.open()), acknowledged)) << first;
   }
 }
@@ -67,20 +70,23 @@ using caper::test::PageCache;
 extern "C" {
 
 [[gnu::visibility("default")]] ssize_t pwrite(int file, const void* bytes, size_t size, off_t at) {
-  on_mocked_disk(file, [&](MockedDisk& disk) {
+  const std::optional<int> result = on_mocked_disk(file, [&](MockedDisk& disk) {
+    errno = EIO;
+    if (disk.refuses_writes) return -1;
     for (size_t done = 0; done < size; done += PageCache::kBlock) {
       disk.file.write(static_cast<size_t>(at) + done,
                       {static_cast<const char*>(bytes) + done, PageCache::kBlock});
     }
     return 0;
   });
-  return syscall(SYS_pwrite64, file, bytes, size, at);
+  return result == -1 ? -1 : syscall(SYS_pwrite64, file, bytes, size, at);
 }
 
 [[gnu::visibility("default")]] int fdatasync(int file) {
   const std::optional<int> result = on_mocked_disk(file, [](MockedDisk& disk) {
-    const bool fails = (std::exchange(disk.failures, disk.failures >> 1) & 1) != 0;
-    fails ? disk.file.fail_to_flush(disk.random) : disk.file.flush();
+    const bool fails = disk.flushes++ == disk.failing_flush;
+    disk.refuses_writes |= fails;
+    fails ? disk.file.fail_to_flush() : disk.file.flush();
     errno = EIO;
     return fails ? -1 : 0;
   });

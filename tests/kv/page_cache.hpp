@@ -33,10 +33,12 @@ class PageCache {
     }
   }
 
-  /// Anything may have reached the disk. The pages are clean now, and still read as they did.
+  /// The pages are clean now, and still read as they did.
+  void fail_to_flush() { unflushed_.clear(); }
+  /// The same, but anything may have reached the disk.
   void fail_to_flush(Random& random) {
     flushed_ = after_power_cut(random);
-    unflushed_.clear();
+    fail_to_flush();
   }
 
   void evict_clean_pages() {
