@@ -2,6 +2,7 @@
 
 import os
 import pty
+import resource
 import subprocess
 from pathlib import Path
 
@@ -179,6 +180,22 @@ def test_outputs_are_saved_whatever_happens_to_standard_output(stdout):
     assert_same(np.load("y.npy"), Y)
 
 
+def test_a_limit_on_files_stops_only_an_output_that_passes_it():
+    def limited(*flags):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+        command = [CAPER, "infer", *USUAL, *flags]
+        return subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+
+    assert limited().returncode == 0
+    Path("y.npy").write_text("old")
+    before = sorted(os.listdir())
+    done = limited("--output", ".")
+    assert done.returncode == 2 and "y.npy: File too large" in done.stderr
+    assert Path("y.npy").read_text() == "old" and sorted(os.listdir()) == before
+
+
 @pytest.mark.parametrize("link", [os.link, os.symlink])
 @pytest.mark.parametrize("name", ["x.npy", "model.onnx", "weights"])
 def test_no_output_replaces_an_input(name, link):
@@ -186,7 +203,16 @@ def test_no_output_replaces_an_input(name, link):
     before = Path(name).read_bytes()
     link(name, "y.npy")
     assert "would replace an input" in infer(*USUAL, "--output", ".", status=2).stderr
+    assert "would replace an input" in infer(*USUAL, "--stats", "y.npy", status=2).stderr
     assert Path(name).read_bytes() == before
+
+
+def test_the_statistics_replace_no_output_and_no_case():
+    assert "two files" in infer(*USUAL, "--output", ".", "--stats", "y.npy", status=2).stderr
+    save_case("a", floats(1), floats(1))
+    tensor = "cases/a/test_data_set_0/output_0.pb"
+    assert "replace an input" in infer("--check", "cases", "--stats", tensor, status=2).stderr
+    infer("--check", "cases")
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,7 @@ def test_a_model_has_a_roofline():
 
     described = json.loads(Path("s.json").read_text())["model"]
     dense, wave = described["layers"]
+    assert (described["host_layers"], described["host_seconds"]) == (1, wave["host_seconds"])
     # 16 by 16 cells, and four passes for float32.
     assert described["peak_multiply_adds_per_cycle"] == 64
     assert (dense["name"], dense["multiply_adds"]) == (HOSTILE, 32 * 48 * 16)

@@ -1,8 +1,23 @@
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
+#include "cli/onnx_files.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
+namespace {
+
+/// This process writes the statistics and their kin, and its child the model's outputs. Neither may
+/// replace a file of the other's.
+void protect_files(RunOptions& options, const Arguments& models, const Arguments& cases) {
+  const std::vector<fs::path> written = outputs_of(options.cards);
+  for (const fs::path& file : written) append(options.program, {"written", file});
+  for (const std::string& file : options.cards.inputs) append(options.program, {"read", file});
+  if (std::ranges::none_of(written, [](const fs::path& file) { return fs::exists(file); })) return;
+  for (const std::string& model : models) append(options.cards.inputs, external_data_of(model));
+  for (const std::string& folder : cases) append(options.cards.inputs, files_of_cases(folder));
+}
+
+}  // namespace
 
 std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   CommandLine line(
@@ -58,10 +73,14 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   if (options.cards.quiet) append(options.program, {"quiet", ""});
   // The table takes the place of the card's summary.
   options.cards.summarise = false;
+  protect_files(options, models, line.all("check"));
   append(options.cards.inputs, models);
   for (const std::string& input : inputs) {
     append(options.program, {"input", input});
-    options.cards.inputs.push_back(input.substr(input.find('=') + 1));
+    // Either part may hold an equals sign too.
+    options.cards.inputs.push_back(input);
+    for (auto at = input.find('='); at != std::string::npos; at = input.find('=', at + 1))
+      options.cards.inputs.push_back(input.substr(at + 1));
   }
   for (const std::string& folder : line.all("check")) append(options.program, {"check", folder});
   for (const std::string flag :

@@ -108,7 +108,9 @@ std::vector<fs::path> output_files(const Settings& settings, const std::vector<g
   for (const graph::Port& port : ports)
     support::require_writable(
         files.emplace_back(*settings.output / file_name_for(port.name, taken)));
-  support::require_distinct_files(files, inputs);
+  std::vector<fs::path> all = settings.also_written;
+  all.insert(all.end(), files.begin(), files.end());
+  support::require_distinct_files(all, inputs);
   return files;
 }
 
@@ -133,7 +135,7 @@ void list_outputs(const graph::Result& result, const std::map<std::string, onnx:
 
 int infer(const Settings& settings) {
   onnx::Model model = onnx::load(settings.model);
-  std::vector<std::string> inputs = settings.other_files;
+  std::vector<std::string> inputs = settings.also_read;
   inputs.push_back(settings.model);
   inputs.insert(inputs.end(), model.external_data.begin(), model.external_data.end());
   const graph::Feeds feeds = read_feeds(settings, model.graph.inputs(), inputs);

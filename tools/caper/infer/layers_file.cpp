@@ -31,10 +31,9 @@ void write_layers(const Settings& settings, const graph::Report& report,
   }
   // The division's last digits are noise.
   const Json rounded = peak > 0 ? Json(std::round(peak * 1e6) / 1e6) : Json();
-  const Json model{{"file", settings.model.string()},
-                   {"precision", name_of(precision)},
-                   {"peak_multiply_adds_per_cycle", rounded},
-                   {"layers", std::move(layers)}};
+  const Json model{{"file", settings.model.string()},         {"precision", name_of(precision)},
+                   {"peak_multiply_adds_per_cycle", rounded}, {"host_layers", report.host_layers},
+                   {"host_seconds", report.host_seconds},     {"layers", std::move(layers)}};
   const std::string text = model.dump(-1, ' ', false, Json::error_handler_t::replace);
   const auto memory = runtime::SharedMemory::map(std::stoi(settings.layers));
   if (text.size() >= memory.bytes().size())

@@ -37,7 +37,8 @@ Settings settings_from(std::span<char*> pairs) {
     if (key == "model") settings.model = value;
     if (key == "input") settings.inputs.push_back(value);
     if (key == "output") settings.output = value;
-    if (key == "keep") settings.other_files.push_back(value);
+    if (key == "read") settings.also_read.push_back(value);
+    if (key == "written") settings.also_written.emplace_back(value);
     if (key == "layers") settings.layers = value;
     if (key == "check") settings.checks.emplace_back(value);
     if (key == "rtol") settings.relative_tolerance = number_for(key, value, 0.0, 1e9);

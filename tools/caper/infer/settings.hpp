@@ -12,8 +12,9 @@ struct Settings {
   fs::path model;
   std::vector<std::string> inputs;  ///< Each NAME=FILE, or a file alone.
   std::optional<fs::path> output;
-  /// What the command itself reads or writes, which no output may replace.
-  std::vector<std::string> other_files;
+  // By the command itself.
+  std::vector<std::string> also_read;
+  std::vector<fs::path> also_written;
   fs::path layers;  ///< Where to leave them for the statistics.
   std::vector<fs::path> checks;
   double relative_tolerance = 1e-3;

@@ -14,17 +14,6 @@
 namespace caper::tool {
 namespace {
 
-std::vector<fs::path> outputs_of(const CardsOptions& options) {
-  std::vector<fs::path> files;
-  for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
-    if (file) files.push_back(*file);
-  }
-  for (std::size_t card = 0; options.wave && card < options.specs.size(); ++card) {
-    files.push_back(wave_of_card(*options.wave, card));
-  }
-  return files;
-}
-
 Arguments inputs_of(const CardsOptions& options) {
   Arguments inputs = options.specs;
   append(inputs, options.inputs);
@@ -92,6 +81,17 @@ fs::path wave_of_card(const fs::path& wave, std::size_t card) {
   fs::path file = fs::absolute(wave).lexically_normal();
   if (card != 0) file.replace_extension(fmt::format("card{}{}", card, file.extension().string()));
   return file;
+}
+
+std::vector<fs::path> outputs_of(const CardsOptions& options) {
+  std::vector<fs::path> files;
+  for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
+    if (file) files.push_back(*file);
+  }
+  for (std::size_t card = 0; options.wave && card < options.specs.size(); ++card) {
+    files.push_back(wave_of_card(*options.wave, card));
+  }
+  return files;
 }
 
 Cards::Cards(CardsOptions options) : options_(std::move(options)) {

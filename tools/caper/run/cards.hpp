@@ -42,6 +42,7 @@ struct CardsOptions {
 };
 
 fs::path wave_of_card(const fs::path& wave, std::size_t card);
+std::vector<fs::path> outputs_of(const CardsOptions& options);
 
 /// A run block with no name in any file system, so that nothing is left however the run ends.
 class Cards {
