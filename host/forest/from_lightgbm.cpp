@@ -217,7 +217,7 @@ std::vector<std::vector<Category>> frame_categories_in(std::string_view after_tr
       } else if (value.is_number_float()) {
         column.emplace_back(value.get<double>());
       } else if (value.is_number() &&
-                 !(value.is_number_unsigned() && value.get<std::int64_t>() < 0)) {
+                 (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0)) {
         column.emplace_back(value.get<std::int64_t>());
       } else if (value.is_boolean()) {
         column.emplace_back(std::int64_t{value.get<bool>()});

@@ -76,9 +76,10 @@ class Heap::Chunk {
     Index begin = block - memory_.get();
     Index end = begin + bytes;
     if (const auto after = by_place_.find(end); after != by_place_.end()) end += remove_gap(after);
-    if (auto before = by_place_.lower_bound(begin);
-        before != by_place_.begin() && (--before)->first + before->second == begin)
-      begin -= remove_gap(before);
+    if (const auto above = by_place_.lower_bound(begin); above != by_place_.begin()) {
+      const auto before = std::prev(above);
+      if (before->first + before->second == begin) begin -= remove_gap(before);
+    }
     add_gap(begin, end - begin);
     if (is_closed_ || bytes >= kBytesWorthPages) release(begin, end);
   }

@@ -49,7 +49,7 @@ bool has_precision(const tensor::Capabilities& capabilities, Precision precision
 }  // namespace
 
 std::string Report::latency() const {
-  const std::string modelled = fmt::format("{:.3f} ms", seconds * 1e3);
+  std::string modelled = fmt::format("{:.3f} ms", seconds * 1e3);
   if (host_layers == 0) return modelled;
   return fmt::format("{}, without {} layer{} on the host ({:.3f} ms of wall-clock time)", modelled,
                      host_layers, host_layers == 1 ? "" : "s", host_seconds * 1e3);
