@@ -16,6 +16,23 @@ constexpr int kMaxRereads = 64;
 // The handler reads this, and other TLS models may allocate on first use.
 __attribute__((tls_model("initial-exec"))) thread_local sigjmp_buf* active = nullptr;
 
+// Not memcpy: it orders nothing, and a sanitizer would check it. Processors with SSE2 or NEON move
+// each aligned word of such a vector whole, and those with AVX or LSE2 the whole vector.
+using Vector = std::uint64_t __attribute__((vector_size(16)));
+constexpr std::size_t kVectorsInLine = psl::kLineBytes / sizeof(Vector);
+
+[[gnu::always_inline]] inline void store_vectors(std::uint64_t address, const std::byte* from,
+                                                 std::size_t count) {
+  auto* vectors = reinterpret_cast<volatile Vector*>(address);
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < count; ++i) {
+    Vector part;
+    std::memcpy(&part, from + i * sizeof part, sizeof part);
+    std::atomic_thread_fence(std::memory_order_release);
+    vectors[i] = part;
+  }
+}
+
 template <typename Word>
 void load_words(std::uint64_t address, std::byte* into, std::size_t count) {
   const auto* words = reinterpret_cast<const volatile Word*>(address);
@@ -38,13 +55,10 @@ bool still_equal(std::uint64_t address, const std::byte* copy, std::size_t count
 }
 
 template <typename Word>
-void store_words(std::uint64_t address, const std::byte* from, std::size_t count) {
-  auto* words = reinterpret_cast<volatile Word*>(address);
-  for (std::size_t i = 0; i < count; ++i) {
-    Word word = 0;
-    std::memcpy(&word, from + i * sizeof word, sizeof word);
-    __atomic_store_n(words + i, word, __ATOMIC_RELEASE);
-  }
+void store_word(std::uint64_t address, const std::byte* from) {
+  Word word = 0;
+  std::memcpy(&word, from, sizeof word);
+  __atomic_store_n(reinterpret_cast<volatile Word*>(address), word, __ATOMIC_RELEASE);
 }
 
 // Out of line, because the compiler optimises little in a function that calls sigsetjmp.
@@ -59,10 +73,11 @@ void store_words(std::uint64_t address, const std::byte* from, std::size_t count
 }
 
 [[gnu::noinline]] void copy_out(std::uint64_t address, const std::byte* from, std::size_t size) {
-  if (size == 1) return store_words<std::uint8_t>(address, from, 1);
-  if (size == 2) return store_words<std::uint16_t>(address, from, 1);
-  if (size == 4) return store_words<std::uint32_t>(address, from, 1);
-  store_words<std::uint64_t>(address, from, size / 8);
+  if (size == 1) return store_word<std::uint8_t>(address, from);
+  if (size == 2) return store_word<std::uint16_t>(address, from);
+  if (size == 4) return store_word<std::uint32_t>(address, from);
+  if (size == 8) return store_word<std::uint64_t>(address, from);
+  store_vectors(address, from, size / sizeof(Vector));
 }
 
 template <typename Word>
@@ -91,11 +106,6 @@ bool swap_word(std::uint64_t address, const std::byte* expected, const std::byte
   swap_word<std::uint8_t>(address, &value, &value);
 }
 
-// Not memcpy: it orders nothing, and a sanitizer would check it. Processors with SSE2 or NEON move
-// each aligned word of such a vector whole.
-using Vector = std::uint64_t __attribute__((vector_size(16)));
-constexpr std::size_t kVectorsInLine = psl::kLineBytes / sizeof(Vector);
-
 [[gnu::always_inline]] inline void load_line(std::uint64_t address, std::byte* into) {
   const auto* line = reinterpret_cast<const volatile Vector*>(address);
   Vector first[kVectorsInLine];
@@ -115,17 +125,6 @@ constexpr std::size_t kVectorsInLine = psl::kLineBytes / sizeof(Vector);
 
 [[gnu::noinline]] void copy_line_in(std::uint64_t address, std::byte* into) {
   load_line(address, into);
-}
-
-[[gnu::always_inline]] inline void store_line(std::uint64_t address, const std::byte* from) {
-  auto* line = reinterpret_cast<volatile Vector*>(address);
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < kVectorsInLine; ++i) {
-    Vector part;
-    std::memcpy(&part, from + i * sizeof part, sizeof part);
-    std::atomic_thread_fence(std::memory_order_release);
-    line[i] = part;
-  }
 }
 
 [[gnu::always_inline]] inline void prefetch_line(std::uint64_t address) {
@@ -165,7 +164,7 @@ std::size_t move_part_of_line(std::uint64_t address, std::byte* buffer, std::siz
       if (psl::offset_in_line(address) != 0 || end - at < size) [[unlikely]] {
         size = move_part_of_line(address, range.buffer + at, end - at, range.store);
       } else if (range.store) {
-        store_line(address, range.buffer + at);
+        store_vectors(address, range.buffer + at, kVectorsInLine);
       } else {
         load_line(address, range.buffer + at);
       }
