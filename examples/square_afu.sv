@@ -26,7 +26,7 @@ module square_afu
   assign request = '{
           valid: asking,
           id: 0,
-          ordering: OrderStrict,
+          ordering: OrderPage,
           opcode: OpReadPna,
           size: 8,
           address: address

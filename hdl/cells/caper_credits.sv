@@ -1,5 +1,5 @@
-// Counts command credits: room_i after a reset, less one for each command, plus what each
-// response returns.
+// Counts command credits: room_i, less one for each command, plus what each response returns.
+// room_i may change until the AFU is started, so it is not latched at the reset.
 module caper_credits (
     input  logic       clk_i,
     input  logic       rst_ni,
@@ -10,16 +10,16 @@ module caper_credits (
     output logic       available_o
 );
 
-  logic signed [9:0] credits_d, credits_q;
+  logic signed [9:0] spent_d, spent_q;
 
-  assign available_o = credits_q > 0;
+  assign available_o = spent_q < $signed({2'b00, room_i});
 
   always_comb begin
-    credits_d = credits_q;
-    if (spend_i) credits_d -= 10'sd1;
-    if (refund_i) credits_d += {refund_credits_i[8], refund_credits_i};
+    spent_d = spent_q;
+    if (spend_i) spent_d += 10'sd1;
+    if (refund_i) spent_d -= {refund_credits_i[8], refund_credits_i};
   end
 
-  always_ff @(posedge clk_i) credits_q <= rst_ni ? credits_d : {2'b00, room_i};
+  always_ff @(posedge clk_i) spent_q <= rst_ni ? spent_d : '0;
 
 endmodule

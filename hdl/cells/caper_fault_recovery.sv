@@ -1,6 +1,7 @@
 // Issues tagged requests and hides PAGED, FLUSHED and FAULT: it issues those commands again, in
 // Strict mode and not always in their first order. While the PSL is flushing, it first lets the bus
-// drain and sends `restart` (under tag Tags). Every other response is final, on final_*.
+// drain and sends `restart` (under tag Tags) to the address that failed first. Every other response
+// is final, on final_*.
 module caper_fault_recovery
   import caper_psl_pkg::*;
   import caper_engine_pkg::*;
@@ -38,6 +39,7 @@ module caper_fault_recovery
   opcode_e opcode_q[Tags];
   logic [7:0] size_q[Tags];
   logic [7:0] on_bus_q;
+  logic [TagBits-1:0] failed_tag_q;
 
   logic answered, put_off, deferred, flushing;
   assign answered = response_i.valid && response_i.tag != RestartTag;
@@ -94,10 +96,11 @@ module caper_fault_recovery
           address_q[retry_tag[TagBits-1:0]]
       );
     end else if (restart) begin
-      command_o <= strict(RestartTag, OpRestart, 8'd128, '0);
+      command_o <= strict(RestartTag, OpRestart, 8'd128, address_q[failed_tag_q] & ~64'd127);
     end
 
     on_bus_q <= on_bus_q + 8'(spend_o) - 8'(response_i.valid);
+    if (flushing && state_q != Draining) failed_tag_q <= response_i.tag[TagBits-1:0];
     if (flushing) state_q <= Draining;
     else if (restart) state_q <= Restarting;
     else if (state_q == Restarting && response_i.valid) state_q <= Issuing;

@@ -58,7 +58,7 @@ module caper_job_runner
   logic failed, own_turn, own_done;
   assign failed = completion_i.valid && is_failure(completion_i.code);
   assign own_turn = state_q == Fetch || state_q == Report || state_q == Interrupt;
-  assign own_done = own_turn && completion_i.valid && !failed;
+  assign own_done = own_turn && completion_i.valid && completion_i.code == RspDone;
 
   assign job_taken_o = state_q == Idle && job_valid_i;
   assign job_finished_o = state_q == Report && own_done;
@@ -72,9 +72,9 @@ module caper_job_runner
   always_comb begin
     case (state_q)
       Run: request_o = engine_request_i;
-      Fetch: request_o = {!sent_q, 8'd0, OrderStrict, OpReadClNa, 8'd128, job_q};
-      Report: request_o = {!sent_q, 8'd0, OrderStrict, OpWriteNa, 8'd64, job_q | 64'd64};
-      Interrupt: request_o = {!sent_q, 8'd0, OrderStrict, OpInterrupt, 8'd128, DoneInterrupt};
+      Fetch: request_o = {!sent_q, 8'd0, OrderPage, OpReadClNa, 8'd128, job_q};
+      Report: request_o = {!sent_q, 8'd0, OrderPage, OpWriteNa, 8'd64, job_q | 64'd64};
+      Interrupt: request_o = {!sent_q, 8'd0, OrderPage, OpInterrupt, 8'd128, DoneInterrupt};
       default: request_o = '0;
     endcase
   end

@@ -48,7 +48,7 @@ module kv_transfers
   assign request_o = {
     !empty,
     id_t'({head.lane, head.line} + sent_lines_q),
-    OrderStrict,
+    OrderPage,
     head.write ? {OpWriteNa, size, address} : {OpReadClNa, 8'd128, address[63:7], 7'd0}
   };
 

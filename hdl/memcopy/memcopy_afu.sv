@@ -49,8 +49,8 @@ module memcopy_afu
 
   // An id is a slot, with the top bit set for a write.
   assign request = can_write ?
-      {1'b1, 2'b10, slot_t'(written_q), OrderStrict, OpWriteNa, size, write_address_q} :
-      {can_read, 2'b00, slot_t'(requested_q), OrderStrict, OpReadClNa, 8'd128, read_line_q, 7'd0};
+      {1'b1, 2'b10, slot_t'(written_q), OrderPage, OpWriteNa, size, write_address_q} :
+      {can_read, 2'b00, slot_t'(requested_q), OrderPage, OpReadClNa, 8'd128, read_line_q, 7'd0};
 
   always_ff @(posedge ha_pclock) begin
     if (request_ready && can_write) begin

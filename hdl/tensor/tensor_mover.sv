@@ -91,8 +91,8 @@ module tensor_mover
       !too_many_pieces && ticket_t'(requested_q + 1'b1) != retired_q;
   assign ready = has_room && (request_ready_i || !(store || piece.new_line));
   assign request_o = store ?
-      {valid && has_room, 1'b1, stored_q, OrderStrict, OpWriteNa, piece.bytes, address} :
-      {valid && has_room && piece.new_line, 1'b0, requested_q, OrderStrict, OpReadClNa, 8'd128,
+      {valid && has_room, 1'b1, stored_q, OrderPage, OpWriteNa, piece.bytes, address} :
+      {valid && has_room && piece.new_line, 1'b0, requested_q, OrderPage, OpReadClNa, 8'd128,
        address[63:7], 7'd0};
   assign storing_o = unsent_q | {(in_flight_q & side_q) != '0, (in_flight_q & ~side_q) != '0};
 

@@ -54,7 +54,7 @@ module walk_afu
   assign request = {
     unsent_q != '0,
     id_t'(next_end),
-    OrderStrict,
+    OrderPage,
     OpReadClNa,
     8'd128,
     end_address_q[next_end][63:7],

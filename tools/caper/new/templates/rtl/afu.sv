@@ -27,7 +27,7 @@ module afu
   assign request = '{
           valid: node != '0 && !asked,
           id: 0,
-          ordering: OrderStrict,
+          ordering: OrderPage,
           opcode: OpReadClNa,
           size: 128,
           address: {node[63:7], 7'd0}
