@@ -7,6 +7,7 @@ add_library(caper_psl STATIC
   psl/commands.cpp
   psl/context.cpp
   psl/control.cpp
+  psl/critical_section.cpp
   psl/descriptor.cpp
   psl/fast_path.cpp
   psl/memory_path.cpp
@@ -15,6 +16,7 @@ add_library(caper_psl STATIC
   psl/pipeline.cpp
   psl/psl.cpp
   psl/range_timer.cpp
+  psl/sequence_checker.cpp
   psl/translator.cpp)
 target_include_directories(caper_psl PUBLIC .)
 target_link_libraries(caper_psl PUBLIC fmt::fmt)

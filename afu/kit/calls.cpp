@@ -51,6 +51,12 @@ constexpr psl::Cycle kLongestSharedCompute = psl::Cycle{1} << 40;
           .store = store};
 }
 
+psl::Ordering ordering_of(Progress::Kind kind, const Engine& engine) {
+  if (kind < Progress::Kind::Prefetch) return engine.ordering();
+  // The rest have no address to translate.
+  return kind == Progress::Kind::Prefetch ? psl::Ordering::Pref : psl::Ordering::Strict;
+}
+
 /// If any `values` are given, the operation's buffer is its own copy of them.
 [[gnu::always_inline]] inline Operation* start(Progress::Kind kind, const psl::Range& range,
                                                std::initializer_list<const void*> values = {}) {
@@ -59,6 +65,7 @@ constexpr psl::Cycle kLongestSharedCompute = psl::Cycle{1} << 40;
   engine.require_program();
   Operation& operation = engine.scheduler.make({.kind = kind, .range = range});
   operation.range.context = engine.context();
+  operation.range.ordering = ordering_of(kind, engine);
   if (values.size() != 0) {
     if (operation.kept.size() < values.size() * range.bytes)
       operation.kept.resize(values.size() * range.bytes);
@@ -127,6 +134,7 @@ Operation* start_compute(std::uint64_t cycles) {
   Operation& operation =
       engine.scheduler.make({.booking = {.due = engine.now() + std::max<psl::Cycle>(cycles, 1)}});
   engine.scheduler.timers.add(operation);
+  engine.begin_compute();
   return &operation;
 }
 
@@ -161,7 +169,7 @@ void drop(Operation& operation) noexcept {
   if (done) return;
   if (operation.kind != Progress::Kind::Compute) return engine->port.cancel(operation);
   engine->scheduler.timers.remove(operation);
-  engine->scheduler.finish(operation);
+  engine->end_compute(operation);
 }
 
 Scheduler* current_scheduler() noexcept {
@@ -218,6 +226,8 @@ Latch::~Latch() {
 }  // namespace detail
 
 psl::Guard in_place_guard() { return detail::Engine::current().port.guard(); }
+
+bool is_fast() { return detail::Engine::current().port.is_fast(); }
 
 Pending<> time_in_place(const detail::Extent& extent, bool store) {
   using Kind = detail::Progress::Kind;

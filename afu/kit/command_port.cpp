@@ -14,18 +14,20 @@ void CommandPort::clear() {
   on_bus_ = 0;
   booked_lines_ = 0;
   state_ = State::Sending;
-  swapping_ = nullptr;
   queue_.clear();
-  waiting_swaps_.clear();
+  for (Turns* turns : {&swaps_, &interrupts_}) {
+    turns->current = nullptr;
+    turns->waiting.clear();
+  }
   retries_.clear();
   free_tags_.clear();
   for (auto tag = static_cast<psl::Tag>(tags_); tag != 0;) free_tags_.push_back(--tag);
 }
 
 void CommandPort::submit(Operation& operation, psl::Cycle now) {
-  if (operation.is_swap()) {
-    if (swapping_ != nullptr) return waiting_swaps_.push_back(operation);
-    swapping_ = &operation;
+  if (Turns* turns = turns_of(operation)) {
+    if (turns->current != nullptr) return turns->waiting.push_back(operation);
+    turns->current = &operation;
   }
   if (!queue_.empty() || !book(operation, now)) queue_.push_back(operation);
 }
@@ -86,7 +88,10 @@ void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {
   }
   if (state_ == State::Draining) {
     state_ = State::Restarting;
-    out.command = {.opcode = Opcode::Restart, .size = kLineBytes, .tag = kRestartTag};
+    out.command = {.address = failed_address_,
+                   .opcode = Opcode::Restart,
+                   .size = kLineBytes,
+                   .tag = kRestartTag};
     // A Strict one would end the other contexts' flushing too.
     if (context_) out.command.ordering = psl::Ordering::Page;
   } else if (!retries_.empty()) {
@@ -113,7 +118,10 @@ const psl::Command& CommandPort::cut_command(Operation& operation) {
   slot.position = operation.position;
   slot.serial = serial_++;
   psl::Command& command = slot.command;
-  command = {.address = psl::line_of(part.address), .size = kLineBytes, .tag = free_tags_.back()};
+  command = {.address = psl::line_of(part.address),
+             .size = kLineBytes,
+             .tag = free_tags_.back(),
+             .ordering = range.ordering};
   free_tags_.pop_back();
 
   if (range.store) {
@@ -133,10 +141,7 @@ const psl::Command& CommandPort::cut_command(Operation& operation) {
     operation.position = range.bytes;
   } else {
     command.opcode = operation.kind == Kind::Reserve ? Opcode::ReadClRes : Opcode::ReadClNa;
-    if (operation.kind == Kind::Prefetch) {
-      command.opcode = Opcode::TouchS;
-      command.ordering = psl::Ordering::Pref;
-    }
+    if (operation.kind == Kind::Prefetch) command.opcode = Opcode::TouchS;
     operation.position = range.visit_line(operation.position, [](std::size_t, psl::Range::Part) {});
   }
   ++operation.commands;
@@ -163,7 +168,8 @@ bool CommandPort::take_response(const psl::ToAfu& in) {
   const Opcode opcode = slots_[in.response_tag].command.opcode;
   conclude(in.response_tag, in.response);
   return opcode == Opcode::WriteC ||
-         (opcode == Opcode::ReadClRes && (swapping_ == nullptr || swapping_->kind != Kind::Commit));
+         (opcode == Opcode::ReadClRes &&
+          (swaps_.current == nullptr || swaps_.current->kind != Kind::Commit));
 }
 
 void CommandPort::conclude(psl::Tag tag, Response response) {
@@ -174,11 +180,15 @@ void CommandPort::conclude(psl::Tag tag, Response response) {
   Slot& slot = slots_[tag];
   Operation& operation = *slot.operation;
   const bool put_off = response == Response::Paged || response == Response::Flushed;
-  if (put_off || response == Response::Aerror || response == Response::Derror) {
-    state_ = State::Draining;
+  if ((put_off || response == Response::Aerror || response == Response::Derror) &&
+      std::exchange(state_, State::Draining) != State::Draining) {
+    failed_address_ = psl::line_of(slot.command.address);
   }
   if (!operation.is_wanted()) return retire(slot);
-  if (put_off) {
+  const bool is_hint = operation.kind == Kind::Prefetch;
+  if (put_off || (response == Response::Fault && !is_hint)) {
+    // It is sure to get through, and of several bad addresses it finds the first.
+    if (!is_hint) slot.command.ordering = psl::Ordering::Strict;
     const auto serial = [this](psl::Tag other) { return slots_[other].serial; };
     retries_.insert(std::ranges::upper_bound(retries_, slot.serial, std::greater(), serial), tag);
     return;
@@ -221,11 +231,11 @@ void CommandPort::retire(Slot& slot) {
 
 void CommandPort::finish_if_over(Operation& operation) {
   if (operation.commands != 0 || operation.QueueHook::is_linked()) return;
-  if (swapping_ == &operation) {
-    swapping_ = waiting_swaps_.empty() ? nullptr : &waiting_swaps_.front();
-    if (swapping_ != nullptr) {
-      waiting_swaps_.pop_front();
-      queue_.push_back(*swapping_);
+  if (Turns* turns = turns_of(operation); turns != nullptr && turns->current == &operation) {
+    turns->current = turns->waiting.empty() ? nullptr : &turns->waiting.front();
+    if (turns->current != nullptr) {
+      turns->waiting.pop_front();
+      queue_.push_back(*turns->current);
     }
   }
   scheduler_.finish(operation);

@@ -21,6 +21,7 @@ class CommandPort {
 
   void use(psl::RangePath& path) { path_ = &path; }
 
+  [[nodiscard]] bool is_fast() const { return path_ != nullptr; }
   [[nodiscard]] psl::Guard guard() const {
     return path_ != nullptr && !context_ ? path_->guard(0) : nullptr;
   }
@@ -64,6 +65,16 @@ class CommandPort {
     psl::Line data{};
   };
 
+  /// Operations that go one at a time.
+  struct Turns {
+    Operation* current = nullptr;
+    Queue waiting;
+  };
+
+  Turns* turns_of(const Operation& operation) {
+    if (operation.is_swap()) return &swaps_;
+    return operation.kind == Progress::Kind::Interrupt ? &interrupts_ : nullptr;
+  }
   [[nodiscard]] bool goes_whole(const Operation& operation) const {
     return path_ != nullptr && operation.kind <= Progress::Kind::Write && !operation.goes_by_line;
   }
@@ -96,9 +107,11 @@ class CommandPort {
   std::uint64_t booked_lines_ = 0;
   psl::Range piece_;
   Queue queue_;
-  /// The PSL has one reservation, so swaps take turns.
-  Operation* swapping_ = nullptr;
-  Queue waiting_swaps_;
+  /// The PSL has one reservation, and an interrupt may not be raised again before its response.
+  Turns swaps_;
+  Turns interrupts_;
+  /// Of the command that began the draining. A restart may have to name its page.
+  psl::Address failed_address_ = 0;
   /// The latest first, so that the first bad address is the one reported.
   std::vector<psl::Tag> retries_;
   std::vector<psl::Tag> free_tags_;

@@ -16,7 +16,9 @@ class Director final : public Leaping {
   ~Director() override { reset(); }
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {
-    return leap(*this, in, out, limit);
+    const psl::Cycle ran = leap(*this, in, out, limit);
+    out.computed = card_.engine->computed();
+    return ran;
   }
   [[nodiscard]] psl::Cycle next_event() const noexcept override;
   [[nodiscard]] bool may_compute_for(unsigned context) const noexcept override {

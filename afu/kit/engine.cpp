@@ -45,7 +45,17 @@ Engine::~Engine() { reset(); }
 
 psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noexcept {
   const MakeCurrent scope(*this);
-  return leap(*this, in, out, limit);
+  const psl::Cycle ran = leap(*this, in, out, limit);
+  out.computed = computed_;
+  return ran;
+}
+
+void Engine::end_compute(Operation& operation) {
+  // A context that is terminated hasn't been told the time.
+  const psl::Cycle now = std::max(now_, card_.computing_since_);
+  card_.computed_ += now - std::exchange(card_.computing_since_, now);
+  --card_.computes_;
+  scheduler.finish(operation);
 }
 
 void Engine::start_context(psl::Cycle now) {
@@ -112,7 +122,7 @@ psl::Cycle Engine::next_event() const noexcept {
 [[gnu::always_inline]] inline void Engine::run_tasks() {
   while (scheduler.timers.next() <= now_) {
     Operation& due = scheduler.timers.pop();
-    due.kind == Progress::Kind::Compute ? scheduler.finish(due) : port.complete(due);
+    due.kind == Progress::Kind::Compute ? end_compute(due) : port.complete(due);
   }
   while (running_ && scheduler.has_ready()) scheduler.resume_one();
   // With nothing left to happen, whoever might have awaited it is waiting for something else.

@@ -45,12 +45,22 @@ class Engine final : public Leaping {
   /// Throws in the code of a shared object, which has none.
   void require_program() const;
   [[nodiscard]] bool is_directed() const { return blueprint_.descriptor.contexts != 0; }
+  [[nodiscard]] psl::Ordering ordering() const {
+    return static_cast<psl::Ordering>(blueprint_.ordering);
+  }
   [[nodiscard]] std::uint16_t context() const { return context_; }
   /// The card's one object for this key, which is made at the first call.
   void* shared(const void* key, std::shared_ptr<void> (*make)());
 
   [[nodiscard]] psl::Cycle now() const { return now_; }
   [[nodiscard]] bool running() const { return running_; }
+
+  /// For the card's count of the cycles in which any compute() is under way.
+  void begin_compute() {
+    if (card_.computes_++ == 0) card_.computing_since_ = now_;
+  }
+  void end_compute(Operation& operation);
+  [[nodiscard]] psl::Cycle computed() const { return card_.computed_; }
 
   /// Ends the AFU's job, with an error unless the code is 0. No task is resumed after this.
   void stop(std::uint64_t code, std::uint64_t address, std::string cause);
@@ -86,6 +96,9 @@ class Engine final : public Leaping {
  private:
   bool awaits_element_ = false;
   bool running_ = false;
+  unsigned computes_ = 0;
+  psl::Cycle computing_since_ = 0;
+  psl::Cycle computed_ = 0;
   /// The FromAfu signals of the next cycle, and what goes with them.
   unsigned signals_ = 0;
   std::uint64_t mmio_data_ = 0;

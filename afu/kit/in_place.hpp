@@ -14,6 +14,9 @@ namespace caper::afu {
 /// other speeds, in directed mode, or when the program is in another process.
 psl::Guard in_place_guard();
 
+/// Whether the card runs at fast speed.
+bool is_fast();
+
 /// Takes the time of a read or a write, and moves nothing. It never fails.
 Pending<> time_in_place(const detail::Extent& extent, bool store);
 

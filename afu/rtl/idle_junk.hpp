@@ -6,13 +6,14 @@
 
 namespace caper::rtl {
 
-/// What chaos shows on a bus whose valid signal is low: junk, with its right parity. The junk
-/// holds until the bus is next used, so that it doesn't depend on how long the host takes.
+/// What chaos shows on a bus whose valid signal is low. The junk holds until the bus is next used,
+/// so that it doesn't depend on how long the host takes.
 class IdleJunk {
  public:
   explicit IdleJunk(const psl::AfuOptions& options)
       : covered_((options.chaos.has(psl::ChaosKind::IdleBuses) ? ~0U ^ psl::ToAfu::kJob : 0U) |
                  (options.chaos.has(psl::ChaosKind::Wed) ? 0U | psl::ToAfu::kJob : 0U)),
+        spoils_parity_(options.chaos.has(psl::ChaosKind::Parity)),
         seed_(options.seed),
         random_(~options.seed) {}
 
@@ -39,19 +40,23 @@ class IdleJunk {
     }
     if ((buses & ToAfu::kJob) != 0) {
       pins.ha_jcom = static_cast<std::uint8_t>(random_.below(16) << 4);
-      pins.ha_jcompar = odd_parity(pins.ha_jcom);
+      pins.ha_jcompar = parity_of(pins.ha_jcom);
       pins.ha_jea = random_.next();
-      pins.ha_jeapar = odd_parity(pins.ha_jea);
+      pins.ha_jeapar = parity_of(pins.ha_jea);
     }
     if ((buses & ToAfu::kMmio) != 0) cover_mmio(pins);
     return data_parity;
   }
 
  private:
+  [[nodiscard]] std::uint8_t parity_of(std::uint64_t junk) const {
+    return odd_parity(junk) != spoils_parity_;
+  }
+
   /// Half of them are small, as the tags in use tend to be.
   void cover_tag(std::uint8_t& tag, std::uint8_t& parity) {
     tag = static_cast<std::uint8_t>(random_.below(random_.below(2) == 0 ? 4 : 256));
-    parity = odd_parity(tag);
+    parity = parity_of(tag);
   }
 
   /// Not from the stream, which a program's polling would move on.
@@ -62,12 +67,13 @@ class IdleJunk {
     pins.ha_mmrnw = static_cast<std::uint8_t>(random.below(2));
     pins.ha_mmdw = static_cast<std::uint8_t>(random.below(2));
     pins.ha_mmad = static_cast<std::uint32_t>(random.below(random.below(2) == 0 ? 32 : 1U << 24));
-    pins.ha_mmadpar = odd_parity(pins.ha_mmad);
+    pins.ha_mmadpar = parity_of(pins.ha_mmad);
     pins.ha_mmdata = random.next();
-    pins.ha_mmdatapar = odd_parity(pins.ha_mmdata);
+    pins.ha_mmdatapar = parity_of(pins.ha_mmdata);
   }
 
   unsigned covered_;
+  bool spoils_parity_;
   std::uint64_t seed_;
   psl::Random random_;
 };

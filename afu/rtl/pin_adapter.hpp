@@ -17,8 +17,11 @@ template <typename Pins>
 class PinAdapter {
  public:
   /// Every input must be 0.
-  PinAdapter(Pins& pins, const psl::AfuOptions& options) {
-    pins.ha_croom = static_cast<std::uint8_t>(options.credits);
+  PinAdapter(Pins& pins, const psl::AfuOptions& options)
+      : room_(static_cast<std::uint8_t>(options.credits)),
+        room_while_stopped_(options.chaos.has(psl::ChaosKind::Room) ? std::uint8_t{0xFF} : room_),
+        spoils_parity_(options.chaos.has(psl::ChaosKind::Parity)) {
+    pins.ha_croom = room_while_stopped_;
     pins.ha_jcompar = pins.ha_jeapar = pins.ha_mmadpar = pins.ha_mmdatapar = 1;
     pins.ha_brtagpar = pins.ha_bwtagpar = pins.ha_rtagpar = 1;
     if (options.chaos.any()) bus_parity_ = junk_.emplace(options).cover(pins, ~0U, bus_parity_);
@@ -49,7 +52,7 @@ class PinAdapter {
       pins.ha_rtag = in.response_tag;
       pins.ha_rtagpar = odd_parity(in.response_tag);
       pins.ha_response = static_cast<std::uint8_t>(in.response);
-      pins.ha_rcredits = in.credits;
+      pins.ha_rcredits = static_cast<std::uint16_t>(in.credits & 0x1FF);
     }
     if (((signals | ending) & (ToAfu::kJob | ToAfu::kMmio)) != 0) [[unlikely]] {
       if (((signals | ending) & ToAfu::kJob) != 0) drive_job(pins, in);
@@ -79,7 +82,7 @@ class PinAdapter {
       signals = psl::FromAfu::kCommand;
       sample_command(pins, out);
     }
-    if ((pins.ah_mmack | pins.ah_jdone | pins.ah_jcack | pins.ah_tbreq |
+    if ((pins.ah_mmack | pins.ah_jdone | pins.ah_jcack | pins.ah_tbreq | yields(pins) |
          (pins.ah_jrunning ^ out.running)) != 0) [[unlikely]] {
       signals |= sample_control(pins, out);
     }
@@ -89,6 +92,11 @@ class PinAdapter {
  private:
   // Keeps drive() at work for the cycle in which ha_bwpar catches up with an idle bus.
   static constexpr unsigned kParityPending = 1U << 31;
+
+  static std::uint8_t yields(const Pins& pins) {
+    if constexpr (requires { pins.ah_jyield; }) return pins.ah_jyield;
+    return 0;
+  }
 
   void deliver(Pins& pins, const psl::ToAfu& in) {
     pins.ha_bwvalid = 1;
@@ -116,6 +124,8 @@ class PinAdapter {
     if (pins.ha_jval) {
       pins.ha_jcom = static_cast<std::uint8_t>(in.job);
       pins.ha_jcompar = odd_parity(pins.ha_jcom);
+      if (in.job == psl::JobOpcode::Start) pins.ha_croom = room_;
+      if (in.job == psl::JobOpcode::Reset) pins.ha_croom = room_while_stopped_;
       // ha_jea goes back to the WED after a timebase, since AFUs read it all through a job.
       if (in.job != psl::JobOpcode::Timebase) resting_operand_ = in.job_operand;
     }
@@ -123,7 +133,7 @@ class PinAdapter {
     pins.ha_jeapar = odd_parity(pins.ha_jea);
   }
 
-  static void drive_mmio(Pins& pins, const psl::ToAfu& in) {
+  void drive_mmio(Pins& pins, const psl::ToAfu& in) const {
     pins.ha_mmval = (in.signals & psl::ToAfu::kMmio) != 0;
     if (!pins.ha_mmval) return;
     pins.ha_mmcfg = in.mmio.descriptor;
@@ -132,7 +142,7 @@ class PinAdapter {
     pins.ha_mmad = in.mmio.offset / 4;
     pins.ha_mmadpar = odd_parity(pins.ha_mmad);
     pins.ha_mmdata = in.mmio.data;
-    pins.ha_mmdatapar = odd_parity(in.mmio.data);
+    pins.ha_mmdatapar = odd_parity(in.mmio.data) != (spoils_parity_ && in.mmio.read);
   }
 
   static void sample_command(const Pins& pins, psl::FromAfu& out) {
@@ -167,6 +177,7 @@ class PinAdapter {
     }
     if (pins.ah_jcack) signals |= FromAfu::kJobAck;
     if (pins.ah_tbreq) signals |= FromAfu::kTimebaseRequest;
+    if (yields(pins) != 0) out.yielded = true;
     if (out.running != (pins.ah_jrunning != 0)) {
       signals |= FromAfu::kRunningChanged;
       out.running = !out.running;
@@ -174,6 +185,9 @@ class PinAdapter {
     return signals;
   }
 
+  std::uint8_t room_;
+  std::uint8_t room_while_stopped_;
+  bool spoils_parity_;
   unsigned driven_ = 0;
   std::uint8_t bus_parity_ = 0xFF;
   std::uint8_t resting_parity_ = 0xFF;

@@ -19,12 +19,18 @@ psl::Parameters parameters_of(const CardOptions& options) {
 }
 
 Link link_in(const psl::Parameters& parameters) {
-  return {.clock_mhz = parameters.clock_mhz,
-          .credits = parameters.credits,
-          .read_ns = parameters.read_ns,
-          .write_ns = parameters.write_ns,
-          .read_gb_per_s = parameters.read_gb_per_s * psl::lane_share(parameters),
-          .write_gb_per_s = parameters.write_gb_per_s * psl::lane_share(parameters)};
+  const auto rate = [&](double gb_per_s, unsigned machines, double ns) {
+    return std::min(gb_per_s * psl::lane_share(parameters),
+                    machines * double{psl::kLineBytes} / ns);
+  };
+  return {
+      .clock_mhz = parameters.clock_mhz,
+      .credits = parameters.credits,
+      .read_ns = parameters.read_ns,
+      .write_ns = parameters.write_ns,
+      .read_gb_per_s = rate(parameters.read_gb_per_s, parameters.read_machines, parameters.read_ns),
+      .write_gb_per_s =
+          rate(parameters.write_gb_per_s, parameters.write_machines, parameters.write_ns)};
 }
 
 std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,

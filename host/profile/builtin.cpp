@@ -10,6 +10,7 @@ constexpr const char* kOneRead = "assumed: as long as one read";
 constexpr const char* kHalfARead = "assumed: half as long as a read";
 constexpr const char* kFullPins = "assumed, so that the 512-bit pins can carry the bandwidth";
 constexpr const char* kFullLink = "assumed, so that enough lines are in flight to fill the link";
+constexpr const char* kOnlyCredits = "assumed: only the credits limit them";
 constexpr const char* kHiddenWalk =
     "assumed, and short enough for a stream to hide: the rates above include translation";
 constexpr const char* kFx609 = "measured on an FX609 card: IBM, SNAP's hls_memcopy howto 2.3";
@@ -18,6 +19,8 @@ constexpr const char* kAc922 = "second-hand: an AC922 with three links, in The N
 
 // clang-format off
 constexpr auto kCapi2 = std::to_array<BuiltinValue>({
+  {"psl.read_machines", "255", kOnlyCredits},
+  {"psl.write_machines", "255", kOnlyCredits},
   {"psl.overlap_buffer_reads", "true", kFullPins},
   {"link.read_ns", "387", "assumed: capi1's, scaled by the round trips of 1.096 and 2.496 us in "
                           "IBM's SNAP hls_latency_eval howto 2.0"},
@@ -38,6 +41,8 @@ constexpr auto kCapi2 = std::to_array<BuiltinValue>({
 constexpr auto kOpenCapi = std::to_array<BuiltinValue>({
   {"psl.clock_mhz", "400", "assumed: the measured card moves 1024 bits at 200 MHz"},
   {"psl.credits", "128", kFullLink},
+  {"psl.read_machines", "255", kOnlyCredits},
+  {"psl.write_machines", "255", kOnlyCredits},
   {"psl.overlap_buffer_reads", "true", kFullPins},
   {"link.read_ns", "485", kOcAccel},
   {"link.write_ns", "545", kOcAccel},
@@ -55,6 +60,8 @@ constexpr auto kOpenCapi = std::to_array<BuiltinValue>({
 constexpr auto kNvlink = std::to_array<BuiltinValue>({
   {"psl.clock_mhz", "1200", kFullPins},
   {"psl.credits", "255", kFullLink},
+  {"psl.read_machines", "255", kOnlyCredits},
+  {"psl.write_machines", "255", kOnlyCredits},
   {"psl.overlap_buffer_reads", "true", kFullPins},
   {"link.read_ns", "434", kAssumed},
   {"link.write_ns", "434", kOneRead},
@@ -73,6 +80,8 @@ constexpr auto kNvlink = std::to_array<BuiltinValue>({
 
 constexpr auto kOnChip = std::to_array<BuiltinValue>({
   {"psl.clock_mhz", "2000", kFullPins},
+  {"psl.read_machines", "255", kOnlyCredits},
+  {"psl.write_machines", "255", kOnlyCredits},
   {"psl.overlap_buffer_reads", "true", kFullPins},
   {"link.read_ns", "20", "assumed: the data is in a cache on the same chip"},
   {"link.write_ns", "20", kOneRead},

@@ -8,7 +8,7 @@ Commit AddressSpace::commit(Address address, const std::byte* expected,
                             std::span<const std::byte> desired) {
   // An operand that fits is swapped whole: its unchanged bytes may be what the AFU relied on.
   const bool fits = desired.size() <= kWidestSwap;
-  const std::size_t step = fits ? desired.size() : sizeof(std::uint64_t);
+  const std::size_t step = fits ? desired.size() : kWidestSwap;
   Commit outcome = Commit::Whole;
   bool begun = false;
   for (std::size_t at = 0; at < desired.size(); at += step) {

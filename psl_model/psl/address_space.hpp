@@ -28,7 +28,7 @@ enum class Swap : std::uint8_t { Swapped, Differs, Denied };
 enum class Commit : std::uint8_t {
   Whole,
   Lost,  ///< The host got there first, and nothing was written.
-  Torn,  ///< The host changed a later word meanwhile, and that word keeps the host's value.
+  Torn,  ///< The host changed a later part meanwhile, and that part keeps the host's value.
   Denied,
   Late,  ///< It may or may not have happened; late_commit() will tell.
 };
@@ -62,8 +62,8 @@ class AddressSpace {
                                               std::span<const std::byte> /*desired*/) {
     return Swap::Denied;
   }
-  /// For write_c and write_unlock: stores `desired` if memory still holds `expected`. This one is
-  /// made of swaps.
+  /// For a write under a reservation or a lock: stores `desired` if memory still holds `expected`.
+  /// This one is made of swaps.
   [[nodiscard]] virtual Commit commit(Address address, const std::byte* expected,
                                       std::span<const std::byte> desired);
 

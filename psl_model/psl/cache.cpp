@@ -89,6 +89,7 @@ coherence::Action Cache::apply(Address line, Event event) {
   }
   if ((entry.state == State::Locked) != (next == State::Locked)) {
     locked_ = next == State::Locked ? line : kNoLine;
+    lock_was_broken_ = false;
     lock_expiry_ = next == State::Locked && lock_cycles_ != 0 ? now_ + lock_cycles_ : kNever;
   }
   if (!coherence::takes_a_way(next)) std::exchange(entry.way, nullptr)->key = Ways::kFree;
@@ -130,6 +131,12 @@ void Cache::notice_host_store(const Transaction& transaction) {
   if (matched_in_this_burst) shared_.bursts.note_race();
 }
 
+void Cache::refresh(const Transaction& transaction) {
+  Line& copy = *copy_of(transaction.key);
+  Line memory;
+  if (transaction.memory->read(transaction.line(), memory)) copy = memory;
+}
+
 void Cache::forget_space(Address space_key) {
   const auto in_space = [space_key](Address line) {
     return (line ^ space_key) >> kContextShift == 0;
@@ -155,7 +162,13 @@ void Cache::lose_claims(Address line) {
     reservation_.drop();
     disturbed_ = true;
   }
-  if (locked_ == line) expire_lock();
+  if (locked_ == line) break_lock();
+}
+
+[[gnu::noinline]] void Cache::break_lock() {
+  if (locked_ == kNoLine) return;
+  expire_lock();
+  lock_was_broken_ = true;
 }
 
 [[gnu::noinline]] void Cache::expire_lock() {

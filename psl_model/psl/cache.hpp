@@ -23,6 +23,7 @@ class Cache final : private Snoopable {
 
   /// Finishes the write-backs, and ends the lock, that are due. Later calls happen at `now`.
   void catch_up(Cycle now);
+  [[nodiscard]] Cycle now() const { return now_; }
   /// Finishes every write-back at once.
   void settle();
   /// Forgets everything.
@@ -40,6 +41,8 @@ class Cache final : private Snoopable {
   Line* copy_of(Address line);
   /// Compares a cached line with memory, and has the CAPP snoop it if they differ.
   void notice_host_store(const Transaction& transaction);
+  /// Takes a cached line's bytes from memory afresh, as if the host had stored before it came.
+  void refresh(const Transaction& transaction);
   /// Drops the lines, lock and reservation of a program that has no command in flight.
   void forget_space(Address space_key);
 
@@ -49,6 +52,10 @@ class Cache final : private Snoopable {
   [[nodiscard]] Address locked_line() const { return locked_; }
   [[nodiscard]] Cycle lock_expiry() const { return lock_expiry_; }
   void expire_lock();
+  /// Ends the lock for a reason that a card wouldn't have, such as a store by the host.
+  void break_lock();
+  /// Whether the last lock ended so.
+  [[nodiscard]] bool lock_was_broken() const { return lock_was_broken_; }
 
  private:
   /// The payload is the burst in which the copy last matched memory.
@@ -83,6 +90,7 @@ class Cache final : private Snoopable {
   bool disturbed_ = false;
   std::vector<Address> untold_snoops_;
   bool lock_timed_out_ = false;
+  bool lock_was_broken_ = false;
   // Last, so that it leaves the bus before the rest is destroyed.
   Capp capp_;
 };

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "psl/parameters.hpp"
+#include "psl/ordering.hpp"
 #include "psl/random.hpp"
 
 namespace caper::psl {
@@ -25,10 +25,13 @@ inline constexpr Liberty kEarlyFetch{ChaosKind::Transfers, 2};
 inline constexpr Liberty kSecondFetch{ChaosKind::Transfers, 2};
 inline constexpr Liberty kPaged{ChaosKind::Faults, 12};
 inline constexpr Liberty kCalmSpell{ChaosKind::Faults, 4};
+inline constexpr Liberty kLastingFault{ChaosKind::Faults, 4};
+inline constexpr Liberty kOtherReading{ChaosKind::Faults, 2};
 inline constexpr Liberty kEvict{ChaosKind::Evictions, 8};
 inline constexpr Liberty kLoseClaim{ChaosKind::Claims, 6};
 inline constexpr Liberty kRefuseWhileLocked{ChaosKind::Claims, 8};
 inline constexpr Liberty kWithholdCredit{ChaosKind::Credits, 4};
+inline constexpr Liberty kTakeCredit{ChaosKind::Credits, 4};
 }  // namespace liberties
 
 /// Every random choice of the model. Choices are drawn for commands and never for cycles or MMIO,
@@ -45,17 +48,30 @@ class Chaos {
   void begin_job() {
     random_ = Random(job_seeds_.next());
     calm_until_ = 0;
+    faulting_line_ = kNoLine;
+    readings_ = {.wide_flush = takes(liberties::kOtherReading),
+                 .flushes_every_mode = takes(liberties::kOtherReading),
+                 .addressed_restart = takes(liberties::kOtherReading)};
   }
+
+  [[nodiscard]] const Readings& readings() const { return readings_; }
 
   [[nodiscard]] bool does(ChaosKind kind) const { return kinds_.has(kind); }
   [[nodiscard]] bool on() const { return kinds_.any(); }
   bool takes(Liberty liberty) { return does(liberty.kind) && random_.below(liberty.one_in) == 0; }
   Random& random() { return random_; }
 
-  bool puts_off_translation() {
+  bool puts_off_translation(Address line, Ordering ordering) {
     if (paged_per_million_ != 0 && random_.below(1'000'000) < paged_per_million_) return true;
-    if (!does(ChaosKind::Faults) || ++translations_ < calm_until_ || !takes(liberties::kPaged))
-      return false;
+    if (!does(ChaosKind::Faults)) return false;
+    // Only a command that waits for the operating system is sure to get through in the end.
+    const bool waits = mode_of(ordering).waits_for_os();
+    if (line == faulting_line_) {
+      if (!waits) return true;
+      faulting_line_ = kNoLine;
+    }
+    if (++translations_ < calm_until_ || !takes(liberties::kPaged)) return false;
+    if (!waits && takes(liberties::kLastingFault)) faulting_line_ = line;
     // Without calm spells, flushing would keep an AFU from ever filling its queues.
     if (takes(liberties::kCalmSpell)) calm_until_ = translations_ + 256;
     return true;
@@ -81,6 +97,8 @@ class Chaos {
   Random random_;
   std::uint64_t translations_ = 0;
   std::uint64_t calm_until_ = 0;
+  Address faulting_line_ = kNoLine;
+  Readings readings_;
 };
 
 }  // namespace caper::psl

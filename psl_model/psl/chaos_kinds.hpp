@@ -17,12 +17,14 @@ enum class ChaosKind : std::uint8_t {
   Claims,
   Credits,
   Rules,
+  Parity,
+  Room,
 };
 
 /// As `caper run --chaos-except` takes them, so they never change.
 inline constexpr std::array kChaosKindNames{"delays",        "transfers", "idle-buses", "wed",
                                             "initial-state", "faults",    "evictions",  "claims",
-                                            "credits",       "rules"};
+                                            "credits",       "rules",     "parity",     "room"};
 
 struct ChaosKinds {
   unsigned bits = 0;

@@ -7,6 +7,11 @@
 namespace caper::psl {
 
 const Rule* Checker::check(Cycle now, const Issue& issue) {
+  const Rule* broken = check_alone(now, issue);
+  return strict_ && broken == nullptr ? sequences_.check(issue.bus.command, *issue.kind) : broken;
+}
+
+const Rule* Checker::check_alone(Cycle now, const Issue& issue) {
   const Command& command = issue.bus.command;
   if (const unsigned parity = issue.bus.bad_command_parity; parity != 0) {
     if ((parity & FromAfu::kTagParity) != 0) return &rules::kTagParity;
@@ -16,23 +21,26 @@ const Rule* Checker::check(Cycle now, const Issue& issue) {
   if (!issue.has_credit) return &rules::kCredit;
   if (issue.kind == nullptr) return &rules::kOpcode;
   if (issue.kind->action == Action::Restart) return nullptr;
-  if (issue.program == nullptr) return &rules::kContext;
+  if (issue.program == nullptr) return directed_ ? &rules::kContext : &rules::kDedicatedContext;
   if (issue.kind->action == Action::Interrupt) {
     const unsigned number = interrupt_number(command);
     return number == 0 || number > issue.program->interrupts ? &rules::kInterrupt : nullptr;
   }
-  return issue.kind->has_address() ? check_access(now, issue) : nullptr;
+  if (issue.kind->has_address()) return check_access(now, issue);
+  return strict_ && !directed_ ? &rules::kElement : nullptr;
 }
 
 const Rule* Checker::check_access(Cycle now, const Issue& issue) {
   const Command& command = issue.bus.command;
+  if (command.ordering > Ordering::Pref && command.ordering != Ordering::Spec) {
+    return &rules::kOrdering;
+  }
+  // The manual gives it no size.
+  if (command.opcode == Opcode::Flush) return nullptr;
   if (command.size == 0 || command.size > kLineBytes || (command.size & (command.size - 1)) != 0) {
     return &rules::kSize;
   }
   if ((command.address & (command.size - 1U)) != 0) return &rules::kAlignment;
-  if (command.ordering > Ordering::Pref && command.ordering != Ordering::Spec) {
-    return &rules::kOrdering;
-  }
   if (issue.kind->action == Action::Write) {
     const unsigned latency = issue.bus.read_latency;
     if (latency != 1 && latency != 3) return &rules::kReadLatency;

@@ -5,9 +5,10 @@
 
 #include "psl/address_space.hpp"
 #include "psl/observer.hpp"
-#include "psl/parameters.hpp"
+#include "psl/ordering.hpp"
 #include "psl/port.hpp"
 #include "psl/rules.hpp"
+#include "psl/sequence_checker.hpp"
 #include "psl/statistics.hpp"
 #include "psl/transaction.hpp"
 
@@ -29,9 +30,19 @@ class Checker {
   Checker(const Parameters& parameters, Observer& observer, Statistics& statistics)
       : strict_(parameters.chaos.has(ChaosKind::Rules)),
         observer_(observer),
-        statistics_(statistics) {}
+        statistics_(statistics),
+        sequences_(page_shift(parameters)) {}
 
-  void begin_job() { read_latency_ = 0; }
+  /// Whether the rules that existing AFUs break are enforced too.
+  [[nodiscard]] bool strict() const { return strict_; }
+  [[nodiscard]] bool directed() const { return directed_; }
+
+  void begin_job(bool directed) {
+    directed_ = directed;
+    read_latency_ = 0;
+    sequences_.clear();
+  }
+  void forget(unsigned context) { sequences_.forget(context); }
 
   /// The first rule that the command breaks, or null.
   const Rule* check(Cycle now, const Issue& issue);
@@ -42,6 +53,9 @@ class Checker {
     return commands_++;
   }
   void note_response(Cycle now, const Transaction& transaction) {
+    if (strict_) [[unlikely]] {
+      sequences_.note_response(transaction);
+    }
     if (commands_ - transaction.serial > recent_.size()) return;
     Recent& entry = recent_[transaction.serial % recent_.size()];
     entry.answered = now;
@@ -62,11 +76,14 @@ class Checker {
     Response response;
   };
 
+  const Rule* check_alone(Cycle now, const Issue& issue);
   const Rule* check_access(Cycle now, const Issue& issue);
 
   bool strict_;
   Observer& observer_;
   Statistics& statistics_;
+  SequenceChecker sequences_;
+  bool directed_ = false;
   unsigned read_latency_ = 0;
   bool warned_of_size_ = false;
   std::uint64_t commands_ = 0;

@@ -14,13 +14,15 @@ namespace caper::psl::coherence {
 enum class State : std::uint8_t {
   Invalid,
   Shared,
+  Owned,  ///< The line's point of coherency, but without its data. IBM calls it IHPC.
   Modified,
   Retained,  ///< Modified, but another's read leaves a shared copy.
   Locked,
   // Waiting for the CAPP
   Filling,    ///< To become Shared.
   Claiming,   ///< To become Modified.
-  Upgrading,  ///< The same, with a shared copy in hand.
+  Acquiring,  ///< To become Owned.
+  Upgrading,  ///< To become Modified, with a shared copy in hand.
   Bypassing,  ///< For an access that allocates nothing.
   Cleaning,   ///< Writing back, to become Shared.
   Evicting,   ///< Writing back, to become Invalid.
@@ -36,16 +38,19 @@ enum class Event : std::uint8_t {
   Load,
   Own,
   Keep,
+  Acquire,
   Lock,
   Unlock,
   Peek,
   Poke,
   Clean,
+  Push,
   Drop,
   Flush,
   // From the cache itself
   Replace,
   Expire,
+  Overwrite,  ///< A write of the whole line is about to be presented.
   // From the CAPP
   Grant,
   SnoopRead,
@@ -75,7 +80,7 @@ enum class Action : std::uint8_t {
   WriteBack,
   Fill,    ///< Take the line from memory, then Replay.
   Replay,  ///< Present the waiting command again.
-  Forget,  ///< Release.
+  Forget,  ///< Release. A command that needs data is then presented again.
   Yield,   ///< Give memory the line, and Release.
   Share,   ///< Give memory the line, and Demote.
   Defer,   ///< The snooper must try again.
@@ -111,7 +116,8 @@ using enum State;
 using enum Event;
 using enum Action;
 
-inline constexpr Events kCommands{Load, Own, Keep, Lock, Unlock, Peek, Poke, Clean, Drop, Flush};
+inline constexpr Events kCommands{Load, Own,  Keep,  Acquire, Lock, Unlock,
+                                  Peek, Poke, Clean, Push,    Drop, Flush};
 inline constexpr Events kSnoops{SnoopRead, SnoopWrite};
 
 // clang-format off
@@ -119,44 +125,55 @@ inline constexpr auto kRows = std::to_array<Row>({
   // state       events                               next          action
   {Invalid,      {Load},                              Filling,      AskShared},
   {Invalid,      {Own, Keep, Lock},                   Claiming,     AskOwned},
+  {Invalid,      {Acquire},                           Acquiring,    AskOwned},
   {Invalid,      {Peek},                              Bypassing,    AskRead},
   {Invalid,      {Poke, Flush},                       Bypassing,    AskWrite},
-  {Invalid,      {Clean, Drop},                       Invalid,      Nothing},
+  {Invalid,      {Clean, Push, Drop},                 Invalid,      Nothing},
   {Invalid,      {Unlock},                            Invalid,      Refuse},
 
   {Shared,       {Load, Peek},                        Shared,       Perform},
-  {Shared,       {Own, Keep, Lock},                   Upgrading,    AskOwned},
+  {Shared,       {Own, Keep, Acquire, Lock},          Upgrading,    AskOwned},
   {Shared,       {Poke, Flush},                       Bypassing,    AskWrite},
-  {Shared,       {Clean},                             Shared,       Nothing},
+  {Shared,       {Clean, Push},                       Shared,       Nothing},
   {Shared,       {Drop, Replace, SnoopWrite},         Invalid,      Forget},
   {Shared,       {Unlock},                            Shared,       Refuse},
 
-  {Modified,     {Load, Own, Peek, Poke},             Modified,     Perform},
+  {Owned,        {Acquire},                           Owned,        Perform},
+  {Owned,        {Overwrite},                         Modified,     Nothing},
+  {Owned,        {Load, Own, Keep, Lock, Peek, Poke}, Invalid,      Forget},
+  {Owned,        {Clean, Push},                       Owned,        Nothing},
+  {Owned,        {Drop, Flush, Replace},              Invalid,      Forget},
+  {Owned,        kSnoops,                             Invalid,      Forget},
+  {Owned,        {Unlock},                            Owned,        Refuse},
+
+  {Modified,     {Load, Own, Acquire, Peek, Poke},    Modified,     Perform},
   {Modified,     {Keep},                              Retained,     Perform},
   {Modified,     {Lock},                              Locked,       Perform},
   {Modified,     {Clean},                             Cleaning,     WriteBack},
-  {Modified,     {Drop, Flush, Replace},              Evicting,     WriteBack},
+  {Modified,     {Push, Drop, Flush, Replace},        Evicting,     WriteBack},
   {Modified,     kSnoops,                             Invalid,      Yield},
   {Modified,     {Unlock},                            Modified,     Refuse},
 
-  {Retained,     {Load, Keep, Peek, Poke},            Retained,     Perform},
+  {Retained,     {Load, Keep, Acquire, Peek, Poke},   Retained,     Perform},
   {Retained,     {Own},                               Modified,     Perform},
   {Retained,     {Lock},                              Locked,       Perform},
   {Retained,     {Clean},                             Cleaning,     WriteBack},
-  {Retained,     {Drop, Flush, Replace},              Evicting,     WriteBack},
+  {Retained,     {Push, Drop, Flush, Replace},        Evicting,     WriteBack},
   {Retained,     {SnoopRead},                         Shared,       Share},
   {Retained,     {SnoopWrite},                        Invalid,      Yield},
   {Retained,     {Unlock},                            Retained,     Refuse},
 
   {Locked,       {Load, Own, Keep, Lock, Peek, Poke}, Locked,       Perform},
+  {Locked,       {Acquire},                           Locked,       Perform},
   {Locked,       {Unlock},                            Modified,     Perform},
   {Locked,       {Expire},                            Modified,     Nothing},
-  {Locked,       {Clean},                             Locked,       Nothing},
+  {Locked,       {Clean, Push},                       Locked,       Nothing},
   {Locked,       {Drop, Flush, Replace},              Evicting,     WriteBack},
   {Locked,       kSnoops,                             Locked,       Defer},
 
   {Filling,      {Grant},                             Shared,       Fill},
   {Claiming,     {Grant},                             Modified,     Fill},
+  {Acquiring,    {Grant},                             Owned,        Fill},
   {Upgrading,    {Grant},                             Modified,     Replay},
   {Upgrading,    {Replace, SnoopWrite},               Claiming,     Forget},
   {Bypassing,    {Grant},                             Invalid,      Perform},
@@ -231,9 +248,12 @@ constexpr bool is_modified(State state) {
 
 /// Whether a line in this state takes up a way of its set.
 constexpr bool takes_a_way(State state) {
-  return state == State::Shared || is_modified(state) || state == State::Upgrading ||
+  return (state >= State::Shared && state <= State::Locked) || state == State::Upgrading ||
          state == State::Cleaning;
 }
+
+/// Whether it is a command that only moves a line out.
+constexpr bool is_hint(Event event) { return event >= Event::Clean && event <= Event::Flush; }
 
 constexpr bool asks(Action action) {
   return action >= Action::AskShared && action <= Action::AskWrite;

@@ -1,5 +1,4 @@
-// What each opcode does, as a table. Its cache events and size classes are the usual reading of
-// IBM's manual, and are not confirmed against a card.
+// What each opcode does, from tables 5-1 to 5-4 of IBM's manual.
 #pragma once
 
 #include <array>
@@ -61,10 +60,10 @@ inline constexpr auto kCommandKinds = [] {
     {Opcode::WriteC,      "write_c",      Action::Write,    E::Own,    Claim::IfReserved},
     {Opcode::Lock,        "lock",         Action::Touch,    E::Lock,   Claim::Lock},
     {Opcode::Unlock,      "unlock",       Action::Touch,    E::Unlock, Claim::Unlock},
-    {Opcode::TouchI,      "touch_i",      Action::Touch,    E::Own},
+    {Opcode::TouchI,      "touch_i",      Action::Touch,    E::Acquire},
     {Opcode::TouchS,      "touch_s",      Action::Touch,    E::Load},
     {Opcode::TouchM,      "touch_m",      Action::Touch,    E::Own},
-    {Opcode::PushI,       "push_i",       Action::Touch,    E::Drop},
+    {Opcode::PushI,       "push_i",       Action::Touch,    E::Push},
     {Opcode::PushS,       "push_s",       Action::Touch,    E::Clean},
     {Opcode::EvictI,      "evict_i",      Action::Touch,    E::Drop},
     {Opcode::Flush,       "flush",        Action::Touch,    E::Flush},

@@ -21,13 +21,21 @@ void send_job(ToAfu& out, JobOpcode opcode, std::uint64_t operand) {
 void Control::go(Step step, Cycle due) {
   step_ = step;
   step_due_ = due;
+  shared_.responses_held_from = kNever;
+  reschedule();
+}
+
+void Control::stop_timers() {
+  timebase_due_ = done_due_ = kNever;
+  reschedule();
 }
 
 void Control::reset(Cycle now) {
   if (state_ == JobState::Halted) return;
   go(Step::SendReset, state_ == JobState::PoweredOn ? now + kSettleCycles : now);
+  if (state_ != JobState::PoweredOn) excused_dones_ = state_ == JobState::Running;
   state_ = JobState::Resetting;
-  timebase_due_ = kNever;
+  stop_timers();
   failed_ = false;
 }
 
@@ -36,7 +44,22 @@ void Control::start(Cycle now, std::uint64_t wed) {
   operand_ = wed;
   ever_started_ = true;
   state_ = JobState::Starting;
+  excused_dones_ = 0;
+  yielded_ = false;
   go(Step::SendStart, now);
+  if (shared_.checker.strict() && descriptor_) check_descriptor(now);
+}
+
+void Control::check_descriptor(Cycle now) {
+  constexpr std::uint16_t kDedicatedModel = 0x8010;
+  if (const char* flaw = descriptor_->flaw()) shared_.checker.report(now, rules::kDescriptor, flaw);
+  if (!descriptor_->directed() && descriptor_->programming_model != kDedicatedModel) {
+    shared_.observer.on_warning(
+        kEveryContext,
+        fmt::format(
+            "req_prog_model is {:#06x}, which Linux takes, but IBM's manual asks for {:#06x}",
+            descriptor_->programming_model, kDedicatedModel));
+  }
 }
 
 void Control::llcmd(Cycle now, Llcmd operation, unsigned handle, Cycle grace) {
@@ -50,7 +73,34 @@ void Control::access(Cycle now, const MmioAccess& access) {
   if (state_ == JobState::Halted) return;
   mmio_ = access;
   if (!access.doubleword) mmio_.data = (access.data & 0xFFFF'FFFF) * 0x1'0000'0001;
+  if (shared_.checker.strict() && !access.descriptor && refuses_access(now)) {
+    mmio_.data = ~std::uint64_t{0} >> (access.doubleword ? 0 : 32);
+    return;
+  }
   go(Step::SendMmio, next_access(now));
+}
+
+bool Control::refuses_access(Cycle now) {
+  if (failed_) {
+    // The program couldn't have known, and has an error to read already.
+    shared_.observer.on_warning(
+        kEveryContext, fmt::format("cycle {}: a card would refuse {}, as the AFU has failed [{}]",
+                                   now, describe_access(), rules::kMmioWhileStopped.name));
+    return false;
+  }
+  if (state_ != JobState::Running) {
+    shared_.checker.report(now, rules::kMmioWhileStopped, describe_access());
+  } else if (descriptor_ && !descriptor_->needs_registers) {
+    shared_.checker.report(now, rules::kNoRegisters,
+                           "the descriptor asks for no problem state area: bit 7 at offset 0x30");
+  } else if (descriptor_ && shared_.checker.directed() && !descriptor_->needs_windows) {
+    shared_.checker.report(now, rules::kNoRegisters,
+                           "in directed mode, Linux maps none unless the descriptor asks for "
+                           "per-process windows: bit 6 at offset 0x30");
+  } else {
+    return false;
+  }
+  return true;
 }
 
 [[gnu::noinline]] void Control::drive(Cycle now, ToAfu& out) {
@@ -69,6 +119,11 @@ void Control::access(Cycle now, const MmioAccess& access) {
     send_job(out, JobOpcode::Timebase, static_cast<std::uint64_t>(ticks));
     timebase_due_ = kNever;
   }
+  if (done_due_ <= now) {
+    shared_.checker.report(now - kDoneLimit, rules::kNoDone, "");
+    done_due_ = kNever;
+  }
+  reschedule();
 }
 
 void Control::take_step(Cycle now, ToAfu& out) {
@@ -98,6 +153,7 @@ void Control::take_step(Cycle now, ToAfu& out) {
       out.signals |= ToAfu::kMmio;
       out.mmio = mmio_;
       await(Step::AwaitAck);
+      if (shared_.checker.strict()) shared_.responses_held_from = now + kPromptAccess;
       break;
     case Step::AwaitDone:
       give_up(now, rules::kNoReset, "ah_jdone", "Reset");
@@ -106,7 +162,10 @@ void Control::take_step(Cycle now, ToAfu& out) {
       give_up(now, rules::kNoStart, "ah_jrunning", "Start");
       break;
     case Step::AwaitAck:
-      give_up(now, rules::kNoAck, "ah_mmack", describe_access());
+      give_up(now, rules::kNoAck, "ah_mmack",
+              describe_access() + (shared_.checker.strict()
+                                       ? "; it must not wait for a command, so chaos answers none"
+                                       : ""));
       break;
     case Step::Settle:
     case Step::None:
@@ -127,6 +186,15 @@ void Control::take_step(Cycle now, ToAfu& out) {
       (state_ == JobState::Stopped || state_ == JobState::Ended)) {
     shared_.checker.report(now, rules::kStrayRunning, "");
   }
+  if (shared_.checker.strict() && ever_started_) {
+    if (state_ == JobState::Running && !bus.running &&
+        (bus.signals & FromAfu::kRunningChanged) != 0) {
+      done_due_ = now + kDoneLimit;
+      reschedule();
+    }
+    if (bus.yielded && !std::exchange(yielded_, true))
+      shared_.checker.report(now, rules::kYield, "");
+  }
   if ((bus.signals & FromAfu::kJobAck) != 0) observe_job_ack(now);
   if ((bus.signals & FromAfu::kContextEnded) != 0) {
     if (bus.job_error != 0) {
@@ -137,7 +205,22 @@ void Control::take_step(Cycle now, ToAfu& out) {
   }
   if ((bus.signals & FromAfu::kJobDone) != 0) observe_done(now, bus);
   if ((bus.signals & FromAfu::kTimebaseRequest) != 0 && state_ == JobState::Running) {
-    timebase_due_ = now + 1;
+    observe_timebase_request(now);
+  }
+}
+
+void Control::observe_timebase_request(Cycle now) {
+  timebase_due_ = now + 1;
+  reschedule();
+  const Cycle last = std::exchange(last_timebase_request_, now);
+  if (!shared_.checker.strict()) return;
+  if (last == 0) {
+    shared_.observer.on_warning(
+        kEveryContext,
+        fmt::format("cycle {}: IBM's first PSL has no timebase, and would not answer ah_tbreq",
+                    now));
+  } else if (last + 1 == now) {
+    shared_.checker.report(now, rules::kTimebaseHeld, "");
   }
 }
 
@@ -148,7 +231,13 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
   const bool ends_reset = step_ == Step::AwaitDone && now > sent_;
   const bool ends_job =
       rose && (state_ == JobState::Running || (step_ == Step::AwaitRunning && now > sent_));
-  if (!ends_reset && !ends_job) return;
+  if (!ends_reset && !ends_job) {
+    // Once is enough for a signal that stays high.
+    if (shared_.checker.strict() && excused_dones_-- == 0) {
+      shared_.checker.report(now, rules::kStrayDone, "");
+    }
+    return;
+  }
 
   if (bus.running) shared_.checker.report(now, rules::kDoneWhileRunning, "");
   if (ends_reset || step_ == Step::AwaitRunning) go(Step::Settle, now + kSettleCycles);
@@ -156,7 +245,7 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
   shared_.lookout.tell([&] { return seen::JobDone{now, bus.job_error}; });
   if (step_ == Step::SendLlcmd || step_ == Step::AwaitJobAck) go(Step::None, kNever);
   state_ = JobState::Ended;
-  timebase_due_ = kNever;
+  stop_timers();
   if (bus.job_error != 0) {
     failed_ = true;
     ++shared_.statistics.afu_errors;
@@ -184,8 +273,8 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
   if (mmio_.read) {
     mmio_.data = mmio_.doubleword ? bus.mmio_data : bus.mmio_data & 0xFFFF'FFFF;
     if (bus.bad_mmio_parity) shared_.checker.report(now, rules::kMmioParity, describe_access());
-    if (shared_.chaos.does(ChaosKind::Rules) && !mmio_.doubleword &&
-        bus.mmio_data >> 32 != mmio_.data) {
+    if (mmio_.descriptor && mmio_.doubleword) note_descriptor_word();
+    if (shared_.checker.strict() && !mmio_.doubleword && bus.mmio_data >> 32 != mmio_.data) {
       shared_.checker.report(now, rules::kMmioHalves, describe_access());
     }
   }
@@ -194,10 +283,20 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
   go(Step::None, kNever);
 }
 
+void Control::note_descriptor_word() {
+  const std::size_t index = mmio_.offset / sizeof(std::uint64_t);
+  if (index >= descriptor_words_.size()) return;
+  descriptor_words_[index] = mmio_.data;
+  if (index + 1 == descriptor_words_.size()) {
+    descriptor_ = read_descriptor(
+        [this](std::uint32_t offset) { return descriptor_words_[offset / sizeof(std::uint64_t)]; });
+  }
+}
+
 [[gnu::noinline]] void Control::halt(const std::string& reason) {
   if (state_ == JobState::Halted) return;
   state_ = JobState::Halted;
-  timebase_due_ = kNever;
+  stop_timers();
   go(Step::None, kNever);
   const bool suspect = !ever_started_ && shared_.chaos.does(ChaosKind::InitialState);
   shared_.observer.on_halt(

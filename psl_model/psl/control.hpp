@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "psl/descriptor.hpp"
 #include "psl/port.hpp"
 #include "psl/shared_parts.hpp"
 
@@ -30,6 +33,11 @@ class Control {
   static constexpr Cycle kAccessGap = 4;
   static constexpr Cycle kAccessGapUnderChaos = 32;
 
+  /// Under chaos: how long ah_jdone may lag behind the fall of ah_jrunning, and how long an access
+  /// may take before responses are held back for it.
+  static constexpr Cycle kDoneLimit = 4096;
+  static constexpr Cycle kPromptAccess = 32;
+
   explicit Control(SharedParts& shared) : shared_(shared) {}
 
   void reset(Cycle now);
@@ -43,13 +51,15 @@ class Control {
   [[nodiscard]] bool takes_commands() const {
     return state_ >= JobState::Stopped && state_ != JobState::Halted && !failed_;
   }
+  /// Under chaos: ah_jrunning has fallen, and it is too early to say that no ah_jdone follows.
+  [[nodiscard]] bool awaits_done() const { return done_due_ != kNever; }
   /// When an access begun now would reach the AFU.
   [[nodiscard]] Cycle next_access(Cycle now) const { return std::max(now, gap_end_); }
   /// The result of the last read.
   [[nodiscard]] std::uint64_t mmio_data() const { return mmio_.data; }
 
   /// The first cycle in which drive() has something to do.
-  [[nodiscard]] Cycle due() const { return step_due_ < timebase_due_ ? step_due_ : timebase_due_; }
+  [[nodiscard]] Cycle due() const { return due_; }
   void drive(Cycle now, ToAfu& out);
   void observe(Cycle now, const FromAfu& bus);
   void halt(const std::string& reason);
@@ -69,6 +79,13 @@ class Control {
   };
 
   void go(Step step, Cycle due);
+  void reschedule() { due_ = std::min({step_due_, timebase_due_, done_due_}); }
+  void stop_timers();
+  void check_descriptor(Cycle now);
+  /// Under chaos: whether a card would keep this access from the AFU.
+  bool refuses_access(Cycle now);
+  void observe_timebase_request(Cycle now);
+  void note_descriptor_word();
   void take_step(Cycle now, ToAfu& out);
   void observe_done(Cycle now, const FromAfu& bus);
   void observe_ack(Cycle now, const FromAfu& bus);
@@ -82,15 +99,26 @@ class Control {
   Step step_ = Step::None;
   Cycle step_due_ = kNever;
   Cycle timebase_due_ = kNever;
+  Cycle done_due_ = kNever;
+  /// The soonest of those three.
+  Cycle due_ = kNever;
   Cycle sent_ = 0;
   Cycle grace_ = 0;
   Cycle gap_end_ = 0;
   Cycle last_done_ = 0;
   Cycle last_job_ack_ = 0;
+  Cycle last_timebase_request_ = 0;
+  /// The pulses of ah_jdone that prove nothing: any before the first Reset is over, and that of a
+  /// job which ends just as a Reset comes.
+  Cycle excused_dones_ = kNever;
+  bool yielded_ = false;
   bool failed_ = false;
   bool ever_started_ = false;
   std::uint64_t operand_ = 0;
   MmioAccess mmio_;
+  /// As the host has read it.
+  std::array<std::uint64_t, 10> descriptor_words_{};
+  std::optional<Descriptor> descriptor_;
 };
 
 }  // namespace caper::psl

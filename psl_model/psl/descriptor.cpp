@@ -28,6 +28,31 @@ const char* Descriptor::directed_flaw() const {
                                : nullptr;
 }
 
+const char* Descriptor::flaw() const {
+  constexpr std::uint64_t kSpaceBytes = std::uint64_t{4} << 20;
+  const auto fits = [](std::uint64_t offset, std::uint64_t count, std::uint64_t bytes) {
+    return offset <= kSpaceBytes && bytes <= (kSpaceBytes - offset) / count;
+  };
+  if (!directed() && processes != 1) return "num_of_processes is not 1, in dedicated mode";
+  if (records != 0) {
+    if (record_bytes == 0) return "it has configuration records, but their length is 0";
+    if (record_offset % 256 != 0) return "the records' offset is not a multiple of 256";
+    if (!fits(record_offset, records, record_bytes)) return "the records end past 4 MiB";
+  }
+  if (needs_windows && !needs_registers) return "at offset 0x30, bit 6 is set without bit 7";
+  if (!needs_windows && window_bytes != 0) return "at offset 0x30, a length is given without bit 6";
+  if (needs_windows && window_offset % 4096 != 0) {
+    return "the windows' offset is not a multiple of 4 KiB";
+  }
+  if (error_buffer_bytes != 0) {
+    if (error_buffer_offset % 4096 != 0)
+      return "the error buffer's offset is not a multiple of 4 KiB";
+    if (!fits(error_buffer_offset, 1, error_buffer_bytes))
+      return "the error buffer ends past 4 MiB";
+  }
+  return nullptr;
+}
+
 bool Descriptor::has_record(std::uint64_t index) const {
   return index < records && record_bytes <= kMmioBytes &&
          reachable(record_offset, index * record_bytes + kHeaderBytesRead);

@@ -38,6 +38,9 @@ struct Descriptor {
   /// Why Linux would refuse directed mode, or null.
   [[nodiscard]] const char* directed_flaw() const;
 
+  /// The first thing in it that IBM's manual forbids, or null.
+  [[nodiscard]] const char* flaw() const;
+
   /// False also if the descriptor puts it beyond the reach of ha_mmad.
   [[nodiscard]] bool has_record(std::uint64_t index) const;
   [[nodiscard]] bool has_error_buffer() const;

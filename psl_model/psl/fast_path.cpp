@@ -27,7 +27,7 @@ Guard FastPath::guard(std::uint16_t context) {
 
 [[gnu::flatten]] RangePath::Booking FastPath::book(const Range& range, Cycle now) {
   Context* context = pipeline_.context(range.context);
-  if (context == nullptr) return {};
+  if (context == nullptr || !mode_of(range.ordering).waits_for_os()) return {};
   AddressSpace& memory = *context->attachment.memory;
   if (!range.in_place && (pipeline_.holds_any_of(*context, range) || ends_are_bad(memory, range))) {
     return {};

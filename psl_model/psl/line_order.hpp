@@ -7,8 +7,7 @@
 
 namespace caper::psl {
 
-/// Lets the commands to one line reach the cache one at a time, in issue order. That a card does
-/// so is the usual reading of IBM's manual, and is not confirmed.
+/// Lets the commands to one line reach the cache one at a time, in issue order.
 class LineOrder {
  public:
   explicit LineOrder(std::array<Transaction, kTagCount>& transactions)

@@ -29,6 +29,11 @@ class Link {
     Cycle last;
   };
 
+  /// The cycle before which such a request couldn't set out.
+  [[nodiscard]] Cycle booked_until(Cargo cargo) const {
+    return cycle_of(std::max(to_host_free_, cargo == Cargo::ToCard ? to_card_free_ : 0));
+  }
+
   /// Books a request and its answer. Returns the cycle from which their latency runs.
   Cycle book(Cycle now, Cargo cargo) {
     Ticks start = std::max(Ticks{now} * kTicksPerCycle, to_host_free_);

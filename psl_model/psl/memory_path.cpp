@@ -15,14 +15,17 @@ constexpr unsigned kLossesWorthAWarning = 1000;
 // About a second of a small AFU's simulation, so not just the other card's thread being slow.
 constexpr Cycle kLockWaitWorthAWarning = 4'000'000;
 
-Link::Cargo cargo_of(const Transaction& transaction, coherence::State waiting) {
+bool needs_data(const Transaction& transaction, coherence::State waiting) {
+  const bool overwrites = transaction.writes() && transaction.command.size == kLineBytes;
+  return !overwrites && waiting != coherence::State::Upgrading &&
+         waiting != coherence::State::Acquiring;
+}
+
+Link::Cargo cargo_of(const Transaction& transaction) {
   if (transaction.request == coherence::Event::WriteOnce) {
     return transaction.writes() ? Link::Cargo::ToHost : Link::Cargo::None;
   }
-  const bool overwrites = transaction.command.opcode == Opcode::TouchI ||
-                          (transaction.writes() && transaction.command.size == kLineBytes);
-  return overwrites || waiting == coherence::State::Upgrading ? Link::Cargo::None
-                                                              : Link::Cargo::ToCard;
+  return transaction.needs_data ? Link::Cargo::ToCard : Link::Cargo::None;
 }
 
 }  // namespace
@@ -39,7 +42,8 @@ MemoryPath::MemoryPath(SharedParts& shared, Fabric& fabric)
 [[gnu::noinline]] void MemoryPath::drive(Cycle now) {
   const std::lock_guard turn(fabric_);
   cache_.catch_up(now);
-  lock_expiry_ = cache_.lock_expiry();
+  section_.follow(nullptr, now);
+  lock_expiry_ = std::min(cache_.lock_expiry(), section_.due());
 }
 
 bool MemoryPath::any_cached(const Range& range, Address space_key) {
@@ -56,11 +60,24 @@ void MemoryPath::settle() {
 
 [[gnu::noinline]] void MemoryPath::unlock() {
   const std::lock_guard turn(fabric_);
+  section_.end(cache_.now());
   cache_.expire_lock();
 }
 
+void MemoryPath::publish() {
+  if (!section_.active()) return;
+  const std::lock_guard turn(fabric_);
+  section_.publish(cache_.now());
+  lock_expiry_ = std::min(lock_expiry_, section_.due());
+}
+
 void MemoryPath::unlock(const Context& context) {
-  if (lock_owner_ == &context) unlock();
+  if (section_.is_of(context)) unlock();
+}
+
+void MemoryPath::break_lock(const Context& context) {
+  const std::lock_guard turn(fabric_);
+  if (section_.is_of(context)) cache_.break_lock();
 }
 
 void MemoryPath::forget_space(Address space_key) {
@@ -70,6 +87,8 @@ void MemoryPath::forget_space(Address space_key) {
 
 void MemoryPath::clear() {
   const std::lock_guard turn(fabric_);
+  section_.end(cache_.now());
+  section_.begin_job();
   cache_.clear();
   losses_in_a_row_ = 0;
   has_filled_ = false;
@@ -83,11 +102,15 @@ MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
   }
   const std::lock_guard turn(fabric_);
   cache_.catch_up(now);
-  const Next next = arriving ? arrive(transaction, now) : look_up(transaction, now);
-  if (transaction.kind->claim != Claim::None && next.kind == Next::Finish) {
-    count_claim(transaction, now);
-    lock_expiry_ = cache_.lock_expiry();
-    if (transaction.stage == Stage::Commit) return {Next::Wait, now + kLatePoll};
+  const Next next = arriving                           ? arrive(transaction, now)
+                    : transaction.stage == Stage::Send ? send(transaction, now)
+                                                       : look_up(transaction, now);
+  if (transaction.kind->claim != Claim::None || section_.active()) [[unlikely]] {
+    const bool finished = next.kind == Next::Finish;
+    if (finished) count_claim(transaction, now);
+    section_.follow(finished ? &transaction : nullptr, now);
+    lock_expiry_ = std::min(cache_.lock_expiry(), section_.due());
+    if (finished && transaction.stage == Stage::Commit) return {Next::Wait, now + kLatePoll};
   }
   return next;
 }
@@ -107,13 +130,25 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
   const Address line = transaction.key;
   const Cycle hit = transaction.ready + shared_.parameters.hit_cycles;
   if (transaction.response != Response::Done) return {Next::Finish, hit};
-  cache_.notice_host_store(transaction);
+  if (!section_.active()) [[likely]] {
+    cache_.notice_host_store(transaction);
+  } else if (section_.look_up(transaction, now)) {
+    return {Next::Finish, hit};
+  }
   if (shared_.chaos.on()) take_liberties(transaction);
   if (transaction.response == Response::Done) transaction.response = refusal(transaction, now);
   if (transaction.response != Response::Done) return {Next::Finish, hit};
 
   const coherence::Event event = transaction.kind->event;
-  const coherence::Step step = coherence::kTable.at(cache_.state_of(line), event);
+  coherence::Step step = coherence::kTable.at(cache_.state_of(line), event);
+  if (step.action == Forget && !coherence::is_hint(event)) [[unlikely]] {
+    // After touch_i. Only a write of the whole line can do without the data.
+    const bool overwrites = transaction.writes() && transaction.command.size == kLineBytes &&
+                            transaction.kind->claim == Claim::None;
+    if (overwrites && transaction.awaits_data) return {Next::Fetch};
+    cache_.apply(line, overwrites ? coherence::Event::Overwrite : event);
+    step = coherence::kTable.at(cache_.state_of(line), event);
+  }
   if (step.action == Perform && transaction.awaits_data) return {Next::Fetch};
   switch (cache_.apply(line, event)) {
     case Perform:
@@ -139,19 +174,29 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
     ++shared_.statistics.misses;
     transaction.lookup = Lookup::Miss;
   }
-  transaction.stage = Stage::Arrive;
   transaction.request = coherence::request_of(step.action);
-  const Cycle sent = shared_.link.book(now, cargo_of(transaction, step.next));
-  shared_.statistics.link_stalls += sent - now;
-  return ask(transaction, sent);
+  transaction.needs_data = needs_data(transaction, step.next);
+  const Cycle has_machine = shared_.machines[transaction.writes()].take(now);
+  if (has_machine == now || has_machine <= shared_.link.booked_until(cargo_of(transaction)))
+      [[likely]] {
+    return send(transaction, now);
+  }
+  Statistics& statistics = shared_.statistics;
+  (transaction.writes() ? statistics.write_machine_stalls : statistics.read_machine_stalls) +=
+      has_machine - now;
+  transaction.stage = Stage::Send;
+  return {Next::Wait, has_machine};
 }
 
-MemoryPath::Next MemoryPath::ask(Transaction& transaction, Cycle now) {
+MemoryPath::Next MemoryPath::send(Transaction& transaction, Cycle now) {
+  transaction.stage = Stage::Arrive;
+  const Cycle sent = shared_.link.book(now, cargo_of(transaction));
+  shared_.statistics.link_stalls += sent - now;
   const Cycle latency = shared_.chaos.vary(transaction.writes() ? write_cycles_ : read_cycles_);
   // The latency is from pin to pin, so it includes the time on the buses.
   const Cycle on_buses =
       kResponseDelay + (transaction.awaits_data ? fetch_cycles(transaction.read_latency) : 0);
-  return {Next::Wait, now + latency - std::min(latency, on_buses)};
+  return {Next::Wait, sent + latency - std::min(latency, on_buses)};
 }
 
 MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
@@ -229,7 +274,7 @@ Response MemoryPath::refusal(const Transaction& transaction, Cycle now) {
   const Address line = transaction.key;
   if (transaction.kind->claim == Claim::Lock) {
     const Address locked = cache_.locked_line();
-    if (locked != kNoLine && locked != line) return Response::Nlock;
+    if ((locked != kNoLine && locked != line) || section_.due() != kNever) return Response::Nlock;
   } else if (transaction.kind->claim == Claim::IfReserved) {
     const Reservation& reservation = cache_.reservation();
     if (!reservation.covers(line) || reservation.expired(now)) return Response::Nres;
@@ -258,6 +303,7 @@ bool MemoryPath::load(Transaction& transaction, const Line* copy, Cycle now) {
   } else if (!transaction.memory->read(address, bytes)) {
     return false;
   }
+  if (section_.active()) section_.note_read(transaction);
   if (transaction.kind->claim == Claim::Reserve) {
     cache_.reservation().take(transaction.key, transaction.data,
                               reservation_cycles_ != 0 ? now + reservation_cycles_ : kNever);
@@ -271,6 +317,10 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   const Address address = transaction.command.address;
   const std::span<const std::byte> bytes = transaction.part_of(transaction.data);
   rereads_.note_write(transaction);
+  if (section_.active() && section_.hold(transaction)) [[unlikely]] {
+    shared_.bursts.note_write(bytes.size());
+    return true;
+  }
   if (copy != nullptr && transaction.kind->claim != Claim::None) {
     if (!store_if_claimed(transaction, *copy, now)) return false;
     if (transaction.response != Response::Done || transaction.stage == Stage::Commit) return true;
@@ -303,11 +353,11 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   if (outcome == Commit::Lost) transaction.response = reserved ? Response::Nres : Response::Nlock;
   if (outcome == Commit::Torn) {
     ++shared_.statistics.torn_atomics;
-    const std::string warning = fmt::format(
-        "cycle {}: torn atomic: the host stored to the line in the middle of {}; only operands of "
-        "up to {} bytes are one step to the host",
-        now, describe(transaction.command), kWidestSwap);
-    shared_.observer.on_warning(transaction.command.context, warning);
+    section_.fail(transaction.command.context, now,
+                  fmt::format("torn atomic: the program stored to the line in the middle of {}. A "
+                              "card makes that one step, but the simulation can do so only for "
+                              "changes within {} aligned bytes",
+                              describe(transaction.command), kWidestSwap));
   }
   return outcome != Commit::Denied;
 }
@@ -319,9 +369,7 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   if (claim == Claim::IfReserved && (lost || transaction.response == Response::Done)) {
     cache_.reservation().drop();
   }
-  if (claim == Claim::Lock && transaction.response == Response::Done) {
-    lock_owner_ = transaction.context;
-  }
+  if (claim == Claim::Lock && transaction.response == Response::Done) section_.begin(transaction);
   if (claim != Claim::IfReserved && claim != Claim::Unlock) return;
   if (transaction.response == Response::Done) losses_in_a_row_ = 0;
   if (!lost) return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "psl/cache.hpp"
+#include "psl/critical_section.hpp"
 #include "psl/reread_watch.hpp"
 #include "psl/transaction.hpp"
 
@@ -23,8 +23,8 @@ class MemoryPath {
 
   MemoryPath(SharedParts& shared, Fabric& fabric);
 
-  /// For a transaction at Stage::LookUp, Stage::Arrive or Stage::Commit, and first in the queue for
-  /// its line.
+  /// For a transaction at Stage::LookUp, Send, Arrive or Commit, and first in the queue for its
+  /// line.
   Next advance(Transaction& transaction, Cycle now);
 
   /// When a lock may time out. Another card can be waiting for that, so it needs no command.
@@ -40,6 +40,10 @@ class MemoryPath {
   void unlock();
   /// Ends the lock if that context took it.
   void unlock(const Context& context);
+  /// The same, for a context that will go on as if it had the lock.
+  void break_lock(const Context& context);
+  /// Lets the host see what the AFU has written under its lock.
+  void publish();
   /// For a program that has no context left.
   void forget_space(Address space_key);
   /// Empties the cache. No transaction may be continued afterwards.
@@ -47,7 +51,7 @@ class MemoryPath {
 
  private:
   Next look_up(Transaction& transaction, Cycle now);
-  Next ask(Transaction& transaction, Cycle now);
+  Next send(Transaction& transaction, Cycle now);
   Next arrive(Transaction& transaction, Cycle now);
   Next await_commit(Transaction& transaction, Cycle now);
   void note_lock_wait(const Transaction& transaction, Cycle now, Cycle retry);
@@ -70,11 +74,11 @@ class MemoryPath {
   Cycle reservation_cycles_;
   /// The cache's may change on another card's thread.
   Cycle lock_expiry_ = kNever;
-  const Context* lock_owner_ = nullptr;
   unsigned losses_in_a_row_ = 0;
   bool has_filled_ = false;
   RereadWatch rereads_{shared_};
   Cache cache_;
+  CriticalSection section_{shared_, cache_};
 };
 
 }  // namespace caper::psl

@@ -25,14 +25,16 @@ class Observer {
   virtual ~Observer() = default;
 
   virtual void on_interrupt(unsigned context, unsigned number) = 0;
+  /// Whether the program has yet to take an earlier interrupt with this number.
+  [[nodiscard]] virtual bool is_pending(unsigned /*context*/, unsigned /*number*/) { return false; }
   virtual void on_fault(const Fault& fault) = 0;
   /// The AFU ended its job with a code on ah_jerror. Only a C++ AFU gives a cause.
   virtual void on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
                             Cycle cycle) = 0;
   /// A C++ AFU in directed mode has nothing more to do for this context.
   virtual void on_context_end(unsigned /*context*/) {}
-  /// The AFU broke the protocol, got the answer that a card would give, and runs on. Lines
-  /// after the message's first are the recent commands.
+  /// The AFU broke the protocol, or the model couldn't keep a card's promise to it. The run has
+  /// failed, but the AFU runs on. Lines after the message's first are the recent commands.
   virtual void on_violation(unsigned context, const std::string& message) = 0;
   /// Something that the user should know, but that fails nothing.
   virtual void on_warning(unsigned context, const std::string& message) = 0;

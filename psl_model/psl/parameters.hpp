@@ -22,6 +22,8 @@ struct Protocols {
 struct Parameters {
   double clock_mhz = 250;
   unsigned credits = 64;
+  unsigned read_machines = 31;
+  unsigned write_machines = 29;
   bool overlap_buffer_reads = false;
 
   double read_ns = 882;

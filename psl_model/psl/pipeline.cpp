@@ -1,9 +1,13 @@
 #include "psl/pipeline.hpp"
 
+#include <fmt/core.h>
+
 namespace caper::psl {
 namespace {
 
 constexpr Cycle kPauseWhileAway = 2048;
+// Chaos takes a credit only with so many to spare, as an AFU needs some cycles to notice.
+constexpr int kSpareCredits = 32;
 
 void fill_process_element(Line& element, std::uint64_t wed) {
   element.fill(std::byte{0});
@@ -150,6 +154,7 @@ void Pipeline::wake(Transaction& transaction, Cycle now) {
       transaction.parked = transaction.behind;
       if (transaction.parked) return;
       [[fallthrough]];
+    case Stage::Send:
     case Stage::Arrive:
       return follow(transaction, memory_.advance(transaction, now), now);
     case Stage::Commit:
@@ -177,6 +182,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   if (next.kind == Next::Denied) [[unlikely]] {
     deny(transaction);
   }
+  if (transaction.response == Response::Done) transaction.response = transaction.late_response;
   --accesses_pending_;
   if (Transaction* follower = line_order_.leave(transaction); follower && follower->parked) {
     shared_.statistics.same_line_stalls += now - follower->ready;
@@ -210,7 +216,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
     return polls_.note_progress();
   }
   note_stall(*transaction.context, transaction.issued);
-  memory_.unlock(*transaction.context);
+  memory_.break_lock(*transaction.context);
 }
 
 [[gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
@@ -221,11 +227,24 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   if (transaction.kind->action == Action::ReadProcessElement) {
     fill_process_element(transaction.data, transaction.context->attachment.wed);
   } else if (transaction.kind->action == Action::Interrupt) {
-    ++shared_.statistics.interrupts;
-    flush_stores();
-    shared_.observer.on_interrupt(transaction.command.context,
-                                  interrupt_number(transaction.command));
+    interrupt(transaction);
   }
+}
+
+void Pipeline::interrupt(const Transaction& transaction) {
+  const unsigned context = transaction.command.context;
+  const unsigned number = interrupt_number(transaction.command);
+  ++shared_.statistics.interrupts;
+  flush_stores();
+  // No violation, since the operating system may have serviced it before the program takes it.
+  if (shared_.checker.strict() && shared_.observer.is_pending(context, number) &&
+      !std::exchange(warned_of_interrupt_, true)) {
+    shared_.observer.on_warning(
+        context, fmt::format("cycle {}: interrupt {} is raised again before the program has taken "
+                             "the last, so the two make one event [{}]",
+                             transaction.issued, number, rules::kInterruptRepeated.name));
+  }
+  shared_.observer.on_interrupt(context, number);
 }
 
 [[gnu::noinline]] void Pipeline::tell_of_fault(const Transaction& transaction) {
@@ -263,20 +282,26 @@ void Pipeline::respond_after(Transaction& transaction, Cycle now, Cycle delay) {
 }
 
 void Pipeline::respond(Cycle now, ToAfu& out) {
+  if (now >= shared_.responses_held_from) [[unlikely]] {
+    shared_.bursts.note_race();
+    return responses_.hold_until(now + kResponseDelay);
+  }
   Transaction& transaction = transactions_[responses_.pop()];
   responses_.hold_until(now + 1);
   transaction.stage = Stage::Free;
   --in_flight_;
   last_response_ = now;
   // The last response in flight returns every credit, or the AFU could be left with none.
-  const bool withhold = in_flight_ != 0 && shared_.chaos.takes(liberties::kWithholdCredit);
-  const int returned = withhold ? 0 : 1 + std::exchange(credits_withheld_, 0);
-  credits_withheld_ += withhold;
+  int returned = 1 + credits_withheld_;
+  if (in_flight_ != 0 && shared_.chaos.takes(liberties::kWithholdCredit)) {
+    returned = credits_ > kSpareCredits && shared_.chaos.takes(liberties::kTakeCredit) ? -1 : 0;
+  }
+  credits_withheld_ += 1 - returned;
   credits_ += returned;
   out.signals |= ToAfu::kResponse;
   out.response_tag = transaction.tag();
   out.response = transaction.response;
-  out.credits = static_cast<std::uint16_t>(returned);
+  out.credits = static_cast<std::int16_t>(returned);
 
   count_response(shared_.statistics, transaction.response, now - transaction.issued);
   if (Context* context = transaction.context) [[likely]] {
@@ -304,11 +329,14 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   const std::size_t first = offset_in_line(transaction.command.address) / 8;
   const std::size_t count = (transaction.command.size + 7U) / 8;
   const unsigned written = ((1U << count) - 1) << first;
-  if (((doublewords << (8 * beat.half)) & written) != 0 && transaction.response == Response::Done) {
+  if (((doublewords << (8 * beat.half)) & written) != 0 && transaction.response == Response::Done &&
+      transaction.late_response == Response::Done) {
     shared_.checker.report(now, rules::kDataParity, describe(transaction.command),
                            transaction.command.context);
     transaction.context->translator.fail_late(transaction, rules::kDataParity.response,
                                               transactions_);
+    // A card writes the line all the same.
+    std::swap(transaction.response, transaction.late_response);
   }
 }
 
@@ -351,6 +379,7 @@ const Progress* Pipeline::unrestarted() const {
 
 void Pipeline::detach(Context& context) {
   memory_.unlock(context);
+  shared_.checker.forget(context.attachment.handle);
   const Address space_key = context.space_key;
   contexts_.remove(context.attachment.handle);
   bool in_use = false;
@@ -368,6 +397,7 @@ void Pipeline::note_host_write() {
 }
 
 [[gnu::noinline]] void Pipeline::flush_stores() {
+  memory_.publish();
   contexts_.for_each([](const Context& context) {
     if (context.writes_pending != 0) context.attachment.memory->flush();
   });
@@ -375,7 +405,7 @@ void Pipeline::note_host_write() {
 
 void Pipeline::settle() {
   memory_.settle();
-  shared_.link.clear();
+  shared_.clear_bookings();
 }
 
 [[gnu::noinline]] void Pipeline::clear() {
@@ -394,7 +424,7 @@ void Pipeline::settle() {
   deliveries_.clear();
   line_order_.clear();
   memory_.clear();
-  shared_.link.clear();
+  shared_.clear_bookings();
 }
 
 }  // namespace caper::psl

@@ -76,6 +76,7 @@ class Pipeline {
   void note_in_vain(const Transaction& transaction);
   void note_fetched(Transaction& transaction, Cycle now);
   void conclude(Transaction& transaction);
+  void interrupt(const Transaction& transaction);
   void reply(Transaction& transaction, Cycle now);
   void respond_after(Transaction& transaction, Cycle now, Cycle delay);
   void respond(Cycle now, ToAfu& out);
@@ -95,6 +96,7 @@ class Pipeline {
   /// The write whose last data came in the cycle before.
   Transaction* fetched_ = nullptr;
   bool started_ = false;
+  bool warned_of_interrupt_ = false;
   unsigned in_flight_ = 0;
   unsigned accesses_pending_ = 0;
   std::uint64_t accesses_ = 0;

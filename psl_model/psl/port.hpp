@@ -38,7 +38,7 @@ struct ToAfu {
   Line* collected_line = nullptr;
   Tag response_tag = 0;
   Response response = Response::Done;
-  std::uint16_t credits = 1;  ///< Returned with the response.
+  std::int16_t credits = 1;  ///< Returned with the response.
 };
 
 struct FromAfu {
@@ -58,6 +58,10 @@ struct FromAfu {
 
   unsigned signals = 0;
   bool running = false;  ///< Always valid.
+  /// Always valid: ah_jyield has been high since the PSL last cleared this.
+  bool yielded = false;
+  /// Always valid: the cycles so far in which a C++ AFU had a compute() under way.
+  Cycle computed = 0;
   Command command;
   unsigned read_latency = 0;        ///< ah_brlat, with kCommand.
   unsigned bad_command_parity = 0;  ///< BadParity bits, with kCommand.

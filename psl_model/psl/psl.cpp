@@ -33,13 +33,14 @@ void Psl::reset() {
 
 void Psl::start(const Attachment& attachment) {
   pipeline_.begin_burst(pipeline_.attach(attachment), now_, mmio_write_cycles_);
-  begin_job(attachment.wed);
+  begin_job(attachment.wed, false);
 }
 
-void Psl::start() { begin_job(0); }
+void Psl::start() { begin_job(0, true); }
 
-void Psl::begin_job(std::uint64_t wed) {
-  shared_.checker.begin_job();
+void Psl::begin_job(std::uint64_t wed, bool directed) {
+  shared_.checker.begin_job(directed);
+  from_afu_.yielded = false;
   pipeline_.start();
   pipeline_.polls().note_progress();
   shared_.chaos.begin_job();
@@ -139,6 +140,7 @@ void Psl::let_burst_end() {
     const Cycle quiet = quiet_cycles();
     run(quiet == kNever ? kQuietCycles : std::clamp<Cycle>(quiet, 1, end - now_));
   }
+  while (control_.awaits_done()) run(kQuietCycles);
 }
 
 // Flattened, as calls cost more than most steps do. The rare paths are marked noinline.
@@ -146,6 +148,7 @@ void Psl::let_burst_end() {
   Statistics& statistics = shared_.statistics;
   const Cycle end = now_ + cycles;
   const bool was_busy = busy();
+  const Cycle computed = from_afu_.computed;
   while (now_ < end && state() != JobState::Halted && busy() == was_busy) {
     to_afu_.signals = 0;
     if (control_.due() <= now_) [[unlikely]] {
@@ -166,6 +169,7 @@ void Psl::let_burst_end() {
     statistics.credit_stalls += pipeline_.has_credit() ? 0 : ran;
     if (from_afu_.signals != 0) observe(now_ - 1);
   }
+  statistics.compute_cycles += from_afu_.computed - computed;
   if (state() == JobState::Halted) forget_commands();
   // An AFU that has ended will never unlock, and its clock is about to stop.
   if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();

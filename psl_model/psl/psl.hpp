@@ -69,7 +69,7 @@ class Psl {
 
  private:
   void send(Llcmd operation, unsigned handle);
-  void begin_job(std::uint64_t wed);
+  void begin_job(std::uint64_t wed, bool directed);
   void begin_burst(Cycle arrival);
   void note_host_action(unsigned handle);
   [[nodiscard]] bool in_burst() const;

@@ -24,6 +24,7 @@ struct Range {
   /// It is only timed, and has no buffer: the AFU reaches the bytes itself, under a Guard.
   bool in_place = false;
   std::uint16_t context = 0;
+  Ordering ordering = Ordering::Page;
 
   [[nodiscard]] bool is_in_one_line() const {
     return bytes == row_bytes && offset_in_line(address) + bytes <= kLineBytes;

@@ -10,16 +10,24 @@ RangeTimer::RangeTimer(SharedParts& shared)
       latency_{std::max(shared.parameters.cycles(shared.parameters.read_ns), kResponseDelay + 1),
                std::max(shared.parameters.cycles(shared.parameters.write_ns),
                         kResponseDelay + fetch_cycles(kKitReadLatency) + 1)},
-      bus_cycles_{2, shared.parameters.overlap_buffer_reads ? 2 : fetch_cycles(kKitReadLatency)} {}
+      bus_cycles_{2, shared.parameters.overlap_buffer_reads ? 2 : fetch_cycles(kKitReadLatency)},
+      line_time_{cycles_per_line(shared.parameters, shared.parameters.read_gb_per_s),
+                 cycles_per_line(shared.parameters, shared.parameters.write_gb_per_s)} {}
 
 void RangeTimer::limit_commands(unsigned tags) {
   window_ = std::min(shared_.parameters.credits, tags);
+  for (const bool store : {false, true}) {
+    const double window_time = static_cast<double>(latency_[store]) / static_cast<double>(window_);
+    short_of_machines_[store] =
+        shared_.machines[store].pace() > std::max(line_time_[store], window_time);
+  }
   clear();
 }
 
 void RangeTimer::clear() {
   next_issue_ = 0;
   bus_free_ = {};
+  late_runs_ = {};
   credits_ = CreditReturns(window_);
   lines_in_use_ = {};
 }
@@ -27,6 +35,7 @@ void RangeTimer::clear() {
 RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle now) {
   context_ = &context;
   store_ = range.store;
+  ordering_ = range.ordering;
   booking_ = {.due = now};
   next_issue_ = next_issue(now);
   // The commonest of all, for which the compiler folds most of a run's arithmetic away.
@@ -104,18 +113,25 @@ void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
   const std::size_t count = census.commands;
   const Cycle latency = latency_[store_];
   const double line_time =
-      cycles_per_line(parameters, store_ ? parameters.write_gb_per_s : parameters.read_gb_per_s);
+      short_of_machines_[store_] ? shared_.machines[store_].pace() : line_time_[store_];
   // For this long, what is already in flight keeps the link busy.
   const Cycle slack =
       std::max(static_cast<Cycle>(line_time * static_cast<double>(window_)), latency) - latency;
 
   const Link::Span credits = credits_.take(window_);
   const Cycle first_issue = std::max(next_issue_, credits.first);
-  const Cycle first_translated = context_->translator.time_translation(range.address, first_issue);
+  const Cycle first_translated =
+      context_->translator.time_translation(range.address, first_issue, ordering_, 0);
   Cycle translated = first_translated;
   Cycle lost = 0;
+  // With several rows in flight, and no order between their pages, looks in the TLB overlap.
+  const bool overlap = ordering_ != Ordering::Strict && range.row_bytes < window_ * kLineBytes;
+  const Cycle head_start = overlap ? parameters.erat_miss_cycles : 0;
   visit_later_pages(range, Address{parameters.page_kib} * 1024, [&](Address address) {
-    const Cycle stall = context_->translator.time_translation(address, translated) - translated;
+    const Cycle start = translated - std::min(translated, head_start);
+    const Cycle stall =
+        std::max(translated, context_->translator.time_translation(address, start, ordering_, 0)) -
+        translated;
     translated += stall;
     lost += std::max(stall, slack) - slack;
   });
@@ -137,7 +153,8 @@ void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
   booking_ = {.due = last + (census.last_chain - 1) * (latency - kResponseDelay),
               .commands = count};
   const Cycle last_issue = std::max(first_issue + count - 1, std::min(last_window, sent.last));
-  count_run(count, {first_issue, last_issue}, first_translated, sent, (first + last) / 2);
+  count_run(count, {first_issue, last_issue}, first_translated, sent, (first + last) / 2,
+            short_of_machines_[store_] ? kNever : 0);
 }
 
 void RangeTimer::book_lines(Address line, std::size_t count) {
@@ -161,14 +178,29 @@ void RangeTimer::book_run(Address line, std::size_t count) {
   const Link::Span credits = credits_.take(count);
   const Cycle first_issue = std::max(next_issue_, credits.first);
   const Cycle last_issue = std::max(first_issue + count - 1, credits.last);
-  const Cycle translated = context_->translator.time_translation(line, first_issue);
-  const Link::Span sent =
-      shared_.link.book_run({translated, std::max(translated, last_issue)}, count,
-                            store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
-  const Cycle first = std::max(sent.first + latency_[store_], bus_free_[store_]);
-  const Cycle last =
-      std::max(sent.last + latency_[store_], first + (count - 1) * bus_cycles_[store_]);
+  const Cycle translated =
+      context_->translator.time_translation(line, first_issue, ordering_, count);
+  // The link and the buses are booked in order. So a short run that later ones would overtake books
+  // them as if it had been translated at once, and is only late itself.
+  const bool overtaken = translated != first_issue && ordering_ != Ordering::Strict &&
+                         count < std::min<std::size_t>((window_ + 1) / 2, kLinesInFrame);
+  const Cycle start = overtaken ? first_issue : translated;
+  Link::Span ready{start, std::max(start, last_issue)};
+  Cycle machine_wait = 0;
+  if (short_of_machines_[store_]) [[unlikely]] {
+    const Link::Span wanted = std::exchange(ready, take_machines(ready, count));
+    machine_wait = (ready.first + ready.last - wanted.first - wanted.last) / 2;
+  }
+  Link::Span sent =
+      shared_.link.book_run(ready, count, store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+  Cycle first = std::max(sent.first + latency_[store_], bus_free_[store_]);
+  Cycle last = std::max(sent.last + latency_[store_], first + (count - 1) * bus_cycles_[store_]);
   bus_free_[store_] = last + bus_cycles_[store_];
+  if (overtaken && translated > sent.first) {
+    sent = send_late(translated, sent.last, count);
+    first = std::max(first, sent.first + latency_[store_]);
+    last = std::max(last, sent.last + latency_[store_]);
+  }
 
   const Cycle first_done = queue_for_line(line, first);
   const Cycle last_done =
@@ -182,12 +214,39 @@ void RangeTimer::book_run(Address line, std::size_t count) {
   booking_.due = std::max({booking_.due, first_done, last_done});
   booking_.commands += count;
   count_run(count, {first_issue, last_issue}, translated, sent,
-            count > 1 ? (first + last) / 2 : first_done);
+            count > 1 ? (first + last) / 2 : first_done, machine_wait);
 }
 
-/// Each command is counted as if it were the run's middle one, which is `done` then.
+/// The runs that wait for walks come out of them in order, and queue for the link among themselves.
+Link::Span RangeTimer::send_late(Cycle translated, Cycle not_before, std::size_t count) {
+  const auto time_of = [this](std::size_t lines) {
+    return static_cast<Cycle>(line_time_[store_] * static_cast<double>(lines));
+  };
+  LateRun& last = late_runs_[store_];
+  Cycle first = translated;
+  if (translated >= last.translated) {
+    first = std::max(translated, last.link_free);
+    last = {translated, first + time_of(count)};
+  }
+  return {first, std::max(not_before, first + time_of(count - 1))};
+}
+
+[[gnu::noinline]] Link::Span RangeTimer::take_machines(Link::Span ready, std::size_t count) {
+  Machines& machines = shared_.machines[store_];
+  Link::Span taken{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const Cycle wanted =
+        ready.first + (ready.last - ready.first) * i / std::max<std::size_t>(count - 1, 1);
+    taken.last = machines.take(wanted);
+    if (i == 0) taken.first = taken.last;
+  }
+  return taken;
+}
+
+/// Each command is counted as if it were the run's middle one, which is `done` then. Up to
+/// `machine_wait` of its time in the queue is for a machine, and the rest for the link.
 void RangeTimer::count_run(std::size_t count, Link::Span issue, Cycle translated, Link::Span sent,
-                           Cycle done) {
+                           Cycle done, Cycle machine_wait) {
   Statistics& statistics = shared_.statistics;
   const Cycle issued = (issue.first + issue.last) / 2;
   const Cycle ready = std::max(issued, translated);
@@ -195,7 +254,11 @@ void RangeTimer::count_run(std::size_t count, Link::Span issue, Cycle translated
   const Cycle held_up = issue.last + 1 - count - std::exchange(next_issue_, issue.last + 1);
   statistics.credit_stalls += window_ == shared_.parameters.credits ? held_up : 0;
   statistics.translation_stalls += count * (ready - issued);
-  statistics.link_stalls += count * (std::max((sent.first + sent.last) / 2, ready) - ready);
+  const Cycle queued = std::max((sent.first + sent.last) / 2, ready) - ready;
+  const Cycle for_machine = std::min(queued, machine_wait);
+  (store_ ? statistics.write_machine_stalls : statistics.read_machine_stalls) +=
+      count * for_machine;
+  statistics.link_stalls += count * (queued - for_machine);
   statistics.total_latency += count * latency;
   statistics.latencies.counts[Histogram::bucket_of(latency)] += count;
 }

@@ -27,6 +27,12 @@ class RangeTimer {
     Cycle until = 0;
   };
 
+  /// The last run that others overtook.
+  struct LateRun {
+    Cycle translated = 0;
+    Cycle link_free = 0;
+  };
+
   /// The commands of a range, and the round trips for which they hold their credits.
   struct Census {
     std::size_t commands = 0;
@@ -39,8 +45,10 @@ class RangeTimer {
   void book_lines(Address line, std::size_t count);
   void book_part_of_line(Address address, std::size_t bytes);
   void book_run(Address line, std::size_t count);
-  void count_run(std::size_t count, Link::Span issue, Cycle translated, Link::Span sent,
-                 Cycle done);
+  Link::Span send_late(Cycle translated, Cycle not_before, std::size_t count);
+  Link::Span take_machines(Link::Span ready, std::size_t count);
+  void count_run(std::size_t count, Link::Span issue, Cycle translated, Link::Span sent, Cycle done,
+                 Cycle machine_wait);
   Cycle queue_for_line(Address line, Cycle done);
 
   SharedParts& shared_;
@@ -50,9 +58,14 @@ class RangeTimer {
   std::array<Cycle, 2> latency_;
   std::array<Cycle, 2> bus_cycles_;
   std::array<Cycle, 2> bus_free_{};
+  std::array<LateRun, 2> late_runs_{};
+  std::array<double, 2> line_time_;
+  /// Whether the machines are too few for the link and the window.
+  std::array<bool, 2> short_of_machines_{};
 
   Context* context_ = nullptr;
   bool store_ = false;
+  Ordering ordering_ = Ordering::Page;
   RangePath::Booking booking_;
   Cycle next_issue_ = 0;
   CreditReturns credits_{window_};

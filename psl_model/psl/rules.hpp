@@ -22,6 +22,7 @@ inline constexpr Rule kCredit{"no-credit", "a command without a credit"};
 inline constexpr Rule kOpcode{"bad-opcode", "ah_com is not a CAPI 1.0 command"};
 inline constexpr Rule kContext{"bad-context", "ah_cch names no attached context",
                                Response::Context};
+inline constexpr Rule kDedicatedContext{"bad-context", "ah_cch is not 0, in dedicated mode"};
 inline constexpr Rule kInterrupt{
     "bad-interrupt",
     "the interrupt number is 0 or more than the program was given (num_ints_per_process in the "
@@ -48,13 +49,41 @@ inline constexpr Rule kNoReset{"no-reset", "the AFU never finished its reset"};
 inline constexpr Rule kNoStart{"no-start", "the AFU never started"};
 inline constexpr Rule kNoJobAck{"no-job-acknowledge", "the AFU never acknowledged an LLCMD"};
 
-// IBM's simulator lets these pass and existing AFUs break them, so only chaos enforces them.
+// IBM's manual has these, but its simulator lets them pass and existing AFUs break them. So only
+// chaos enforces them.
 inline constexpr Rule kLineSize{"not-a-line",
                                 "this command takes a whole line, so ah_csize is 128"};
 inline constexpr Rule kMmioHalves{"mmio-halves",
                                   "a 32-bit word is not on both halves of ah_mmdata"};
 inline constexpr Rule kDataChanged{"write-data-changed",
                                    "ah_brdata changed between the command and its response"};
+inline constexpr Rule kElement{"element-while-dedicated", "dedicated mode has no read_pe"};
+inline constexpr Rule kRestartNotAwaited{
+    "restart-not-awaited", "a command to the page that failed, before its restart has had DONE"};
+inline constexpr Rule kRestartAddress{
+    "restart-address",
+    "commands are FLUSHED for ever: after PAGED in Page mode, the restart's ah_cea has to lie in "
+    "the page that failed"};
+inline constexpr Rule kFaultRetried{
+    "fault-retried",
+    "a command gets FAULT for ever: send it again in Strict mode, which is sure to get through"};
+inline constexpr Rule kCommandWhileLocked{
+    "command-while-locked",
+    "a command to another line while a lock is held, or before the response that releases it",
+    Response::Nlock};
+inline constexpr Rule kInterruptRepeated{
+    "interrupt-repeated", "an interrupt is raised again before its last request has been serviced"};
+inline constexpr Rule kNoDone{"no-done", "ah_jrunning fell, and no ah_jdone ended the job"};
+inline constexpr Rule kStrayDone{
+    "stray-done", "ah_jdone is high for more than the one cycle that ends a Reset or a job"};
+inline constexpr Rule kYield{"yield", "ah_jyield is reserved, and has not stayed 0"};
+inline constexpr Rule kTimebaseHeld{"timebase-held", "ah_tbreq is high for more than one cycle"};
+inline constexpr Rule kMmioWhileStopped{
+    "mmio-while-stopped",
+    "the program reaches for a register after the AFU has ended its job, which a card refuses"};
+inline constexpr Rule kNoRegisters{
+    "no-registers", "the program reaches for a register that a card would not have mapped"};
+inline constexpr Rule kDescriptor{"bad-descriptor", "the AFU's descriptor is wrong"};
 
 }  // namespace rules
 }  // namespace caper::psl

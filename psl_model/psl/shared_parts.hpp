@@ -6,6 +6,7 @@
 #include "psl/checker.hpp"
 #include "psl/link.hpp"
 #include "psl/lookout.hpp"
+#include "psl/machines.hpp"
 
 namespace caper::psl {
 
@@ -15,12 +16,24 @@ struct SharedParts {
               Watcher* watcher = nullptr)
       : parameters(chosen), observer(listener), statistics(counts), lookout(watcher, counts) {}
 
+  /// Forgets what has been booked, of the link and the machines.
+  void clear_bookings() {
+    link.clear();
+    for (Machines& kind : machines) kind.clear();
+  }
+
   const Parameters parameters;
   Observer& observer;
   Statistics& statistics;
   Lookout lookout;
   Chaos chaos{parameters};
   Link link{parameters, statistics};
+  /// For reads and touches, and for writes.
+  std::array<Machines, 2> machines{
+      Machines(parameters.read_machines, parameters.cycles(parameters.read_ns)),
+      Machines(parameters.write_machines, parameters.cycles(parameters.write_ns))};
+  /// Under chaos, no response comes from this cycle until an MMIO access has been acknowledged.
+  Cycle responses_held_from = kNever;
   Bursts bursts{&observer, statistics};
   Checker checker{parameters, observer, statistics};
 };

@@ -41,6 +41,7 @@ struct Statistics {
   std::uint64_t cycles = 0;
   std::uint64_t simulated_cycles = 0;
   std::uint64_t busy_cycles = 0;
+  std::uint64_t compute_cycles = 0;
   std::uint64_t commands = 0;
   std::uint64_t responses = 0;
   std::uint64_t bytes_read = 0;
@@ -66,13 +67,17 @@ struct Statistics {
   std::uint64_t erat_misses = 0;
   std::uint64_t tlb_misses = 0;
   std::uint64_t page_faults = 0;
+  std::uint64_t strict_commands = 0;
 
   std::uint64_t lines_to_card = 0;
   std::uint64_t lines_to_host = 0;
 
   std::uint64_t credit_stalls = 0;
   std::uint64_t translation_stalls = 0;
+  std::uint64_t ordering_stalls = 0;
   std::uint64_t same_line_stalls = 0;
+  std::uint64_t read_machine_stalls = 0;
+  std::uint64_t write_machine_stalls = 0;
   std::uint64_t link_stalls = 0;
   std::uint64_t buffer_stalls = 0;
   std::uint64_t other_card_stalls = 0;
@@ -95,6 +100,7 @@ inline constexpr std::array kCounters{
     Counter{"/cycles", &Statistics::cycles},
     Counter{"/simulated_cycles", &Statistics::simulated_cycles},
     Counter{"/busy_cycles", &Statistics::busy_cycles},
+    Counter{"/compute_cycles", &Statistics::compute_cycles},
     Counter{"/commands", &Statistics::commands},
     Counter{"/responses", &Statistics::responses},
     Counter{"/bytes_read", &Statistics::bytes_read},
@@ -118,11 +124,15 @@ inline constexpr std::array kCounters{
     Counter{"/translation/erat_misses", &Statistics::erat_misses},
     Counter{"/translation/tlb_misses", &Statistics::tlb_misses},
     Counter{"/translation/page_faults", &Statistics::page_faults},
+    Counter{"/translation/strict_commands", &Statistics::strict_commands},
     Counter{"/link/lines_to_card", &Statistics::lines_to_card},
     Counter{"/link/lines_to_host", &Statistics::lines_to_host},
     Counter{"/stall_cycles/credits", &Statistics::credit_stalls},
     Counter{"/stall_cycles/translation", &Statistics::translation_stalls},
+    Counter{"/stall_cycles/ordering", &Statistics::ordering_stalls},
     Counter{"/stall_cycles/same_line", &Statistics::same_line_stalls},
+    Counter{"/stall_cycles/read_machines", &Statistics::read_machine_stalls},
+    Counter{"/stall_cycles/write_machines", &Statistics::write_machine_stalls},
     Counter{"/stall_cycles/link", &Statistics::link_stalls},
     Counter{"/stall_cycles/buffers", &Statistics::buffer_stalls},
     Counter{"/stall_cycles/other_card", &Statistics::other_card_stalls},

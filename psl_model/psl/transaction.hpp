@@ -10,6 +10,7 @@ namespace caper::psl {
 /// What a transaction does when it is next woken.
 enum class Stage : std::uint8_t {
   LookUp,    ///< Once it is translated, and first in the queue for its line.
+  Send,      ///< It has missed, and waits for a read or write machine.
   Arrive,    ///< Its request is on the way to the CAPP.
   Conclude,  ///< It needs no memory, or has failed without reaching it.
   Commit,    ///< Its program stopped answering in the middle of an atomic store.
@@ -41,9 +42,13 @@ struct Progress {
   Stage stage = Stage::Free;
   /// Anything else before it reaches memory means that it must not.
   Response response = Response::Done;
+  /// What it gets once it has reached memory, if that is not DONE.
+  Response late_response = Response::Done;
   coherence::Event request = coherence::Event::ReadOnce;
   Lookup lookup = Lookup::None;
   std::uint8_t read_latency = 0;
+  /// Its miss has to bring the line to the card.
+  bool needs_data = false;
   bool awaits_data = false;
   bool has_data = false;
   bool tells_program = false;

@@ -1,64 +1,103 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <vector>
 
-#include "psl/page_map.hpp"
+#include "psl/address_space.hpp"
+#include "psl/line_map.hpp"
 
 namespace caper::psl {
 
-/// An ERAT or a TLB. Each set is kept in order of use, so that a miss has no victim to look for.
+struct Translation {
+  /// When the table walk is over.
+  Cycle walked = 0;
+  /// When it can be used, which is later if the operating system has to see to the page.
+  Cycle filled = 0;
+};
+
+/// An ERAT or a TLB: the pages that were most recently used. It is fully associative, since the
+/// sets of a real one would depend on addresses that change from run to run.
 class TranslationCache {
  public:
-  static constexpr std::size_t kWays = 4;
+  explicit TranslationCache(std::size_t entries) : capacity_(entries) {}
 
-  /// `entries / kWays` must be a power of two.
-  explicit TranslationCache(std::size_t entries)
-      : set_mask_(entries / kWays - 1), sets_(entries / kWays) {}
-
-  /// The cycle from which the page's entry is filled, or null. It counts as a use.
-  const Cycle* find(const Placement& placement) {
-    Set& set = sets_[placement.page_index & set_mask_];
-#pragma GCC unroll 4
-    for (std::size_t way = 0; way < kWays; ++way) {
-      if (set[way].page == placement.page) return &put_first(set, way, set[way]).filled;
-    }
-    return nullptr;
+  /// Null if the page has no entry. It counts as a use.
+  const Translation* find(Address page) {
+    if (Entry& newest = entries_[entries_[kEnds].older]; newest.page == page) return &newest.value;
+    const Slot* slot = slots_.find(page);
+    if (slot == nullptr) return nullptr;
+    unlink(*slot);
+    link(*slot, kEnds);
+    return &entries_[*slot].value;
   }
 
-  /// In the place of a free entry, or else of the least recently used.
-  void add(const Placement& placement, Cycle filled) {
-    put_first(sets_[placement.page_index & set_mask_], kWays - 1, {placement.page, filled});
-    used_ = true;
+  /// For a page that has no entry. It takes a free one, or else the least recently used.
+  void add(Address page, Translation value) {
+    Slot slot = entries_[kEnds].newer;
+    if (entries_.size() <= capacity_) {
+      slot = static_cast<Slot>(entries_.size());
+      entries_.emplace_back();
+    } else {
+      if (entries_[slot].page != kNoLine) slots_.erase(entries_[slot].page);
+      unlink(slot);
+    }
+    entries_[slot].page = page;
+    entries_[slot].value = value;
+    slots_.insert(page, slot);
+    link(slot, kEnds);
+  }
+
+  void rename(Address from, Address to) {
+    const Slot* found = slots_.find(from);
+    if (found == nullptr || slots_.find(to) != nullptr) return;
+    const Slot slot = *found;
+    slots_.erase(from);
+    slots_.insert(to, slot);
+    entries_[slot].page = to;
   }
 
   void forget(unsigned context) {
-    const auto is_its = [=](const Entry& entry) { return entry.page >> kContextShift == context; };
-    for (Set& set : sets_) std::ranges::fill(std::ranges::remove_if(set, is_its), Entry{});
+    for (Slot slot = 1; slot < entries_.size(); ++slot) {
+      Entry& entry = entries_[slot];
+      if (entry.page == kNoLine || entry.page >> kContextShift != context) continue;
+      slots_.erase(std::exchange(entry.page, kNoLine));
+      unlink(slot);
+      link(slot, entries_[kEnds].newer);
+    }
   }
 
   void clear() {
-    if (used_) std::ranges::fill(sets_, Set{});
-    used_ = false;
+    entries_.assign(1, {});
+    slots_.clear();
   }
 
  private:
-  struct Entry {
-    std::uint64_t page = ~std::uint64_t{0};
-    Cycle filled = 0;
-  };
-  using Set = std::array<Entry, kWays>;
+  using Slot = std::uint32_t;
+  /// The entries form a ring in order of use, whose two ends meet at this one.
+  static constexpr Slot kEnds = 0;
 
-  static const Entry& put_first(Set& set, std::size_t vacated, Entry entry) {
-#pragma GCC unroll 4
-    for (std::size_t way = vacated; way > 0; --way) set[way] = set[way - 1];
-    return set[0] = entry;
+  struct Entry {
+    Address page = kNoLine;
+    Translation value;
+    Slot older = kEnds;
+    Slot newer = kEnds;
+  };
+
+  void unlink(Slot slot) {
+    const Entry& entry = entries_[slot];
+    entries_[entry.older].newer = entry.newer;
+    entries_[entry.newer].older = entry.older;
   }
 
-  std::size_t set_mask_;
-  std::vector<Set> sets_;
-  bool used_ = false;
+  void link(Slot slot, Slot newer) {
+    const Slot older = std::exchange(entries_[newer].older, slot);
+    entries_[older].newer = slot;
+    entries_[slot].older = older;
+    entries_[slot].newer = newer;
+  }
+
+  std::size_t capacity_;
+  std::vector<Entry> entries_{1};
+  LineMap<Slot> slots_;
 };
 
 }  // namespace caper::psl

@@ -22,9 +22,10 @@ Translator::Translator(SharedParts& shared, Translations& translations, const At
       program_(program),
       walk_cycles_(shared.parameters.cycles(shared.parameters.walk_ns)),
       fault_cycles_(shared.parameters.cycles(shared.parameters.fault_ns)),
+      flushing_(shared.parameters, shared.chaos.readings()),
       pages_(shared.parameters.page_kib, program.handle) {
   if (program.prefault != Prefault::None && program.memory->permits(program.wed, false)) {
-    translations_.tlb.add(pages_.add(program.wed), 0);
+    translations_.tlb.add(add_page(program.wed).page, {});
   }
 }
 
@@ -81,11 +82,22 @@ Cycle Translator::look_up(Transaction& transaction, Cycle start) {
     fail(transaction, reach == Reach::Away ? Response::Paged : Response::Aerror, flushing_);
     return start;
   }
+  const Placement placement = known ? *known : add_page(address);
   memo = {.host_page = address >> kHostPageShift,
           .epoch = epoch_,
           .writable = transaction.writes(),
-          .placement = known ? *known : pages_.add(address)};
+          .placement = placement};
   return search(transaction, memo.placement, start, absent);
+}
+
+[[gnu::noinline]] Placement Translator::add_page(Address address) {
+  const std::uint64_t merges = pages_.merges();
+  const Placement placement = pages_.add(address, [this](Address from, Address to) {
+    translations_.erat.rename(from, to);
+    translations_.tlb.rename(from, to);
+  });
+  epoch_ += pages_.merges() != merges;
+  return placement;
 }
 
 bool Translator::is_absent(Address address) {
@@ -98,69 +110,96 @@ bool Translator::is_absent(Address address) {
 
 Cycle Translator::search(Transaction& transaction, const Placement& placement, Cycle start,
                          bool absent) {
-  if (shared_.chaos.puts_off_translation()) [[unlikely]] {
+  const Mode mode = mode_of(transaction.command.ordering);
+  if (shared_.chaos.puts_off_translation(transaction.key, transaction.command.ordering))
+      [[unlikely]] {
     return give_up(transaction, Response::Paged, start);
   }
   transaction.frame = placement.frame;
-  const Cycle ready =
-      fill_erat(placement, start, absent, mode_of(transaction.command.ordering).walks_tables);
-  return ready != kNever ? ready : give_up(transaction, Response::Aerror, start);
+  if (mode.in_issue_order) note_order(placement.page, start - transaction.issued, 1);
+  if (!mode.walks_tables) [[unlikely]] {
+    const Translation* known = translations_.erat.find(placement.page);
+    const bool hit = known != nullptr && known->filled <= start;
+    return hit ? start : give_up(transaction, Response::Paged, start);
+  }
+  const Translation translation = fill_erat(placement.page, start, absent, mode);
+  const Cycle walked = std::max(start, translation.walked);
+  if ((translation.filled <= walked && !absent) || mode.waits_for_os()) [[likely]] {
+    return std::max(start, translation.filled);
+  }
+  fail(transaction, Response::Paged, flushing_);
+  return walked;
 }
 
-Cycle Translator::time_translation(Address address, Cycle now) {
+// In Page mode too, a command would wait for an earlier one to its own page.
+void Translator::note_order(Address page, Cycle held, std::size_t commands) {
+  const bool same_page = std::exchange(strict_page_, page) == page;
+  strict_held_ = same_page ? std::min(held, strict_held_) : held;
+  shared_.statistics.strict_commands += commands;
+  shared_.statistics.ordering_stalls += strict_held_ * commands;
+}
+
+Cycle Translator::time_translation(Address address, Cycle now, Ordering ordering,
+                                   std::size_t commands) {
   const std::optional<Placement> known = pages_.find(address);
   const bool absent = !known && is_absent(address);
-  return strict_free_ = fill_erat(known ? *known : pages_.add(address), std::max(now, strict_free_),
-                                  absent, true);
-}
-
-Cycle Translator::fill_erat(const Placement& placement, Cycle start, bool absent, bool may_walk) {
-  if (const Cycle* filled = translations_.erat.find(placement)) [[likely]] {
-    return std::max(start, *filled);
+  const Address page = (known ? *known : add_page(address)).page;
+  const bool strict = ordering == Ordering::Strict;
+  const Cycle start = strict ? std::max(now, strict_free_) : now;
+  const Cycle ready =
+      std::max(start, fill_erat(page, start, absent, mode_of(Ordering::Page)).filled);
+  if (strict) {
+    note_order(page, start - now, commands);
+    strict_free_ = ready;
   }
-  Cycle ready = start + shared_.parameters.erat_miss_cycles;
-  if (const Cycle* filled = translations_.tlb.find(placement)) {
-    ready = std::max(ready, *filled);
-  } else if (may_walk) {
-    ready = walk(ready, absent);
-    translations_.tlb.add(placement, ready);
-  } else {
-    return kNever;
-  }
-  count(&Statistics::erat_misses);
-  translations_.erat.add(placement, ready);
   return ready;
 }
 
-Cycle Translator::walk(Cycle start, bool faults) {
+Translation Translator::fill_erat(Address page, Cycle start, bool absent, Mode mode) {
+  if (const Translation* known = translations_.erat.find(page)) [[likely]] {
+    return *known;
+  }
+  const Cycle looked = start + shared_.parameters.erat_miss_cycles;
+  Translation translation;
+  if (const Translation* known = translations_.tlb.find(page)) {
+    translation = {std::max(looked, known->walked), std::max(looked, known->filled)};
+  } else {
+    translation = walk(looked, absent, mode);
+    translations_.tlb.add(page, translation);
+  }
+  count(&Statistics::erat_misses);
+  translations_.erat.add(page, translation);
+  return translation;
+}
+
+Translation Translator::walk(Cycle start, bool faults, Mode mode) {
   count(&Statistics::tlb_misses);
-  if (faults) count(&Statistics::page_faults);
-  // Under chaos a fault may be quick, which keeps such runs short.
-  const auto fault_time = [this] {
-    return shared_.chaos.does(ChaosKind::Delays) ? shared_.chaos.extra_delay() : fault_cycles_;
-  };
   Cycle& free = translations_.walker_free;
-  return free = std::max(start, free) + walk_cycles_ + (faults ? fault_time() : 0);
+  const Cycle walked = free = std::max(start, free) + walk_cycles_;
+  if (!faults) return {walked, walked};
+  count(&Statistics::page_faults);
+  // Under chaos a fault may be quick, which keeps such runs short.
+  const Cycle filled = walked + (shared_.chaos.does(ChaosKind::Delays) ? shared_.chaos.extra_delay()
+                                                                       : fault_cycles_);
+  if (mode.waits_for_os()) free = filled;
+  return {walked, filled};
 }
 
 [[gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {
   const Mode mode = mode_of(transaction.command.ordering);
   fail(transaction, cause, flushing_);
   count(&Statistics::erat_misses);
-  Cycle ready = start + shared_.parameters.erat_miss_cycles;
-  if (mode.walks_tables) {
-    ready = walk(ready, mode.interrupts_os);
-  } else {
-    count(&Statistics::tlb_misses);
-  }
-  if (mode.flushes != Flushes::Nothing) failure_known_ = ready;
-  return ready;
+  if (!mode.walks_tables) return start;
+  const Translation failed =
+      walk(start + shared_.parameters.erat_miss_cycles, mode.interrupts_os, mode);
+  if (!mode.waits_for_os()) return failed.walked;
+  return failure_known_ = failed.filled;
 }
 
 [[gnu::noinline]] void Translator::fail_late(Transaction& transaction, Response cause,
                                              std::span<Transaction> all) {
   forget_permissions();
-  Flushing caused;
+  Flushing caused(shared_.parameters, shared_.chaos.readings());
   fail(transaction, cause, caused);
   // A restart that is already on its way ends this flushing, as it would have ended an early one.
   Flushing left = caused;

@@ -11,7 +11,7 @@
 namespace caper::psl {
 
 /// The ERAT, the TLB and the table walker, which all contexts share. An entry has its context's
-/// handle in its key, and holds the cycle from which it is filled.
+/// handle in its key.
 struct Translations {
   explicit Translations(const Parameters& parameters);
   void forget(unsigned handle);
@@ -36,14 +36,16 @@ class Translator {
   void translate(Transaction& transaction, Cycle now);
   /// Another context's restart, which ends this one's flushing too.
   void overhear(const Transaction& restart);
-  /// When a Strict translation would be over, if it works. It asks for no permission.
-  Cycle time_translation(Address address, Cycle now);
+  /// When the translation of so many commands to one page would be over, in Strict or Page mode,
+  /// if it works. It asks for no permission.
+  Cycle time_translation(Address address, Cycle now, Ordering ordering, std::size_t commands);
   /// For a failure that shows only after translation. Gives the transaction its mode's response,
   /// and flushes those of `all` that should have been and still can be.
   void fail_late(Transaction& transaction, Response cause, std::span<Transaction> all);
-  /// The last command that began any flushing, while that goes on.
+  /// The last command that began any flushing, until a restart follows it.
   [[nodiscard]] const Progress* unrestarted() const {
-    return flushing_.active() ? &last_failure_ : nullptr;
+    return flushing_.active() && last_restart_.serial <= last_failure_.serial ? &last_failure_
+                                                                              : nullptr;
   }
 
  private:
@@ -58,11 +60,12 @@ class Translator {
   Cycle look_up(Transaction& transaction, Cycle start);
   Cycle discover(Transaction& transaction, Memo& memo, Cycle start);
   Cycle search(Transaction& transaction, const Placement& placement, Cycle start, bool absent);
-  /// kNever if that would take a walk, and `may_walk` is false.
-  Cycle fill_erat(const Placement& placement, Cycle start, bool absent, bool may_walk);
+  Translation fill_erat(Address page, Cycle start, bool absent, Mode mode);
+  Placement add_page(Address address);
+  void note_order(Address page, Cycle held, std::size_t commands);
   Cycle give_up(Transaction& transaction, Response cause, Cycle start);
   void fail(Transaction& transaction, Response cause, Flushing& flushing);
-  Cycle walk(Cycle start, bool faults);
+  Translation walk(Cycle start, bool faults, Mode mode);
   void count(std::uint64_t Statistics::* counter);
   bool is_absent(Address address);
 
@@ -76,6 +79,9 @@ class Translator {
   Progress last_restart_;
   PageMap pages_;
   Cycle strict_free_ = 0;
+  /// The page of the last Strict command, and how long the first in a row to it was held up.
+  Address strict_page_ = kNoLine;
+  Cycle strict_held_ = 0;
   Cycle failure_known_ = 0;
   std::uint64_t epoch_ = 1;
   std::array<Memo, 64> memos_{};

@@ -19,7 +19,7 @@ struct Pins {
       ha_brtag, ha_brtagpar, ha_brad, ah_brlat, ah_brpar, ha_bwvalid, ha_bwtag, ha_bwtagpar,
       ha_bwad, ha_bwpar, ha_rvalid, ha_rtag, ha_rtagpar, ha_response, ha_mmval, ha_mmcfg, ha_mmrnw,
       ha_mmdw, ha_mmadpar, ha_mmdatapar, ah_mmack, ah_mmdatapar, ha_jval, ha_jcom, ha_jcompar,
-      ha_jeapar, ah_jrunning, ah_jdone, ah_jcack, ah_tbreq, ah_paren;
+      ha_jeapar, ah_jrunning, ah_jdone, ah_jcack, ah_jyield, ah_tbreq, ah_paren;
   std::uint16_t ah_com, ah_cch, ah_csize, ha_rcredits;
   std::uint32_t ha_mmad;
   std::uint64_t ah_cea, ha_mmdata, ah_mmdata, ha_jea, ah_jerror;
@@ -113,6 +113,29 @@ TEST_F(PinAdapterTest, CommandParityIsCheckedOnlyWhileEnabled) {
   pins.ah_paren = 1;
   adapter.sample(pins, out);
   EXPECT_EQ(out.bad_command_parity, FromAfu::kOpcodeParity | FromAfu::kAddressParity);
+}
+
+TEST_F(PinAdapterTest, ChaosSpoilsWhatTheManualCallsNotValid) {
+  for (const bool chaos : {false, true}) {
+    adapter = {pins, {.credits = 64, .chaos = chaos ? psl::ChaosKinds::all() : psl::ChaosKinds{}}};
+    EXPECT_EQ(pins.ha_croom, chaos ? 255 : 64);
+    in.job = psl::JobOpcode::Start;
+    drive(ToAfu::kJob);
+    EXPECT_EQ(pins.ha_croom, 64);
+    for (const bool read : {false, true}) {
+      in.mmio = {.data = 7, .read = read};
+      drive(ToAfu::kMmio);
+      EXPECT_EQ(pins.ha_mmdatapar, chaos && read);
+    }
+  }
+}
+
+TEST_F(PinAdapterTest, APulseOfYieldIsRemembered) {
+  for (const bool high : {true, false}) {
+    pins.ah_jyield = high;
+    EXPECT_EQ(adapter.sample(pins, out), 0U);
+    EXPECT_TRUE(out.yielded);
+  }
 }
 
 TEST_F(PinAdapterTest, PulsesEndAndAddressesHold) {

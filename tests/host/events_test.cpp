@@ -139,7 +139,7 @@ TEST(AfuErrors, AViolationIsAnsweredAsOnACardAndRaisesAnEvent) {
   afu.write(PROBE_ACTION, PROBE_BREAK_DATA_PARITY);
   EXPECT_EQ(afu.command(kWrite, address_of(&words[1])), kDone);
   EXPECT_EQ(afu.command(kWrite, address_of(words.data())), kDerror);
-  EXPECT_THAT(words, testing::ElementsAre(0, 1));
+  EXPECT_THAT(words, testing::ElementsAre(1, 1)) << "a card writes the bad data all the same";
 }
 
 TEST(AfuErrors, RtlThatEndsTheSimulationSparesTheProgramAndCanBeOpenedAgain) {

@@ -75,6 +75,7 @@ struct Shape {
 };
 
 TEST(Access, RandomRangesInFlightTogetherMoveTheirBytesAndNoOthers) {
+  using enum TranslationOrdering;
   constexpr std::size_t kRanges = 6;
   for (unsigned seed = 0; seed < caper::test::soak_or(3000, 90) && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
@@ -98,7 +99,8 @@ TEST(Access, RandomRangesInFlightTogetherMoveTheirBytesAndNoOthers) {
           }
           for (Pending<>& access : in_flight) co_await access;
         },
-        seed % 2 == 0 ? runtime::guarded_memory() : runtime::system_call_memory())
+        seed % 2 == 0 ? runtime::guarded_memory() : runtime::system_call_memory(),
+        std::array{Page, Strict, Abort, Pref, Spec}[seed % 5])
         .expect_clean_end();
 
     for (std::size_t i = 0; i < kRanges; ++i) {
@@ -211,6 +213,78 @@ TEST(Access, ComputeOverlapsAndTimeLeaps) {
       co_await interrupt();
     });
     EXPECT_THAT(script.expect_clean_end().reports.interrupts, testing::ElementsAre(1));
+  }
+}
+
+TEST(Access, OverlappingComputesAreCountedOnce) {
+  Script script(kTimed, []() -> Task<> {
+    const int number = 0;
+    Pending<> longer = compute(300);
+    co_await compute(100);
+    co_await longer;
+    co_await read(host(&number));
+    const Pending<> cancelled = compute(1'000'000);
+    co_await compute(50);
+  });
+  EXPECT_EQ(script.expect_clean_end().statistics.compute_cycles, 350U);
+}
+
+TEST(Access, InterruptsTakeTurns) {
+  Script script(chaos(0), []() -> Task<> {
+    std::array<Pending<>, 3> raised{interrupt(), interrupt(), interrupt()};
+    for (Pending<>& one : raised) co_await one;
+  });
+  EXPECT_THAT(script.settle().reports.interrupts, testing::ElementsAre(1, 1, 1));
+}
+
+/// Of a gather from more pages than the ERAT holds.
+psl::Statistics gather(psl::Parameters way, TranslationOrdering ordering, std::size_t row_bytes) {
+  static const std::vector<char> table(4 << 20);
+  way.page_kib = 16;
+  way.erat_entries = 16;
+  std::mt19937 random(1);
+  const auto lane = [&]() -> Task<> {
+    std::vector<char> row(row_bytes);
+    for (int i = 0; i < 100; ++i) {
+      co_await read(host(&table[random() % (table.size() / row_bytes) * row_bytes]), row);
+    }
+  };
+  return Script(
+             way,
+             [&]() -> Task<> {
+               std::vector<Task<>> lanes;
+               while (lanes.size() < 64) lanes.push_back(lane());
+               for (Task<>& task : lanes) co_await task;
+             },
+             runtime::guarded_memory(), ordering)
+      .expect_clean_end()
+      .statistics;
+}
+
+TEST(Ordering, AGatherGainsByTheDefaultModeAtBothSpeeds) {
+  psl::Parameters way{.read_machines = 255, .read_ns = 387, .read_gb_per_s = 12, .walk_ns = 150};
+  std::vector<double> cycles;
+  for (const bool fast : {false, true}) {
+    way.fast = fast;
+    cycles.push_back(static_cast<double>(gather(way, Afu::kTranslationOrdering, 8).cycles));
+    const psl::Statistics strict = gather(way, TranslationOrdering::Strict, 8);
+    EXPECT_GT(static_cast<double>(strict.cycles), 3 * cycles.back());
+    EXPECT_EQ(strict.strict_commands, strict.commands);
+  }
+  EXPECT_NEAR(cycles[1] / cycles[0], 1, 0.15);
+}
+
+TEST(FastSpeed, StaysNearTimedWhenTheWalkerOrTheMachinesAreTheLimit) {
+  for (psl::Parameters way : {psl::Parameters{.tlb_entries = 128}, {.read_ns = 4000}}) {
+    for (const std::size_t row_bytes : {8U, 1024U}) {
+      const auto timed =
+          static_cast<double>(gather(way, TranslationOrdering::Page, row_bytes).cycles);
+      way.fast = true;
+      const auto fast =
+          static_cast<double>(gather(way, TranslationOrdering::Page, row_bytes).cycles);
+      way.fast = false;
+      EXPECT_NEAR(fast / timed, 1, 0.15) << row_bytes << " bytes, " << way.read_ns << " ns";
+    }
   }
 }
 

@@ -38,10 +38,11 @@ class Script {
   using Body = std::function<Task<>()>;
 
   Script(const psl::Parameters& parameters, Body body,
-         psl::AddressSpace& memory = runtime::system_call_memory())
+         psl::AddressSpace& memory = runtime::system_call_memory(),
+         TranslationOrdering ordering = Afu::kTranslationOrdering)
       : body_(std::move(body)),
         memory_(memory),
-        engine_({"Script", {}, Afu::kTags, []() -> Afu* { return new Scripted; }},
+        engine_({"Script", {}, Afu::kTags, ordering, []() -> Afu* { return new Scripted; }},
                 {.credits = parameters.credits}),
         psl(parameters, engine_, fabric_, reports, statistics) {
     reset();

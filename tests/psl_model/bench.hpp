@@ -60,6 +60,9 @@ struct Reports final : Observer {
     interrupts.push_back(number);
     told.push_back(context);
   }
+  bool is_pending(unsigned /*context*/, unsigned number) override {
+    return ignores_interrupts && std::ranges::count(interrupts, number) != 0;
+  }
   void on_fault(const Fault& fault) override { faults.push_back(fault); }
   void on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
                     Cycle /*cycle*/) override {
@@ -87,6 +90,7 @@ struct Reports final : Observer {
   std::vector<std::string> warnings;
   std::vector<Burst> bursts;
   std::string halt;
+  bool ignores_interrupts = false;
 };
 
 /// Answers job commands and MMIO after a cycle, and plays one step of its script in each cycle.
@@ -108,9 +112,11 @@ struct ScriptedAfu final : AfuPort {
     if (in.signals != 0 && remembers) seen.emplace(now, in);
     if ((in.signals & ToAfu::kJob) != 0 && answers) answer_job(in.job);
     if ((in.signals & ToAfu::kMmio) != 0 && answers) {
-      script.emplace_back([](FromAfu& bus) {
+      const std::uint64_t data =
+          in.mmio.descriptor ? descriptor[in.mmio.offset] : 0x1111'2222'3333'4444;
+      script.emplace_back([data](FromAfu& bus) {
         bus.signals |= FromAfu::kMmioAck;
-        bus.mmio_data = 0x1111'2222'3333'4444;
+        bus.mmio_data = data;
       });
     }
     if ((in.signals & ToAfu::kDeliver) != 0)
@@ -159,11 +165,12 @@ struct ScriptedAfu final : AfuPort {
 
   Cycle now = 0;
   Cycle last_response = 0;
-  std::uint64_t credits_returned = 0;
+  std::int64_t credits_returned = 0;
   bool answers = true;
   bool remembers = true;
   unsigned read_latency = 1;
   unsigned bad_doublewords = 0;
+  std::map<std::uint32_t, std::uint64_t> descriptor;
   std::deque<Step> script;
   std::map<Cycle, ToAfu> seen;
   std::array<Line, kTagCount> lines{};
@@ -246,6 +253,8 @@ struct TestCard {
 inline constexpr Address kBase = FlatMemory::kBase;
 /// With the default parameters: a miss, a hit, and what a miss in the ERAT and the TLB adds.
 inline constexpr Cycle kLatency = 220, kHit = 14, kWalk = 16 + 220;
+
+constexpr ChaosKinds only(ChaosKind kind) { return {1U << static_cast<unsigned>(kind)}; }
 
 struct Machine {
   FlatMemory memory;

@@ -31,7 +31,6 @@ TEST_F(Caching, EachCommandLeavesItsLineAsTheManualSays) {
                                    {ReadClM, true, true},
                                    {ReadClRes, true, true},
                                    {TouchM, true, true},
-                                   {TouchI, true, true},
                                    {WriteMi, true, true},
                                    {WriteMs, true, true},
                                    {ReadClLck, true, true}}) {
@@ -53,6 +52,35 @@ TEST_F(Caching, PushEvictAndFlushWriteAModifiedLineBack) {
     EXPECT_EQ(latency_of(ReadClS, kBase), opcode == PushS ? kHit : kLatency);
   }
   EXPECT_EQ(latency_of(EvictI, kBase), kHit) << "a shared line needs no write-back";
+}
+
+TEST_F(Caching, APushDoesNothingToALineThatIsNotModified) {
+  for (const Opcode push : {PushS, PushI}) {
+    perform(ReadClS, kBase);
+    EXPECT_EQ(latency_of(push, kBase), kHit);
+    EXPECT_EQ(latency_of(ReadClS, kBase), kHit);
+  }
+}
+
+TEST_F(Caching, TouchIFetchesNoDataSoOnlyAWriteOfTheWholeLineHits) {
+  Address line = kBase;
+  for (const auto& [opcode, size, hits] :
+       {std::tuple<Opcode, std::uint16_t, bool>(WriteMi, 128, true),
+        {WriteMs, 128, true},
+        {WriteMi, 8, false},
+        {ReadClS, 128, false},
+        {ReadClM, 128, false},
+        {ReadClNa, 128, false},
+        {TouchM, 128, false}}) {
+    SCOPED_TRACE(find_kind(opcode)->name);
+    EXPECT_EQ(latency_of(TouchI, line += kLineBytes), kLatency);
+    const std::uint64_t fetched = statistics.lines_to_card;
+    EXPECT_EQ(latency_of(opcode, line, size), hits ? kHit : kLatency);
+    EXPECT_EQ(statistics.lines_to_card - fetched, hits ? 0U : 1U);
+  }
+  perform(TouchI, kBase);
+  perform(EvictI, kBase);
+  EXPECT_EQ(statistics.write_backs, 0U);
 }
 
 TEST_F(Caching, OnlyWhatMustCrossTheLinkDoes) {
@@ -146,20 +174,20 @@ TEST_F(Caching, ACommitSwapsItsWholeOperandEvenWhereNothingChanges) {
   }
 }
 
-TEST_F(Caching, AWideCommitIsLostAtItsFirstChangedWordAndTornAtALaterOne) {
-  for (const Address contested : {kBase + 8, kBase + 96}) {
+TEST_F(Caching, AWideCommitIsLostAtItsFirstChangeAndFailsTheRunAtALaterOne) {
+  for (const Address contested : {kBase, kBase + 96}) {
     perform(ReadClRes, kBase);
     const Line before = afu.lines[0];
     for (const std::size_t at : {8U, 96U, 120U}) afu.lines[0][at] = ~before[at];
     memory.before_swap = [&](Address at) {
       if (at == contested) memory.at(at + 1) ^= std::byte{1};
     };
-    const bool torn = contested != kBase + 8;
+    const bool torn = contested != kBase;
     EXPECT_EQ(perform(WriteC, kBase), torn ? Response::Done : Response::Nres);
     EXPECT_EQ(memory.at(kBase + 96), before[96]);
     EXPECT_EQ(memory.at(kBase + 120), torn ? ~before[120] : before[120]);
   }
-  EXPECT_THAT(reports.warnings, ElementsAre(HasSubstr("torn atomic")));
+  EXPECT_THAT(reports.violations, ElementsAre(HasSubstr("torn atomic")));
   EXPECT_EQ(statistics.torn_atomics, 1U);
 }
 

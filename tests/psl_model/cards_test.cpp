@@ -162,16 +162,17 @@ class RandomAfu : public TestCard {
 };
 
 void run_random_streams(Machine& machine, unsigned seed) {
-  const Parameters parameters{.credits = 255,
-                              .read_ns = 120,
-                              .write_ns = 120,
-                              .cache_kib = 1,
-                              .cache_ways = 1U << seed % 3,
-                              .snoop_ns = 40,
-                              .lock_timeout_ns = 1200,
-                              .walk_ns = 40,
-                              .chaos = seed % 4 == 3 ? ChaosKinds::all() : ChaosKinds{},
-                              .seed = seed};
+  const Parameters parameters{
+      .credits = 255,
+      .read_ns = 120,
+      .write_ns = 120,
+      .cache_kib = 1,
+      .cache_ways = 1U << seed % 3,
+      .snoop_ns = 40,
+      .lock_timeout_ns = 1200,
+      .walk_ns = 40,
+      .chaos = seed % 4 == 3 ? ChaosKinds::all().without(ChaosKind::Rules) : ChaosKinds{},
+      .seed = seed};
   RandomAfu first(parameters, machine, 0);
   RandomAfu second(parameters, machine, 64);
   std::mt19937 random(seed);
@@ -182,20 +183,24 @@ void run_random_streams(Machine& machine, unsigned seed) {
     ASSERT_LT(step, 100'000) << "a command is never answered";
     if (random() % 64 == 0) machine.memory.at(kBase + random() % 4 * 128 + 127) ^= std::byte{1};
   }
-  for (const RandomAfu* card : {&first, &second}) {
+  for (RandomAfu* card : {&first, &second}) {
+    card->reset();
     card->expect_same_as(machine.memory);
-    EXPECT_THAT(card->reports.violations, testing::IsEmpty());
+    EXPECT_THAT(card->reports.violations, testing::Each(testing::HasSubstr("broken lock")));
+    EXPECT_EQ(card->statistics.violations, 0U);
   }
 }
 
 TEST(RandomStreams, ActLikeAFlatMemoryAndReachEveryRowOfTheTable) {
   Machine machine;
-  for (unsigned seed = 0; seed < caper::test::soak_or(1000, 12) && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < caper::test::soak_or(1000, 16) && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     run_random_streams(machine, seed);
   }
   for (std::size_t state = 0; state < coherence::kStateCount; ++state) {
     for (std::size_t event = 0; event < coherence::kEventCount; ++event) {
+      // It takes a write of a whole line, which cards that share their lines can't make.
+      if (static_cast<coherence::Event>(event) == coherence::Event::Overwrite) continue;
       EXPECT_EQ(machine.fabric.uses().cells[state][event] != 0,
                 coherence::kTable.cells[state][event].action != coherence::Action::Impossible)
           << "state " << state << ", event " << event;

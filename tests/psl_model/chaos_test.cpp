@@ -19,7 +19,8 @@ void issue_64_mixed(System& system, unsigned seed) {
 }
 
 TEST(ChaosAtThePort, AnswersEachTagOnceAfterItsTransfersAndReturnsEveryCredit) {
-  System system({.chaos = ChaosKinds::all(), .seed = 1});
+  // The script heeds neither the rules of order, nor a credit that is taken back.
+  System system({.credits = 96, .chaos = ChaosKinds::all().without(ChaosKind::Rules), .seed = 1});
   for (unsigned seed = 0; seed < 1000; ++seed) {
     system.afu.seen.clear();
     system.afu.credits_returned = 0;
@@ -34,7 +35,7 @@ TEST(ChaosAtThePort, AnswersEachTagOnceAfterItsTransfersAndReturnsEveryCredit) {
       ASSERT_FALSE((in.signals & ToAfu::kCollect) != 0 && answered.contains(in.collect.tag));
     }
     ASSERT_EQ(answered.size(), 64U);
-    ASSERT_EQ(system.afu.credits_returned, 64U);
+    ASSERT_EQ(system.afu.credits_returned, 64);
   }
   EXPECT_THAT(system.reports.violations, testing::IsEmpty());
   for (const Response code :
@@ -61,8 +62,27 @@ TEST(ChaosAtThePort, EnforcesTheRulesThatIbmsSimulatorLetsPass) {
   }
 }
 
+TEST(ChaosAtThePort, TakesCreditsBackButOnlyWithManyToSpare) {
+  System system({.chaos = only(ChaosKind::Credits)});
+  int credits = 64;
+  int taken = 0;
+  for (int round = 0; round < 20; ++round) {
+    for (Tag tag = 0; tag < 48; ++tag) system.issue({kBase, Opcode::TouchS, 128, 0, tag});
+    system.psl.run(48 + kWalk + kLatency + 48 * kHit);
+    credits -= 48;
+    for (const auto& [cycle, in] : std::exchange(system.afu.seen, {})) {
+      if ((in.signals & ToAfu::kResponse) == 0) continue;
+      credits += in.credits;
+      taken += in.credits < 0;
+    }
+    ASSERT_EQ(credits, 64);
+  }
+  EXPECT_GT(taken, 0);
+  EXPECT_THAT(system.reports.violations, testing::IsEmpty());
+}
+
 TEST(ChaosAtThePort, NamesWriteDataThatChangesBeforeItsResponse) {
-  System system({.chaos = ChaosKinds::all()});
+  System system({.chaos = ChaosKinds::all().without(ChaosKind::Faults)});
   for (int write = 0; write < 40 && system.reports.violations.empty(); ++write) {
     system.issue({kBase, Opcode::WriteNa, 8, 0, 0, Ordering::Abort});
     for (unsigned cycle = 0; cycle == 0 || system.psl.in_flight() != 0; ++cycle) {

@@ -11,9 +11,9 @@ using testing::HasSubstr;
 
 class Checker : public Bench {
  protected:
-  void expect_refused(const char* words, Response response = Response::Failed) {
+  void expect_refused(const char* words) {
     const auto before = memory.bytes;
-    EXPECT_THAT(drain(), ElementsAre(response)) << words;
+    EXPECT_THAT(drain(), ElementsAre(Response::Failed)) << words;
     EXPECT_THAT(std::exchange(reports.violations, {}),
                 ElementsAre(AllOf(HasSubstr(words), HasSubstr("cycle "), HasSubstr("tag 0"))));
     EXPECT_EQ(memory.bytes, before);
@@ -36,7 +36,7 @@ TEST_F(Checker, RefusesMalformedCommands) {
     expect_refused(words);
   }
   issue({kBase, Opcode::WriteNa, 8, 1});
-  expect_refused("[bad-context]", Response::Context);
+  expect_refused("[bad-context]");
   afu.read_latency = 2;
   issue({kBase, Opcode::WriteNa, 8});
   expect_refused("[bad-read-latency]");
@@ -59,9 +59,27 @@ TEST_F(Checker, RefusesBadCommandParity) {
 TEST_F(Checker, DataParityCountsOnlyInTheBytesWritten) {
   afu.bad_doublewords = 0xFFFF & ~(1U << 9);
   EXPECT_EQ(perform(Opcode::WriteNa, kBase + 72, 8), Response::Done);
-  issue({kBase + 80, Opcode::WriteNa, 1});
-  expect_refused("[data-parity]", Response::Derror);
+  EXPECT_THAT(reports.violations, testing::IsEmpty());
+  afu.lines[0][80] = ~memory.at(kBase + 80);
+  EXPECT_EQ(perform(Opcode::WriteNa, kBase + 80, 1), Response::Derror);
+  EXPECT_THAT(reports.violations, ElementsAre(HasSubstr("[data-parity]")));
+  EXPECT_EQ(memory.at(kBase + 80), afu.lines[0][80]) << "it is written all the same";
   EXPECT_EQ(perform(Opcode::ReadClNa, kBase), Response::Flushed);
+}
+
+TEST_F(Checker, BadDataParityIsAFaultInTheModesThatFlushNothing) {
+  afu.bad_doublewords = 0xFFFF;
+  perform(Opcode::TouchS, kBase);
+  for (const Ordering mode : {Ordering::Abort, Ordering::Pref, Ordering::Spec}) {
+    EXPECT_EQ(perform(Opcode::WriteNa, kBase, 8, mode), Response::Fault);
+    EXPECT_EQ(perform(Opcode::ReadClNa, kBase), Response::Done);
+  }
+  EXPECT_EQ(reports.violations.size(), 3U);
+}
+
+TEST_F(Checker, AFlushHasNoSize) {
+  EXPECT_EQ(perform(Opcode::Flush, kBase + 3, 0), Response::Done);
+  EXPECT_THAT(reports.warnings, testing::IsEmpty());
 }
 
 TEST_F(Checker, TheSixtyFifthCommandHasNoCredit) {

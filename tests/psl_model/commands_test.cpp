@@ -82,17 +82,6 @@ TEST_F(Claims, AConditionalWriteNeedsAnUnbrokenReservationOnItsLine) {
   EXPECT_EQ(memory.at(kBase), std::byte{7});
 }
 
-TEST_F(Claims, OneLineIsLockedAtATimeAndAHostStoreBreaksTheLock) {
-  EXPECT_EQ(perform(Opcode::Unlock, kBase), Response::Nlock);
-  EXPECT_EQ(perform(Opcode::Lock, kBase), Response::Done);
-  EXPECT_EQ(perform(Opcode::ReadClLck, kBase + 128), Response::Nlock);
-  memory.at(kBase) = std::byte{99};
-  EXPECT_EQ(perform(Opcode::WriteUnlock, kBase), Response::Nlock);
-  EXPECT_EQ(memory.at(kBase), std::byte{99});
-  EXPECT_EQ(perform(Opcode::ReadClLck, kBase + 128), Response::Done);
-  EXPECT_EQ(perform(Opcode::WriteUnlock, kBase + 128), Response::Done);
-}
-
 TEST_F(Faults, AStrictFaultFlushesWhatFollowsUntilARestart) {
   const auto before = memory.bytes;
   const Cycle issued = psl.now();
@@ -115,9 +104,8 @@ TEST_F(Faults, APageModeFaultFlushesItsOwnPageOnly) {
   EXPECT_EQ(perform(Opcode::WriteNa, kPage, 8, Ordering::Page), Response::Aerror);
   EXPECT_TRUE(reports.faults.at(0).readable);
   EXPECT_EQ(perform(Opcode::ReadPna, kBase, 8, Ordering::Page), Response::Done);
-  perform(Opcode::Restart, kBase, 0, Ordering::Page);
   EXPECT_EQ(perform(Opcode::ReadPna, kPage, 8, Ordering::Page), Response::Flushed);
-  perform(Opcode::Restart, 0, 0, Ordering::Strict);
+  perform(Opcode::Restart, kBase, 0, Ordering::Page);
   EXPECT_EQ(perform(Opcode::ReadPna, kPage, 8, Ordering::Page), Response::Done);
 }
 

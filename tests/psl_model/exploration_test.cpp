@@ -50,7 +50,7 @@ TEST(Exploration, CatchesAnyRowThatIsMadeToDoNothingUnlessItIsAHint) {
   for_each_row([](State state, Event event) {
     const Step step = kTable.at(state, event);
     const bool idle = step.next == state && step.action == Action::Nothing;
-    const bool hint = event == Event::Clean || event == Event::Drop || event == Event::Flush;
+    const bool hint = is_hint(event) || event == Event::Overwrite;
     // The line is gone already, and its own request will take it out of the directory.
     const bool tidying = state == State::Bypassing && event == Event::SnoopWrite;
     EXPECT_EQ(failure_with(state, event, {state, Action::Nothing}).empty(),

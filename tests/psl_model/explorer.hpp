@@ -49,12 +49,12 @@ class Explorer {
 
   /// One card's view of one line.
   struct Copy {
-    State state : 4 = State::Invalid;
-    State listed : 4 = State::Unlisted;
-    Event command : 5 = Event::Load;
-    bool asking : 1 = false;
-    bool writing_back : 1 = false;
-    bool latest : 1 = false;
+    State state = State::Invalid;
+    State listed = State::Unlisted;
+    Event command = Event::Load;
+    bool asking = false;
+    bool writing_back = false;
+    bool latest = false;
     Action request = Action::Impossible;
   };
 
@@ -79,7 +79,6 @@ class Explorer {
     return is_modified(state) || state == State::Cleaning || state == State::Evicting;
   }
   static bool holds_data(State state) { return takes_a_way(state) || owns(state); }
-  static bool is_hint(Event event) { return event >= Event::Clean && event <= Event::Flush; }
   static bool stores(Event event) {
     return event == Event::Own || event == Event::Keep || event == Event::Poke ||
            event == Event::Unlock;
@@ -157,6 +156,9 @@ class Explorer {
       access(line, &copy, stores(command));
       const bool should_lock = command == Event::Lock || (locked && command != Event::Unlock);
       require((copy.state == State::Locked) == should_lock, "a lock is missing or left over");
+    } else if (action == Action::Forget && !is_hint(command)) {
+      require(copy.state == State::Invalid, "livelock: a command is presented for ever");
+      present(world, index, card, command);
     } else if (action == Action::Stall) {
       require(copy.writing_back, "deadlock: a command stalls for nothing");
     } else {
@@ -216,6 +218,9 @@ class Explorer {
         const Copy& copy = world[index].copies[card];
         after([&](World& next) { serve(next, index, card); });
         after([&](World& next) { expire_locks(next, card); });
+        if (copy.state == State::Owned) {
+          after([&](World& next) { apply(next[index], card, Event::Overwrite); });
+        }
         if (takes_a_way(copy.state)) {
           after([&](World& next) {
             apply(next[index], card, Event::Replace);
@@ -236,11 +241,14 @@ class Explorer {
       const auto count = [&line](auto test) {
         return std::ranges::count_if(line.copies, [&](const Copy& copy) { return test(copy); });
       };
-      const auto owners = count([](const Copy& copy) { return owns(copy.state); });
+      const auto owners =
+          count([](const Copy& copy) { return owns(copy.state) || copy.state == State::Owned; });
       const auto holders = count([](const Copy& copy) { return holds_data(copy.state); });
       require(owners == 0 || holders == 1, "a writer is not alone");
       require(count([](const Copy& copy) { return copy.latest; }) == holders, "a copy is old");
-      require(owners != 0 || line.memory_is_latest, "the latest value is lost");
+      require(
+          count([](const Copy& copy) { return owns(copy.state); }) != 0 || line.memory_is_latest,
+          "the latest value is lost");
     }
     require_progress(world);
     unvisited_.push_back(world);

@@ -94,5 +94,25 @@ TEST(LinkTiming, TimesKeepTheirNanosecondsUnderAnotherClock) {
   EXPECT_EQ(system.latency_of(Opcode::Intreq, 1), 1500U);
 }
 
+TEST(Machines, LimitMissesInFlightInEachDirectionApart) {
+  const auto cycles = [](unsigned reads, unsigned writes) {
+    System system({.read_gb_per_s = 1000, .write_gb_per_s = 1000});
+    system.perform(Opcode::EvictI, kBase);
+    const Cycle start = system.psl.now();
+    for (unsigned i = 0; i < reads + writes; ++i) {
+      system.issue({kBase + i * kLineBytes, i < writes ? Opcode::WriteNa : Opcode::ReadClNa, 128, 0,
+                    static_cast<Tag>(i)});
+    }
+    system.drain();
+    const Statistics& counts = system.statistics;
+    EXPECT_EQ(counts.read_machine_stalls != 0, reads > 31);
+    EXPECT_EQ(counts.write_machine_stalls != 0, writes > 29);
+    return system.afu.last_response - start;
+  };
+  EXPECT_LT(cycles(31, 29), 2 * kLatency);
+  EXPECT_EQ(cycles(32, 0), 2 * kLatency);
+  EXPECT_EQ(cycles(0, 30), 2 * kLatency);
+}
+
 }  // namespace
 }  // namespace caper::psl::test

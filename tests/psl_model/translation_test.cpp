@@ -1,6 +1,3 @@
-#include <random>
-#include <set>
-
 #include "psl_model/bench.hpp"
 
 namespace caper::psl::test {
@@ -191,34 +188,70 @@ TEST_F(Translation, AnInterruptsNumberIsNoAddressInPage0) {
               ElementsAre(Aerror, Done));
 }
 
-TEST(PagePlacement, DoesNotDependOnWhereTheMemoryIs) {
-  const auto placements = [](Address first_buffer, Address second_buffer) {
-    std::mt19937 random(1);
-    PageMap pages(64);
-    std::vector<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>> seen;
-    for (int i = 0; i < 20'000; ++i) {
-      const Address address = (i % 2 == 0 ? first_buffer : second_buffer) + random() % (16U << 20);
-      const auto known = pages.find(address);
-      const Placement place = known ? *known : pages.add(address);
-      seen.emplace_back(place.page, place.page_index, place.frame);
-    }
-    return seen;
-  };
-  const auto one_run = placements(0x5555'0000'0000, 0x7F00'0000'3000);
-  EXPECT_EQ(one_run, placements(0x7FF1'2345'7000, 0x5601'ABCD'E000));
-
-  std::set<std::uint64_t> pages;
-  for (const auto& place : one_run) pages.insert(std::get<0>(place));
-  EXPECT_THAT(pages.size(), testing::AllOf(testing::Ge(512U), testing::Le(512U * 5 / 4)));
+TEST(OrderingModes, SpecLooksInTheEratAloneAndStartsNoTranslation) {
+  System system({.page_kib = 4, .erat_entries = 4});
+  for (Address page = 0; page < 5; ++page) system.perform(TouchS, kBase + page * 4096);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(system.perform(ReadClNa, kBase, 128, Ordering::Spec), Fault);
+  }
+  EXPECT_EQ(system.statistics.tlb_misses, 5U);
 }
 
-TEST(PagePlacement, ADescendingStreamMakesWholePages) {
-  PageMap pages(64);
-  int added = 0;
-  for (Address address = 160 * 4096; address-- > 0; address -= 4095) {
-    if (!pages.find(address)) pages.add(address), ++added;
+TEST(OrderingModes, OnlyStrictAndPageWaitForTheOperatingSystem) {
+  System system({.resident = Residency::Touched});
+  const Cycle issued = system.psl.now();
+  EXPECT_EQ(system.perform(ReadClNa, kPageA, 128, Ordering::Abort), Fault);
+  EXPECT_LT(system.afu.last_response - issued, 2 * kWalk);
+  for (const Ordering mode : {Ordering::Abort, Ordering::Pref, Ordering::Spec}) {
+    EXPECT_EQ(system.perform(ReadClNa, kPageA, 128, mode), Fault) << "the page is on its way";
   }
-  EXPECT_EQ(added, 11);
+  EXPECT_EQ(system.perform(ReadClNa, kPageA, 128, Ordering::Page), Done);
+  EXPECT_EQ(system.afu.last_response - issued, kWalk + kPageFault + kLatency);
+  EXPECT_EQ(system.perform(ReadClNa, kPageA, 128, Ordering::Abort), Done);
+  EXPECT_EQ(system.statistics.page_faults, 1U);
+  EXPECT_TRUE(system.reports.faults.empty());
+}
+
+TEST_F(Translation, APageFailureFlushesItsWholePageInStrictAndPageModeUntilAnyRestart) {
+  memory.hole = kPageA + 0x8000;
+  ASSERT_EQ(perform(ReadClNa, memory.hole, 128, Ordering::Page), Aerror);
+  for (const Address address : {kPageA, kPageA + 0xFF80}) {
+    EXPECT_EQ(perform(ReadClNa, address, 128, Ordering::Page), Flushed);
+    EXPECT_EQ(perform(ReadClNa, address, 128, Ordering::Strict), Flushed);
+    EXPECT_EQ(perform(ReadClNa, address, 128, Ordering::Abort), Done);
+  }
+  EXPECT_EQ(perform(ReadClNa, kPageA + 0x10000), Done);
+  perform(Restart, 0, 0, Ordering::Page);
+  EXPECT_EQ(perform(ReadClNa, kPageA), Done);
+}
+
+TEST(OrderingModes, ChaosTriesEachReadingOfTheManual) {
+  std::array<std::array<bool, 2>, 3> seen{};
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    System system({.chaos = only(ChaosKind::Faults), .seed = seed});
+    while (system.perform(ReadClNa, kPageA, 128, Ordering::Page) != Paged) continue;
+    const auto flushes = [&](Address address, Ordering mode) {
+      return system.perform(ReadClNa, address, 128, mode) == Flushed;
+    };
+    seen[0][flushes(kPageB, Ordering::Page)] = true;
+    seen[1][flushes(kPageA, Ordering::Abort)] = true;
+    system.perform(Restart, Address{1} << 32);
+    seen[2][flushes(kPageA, Ordering::Page)] = true;
+    system.perform(Restart, kPageA);
+    EXPECT_FALSE(flushes(kPageA, Ordering::Page));
+  }
+  EXPECT_THAT(seen, testing::Each(ElementsAre(true, true)));
+}
+
+TEST(OrderingModes, OnlyTheWaitBehindAnotherPageCountsAgainstStrict) {
+  for (const auto& [mode, second, stalls] : {std::tuple(Ordering::Strict, kPageB, kWalk - 1),
+                                             {Ordering::Strict, kPageA + 128, 0},
+                                             {Ordering::Page, kPageB, 0}}) {
+    System system({});
+    answers_to(system, {read_of(kPageA, mode), read_of(second, mode)});
+    EXPECT_EQ(system.statistics.ordering_stalls, stalls);
+    EXPECT_EQ(system.statistics.strict_commands, mode == Ordering::Strict ? 2U : 0U);
+  }
 }
 
 }  // namespace

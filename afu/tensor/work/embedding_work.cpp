@@ -1,5 +1,7 @@
 #include <cstring>
 
+#include "kit/in_place.hpp"
+#include "psl/protocol.hpp"
 #include "tensor/plan/embedding_plan.hpp"
 #include "tensor/plan/traits.hpp"
 #include "tensor/work/work.hpp"
@@ -28,6 +30,10 @@ class EmbeddingWork final : public Work {
     std::byte* into = stage.scattered.bytes(rows.count * rows.each.bytes());
     for (Index entry = 0; entry < rows.count; ++entry) {
       if (pointers[entry] == 0) continue;
+      // Fast speed's formula books all of the rows at once.
+      if (!afu::is_fast()) {
+        co_await stage.loads.arrival_of_all_but(rows_in_ring(rows.each, pointers[entry]));
+      }
       shop_.mover.load(rows.each, into + entry * rows.each.bytes(), stage.loads, pointers[entry]);
     }
   }
@@ -69,6 +75,15 @@ class EmbeddingWork final : public Work {
   }
 
  private:
+  /// The hardware's mover retires lines in order, so one that waits for a table walk lets only so
+  /// many rows set out behind it.
+  static std::size_t rows_in_ring(const Box& row, std::uint64_t pointer) {
+    constexpr std::size_t kRingLines = 127;
+    const std::size_t end =
+        psl::offset_in_line(pointer + row.address) + static_cast<std::size_t>(row.bytes());
+    return kRingLines / std::max<std::size_t>((end + psl::kLineBytes - 1) / psl::kLineBytes, 1) + 1;
+  }
+
   [[nodiscard]] Index entry_of(const Stage& stage, Index entry) const {
     const Index in_a_bag = stage.step.extent[EmbeddingPlan::kEntry];
     const Index at =

@@ -19,16 +19,20 @@ void join_loops(Box& box) {
 }  // namespace
 
 afu::Task<> Transfers::arrival() {
-  std::exception_ptr first_error;
-  for (afu::Pending<>& access : pending_) {
+  co_await arrival_of_all_but(0);
+  const std::exception_ptr error = first_error_;
+  cancel();
+  if (error) std::rethrow_exception(error);
+}
+
+afu::Task<> Transfers::arrival_of_all_but(std::size_t latest) {
+  for (; awaited_ + latest < pending_.size(); ++awaited_) {
     try {
-      co_await access;
+      co_await pending_[awaited_];
     } catch (const afu::BadAddress&) {
-      if (!first_error) first_error = std::current_exception();
+      if (!first_error_) first_error_ = std::current_exception();
     }
   }
-  pending_.clear();
-  if (first_error) std::rethrow_exception(first_error);
 }
 
 void Mover::load(const Box& box, std::byte* into, Transfers& transfers, std::uint64_t base) {

@@ -12,17 +12,25 @@ class Transfers {
  public:
   /// Waits for them all, and then throws the first BadAddress.
   afu::Task<> arrival();
+  /// Waits for all but the latest few, and leaves a BadAddress to arrival().
+  afu::Task<> arrival_of_all_but(std::size_t latest);
   [[nodiscard]] bool empty() const { return pending_.empty(); }
   /// Or have failed.
   [[nodiscard]] bool have_arrived() const {
     return std::ranges::all_of(pending_, &afu::Pending<>::done);
   }
-  void cancel() { pending_.clear(); }
+  void cancel() {
+    pending_.clear();
+    awaited_ = 0;
+    first_error_ = nullptr;
+  }
 
  private:
   friend class Mover;
 
   std::vector<afu::Pending<>> pending_;
+  std::size_t awaited_ = 0;
+  std::exception_ptr first_error_;
 };
 
 /// Moves boxes between the program and the scratchpad, as hdl/tensor/tensor_mover.sv does. With a

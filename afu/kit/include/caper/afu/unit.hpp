@@ -25,6 +25,16 @@ class InvalidJob : public std::runtime_error {
   explicit InvalidJob(const std::string& reason = {}) : std::runtime_error(reason) {}
 };
 
+/// What a translation that misses or fails does to the AFU's other accesses: ah_cabt. The kit sends
+/// again whatever the PSL puts off, so each of them gives the same results.
+enum class TranslationOrdering : std::uint8_t {
+  Strict = 0,  ///< A miss holds up every later access.
+  Abort = 1,   ///< As Page, but a page fault sends the access back, to be sent again as Strict.
+  Page = 2,    ///< A miss holds up only the accesses to its own page.
+  Pref = 3,    ///< As Abort, but the first try doesn't tell the operating system.
+  Spec = 7,    ///< As Pref, but any miss in the ERAT sends the access back.
+};
+
 /// The card makes a new one, with its default constructor, at each attach. At a detach or a reset
 /// it cancels main() and then destroys the object. With `contexts` in its descriptor, each context
 /// has its own, whose registers lie in that context's window, and whose end or error is its alone.
@@ -34,6 +44,7 @@ class Afu {
   static constexpr Descriptor kDescriptor{};
   /// The most commands, of a line each, that it has in flight: 1 to 255. Credits limit them too.
   static constexpr unsigned kTags = 255;
+  static constexpr TranslationOrdering kTranslationOrdering = TranslationOrdering::Page;
 
   Afu() = default;
   Afu(const Afu&) = delete;
@@ -65,6 +76,7 @@ struct Blueprint {
   const char* name;
   Descriptor descriptor;
   unsigned tags;
+  TranslationOrdering ordering;
   Afu* (*make)();
 };
 
@@ -120,7 +132,7 @@ class JobAfu : public detail::JobServer {
 #define CAPER_EXPORT_AFU(Class)                                                       \
   extern "C" __attribute__((visibility("default"))) const void* caper_afu_module() {  \
     return ::caper::afu::detail::describe_module(                                     \
-        {#Class, Class::kDescriptor, Class::kTags,                                    \
+        {#Class, Class::kDescriptor, Class::kTags, Class::kTranslationOrdering,       \
          []() -> ::caper::afu::Afu* { return new Class; }});                          \
   }                                                                                   \
   static_assert(Class::kDescriptor.contexts <= 512, "an AFU has up to 512 contexts"); \
