@@ -1,8 +1,6 @@
 # `caper build` compiles these into every module of RTL.
-caper_ship(${CAPER_LIB_DIR}/kit/rtl
-  rtl/evaluate.hpp rtl/excused_leaks.hpp rtl/hooks.cpp rtl/hooks.hpp rtl/idle_junk.hpp
-  rtl/initial_state.hpp rtl/lanes.hpp rtl/pin_adapter.hpp rtl/streams.cpp rtl/verilated_afu.hpp
-  rtl/wave.hpp)
+file(GLOB rtl_kit CONFIGURE_DEPENDS rtl/*pp)
+caper_ship(${CAPER_LIB_DIR}/kit/rtl ${rtl_kit})
 
 add_library(caper_pins INTERFACE)
 target_include_directories(caper_pins INTERFACE .)
@@ -16,6 +14,7 @@ caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${kit_headers}
 
 # Linked into every module of C++.
 add_library(caper_afu STATIC
+  kit/borrowed.cpp
   kit/calls.cpp
   kit/command_port.cpp
   kit/director.cpp
@@ -30,6 +29,8 @@ target_include_directories(caper_afu PRIVATE .)
 target_link_libraries(caper_afu
   PRIVATE $<BUILD_INTERFACE:caper_module_interface> $<BUILD_INTERFACE:Boost::headers>)
 target_compile_features(caper_afu PUBLIC cxx_std_20)
+# caper-config.cmake checks other projects' AFUs. These are tested under the sanitizers instead.
+target_compile_definitions(caper_afu PUBLIC $<BUILD_INTERFACE:CAPER_COROUTINES_ARE_CHECKED>)
 set_target_properties(caper_afu PROPERTIES
   EXPORT_NAME afu
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})

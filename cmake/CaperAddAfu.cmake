@@ -4,7 +4,7 @@
 #
 # Adds a target that builds <name>.afu in the current binary directory, from C++ or from RTL. Its
 # property CAPER_AFU_FILE holds the module's path. Set CAPER_VERILATOR to use another Verilator than
-# the one on PATH.
+# the default.
 function(caper_add_afu name)
   cmake_parse_arguments(PARSE_ARGV 1 afu "EXCLUDE_FROM_ALL" "TOP;OUTPUT"
     "SOURCES;INCLUDE_DIRECTORIES;DEFINES;FILE_LISTS;VERILATOR_FLAGS;COMPILER_FLAGS")

@@ -28,6 +28,12 @@ target_compile_definitions(caper_tool PUBLIC
 set_target_properties(caper_tool PROPERTIES UNITY_BUILD_MODE GROUP)
 caper_build_quickly(caper_tool 1)
 
+# The kit is part of every cached module's key, and with this, so is the code that builds one.
+file(GLOB builder_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} caper/build/*.cpp)
+caper_hash_headers(builder_hash ${builder_sources})
+file(CONFIGURE OUTPUT builder-hash.txt CONTENT "${builder_hash}\n")
+caper_ship(${CAPER_LIB_DIR}/kit ${CMAKE_CURRENT_BINARY_DIR}/builder-hash.txt)
+
 add_subdirectory(caper/report)
 
 add_executable(caper caper/cli/main.cpp)

@@ -35,8 +35,48 @@ is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed ]]
 }
 
-# Installs the build's packages and those named. Without apt, configure() finds out what is missing.
+# `caper build` looks here, and names this version: see tools/caper/build/verilator.cpp.
+current_verilator=5.052
+own_verilator=${XDG_DATA_HOME:-$HOME/.local/share}/caper/verilator
+
+version_of() { "$1" --version 2> /dev/null | cut -d ' ' -f 2 || true; }
+
+# Prints the Verilator that `caper build` uses.
+default_verilator() {
+  if [[ -n ${CAPER_VERILATOR:-} ]]; then
+    echo "$CAPER_VERILATOR"
+  elif [[ $(version_of "$own_verilator/bin/verilator") > $(version_of verilator) ]]; then
+    echo "$own_verilator/bin/verilator"
+  else
+    echo verilator
+  fi
+}
+
+# Debian's is too old for many designs. It stays as the one to fall back on.
+install_current_verilator() {
+  [[ -z ${CAPER_VERILATOR:-} && $(version_of "$(default_verilator)") < $current_verilator ]] || return 0
+  local installer packages=(-p "$own_verilator" -c conda-forge "verilator=$current_verilator")
+  for installer in micromamba mamba conda; do
+    command -v "$installer" > /dev/null || continue
+    echo "Installing Verilator $current_verilator with $installer, into $own_verilator" >&2
+    # Its other dependencies are a compiler and Python, over a gigabyte that Caper doesn't use.
+    if "$installer" create -qy --override-channels --no-deps "${packages[@]}" libstdcxx libgcc > /dev/null &&
+      [[ -n $(version_of "$own_verilator/bin/verilator") ]]; then
+      return 0
+    fi
+    rm -rf "$own_verilator"
+  done
+  echo "For a current Verilator, run: micromamba create -y ${packages[*]}" >&2
+}
+
+# Installs the build's packages, those named, and a current Verilator.
 install_packages() {
+  install_with_apt "$@"
+  install_current_verilator
+}
+
+# Without apt, configure() finds out what is missing.
+install_with_apt() {
   wanted_packages=("${build_packages[@]}" "$@")
   command -v apt-get > /dev/null && command -v dpkg-query > /dev/null || return 0
   local package missing=() as_root=()
@@ -62,6 +102,8 @@ configure() {
   local directory=$1 generator=()
   shift
   [[ -f $directory/CMakeCache.txt ]] || generator=(-G Ninja)
+  # For CMake, where the only Verilator is not on PATH.
+  command -v verilator > /dev/null || set -- -Dverilator_DIR="$own_verilator/share/verilator" "$@"
   if ! cmake -S "$root" -B "$directory" "${generator[@]}" --log-level=WARNING "$@" > /dev/null; then
     name_the_needs
     exit 1

@@ -9,11 +9,14 @@
 #include <vector>
 
 #include "psl/module.hpp"
+#include "rtl/context.hpp"
+#include "rtl/coverage.hpp"
 #include "rtl/evaluate.hpp"
 #include "rtl/excused_leaks.hpp"
 #include "rtl/hooks.hpp"
 #include "rtl/initial_state.hpp"
 #include "rtl/pin_adapter.hpp"
+#include "rtl/streams.hpp"
 #include "rtl/wave.hpp"
 
 namespace caper::rtl {
@@ -23,13 +26,18 @@ template <typename Top, void (*kClearInputs)(Top&)>
 class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
-      : top_(prepared(context_, options), ""), pins_(with_inputs_cleared(top_), options) {
+      : top_(prepared(context_, options), ""),
+        pins_(with_inputs_cleared(top_), options),
+        coverage_writes_(options.coverage_writes) {
     // For $random, which must depend neither on the last variable to be initialised, nor on the
     // process's earlier cards.
     seed_verilator(~options.seed);
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
-    guarded([&] { wave_.open(top_, options); });
+    guarded([&] {
+      wave_.open(top_, options);
+      if constexpr (kHasCoverage) coverage_path_ = coverage_path(context_);
+    });
   }
 
   VerilatedAfu(const VerilatedAfu&) = delete;
@@ -41,9 +49,16 @@ class VerilatedAfu final : public psl::AfuPort {
   }
 
   bool finish() noexcept override {
-    const bool passed = !halt_reason_.empty() || cycle_ == 0 || guarded([&] { top_.final(); });
-    return guarded([&] { wave_.finish(); }) && passed;
+    bool passed = !halt_reason_.empty() || cycle_ == 0 || guarded([&] { top_.final(); });
+    if constexpr (kHasCoverage) {
+      if (coverage_writes_ != nullptr)
+        passed &= guarded([&] { write_coverage(context_, coverage_path_, *coverage_writes_); });
+    }
+    passed &= guarded([&] { wave_.finish(); });
+    return guarded(require_written_files) && passed;
   }
+
+  void read_through(psl::InputFiles& files) noexcept override { context_.files = &files; }
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {
     const psl::Cycle first = cycle_;
@@ -69,6 +84,7 @@ class VerilatedAfu final : public psl::AfuPort {
   using Root = std::remove_reference_t<decltype(*std::declval<Top>().rootp)>;
   using Pins = PinAdapter<Root>;
 
+  static constexpr bool kHasCoverage = VM_COVERAGE;
   // In half periods. The first runs initial blocks, and later ones free class objects.
   static constexpr std::uint64_t kFullEvaluationEvery = 1024;
 
@@ -86,8 +102,6 @@ class VerilatedAfu final : public psl::AfuPort {
     // The default context starts a thread pool, which hangs a forked child at exit.
     context.threads(1);
     give_plusargs(context, std::string(options.plusargs));
-    // Until the first reset is over, registers hold values that the design never promised.
-    context.assertOn(false);
     if (options.chaos.has(psl::ChaosKind::InitialState)) {
       context.randReset(kRandomValues);
       excuse_stops(true);
@@ -143,7 +157,7 @@ class VerilatedAfu final : public psl::AfuPort {
 
   void note_job_done(psl::Cycle cycle) {
     if (cycle <= first_job_command_) return;
-    context_.assertOn(true);
+    context_.is_reset = true;
     excuse_stops(false);
   }
 
@@ -159,10 +173,12 @@ class VerilatedAfu final : public psl::AfuPort {
     if (dump) wave_.dump(context_.time());
   }
 
-  VerilatedContext context_;
+  Context context_;
   Top top_;
   Pins pins_;
   Wave wave_;
+  std::atomic<std::uint32_t>* coverage_writes_;
+  std::string coverage_path_;
   psl::Cycle cycle_ = 0;
   /// It is a Reset. A random state may raise ah_jdone before that.
   psl::Cycle first_job_command_ = psl::kNever;

@@ -23,6 +23,13 @@ class Wave {
  public:
   static constexpr bool kRecords = true;
 
+  Wave() = default;
+  Wave(const Wave&) = delete;
+  Wave& operator=(const Wave&) = delete;
+  ~Wave() {
+    if (file_.isOpen()) close();
+  }
+
   static void prepare(VerilatedContext& context) { context.traceEverOn(true); }
 
   template <typename Top>
@@ -48,6 +55,7 @@ class Wave {
   }
 
   void dump(std::uint64_t time) {
+    is_empty_ = false;
     checked([&] { file_.dump(time); });
   }
 
@@ -70,12 +78,15 @@ class Wave {
   }
 
   void close() {
+    // Verilator 5.052 leaves a file without any values unreadable.
+    if (is_empty_) dump(Verilated::threadContextp()->time());
     checked([&] { file_.close(); });
   }
 
   VerilatedFstC file_;
   std::string path_;
   int error_ = 0;
+  bool is_empty_ = true;
   psl::Cycle from_ = psl::kNever;
   psl::Cycle to_ = psl::kNever;
 };

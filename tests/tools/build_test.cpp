@@ -21,8 +21,7 @@ TEST_F(Build, OrdersFilesFindsTheTopAndRebuildsOnlyOnAChange) {
   write("bench.v", "module bench; afu a (); initial #5 $finish; endmodule");
   const std::string build = "caper build -o x.afu -Iinc -DMORE=4 *.v *.sv -- --unroll-count 80";
   const Result first = shell(build + " && caper info x.afu");
-  EXPECT_THAT(first.errors,
-              AllOf(HasSubstr("built x.afu"), HasSubstr("warning ASSIGNDLY: afu.v:")));
+  EXPECT_THAT(first.errors, AllOf(HasSubstr("built x.afu"), Not(HasSubstr("warning"))));
   EXPECT_THAT(first.output, testing::ContainsRegex("top module +afu\n.*per process +34\n"));
 
   const auto written = fs::last_write_time("x.afu");
@@ -63,7 +62,6 @@ TEST_F(Build, OldKeywordsWaiversDpiAndDumpvarsWorkFromAnyDirectory) {
     endmodule)");
   write("dpi.c", "short interrupts(void) { return 77; }");
   write("a.vlt", "`verilator_config\nlint_off -rule ASSIGNDLY\n");
-  EXPECT_THAT(shell("caper build -o x.afu afu.v").errors, HasSubstr("-- +1364-2005ext+v"));
   const Result built = shell(
       "cc -fPIC -c dpi.c && caper build -q -o x.afu a.vlt afu.v -- +1364-2005ext+v -LDFLAGS dpi.o "
       "&& caper info x.afu");
@@ -97,10 +95,10 @@ TEST_F(Build, MixedAssignmentsAreNeverWaivedInSilence) {
   write_afu("s/^endmodule/assign first[0] = ha_jval; endmodule/");
   const Result refused = shell("caper build -o x.afu afu.v");
   EXPECT_EQ(refused.status, 2);
-  EXPECT_THAT(refused.errors, AllOf(HasSubstr("both = and <="), HasSubstr("-- -Wno-BLKANDNBLK")));
+  EXPECT_THAT(refused.errors, HasSubstr("both = and <="));
   const Result waived = shell("caper build -q -o x.afu afu.v -- -Wno-BLKANDNBLK");
   EXPECT_EQ(waived.status, 0);
-  EXPECT_THAT(waived.errors, HasSubstr("BLKANDNBLK is waived"));
+  EXPECT_THAT(waived.errors, HasSubstr("BLKANDNBLK: it is waived"));
 }
 
 TEST_F(Build, AnAfuWithoutDedicatedModeIsRefusedInWords) {
@@ -131,6 +129,30 @@ TEST_F(Build, ARandomStateSparesExtraInputsAndEarlyChecksAndIsTheSameUnderWave) 
   EXPECT_NE(kept("--seed 1"), kept("--seed 2"));
 }
 
+TEST_F(Build, TakesTheNewerVerilatorAndNamesTheCommandForOne) {
+  const auto fake = [](const fs::path& file, const std::string& version) {
+    write(file, "#!/bin/sh\n[ $1 = --version ] && echo Verilator " + version +
+                    " && exit\n"
+                    "case $1 in -E) cat afu.v ;; *) echo this is " +
+                    version + " >&2; exit 1 ;; esac");
+    fs::permissions(file, fs::perms::owner_all);
+  };
+  const auto errors = [](const std::string& chosen) {
+    return shell("PATH=$PWD/bin:$PATH XDG_DATA_HOME=$PWD/data CAPER_VERILATOR=" + chosen +
+                 " caper build -q -o x.afu afu.v")
+        .errors;
+  };
+  write_afu("");
+  fake("bin/verilator", "5.006");
+  EXPECT_THAT(errors(""),
+              testing::ContainsRegex("this is 5.006.*micromamba create .*/data/caper/verilator"));
+  fake("data/caper/verilator/bin/verilator", "5.052");
+  EXPECT_THAT(errors(""), AllOf(HasSubstr("this is 5.052"), Not(HasSubstr("micromamba"))));
+  EXPECT_THAT(errors("verilator"), HasSubstr("this is 5.006"));
+  fake("bin/verilator", "5.060");
+  EXPECT_THAT(errors(""), HasSubstr("this is 5.060"));
+}
+
 TEST_F(Build, RefusesBadArgumentsInOneLine) {
   write("a.v", "module a; endmodule");
   write("notes.txt", "precious");
@@ -148,6 +170,8 @@ TEST_F(Build, RefusesBadArgumentsInOneLine) {
   expect_refusal("caper build -o x.afu --fast a.v", "fast");
   expect_refusal("caper build -o no/x.afu a.v", "can't write no/x.afu");
   expect_refusal("caper build -o a.v empty.v", "overwrite");
+  expect_refusal("ln -s a.v link.afu; caper build -o link.afu a.v", "overwrite");
+  expect_refusal("echo a.v > list.afu; caper build -o list.afu -f list.afu", "overwrite");
   expect_refusal("caper build -o notes.txt a.v", "overwrite");
   expect_refusal("truncate -s 300M big.v; caper build -o x.afu big.v", "limit of 256 MiB");
 }

@@ -1,7 +1,7 @@
 // The command, with C++ AFUs and programs that choose their own.
 #include <nlohmann/json.hpp>
 
-#include "build/conditional_awaits.hpp"
+#include "build/await_forms.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -74,6 +74,61 @@ TEST(ConditionalAwaits, AreToldFromTheRest) {
         "R\""}) {
     EXPECT_THAT(conditional_awaits(code), testing::IsEmpty()) << code;
   }
+}
+
+TEST(AwaitForms, AreToldFromTheirHarmlessKin) {
+  const std::string mark = "# 7 \"a.cpp\"\n";
+  EXPECT_THAT(continues_before_awaits(mark + "do { if (p) continue; } while (co_await a);"),
+              ElementsAre("a.cpp:7"));
+  EXPECT_THAT(continues_before_awaits("do { for (;;) { continue; } } while (co_await a); do { "
+                                      "co_await a; continue; } while (p);"),
+              testing::IsEmpty());
+  EXPECT_THAT(
+      tasks_of_temporary_lambdas(mark + "v.push_back([=](int) -> Task<> { co_await a; }(1));"),
+      ElementsAre("a.cpp:7"));
+  EXPECT_THAT(
+      tasks_of_temporary_lambdas(
+          "auto t = []() -> Task<> { co_await a; }(); auto f = [=]() -> Task<> { co_await a; };"
+          "co_await both(x, [&]() -> Task<> { co_await a; }());"),
+      testing::IsEmpty());
+}
+
+TEST_F(Cpp, ATemporaryInAnAwaitIsRefusedOrElseRight) {
+  const auto errors = [](const std::string& statement) {
+    write("afu.cpp", R"(#include <caper/afu.hpp>
+      using namespace caper::afu;
+      int count = 0;
+      struct Counted { Counted(int) { ++count; } Counted(const Counted&) { ++count; } ~Counted() { --count; } };
+      struct Query { int key; Counted mode; };
+      struct Node { Node *left, *right; };
+      Node made() { ++count; return {}; }
+      template <typename T> Task<> take(T) { co_await compute(1); }
+      struct Mine : Afu {
+        Task<> main(caper::HostPtr<void> wed) override {
+          { const Counted own(1); const bool no = !wed; (void)no;
+            )" + statement +
+                         R"( }
+          throw Failure(1, "the count is " + std::to_string(count));
+        }
+      };
+      CAPER_EXPORT_AFU(Mine);)");
+    return shell(
+               "caper build -q -o x.afu afu.cpp -- -O0 && caper run --afu x.afu -- $examples/walk "
+               "1")
+        .errors;
+  };
+  for (const char* statement : {"co_await take(Query{1, 2});", "co_await take([own] {});",
+                                "co_await take(no ? made() : Node{});"}) {
+    EXPECT_THAT(errors(statement),
+                testing::AnyOf(HasSubstr("caper: afu.cpp:12: "), HasSubstr("the count is 0")))
+        << statement;
+  }
+  EXPECT_THAT(errors("const Query query{1, 2}; co_await take(query); co_await take(Counted(1)); "
+                     "co_await take(Node{}); co_await take([&] {});"
+                     "const Record<Node> node = co_await read(wed.as<Node>());"
+                     "co_await take(no ? node[&Node::left] + 1 : node[&Node::right]); co_await "
+                     "take(no ? std::min(count, 4) : 0);"),
+              HasSubstr("the count is 0"));
 }
 
 TEST_F(Cpp, AConditionalAwaitIsRefusedOrElseRight) {

@@ -280,6 +280,16 @@ TEST_F(Replay, RunsTheRecordingsOwnAfuOnlyOnTrust) {
   EXPECT_EQ(shell("caper replay r --trust").status, 0);
 }
 
+TEST_F(Replay, AWaveformIsWholeOrTheReplayFails) {
+  ASSERT_EQ(record(kCopy).status, 0);
+  for (const std::string window : {"", " --to 2000", " --from 99999999"}) {
+    EXPECT_EQ(shell("caper replay r --wave w.fst" + window).status, 0) << window;
+  }
+  const Result full = shell("ln -s /dev/full full.fst; caper replay r --wave full.fst --to 2000");
+  EXPECT_NE(full.status, 0);
+  EXPECT_THAT(full.errors, HasSubstr("full.fst"));
+}
+
 TEST_F(Replay, OpensTheFilesOfFormatVersion1) {
   const Result rtl = shell("caper replay --trust \"$source/tests/tools/fixtures/square-1.rec\"");
   EXPECT_EQ(rtl.status, 0);

@@ -3,6 +3,8 @@ set(hdl ${PROJECT_SOURCE_DIR}/hdl)
 set(flags -O3 --assert --no-timing)
 if(verilator_VERSION VERSION_GREATER_EQUAL 5.052)
   list(APPEND flags -fno-ico-change-detect)
+else()
+  list(APPEND flags -fno-const-bit-op-tree -fno-dfg-peephole)
 endif()
 add_library(bare_afu STATIC)
 verilate(bare_afu PREFIX Vafu TOP_MODULE memcopy_afu

@@ -1,15 +1,17 @@
 #include "build/builder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <chrono>
-#include <cstring>
 
 #include "build/cache.hpp"
 #include "build/compiler.hpp"
 #include "build/diagnostics.hpp"
 #include "build/ports.hpp"
+#include "build/toolchain.hpp"
 #include "build/verilator.hpp"
 #include "runtime/error.hpp"
 #include "runtime/module_loader.hpp"
@@ -26,84 +28,126 @@ std::string_view recipe_of(const psl::Module& module) {
   return {module.recipe, module.recipe_bytes};
 }
 
-/// Whatever goes into a module but the recipe doesn't hold.
-std::string toolchain_of(const Verilator& verilator, const Arguments& flags) {
-  std::string toolchain =
-      fmt::format("{} {} {}", verilator.version(), fmt::join(verilator.standard_flags(), " "),
-                  compiler_identity());
-  for (const std::string& flag : flags) {
-    std::error_code ignored;
-    if (fs::is_regular_file(flag, ignored)) toolchain += " " + content_hash(read_file(flag));
-  }
-  return toolchain;
-}
-
 Recipe write_recipe(const Design& design, const Verilator& verilator) {
   if (design.files.empty()) refuse("no RTL or C++ files were given");
   const Sources sources =
       gather_sources(design, {hdl_directory() / "psl", hdl_directory() / "cells"});
   Recipe recipe{.verilator = verilator.program(),
-                .toolchain = toolchain_of(verilator, design.verilator_flags),
+                .toolchain = {},
                 .top = {},
                 .flags = design.verilator_flags,
                 .source = verilator.preprocess(design, sources)};
   recipe.top = find_top(recipe.source, design.top);
+  // Only then, so that other designs are built once wherever they lie.
+  if (recipe.source.find("$readmem") != std::string::npos ||
+      recipe.source.find("$fopen") != std::string::npos) {
+    recipe.folders = {fs::current_path()};
+    for (const fs::path& folder : sources.folders)
+      recipe.folders.push_back(fs::weakly_canonical(fs::absolute(folder)));
+  }
   return recipe;
 }
 
-/// Returns the module's place in the cache.
-fs::path cook(const Recipe& recipe, const Verilator& verilator, bool waves, Verbosity verbosity) {
-  fs::path kept = cache_directory("modules") /
-                  (content_hash(recipe.encode()) + (waves ? "-waves.afu" : ".afu"));
-  const fs::path warnings = fs::path(kept).replace_extension(".log");
-  if (fs::exists(kept) && fs::exists(warnings)) {
-    touch(kept);
-    touch(warnings);
-    report_warnings(read_file(warnings), recipe, verbosity);
-    return kept;
+class RtlBuild {
+ public:
+  RtlBuild(Recipe recipe, const Verilator& verilator, bool waves, Verbosity verbosity)
+      : recipe_(std::move(recipe)), verilator_(verilator), waves_(waves), verbosity_(verbosity) {
+    recipe_.toolchain = toolchain();
   }
-  prune_cache();
-  const ScratchDirectory scratch;
-  progress(verbosity, fmt::format("translating module {} with Verilator {}{}", recipe.top,
-                                  verilator.version(), waves ? ", for waveforms" : ""));
-  std::string log = verilator.verilate(recipe, waves, scratch.path());
-  const fs::path header = scratch.path() / fmt::format("{}.h", kClassName);
-  for (const std::string& input : check_ports(read_file(header), recipe.top)) {
-    log += fmt::format("%Warning-PORT: input {} is not one of the PSL's, and stays 0\n", input);
-  }
-  report_warnings(log, recipe, verbosity);
 
-  progress(verbosity, "compiling");
-  const fs::path module =
-      compile_module(recipe, scratch.path(), verilator.include_directory(), verbosity);
-  replace_file(warnings, log);
-  fs::rename(module, kept);
-  return kept;
+  /// Returns the module's place in the cache.
+  fs::path run() {
+    const std::string key = content_hash(recipe_.encode() + (waves_ ? "waves" : ""));
+    // The warnings, and then the objects.
+    std::vector<fs::path> products = recall(key).value_or(std::vector<fs::path>());
+    if (products.empty()) {
+      products = make(key);
+    } else {
+      report_warnings(read_file(products[0]), verbosity_);
+    }
+    return link_design(recipe_, std::span(products).subspan(1), waves_, verilator_, directory_);
+  }
+
+ private:
+  /// Whatever goes into the objects but the rest of the recipe doesn't hold.
+  [[nodiscard]] std::string toolchain() const {
+    Arguments flags = recipe_.flags;
+    for (const std::string& linked : recipe_.values_of("LDFLAGS")) std::erase(flags, linked);
+    return verilator_.version() + " " +
+           content_hash(verilator_.identity() + compiler_identity(compiler(), directory_) +
+                        named_files_identity(flags) +
+                        headers_identity(recipe_, verilator_, directory_));
+  }
+
+  std::vector<fs::path> make(const std::string& key) {
+    prune_cache();
+    progress(verbosity_, fmt::format("translating module {} with Verilator {}{}", recipe_.top,
+                                     verilator_.version(), waves_ ? ", for waveforms" : ""));
+    Translation translation = verilator_.verilate(recipe_, waves_, directory_);
+    const fs::path header = directory_.path() / fmt::format("{}.h", kClassName);
+    for (const std::string& input : check_ports(read_file(header), recipe_.top)) {
+      translation.log +=
+          fmt::format("%Warning-PORT: input {} is not one of the PSL's, and stays 0\n", input);
+    }
+    report_warnings(translation.log, verbosity_);
+
+    progress(verbosity_, "compiling");
+    // A concurrent build waits for the objects that designs share, instead of compiling them too.
+    const std::string runtime_key = content_hash(recipe_.toolchain);
+    const runtime::UniqueFd lock(::open(cache_directory("modules").c_str(), O_RDONLY | O_CLOEXEC));
+    if (!recall(runtime_key)) ::flock(lock.get(), LOCK_EX);
+    if (recall(runtime_key)) ::flock(lock.get(), LOCK_UN);
+    const CompiledDesign compiled = compile_design(
+        recipe_, translation, verilator_.include_directory(), directory_, verbosity_);
+    std::vector<fs::path> products{keep(translation.log, ".log")};
+    products.insert(products.end(), compiled.objects.begin(), compiled.objects.end());
+
+    // Unless a tool or a header has changed meanwhile, which the key would not tell.
+    if (toolchain() == recipe_.toolchain) {
+      for (const auto& [its_key, object] : compiled.shared) remember(its_key, {object});
+      remember(runtime_key, {});
+      if (!translation.read_other_files) remember(key, products);
+    }
+    return products;
+  }
+
+  BuildDirectory directory_;
+  Recipe recipe_;
+  const Verilator& verilator_;
+  bool waves_;
+  Verbosity verbosity_;
+};
+
+fs::path build_rtl(const Design& design, const std::string& chosen_verilator, bool waves,
+                   Verbosity verbosity) {
+  const Verilator verilator = Verilator::find(chosen_verilator);
+  return RtlBuild(write_recipe(design, verilator), verilator, waves, verbosity).run();
 }
 
-// By looking, since loading an unknown file would run its code.
-bool contains(const fs::path& file, std::string_view bytes) {
-  if (!fs::is_regular_file(file)) return false;
-  const std::string contents = read_file(file);
-  return ::memmem(contents.data(), contents.size(), bytes.data(), bytes.size()) != nullptr;
-}
-
-bool is_built_from(const fs::path& file, const Recipe& recipe) {
-  const std::string encoded = recipe.encode();
-  try {
-    return contains(file, encoded) && recipe_of(runtime::load_module(file)) == encoded;
-  } catch (const runtime::Error&) {
-    return false;
+/// As in `caper build -o rtl/*.v`, where the output's name was forgotten.
+void require_module_or_nothing(const BuildOptions& options) {
+  std::vector<fs::path> inputs = options.design.files;
+  inputs.insert(inputs.end(), options.design.lists.begin(), options.design.lists.end());
+  inputs.insert(inputs.end(), options.cpp.files.begin(), options.cpp.files.end());
+  std::error_code ignored;
+  // Both the name, and where it leads.
+  for (const fs::path& file : {options.output, fs::weakly_canonical(options.output, ignored)}) {
+    const auto is_same = [&](const fs::path& input) {
+      return fs::equivalent(file, input, ignored);
+    };
+    // By looking, since loading an unknown file would run its code.
+    const auto is_module = [&] {
+      return runtime::is_elf(file) && file.extension() != ".o" &&
+             read_file(file).find(psl::kModuleEntry) != std::string::npos;
+    };
+    if (is_rtl_file(file) || is_cpp_file(file) || is_c_or_header(file) ||
+        std::ranges::any_of(inputs, is_same) ||
+        (file.extension() != ".afu" && fs::is_regular_file(file) && !fs::is_empty(file) &&
+         !is_module())) {
+      refuse("-o {} would overwrite or pass for a file that is not an AFU module",
+             options.output.string());
+    }
   }
-}
-
-/// Returns the output itself if that is up to date.
-fs::path build_rtl(const BuildOptions& options) {
-  const Verilator verilator(options.verilator);
-  const Recipe recipe = write_recipe(options.design, verilator);
-  if (options.verbosity != Verbosity::Verbose && is_built_from(options.output, recipe))
-    return options.output;
-  return cook(recipe, verilator, false, options.verbosity);
 }
 
 }  // namespace
@@ -111,20 +155,16 @@ fs::path build_rtl(const BuildOptions& options) {
 void build(const BuildOptions& options) {
   const fs::path& output = options.output;
   require_writable(output);
-  // As in `caper build -o rtl/*.v`, where the output's name was forgotten.
-  if (is_rtl_file(output) || is_cpp_file(output) ||
-      (output.extension() != ".afu" && fs::is_regular_file(output) && !fs::is_empty(output) &&
-       !contains(output, psl::kModuleEntry))) {
-    refuse("-o {} would overwrite or pass for a file that is not an AFU module", output.string());
-  }
+  require_module_or_nothing(options);
   const auto start = std::chrono::steady_clock::now();
-  const fs::path module = options.cpp.files.empty()
-                              ? build_rtl(options)
-                              : build_cpp_module(options.cpp, options.verbosity);
-  if (module == output || (fs::is_regular_file(output) && read_file(output) == read_file(module))) {
+  const std::string module =
+      read_file(options.cpp.files.empty()
+                    ? build_rtl(options.design, options.verilator, false, options.verbosity)
+                    : build_cpp_module(options.cpp, options.verbosity));
+  if (fs::is_regular_file(output) && read_file(output) == module) {
     return progress(options.verbosity, output.string() + " is up to date");
   }
-  replace_file(output, read_file(module));
+  replace_file(output, module);
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   progress(options.verbosity, fmt::format("built {} in {:.1f} s", output.string(), took.count()));
 }
@@ -135,8 +175,7 @@ fs::path module_for(const std::string& spec, bool waves, Verbosity verbosity) {
   if (is_rtl_file(file) || is_file_list(file)) {
     Design design;
     (is_rtl_file(file) ? add_file : add_file_list)(design, file);
-    const Verilator verilator("verilator");
-    return cook(write_recipe(design, verilator), verilator, waves, verbosity);
+    return build_rtl(design, "", waves, verbosity);
   }
   return with_waves_if_wanted(file, waves, verbosity);
 }
@@ -151,10 +190,10 @@ fs::path with_waves_if_wanted(const fs::path& file, bool waves, Verbosity verbos
 fs::path module_from_recipe(std::string_view encoded, bool waves, Verbosity verbosity) {
   Recipe recipe = Recipe::decode(encoded);
   // The Verilator that built it, where this machine has it, since another may reject the design.
-  if (::access(recipe.verilator.c_str(), X_OK) != 0) recipe.verilator = "verilator";
-  const Verilator verilator(recipe.verilator);
-  recipe.toolchain = toolchain_of(verilator, recipe.flags);
-  return cook(recipe, verilator, waves, verbosity);
+  const bool is_here = recipe.verilator.starts_with('/') && find_program(recipe.verilator);
+  const Verilator verilator = Verilator::find(is_here ? recipe.verilator : "");
+  recipe.verilator = verilator.program();
+  return RtlBuild(std::move(recipe), verilator, waves, verbosity).run();
 }
 
 std::string top_of(const psl::Module& module) { return Recipe::decode(recipe_of(module)).top; }

@@ -12,8 +12,8 @@ namespace caper::tool {
 struct BuildOptions {
   fs::path output;
   Design design;
-  CppDesign cpp;  ///< If it has files, `design` is not used.
-  std::string verilator = "verilator";
+  CppDesign cpp;          ///< If it has files, `design` is not used.
+  std::string verilator;  ///< Empty for the default.
   Verbosity verbosity = Verbosity::Normal;
 };
 

@@ -48,6 +48,27 @@ void remove_older(const char* name, std::chrono::days age) {
   }
 }
 
+void touch(const fs::path& entry) {
+  std::error_code ignored;
+  fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+}
+
+/// Nothing for an entry that is missing or unreadable.
+std::optional<std::string> use_entry(const fs::path& entry) {
+  try {
+    touch(entry);
+    return read_file(entry);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
+void store_entry(const fs::path& entry, std::string_view bytes) {
+  if (use_entry(entry) == bytes) return;
+  if (fs::exists(entry) && !fs::is_regular_file(entry)) fs::remove_all(entry);
+  replace_file(entry, bytes);
+}
+
 }  // namespace
 
 std::string content_hash(std::string_view bytes) {
@@ -61,15 +82,37 @@ fs::path cache_directory(const char* name) {
   return root / name;
 }
 
-void touch(const fs::path& entry) {
-  std::error_code ignored;
-  fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+fs::path keep(std::string_view bytes, std::string_view extension) {
+  fs::path product = cache_directory("modules") / content_hash(bytes).append(extension);
+  store_entry(product, bytes);
+  return product;
+}
+
+void remember(const std::string& key, const std::vector<fs::path>& products) {
+  std::string names;
+  for (const fs::path& product : products) names += product.filename().string() + '\n';
+  store_entry(cache_directory("modules") / (key + ".key"),
+              content_hash(key + names) + '\n' + names);
+}
+
+std::optional<std::vector<fs::path>> recall(const std::string& key) {
+  const fs::path folder = cache_directory("modules");
+  const std::string entry = use_entry(folder / (key + ".key")).value_or("");
+  std::string_view names = entry;
+  const std::string_view check = take_line(names);
+  if (check != content_hash(key + std::string(names))) return std::nullopt;
+  std::vector<fs::path> products;
+  while (!names.empty()) {
+    const fs::path& product = products.emplace_back(folder / take_line(names));
+    const std::optional<std::string> bytes = use_entry(product);
+    if (!bytes || content_hash(*bytes) != product.stem()) return std::nullopt;
+  }
+  return products;
 }
 
 void prune_cache() {
   remove_older("scratch", std::chrono::days(1));
   remove_older("modules", std::chrono::days(14));
-  remove_older("runtime", std::chrono::days(90));
 }
 
 ScratchDirectory::ScratchDirectory() {

@@ -1,9 +1,12 @@
-// Build products under $XDG_CACHE_HOME/caper, named by a hash of what they were made from.
-// Any of it may be deleted while no build runs.
+// Build products under $XDG_CACHE_HOME/caper, named by a hash of their own bytes, and found by a
+// key: the hash of all that they were made from. Any of it may be deleted or damaged while no build
+// runs.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "system/installation.hpp"
 
@@ -14,8 +17,14 @@ std::string content_hash(std::string_view bytes);
 /// A directory of the cache, made if need be.
 fs::path cache_directory(const char* name);
 
-/// Marks an entry as just used.
-void touch(const fs::path& entry);
+/// Stores a product, and gives its file.
+fs::path keep(std::string_view bytes, std::string_view extension);
+
+/// Notes which stored products belong to a key.
+void remember(const std::string& key, const std::vector<fs::path>& products);
+
+/// A key's products, if all are still whole.
+std::optional<std::vector<fs::path>> recall(const std::string& key);
 
 /// Removes what has not been used for a long time, and what interrupted builds left behind.
 void prune_cache();

@@ -1,20 +1,16 @@
 #include "build/compiler.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
+#include <unistd.h>
 
-#include <cstdlib>
 #include <map>
-#include <set>
 #include <sstream>
 
 #include "build/cache.hpp"
 #include "build/diagnostics.hpp"
-#include "build/initial_state.hpp"
+#include "build/generated_code.hpp"
 #include "build/ports.hpp"
-#include "build/verilator.hpp"
-#include "runtime/unique_fd.hpp"
+#include "build/toolchain.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
@@ -33,6 +29,7 @@ constexpr const char* kEntryPoint = R"(
 #include "rtl/verilated_afu.hpp"
 asm(".pushsection .rodata\ncaper_recipe:\n.incbin \"caper_recipe\"\ncaper_recipe_end:\n.popsection");
 extern "C" __attribute__((visibility("hidden"))) const char caper_recipe[], caper_recipe_end[];
+const char* const caper::rtl::kSourceFolders[] = {{{folders}nullptr}};
 static void caper_clear_inputs({class}& top) {{
 {clearing}}}
 extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
@@ -42,10 +39,16 @@ extern "C" __attribute__((visibility("default"))) const caper::psl::Module* cape
 }}
 )";
 
-Arguments compile_command() {
+Arguments compile_command(const Recipe& recipe, const fs::path& verilator_include) {
   Arguments command = compiler();
   append(command, {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
                    "-ffunction-sections", "-w", "-DVERILATOR=1", "-DVL_TIME_CONTEXT"});
+  append(command, recipe.values_of("CFLAGS"));
+  for (const fs::path& folder :
+       {kit_directory(), verilator_include, verilator_include / "vltstd"}) {
+    command.push_back("-I" + folder.string());
+  }
+  append(command, {"-include", kit_directory() / "rtl/hooks.hpp"});
   return command;
 }
 
@@ -76,85 +79,72 @@ std::string input_clearing(const fs::path& directory) {
   return statements;
 }
 
-/// The values that the user gave Verilator's -CFLAGS or -LDFLAGS.
-Arguments values_of(const Arguments& flags, std::string_view name) {
-  Arguments values;
-  for (std::size_t i = 0; i + 1 < flags.size(); ++i) {
-    if (flags[i].starts_with('-') && flags[i].ends_with(name)) values.push_back(flags[++i]);
-  }
-  return values;
-}
-
-class ModuleBuild {
+class DesignCompilation {
  public:
-  ModuleBuild(const Recipe& recipe, const fs::path& directory, const fs::path& verilator_include)
+  DesignCompilation(const Recipe& recipe, const fs::path& verilator_include,
+                    const BuildDirectory& directory)
       : recipe_(recipe),
-        directory_(directory),
+        build_(directory),
+        directory_(directory.path()),
         verilator_include_(verilator_include),
-        variables_(read_variables(directory / fmt::format("{}_classes.mk", kClassName))) {
-    append(common_, values_of(recipe.flags, "CFLAGS"));
-  }
+        variables_(read_variables(directory_ / fmt::format("{}_classes.mk", kClassName))) {}
 
-  fs::path run(Verbosity verbosity) {
-    const runtime::UniqueFd lock = plan_runtime();
+  CompiledDesign run(const Translation& translation, Verbosity verbosity) {
+    plan_runtime();
     write_file(directory_ / "caper_recipe", recipe_.encode());
-    for (const std::string& name : variables_["VM_CLASSES_SLOW"]) {
-      const fs::path file = directory_ / (name + ".cpp");
-      write_file(file, "#include \"rtl/initial_state.hpp\"\n" + with_named_draws(read_file(file)));
-    }
-    plan_groups(
-        "FAST", kFastOptimisation,
-        fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
-                    fmt::arg("clearing", input_clearing(directory_))));
+    std::string folders;
+    for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
+    plan_groups("FAST", kFastOptimisation,
+                fmt::format(kEntryPoint, fmt::arg("class", kClassName),
+                            fmt::arg("abi", CAPER_MODULE_ABI), fmt::arg("folders", folders),
+                            fmt::arg("clearing", input_clearing(directory_))));
     plan_groups("SLOW", "-O0", "");
     compile(verbosity);
-    return link();
+    return compiled_;
   }
 
  private:
-  void plan(const fs::path& source, const Arguments& flags, const fs::path& final_object) {
+  struct Unit {
+    fs::path object;
+    std::size_t place;       ///< Among the module's objects.
+    std::string shared_key;  ///< Empty if it is the design's own.
+  };
+
+  void plan(const fs::path& source, const Arguments& flags, std::string shared_key) {
     Arguments command = common_;
-    for (const fs::path& directory :
-         {kit_directory(), verilator_include_, verilator_include_ / "vltstd"}) {
-      command.push_back("-I" + directory.string());
-    }
-    append(command, {"-include", "rtl/hooks.hpp"});
     append(command, flags);
+    // So that the same design gives the same bytes.
+    command.push_back("-ffile-prefix-map=" + directory_.string() + "=.");
     const fs::path object = directory_ / (source.stem().string() + ".o");
     append(command, {"-c", source.string(), "-o", object.string()});
     commands_.push_back(std::move(command));
-    moves_.emplace_back(object, final_object.empty() ? object : final_object);
-    objects_.push_back(moves_.back().second.string());
+    units_.push_back({object, compiled_.objects.size(), std::move(shared_key)});
+    compiled_.objects.emplace_back();
   }
 
-  /// Verilator's runtime takes longer to compile than a small AFU, so it is kept. Returns a lock
-  /// that makes a concurrent build wait for it instead of compiling it too.
-  runtime::UniqueFd plan_runtime() {
-    const fs::path kept =
-        cache_directory("runtime") /
-        content_hash(fmt::format("{}\n{}", recipe_.toolchain, fmt::join(common_, "\n")));
-    fs::create_directories(kept);
-    touch(kept);
-    runtime::UniqueFd lock(::open(kept.c_str(), O_RDONLY | O_CLOEXEC));
-    ::flock(lock.get(), LOCK_EX);
-
+  /// Verilator's runtime takes longer to compile than a small AFU, so designs share it.
+  void plan_runtime() {
     std::vector<fs::path> sources;
     for (const char* list : {"VM_GLOBAL_FAST", "VM_GLOBAL_SLOW"}) {
       for (const std::string& name : variables_[list]) {
         sources.push_back(verilator_include_ / (name + ".cpp"));
       }
     }
-    sources.push_back(kit_directory() / "rtl/hooks.cpp");
-    sources.push_back(kit_directory() / "rtl/streams.cpp");
+    for (const char* name : {"hooks", "input_files", "streams"}) {
+      sources.push_back(kit_directory() / "rtl" / (name + std::string(".cpp")));
+    }
+    if (variables_["VM_COVERAGE"] == Arguments{"1"})
+      sources.push_back(kit_directory() / "rtl/coverage.cpp");
     for (const fs::path& source : sources) {
-      const fs::path object = kept / (source.stem().string() + ".o");
-      if (fs::exists(object)) {
-        objects_.push_back(object.string());
+      std::string key =
+          content_hash(fmt::format("{}\n{}\n{}", recipe_.toolchain, source.filename().string(),
+                                   fmt::join(recipe_.values_of("CFLAGS"), "\n")));
+      if (const auto kept = recall(key)) {
+        compiled_.objects.push_back(kept->at(0));
       } else {
-        plan(source, {"-O2"}, object);
+        plan(source, {"-O2"}, std::move(key));
       }
     }
-    return commands_.empty() ? runtime::UniqueFd() : std::move(lock);
   }
 
   void plan_groups(const std::string& speed, const char* optimisation, std::string ending) {
@@ -170,12 +160,16 @@ class ModuleBuild {
     std::string text;
     std::uintmax_t bytes = 0;
     for (std::size_t i = 0; i < names.size(); ++i) {
+      const fs::path file = directory_ / (names[i] + ".cpp");
+      const std::string code = adapt_generated_code(read_file(file));
+      write_file(file, code);
       text += fmt::format("#include \"{}.cpp\"\n", names[i]);
-      bytes += fs::file_size(directory_ / (names[i] + ".cpp"));
+      bytes += code.size();
       if (bytes < kGroupBytes && i + 1 < names.size()) continue;
       const fs::path group = directory_ / fmt::format("group_{}.cpp", commands_.size());
       // The first group holds the model's class, whose declarations the adapter uses.
-      write_file(group, std::exchange(text, {}) + std::exchange(ending, {}));
+      write_file(group,
+                 kGeneratedCodePrelude + std::exchange(text, {}) + std::exchange(ending, {}));
       plan(group, flags, {});
       bytes = 0;
     }
@@ -188,82 +182,79 @@ class ModuleBuild {
       if (live) fmt::print(stderr, "\r  {} of {} files compiled", done, commands_.size());
     };
     show();
-    const Outcome outcome = run_commands(commands_, [&](std::size_t index) {
-      fs::rename(moves_[index].first, moves_[index].second);
-      ++done;
-      show();
-    });
+    const Outcome outcome = run_commands(
+        commands_,
+        [&](std::size_t index) {
+          const Unit& unit = units_[index];
+          const fs::path& kept = compiled_.objects[unit.place] = keep(read_file(unit.object), ".o");
+          if (!unit.shared_key.empty()) compiled_.shared.emplace_back(unit.shared_key, kept);
+          ++done;
+          show();
+        },
+        build_.placement());
     if (live) fmt::print(stderr, "\r\033[K");
     if (outcome.ok) return;
     show_excerpt(outcome.errors);
     refuse("{} could not compile the Verilated design", common_.front());
   }
 
-  fs::path link() {
-    Arguments command = link_command(directory_);
-    command.emplace_back("-Wl,-z,defs");
-    for (const char* function : {"fopen", "fopen64", "tmpfile", "tmpfile64", "fclose"}) {
-      command.push_back(fmt::format("-Wl,--wrap={}", function));
-    }
-    append(command, objects_);
-    if (variables_["VM_TRACE_FST"] == Arguments{"1"}) {
-      command.emplace_back("-lz");
-      if (fs::exists(verilator_include_ / "fstcpp")) command.emplace_back("-llz4");
-    }
-    append(command, values_of(recipe_.flags, "LDFLAGS"));
-    const Outcome outcome = run_command(command);
-    if (outcome.ok) return directory_ / kLinkedModule;
-    show_excerpt(outcome.errors);
-    refuse("the module could not be linked; DPI functions need `-- -LDFLAGS FILE.o`");
-  }
-
   const Recipe& recipe_;
+  const BuildDirectory& build_;
   const fs::path& directory_;
   const fs::path& verilator_include_;
   std::map<std::string, Arguments> variables_;
-  Arguments common_ = compile_command();
+  Arguments common_ = compile_command(recipe_, verilator_include_);
   std::vector<Arguments> commands_;
-  std::vector<std::pair<fs::path, fs::path>> moves_;  // Where each command's object belongs.
-  Arguments objects_;
+  std::vector<Unit> units_;  // One for each command.
+  CompiledDesign compiled_;
 };
 
 }  // namespace
 
-Arguments compiler() {
-  const char* chosen = std::getenv("CXX");
-  const Arguments words = split_at_spaces(chosen != nullptr ? chosen : "");
-  return words.empty() ? Arguments{"c++"} : words;
-}
-
-Arguments link_command(const fs::path& directory) {
-  const fs::path exports = directory / "exports";
-  write_file(exports, "{ global: caper_afu_module; local: *; };\n");
-  Arguments command = compiler();
-  append(command,
-         {"-shared", "-pthread", "-Wl,--gc-sections", "-o", (directory / kLinkedModule).string(),
-          "-Xlinker", "--version-script=" + exports.string()});
-  return command;
-}
-
-std::string compiler_identity() {
-  Arguments command = compiler();
-  command.emplace_back("--version");
-  std::string identity =
-      fmt::format("{} {} {} {} {}", run_command(command).output, CAPER_VERSION, kEntryPoint,
-                  fmt::join(compile_command(), " "), kFastOptimisation);
-  if (!fs::is_directory(kit_directory())) {
-    refuse("this installation of Caper lacks {}", kit_directory().string());
+std::string headers_identity(const Recipe& recipe, const Verilator& verilator,
+                             const BuildDirectory& directory) {
+  // As after `systemc_header.
+  std::string includes;
+  for (std::string_view rest = recipe.source; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (line.substr(std::min(line.find_first_not_of(" \t"), line.size())).starts_with("#include")) {
+      includes += std::string(line) + '\n';
+    }
   }
-  const std::set<fs::path> kit(fs::recursive_directory_iterator(kit_directory()), {});
-  for (const fs::path& file : kit) {
-    if (fs::is_regular_file(file)) identity += read_file(file);
+  if (includes.empty() && recipe.values_of("CFLAGS").empty() &&
+      environment_identity({"CPATH", "CPLUS_INCLUDE_PATH"}).empty()) {
+    return "";
   }
-  return content_hash(identity);
+  const fs::path probe = directory.path() / "headers.cpp";
+  write_file(probe, "#include \"verilated.cpp\"\n#include \"rtl/verilated_afu.hpp\"\n" + includes);
+  Arguments command = compile_command(recipe, verilator.include_directory());
+  append(command, {"-E", "-P", "-dD", "-D__FILE__=\"\"", probe});
+  return content_hash(directory.run(command).output);
 }
 
-fs::path compile_module(const Recipe& recipe, const fs::path& directory,
-                        const fs::path& verilator_include, Verbosity verbosity) {
-  return ModuleBuild(recipe, directory, verilator_include).run(verbosity);
+CompiledDesign compile_design(const Recipe& recipe, const Translation& translation,
+                              const fs::path& verilator_include, const BuildDirectory& directory,
+                              Verbosity verbosity) {
+  return DesignCompilation(recipe, verilator_include, directory).run(translation, verbosity);
+}
+
+fs::path link_design(const Recipe& recipe, std::span<const fs::path> objects, bool waves,
+                     const Verilator& verilator, const BuildDirectory& directory) {
+  Link link{
+      recipe.toolchain, {"-Wl,-z,defs"}, recipe.values_of("LDFLAGS"), [](const Outcome& outcome) {
+        if (outcome.ok) return;
+        show_excerpt(outcome.errors);
+        refuse("the module could not be linked; DPI functions need `-- -LDFLAGS FILE.o`");
+      }};
+  for (const char* function : {"fopen", "fopen64", "tmpfile", "tmpfile64", "fclose"}) {
+    link.inputs.push_back(fmt::format("-Wl,--wrap={}", function));
+  }
+  link.inputs.insert(link.inputs.end(), objects.begin(), objects.end());
+  if (waves) {
+    link.inputs.emplace_back("-lz");
+    if (fs::exists(verilator.include_directory() / "fstcpp")) link.inputs.emplace_back("-llz4");
+  }
+  return link_module(link, directory);
 }
 
 }  // namespace caper::tool

@@ -1,28 +1,33 @@
+// Compiles and links what Verilator writes. It uses the system's compiler and not Verilator's
+// makefile, whose compiler may need a newer C++ library than the user's program loads.
 #pragma once
 
 #include <string>
 
+#include "build/build_directory.hpp"
 #include "build/recipe.hpp"
 #include "build/verbosity.hpp"
-#include "system/installation.hpp"
+#include "build/verilator.hpp"
 
 namespace caper::tool {
 
-/// $CXX or c++.
-Arguments compiler();
+/// A hash of the C++ headers that the design, its -CFLAGS or the environment bring in.
+std::string headers_identity(const Recipe& recipe, const Verilator& verilator,
+                             const BuildDirectory& directory);
 
-/// The start of a command that links kLinkedModule in `directory`, and exports its entry point
-/// alone.
-Arguments link_command(const fs::path& directory);
-inline constexpr const char* kLinkedModule = "module.afu";
+struct CompiledDesign {
+  std::vector<fs::path> objects;  ///< In the cache.
+  /// The keys of those that other designs can use too.
+  std::vector<std::pair<std::string, fs::path>> shared;
+};
 
-/// Names the compiler and the kit that modules are built with.
-std::string compiler_identity();
+/// Compiles the C++ in `directory` with the pin adapter.
+CompiledDesign compile_design(const Recipe& recipe, const Translation& translation,
+                              const fs::path& verilator_include, const BuildDirectory& directory,
+                              Verbosity verbosity);
 
-/// Compiles what Verilator wrote into `directory`, with the pin adapter, and returns the module.
-/// It uses the system's compiler and not Verilator's makefile, whose compiler may need a newer C++
-/// library than the user's program loads.
-fs::path compile_module(const Recipe& recipe, const fs::path& directory,
-                        const fs::path& verilator_include, Verbosity verbosity);
+/// Gives the module's place in the cache.
+fs::path link_design(const Recipe& recipe, std::span<const fs::path> objects, bool waves,
+                     const Verilator& verilator, const BuildDirectory& directory);
 
 }  // namespace caper::tool

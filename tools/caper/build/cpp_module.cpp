@@ -5,9 +5,10 @@
 #include <set>
 
 #include "build/cache.hpp"
-#include "build/compiler.hpp"
-#include "build/conditional_awaits.hpp"
+#include "build/coroutine_check.hpp"
 #include "build/diagnostics.hpp"
+#include "build/generated_code.hpp"
+#include "build/toolchain.hpp"
 #include "psl/module.hpp"
 #include "runtime/error.hpp"
 #include "system/refusal.hpp"
@@ -21,25 +22,21 @@ std::string as_operand(const fs::path& file) {
   return name.starts_with('-') || name.starts_with('@') ? "./" + name : name;
 }
 
-std::string as_literal(const std::string& text) {
-  std::string literal = "\"";
-  for (const unsigned char letter : text) {
-    literal += letter < ' ' || letter == '"' || letter == '\\'
-                   ? fmt::format("\\{:03o}", letter)
-                   : std::string(1, static_cast<char>(letter));
-  }
-  return literal + '"';
-}
-
 class CppBuild {
  public:
   CppBuild(const CppDesign& design, Verbosity verbosity) : design_(design), verbosity_(verbosity) {
     append(common_, {"-std=c++20", "-O2", "-g", "-fPIC", "-fvisibility=hidden",
                      "-fvisibility-inlines-hidden", "-Wall", "-Werror=unused-result"});
     for (const fs::path& directory : design.include_directories)
-      common_.push_back("-I" + as_operand(directory));
-    for (const std::string& define : design.defines) common_.push_back("-D" + define);
-    common_.push_back("-I" + include_directory().string());
+      preprocessing_.push_back("-I" + as_operand(directory));
+    for (const std::string& define : design.defines) preprocessing_.push_back("-D" + define);
+    preprocessing_.push_back("-I" + include_directory().string());
+    // Without the objects and libraries among the user's flags, which only the link takes.
+    for (const std::string& flag : design.flags) {
+      const fs::path extension = fs::path(flag).extension();
+      if (flag.starts_with('-') || (extension != ".o" && extension != ".a" && extension != ".so"))
+        own_flags_.push_back(flag);
+    }
     std::set<fs::path> seen;
     for (const fs::path& file : design.files) {
       if (seen.insert(fs::canonical(file)).second) sources_.push_back(source_arguments(file));
@@ -47,15 +44,25 @@ class CppBuild {
   }
 
   fs::path run() {
-    fs::path kept = cache_directory("modules") / (fingerprint() + ".afu");
-    if (fs::exists(kept)) {
-      touch(kept);
-      return kept;
+    // The compiler is given the very text that was hashed, so a file may be saved meanwhile.
+    const std::string tools = tools_identity();
+    std::string parts = tools;
+    Arguments texts;
+    bool embeds_files = false;
+    for (const Arguments& source : sources_) {
+      const Outcome outcome = directory_.run(command_with(preprocessing_, source));
+      if (!outcome.ok) check(outcome, "could not compile the AFU");
+      parts += content_hash(texts.emplace_back(outcome.output));
+      embeds_files |= outcome.output.find(".incbin") != std::string::npos;
+      warnings_ += outcome.errors;
     }
+    const std::string key = content_hash(parts);
+    if (const auto objects = recall(key)) return link(*objects);
     prune_cache();
-    if (verbosity_ != Verbosity::Quiet) runtime::say("compiling");
-    fs::rename(link(compile()), kept);
-    return kept;
+    const std::vector<fs::path> objects = compile(texts);
+    identity_ = compiler_identity(compiler(), directory_);
+    if (!embeds_files && tools_identity() == tools) remember(key, objects);
+    return link(objects);
   }
 
  private:
@@ -65,22 +72,19 @@ class CppBuild {
     const std::string text = to_text(file, bytes);
     if (bytes.ends_with(text)) return {"-x", "c++", as_operand(file)};
     const std::string clean = fmt::format("#line 1 {}\n{}", as_literal(file.string()), text);
-    const fs::path copy = cache_directory("modules") / (content_hash(clean) + ".cpp");
-    replace_file(copy, clean);
+    const fs::path copy = keep(clean, ".cpp");
     return {"-iquote", fs::absolute(file).parent_path().string(), copy.string()};
   }
 
-  /// Without the objects and libraries among the user's flags, which only the link takes.
-  [[nodiscard]] Arguments command_for(const Arguments& source, const Arguments& action) const {
+  [[nodiscard]] Arguments command_with(const Arguments& action, const Arguments& source) const {
     Arguments command = common_;
-    for (const std::string& flag : design_.flags) {
-      const fs::path extension = fs::path(flag).extension();
-      if (flag.starts_with('-') || (extension != ".o" && extension != ".a" && extension != ".so"))
-        command.push_back(flag);
-    }
-    append(command, action);
-    append(command, source);
+    for (const Arguments& part : {action, own_flags_, source}) append(command, part);
     return command;
+  }
+
+  [[nodiscard]] std::string tools_identity() const {
+    return fmt::format("{} {}\n{}", identity_, named_files_identity(own_flags_),
+                       fmt::join(command_with({}, {}), "\n"));
   }
 
   void check(const Outcome& outcome, std::string_view failure) const {
@@ -92,73 +96,60 @@ class CppBuild {
     if (!outcome.ok) refuse("{} {}", common_.front(), failure);
   }
 
-  void check_awaits(std::string_view preprocessed) const {
-    constexpr std::size_t kPlacesShown = 10;
-    std::vector<std::string> places = conditional_awaits(preprocessed);
-    if (places.empty() || !compiler_breaks_conditional_awaits()) return;
-    places.resize(std::min(places.size(), kPlacesShown));
-    refuse(
-        "{}: {} may run a co_await after ?, && or || even when that branch is not taken; write an "
-        "`if` instead, or use another compiler, as with CXX=clang++",
-        fmt::join(places, ", "), common_.front());
-  }
-
-  [[nodiscard]] std::string fingerprint() const {
-    std::string parts =
-        fmt::format("{} {} {}\n{}", compiler_identity(), content_hash(read_file(kit_)),
-                    fmt::join(common_, "\n"), fmt::join(design_.flags, "\n"));
-    for (const std::string& flag : design_.flags) {
-      std::error_code ignored;
-      if (fs::is_regular_file(flag, ignored)) parts += content_hash(read_file(flag));
-    }
-    for (const Arguments& source : sources_) {
-      const Outcome preprocessed = run_command(command_for(source, {"-E"}));
-      if (!preprocessed.ok) check(preprocessed, "could not compile the AFU");
-      check_awaits(preprocessed.output);
-      parts += content_hash(preprocessed.output);
-    }
-    return content_hash(parts);
-  }
-
-  [[nodiscard]] Arguments compile() const {
-    Arguments objects;
+  [[nodiscard]] std::vector<fs::path> compile(const Arguments& texts) const {
+    const CoroutineCheck coroutines(compiler(), identity_, directory_);
+    Arguments stems;
     std::vector<Arguments> commands;
-    for (const Arguments& source : sources_) {
-      objects.push_back(scratch_.path() / fmt::format("{}.o", objects.size()));
-      commands.push_back(command_for(source, {"-c", "-o", objects.back()}));
+    for (const std::string& text : texts) {
+      coroutines.check_source(text);
+      const std::string& stem =
+          stems.emplace_back(directory_.path() / std::to_string(stems.size()));
+      write_file(stem + ".ii", text);
+      commands.push_back(
+          command_with(coroutines.dump_flags(stem), {"-c", "-o", stem + ".o", stem + ".ii"}));
     }
-    check(run_commands(commands, [](std::size_t /*index*/) {}), "could not compile the AFU");
+    if (verbosity_ != Verbosity::Quiet) runtime::say("compiling");
+    Outcome outcome = run_commands(commands, [](std::size_t /*index*/) {}, directory_.placement());
+    outcome.errors.insert(0, warnings_);
+    check(outcome, "could not compile the AFU");
+    std::vector<fs::path> objects;
+    for (const std::string& stem : stems) {
+      coroutines.check_dumps(stem);
+      objects.push_back(keep(read_file(stem + ".o"), ".o"));
+    }
     return objects;
   }
 
-  [[nodiscard]] fs::path link(const Arguments& objects) const {
-    const auto exports_entry = [](const std::string& object) {
+  [[nodiscard]] fs::path link(const std::vector<fs::path>& objects) const {
+    const auto exports_entry = [](const fs::path& object) {
       return read_file(object).find(psl::kModuleEntry) != std::string::npos;
     };
     if (std::ranges::none_of(objects, exports_entry)) {
       refuse("no file names the AFU: end one with CAPER_EXPORT_AFU(YourClass);");
     }
-    Arguments command = link_command(scratch_.path());
+    Link link{
+        identity_, {objects.begin(), objects.end()}, design_.flags, [this](const Outcome& linked) {
+          check(linked, linked.errors.find(psl::kModuleEntry) != std::string::npos &&
+                                linked.errors.find("multiple") != std::string::npos
+                            ? "could not link the AFU: a module has just one CAPER_EXPORT_AFU"
+                            : "could not link the AFU; libraries go at the end, as in `-- -lz`");
+        }};
+    link.inputs.push_back(keep(read_file(library_directory() / "libcaper_afu.a"), ".a"));
     // Clang leaves a sanitizer's functions to the program.
     const auto sanitizes = [](const std::string& flag) { return flag.starts_with("-fsanitize"); };
-    if (std::ranges::none_of(design_.flags, sanitizes)) command.emplace_back("-Wl,-z,defs");
-    append(command, objects);
-    command.push_back(kit_.string());
-    append(command, design_.flags);
-    const Outcome linked = run_command(command);
-    check(linked, linked.errors.find(psl::kModuleEntry) != std::string::npos &&
-                          linked.errors.find("multiple") != std::string::npos
-                      ? "could not link the AFU: a module has just one CAPER_EXPORT_AFU"
-                      : "could not link the AFU; libraries go at the end, as in `-- -lz`");
-    return scratch_.path() / kLinkedModule;
+    if (std::ranges::none_of(design_.flags, sanitizes)) link.inputs.emplace_back("-Wl,-z,defs");
+    return link_module(link, directory_);
   }
 
   const CppDesign& design_;
   Verbosity verbosity_;
-  ScratchDirectory scratch_;
-  fs::path kit_ = library_directory() / "libcaper_afu.a";
+  BuildDirectory directory_;
+  std::string identity_ = compiler_identity(compiler(), directory_);
   Arguments common_ = compiler();
+  Arguments preprocessing_{"-E", "-DCAPER_COROUTINES_ARE_CHECKED"};
+  Arguments own_flags_;
   std::vector<Arguments> sources_;
+  std::string warnings_;  ///< The preprocessor's.
 };
 
 }  // namespace

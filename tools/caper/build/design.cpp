@@ -6,16 +6,13 @@
 #include <sstream>
 
 #include "build/list_words.hpp"
+#include "build/verilog_text.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
 constexpr std::size_t kMaxListDepth = 16;
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
 
 std::string extension_of(const fs::path& path) {
   std::string extension = path.extension().string();
@@ -50,6 +47,7 @@ class ArgumentReader {
     }
     // A second reading would add nothing, and lists that each name the next twice would multiply.
     if (!read_lists_.insert(identity).second) return;
+    design_.lists.push_back(identity);
     open_lists_.push_back(identity);
     read(split_list(text, list.string()), {list, relative_to_list});
     open_lists_.pop_back();
@@ -175,6 +173,10 @@ bool is_cpp_file(const fs::path& path) {
   return is_one_of(extension_of(path), {".cpp", ".cc", ".cxx", ".c++"});
 }
 
+bool is_c_or_header(const fs::path& path) {
+  return is_one_of(extension_of(path), {".c", ".h", ".hpp"});
+}
+
 bool is_file_list(const fs::path& path) {
   return is_one_of(extension_of(path), {".f", ".vc", ".flist"});
 }
@@ -185,7 +187,7 @@ void add_file(Design& design, const fs::path& file) {
     refuse("{} is VHDL, which Verilator can't read; convert it, as with `ghdl synth --out=verilog`",
            file.string());
   }
-  if (is_cpp_file(file) || is_one_of(extension, {".c", ".h", ".hpp"})) {
+  if (is_cpp_file(file) || is_c_or_header(file)) {
     refuse(
         "{} is not Verilog: an AFU is all RTL or all .cpp files; to link DPI code, end the command "
         "with `-- -LDFLAGS FILE.o`",

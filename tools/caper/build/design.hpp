@@ -11,6 +11,7 @@ namespace caper::tool {
 /// The RTL of an AFU, as the user named it.
 struct Design {
   std::vector<fs::path> files;
+  std::vector<fs::path> lists;
   std::vector<fs::path> include_directories;
   Arguments defines;  ///< NAME or NAME=VALUE.
   Arguments verilator_flags;
@@ -19,6 +20,7 @@ struct Design {
 
 bool is_rtl_file(const fs::path& path);
 bool is_cpp_file(const fs::path& path);
+bool is_c_or_header(const fs::path& path);
 bool is_file_list(const fs::path& path);
 
 void add_file(Design& design, const fs::path& file);

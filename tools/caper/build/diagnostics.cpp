@@ -40,32 +40,19 @@ void show_excerpt(const std::string& log) {
   if (std::getline(lines, line)) fmt::print(stderr, "...\n");
 }
 
-void refuse_design(const std::string& log, const std::string& verilator_version) {
+void refuse_design(const std::string& log, const std::string& advice_to_upgrade) {
   const std::string errors = without_warnings(log);
   show_excerpt(errors);
   if (mentions(errors, "BLKANDNBLK")) {
     refuse(
-        "a variable above is assigned with both = and <=, which Verilator {} may simulate wrongly "
-        "(BLKANDNBLK). The ways out: use one kind of assignment for it; build with a current "
-        "Verilator (--verilator PATH; conda-forge has one); or accept the risk by ending the "
-        "command with `-- -Wno-BLKANDNBLK`",
-        verilator_version);
+        "a variable above is assigned with both = and <=, in a way that Verilator may simulate "
+        "wrongly (BLKANDNBLK); use one kind of assignment for it{}",
+        advice_to_upgrade);
   }
-  if (mentions(errors, "syntax error, unexpected") && mentions(errors, ".v:")) {
-    refuse(
-        "Verilator rejected the design; if its .v files use SystemVerilog keywords as names, "
-        "end the command with `-- +1364-2005ext+v`");
-  }
-  refuse("Verilator rejected the design");
+  refuse("Verilator rejected the design{}", advice_to_upgrade);
 }
 
-void report_warnings(const std::string& log, const Recipe& recipe, Verbosity verbosity) {
-  const auto waives = [](const std::string& text) { return mentions(text, "BLKANDNBLK"); };
-  if (waives(recipe.source) || std::ranges::any_of(recipe.flags, waives)) {
-    runtime::say(
-        "warning: BLKANDNBLK is waived, so a variable assigned with both = and <= may be "
-        "simulated wrongly");
-  }
+void report_warnings(const std::string& log, Verbosity verbosity) {
   if (verbosity == Verbosity::Verbose) {
     fmt::print(stderr, "{}", log);
     return;

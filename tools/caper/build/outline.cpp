@@ -1,73 +1,11 @@
 #include "build/outline.hpp"
 
-#include <cctype>
 #include <utility>
+
+#include "build/verilog_text.hpp"
 
 namespace caper::tool {
 namespace {
-
-bool in_word(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$';
-}
-
-bool is_identifier(std::string_view token) {
-  return !token.empty() && (std::isalpha(static_cast<unsigned char>(token[0])) != 0 ||
-                            token[0] == '_' || (token[0] == '\\' && token.size() > 1));
-}
-
-/// Words, `directives, "strings", :: and single marks. Empty at the end.
-class Tokens {
- public:
-  explicit Tokens(std::string_view text) : rest_(text) {}
-
-  std::string_view next() {
-    skip_blanks();
-    const std::string_view token = rest_.substr(0, length());
-    rest_.remove_prefix(token.size());
-    return token;
-  }
-
-  void skip_line() { skip_past("\n", 0); }
-
- private:
-  void skip_past(std::string_view mark, std::size_t from) {
-    const std::size_t end = rest_.find(mark, from);
-    rest_.remove_prefix(end == std::string_view::npos ? rest_.size() : end + mark.size());
-  }
-
-  void skip_blanks() {
-    while (!rest_.empty()) {
-      if (rest_.starts_with("//")) {
-        skip_line();
-      } else if (rest_.starts_with("/*")) {
-        skip_past("*/", 2);
-      } else if (std::isspace(static_cast<unsigned char>(rest_[0])) != 0) {
-        rest_.remove_prefix(1);
-      } else {
-        return;
-      }
-    }
-  }
-
-  [[nodiscard]] std::size_t length() const {
-    if (rest_.empty()) return 0;
-    if (rest_.starts_with("::")) return 2;
-    if (rest_[0] == '\\') return rest_.find_first_of(" \t\r\n");
-    std::size_t end = 1;
-    if (rest_[0] == '"') {
-      while (end < rest_.size() && rest_[end] != '"' && rest_[end] != '\n') {
-        end += rest_[end] == '\\' ? 2U : 1U;
-      }
-      return end + 1;
-    }
-    if (rest_[0] == '`' || in_word(rest_[0])) {
-      while (end < rest_.size() && in_word(rest_[end])) ++end;
-    }
-    return end;
-  }
-
-  std::string_view rest_;
-};
 
 class Scanner {
  public:
@@ -137,7 +75,7 @@ class Scanner {
   }
 
   Outline& outline_;
-  Tokens tokens_;
+  VerilogLexer tokens_;
   std::string_view last_;
   std::string_view before_last_;
   bool in_module_ = false;

@@ -16,11 +16,23 @@ struct Recipe {
   std::string top;
   Arguments flags;
   std::string source;  ///< Preprocessed.
+  /// Where the files that it reads may be, if it reads any. Its paths count from the first.
+  Arguments folders{};
+
+  /// The words that the user gave Verilator's -CFLAGS or -LDFLAGS.
+  [[nodiscard]] Arguments values_of(std::string_view name) const {
+    Arguments values;
+    for (std::size_t i = 0; i + 1 < flags.size(); ++i) {
+      if (flags[i].starts_with('-') && flags[i].ends_with(name)) values.push_back(flags[++i]);
+    }
+    return values;
+  }
 
   [[nodiscard]] std::string encode() const {
     std::string bytes;
     for (const std::string* field : {&verilator, &toolchain, &top, &source}) bytes += *field + '\0';
     for (const std::string& flag : flags) bytes += flag + '\0';
+    for (const std::string& folder : folders) bytes += '\n' + folder + '\0';
     return bytes;
   }
 
@@ -34,7 +46,8 @@ struct Recipe {
     for (std::string* field : {&recipe.verilator, &recipe.toolchain, &recipe.top, &recipe.source}) {
       *field = take();
     }
-    while (!bytes.empty()) recipe.flags.push_back(take());
+    while (!bytes.empty() && !bytes.starts_with('\n')) recipe.flags.push_back(take());
+    while (bytes.starts_with('\n')) recipe.folders.push_back(take().substr(1));
     return recipe;
   }
 };

@@ -31,7 +31,9 @@ class Gatherer {
     result_.include_path = design.include_directories;
     for (const fs::path& directory : design.include_directories) search_in(directory);
     for (const fs::path& file : design.files) search_in(file.parent_path());
+    result_.folders = search_path_;
     for (const fs::path& directory : libraries) search_in(directory);
+    search_in(".");
     for (const fs::path& file : design.files) add(file);
     // By index, because what is found is appended and has needs of its own.
     for (std::size_t i = 0; i < sources_.size(); ++i) add_missing(i);  // NOLINT(*-loop-convert)

@@ -15,10 +15,12 @@ struct Sources {
   std::vector<fs::path> include_path;
   /// Each included file, and the name it is included by.
   std::map<fs::path, std::string> included;
+  /// The include directories, and those of the files.
+  std::vector<fs::path> folders;
 };
 
 /// Adds any module or package NAME that the design uses but lacks, from NAME.sv or NAME.v in an
-/// include directory, beside one of its files, or in `libraries`.
+/// include directory, beside one of its files, in `libraries` or in the current directory.
 Sources gather_sources(const Design& design, const std::vector<fs::path>& libraries);
 
 }  // namespace caper::tool

@@ -1,15 +1,53 @@
 #include "build/verilator.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "build/cache.hpp"
 #include "build/diagnostics.hpp"
+#include "build/source_edits.hpp"
+#include "build/toolchain.hpp"
+#include "build/workarounds.hpp"
 #include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
 constexpr std::string_view kOldestVersion = "5.006";
+// tools/setup.bash installs this one, in the same place.
+constexpr std::string_view kCurrentVersion = "5.052";
+
+fs::path own_verilator_prefix() {
+  const char* data = std::getenv("XDG_DATA_HOME");
+  const char* home = std::getenv("HOME");
+  return (data != nullptr && *data == '/'
+              ? fs::path(data)
+              : fs::path(home != nullptr ? home : "/") / ".local/share") /
+         "caper/verilator";
+}
+
+/// Whether Verilator's list of the files that it read has more than `source`, its own, and those
+/// that the recipe names in a flag or a `line.
+bool has_read_other_files(const fs::path& directory, const fs::path& source, const Recipe& recipe) {
+  const std::string list = read_file(directory / fmt::format("{}__verFiles.dat", kClassName));
+  for (std::string_view rest = list; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (!line.starts_with("S ") || !line.ends_with('"')) continue;
+    const std::size_t start = line.rfind('"', line.size() - 2) + 1;
+    const fs::path file = line.substr(start, line.size() - start - 1);
+    std::error_code ignored;
+    if (!file.filename().string().starts_with("verilat") &&
+        !fs::equivalent(file, source, ignored) &&
+        std::ranges::count(recipe.flags, file.string()) == 0 &&
+        recipe.source.find('"' + file.string() + "\" 0\n") == std::string::npos &&
+        fs::exists(file, ignored)) {
+      return true;
+    }
+  }
+  return false;
+}
 
 /// Verilator takes a name that starts like a flag for one, and replaces $NAME in any name.
 std::string as_argument(const fs::path& path) {
@@ -61,15 +99,48 @@ Arguments Verilator::standard_flags() const {
   Arguments flags{"-O3", "--assert", "--no-timing", "--timescale", "1ns/1ps"};
   // Other people's style is no reason to stop. ENUMVALUE is an error here, a warning elsewhere.
   append(flags, {"-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-ENUMVALUE"});
-  // Delays are ignored, which can change behaviour.
-  append(flags, {"-Wwarn-ASSIGNDLY", "-Wwarn-STMTDLY"});
+  // A delay that could change behaviour is refused.
+  append(flags, {"-Wno-ASSIGNDLY", "-Wno-STMTDLY"});
   // Comparing every input in each evaluation costs an AFU more than it saves.
-  if (version_ >= "5.052") flags.emplace_back("-fno-ico-change-detect");
+  if (is_current()) flags.emplace_back("-fno-ico-change-detect");
+  // These optimisations give wrong results in older releases.
+  if (!is_current()) append(flags, {"-fno-const-bit-op-tree", "-fno-dfg-peephole"});
   return flags;
 }
 
-Verilator::Verilator(std::string program) : program_(std::move(program)) {
-  const Arguments words = split_at_spaces(run_command({program_, "--version"}).output);
+Verilator Verilator::find(std::string chosen) {
+  if (const char* named = std::getenv("CAPER_VERILATOR"); chosen.empty() && named != nullptr)
+    chosen = named;
+  if (!chosen.empty()) return Verilator(chosen);
+  const std::optional<std::string> own = find_program(own_verilator_prefix() / "bin/verilator");
+  if (!own) return Verilator("verilator");
+  Verilator newest(*own);
+  if (find_program("verilator")) {
+    const Arguments words = split_at_spaces(run_command({"verilator", "--version"}).output);
+    if (words.size() >= 2 && words[1] >= newest.version()) return Verilator("verilator");
+  }
+  return newest;
+}
+
+bool Verilator::is_current() const { return version_ >= kCurrentVersion; }
+
+std::string Verilator::advice_to_upgrade() const {
+  if (is_current()) return "";
+  return fmt::format(
+      ". Verilator {} is old; for a current one, run `micromamba create -y -p '{}' -c conda-forge "
+      "verilator={}`",
+      version_, own_verilator_prefix().string(), kCurrentVersion);
+}
+
+std::string Verilator::identity() const {
+  return release_ + program_identity(program_) + program_identity(program_ + "_bin") +
+         environment_identity({"VERILATOR_ROOT", "VERILATOR_BIN", "VERILATOR_TEST_FLAGS"});
+}
+
+Verilator::Verilator(const std::string& program)
+    : program_(find_program(program).value_or(program)),
+      release_(run_command({program_, "--version"}).output) {
+  const Arguments words = split_at_spaces(release_);
   if (words.size() < 2 || words[0] != "Verilator") refuse("{} is not Verilator", program_);
   version_ = words[1];
   if (version_ < kOldestVersion) {
@@ -87,7 +158,7 @@ fs::path Verilator::include_directory() const {
 }
 
 std::string Verilator::preprocess(const Design& design, const Sources& sources) const {
-  const ScratchDirectory copies;
+  const BuildDirectory copies;
   Arguments command{program_, "-E", "-Wno-fatal", "--relative-includes"};
   command.push_back("-I" + as_argument(copies.path()));
   for (const fs::path& directory : sources.include_path) {
@@ -128,24 +199,32 @@ std::string Verilator::preprocess(const Design& design, const Sources& sources) 
     add_directive(after);
   }
 
-  const Outcome outcome = run_command(command);
-  if (!outcome.ok) refuse_design(outcome.errors, version_);
+  const Outcome outcome = copies.run(command);
+  if (!outcome.ok) refuse_design(outcome.errors, "");
   return with_plain_line_marks(outcome.output, copies.path().string());
 }
 
-std::string Verilator::verilate(const Recipe& recipe, bool waves, const fs::path& directory) const {
-  const fs::path source = directory / "design.sv";
-  write_file(source, recipe.source);
+Translation Verilator::verilate(const Recipe& recipe, bool waves,
+                                const BuildDirectory& directory) const {
+  const fs::path source = directory.path() / "design.sv";
   Arguments command{program_, "--cc", "--prefix", kClassName, "--top-module", recipe.top};
-  append(command, {"--Mdir", as_argument(directory)});
+  append(command, {"--Mdir", as_argument(directory.path())});
   append(command, standard_flags());
   if (waves) append(command, {"--trace-fst", "--trace-structs"});
-  append(command, recipe.flags);
-  command.push_back(source.string());
-
-  const Outcome outcome = run_command(command);
-  if (!outcome.ok) refuse_design(outcome.errors, version_);
-  return outcome.errors;
+  const EditedSource edited = edit_source(recipe, is_current());
+  Workarounds attempt(edited.text, recipe.flags, is_current());
+  Outcome outcome;
+  do {
+    write_file(source, attempt.source());
+    Arguments whole = command;
+    append(whole, attempt.flags());
+    whole.push_back(source.string());
+    outcome = directory.run(whole);
+  } while (!outcome.ok && attempt.answer(outcome.errors));
+  if (!outcome.ok) refuse_design(attempt.errors_to_show(outcome.errors), advice_to_upgrade());
+  refuse_marked_code(edited, directory.path());
+  return {outcome.errors + attempt.warnings(), edited.folders,
+          has_read_other_files(directory.path(), source, recipe)};
 }
 
 }  // namespace caper::tool

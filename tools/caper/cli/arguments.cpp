@@ -48,26 +48,25 @@ std::optional<ProjectOptions> parse_new(const Arguments& arguments) {
 }
 
 std::optional<BuildOptions> parse_build(const Arguments& arguments) {
-  CommandLine line("build", "-o X.afu [OPTIONS] FILES... [-- COMPILER OR VERILATOR FLAGS...]",
-                   "Builds C++, or Verilog and SystemVerilog, into an AFU module.\n",
-                   {{"o,output", "The module to write", "X.afu"},
-                    {"top", "The top module (default: the one with the PSL's ports)", "NAME"},
-                    {"I,include", "Where to find included files, modules and packages", "DIR"},
-                    {"D,define", "Define a macro", "NAME[=V]"},
-                    {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},
-                    {"verilator", "The Verilator to use (default: the one on PATH)", "PATH"},
-                    {"q,quiet", "Show no progress"},
-                    {"verbose", "Show all warnings"}});
+  CommandLine line(
+      "build", "-o X.afu [OPTIONS] FILES... [-- COMPILER OR VERILATOR FLAGS...]",
+      "Builds C++, or Verilog and SystemVerilog, into an AFU module.\n",
+      {{"o,output", "The module to write", "X.afu"},
+       {"top", "The top module (default: the one with the PSL's ports)", "NAME"},
+       {"I,include", "Where to find included files, modules and packages", "DIR"},
+       {"D,define", "Define a macro", "NAME[=V]"},
+       {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},
+       {"verilator", "The Verilator to use (default: $CAPER_VERILATOR, or the newest one found)",
+        "PATH"},
+       {"q,quiet", "Show no progress"},
+       {"verbose", "Show all warnings"}});
   if (!line.parse(arguments)) return std::nullopt;
 
   BuildOptions options;
   const auto output = line.one("output");
   if (!output) refuse("name the module to write, with -o X.afu");
   options.output = *output;
-  if (const auto verilator = line.one("verilator")) {
-    const bool is_path = verilator->find('/') != std::string::npos;
-    options.verilator = is_path ? fs::absolute(*verilator).string() : *verilator;
-  }
+  options.verilator = line.one("verilator").value_or("");
   if (line.has("quiet")) options.verbosity = Verbosity::Quiet;
   if (line.has("verbose")) options.verbosity = Verbosity::Verbose;
   if (is_all_cpp(line.operands())) {

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 
+#include "build/coroutine_check.hpp"
 #include "cli/command_table.hpp"
 #include "cli/completion.hpp"
 #include "run/cards.hpp"
@@ -42,6 +43,8 @@ int dispatch(const std::string& name, const Arguments& rest) {
     print_completion(rest);
     return 0;
   }
+  // For caper-config.cmake alone.
+  if (name == "__compile") return run_checked_compiler(rest);
   Arguments names;
   for (const Command& command : command_table()) {
     if (name == command.name) return command.run(rest);

@@ -29,9 +29,7 @@ fs::path own_module(const Recording& recording, unsigned card, const ReplayOptio
   if (options.trust && afu.design) {
     const std::string design = recording.read(*afu.design);
     if (afu.rtl) return module_from_recipe(design, waves, verbosity);
-    fs::path kept = cache_directory("modules") / (content_hash(design) + ".afu");
-    replace_file(kept, design);
-    return kept;
+    return keep(design, ".afu");
   }
   const Arguments built_in = runtime::builtin_names(builtin_directory());
   if (afu.built_in && std::ranges::count(built_in, afu.spec) != 0) {

@@ -45,6 +45,7 @@ class RecordingFile final : public Sink {
                 {"credits", parameters.credits},
                 {"chaos", names_of(parameters.chaos)},
                 {"seed", parameters.seed},
+                {"plusargs", run_.plusargs.str()},
                 {"fast", parameters.goes_fast()}});
   }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <future>
 
+#include "replay/fst_file.hpp"
 #include "replay/modules.hpp"
 #include "replay/player.hpp"
 #include "replay/signal_watch.hpp"
@@ -155,12 +156,14 @@ class Replay {
       setup.wave_to = options_.to;
     }
     EntryReader entries(recording_, stream);
-    const std::unique_ptr<psl::AfuPort> afu(module.create(setup));
+    std::unique_ptr<psl::AfuPort> afu(module.create(setup));
     const psl::Cycle list_from = options_.wave ? psl::kNever : options_.from.value_or(psl::kNever);
     const bool is_replaced = (options_.card ? 0 : stream.card) < options_.specs.size();
     const Played played =
         Player(entries, *afu, {name, stream.fast, list_from, options_.to, is_replaced}, headway_)
             .play();
+    afu.reset();
+    if (!wave.empty()) require_whole_fst(wave);
     report(name, stream, earlier, played, wave);
     if (played.cut_short) recording_.require_undamaged();
     return !played.divergence;
@@ -223,8 +226,16 @@ void check_choice(const Recording& recording, const ReplayOptions& options) {
     refuse("the first card in {0} is card{1}; to replace its AFU, give --card {1}", file, first);
   }
   if (!options.wave) return;
-  require_writable(*options.wave);
-  require_distinct({*options.wave}, {options.file});
+  std::vector<fs::path> waves;
+  std::map<unsigned, unsigned> power_ons;
+  for (const auto& [number, stream] : recording.streams()) {
+    if (stream.card != options.card.value_or(stream.card)) continue;
+    require_writable(waves.emplace_back(
+        runtime::wave_file(wave_of_card(*options.wave, stream.card), power_ons[stream.card]++)));
+  }
+  Arguments inputs = options.specs;
+  inputs.push_back(options.file);
+  require_distinct(waves, inputs);
 }
 
 }  // namespace

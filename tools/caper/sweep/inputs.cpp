@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <sstream>
 
 #include "build/builder.hpp"
 #include "build/cache.hpp"
@@ -99,14 +97,9 @@ std::string fingerprint_of(const fs::path& file) {
 }
 
 fs::path find_program(const std::string& name) {
+  if (const auto file = tool::find_program(name)) return *file;
   if (name.find('/') != std::string::npos) {
-    if (is_executable(name)) return name;
     refuse("can't run {}: {}", name, is_file(name) ? "it is not executable" : "no such file");
-  }
-  const char* search = std::getenv("PATH");
-  std::istringstream folders(std::string(search != nullptr ? search : "/bin:/usr/bin") + ":");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (is_executable(fs::path(folder) / name)) return fs::path(folder) / name;
   }
   refuse("can't run {}: it is not on the PATH{}", name,
          is_file(name) ? "; for the file in this directory, write ./" + name : "");
@@ -129,7 +122,7 @@ void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs:
   for (const std::string& profile : plan.grid.axes[0].values) check_profile(folder, profile);
   for (std::size_t i = 0; i < built.size(); ++i) {
     if (built[i].empty()) continue;
-    // The cache names a module by a hash of its sources, and may be another on each machine.
+    // The cache names a module by a hash of its bytes, and may be another on each machine.
     require_unchanged(folder, "the AFU " + plan.job.afus[i], built[i].filename());
     const fs::path copy = folder.inputs() / plan.modules[i];
     if (fingerprint_of(copy) != fingerprint_of(built[i])) replace_file(copy, read_file(built[i]));

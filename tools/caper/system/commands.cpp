@@ -19,17 +19,36 @@ namespace {
 
 using runtime::UniqueFd;
 
+Arguments environment_for(const Placement& placement) {
+  Arguments environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  if (!placement.temporary_directory.empty()) {
+    std::erase_if(environment,
+                  [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
+    environment.push_back("TMPDIR=" + placement.temporary_directory);
+  }
+  return environment;
+}
+
 /// A running command. What it prints gathers in memory files, which unlike pipes never fill up.
 class Child {
  public:
-  explicit Child(const Arguments& command) {
+  Child(const Arguments& command, const Placement& placement) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
-    const int error = ::posix_spawnp(&pid_, command.front().c_str(), &actions, nullptr,
-                                     to_argv(command).data(), environ);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    if (placement.process_group != 0) {
+      posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+      posix_spawnattr_setpgroup(&attributes, placement.process_group);
+    }
+    const int error =
+        ::posix_spawnp(&pid_, command.front().c_str(), &actions, &attributes,
+                       to_argv(command).data(), to_argv(environment_for(placement)).data());
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
       refuse("can't run {}, which building an AFU needs: {}", command.front(),
@@ -71,21 +90,21 @@ pid_t wait_for(pid_t pid, int& status) {
 
 }  // namespace
 
-Outcome run_command(const Arguments& command) {
-  const Child child(command);
+Outcome run_command(const Arguments& command, const Placement& placement) {
+  const Child child(command, placement);
   int status = 0;
   wait_for(child.pid(), status);
   return child.outcome(status);
 }
 
 Outcome run_commands(const std::vector<Arguments>& commands,
-                     const std::function<void(std::size_t)>& finished) {
+                     const std::function<void(std::size_t)>& finished, const Placement& placement) {
   const std::size_t width = usable_cores();
   std::map<pid_t, std::pair<std::size_t, Child>> running;
   Outcome result{.ok = true, .output = {}, .errors = {}};
   for (std::size_t next = 0;;) {
     for (; result.ok && next < commands.size() && running.size() < width; ++next) {
-      Child child(commands[next]);
+      Child child(commands[next], placement);
       const pid_t pid = child.pid();
       running.emplace(pid, std::pair(next, std::move(child)));
     }
@@ -101,6 +120,20 @@ Outcome run_commands(const std::vector<Arguments>& commands,
       result = std::move(outcome);
     }
   }
+}
+
+std::optional<std::string> find_program(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(program.find('/') != std::string::npos ? ":"
+                             : path != nullptr                      ? path
+                                                                    : "/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const fs::path file = fs::path(folder) / program;
+    std::error_code ignored;
+    if (fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0)
+      return fs::absolute(file);
+  }
+  return std::nullopt;
 }
 
 std::vector<char*> to_argv(const Arguments& arguments) {

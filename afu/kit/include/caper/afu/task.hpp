@@ -1,10 +1,15 @@
 // An AFU's concurrent activities. Include <caper/afu.hpp>, which says what runs on which thread.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <coroutine>
+#include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
+#include <ranges>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -74,6 +79,21 @@ void end(Frame& frame) noexcept;
 void cancel(Frame& frame) noexcept;
 void wake_all(Link& waiters);
 
+/// What a task has by reference, as far as its end can be seen. The stack unwinds at every await,
+/// so whatever lay there when a task began, such as a temporary, is gone when it resumes.
+class Borrowed {
+ public:
+  void add(const volatile void* object);
+  /// A lambda that is not `mutable` changes only when another object takes its place.
+  void add_captures(std::span<const std::byte> lambda);
+  [[nodiscard]] bool is_gone() const;
+
+ private:
+  std::uintptr_t lowest_ = UINTPTR_MAX;  ///< Of those above the stack's top.
+  std::span<const std::byte> captures_;
+  std::size_t hash_of_captures_ = 0;
+};
+
 /// What the scheduler knows of a coroutine.
 struct Frame : Link {
   struct End : std::suspend_always {
@@ -102,6 +122,9 @@ struct Frame : Link {
   Frame* parent = nullptr;    ///< Awaits this one.
   Frame* child = nullptr;     ///< Is awaited, and owned, by this one.
   std::exception_ptr error;
+  Borrowed borrowed;
+  const char* file = "";
+  unsigned line = 0;
 };
 
 template <typename T>
@@ -120,6 +143,56 @@ struct Outcome<void> : Frame {
   void take() {}
 };
 
+template <typename T>
+inline constexpr bool kIsCompilerTrusted =
+#if defined(__clang__) || __GNUC__ >= 13 || defined(CAPER_COROUTINES_ARE_CHECKED)
+    true;
+#else
+    false;
+#endif
+
+template <typename T>
+concept LambdaWithCaptures =
+    std::is_const_v<T> && !std::is_aggregate_v<T> &&
+    !std::is_copy_assignable_v<std::remove_const_t<T>> && requires { &T::operator(); };
+
+/// The promise of a task with these parameters, the first of which may be its object.
+template <typename T, typename... Parameters>
+struct Promise : Task<T>::promise_type {
+  static_assert(kIsCompilerTrusted<T>,
+                "g++ 12 miscompiles some coroutines: build this with `caper build`, or with "
+                "CMake's caper::afu, which check for that");
+
+  /// Clang leaves a lambda's own object out of the arguments.
+  template <typename... Arguments>
+  explicit Promise(Arguments&... arguments) {
+    [[maybe_unused]] constexpr std::array<bool, sizeof...(Parameters)> kByReference{
+        std::is_reference_v<Parameters>...};
+    [[maybe_unused]] std::size_t index = sizeof...(Parameters) - sizeof...(Arguments);
+    ((borrow(arguments, kByReference[index], index == 0), ++index), ...);
+  }
+
+ private:
+  template <typename Argument>
+  void borrow(Argument& argument, [[maybe_unused]] bool by_reference,
+              [[maybe_unused]] bool is_first) {
+    if constexpr (std::is_object_v<Argument> && requires { sizeof(Argument); }) {
+      if constexpr (std::is_empty_v<Argument>) return;
+      if (by_reference) this->borrowed.add(std::addressof(argument));
+      if constexpr (LambdaWithCaptures<Argument>) {
+        if (by_reference && is_first)
+          this->borrowed.add_captures(std::as_bytes(std::span(&argument, 1)));
+      } else if constexpr (std::is_pointer_v<Argument> &&
+                           std::is_convertible_v<Argument, const void*>) {
+        this->borrowed.add(argument);
+      } else if constexpr (std::ranges::borrowed_range<std::remove_cv_t<Argument>> &&
+                           std::ranges::contiguous_range<Argument>) {
+        if (!std::ranges::empty(argument)) this->borrowed.add(std::ranges::data(argument));
+      }
+    }
+  }
+};
+
 }  // namespace detail
 
 /// A coroutine that starts when it is called, and runs beside its caller from its first await.
@@ -130,7 +203,10 @@ template <typename T = void>
 class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it")]] Task {
  public:
   struct promise_type : detail::Outcome<T> {
-    Task get_return_object() {
+    Task get_return_object(const char* its_file = __builtin_FILE(),
+                           unsigned its_line = __builtin_LINE()) {
+      this->file = its_file;
+      this->line = its_line;
       this->begin(std::coroutine_handle<promise_type>::from_promise(*this));
       return Task(this);
     }
@@ -208,3 +284,8 @@ class Signal {
 };
 
 }  // namespace caper::afu
+
+template <typename T, typename... Parameters>
+struct std::coroutine_traits<caper::afu::Task<T>, Parameters...> {
+  using promise_type = caper::afu::detail::Promise<T, Parameters...>;
+};

@@ -1,43 +1,15 @@
-#include "build/conditional_awaits.hpp"
+#include "build/await_forms.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 
-#include "build/cache.hpp"
-#include "build/compiler.hpp"
+#include "build/verilog_text.hpp"
+#include "system/installation.hpp"
 
 namespace caper::tool {
 namespace {
-
-constexpr const char* kProbe = R"(#include <coroutine>
-int awaits = 0;
-struct Yes : std::suspend_never {
-  bool await_ready() { return ++awaits; }
-  bool await_resume() { return true; }
-};
-struct Task {
-  struct promise_type {
-    Task get_return_object() { return {}; }
-    std::suspend_never initial_suspend() { return {}; }
-    std::suspend_never final_suspend() noexcept { return {}; }
-    void return_value(bool) {}
-    void unhandled_exception() {}
-  };
-};
-Task probe(bool no) {
-  int sum = 0;
-  sum += no ? co_await Yes() : 0;
-  if (no && co_await Yes() && no) ++sum;
-  while (no && co_await Yes()) break;
-  co_return !no || co_await Yes();
-}
-int main() {
-  probe(false);
-  return awaits;
-}
-)";
 
 bool in_cpp_word(unsigned char letter) {
   return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80;
@@ -58,7 +30,13 @@ class CppTokens {
     return token;
   }
 
-  [[nodiscard]] std::string place() const { return fmt::format("{}:{}", file_, line_); }
+  struct Place {
+    std::string_view file;
+    std::size_t line;
+
+    [[nodiscard]] std::string text() const { return fmt::format("{}:{}", file, line); }
+  };
+  [[nodiscard]] Place place() const { return {file_, line_}; }
 
  private:
   void skip_blanks() {
@@ -106,6 +84,44 @@ class CppTokens {
   std::size_t line_ = 1;
 };
 
+/// All the tokens, by their index.
+class CppText {
+ public:
+  explicit CppText(std::string_view source) {
+    CppTokens tokens(source);
+    std::vector<std::size_t> open;
+    for (std::string_view token; !(token = tokens.next()).empty();) {
+      if (is_one_of(token, {"(", "[", "{"})) open.push_back(size());
+      if (is_one_of(token, {")", "]", "}"}) && !open.empty()) {
+        tokens_[open.back()].last = size();
+        open.pop_back();
+      }
+      tokens_.push_back({token, tokens.place(), size()});
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return tokens_.size(); }
+  std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at].text : ""; }
+  [[nodiscard]] std::string place(std::size_t at) const { return tokens_[at].place.text(); }
+  /// The next token, or the one after the brackets that this one opens.
+  [[nodiscard]] std::size_t after(std::size_t at) const {
+    return (at < size() ? tokens_[at].last : at) + 1;
+  }
+  [[nodiscard]] bool has(std::string_view token, std::size_t first, std::size_t end) const {
+    while (first < end && (*this)[first] != token) ++first;
+    return first < end;
+  }
+
+ private:
+  struct Token {
+    std::string_view text;
+    CppTokens::Place place;
+    std::size_t last;
+  };
+
+  std::vector<Token> tokens_;
+};
+
 /// What has come before, between one pair of brackets.
 struct Level {
   bool inside_branch = false;  ///< The brackets themselves are.
@@ -137,24 +153,52 @@ std::vector<std::string> conditional_awaits(std::string_view source) {
     } else if (token == "?") {
       level.after_question = true;
     } else if (token == "co_await" && level.conditional()) {
-      places.push_back(tokens.place());
+      places.push_back(tokens.place().text());
     }
   }
   return places;
 }
 
-bool compiler_breaks_conditional_awaits() {
-  const fs::path verdict =
-      cache_directory("modules") / (content_hash(compiler_identity() + kProbe) + ".probe");
-  if (!fs::exists(verdict)) {
-    const ScratchDirectory scratch;
-    const std::string program = scratch.path() / "probe";
-    write_file(program + ".cpp", kProbe);
-    Arguments command = compiler();
-    append(command, {"-std=c++20", "-o", program, program + ".cpp"});
-    replace_file(verdict, run_command(command).ok && run_command({program}).ok ? "right" : "wrong");
+std::vector<std::string> continues_before_awaits(std::string_view source) {
+  std::vector<std::string> places;
+  const CppText text(source);
+  for (std::size_t loop = 0; loop < text.size(); ++loop) {
+    if (text[loop] != "do") continue;
+    const std::size_t end = text.after(loop + 1);
+    if (text[end] != "while" || !text.has("co_await", end, text.after(end + 1))) continue;
+    for (std::size_t at = loop + 2; at < end; ++at) {
+      if (text[at] == "continue") places.push_back(text.place(at));
+      // Past an inner loop's braces.
+      if (is_one_of(text[at], {"for", "while"}) && text[text.after(at + 1)] == "{")
+        at = text.after(text.after(at + 1)) - 1;
+    }
   }
-  return read_file(verdict) != "right";
+  return places;
+}
+
+std::vector<std::string> tasks_of_temporary_lambdas(std::string_view source) {
+  std::vector<std::string> places;
+  const CppText text(source);
+  std::size_t awaited_until = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    // Its temporaries live to the end of the statement, though not those of a lambda's body in it.
+    if (text[at] == "co_await") {
+      for (awaited_until = at; awaited_until < text.size() && text[awaited_until] != ";";)
+        awaited_until = text.after(awaited_until);
+    }
+    if (text[at] != "[" || is_one_of(text[at + 1], {"]", "["}) || at < awaited_until ||
+        !is_one_of(text[at - 1], {"=", "(", ",", "{", "return", "?", ":"})) {
+      continue;
+    }
+    std::size_t body = text.after(at);
+    while (!is_one_of(text[body], {"{", ";", ")", ""})) body = text.after(body);
+    const std::size_t end = text.after(body);
+    if (text[body] == "{" && text[end] == "(" && text.has("Task", text.after(at), body) &&
+        text.has("co_await", body, end)) {
+      places.push_back(text.place(at));
+    }
+  }
+  return places;
 }
 
 }  // namespace caper::tool

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "build/cache.hpp"
+#include "runtime/unique_fd.hpp"
+#include "system/commands.hpp"
+
+namespace caper::tool {
+
+/// A scratch directory, and the tools that run for it. Neither outlives this object, nor this
+/// process however it ends: a watchdog process waits for that, and then removes them.
+class BuildDirectory {
+ public:
+  BuildDirectory();
+  BuildDirectory(const BuildDirectory&) = delete;
+  BuildDirectory& operator=(const BuildDirectory&) = delete;
+  ~BuildDirectory();
+
+  [[nodiscard]] const fs::path& path() const { return scratch_.path(); }
+  [[nodiscard]] Placement placement() const { return {watchdog_, path()}; }
+  [[nodiscard]] Outcome run(const Arguments& command) const {
+    return run_command(command, placement());
+  }
+
+ private:
+  ScratchDirectory scratch_;
+  runtime::UniqueFd pipe_;  ///< The watchdog reads the other end.
+  pid_t watchdog_ = 0;      ///< It leads the tools' process group.
+};
+
+}  // namespace caper::tool
