@@ -1,6 +1,19 @@
 #include "kit/scheduler.hpp"
 
+#include "kit/engine.hpp"
+
 namespace caper::afu::detail {
+namespace {
+
+[[gnu::cold]] void stop_for_dangling(const Frame& frame) {
+  Engine::current().stop(kExceptionError, 0,
+                         "the task at " + std::string(frame.file) + ":" +
+                             std::to_string(frame.line) +
+                             " has outlived its lambda's captures, or something else that it has "
+                             "by reference; pass that by value");
+}
+
+}  // namespace
 
 Operation& Scheduler::make(const Progress& beginning) {
   if (free_.empty()) {
@@ -39,6 +52,9 @@ void Scheduler::wake(Frame& frame) {
 void Scheduler::resume_one() {
   auto& frame = static_cast<Frame&>(ready_.next());
   frame.leave();
+  if (frame.borrowed.is_gone()) [[unlikely]] {
+    return stop_for_dangling(frame);
+  }
   frame.resume();
 }
 
