@@ -229,10 +229,11 @@ psl::Guard in_place_guard() { return detail::Engine::current().port.guard(); }
 
 bool is_fast() { return detail::Engine::current().port.is_fast(); }
 
-Pending<> time_in_place(const detail::Extent& extent, bool store) {
+Pending<> move_in_bulk(const detail::Extent& extent, std::byte* buffer, bool store) {
   using Kind = detail::Progress::Kind;
-  psl::Range range = detail::range_of(extent, nullptr, store);
-  range.in_place = true;
+  psl::Range range = detail::range_of(extent, buffer, store);
+  range.in_place = buffer == nullptr;
+  range.in_bulk = true;
   return Pending<>(detail::start(store ? Kind::Write : Kind::Read, range));
 }
 

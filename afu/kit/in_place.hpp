@@ -17,7 +17,8 @@ psl::Guard in_place_guard();
 /// Whether the card runs at fast speed.
 bool is_fast();
 
-/// Takes the time of a read or a write, and moves nothing. It never fails.
-Pending<> time_in_place(const detail::Extent& extent, bool store);
+/// A read or a write that takes the same time with a `buffer` and without. Without, it moves
+/// nothing and never fails.
+Pending<> move_in_bulk(const detail::Extent& extent, std::byte* buffer, bool store);
 
 }  // namespace caper::afu

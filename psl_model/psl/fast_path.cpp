@@ -15,7 +15,7 @@ bool ends_are_bad(AddressSpace& memory, const Range& range) {
 }
 
 bool is_poll(const Range& range, const RangePath::Booking& booking) {
-  return !range.store && booking.commands <= kLongestPoll;
+  return !range.store && !range.in_bulk && booking.commands <= kLongestPoll;
 }
 
 }  // namespace

@@ -25,6 +25,9 @@ struct Range {
   bool in_place = false;
   std::uint16_t context = 0;
   Ordering ordering = Ordering::Page;
+  /// It is a tile of a long transfer, and no poll. It is timed alike in place and when it is
+  /// copied.
+  bool in_bulk = false;
 
   [[nodiscard]] bool is_in_one_line() const {
     return bytes == row_bytes && offset_in_line(address) + bytes <= kLineBytes;

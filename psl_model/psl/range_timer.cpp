@@ -43,7 +43,7 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
     book_run(line_of(range.address), 1);
     return booking_;
   }
-  if (range.in_place && range.row_bytes >= kLineBytes) {
+  if (range.in_bulk && range.row_bytes >= kLineBytes) {
     if (const Census census = census_of(range); census.commands >= 2 * window_) {
       book_in_bulk(range, census);
       return booking_;

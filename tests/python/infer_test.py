@@ -87,6 +87,23 @@ def test_flags_change_the_card():
     )
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_recording_changes_no_count(precision):
+    x = noise(1, 8, 45, 45)
+    nodes = [
+        node("Conv", "x k", "c", pads=[1] * 4),
+        node("MaxPool", "c", "m", kernel_shape=[3, 3]),
+        node("MatMul", "m w", "p"),
+        node("Transpose", "p", "t", perm=[0, 2, 1, 3]),
+        node("Softmax", "t", "s"),
+        node("Add", "s b"),
+    ]
+    save(build(nodes, {"x": x}, {"k": noise(24, 8, 3, 3), "w": noise(43, 300), "b": noise(300)}))
+    np.save("x.npy", x)
+    usual = "model.onnx", "--input", "x.npy", "--precision", precision
+    assert infer(*usual, "--record", "run.rec").stdout == infer(*usual).stdout
+
+
 def test_trees_run_on_a_card_of_their_own():
     Path("model.onnx").write_bytes(trees.classifier(["no", "maybe", "yes"]))
     np.save("x.npy", floats([0, 0], [9, 9]))

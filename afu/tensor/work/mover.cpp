@@ -44,7 +44,7 @@ void Mover::store(const Box& box, std::byte* from, Transfers& transfers) {
 }
 
 void Mover::move(Box box, std::byte* buffer, bool store, std::uint64_t base, Transfers& transfers) {
-  if (buffer == nullptr) join_loops(box);
+  if (afu::is_fast()) join_loops(box);
   // A sheet is one run of the innermost loop.
   const auto bytes = static_cast<std::size_t>(box.run_bytes * box.counts[0]);
   const afu::Rows rows(box.run_bytes, box.pitches[0]);
@@ -54,13 +54,10 @@ void Mover::move(Box box, std::byte* buffer, bool store, std::uint64_t base, Tra
     for (std::size_t level = 1; level < box.levels; rest /= box.counts[level++]) {
       at += rest % box.counts[level] * box.pitches[level];
     }
-    if (buffer == nullptr) {
-      transfers.pending_.push_back(
-          afu::time_in_place({at.address(), bytes, rows.length, rows.pitch_bytes}, store));
-    } else {
-      const std::span part(buffer + static_cast<std::size_t>(sheet) * bytes, bytes);
-      transfers.pending_.push_back(store ? afu::write(at, part, rows) : afu::read(at, part, rows));
-    }
+    std::byte* const part =
+        buffer != nullptr ? buffer + static_cast<std::size_t>(sheet) * bytes : nullptr;
+    transfers.pending_.push_back(
+        afu::move_in_bulk({at.address(), bytes, rows.length, rows.pitch_bytes}, part, store));
   }
   take_time(box, transfers);
 }
