@@ -67,6 +67,7 @@ void Ring::submit(std::span<const JobWords> jobs, Limit limit,
     std::copy(jobs.front().begin(), jobs.front().end() - 1, slots_[slot].job.begin());
     if (interrupts_) slots_[slot].job[kFlagsWord] |= CAPER_JOB_FLAG_INTERRUPT;
     status_of(slot) = CAPER_JOB_PENDING;
+    attachment_->events().count_jobs_out(1);
     tail_ = tail + 1;
     jobs = jobs.subspan(1);
   }
@@ -99,6 +100,7 @@ bool Ring::collect_locked(Ticket& ticket) {
     ticket.job = slots_[ticket.slot].job;
     runtime::tsan::release(&ticket);
     ticket.collected = true;
+    attachment_->events().count_jobs_out(-1);
   }
   return ticket.collected;
 }

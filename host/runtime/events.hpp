@@ -34,7 +34,11 @@ class Events final : public EventSink {
   [[nodiscard]] bool pending() const { return pending_.load(); }
   [[nodiscard]] bool closed() const { return closed_.load(); }
   [[nodiscard]] bool has_waiter() const override { return waiters_.load() != 0; }
-  [[nodiscard]] bool is_awaited() override { return has_waiter() || may_be_polled_; }
+  [[nodiscard]] bool is_awaited() override {
+    return has_waiter() || may_be_polled_ || jobs_out_ != 0;
+  }
+  /// For a job that is submitted, and with -1 for one whose result has been taken.
+  void count_jobs_out(int change) { jobs_out_.fetch_add(change, std::memory_order_relaxed); }
   /// The program has asked for its descriptor, so it may be waiting in poll().
   void note_descriptor_use() { may_be_polled_ = true; }
 
@@ -68,6 +72,7 @@ class Events final : public EventSink {
   UniqueFd read_end_;
   UniqueFd write_end_;
   std::atomic<unsigned> waiters_{0};
+  std::atomic<int> jobs_out_{0};
   std::atomic<bool> may_be_polled_{false};
   std::atomic<bool> pending_{false};
   std::atomic<bool> closed_{false};
