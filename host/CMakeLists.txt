@@ -34,6 +34,7 @@ add_library(caper_runtime STATIC
   watch/mapping_finder.cpp
   watch/recorder.cpp
   watch/spool_writer.cpp
+  watch/state_sampler.cpp
   watch/surveyor.cpp
   watch/tape.cpp)
 target_include_directories(caper_runtime PUBLIC .)

@@ -50,10 +50,16 @@ psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noex
   return ran;
 }
 
-void Engine::end_compute(Operation& operation) {
+void Engine::count_computing() {
   // A context that is terminated hasn't been told the time.
   const psl::Cycle now = std::max(now_, card_.computing_since_);
-  card_.computed_ += now - std::exchange(card_.computing_since_, now);
+  const psl::Cycle cycles = now - std::exchange(card_.computing_since_, now);
+  card_.computed_.span += card_.computes_ != 0 ? cycles : 0;
+  card_.computed_.total += card_.computes_ * cycles;
+}
+
+void Engine::end_compute(Operation& operation) {
+  count_computing();
   --card_.computes_;
   scheduler.finish(operation);
 }

@@ -57,10 +57,11 @@ class Engine final : public Leaping {
 
   /// For the card's count of the cycles in which any compute() is under way.
   void begin_compute() {
-    if (card_.computes_++ == 0) card_.computing_since_ = now_;
+    count_computing();
+    ++card_.computes_;
   }
   void end_compute(Operation& operation);
-  [[nodiscard]] psl::Cycle computed() const { return card_.computed_; }
+  [[nodiscard]] psl::Computed computed() const { return card_.computed_; }
 
   /// Ends the AFU's job, with an error unless the code is 0. No task is resumed after this.
   void stop(std::uint64_t code, std::uint64_t address, std::string cause);
@@ -94,11 +95,13 @@ class Engine final : public Leaping {
   unsigned cancelling = 0;
 
  private:
+  void count_computing();
+
   bool awaits_element_ = false;
   bool running_ = false;
   unsigned computes_ = 0;
   psl::Cycle computing_since_ = 0;
-  psl::Cycle computed_ = 0;
+  psl::Computed computed_;
   /// The FromAfu signals of the next cycle, and what goes with them.
   unsigned signals_ = 0;
   std::uint64_t mmio_data_ = 0;

@@ -4,17 +4,19 @@
 
 namespace caper::watch {
 
-Instruments::Instruments(const runtime::CardConfig& config, psl::AfuPort& afu) : afu_(afu) {
+Instruments::Instruments(const runtime::CardConfig& config, psl::AfuPort& afu) : port_(&afu) {
   if (config.run == nullptr) return;
-  if (Survey* survey = runtime::survey_for(*config.run, *config.record)) surveyor_.emplace(*survey);
+  Survey* survey = runtime::survey_for(*config.run, *config.record);
+  if (survey != nullptr) surveyor_.emplace(*survey);
   Spools& spools = config.run->spools;
   const auto open = [&](Cargo cargo) {
     return SpoolWriter::open(spools, {cargo, config.record->card, ::getpid(), config.parameters});
   };
   if (spools.traces) trace_ = open(Cargo::Trace);
   if (spools.records) {
-    if (auto spool = open(Cargo::Recording)) recorder_.emplace(afu, std::move(spool));
+    if (auto spool = open(Cargo::Recording)) port_ = &recorder_.emplace(afu, std::move(spool));
   }
+  if (survey != nullptr && !afu.state().empty()) port_ = &sampler_.emplace(*port_, *survey);
 }
 
 void Instruments::attach(std::uint16_t space, pid_t process) {

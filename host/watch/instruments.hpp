@@ -4,6 +4,7 @@
 
 #include "runtime/card_config.hpp"
 #include "watch/recorder.hpp"
+#include "watch/state_sampler.hpp"
 #include "watch/surveyor.hpp"
 
 namespace caper::watch {
@@ -14,7 +15,7 @@ class Instruments final : psl::Watcher {
   Instruments(const runtime::CardConfig& config, psl::AfuPort& afu);
 
   /// These two are for the PSL.
-  psl::AfuPort& port() { return recorder_ ? *recorder_ : afu_; }
+  psl::AfuPort& port() { return *port_; }
   psl::Watcher* watcher() { return surveyor_ || trace_ ? this : nullptr; }
   /// Null if the card is not recorded.
   Recorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
@@ -25,9 +26,10 @@ class Instruments final : psl::Watcher {
  private:
   void see(const psl::Sighting& sighting) override;
 
-  psl::AfuPort& afu_;
+  psl::AfuPort* port_;
   std::optional<Surveyor> surveyor_;
   std::optional<Recorder> recorder_;
+  std::optional<StateSampler> sampler_;
   std::unique_ptr<SpoolWriter> trace_;
 };
 

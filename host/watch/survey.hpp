@@ -79,6 +79,10 @@ struct Survey {
   static constexpr std::size_t kLineSets = 1024;
 
   Timeline timeline;
+  std::uint64_t most_in_flight;
+  /// Of RTL's cycles with a command in flight; see StateSampler.
+  std::uint64_t samples;
+  std::uint64_t working_samples;
   std::uint32_t last_mapping;
   std::array<Mapping, kMappings> mappings;
   std::array<std::array<LineCounts, 4>, kLineSets> lines;

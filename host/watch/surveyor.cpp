@@ -50,13 +50,19 @@ void Surveyor::see(const psl::seen::BurstStart& start) {
   mappings_.doubt();
 }
 
+void Surveyor::note_issued(std::uint64_t commands) {
+  survey_.most_in_flight = std::max(survey_.most_in_flight, in_flight_ += commands);
+}
+
 void Surveyor::see(const psl::seen::Issue& issue) {
+  note_issued(1);
   add(Timeline::TlbMisses, issue.cycle, issue.cycle, issue.misses.tlb);
 }
 
 void Surveyor::see(const psl::seen::Answer& answer) {
   using psl::Action;
   const psl::Cycle now = answer.cycle;
+  in_flight_ -= in_flight_ != 0;
   add(Timeline::Latency, answer.issued + 1, now, now - answer.issued);
   add(Timeline::Misses, now, now, answer.lookup == psl::Lookup::Miss);
   const psl::CommandKind* kind = psl::find_kind(answer.command.opcode);
@@ -85,6 +91,7 @@ void Surveyor::see(const psl::seen::Answer& answer) {
 }
 
 void Surveyor::see(const psl::seen::Booking& booking) {
+  note_issued(booking.commands);
   Direction& direction = directions_[booking.range.store];
   if (booking.cycle > direction.booked_until) direction.free_from = booking.cycle;
   // The link serves one range after another.
@@ -97,6 +104,7 @@ void Surveyor::see(const psl::seen::Booking& booking) {
 
 void Surveyor::see(const psl::seen::Transfer& transfer) {
   const psl::Range& range = transfer.range;
+  in_flight_ -= std::min<std::uint64_t>(in_flight_, transfer.commands);
   add(range.store ? Timeline::BytesWritten : Timeline::BytesRead,
       std::exchange(directions_[range.store].free_from, transfer.cycle) + 1, transfer.cycle,
       transfer.bytes);

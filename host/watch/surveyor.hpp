@@ -18,6 +18,7 @@ class Surveyor {
   void see(const psl::seen::Booking& booking);
   void see(const psl::seen::Transfer& transfer);
   void see(const psl::seen::Snoop& snoop);
+  void see(const psl::seen::Drop& /*drop*/) { in_flight_ = 0; }
   static void see(const auto& /*other*/) {}
 
  private:
@@ -28,6 +29,7 @@ class Surveyor {
   };
 
   void add(Timeline::Series series, psl::Cycle first, psl::Cycle last, std::uint64_t amount);
+  void note_issued(std::uint64_t commands);
   /// If hotter lines fill its set, what is counted in the result is lost.
   LineCounts& use_line(psl::Address key, std::uint32_t mapping, std::uint32_t heat);
 
@@ -36,6 +38,7 @@ class Surveyor {
   psl::seen::BurstStart burst_{};
   std::array<Direction, 2> directions_{};
   LineCounts uncounted_{};
+  std::uint64_t in_flight_ = 0;
 };
 
 }  // namespace caper::watch

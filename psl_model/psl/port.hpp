@@ -41,6 +41,12 @@ struct ToAfu {
   std::int16_t credits = 1;  ///< Returned with the response.
 };
 
+/// A C++ AFU's calls of compute() so far.
+struct Computed {
+  Cycle span = 0;   ///< The cycles in which any was under way.
+  Cycle total = 0;  ///< The sum of their lengths.
+};
+
 struct FromAfu {
   enum Signal : std::uint16_t {
     kCommand = 1,
@@ -60,8 +66,7 @@ struct FromAfu {
   bool running = false;  ///< Always valid.
   /// Always valid: ah_jyield has been high since the PSL last cleared this.
   bool yielded = false;
-  /// Always valid: the cycles so far in which a C++ AFU had a compute() under way.
-  Cycle computed = 0;
+  Computed computed;  ///< Always valid.
   Command command;
   unsigned read_latency = 0;        ///< ah_brlat, with kCommand.
   unsigned bad_command_parity = 0;  ///< BadParity bits, with kCommand.

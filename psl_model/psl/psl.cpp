@@ -148,7 +148,7 @@ void Psl::let_burst_end() {
   Statistics& statistics = shared_.statistics;
   const Cycle end = now_ + cycles;
   const bool was_busy = busy();
-  const Cycle computed = from_afu_.computed;
+  const Computed computed = from_afu_.computed;
   while (now_ < end && state() != JobState::Halted && busy() == was_busy) {
     to_afu_.signals = 0;
     if (control_.due() <= now_) [[unlikely]] {
@@ -169,7 +169,8 @@ void Psl::let_burst_end() {
     statistics.credit_stalls += pipeline_.has_credit() ? 0 : ran;
     if (from_afu_.signals != 0) observe(now_ - 1);
   }
-  statistics.compute_cycles += from_afu_.computed - computed;
+  statistics.compute_cycles += from_afu_.computed.span - computed.span;
+  statistics.total_compute_cycles += from_afu_.computed.total - computed.total;
   if (state() == JobState::Halted) forget_commands();
   // An AFU that has ended will never unlock, and its clock is about to stop.
   if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();

@@ -42,6 +42,7 @@ struct Statistics {
   std::uint64_t simulated_cycles = 0;
   std::uint64_t busy_cycles = 0;
   std::uint64_t compute_cycles = 0;
+  std::uint64_t total_compute_cycles = 0;
   std::uint64_t commands = 0;
   std::uint64_t responses = 0;
   std::uint64_t bytes_read = 0;
@@ -101,6 +102,7 @@ inline constexpr std::array kCounters{
     Counter{"/simulated_cycles", &Statistics::simulated_cycles},
     Counter{"/busy_cycles", &Statistics::busy_cycles},
     Counter{"/compute_cycles", &Statistics::compute_cycles},
+    Counter{"/total_compute_cycles", &Statistics::total_compute_cycles},
     Counter{"/commands", &Statistics::commands},
     Counter{"/responses", &Statistics::responses},
     Counter{"/bytes_read", &Statistics::bytes_read},

@@ -226,7 +226,9 @@ TEST(Access, OverlappingComputesAreCountedOnce) {
     const Pending<> cancelled = compute(1'000'000);
     co_await compute(50);
   });
-  EXPECT_EQ(script.expect_clean_end().statistics.compute_cycles, 350U);
+  const psl::Statistics& counts = script.expect_clean_end().statistics;
+  EXPECT_EQ(counts.compute_cycles, 350U);
+  EXPECT_EQ(counts.total_compute_cycles, 500U);
 }
 
 TEST(Access, InterruptsTakeTurns) {

@@ -10,11 +10,13 @@ from reports import BUILD, EXERCISER, FILES, SOURCE, Run, build_host, caper, run
 LATENCY = "latency, with too few commands in flight"
 START = "the round trips that start and end a job"
 COMPUTE = "the AFU's own compute"
-WRITE, CACHED = "opcode=0x0D00", "opcode=0x0A50"
+WRITE, CACHED, AHEAD = "opcode=0x0D00", "opcode=0x0A50", "opcode=0x0A60"
 WIDE_LINK = "link.read_gb_per_s=100 link.write_gb_per_s=100"
 MORE_CREDITS = "psl.credits=200"
 HUGE_PAGES = "translation.page_kib=65536"
 ALL, CPP = ("rtl", "timed", "fast"), ("timed", "fast")
+READING_AHEAD = ("ahead", *CPP)
+NEAR = "link.read_ns=441"
 
 
 @dataclass
@@ -33,7 +35,10 @@ CASES = {
     "one at a time": Case(LATENCY, CPP, "lanes=1", (WIDE_LINK, MORE_CREDITS), "lanes=8"),
     "a few at a time": Case(LATENCY, CPP, "lanes=14", (WIDE_LINK, MORE_CREDITS), "lanes=28"),
     "fewer tags than credits": Case(
-        LATENCY, CPP, f"count=8000 link.read_ns=8000 {MORE_CREDITS}", (WIDE_LINK, "psl.credits=255")
+        LATENCY,
+        CPP,
+        f"count=8000 link.read_ns=8000 psl.read_machines=255 {MORE_CREDITS}",
+        (WIDE_LINK, "psl.credits=255"),
     ),
     "few credits": Case("credits", ALL, "psl.credits=4", (WIDE_LINK, HUGE_PAGES)),
     "credits that nearly fill the link": Case(
@@ -78,6 +83,48 @@ CASES = {
         "compute=2000",
         has_trial=False,
     ),
+    "computing while it reads far ahead": Case(
+        COMPUTE,
+        READING_AHEAD,
+        f"{AHEAD} lanes=64 compute=90",
+        (WIDE_LINK, MORE_CREDITS, NEAR),
+        "compute=45",
+        has_trial=False,
+    ),
+    "computing a little on each of many lines": Case(
+        COMPUTE,
+        READING_AHEAD,
+        f"{AHEAD} lanes=64 count=8000 compute=16",
+        (WIDE_LINK, MORE_CREDITS, NEAR),
+        "compute=8",
+        has_trial=False,
+    ),
+    "computing on one buffer while it loads the other": Case(
+        COMPUTE,
+        READING_AHEAD,
+        f"{AHEAD} lanes=2 count=500 compute=400",
+        (WIDE_LINK, MORE_CREDITS, NEAR),
+        "compute=200",
+        has_trial=False,
+    ),
+    "reading too little ahead": Case(
+        LATENCY, READING_AHEAD, f"{AHEAD} lanes=4 compute=10", (WIDE_LINK, "compute=5"), "lanes=8"
+    ),
+    "lanes of which one always computes": Case(
+        LATENCY, CPP, "lanes=16 compute=30 link.read_ns=1400", ("compute=15",), "lanes=28"
+    ),
+    "all read machines": Case(
+        "the PSL's read or write machines",
+        ALL,
+        "count=8000 link.read_ns=2500",
+        (WIDE_LINK, MORE_CREDITS),
+    ),
+    "all write machines": Case(
+        "the PSL's read or write machines",
+        ALL,
+        f"count=8000 {WRITE} link.write_ns=2500",
+        (WIDE_LINK, MORE_CREDITS),
+    ),
     "one line": Case(
         "commands to the same line",
         ALL,
@@ -110,9 +157,17 @@ def host(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def afus(tmp_path_factory):
-    module = tmp_path_factory.mktemp("afu") / "limits.afu"
-    caper("build", "-o", module, "-I", SOURCE / "afu", FILES / "limits_afu.cpp", "--", "-O0", "-g0")
-    return {"rtl": ["--afu", EXERCISER], **{s: ["--afu", module, "--speed", s] for s in CPP}}
+    folder = tmp_path_factory.mktemp("afu")
+    source = ["-I", SOURCE / "afu", FILES / "limits_afu.cpp", "--", "-O0", "-g0"]
+    caper("build", "-o", folder / "page.afu", *source)
+    caper("build", "-o", folder / "strict.afu", "-DSTRICT", *source)
+    caper("build", "-o", folder / "ahead.afu", FILES / "ahead_afu.sv")
+    return {
+        "rtl": ["--afu", EXERCISER],
+        "ahead": ["--afu", folder / "ahead.afu"],
+        **{s: ["--afu", folder / "page.afu", "--speed", s] for s in CPP},
+        **{f"strict {s}": ["--afu", folder / "strict.afu", "--speed", s] for s in CPP},
+    }
 
 
 def run_with(afu: list, host: Path, words: str) -> Run:
@@ -138,6 +193,37 @@ def test_the_advice_helps_and_nothing_else_does(name, speed, afus, host):
         assert speed_up(change) > 1.3, (change, first.text)
     for change in case.useless:
         assert speed_up(change) < 1.1, (change, first.text)
+
+
+@pytest.mark.parametrize("speed", ALL)
+def test_strict_ordering_is_named_where_page_ordering_gains(speed, afus, host):
+    def both_ways(words: str) -> tuple[Run, float]:
+        words += " translation.page_kib=2048 stride=2097152"
+        strict = run_with(afus.get(f"strict {speed}", afus[speed]), host, f"{words} ordering=0")
+        assert strict.limit == "translation"
+        assert "huge pages" not in strict.text
+        return strict, strict.cycles / run_with(afus[speed], host, words).cycles
+
+    looks, gain = both_ways("count=500 jobs=30 translation.erat_miss_cycles=30")
+    assert "Try: Use Page ordering" in looks.text
+    assert gain > 1.3
+    walks, gain = both_ways("count=2000")
+    assert "Try: The pages already have 2 MiB" in walks.text
+    assert gain < 1.1
+    followed = f"count=2000 translation.page_kib=2048 stride=2097152 {' '.join(walks.trial)}"
+    assert run_with(afus[speed], host, followed).cycles < walks.cycles / 1.3
+
+
+def test_rtl_that_always_works_and_keeps_its_window_full_gets_no_verdict(afus, host):
+    both = run_with(afus["ahead"], host, "lanes=8 compute=33")
+    assert "can't tell the AFU's own compute from latency" in both.text
+    assert both.trial
+
+
+def test_a_file_as_first_released_still_has_its_verdict():
+    text = caper("report", FILES / "statistics-2.json").stdout
+    assert f"Limited by {START}: 1 burst took 1,243 cycles" in text
+    caper("report", FILES / "statistics-2.json", "-o", "page.html")
 
 
 @pytest.mark.parametrize("afu", ["walk-rtl", "walk"])

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "exerciser/exerciser.h"
 
@@ -30,11 +31,18 @@ int main(int argc, char** argv) {
   if (afu == NULL || cxl_afu_attach(afu, 0) != 0 || cxl_mmio_map(afu, CXL_MMIO_BIG_ENDIAN) != 0) {
     return 1;
   }
+  const uint64_t count = value_of(argv, "count=", 2000);
+  const uint64_t stride = value_of(argv, "stride=", 128);
+  void* lines = counters;
+  if (count * stride > sizeof counters) {
+    lines = mmap(NULL, count * stride, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
   for (uint64_t left = value_of(argv, "jobs=", 1); left != 0; --left) {
-    job = (struct caper_exerciser_job){.address = counters,
-                                       .count = value_of(argv, "count=", 2000),
-                                       .stride = value_of(argv, "stride=", 128),
+    job = (struct caper_exerciser_job){.address = lines,
+                                       .count = count,
+                                       .stride = stride,
                                        .opcode = value_of(argv, "opcode=", 0x0A00),
+                                       .ordering = value_of(argv, "ordering=", 2),
                                        .pattern = value_of(argv, "lanes=", 128),
                                        .reserved_argument = value_of(argv, "compute=", 0),
                                        .flags = CAPER_JOB_FLAG_INTERRUPT};

@@ -20,6 +20,9 @@ constexpr double kSaturated = 0.95;
 constexpr double kNearlySaturated = 0.85;
 // An AFU takes a few cycles to spend a credit, which are not counted as a stall.
 constexpr double kAllCreditsInUse = 0.9;
+// Computations that add up to no more than this many times their span ran one after another.
+constexpr double kOneAtATime = 1.1;
+constexpr double kAlwaysWorking = 0.9;
 
 double in_cycles(const psl::Parameters& parameters, double ns) {
   return static_cast<double>(parameters.cycles(ns));
@@ -31,43 +34,41 @@ double journeys_of(const Attribution& run) {
       run.cycles - run.busy);
 }
 
-struct TranslationCycles {
-  double walks;
-  double erat_misses;
-};
-
-TranslationCycles translation_cycles(const Attribution& run) {
-  const psl::Parameters& profile = run.parameters;
-  return {run.count("/translation/tlb_misses") * in_cycles(profile, profile.walk_ns) +
-              run.count("/translation/page_faults") * in_cycles(profile, profile.fault_ns),
-          run.count("/translation/erat_misses") * profile.erat_miss_cycles};
-}
-
 }  // namespace
 
 Attribution::Attribution(const nlohmann::json& card, const psl::Parameters& profile,
-                         double array_cycles)
+                         double known_compute)
     : counts(card),
       parameters(profile),
+      array_cycles(known_compute),
       cycles(count("/cycles")),
       // Commands that were never answered are busy after the last burst's end.
       busy(std::min(cycles, std::max(count("/busy_cycles"), 1.0))),
       idle(cycles - busy - journeys_of(*this)),
       latency(std::max(count("/latency/total_cycles"), 1.0)),
       in_flight(latency / busy),
+      most_in_flight(std::clamp<double>(count_if_known("/most_in_flight").value_or(profile.credits),
+                                        1, profile.credits)),
       starved(in_flight >= kAllCreditsInUse * parameters.credits
                   ? 1
                   : std::min(1.0, count("/stall_cycles/credits") / busy)) {
-  find_demands(array_cycles);
+  find_demands();
+  find_compute();
   find_waits();
   find_shares();
+  weigh_constant_work();
 }
 
 double Attribution::count(const char* path) const {
   return counts.at(nlohmann::json::json_pointer(path)).get<double>();
 }
 
-void Attribution::find_demands(double array_cycles) {
+std::optional<double> Attribution::count_if_known(const char* path) const {
+  const nlohmann::json& value = counts.at(nlohmann::json::json_pointer(path));
+  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+}
+
+void Attribution::find_demands() {
   constexpr double kBeats = 2;
   // RTL's is not known, so this is the least. A longer one shows in its stalls.
   const unsigned read_latency = counts.at("speed") == "rtl" ? 1 : psl::kKitReadLatency;
@@ -81,13 +82,49 @@ void Attribution::find_demands(double array_cycles) {
   }
   demands[Limit::Buffers] = std::max({delivery_cycles, fetch_cycles, count("/responses")});
   demands[Limit::Link] = cycles * std::max(count("/link/use_to_card"), count("/link/use_to_host"));
-  // Strict commands are translated in turn. If there wasn't the time for that, they were not
-  // Strict, and only their walks took turns.
-  const auto [walks, erat_misses] = translation_cycles(*this);
-  demands[Limit::Translation] =
-      walks + (kSaturated * (walks + erat_misses) <= busy ? erat_misses : 0);
+  if (count_if_known("/stall_cycles/read_machines")) {
+    // A write-back takes no machine.
+    const double writes = std::max(
+        count_if_known("/link/lines_to_host").value_or(0) - count("/cache/write_backs"), 0.0);
+    machine_cycles = {
+        count_if_known("/link/lines_to_card").value_or(0) *
+            in_cycles(parameters, parameters.read_ns) / parameters.read_machines,
+        writes * in_cycles(parameters, parameters.write_ns) / parameters.write_machines};
+  }
+  // They stand in line with the link, so only the slower of the two has a queue that matters.
+  if (const double most = std::ranges::max(machine_cycles); most > demands[Limit::Link]) {
+    demands[Limit::Machines] = most;
+  }
+
+  walk_cycles = count("/translation/tlb_misses") * in_cycles(parameters, parameters.walk_ns) +
+                count("/translation/page_faults") * in_cycles(parameters, parameters.fault_ns);
+  erat_cycles = count("/translation/erat_misses") * parameters.erat_miss_cycles;
+  // Strict commands are translated in turn; of others, only the walks take turns. An older file
+  // doesn't count them, but they can't have been Strict if there wasn't the time for that.
+  const std::optional<double> strict = count_if_known("/translation/strict_commands");
+  const double in_turn = strict ? std::min(*strict / std::max(count("/commands"), 1.0), 1.0)
+                                : (kSaturated * (walk_cycles + erat_cycles) <= busy ? 1.0 : 0.0);
+  demands[Limit::Translation] = walk_cycles + in_turn * erat_cycles;
   for (double& demand : demands) demand = std::min(demand, busy);
-  demands[Limit::Compute] = std::min(std::max(array_cycles, idle), cycles);
+}
+
+void Attribution::find_compute() {
+  double in_turn = std::max(array_cycles, idle);
+  if (const auto sampled = count_if_known("/working_while_busy")) {
+    working = std::min((idle + *sampled * busy) / cycles, 1.0);
+  } else if (const auto span = count_if_known("/compute_cycles");
+             span && counts.at("speed") != "rtl") {
+    working = std::min(*span / cycles, 1.0);
+    const double total = count_if_known("/total_compute_cycles").value_or(*span);
+    computes_in_turn_ = total <= kOneAtATime * *span;
+    if (computes_in_turn_) in_turn = std::max(in_turn, *span);
+    // What waits for a credit has its computing hidden.
+    if (array_cycles == 0) {
+      busy_compute_ = total / std::max(*span, 1.0) * std::max(std::min(*span, cycles) - idle, 0.0) *
+                      (1 - starved);
+    }
+  }
+  demands[Limit::Compute] = std::min(in_turn, cycles);
 }
 
 void Attribution::find_waits() {
@@ -96,7 +133,9 @@ void Attribution::find_waits() {
   double left = latency;
   const auto take = [&](Limit limit, double wait) { left -= waits[limit] = std::min(wait, left); };
   take(Limit::Translation, count("/stall_cycles/translation"));
-  take(Limit::Link, count("/stall_cycles/link"));
+  take(demands[Limit::Machines] > 0 ? Limit::Machines : Limit::Link,
+       count("/stall_cycles/link") + count_if_known("/stall_cycles/read_machines").value_or(0) +
+           count_if_known("/stall_cycles/write_machines").value_or(0));
   take(Limit::SameLine, count("/stall_cycles/same_line"));
   // A snoop turns a hit into a miss, and a lost atomic wastes a read and a write.
   take(Limit::Snoops, count("/stall_cycles/other_card") +
@@ -112,6 +151,7 @@ void Attribution::find_waits() {
   }
   take(Limit::Buffers, buffers);
   waits[Limit::Latency] = left;
+  window_cycles = (left + (computes_in_turn_ ? 0 : busy_compute_)) / most_in_flight;
 }
 
 void Attribution::find_shares() {
@@ -129,10 +169,9 @@ void Attribution::find_shares() {
   const double fixed_walks = std::min(cold, demands[Limit::Translation]);
   waited[Limit::Latency] -= fixed_trips;
   needed[Limit::Translation] -= fixed_walks;
-  if (fixed_walks > 0) {
-    const auto [walks, erat_misses] = translation_cycles(*this);
-    waited[Limit::Translation] *= 1 - fixed_walks / (walks + erat_misses);
-  }
+  if (fixed_walks > 0) waited[Limit::Translation] *= 1 - fixed_walks / (walk_cycles + erat_cycles);
+  // Of items that are worked on side by side, each waits for its computing as for its loads.
+  waited[Limit::Compute] = busy_compute_;
   // What was computed with nothing in flight doesn't hold the busy time up.
   needed[Limit::Compute] -= idle;
 
@@ -157,9 +196,37 @@ void Attribution::find_shares() {
   shares[Limit::Link] *= 1 - refetches;
   shares[Limit::Credits] = shares[Limit::Latency] * starved;
   shares[Limit::Latency] -= shares[Limit::Credits];
-  shares[Limit::Compute] = std::max(shares[Limit::Compute] + idle, demands[Limit::Compute]);
+  shares[Limit::Compute] = std::max(shares[Limit::Compute] + idle, std::min(array_cycles, cycles));
+  // Short computations on lines that a full link spaces out only look like one busy unit.
+  if (array_cycles == 0 && shares[Limit::Link] >= kSaturated * shares[Limit::Compute]) {
+    shares[Limit::Compute] = std::min(shares[Limit::Compute], kSaturated * shares[Limit::Link]);
+  }
   shares[Limit::Start] = cycles - idle - flowing;
   for (double& share : shares) share = std::clamp(share / cycles, 0.0, 1.0);
+}
+
+// An AFU that waits for its loads keeps as many in flight as it can. One that is always at work,
+// and mostly has far fewer, has its data early.
+void Attribution::weigh_constant_work() {
+  constexpr double kFarFewer = 0.65;
+  constexpr double kFarFewerWithLanes = 0.4;
+  constexpr double kMoreThanItsLanes = 1.15;
+  const bool is_rtl = counts.at("speed") == "rtl";
+  const auto first = static_cast<Limit>(std::ranges::max_element(shares) - shares.begin());
+  const double flowing = (1 - shares[Limit::Start]) * cycles;
+  if (working.value_or(0) * cycles < kAlwaysWorking * flowing ||
+      (!is_rtl && (computes_in_turn_ || busy_compute_ == 0)) || first == Limit::Compute ||
+      first == Limit::Start || first == Limit::Credits ||
+      std::ranges::max(demands) >= kNearlySaturated * flowing) {
+    return;
+  }
+  const double in_use = (latency + busy_compute_) / flowing / most_in_flight;
+  if (in_use < (is_rtl ? kFarFewer : kFarFewerWithLanes)) {
+    demands[Limit::Compute] = cycles;
+    find_shares();
+  } else {
+    is_undecided = first == Limit::Latency && (is_rtl || in_use > kMoreThanItsLanes);
+  }
 }
 
 }  // namespace caper::tool

@@ -15,6 +15,8 @@
 namespace caper::tool {
 namespace {
 
+constexpr unsigned kHugePageKib = 2048;
+
 struct Finding {
   std::string evidence;
   std::string advice;
@@ -46,6 +48,21 @@ void try_scaling(Finding& finding, std::string_view name, double value, double f
   }
 }
 
+void try_nearer_memory(Finding& finding, const psl::Parameters& profile) {
+  try_scaling(finding, "link.read_ns", profile.read_ns, 0.5);
+  try_scaling(finding, "link.write_ns", profile.write_ns, 0.5);
+}
+
+/// Doubles those that would keep the run from going twice as fast. False if there are none.
+bool try_more_machines(Finding& finding, const Attribution& run) {
+  const std::size_t before = finding.trial.size();
+  if (2 * run.machine_cycles[0] > run.busy)
+    try_scaling(finding, "psl.read_machines", run.parameters.read_machines, 2);
+  if (2 * run.machine_cycles[1] > run.busy)
+    try_scaling(finding, "psl.write_machines", run.parameters.write_machines, 2);
+  return finding.trial.size() != before;
+}
+
 Finding of_latency(const Attribution& run) {
   const psl::Parameters& profile = run.parameters;
   Finding finding{
@@ -63,15 +80,18 @@ Finding of_latency(const Attribution& run) {
   }
   const double to_fill = static_cast<double>(profile.cycles(profile.read_ns)) /
                          psl::cycles_per_line(profile, profile.read_gb_per_s);
-  if (to_fill > run.in_flight + 1) {
+  if (to_fill > profile.read_machines && run.machine_cycles[0] > 0) {
+    finding.advice += fmt::format(" The PSL serves up to {} reads at once.", profile.read_machines);
+  } else if (to_fill > run.in_flight + 1) {
     finding.advice += fmt::format(" About {} reads fill this link.", whole(std::ceil(to_fill)));
   }
-  try_scaling(finding, "link.read_ns", profile.read_ns, 0.5);
-  try_scaling(finding, "link.write_ns", profile.write_ns, 0.5);
+  try_nearer_memory(finding, profile);
   return finding;
 }
 
 Finding of_credits(const Attribution& run) {
+  // An AFU is seldom written to keep more in flight than a card's credits allow.
+  constexpr unsigned kUsualTags = 64;
   Finding finding{
       fmt::format("while busy it had {:.1f} of {} in use", run.in_flight,
                   several(run.parameters.credits, "credit")),
@@ -85,31 +105,94 @@ Finding of_credits(const Attribution& run) {
   try_scaling(finding, "psl.credits", run.parameters.credits, 2);
   if (finding.trial.empty()) {
     finding.advice = "No PSL has more credits. Move whole lines, or share the work among cards.";
+  } else if (run.parameters.credits >= kUsualTags) {
+    finding.advice =
+        "Raise the credits, and the AFU's tags and work with them: the counts can't tell whether "
+        "it has "
+        "more. Doubling both is worth as much as halving the latency.";
+    finding.trial.clear();
+    try_nearer_memory(finding, run.parameters);
+  } else if (try_more_machines(finding, run)) {
+    finding.advice += " The PSL's machines are the next limit.";
   }
   return finding;
+}
+
+bool has_huge_pages(const psl::Parameters& profile) { return profile.page_kib >= kHugePageKib; }
+
+void advise_on_faults(Finding& finding, const Attribution& run) {
+  if (run.parameters.paged_percent > 0) {
+    finding.advice = "The profile injects page faults; time the run without them.";
+    finding.trial = {"translation.paged_percent=0"};
+  } else if (run.count("/faults") * 2 > run.count("/translation/page_faults")) {
+    finding.advice = "Most of the page faults are bad addresses; mend those first.";
+  } else {
+    finding.advice = fmt::format("Have the program touch its pages before the AFU does{}.",
+                                 has_huge_pages(run.parameters) ? "" : ", or use huge pages");
+    finding.trial = {"translation.resident=all"};
+  }
+}
+
+void advise_on_pages(Finding& finding, const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  if (!has_huge_pages(profile)) {
+    finding.advice = fmt::format(
+        "Use huge pages (the model has the profile's {} KiB, whatever the program asks for), or "
+        "keep the data on fewer pages and finish with each before the next.",
+        profile.page_kib);
+    try_scaling(finding, "translation.page_kib", profile.page_kib,
+                std::max(1.0 * kHugePageKib / profile.page_kib, 32.0));
+    return;
+  }
+  finding.advice = fmt::format(
+      "The pages already have {} MiB, so keep the data on fewer, and finish with each before the "
+      "next.",
+      profile.page_kib / 1024);
+  try_scaling(finding, "translation.walk_ns", profile.walk_ns, 0.25);
+  try_scaling(finding, "translation.erat_miss_cycles",
+              profile.erat_miss_cycles - profile.erat_miss_cycles % 4, 0.25);
+}
+
+/// In Page order the walks still take turns, and every other part has as much to do.
+bool page_order_would_help(const Attribution& run) {
+  constexpr double kWorthwhile = 1.25;
+  ByLimit others = run.demands;
+  others[Limit::Translation] = 0;
+  const double rest = std::max(std::ranges::max(others), run.window_cycles);
+  // Walks come early, so they hide only that part of the rest which meets new pages.
+  const double cold = std::min(1.0, run.count("/translation/tlb_misses") /
+                                        std::max(run.count("/translation/erat_misses"), 1.0));
+  const double then = std::max(run.walk_cycles, rest * cold) + rest * (1 - cold);
+  const double held = run.count_if_known("/stall_cycles/ordering").value_or(0);
+  return 2 * held > run.waits[Limit::Translation] && run.busy > kWorthwhile * then;
 }
 
 Finding of_translation(const Attribution& run) {
   const psl::Parameters& profile = run.parameters;
   const double faults = run.count("/translation/page_faults");
   const double walks = run.count("/translation/tlb_misses");
-  Finding finding{
-      fmt::format("{}, {} and {} took {}",
-                  several(run.count("/translation/erat_misses"), "ERAT miss", "es"),
-                  several(walks, "TLB miss", "es"), several(faults, "page fault"),
-                  waited_for(run, Limit::Translation)),
-      "Use huge pages, or keep the data on fewer pages and finish with each before the next."};
-  if (faults * profile.fault_ns <= walks * profile.walk_ns) {
-    try_scaling(finding, "translation.page_kib", profile.page_kib,
-                std::max(2048.0 / profile.page_kib, 32.0));
-  } else if (profile.paged_percent > 0) {
-    finding.advice = "The profile injects page faults; time the run without them.";
-    finding.trial = {"translation.paged_percent=0"};
-  } else if (run.count("/faults") * 2 > faults) {
-    finding.advice = "Most of the page faults are bad addresses; mend those first.";
-  } else {
-    finding.advice = "Have the program touch its pages before the AFU does, or use huge pages.";
-    finding.trial = {"translation.resident=all"};
+  Finding finding{fmt::format("{}, {} and {} took {}",
+                              several(run.count("/translation/erat_misses"), "ERAT miss", "es"),
+                              several(walks, "TLB miss", "es"), several(faults, "page fault"),
+                              waited_for(run, Limit::Translation)),
+                  ""};
+  if (faults * profile.fault_ns > walks * profile.walk_ns) {
+    advise_on_faults(finding, run);
+    return finding;
+  }
+  if (page_order_would_help(run)) {
+    finding.evidence += ", as Strict ordering held them behind each other's translations";
+    finding.advice =
+        "Use Page ordering, in which translations overlap: OrderPage (ah_cabt = 3'b010) in RTL, or "
+        "kTranslationOrdering in C++.";
+    return finding;
+  }
+  advise_on_pages(finding, run);
+  if (!run.count_if_known("/translation/strict_commands")) {
+    finding.advice +=
+        " If the AFU uses Strict ordering, which this file doesn't tell, try Page ordering first.";
+  } else if (2 * run.count("/translation/strict_commands") > run.count("/commands")) {
+    finding.advice += " Then replace Strict ordering by Page ordering; alone, that gains little.";
   }
   return finding;
 }
@@ -129,6 +212,9 @@ Finding of_link(const Attribution& run) {
   }
   try_scaling(finding, "link.read_gb_per_s", profile.read_gb_per_s, 2);
   try_scaling(finding, "link.write_gb_per_s", profile.write_gb_per_s, 2);
+  if (try_more_machines(finding, run)) {
+    finding.advice += " To fill one, the PSL needs more machines.";
+  }
   if (!profile.overlap_buffer_reads && 2 * run.fetch_cycles > run.demands[Limit::Link] &&
       run.count("/link/use_to_host") > run.count("/link/use_to_card")) {
     finding.advice += " To fill one, buffer reads must overlap.";
@@ -154,13 +240,35 @@ Finding of_snoops(const Attribution& run) {
           "gather updates before sharing them."};
 }
 
+Finding of_machines(const Attribution& run) {
+  const bool reads = run.machine_cycles[0] >= run.machine_cycles[1];
+  Finding finding{
+      fmt::format("its {} {} machines were in use for {} of the cycles, and their queue took {}",
+                  reads ? run.parameters.read_machines : run.parameters.write_machines,
+                  reads ? "read" : "write",
+                  percent(std::ranges::max(run.machine_cycles) / run.cycles),
+                  waited_for(run, Limit::Machines)),
+      "Each miss holds a machine for a round trip, so more tags or credits gain nothing. Move "
+      "fewer "
+      "lines, or choose a link of lower latency."};
+  try_nearer_memory(finding, run.parameters);
+  return finding;
+}
+
 Finding of_compute(const Attribution& run) {
   Finding finding{fmt::format("it had no command in flight for {} of the cycles",
                               percent(run.idle / run.cycles)),
                   "Widen or pipeline the AFU's work, and load the next data while it computes."};
-  if (run.demands[Limit::Compute] > run.idle) {
+  if (run.working.value_or(0) > run.idle / run.cycles + 0.01) {
+    finding.evidence = fmt::format("it was at work for {} of the cycles, and {}",
+                                   percent(run.working.value_or(0)), finding.evidence);
+    if (2 * run.idle < run.shares[Limit::Compute] * run.cycles || run.working > 0.9) {
+      finding.advice = "Widen or pipeline the AFU's work; it already loads while it computes.";
+    }
+  }
+  if (run.array_cycles > run.idle) {
     finding.evidence += fmt::format(", and the multiply-adds alone need {} of them",
-                                    percent(run.demands[Limit::Compute] / run.cycles));
+                                    percent(run.array_cycles / run.cycles));
     finding.advice = "Use a larger array, or a precision that takes fewer passes.";
   }
   return finding;
@@ -214,25 +322,68 @@ constexpr std::array<Wording, kLimitCount> kWordings{{
     {"compute", "The AFU's compute", "the AFU's own compute", of_compute},
     {"same-line", "The same line", "commands to the same line", of_same_line},
     {"buffers", "Buffer interfaces", "the buffer interfaces", of_buffers},
+    {"machines", "The PSL's machines", "the PSL's read or write machines", of_machines},
     {"start", "Starting and ending", "the round trips that start and end a job", of_start},
 }};
 
 /// A part that is nearly as busy as the limit has no queue of its own, but would be the next.
 void note_busy_parts(const Attribution& run, Limit limit, Verdict& verdict) {
   constexpr double kNearly = 0.8;
-  if (limit != Limit::Link && limit != Limit::Translation && limit != Limit::Buffers) return;
-  for (const Limit part : {Limit::Link, Limit::Translation, Limit::Buffers}) {
-    if (part == limit ||
-        run.demands[part] <= kNearly * std::max(run.demands[limit], kNearly * run.busy))
+  constexpr double kLeavesLittle = 0.72;
+  if (limit == Limit::Start) return;
+  for (const Limit part :
+       {Limit::Link, Limit::Translation, Limit::Buffers, Limit::Machines, Limit::Compute}) {
+    if (part == limit || run.demands[part] <= kNearly * kNearly * run.cycles ||
+        run.demands[part] <= kNearly * run.demands[limit])
       continue;
     verdict.notes.push_back(
         fmt::format("Expect little without also relieving {}, in use for {} of the cycles.",
                     kWordings.at(static_cast<std::size_t>(part)).phrase,
                     percent(run.demands[part] / run.cycles)));
   }
+  // A queue that only follows a stall upstream ends with nothing gained.
+  const double others =
+      run.window_cycles +
+      (limit == Limit::Translation ? 0 : run.waits[Limit::Translation] / run.most_in_flight);
+  const double after = others / run.cycles + run.shares[Limit::Start];
+  if (limit != Limit::Latency && limit != Limit::Credits && others > run.cycles / 4 &&
+      after > kLeavesLittle) {
+    verdict.notes.push_back(
+        fmt::format("Expect little without also having more than {} in flight: at that, the round "
+                    "trips alone take {} of the cycles.",
+                    several(run.most_in_flight, "command"), percent(after)));
+  }
+}
+
+void note_unseen_compute(const Attribution& run, Verdict& verdict) {
+  // A part that is nearly always in use is the limit, whatever else goes on.
+  if (verdict.limit == "compute" || std::ranges::max(run.demands) > 0.75 * run.cycles) return;
+  if (!run.working && (verdict.limit == "latency" || run.idle > 0.1 * run.cycles)) {
+    verdict.notes.emplace_back(
+        "These counts can't tell whether the AFU computes as it loads. If it does, that may be the "
+        "real limit.");
+  } else if (run.working > 0.65 && run.demands[Limit::Compute] < 0.65 * run.cycles) {
+    verdict.notes.push_back(fmt::format(
+        "The AFU was at work for {} of the cycles. If one unit does all of that, expect "
+        "little without widening it too.",
+        percent(run.working.value_or(0))));
+  }
+}
+
+Verdict undecided(const Attribution& run) {
+  Finding finding = of_latency(run);
+  return {.limit = "unknown",
+          .sentence = fmt::format("No verdict: the counts can't tell the AFU's own compute from "
+                                  "latency. It was at work for {} of the cycles, and {}.",
+                                  percent(run.working.value_or(0)), finding.evidence),
+          .advice =
+              "If the run below is hardly faster, widen or pipeline the AFU's work. Otherwise "
+              "keep more commands in flight.",
+          .trial = std::move(finding.trial)};
 }
 
 Verdict judge(const Attribution& run) {
+  if (run.is_undecided) return undecided(run);
   // Below this, a runner-up is within the error of the estimates.
   constexpr double kWorthNaming = 0.1;
   constexpr double kStandsOut = 0.25;
@@ -260,14 +411,7 @@ Verdict judge(const Attribution& run) {
   if (run.shares.at(order[0]) < kStandsOut) {
     verdict.notes.emplace_back("No cause stands out, so expect little from mending only one.");
   }
-  // A part that is nearly always in use is the limit, whatever else goes on.
-  const bool is_full = std::ranges::max(run.demands) > kClose * run.cycles;
-  if (!is_full && (verdict.limit == "latency" ||
-                   (verdict.limit != "compute" && run.idle > kWorthNaming * run.cycles))) {
-    verdict.notes.emplace_back(
-        "Computing shows only while no command is in flight. If the AFU computes as it loads, that "
-        "may be the real limit.");
-  }
+  note_unseen_compute(run, verdict);
   return verdict;
 }
 

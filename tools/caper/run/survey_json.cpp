@@ -149,6 +149,22 @@ ordered_json lines_json(std::vector<CountedLine> lines, LineNames& names, Score 
   return list;
 }
 
+void add_work(ordered_json& entry, const std::vector<const Survey*>& surveys) {
+  constexpr std::uint64_t kFewestSamples = 20;
+  std::uint64_t most = 0;
+  std::uint64_t samples = 0;
+  std::uint64_t working = 0;
+  for (const Survey* survey : surveys) {
+    most = std::max(most, survey->most_in_flight);
+    samples += survey->samples;
+    working += survey->working_samples;
+  }
+  entry["most_in_flight"] = most;
+  if (samples < kFewestSamples) return;
+  entry["working_while_busy"] =
+      std::round(100 * static_cast<double>(working) / static_cast<double>(samples)) / 100;
+}
+
 }  // namespace
 
 void add_surveys(ordered_json& entry, const CardReport& card) {
@@ -157,6 +173,7 @@ void add_surveys(ordered_json& entry, const CardReport& card) {
     if (part.survey != nullptr) surveys.push_back(part.survey);
   }
   if (surveys.empty()) return;
+  add_work(entry, surveys);
   LineNames names;
   entry["timeline"] = timeline_json(card);
   entry["mappings"] = mappings_json(surveys, names);
