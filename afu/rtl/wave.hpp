@@ -42,6 +42,9 @@ class Wave {
     if (std::error_code ignored; std::filesystem::is_regular_file(path_, ignored)) {
       path_ = std::filesystem::canonical(path_);
       std::filesystem::remove(path_, ignored);
+    } else if (std::filesystem::exists(path_, ignored)) {
+      // Some of Verilator's writers would delete it, and all of them seek.
+      throw std::runtime_error("can't write " + path_ + ": a waveform needs a regular file");
     }
     checked([&] { file_.open(path_.c_str()); });
     if (!file_.isOpen()) throw std::runtime_error("can't write " + path_);
