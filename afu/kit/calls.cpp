@@ -63,6 +63,11 @@ psl::Ordering ordering_of(Progress::Kind kind, const Engine& engine) {
   if (range.bytes == 0) return start_compute(1);
   Engine& engine = Engine::current();
   engine.require_program();
+  if (values.size() == 0 && engine.scheduler.is_transient(range.buffer)) {
+    throw std::logic_error(
+        "an access would outlive its buffer, which is a temporary or a variable of a function that "
+        "is no task");
+  }
   Operation& operation = engine.scheduler.make({.kind = kind, .range = range});
   operation.range.context = engine.context();
   operation.range.ordering = ordering_of(kind, engine);

@@ -55,7 +55,9 @@ void Scheduler::resume_one() {
   if (frame.borrowed.is_gone()) [[unlikely]] {
     return stop_for_dangling(frame);
   }
+  stack_of_tasks_ = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   frame.resume();
+  stack_of_tasks_ = 0;
 }
 
 void Scheduler::clear() {

@@ -23,6 +23,12 @@ class Scheduler {
   void ring_alarm() { *alarm_ = 0; }
   [[nodiscard]] bool has_ready() const { return !ready_.alone(); }
   void resume_one();
+  /// Whether it lies in the part of the stack that unwinds at the running task's next await.
+  [[nodiscard]] bool is_transient(const void* object) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(object);
+    return address < stack_of_tasks_ &&
+           address > reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  }
 
   /// Whether a cancelled access has still to end; notified when none has.
   [[nodiscard]] bool has_strays() const { return strays_ != 0; }
@@ -35,6 +41,7 @@ class Scheduler {
   std::deque<Operation> operations_;
   std::vector<Operation*> free_;
   Link ready_;
+  std::uintptr_t stack_of_tasks_ = 0;  ///< Where that part begins, while a task is resumed.
   psl::Cycle unheard_ = 0;
   psl::Cycle* alarm_ = &unheard_;
   unsigned strays_ = 0;

@@ -31,7 +31,8 @@ class VerilatedAfu final : public psl::AfuPort {
         coverage_writes_(options.coverage_writes) {
     // For $random, which must depend neither on the last variable to be initialised, nor on the
     // process's earlier cards.
-    seed_verilator(~options.seed);
+    if (options.plusargs.find("+verilator+seed+") == std::string_view::npos)
+      seed_verilator(~options.seed);
     // A 4 ns clock, or as near as the design's time precision allows.
     for (int exponent = context_.timeprecision(); exponent < -9; ++exponent) half_period_ *= 10;
     guarded([&] {

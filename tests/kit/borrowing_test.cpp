@@ -46,6 +46,22 @@ TEST(Borrowing, ATaskThatOutlivesAnArgumentStopsTheAfu) {
   expect_stop([]() -> Task<> { co_await of_a_local(true); });
 }
 
+[[gnu::noinline]] Pending<> write_local(HostPtr<int> to) {
+  const std::array values{1, 2};
+  return write(to, std::span<const int>(values));
+}
+
+TEST(Borrowing, AnAccessThatWouldOutliveItsBufferIsAnError) {
+  std::array<int, 2> memory{};
+  Script script(kTimed, [&]() -> Task<> {
+    co_await compute(1);
+    co_await write_local(host(memory.data()));
+  });
+  EXPECT_THAT(script.settle().reports.error_causes,
+              testing::ElementsAre(HasSubstr("would outlive its buffer")));
+  EXPECT_THAT(memory, testing::Each(0));
+}
+
 // Clang doesn't show a promise its lambda.
 #ifndef __clang__
 TEST(Borrowing, ATaskThatOutlivesItsLambdaStopsTheAfu) {

@@ -29,7 +29,7 @@ std::string without_template_arguments(std::string_view line) {
     const bool follows_name =
         !plain.empty() && plain.back() != ' ' && plain.back() != '<' && plain.back() != '(';
     if (letter == '<' && (depth != 0 || (follows_name && !plain.ends_with("operator")))) ++depth;
-    if (depth == 0 && !(letter == ' ' && plain.ends_with("operator"))) plain += letter;
+    if (depth == 0 && (letter != ' ' || !plain.ends_with("operator"))) plain += letter;
     if (letter == '>' && depth != 0) --depth;
   }
   return plain;

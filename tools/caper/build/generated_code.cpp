@@ -17,11 +17,9 @@ std::string seeding_for(std::string_view line) {
   // `vlSelf->name[i] = VL_RAND_RESET_I(8);` or `VL_RAND_RESET_W(512, vlSelf->name);`
   const std::string_view code = line.substr(std::min(line.find_first_not_of(' '), line.size()));
   const std::size_t member = code.find(kMember);
-  if (!code.ends_with(");") || member == std::string_view::npos ||
-      !(code.starts_with("VL_RAND_RESET_W(") ||
-        (member == 0 && code.find(" = VL_RAND_RESET_") != std::string_view::npos))) {
-    return "";
-  }
+  const bool draws = code.starts_with("VL_RAND_RESET_W(") ||
+                     (member == 0 && code.find(" = VL_RAND_RESET_") != std::string_view::npos);
+  if (!draws || !code.ends_with(");") || member == std::string_view::npos) return "";
   const std::string_view name = code.substr(member + kMember.size());
   return fmt::format("caper::rtl::seed_variable(vlSelf->name(), \"{}\");",
                      name.substr(0, name.find_first_of(" [.)")));

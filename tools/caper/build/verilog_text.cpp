@@ -82,7 +82,7 @@ VerilogText::VerilogText(std::string_view source) : source_(source) {
   const char* counted = source.data();
   std::vector<std::size_t> open;
   for (std::string_view token; !(token = lexer.next()).empty();) {
-    line += static_cast<std::size_t>(std::count(counted, token.data(), '\n'));
+    line += static_cast<std::size_t>(std::count(counted, token.begin(), '\n'));
     counted = token.data();
     if (token == "`line") {
       const std::string_view mark = lexer.skip_line();
@@ -143,7 +143,7 @@ std::string VerilogText::edited() const {
   for (const auto& [at, edit] : edits_) {
     if (at >= size()) break;
     const std::string_view token = tokens_[at].text;
-    text.append(copied, token.data()).append(edit.before);
+    text.append(copied, token.begin()).append(edit.before);
     if (!edit.is_removed) text += token;
     text += edit.after;
     copied = token.data() + token.size();
