@@ -123,7 +123,7 @@ TEST_F(Simulation, WhatAnOldVerilatorRefusesOrGetsWrongHasTheRightValues) {
     logic [31:0] word = 32'h01020304, swapped; logic parity;
     initial begin
       void'($value$plusargs("word=%d", word));
-      swapped = {<<8{word}};
+      swapped = {<<4{word}};
       parity = (~(~word[5])) ^ (~((^word[14:11]) ^ (word[5:3] == 3'd1)));
       $display("%x %0d", swapped, parity);
     end
@@ -147,7 +147,7 @@ TEST_F(Simulation, WhatAnOldVerilatorRefusesOrGetsWrongHasTheRightValues) {
     EXPECT_THAT(
         shell(verilator +
               "caper build -q -o x.afu other.sv afu.v part.sv && caper run -q --afu x.afu" + kOpen),
-        testing::FieldsAre(0, "", "04030201 1\n7 7 0 202 8 144\n"));
+        testing::FieldsAre(0, "", "40302010 1\n7 7 0 202 8 144\n"));
   }
 }
 
