@@ -300,6 +300,9 @@ TEST_F(Replay, OpensTheFilesOfFormatVersion1) {
   const Result fast = shell("caper replay \"$source/tests/tools/fixtures/fast-copy-1.rec\"");
   EXPECT_EQ(fast.status, 0);
   EXPECT_THAT(fast.errors, HasSubstr("the same as recorded for 3,098 cycles, 88 commands"));
+  // Its built-in AFU used Strict mode, and sent each restart to address 0.
+  const Result strict = shell("caper replay \"$source/tests/tools/fixtures/strict-copy-1.rec\"");
+  EXPECT_EQ(strict.status, 0) << strict.errors;
 }
 
 }  // namespace

@@ -194,6 +194,11 @@ void Player::compare_output() {
     if (deed.cycle < now_) diverge(deed, {});
     return;
   }
+  if (recorded != nullptr && options_.ignores_ordering) {
+    psl::Command& command = out_.command;
+    command.ordering = recorded->out.command.ordering;
+    if (command.opcode == psl::Opcode::Restart) command.address = recorded->out.command.address;
+  }
   if (recorded == nullptr || presented_ + recorded->ran != now_ ||
       !are_alike(recorded->out, out_, last_access_)) {
     return diverge(recorded_deed(), replayed_output());

@@ -31,6 +31,8 @@ struct PlayOptions {
   psl::Cycle to = psl::kNever;
   /// The AFU is not the recorded one, so a recorded file only stands in for one that it lacks.
   bool prefers_own_files = false;
+  /// A built-in AFU may be from a release in which it chose another mode, or restarted address 0.
+  bool ignores_ordering = false;
 };
 
 struct Played {

@@ -159,9 +159,14 @@ class Replay {
     std::unique_ptr<psl::AfuPort> afu(module.create(setup));
     const psl::Cycle list_from = options_.wave ? psl::kNever : options_.from.value_or(psl::kNever);
     const bool is_replaced = (options_.card ? 0 : stream.card) < options_.specs.size();
-    const Played played =
-        Player(entries, *afu, {name, stream.fast, list_from, options_.to, is_replaced}, headway_)
-            .play();
+    const PlayOptions how{
+        .name = name,
+        .fast = stream.fast,
+        .list_from = list_from,
+        .to = options_.to,
+        .prefers_own_files = is_replaced,
+        .ignores_ordering = !is_replaced && recording_.afus().at(stream.card).built_in};
+    const Played played = Player(entries, *afu, how, headway_).play();
     afu.reset();
     if (!wave.empty()) require_whole_fst(wave);
     report(name, stream, earlier, played, wave);
