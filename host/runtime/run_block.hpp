@@ -58,6 +58,7 @@ struct alignas(64) CardRecord {
   /// The counts are one program's share of a served card in directed mode.
   bool is_share;
   FixedText<512> failure;  ///< The first reason why the simulation failed; empty if it didn't.
+  bool crashed;            ///< That reason is the AFU's own crash.
   Stall stall;
 
   [[nodiscard]] bool is_stalled() const {

@@ -167,6 +167,7 @@ void Watchdog::tell(const ShortText& text) const {
 
 void Watchdog::fail(const ShortText& text) const {
   card_.record->failure.assign(text.view());
+  card_.record->crashed = true;
   tell(text);
 }
 

@@ -65,6 +65,7 @@ TEST_F(Launch, AFailedSimulationFailsARunWhoseProgramDidNot) {
   expect_failure("attach action=8", "the scoreboard is unhappy");
   expect_failure("attach action=10 event", "Assertion failed");
   expect_failure("attach command=0x30D00 event", "ah_csize");
+  expect_failure("attach=1 raise=6", "never started");
   EXPECT_EQ(probe("attach=1 exit=3").status, 3);
 }
 

@@ -176,6 +176,11 @@ int Cards::conclude(const Ending& ending) {
   }
 
   if (ending.timed_out) return kStatusTimedOut;
+  // That is how a C++ program ends if it doesn't catch the AfuError which the failure throws.
+  if (ending.signal == SIGABRT && any_failed(cards) &&
+      std::ranges::none_of(cards, &CardReport::crashed)) {
+    return kStatusSimulationFailed;
+  }
   if (ending.signal != 0) die_by(ending.signal);
   if (ending.exit_code != 0) return ending.exit_code;
   if (any_failed(cards)) return kStatusSimulationFailed;

@@ -145,6 +145,7 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
     card.under_chaos |= record.under_chaos;
     card.wave_unfinished |= record.wave_open;
     if (card.failure.empty()) card.failure = record.failure.str();
+    card.crashed |= record.crashed;
     note_stall(card, record, block.cards[record.card].module.str());
     psl::accumulate(card.statistics, record.statistics);
     const std::uint32_t survey = record.survey - 1;

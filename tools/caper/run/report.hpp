@@ -27,6 +27,7 @@ struct CardReport {
   std::vector<Part> parts;
   std::vector<psl::Burst> bursts;
   std::string failure;
+  bool crashed = false;
   /// Where the AFU is, if it has stayed in one cycle for a while. Empty if it has not.
   std::string stall;
   runtime::Activity activity = runtime::Activity::Detached;
