@@ -45,6 +45,7 @@ std::string describe_record(const std::optional<psl::ConfigurationRecord>& recor
 void print_descriptor(runtime::Card& card) {
   const psl::Descriptor descriptor = card.descriptor();
   row("programming model", modes(descriptor));
+  if (const char* flaw = descriptor.flaw()) row("against IBM's manual", flaw);
   row("processes", std::to_string(descriptor.processes));
   row("interrupts per process", std::to_string(descriptor.interrupts));
   row("problem state area", descriptor.needs_registers ? "required" : "not required");

@@ -12,7 +12,8 @@
 
 namespace caper::afu {
 
-/// The program itself could not have made the access. It is told, by a fault event.
+/// The program itself could not have made the access. It is told, by a fault event. Any other part
+/// of a write may have been done.
 class BadAddress : public std::runtime_error {
  public:
   BadAddress(std::uint64_t address, bool store, const char* why);
