@@ -59,15 +59,15 @@ pid_t start_addr2line(const char* file, const Calls& calls, int output) {
   }
   // Without DEBUGINFOD_URLS, above all.
   std::array<char*, 1> environment{};
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): fork and
-  // posix_spawn's file actions take malloc's locks.
+  // Both fork and the file actions of posix_spawn take malloc's locks.
+  // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions)
   const pid_t child = ::vfork();
   if (child != 0) return child;
   ::dup2(output, STDOUT_FILENO);
   ::close(STDERR_FILENO);
   ::execvpe(words[0], const_cast<char**>(words.data()), environment.data());
   ::_exit(1);
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
 }
 
 /// Two lines for each call and for each that is inlined there: the function, and FILE:LINE.

@@ -10,6 +10,8 @@ extern "C" void caper_tsan_heed(const char*, int) __asm__("AnnotateIgnoreWritesE
 
 namespace caper::runtime::tsan {
 
+inline bool is_present() { return caper_tsan_acquire != nullptr; }
+
 inline void acquire(void* object) {
   if (caper_tsan_acquire != nullptr) caper_tsan_acquire(object);
 }

@@ -10,6 +10,7 @@
 
 #include "runtime/signal_chain.hpp"
 #include "runtime/threads.hpp"
+#include "runtime/tsan.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -59,6 +60,8 @@ Watchdog::Watchdog(const CardConfig& card) : card_(card) {
     if (const Watchdog* none = nullptr; slot.compare_exchange_strong(none, this)) break;
   }
 
+  // TSan doesn't know of this handler, which could interrupt it in the middle of its own work.
+  if (tsan::is_present()) return;
   struct sigaction action{};
   if (::sigaction(kTickSignal, nullptr, &action) != 0 || action.sa_handler != on_tick) return;
   sigevent event{};

@@ -39,8 +39,8 @@ class Watchdog {
   std::optional<timer_t> timer_;
   std::uint64_t cycle_at_tick_ = 0;
   unsigned ticks_in_cycle_ = 0;
-  /// For after a stack overflow. The program's own handlers run on it too.
-  std::array<std::byte, 256 << 10> signal_stack_;
+  /// For after a stack overflow. The program's handlers run on it too. ASan needs it aligned.
+  alignas(64) std::array<std::byte, 256 << 10> signal_stack_;
 };
 
 }  // namespace caper::runtime

@@ -72,8 +72,6 @@ TEST_F(Crash, IsNamedWithItsLineInEveryWay) {
                                    {17, "crashed with SIGSEGV"}}) {
     const Result alone = shell(fmt::format("CAPER_AFU=fated.afu $scenario attach={} hang", line));
     EXPECT_NE(alone.status, 0);
-    // A sanitizer has a handler of its own, which other threads are left to.
-    if (line == 17 && alone.errors.find("Sanitizer") != std::string::npos) continue;
     EXPECT_THAT(alone.errors, names(fate, line));
   }
 
@@ -94,7 +92,7 @@ TEST_F(Crash, IsNamedWithItsLineInEveryWay) {
 
 TEST_F(Crash, AnEndlessLoopIsNamedAndCanBeEnded) {
 #ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer holds a timer's signal back until the next library call";
+  GTEST_SKIP() << "under ThreadSanitizer the watchdog has no timer";
 #endif
   const std::string until_named =
       " 2> errors & until grep -q 'for ever' errors; do sleep 0.05; done;"
