@@ -28,6 +28,8 @@ class EventSink {
   virtual void close() = 0;
   /// A line for the person, for a program that has another terminal than the card's.
   virtual void relay(const std::string& /*message*/) {}
+  /// Whether it is known that the program has yet to take an interrupt with this number.
+  [[nodiscard]] virtual bool holds_interrupt(unsigned /*number*/) { return false; }
   [[nodiscard]] virtual bool has_waiter() const = 0;
   /// The same, or the program may be waiting in a way that can't be seen from here.
   [[nodiscard]] virtual bool is_awaited() { return has_waiter(); }

@@ -68,6 +68,11 @@ void Events::post(const Event& event) {
   note_change();
 }
 
+bool Events::holds_interrupt(unsigned number) {
+  const UninterruptedLock lock(mutex_);
+  return interrupts_.contains(number);
+}
+
 void Events::close() {
   const UninterruptedLock lock(mutex_);
   closed_ = true;

@@ -32,6 +32,7 @@ class Events final : public EventSink {
   void cut_off(const std::string& reason);
 
   [[nodiscard]] bool pending() const { return pending_.load(); }
+  [[nodiscard]] bool holds_interrupt(unsigned number) override;
   [[nodiscard]] bool closed() const { return closed_.load(); }
   [[nodiscard]] bool has_waiter() const override { return waiters_.load() != 0; }
   [[nodiscard]] bool is_awaited() override {

@@ -52,6 +52,11 @@ void Reporter::tell(unsigned context, const std::string& message) const {
 
 void Reporter::on_interrupt(unsigned context, unsigned number) { post(context, {.value = number}); }
 
+bool Reporter::is_pending(unsigned context, unsigned number) {
+  const auto found = listeners_.find(context);
+  return found != listeners_.end() && found->second->holds_interrupt(number);
+}
+
 void Reporter::on_fault(const psl::Fault& fault) {
   const std::string cause =
       fmt::format("cycle {}: address fault: {}: {}", fault.cycle, psl::describe(fault.command),

@@ -43,6 +43,7 @@ class Reporter final : public psl::Observer {
   void tell(unsigned context, const std::string& message) const;
 
   void on_interrupt(unsigned context, unsigned number) override;
+  [[nodiscard]] bool is_pending(unsigned context, unsigned number) override;
   void on_fault(const psl::Fault& fault) override;
   void on_afu_error(unsigned context, std::uint64_t code, const std::string& cause,
                     psl::Cycle cycle) override;

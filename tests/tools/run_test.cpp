@@ -69,6 +69,14 @@ TEST_F(Launch, AFailedSimulationFailsARunWhoseProgramDidNot) {
   EXPECT_EQ(probe("attach=1 exit=3").status, 3);
 }
 
+TEST_F(Launch, ChaosWarnsOfAnInterruptThatIsRaisedAgainUntaken) {
+  const std::string chaos = "--chaos-except initial-state --seed 1";
+  const auto warns = HasSubstr("[interrupt-repeated]");
+  EXPECT_THAT(probe("attach interrupt=1 interrupt=1 free", chaos).errors, warns);
+  EXPECT_THAT(probe("attach interrupt=1 event interrupt=1 free", chaos).errors,
+              testing::Not(warns));
+}
+
 TEST_F(Launch, WhatTheProgramWasToldOfIsNoFailure) {
   const Result fault = probe("attach command=0x2A00080D00 event");
   EXPECT_EQ(fault.status, 0);

@@ -11,6 +11,7 @@
 #include "rtl/probe.h"
 
 static struct cxl_afu_h* afu;
+static uint64_t word;
 
 static void open_afu(void) {
   afu = cxl_afu_open_dev("/dev/cxl/afu0.0d");
@@ -30,10 +31,9 @@ static void attach_with_prefault(uint64_t mode) {
   cxl_mmio_map(afu, CXL_MMIO_BIG_ENDIAN);
 }
 
-static void read_a_word(void) {
-  static uint64_t word;
-  cxl_mmio_write64(afu, PROBE_ADDRESS, (uintptr_t)&word);
-  cxl_mmio_write64(afu, PROBE_COMMAND, 0x80E00);
+static void perform(uint64_t command, uint64_t address) {
+  cxl_mmio_write64(afu, PROBE_ADDRESS, address);
+  cxl_mmio_write64(afu, PROBE_COMMAND, command);
   for (uint64_t response = 0; response == 0;) cxl_mmio_read64(afu, PROBE_RESPONSE, &response);
 }
 
@@ -77,7 +77,8 @@ static void take_step(const char* step, uint64_t value) {
   if (strcmp(step, "open") == 0) open_afu();
   if (strcmp(step, "attach") == 0) attach(value);
   if (strcmp(step, "prefault") == 0) attach_with_prefault(value);
-  if (strcmp(step, "read") == 0) read_a_word();
+  if (strcmp(step, "read") == 0) perform(0x80E00, (uintptr_t)&word);
+  if (strcmp(step, "interrupt") == 0) perform(0, value);
   if (strcmp(step, "address") == 0) cxl_mmio_write64(afu, PROBE_ADDRESS, (uintptr_t)&afu);
   if (strcmp(step, "action") == 0) cxl_mmio_write64(afu, PROBE_ACTION, value);
   if (strcmp(step, "command") == 0) cxl_mmio_write64(afu, PROBE_COMMAND, value);
