@@ -251,7 +251,7 @@ fs::path link_design(const Recipe& recipe, std::span<const fs::path> objects, bo
   }
   link.inputs.insert(link.inputs.end(), objects.begin(), objects.end());
   if (waves) {
-    link.inputs.emplace_back("-lz");
+    append(link.inputs, {"-lz", "-Wl,--wrap=abort"});
     if (fs::exists(verilator.include_directory() / "fstcpp")) link.inputs.emplace_back("-llz4");
   }
   return link_module(link, directory);
