@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <list>
 #include <set>
@@ -60,7 +61,18 @@ struct MainThreadExit {
   ~MainThreadExit() { stop_cards_at_exit(); }
 };
 
+// The AFU runs on after a violation, so a program that reads no events would seem to have passed.
+void fail_for_unheeded_violation(int status, void* /*unused*/) {
+  constexpr int kSimulationFailed = 125;
+  if (status != 0 || !Events::has_unheeded_violation() || std::getenv(kRunVariable) != nullptr)
+    return;
+  say("the simulation failed, and the program never read that AFU error");
+  std::fflush(nullptr);
+  ::_exit(kSimulationFailed);
+}
+
 void forget_cards_in_child() {
+  Events::forget_violations();
   for (std::atomic<Card*>& slot : running_cards) {
     if (Card* card = slot.exchange(nullptr)) card->abandon();
   }
@@ -76,6 +88,7 @@ __attribute__((constructor)) void watch_exit_and_fork() {
     thread_local const MainThreadExit at_exit;
   }
   process();
+  ::on_exit(fail_for_unheeded_violation, nullptr);
   pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
                  forget_cards_in_child);
 }

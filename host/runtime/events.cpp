@@ -10,6 +10,7 @@
 #include "runtime/blocked_signals.hpp"
 #include "runtime/error.hpp"
 #include "runtime/futex.hpp"
+#include "runtime/reporter.hpp"
 
 namespace caper::runtime {
 
@@ -25,6 +26,8 @@ class UninterruptedLock {
   std::lock_guard<std::mutex> lock_;
 };
 
+std::atomic<unsigned> unheeded_violations{0};
+
 struct CountDown {
   void operator()(std::atomic<unsigned>* count) const { --*count; }
 };
@@ -36,6 +39,14 @@ Events::Events() {
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error(errno);
   read_end_ = UniqueFd(ends[0]);
   write_end_ = UniqueFd(ends[1]);
+}
+
+bool Events::has_unheeded_violation() { return unheeded_violations != 0; }
+
+void Events::forget_violations() { unheeded_violations = 0; }
+
+void Events::heed() {
+  if (std::exchange(unheeded_, false)) --unheeded_violations;
 }
 
 int Events::duplicate_descriptor() const {
@@ -61,7 +72,11 @@ void Events::post(const Event& event) {
     std::optional<Event>& slot = event.kind == Event::Kind::Fault ? fault_ : error_;
     if (!slot) slot = event;
   }
-  if (event.kind == Event::Kind::AfuError && !failure_) failure_ = event;
+  if (event.kind == Event::Kind::AfuError && !failure_) {
+    failure_ = event;
+    unheeded_ = event.value == kViolationError;
+    unheeded_violations += unheeded_;
+  }
   failed_ = failure_.has_value();
   pending_ = true;
   arm();
@@ -105,6 +120,7 @@ void Events::await_change(std::uint32_t seen, std::chrono::nanoseconds limit) {
 std::optional<Event> Events::failure() {
   if (!failed_) return std::nullopt;
   const UninterruptedLock lock(mutex_);
+  heed();
   return failure_;
 }
 
@@ -136,6 +152,7 @@ Event Events::take() {
 
 std::optional<Event> Events::pop() {
   if (!interrupts_.empty()) return Event{.value = interrupts_.extract(interrupts_.begin()).value()};
+  if (!fault_) heed();
   return std::exchange(fault_ ? fault_ : error_, std::nullopt);
 }
 

@@ -21,6 +21,10 @@ class Events final : public EventSink {
  public:
   Events();
 
+  /// Whether an AFU of this process has broken the protocol, and the program never learnt of it.
+  static bool has_unheeded_violation();
+  static void forget_violations();
+
   /// A new descriptor, the caller's, that polls readable while take() would not block.
   [[nodiscard]] int duplicate_descriptor() const;
   [[nodiscard]] bool is_descriptor(int fd) const;
@@ -65,6 +69,7 @@ class Events final : public EventSink {
  private:
   [[nodiscard]] bool any() const { return !interrupts_.empty() || fault_ || error_; }
   std::optional<Event> pop();
+  void heed();
   void arm();
   void note_change();
 
@@ -84,6 +89,7 @@ class Events final : public EventSink {
   std::atomic<std::uint32_t> changes_{0};
   std::mutex mutex_;
   bool armed_ = false;
+  bool unheeded_ = false;
   std::set<std::uint64_t> interrupts_;
   std::optional<Event> fault_;
   std::optional<Event> error_;

@@ -69,6 +69,13 @@ TEST_F(Launch, AFailedSimulationFailsARunWhoseProgramDidNot) {
   EXPECT_EQ(probe("attach=1 exit=3").status, 3);
 }
 
+TEST_F(Launch, AViolationThatIsNeverReadFailsAProgramWithoutTheLauncher) {
+  const std::string run = "CAPER_AFU=$probe \"$scenario\" attach interrupt=9 ";
+  EXPECT_EQ(shell(run + "free").status, 125);
+  EXPECT_EQ(shell(run + "event free").status, 0);
+  EXPECT_EQ(shell(run + "exit=3").status, 3);
+}
+
 TEST_F(Launch, ChaosWarnsOfAnInterruptThatIsRaisedAgainUntaken) {
   const std::string chaos = "--chaos-except initial-state --seed 1";
   const auto warns = HasSubstr("[interrupt-repeated]");
