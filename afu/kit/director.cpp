@@ -203,7 +203,7 @@ void Director::reset() {
   for (std::size_t tag = psl::kTagCount; tag != 0;) {
     free_tags_.push_back(static_cast<psl::Tag>(--tag));
   }
-  credits_ = static_cast<int>(options_.credits);
+  credits_ = static_cast<int>(psl::room_of(options_.credits, options_.chaos, options_.seed));
   reserver_ = llcmd_member_ = nullptr;
   running_ = false;
   notices_.clear();

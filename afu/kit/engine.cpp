@@ -37,7 +37,7 @@ Engine::Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engin
     : blueprint_(blueprint),
       card_(card != nullptr ? *card : *this),
       context_(context),
-      port(scheduler, options.credits, blueprint.tags,
+      port(scheduler, psl::room_of(options.credits, options.chaos, options.seed), blueprint.tags,
            card != nullptr ? std::optional(context) : std::nullopt),
       registers(blueprint.descriptor, card != nullptr) {}
 

@@ -109,9 +109,9 @@ std::size_t TargetMemory::store_neighbours(std::span<Access> accesses) {
 psl::Commit TargetMemory::swap(const Access& expected, const Access& desired) {
   if (!swapper_) {
     note_trouble(fmt::format(
-        "the AFU uses an atomic (write_c or write_unlock) on {:#x}, which is refused: from outside "
-        "a "
-        "process, that is one step only while its threads are stopped; --stop-target allows that",
+        "the AFU uses an atomic (write_c, or a write under a lock) on {:#x}, which is refused: "
+        "from outside a process, that is one step only while its threads are stopped; "
+        "--stop-target allows that",
         desired.address));
     return psl::Commit::Denied;
   }

@@ -49,7 +49,9 @@ class Chaos {
     random_ = Random(job_seeds_.next());
     calm_until_ = 0;
     faulting_line_ = kNoLine;
-    readings_ = {.wide_flush = takes(liberties::kOtherReading),
+    if (!does(ChaosKind::Faults)) return;
+    using enum Readings::Scope;
+    readings_ = {.scope = takes(liberties::kOtherReading) ? Wide : Smallest,
                  .flushes_every_mode = takes(liberties::kOtherReading),
                  .addressed_restart = takes(liberties::kOtherReading)};
   }

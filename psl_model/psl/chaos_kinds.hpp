@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -39,5 +40,14 @@ struct ChaosKinds {
     return {bits & ~(1U << static_cast<unsigned>(kind))};
   }
 };
+
+/// ha_croom while the AFU runs. The manual gives it no value, so most seeds cut the profile's, but
+/// not so far that too few commands are in flight to be reordered.
+constexpr unsigned room_of(unsigned credits, ChaosKinds chaos, std::uint64_t seed) {
+  constexpr unsigned kLeast = 16;
+  constexpr std::array kQuarters{4U, 1U, 2U, 3U};
+  if (!chaos.has(ChaosKind::Room)) return credits;
+  return std::max(credits * kQuarters[seed % 4] / 4, std::min(credits, kLeast));
+}
 
 }  // namespace caper::psl

@@ -20,7 +20,9 @@ const Rule* Checker::check_alone(Cycle now, const Issue& issue) {
   if (!issue.bus.running || !issue.started) return &rules::kStopped;
   if (!issue.has_credit) return &rules::kCredit;
   if (issue.kind == nullptr) return &rules::kOpcode;
-  if (issue.kind->action == Action::Restart) return nullptr;
+  if (issue.kind->action == Action::Restart) {
+    return strict_ && !directed_ && command.context != 0 ? &rules::kDedicatedContext : nullptr;
+  }
   if (issue.program == nullptr) return directed_ ? &rules::kContext : &rules::kDedicatedContext;
   if (issue.kind->action == Action::Interrupt) {
     const unsigned number = interrupt_number(command);
@@ -41,12 +43,13 @@ const Rule* Checker::check_access(Cycle now, const Issue& issue) {
     return &rules::kSize;
   }
   if ((command.address & (command.size - 1U)) != 0) return &rules::kAlignment;
-  if (issue.kind->action == Action::Write) {
+  if (issue.kind->action == Action::Write || strict_) {
     const unsigned latency = issue.bus.read_latency;
     if (latency != 1 && latency != 3) return &rules::kReadLatency;
     if (read_latency_ == 0) read_latency_ = latency;
     if (latency != read_latency_) return &rules::kLatencyChanged;
-  } else if (command.size != kLineBytes && issue.kind->takes_whole_line()) [[unlikely]] {
+  }
+  if (command.size != kLineBytes && issue.kind->takes_whole_line()) [[unlikely]] {
     if (strict_) return &rules::kLineSize;
     if (!std::exchange(warned_of_size_, true)) {
       observer_.on_warning(

@@ -241,7 +241,12 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
 
   if (bus.running) shared_.checker.report(now, rules::kDoneWhileRunning, "");
   if (ends_reset || step_ == Step::AwaitRunning) go(Step::Settle, now + kSettleCycles);
-  if (ends_reset) return;
+  if (ends_reset) {
+    if (shared_.checker.strict() && excused_dones_ == 0 && bus.job_error != 0) {
+      shared_.checker.report(now, rules::kResetError, "");
+    }
+    return;
+  }
   shared_.lookout.tell([&] { return seen::JobDone{now, bus.job_error}; });
   if (step_ == Step::SendLlcmd || step_ == Step::AwaitJobAck) go(Step::None, kNever);
   state_ = JobState::Ended;

@@ -58,8 +58,12 @@ bool CriticalSection::look_up_broken(Transaction& transaction, Cycle now) {
   }
   state_.seen = *cache_.copy_of(state_.line);
   std::ranges::copy(write.part_of(write.data), write.part_of(state_.written).begin());
-  for (std::size_t i = 0; i < write.command.size; ++i) {
-    state_.held.set(offset_in_line(write.command.address) + i);
+  const std::size_t first = offset_in_line(write.command.address);
+  for (std::size_t at = first; at < first + write.command.size; ++at) {
+    state_.held.set(at);
+    if (at != first && at % kWidestSwap != 0) continue;
+    std::erase(state_.parts, at - at % kWidestSwap);
+    state_.parts.push_back(at - at % kWidestSwap);
   }
   state_.has_written = true;
   return true;
@@ -96,32 +100,35 @@ void CriticalSection::overlay(Line& line) const {
 
 [[gnu::noinline]] void CriticalSection::publish(Cycle now) {
   if (state_.held.none()) return;
+  Line memory;
   // Even if the host's store was to other bytes, the AFU may have counted on them.
-  if (state_.has_read && cache_.lock_was_broken()) fail_broken(now);
-  conclude(commit(), now);
+  if (state_.has_read && (cache_.lock_was_broken() ||
+                          (lock_.memory->read(lock_.line(), memory) && memory != state_.seen))) {
+    fail_broken(now);
+  }
+  // In the AFU's order, so that a flag comes after its data.
+  for (const std::size_t part : std::exchange(state_.parts, {})) {
+    const Commit outcome = commit(part);
+    if (outcome != Commit::Whole) conclude(outcome, now);
+  }
+  overlay(state_.seen);
+  if (Line* copy = cache_.copy_of(state_.line)) overlay(*copy);
+  cache_.reservation().note_store(state_.line, state_.seen);
+  cache_.capp().stored(state_.line);
   state_.held.reset();
+  ++publications_;
 }
 
-Commit CriticalSection::commit() {
+Commit CriticalSection::commit(std::size_t part) {
   constexpr int kTries = 64;
-  std::size_t first = 0;
-  while (!state_.held[first]) ++first;
-  std::size_t size = 1;
-  while ((state_.held >> (first / size + 1) * size).any()) size *= 2;
-  first = first / size * size;
-
-  Line& line = state_.seen;
   Commit outcome = Commit::Lost;
   for (int tries = state_.has_read ? 1 : kTries; tries > 0 && outcome == Commit::Lost; --tries) {
-    if (!state_.has_read && !lock_.memory->read(lock_.line(), line)) return Commit::Denied;
-    const Line expected = line;
-    overlay(line);
-    outcome = lock_.memory->commit(lock_.line() + first, &expected[first],
-                                   std::span(line).subspan(first, size));
+    if (!state_.has_read && !lock_.memory->read(lock_.line(), state_.seen)) return Commit::Denied;
+    Line desired = state_.seen;
+    overlay(desired);
+    outcome = lock_.memory->commit(lock_.line() + part, &state_.seen[part],
+                                   std::span(desired).subspan(part, kWidestSwap));
   }
-  if (Line* copy = cache_.copy_of(state_.line)) overlay(*copy);
-  if (cache_.reservation().covers(state_.line)) cache_.reservation().note_store(state_.line, line);
-  cache_.capp().stored(state_.line);
   return outcome;
 }
 
@@ -143,7 +150,8 @@ void CriticalSection::fail_broken(Cycle now) {
                    describe(lock_.command)));
 }
 
-[[gnu::noinline]] void CriticalSection::fail(unsigned context, Cycle now, const std::string& cause) {
+[[gnu::noinline]] void CriticalSection::fail(unsigned context, Cycle now,
+                                             const std::string& cause) {
   shared_.bursts.note_race();
   if (std::exchange(has_failed_, true)) return;
   shared_.observer.on_violation(context, fmt::format("cycle {}: {}", now, cause));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <vector>
 
 #include "psl/cache.hpp"
 
@@ -31,6 +32,8 @@ class CriticalSection {
   void follow(const Transaction* last, Cycle now);
   /// Lets the host see the writes. It has to, before the AFU can tell it of them.
   void publish(Cycle now);
+  /// Names the writes that are held until then, or is 0.
+  [[nodiscard]] std::uint64_t held_writes() const { return state_.held.any() ? publications_ : 0; }
   void end(Cycle now);
   /// When it has to follow() next, for a program that doesn't answer.
   [[nodiscard]] Cycle due() const { return late_due_; }
@@ -49,11 +52,13 @@ class CriticalSection {
     Line seen{};
     Line written{};
     std::bitset<kLineBytes> held{};
+    /// The offsets of the 16-byte parts that hold any, in the order of their last writes.
+    std::vector<std::size_t> parts{};
   };
 
   bool look_up_broken(Transaction& transaction, Cycle now);
   void overlay(Line& line) const;
-  Commit commit();
+  Commit commit(std::size_t part);
   void conclude(Commit outcome, Cycle now);
   void fail_broken(Cycle now);
 
@@ -62,6 +67,7 @@ class CriticalSection {
   State state_;
   Progress lock_;
   Cycle late_due_ = kNever;
+  std::uint64_t publications_ = 1;
   bool has_failed_ = false;
 };
 

@@ -44,6 +44,7 @@ class MemoryPath {
   void break_lock(const Context& context);
   /// Lets the host see what the AFU has written under its lock.
   void publish();
+  [[nodiscard]] std::uint64_t held_writes() const { return section_.held_writes(); }
   /// For a program that has no context left.
   void forget_space(Address space_key);
   /// Empties the cache. No transaction may be continued afterwards.

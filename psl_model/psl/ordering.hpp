@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 
+#include "psl/address_space.hpp"
 #include "psl/parameters.hpp"
 
 namespace caper::psl {
@@ -41,8 +42,9 @@ constexpr Mode mode_of(Ordering ordering) {
 /// The manual says two things on each of these. Unless chaos sets one, an AFU that was written for
 /// either reading works.
 struct Readings {
-  /// A failure in Page mode flushes its whole 16 MiB, and not just its page.
-  bool wide_flush = false;
+  /// What a failure in Page mode flushes: the profile's page, the smallest, or the 16 MiB on each
+  /// side. The last two don't depend on address randomisation, so a seed repeats.
+  enum class Scope : std::uint8_t { Page, Smallest, Wide } scope = Scope::Page;
   /// It flushes Abort, Pref and Spec commands too.
   bool flushes_every_mode = false;
   /// After PAGED in Page mode, a restart has to name the page.
@@ -63,9 +65,10 @@ class Flushing {
   [[nodiscard]] bool active() const { return all_ || !pages_.empty(); }
 
   [[nodiscard]] bool covers(const Command& command, bool has_address) const {
-    return all_ || (!pages_.empty() && has_address &&
-                    (mode_of(command.ordering).waits_for_os() || readings_->flushes_every_mode) &&
-                    pages_.contains(page_of(command)));
+    if (all_ || pages_.empty() || !has_address) return all_;
+    if (!mode_of(command.ordering).waits_for_os() && !readings_->flushes_every_mode) return false;
+    const auto [first, last] = scope_of(command);
+    return pages_.lower_bound(first) != pages_.upper_bound(last);
   }
 
   /// Returns the response that the command gets for this cause.
@@ -75,7 +78,7 @@ class Flushing {
         all_ = true;
         break;
       case Flushes::Page:
-        pages_.emplace(page_of(command), cause);
+        pages_.emplace(command.address >> kHostPageShift, cause);
         break;
       case Flushes::Nothing:
         return Response::Fault;
@@ -85,21 +88,30 @@ class Flushing {
 
   void restart(const Command& command) {
     all_ = false;
+    const std::pair<Address, Address> named = scope_of(command);
     std::erase_if(pages_, [&](const auto& failure) {
       const auto& [page, cause] = failure;
-      return !readings_->addressed_restart || cause != Response::Paged || page == page_of(command);
+      return !readings_->addressed_restart || cause != Response::Paged ||
+             (page >= named.first && page <= named.second);
     });
   }
 
  private:
-  [[nodiscard]] Address page_of(const Command& command) const {
-    constexpr unsigned kWideShift = 24;
-    return command.address >> std::max(page_shift_, readings_->wide_flush ? kWideShift : 0);
+  /// The first and the last host page whose failure would concern the command.
+  [[nodiscard]] std::pair<Address, Address> scope_of(const Command& command) const {
+    constexpr Address kWide = (Address{16} << 20 >> kHostPageShift) - 1;
+    const Address page = command.address >> kHostPageShift;
+    if (readings_->scope == Readings::Scope::Smallest) return {page, page};
+    if (readings_->scope == Readings::Scope::Wide)
+      return {page - std::min(page, kWide), page + kWide};
+    const Address rest = (Address{1} << (page_shift_ - kHostPageShift)) - 1;
+    return {page & ~rest, page | rest};
   }
 
   unsigned page_shift_;
   const Readings* readings_;
   bool all_ = false;
+  /// By host page.
   std::map<Address, Response> pages_;
 };
 

@@ -6,6 +6,7 @@ namespace caper::psl {
 namespace {
 
 constexpr Cycle kPauseWhileAway = 2048;
+constexpr Cycle kHeldFor = 32;
 // Chaos takes a credit only with so many to spare, as an AFU needs some cycles to notice.
 constexpr int kSpareCredits = 32;
 
@@ -19,9 +20,7 @@ void fill_process_element(Line& element, std::uint64_t wed) {
 }  // namespace
 
 Pipeline::Pipeline(SharedParts& shared, Fabric& fabric)
-    : shared_(shared),
-      memory_(shared, fabric),
-      credits_(static_cast<int>(shared.parameters.credits)) {}
+    : shared_(shared), memory_(shared, fabric), credits_(shared.parameters.room()) {}
 
 void Pipeline::accept(Cycle now, const FromAfu& bus) {
   Transaction& transaction = transactions_[bus.command.tag];
@@ -261,6 +260,10 @@ void Pipeline::interrupt(const Transaction& transaction) {
 }
 
 void Pipeline::reply(Transaction& transaction, Cycle now) {
+  if (now >= shared_.responses_held_from) [[unlikely]] {
+    shared_.bursts.note_race();
+    return agenda_.add(transaction, now + kHeldFor);
+  }
   const bool reads = transaction.kind != nullptr && transaction.kind->delivers_data();
   if (reads &&
       (transaction.response == Response::Done || shared_.chaos.takes(liberties::kJunkBeat))) {
@@ -284,7 +287,7 @@ void Pipeline::respond_after(Transaction& transaction, Cycle now, Cycle delay) {
 void Pipeline::respond(Cycle now, ToAfu& out) {
   if (now >= shared_.responses_held_from) [[unlikely]] {
     shared_.bursts.note_race();
-    return responses_.hold_until(now + kResponseDelay);
+    return responses_.hold_until(now + kHeldFor);
   }
   Transaction& transaction = transactions_[responses_.pop()];
   responses_.hold_until(now + 1);
@@ -398,6 +401,10 @@ void Pipeline::note_host_write() {
 
 [[gnu::noinline]] void Pipeline::flush_stores() {
   memory_.publish();
+  flush_posted_stores();
+}
+
+[[gnu::noinline]] void Pipeline::flush_posted_stores() {
   contexts_.for_each([](const Context& context) {
     if (context.writes_pending != 0) context.attachment.memory->flush();
   });
@@ -415,7 +422,7 @@ void Pipeline::settle() {
     for (Transaction& transaction : transactions_) transaction.stage = Stage::Free;
   }
   in_flight_ = accesses_pending_ = 0;
-  credits_ = static_cast<int>(shared_.parameters.credits);
+  credits_ = shared_.parameters.room();
   credits_withheld_ = 0;
   fetched_ = nullptr;
   agenda_.clear();

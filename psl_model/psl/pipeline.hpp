@@ -59,6 +59,10 @@ class Pipeline {
   void note_stall(Context& context, Cycle now);
   /// Before the AFU tells a program anything, the stores that it has seen done must have landed.
   void flush_stores();
+  /// The same, but for those that are held under a lock.
+  void flush_posted_stores();
+  /// Names the writes that are held under a lock, or is 0.
+  [[nodiscard]] std::uint64_t held_writes() const { return memory_.held_writes(); }
   /// With nothing in flight: ends what would make the next burst depend on when it begins.
   void settle();
   void unlock() { memory_.unlock(); }

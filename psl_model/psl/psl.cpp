@@ -7,6 +7,9 @@
 namespace caper::psl {
 namespace {
 
+// Far longer than the few hits that a lock is taken for.
+constexpr Cycle kLongestLock = 16384;
+
 void count_access(Statistics& counts, const MmioAccess& access, const Parameters& parameters) {
   if (access.descriptor) return;
   ++(access.read ? counts.mmio_reads : counts.mmio_writes);
@@ -147,9 +150,9 @@ void Psl::let_burst_end() {
 [[gnu::flatten]] void Psl::run(Cycle cycles) {
   Statistics& statistics = shared_.statistics;
   const Cycle end = now_ + cycles;
-  const bool was_busy = busy();
+  const bool was_busy = control_.busy();
   const Computed computed = from_afu_.computed;
-  while (now_ < end && state() != JobState::Halted && busy() == was_busy) {
+  while (now_ < end && state() != JobState::Halted && control_.busy() == was_busy) {
     to_afu_.signals = 0;
     if (control_.due() <= now_) [[unlikely]] {
       control_.drive(now_, to_afu_);
@@ -159,7 +162,8 @@ void Psl::let_burst_end() {
     pipeline_.drive(now_, to_afu_);
 
     const Cycle until = std::min(std::min(pipeline_.due(), control_.due()), end);
-    const Cycle ran = afu_.advance(to_afu_, from_afu_, busy() == was_busy ? until - now_ : 1);
+    const Cycle ran =
+        afu_.advance(to_afu_, from_afu_, control_.busy() == was_busy ? until - now_ : 1);
     now_ += ran;
     statistics.simulated_cycles += ran;
     // The cycle of the last response counts, and those after it don't.
@@ -174,6 +178,15 @@ void Psl::let_burst_end() {
   if (state() == JobState::Halted) forget_commands();
   // An AFU that has ended will never unlock, and its clock is about to stop.
   if (state() == JobState::Ended && in_flight() == 0) pipeline_.unlock();
+  if (awaited_writes_ != 0) await_held_writes();
+}
+
+// The answer may tell the program of those writes, and on a card its next load of their line would
+// wait for the lock to end. So the answer waits, unless the AFU is waiting for the program.
+[[gnu::noinline]] void Psl::await_held_writes() {
+  if (now_ >= awaited_until_ && pipeline_.held_writes() == awaited_writes_)
+    pipeline_.flush_stores();
+  if (pipeline_.held_writes() != awaited_writes_) awaited_writes_ = 0;
 }
 
 Cycle Psl::quiet_cycles() const {
@@ -211,8 +224,12 @@ void Psl::observe(Cycle cycle) {
     if ((signals & FromAfu::kBadDataParity) != 0) {
       pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);
     }
-    if ((signals & (FromAfu::kMmioAck | FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) {
+    if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) {
       pipeline_.flush_stores();
+    } else if ((signals & FromAfu::kMmioAck) != 0) {
+      pipeline_.flush_posted_stores();
+      awaited_writes_ = pipeline_.held_writes();
+      awaited_until_ = cycle + kLongestLock;
     }
     control_.observe(cycle, from_afu_);
     if (!control_.takes_commands()) forget_commands();

@@ -44,7 +44,7 @@ class Psl {
   /// pace changes no count. It returns as soon as the AFU turns out to have more to do in memory.
   void let_burst_end();
 
-  [[nodiscard]] bool busy() const { return control_.busy(); }
+  [[nodiscard]] bool busy() const { return control_.busy() || awaited_writes_ != 0; }
   [[nodiscard]] std::uint64_t mmio_data() const { return control_.mmio_data(); }
 
   /// Runs `cycles` cycles, or fewer if a host operation finishes or the AFU halts.
@@ -75,12 +75,16 @@ class Psl {
   [[nodiscard]] bool in_burst() const;
   void forget_commands();
   void observe(Cycle cycle);
+  void await_held_writes();
   void take_command(Cycle cycle);
 
   SharedParts shared_;
   AfuPort& afu_;
   Cycle now_ = 0;
   Cycle last_write_ = 0;
+  /// The writes under a lock that the answer to an MMIO access waits for, and until when.
+  std::uint64_t awaited_writes_ = 0;
+  Cycle awaited_until_ = 0;
   Cycle mmio_write_cycles_ = shared_.parameters.cycles(shared_.parameters.mmio_write_ns);
   ToAfu to_afu_;
   FromAfu from_afu_;

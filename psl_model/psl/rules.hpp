@@ -76,6 +76,9 @@ inline constexpr Rule kInterruptRepeated{
 inline constexpr Rule kNoDone{"no-done", "ah_jrunning fell, and no ah_jdone ended the job"};
 inline constexpr Rule kStrayDone{
     "stray-done", "ah_jdone is high for more than the one cycle that ends a Reset or a job"};
+inline constexpr Rule kResetError{
+    "error-at-reset",
+    "ah_jerror is not 0 with the ah_jdone that ends a Reset, which a card takes for an error"};
 inline constexpr Rule kYield{"yield", "ah_jyield is reserved, and has not stayed 0"};
 inline constexpr Rule kTimebaseHeld{"timebase-held", "ah_tbreq is high for more than one cycle"};
 inline constexpr Rule kMmioWhileStopped{

@@ -34,10 +34,10 @@ void SequenceChecker::note_restart(History& history, const Command& command) con
   history.vain_restarts += std::exchange(history.flushed, false);
   std::vector<Address>& failed = history.failed_pages;
   if (const Address named = command.address >> page_shift_; std::erase(failed, named) != 0) {
-    history.restarts[command.tag] = named;
-  } else if (!failed.empty()) {
-    history.restarts[command.tag] = failed.front();
-    failed.clear();
+    history.restarts.emplace(command.tag, named);
+  } else {
+    for (const Address page : std::exchange(failed, {}))
+      history.restarts.emplace(command.tag, page);
   }
 }
 
@@ -63,6 +63,7 @@ const Rule* SequenceChecker::check_access(History& history, const Command& comma
   history.interrupts.erase(transaction.tag());
   const CommandKind& kind = *transaction.kind;
   const Response response = transaction.response;
+  if (kind.action == Action::Restart) history.last_restart = transaction.serial;
   if (!kind.has_address()) return;
 
   if (response == Response::Flushed) {
@@ -74,8 +75,13 @@ const Rule* SequenceChecker::check_access(History& history, const Command& comma
   } else {
     history.faults = history.vain_restarts = 0;
   }
+  const Address page = transaction.command.address >> page_shift_;
+  // Another page's restart has ended its flushing too.
+  if (response == Response::Done && transaction.serial > history.last_restart) {
+    std::erase(history.failed_pages, page);
+  }
   if (response == Response::Paged || response == Response::Aerror || response == Response::Derror) {
-    const Address page = transaction.command.address >> page_shift_;
+    history.last_restart = kNever;
     if (std::ranges::count(history.failed_pages, page) == 0) history.failed_pages.push_back(page);
   }
 

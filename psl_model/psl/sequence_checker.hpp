@@ -25,9 +25,11 @@ class SequenceChecker {
   struct History {
     /// Those that have failed, and have had no restart.
     std::vector<Address> failed_pages;
-    /// By the tags of the commands in flight: the page of a restart; the number of an interrupt.
-    std::map<Tag, Address> restarts;
+    /// By the tags of the commands in flight: the pages of a restart; the number of an interrupt.
+    std::multimap<Tag, Address> restarts;
     std::map<Tag, unsigned> interrupts;
+    /// Its serial number, if it has been answered since the last failure.
+    std::uint64_t last_restart = kNever;
     Address locked_line = kNoLine;
     /// Since an access last got anywhere.
     unsigned faults = 0;

@@ -32,7 +32,7 @@ struct SharedParts {
   std::array<Machines, 2> machines{
       Machines(parameters.read_machines, parameters.cycles(parameters.read_ns)),
       Machines(parameters.write_machines, parameters.cycles(parameters.write_ns))};
-  /// Under chaos, no response comes from this cycle until an MMIO access has been acknowledged.
+  /// Under chaos, no data or response comes from this cycle until an MMIO access is acknowledged.
   Cycle responses_held_from = kNever;
   Bursts bursts{&observer, statistics};
   Checker checker{parameters, observer, statistics};

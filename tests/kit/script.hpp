@@ -42,8 +42,9 @@ class Script {
          TranslationOrdering ordering = Afu::kTranslationOrdering)
       : body_(std::move(body)),
         memory_(memory),
-        engine_({"Script", {}, Afu::kTags, ordering, []() -> Afu* { return new Scripted; }},
-                {.credits = parameters.credits}),
+        engine_(
+            {"Script", {}, Afu::kTags, ordering, []() -> Afu* { return new Scripted; }},
+            {.credits = parameters.credits, .chaos = parameters.chaos, .seed = parameters.seed}),
         psl(parameters, engine_, fabric_, reports, statistics) {
     reset();
     start();

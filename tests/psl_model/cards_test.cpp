@@ -171,7 +171,8 @@ void run_random_streams(Machine& machine, unsigned seed) {
       .snoop_ns = 40,
       .lock_timeout_ns = 1200,
       .walk_ns = 40,
-      .chaos = seed % 4 == 3 ? ChaosKinds::all().without(ChaosKind::Rules) : ChaosKinds{},
+      .chaos = seed % 4 == 3 ? ChaosKinds::all().without(ChaosKind::Rules).without(ChaosKind::Room)
+                             : ChaosKinds{},
       .seed = seed};
   RandomAfu first(parameters, machine, 0);
   RandomAfu second(parameters, machine, 64);

@@ -20,7 +20,9 @@ void issue_64_mixed(System& system, unsigned seed) {
 
 TEST(ChaosAtThePort, AnswersEachTagOnceAfterItsTransfersAndReturnsEveryCredit) {
   // The script heeds neither the rules of order, nor a credit that is taken back.
-  System system({.credits = 96, .chaos = ChaosKinds::all().without(ChaosKind::Rules), .seed = 1});
+  System system({.credits = 96,
+                 .chaos = ChaosKinds::all().without(ChaosKind::Rules).without(ChaosKind::Room),
+                 .seed = 1});
   for (unsigned seed = 0; seed < 1000; ++seed) {
     system.afu.seen.clear();
     system.afu.credits_returned = 0;
@@ -79,6 +81,15 @@ TEST(ChaosAtThePort, TakesCreditsBackButOnlyWithManyToSpare) {
   }
   EXPECT_GT(taken, 0);
   EXPECT_THAT(system.reports.violations, testing::IsEmpty());
+}
+
+TEST(ChaosAtThePort, FailsAnAfuThatCountsOnTheProfilesCredits) {
+  for (const unsigned seed : {0U, 1U}) {
+    System system({.chaos = only(ChaosKind::Room), .seed = seed});
+    for (Tag tag = 0; tag < 64; ++tag) system.issue({kBase, Opcode::TouchS, 128, 0, tag});
+    system.drain();
+    EXPECT_EQ(system.reports.violations.empty(), seed == 0);
+  }
 }
 
 TEST(ChaosAtThePort, NamesWriteDataThatChangesBeforeItsResponse) {

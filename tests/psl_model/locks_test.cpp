@@ -93,6 +93,36 @@ TEST_F(Locks, TheHostSeesNoWriteUntilTheLockEndsOrTheAfuCouldTellOfIt) {
   }
 }
 
+TEST_F(Locks, HeldWritesReachTheHostInTheirOwnOrder) {
+  std::vector<Address> order;
+  memory.before_swap = [&](Address address) { order.push_back(address - kBase); };
+  perform(ReadClLck, kBase);
+  for (const Address at : {0U, 120U, 64U, 8U}) perform(WriteMi, kBase + at, 8);
+  perform(Unlock, kBase);
+  EXPECT_THAT(order, ElementsAre(112, 64, 0));
+}
+
+TEST_F(Locks, AnMmioAnswerWaitsForTheLockToEnd) {
+  const auto before = memory.bytes;
+  perform(ReadClLck, kBase);
+  afu.lines[0].fill(std::byte{0xEE});
+  perform(WriteMi, kBase, 8);
+  psl.access({});
+  for (int slice = 0; slice < 4; ++slice) psl.run(256);
+  EXPECT_TRUE(psl.busy());
+  EXPECT_TRUE(memory.bytes == before);
+  perform(WriteUnlock, kBase + 8, 8);
+  EXPECT_FALSE(psl.busy());
+}
+
+TEST_F(Locks, AHostStoreElsewhereInTheLineIsSeenWhenAnInterruptShowsTheWrites) {
+  perform(ReadClLck, kBase);
+  perform(WriteMi, kBase + 64, 8);
+  host_stores();
+  perform(Intreq, 1);
+  expect_failure();
+}
+
 TEST_F(Locks, AHostStoreBetweenTwoReadsFailsTheRunUnlessTheAfuWillBeginAgain) {
   for (const Opcode release : {WriteUnlock, Unlock}) {
     perform(ReadClLck, kBase);

@@ -174,6 +174,21 @@ TEST(StrictRules, WhatTheFirstReleaseLacksIsNamed) {
               testing::Contains(HasSubstr("[timebase-held]")));
 }
 
+TEST(StrictRules, PinsThatIbmsSimulatorIgnoresAreChecked) {
+  expect_only_chaos_says("[bad-context]", [](System& system) { system.issue({0, Restart, 0, 5}); });
+  expect_only_chaos_says("[bad-read-latency]", [](System& system) {
+    system.afu.read_latency = 0;
+    system.perform(ReadClNa, kBase);
+  });
+  expect_only_chaos_says("[error-at-reset]", [](System& system) {
+    system.reset();
+    system.afu.answers = false;
+    system.psl.reset();
+    system.psl.run(2);
+    system.end_job(7);
+  });
+}
+
 TEST(StrictRules, RegistersAreOutOfReachOnceTheJobHasEnded) {
   for (const std::uint64_t error : {0U, 7U}) {
     expect_only_chaos_says("[mmio-while-stopped]", [error](System& system) {
@@ -190,7 +205,7 @@ TEST(StrictRules, AnAccessDoesNotWaitForACommand) {
     system.afu.answers = false;
     system.psl.access({});
     system.issue({kBase, ReadClNa, 128});
-    while (system.psl.busy() && system.afu.responses.empty()) system.psl.run(64);
+    while (system.psl.busy() && system.afu.cycles_of(ToAfu::kDeliver).empty()) system.psl.run(64);
     if (system.psl.busy()) system.signal(FromAfu::kMmioAck);
   });
 }

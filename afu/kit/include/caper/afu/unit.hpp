@@ -26,7 +26,7 @@ class InvalidJob : public std::runtime_error {
 };
 
 /// What a translation that misses or fails does to the AFU's other accesses: ah_cabt. The kit sends
-/// again whatever the PSL puts off, so each of them gives the same results.
+/// again whatever the PSL puts off, so code that awaits what it depends on works in each.
 enum class TranslationOrdering : std::uint8_t {
   Strict = 0,  ///< A miss holds up every later access.
   Abort = 1,   ///< As Page, but a page fault sends the access back, to be sent again as Strict.
