@@ -28,5 +28,5 @@ caper_describe_library(kv "key-value store" caper-flash)
 caper_describe_library(onnx "importer of ONNX models" "caper-graph caper-forest")
 caper_describe_library(tensor "tensor accelerator" caper)
 
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
