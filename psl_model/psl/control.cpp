@@ -47,18 +47,18 @@ void Control::start(Cycle now, std::uint64_t wed) {
   excused_dones_ = 0;
   yielded_ = false;
   go(Step::SendStart, now);
-  if (shared_.checker.strict() && descriptor_) check_descriptor(now);
+  if (shared_.checker.strict() && descriptor_) check_descriptor(now, *descriptor_);
 }
 
-void Control::check_descriptor(Cycle now) {
+void Control::check_descriptor(Cycle now, const Descriptor& descriptor) {
   constexpr std::uint16_t kDedicatedModel = 0x8010;
-  if (const char* flaw = descriptor_->flaw()) shared_.checker.report(now, rules::kDescriptor, flaw);
-  if (!descriptor_->directed() && descriptor_->programming_model != kDedicatedModel) {
+  if (const char* flaw = descriptor.flaw()) shared_.checker.report(now, rules::kDescriptor, flaw);
+  if (!descriptor.directed() && descriptor.programming_model != kDedicatedModel) {
     shared_.observer.on_warning(
         kEveryContext,
         fmt::format(
             "req_prog_model is {:#06x}, which Linux takes, but IBM's manual asks for {:#06x}",
-            descriptor_->programming_model, kDedicatedModel));
+            descriptor.programming_model, kDedicatedModel));
   }
 }
 

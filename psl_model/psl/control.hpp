@@ -81,7 +81,7 @@ class Control {
   void go(Step step, Cycle due);
   void reschedule() { due_ = std::min({step_due_, timebase_due_, done_due_}); }
   void stop_timers();
-  void check_descriptor(Cycle now);
+  void check_descriptor(Cycle now, const Descriptor& descriptor);
   /// Under chaos: whether a card would keep this access from the AFU.
   bool refuses_access(Cycle now);
   void observe_timebase_request(Cycle now);

@@ -26,17 +26,17 @@ Placement PageMap::place(const Runs::value_type& run, std::int64_t host_page) co
 
 std::optional<Placement> PageMap::find(Address address) {
   const std::int64_t host_page = host_page_of(address);
-  const auto holds = [host_page](const Runs::value_type* run) {
-    return run != nullptr && host_page >= run->first && host_page < run->second.end;
+  const auto holds = [host_page](const Runs::value_type& run) {
+    return host_page >= run.first && host_page < run.second.end;
   };
-  if (holds(latest_)) return place(*latest_, host_page);
+  if (latest_ != nullptr && holds(*latest_)) return place(*latest_, host_page);
   Hint unkept;
   Hint& hint = hints_.empty() ? unkept : hints_[static_cast<std::size_t>(host_page) % kHints];
-  if (hint.merges != merges_ || !holds(hint.run)) {
+  if (hint.run == nullptr || hint.merges != merges_ || !holds(*hint.run)) {
     const auto above = runs_.upper_bound(host_page);
     if (above == runs_.begin()) return std::nullopt;
     hint = {&*std::prev(above), merges_};
-    if (!holds(hint.run)) return std::nullopt;
+    if (!holds(*hint.run)) return std::nullopt;
   }
   latest_ = hint.run;
   return place(*latest_, host_page);

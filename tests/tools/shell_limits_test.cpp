@@ -46,9 +46,9 @@ TEST_F(ShellLimits, SmallFilesFitASmallLimitAndLargeOnesFailTheRun) {
 
 TEST_F(ShellLimits, ProgramsGetTheSignalsAsTheShellLeftThem) {
   const std::string show = "grep -E 'Sig(Ign|Blk)' /proc/self/status";
+  const std::string run = "caper run -q --afu walk -- " + show;
   for (const std::string traps : {"", "trap '' HUP PIPE XFSZ INT;"}) {
-    EXPECT_EQ(shell(traps + "caper run -q --afu walk -- " + show).output,
-              shell(traps + show).output);
+    EXPECT_EQ(shell(traps + run).output, shell(traps + show).output);
   }
   EXPECT_EQ(shell("trap '' CHLD; caper run --afu walk --record r -- $scenario exit=7").status, 7);
 }

@@ -143,11 +143,11 @@ TEST_F(Simulation, WhatAnOldVerilatorRefusesOrGetsWrongHasTheRightValues) {
     always @(posedge clock) if (bit == 2) bit = 5; else bit <= bit + 1; endmodule)");
   write("p.sv", "package p; typedef enum {START = 144} job_t; endpackage");
   write("other.sv", "typedef enum {START, DONE} state_t;");
+  const std::string run =
+      std::string("caper build -q -o x.afu other.sv afu.v part.sv && caper run -q --afu x.afu") +
+      kOpen;
   for (const std::string& verilator : kEachVerilator) {
-    EXPECT_THAT(
-        shell(verilator +
-              "caper build -q -o x.afu other.sv afu.v part.sv && caper run -q --afu x.afu" + kOpen),
-        testing::FieldsAre(0, "", "40302010 1\n7 7 0 202 8 144\n"));
+    EXPECT_THAT(shell(verilator + run), testing::FieldsAre(0, "", "40302010 1\n7 7 0 202 8 144\n"));
   }
 }
 
