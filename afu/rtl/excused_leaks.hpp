@@ -6,7 +6,8 @@ extern "C" void caper_lsan_enable() __asm__("__lsan_enable") __attribute__((weak
 namespace caper::rtl {
 
 /// While it lives, what this thread allocates is no leak to a program built with ASan. Verilator
-/// joins the names of instances in a buffer for each thread, which it never frees.
+/// joins the names of instances in a buffer for each thread, which it never frees. Its first
+/// evaluation makes a queue for the thread too, which a forked child can't free.
 class ExcusedLeaks {
  public:
   ExcusedLeaks() {

@@ -166,6 +166,8 @@ class VerilatedAfu final : public psl::AfuPort {
     root.ha_pclock = clock;
     context_.time(half_periods * half_period_);
     if (Wave::kRecords || half_periods % kFullEvaluationEvery == 1) [[unlikely]] {
+      std::optional<ExcusedLeaks> excused;
+      if (cycle_ == 0) excused.emplace();
       // eval() would also dump for the design's own $dumpvars.
       top_.eval_step();
     } else {
