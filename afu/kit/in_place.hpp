@@ -1,6 +1,6 @@
 // For Caper's own AFUs at fast speed: working on the program's memory where it lies, when a copy
 // into the AFU's buffer would take longer than the work. The accesses are timed and counted as if
-// they had been made. They lose what docs/coherence.md promises of a line that the program is
+// they had been made. They lose what docs/model/coherence.md promises of a line that the program is
 // changing meanwhile.
 #pragma once
 

@@ -73,7 +73,8 @@ void refuse_missing_values(const core::Arguments& job, std::int64_t features) {
       std::memcpy(&value, reinterpret_cast<const void*>(at.address()), sizeof value);
       require(!std::isnan(value),
               "row {} has a missing value for feature {}, but skl2onnx has not saved the way that "
-              "scikit-learn sends those: fill them in, or restore the ways as docs/forest.md shows",
+              "scikit-learn sends those: fill them in, or restore the ways as "
+              "docs/libraries/forest.md shows",
               row, feature);
     }
   }

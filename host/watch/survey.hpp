@@ -1,5 +1,5 @@
 // When and where a card's traffic went, in a fixed amount of memory that `caper` shares.
-// All zeros at first. docs/statistics.md says what each part counts.
+// All zeros at first. docs/reference/statistics.md says what each part counts.
 #pragma once
 
 #include <algorithm>

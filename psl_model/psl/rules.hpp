@@ -1,4 +1,5 @@
-// The rules of the PSL / AFU interface that an AFU can break. docs/finding-bugs.md lists them.
+// The rules of the PSL / AFU interface that an AFU can break. docs/guides/finding-bugs.md lists
+// them.
 #pragma once
 
 #include "psl/protocol.hpp"

@@ -36,7 +36,7 @@ struct Histogram {
 };
 
 /// Plain counters, so that they can live in memory shared with another process.
-/// docs/statistics.md says what each one counts.
+/// docs/reference/statistics.md says what each one counts.
 struct Statistics {
   std::uint64_t cycles = 0;
   std::uint64_t simulated_cycles = 0;

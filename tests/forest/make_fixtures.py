@@ -164,7 +164,7 @@ class Maker:
         self.onnx(name, converted, list(getattr(model, "classes_", [])))
 
     def sklearn_with_missing(self, name: str, forest: Any, y: Array) -> None:
-        """With the repair that docs/forest.md gives, and scikit-learn's own predictions."""
+        """With the repair that docs/libraries/forest.md gives, and scikit-learn's own predictions."""
         forest.set_params(random_state=0).fit(self.x, y)
         model = skl2onnx.to_onnx(forest, self.x[:1].astype(np.float32), name)
         [node] = [n for n in model.graph.node if n.op_type.startswith("TreeEnsemble")]

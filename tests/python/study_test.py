@@ -1,4 +1,4 @@
-"""The study of docs/study.md, at small sizes. No test here depends on a measured time."""
+"""The study of docs/results/study.md, at small sizes. No test here depends on a measured time."""
 
 import csv
 import importlib
@@ -123,7 +123,7 @@ def test_a_narrow_lead_is_no_win():
 
 
 def test_the_manual_takes_each_table(found):
-    manual = (ROOT / "docs/study.md").read_text("utf-8")
+    manual = (ROOT / "docs/results/study.md").read_text("utf-8")
     new_tables = tables.all_tables(found)
     updated = tables.with_tables(manual, new_tables)
     assert all(table in updated for table in new_tables)

@@ -10,7 +10,7 @@ struct Unary {
   double (*formula)(double);
   double least;
   double most;
-  /// The bound of docs/tensor-arithmetic.md, in units of the result or else of the input.
+  /// The bound of docs/model/tensor-arithmetic.md, in units of the result or else of the input.
   double units;
   bool of_input = false;
 };

@@ -1,4 +1,4 @@
-// What docs/tensor-arithmetic.md says of NaN, infinities, zeros and denormals, bit for bit.
+// What docs/model/tensor-arithmetic.md says of NaN, infinities, zeros and denormals, bit for bit.
 #include "arrays.hpp"
 
 namespace caper::tensor::test {

@@ -149,12 +149,12 @@ TEST_F(Model, KindsOfChaosCanBeLeftOut) {
 TEST_F(Model, TheProfilesAreCalibratedAndTheManualShowsHowWell) {
   const Result result = shell("'" CALIBRATE "' plot.svg");
   EXPECT_EQ(result.status, 0) << result.output << result.errors;
-  const std::string manual = read_file(SOURCE_TREE "/docs/calibration.md");
+  const std::string manual = read_file(SOURCE_TREE "/docs/results/calibration.md");
   std::istringstream lines(result.output);
   for (std::string line; std::getline(lines, line);) {
     EXPECT_NE(manual.find(line), std::string::npos) << line;
   }
-  EXPECT_TRUE(read_file("plot.svg") == read_file(SOURCE_TREE "/docs/calibration.svg"));
+  EXPECT_TRUE(read_file("plot.svg") == read_file(SOURCE_TREE "/docs/results/calibration.svg"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-# Coherent attach beside DMA: docs/study.md. The Python package here runs this program.
+# Coherent attach beside DMA: docs/results/study.md. The Python package here runs this program.
 add_executable(study_measure
   measure/bulk_copy.cpp measure/gather.cpp measure/kv_batch.cpp measure/main.cpp measure/ways.cpp)
 target_include_directories(study_measure PRIVATE ../../afu ../../host)

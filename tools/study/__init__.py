@@ -1,1 +1,1 @@
-"""Does coherent attach pay? See docs/study.md."""
+"""Does coherent attach pay? See docs/results/study.md."""

@@ -1,4 +1,4 @@
-"""How long DMA takes, from published figures. docs/study.md has the sources.
+"""How long DMA takes, from published figures. docs/results/study.md has the sources.
 
 Times are in microseconds, and rates in GB/s.
 """

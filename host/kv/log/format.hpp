@@ -1,4 +1,5 @@
-// The bytes of a store's file, as docs/kv-file.md describes them. Every later version reads these.
+// The bytes of a store's file, as docs/reference/kv-file.md describes them. Every later version
+// reads these.
 #pragma once
 
 #include <array>

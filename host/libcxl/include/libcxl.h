@@ -4,7 +4,7 @@
  * Unless noted, an int function returns 0, or -1 with errno set: EINVAL for a null or freed handle,
  * EIO before attach, after the simulation has failed or its server has gone, or for a handle
  * inherited through fork.
- * Any thread may make any call. docs/libcxl.md lists the differences from a real card.
+ * Any thread may make any call. docs/reference/libcxl.md lists the differences from a real card.
  */
 #ifndef _LIBCXL_H
 #define _LIBCXL_H

@@ -1,6 +1,6 @@
 """Tensor operations, ONNX models and forests on a modelled coherent accelerator.
 
-docs/python.md is the manual.
+docs/libraries/python.md is the manual.
 """
 
 from caper import _native, forest, tensor

@@ -1,4 +1,4 @@
-// The figures of docs/kv-figures.md.
+// The figures of docs/results/kv.md.
 //
 //   kv_bench model|redis|scale FOLDER
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-// The figures of docs/tensor-figures.md.
+// The figures of docs/results/tensor.md.
 //
 //   tensor_bench cycles | speed [PART OF A ROW'S NAME]
 #include <chrono>

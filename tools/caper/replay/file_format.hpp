@@ -1,4 +1,5 @@
-// The container of a recording; docs/replay.md specifies it. watch/tape.hpp has what streams hold.
+// The container of a recording; docs/guides/replay.md specifies it. watch/tape.hpp has what streams
+// hold.
 #pragma once
 
 #include <xxhash.h>

@@ -1,4 +1,4 @@
-// Puts a card's cycles down to their causes. docs/report.md gives the method.
+// Puts a card's cycles down to their causes. docs/guides/tuning.md gives the method.
 #pragma once
 
 #include <array>

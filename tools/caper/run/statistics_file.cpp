@@ -1,4 +1,4 @@
-// The fields written here are promised for good; see docs/statistics.md.
+// The fields written here are promised for good; see docs/reference/statistics.md.
 #include <nlohmann/json.hpp>
 
 #include "profile/values.hpp"

@@ -1,4 +1,4 @@
-// The kit for writing an AFU in C++; docs/cpp-afu.md is its manual.
+// The kit for writing an AFU in C++; docs/guides/cpp-afu.md is its manual.
 //
 // All of an AFU's code runs on its card's thread, one task at a time, and a task gives way only at
 // a co_await. So its members need no lock (a static is shared with other cards, though), and

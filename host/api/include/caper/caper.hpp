@@ -1,4 +1,4 @@
-// The host API; docs/host-api.md is its manual. Link caper::caper.
+// The host API; docs/reference/host-api.md is its manual. Link caper::caper.
 #pragma once
 
 #include <caper/card.hpp>

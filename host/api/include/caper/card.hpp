@@ -81,8 +81,8 @@ struct Event {
   std::string cause{};        ///< In words, for those two.
 };
 
-/// Modelled counts, with the meanings in docs/statistics.md. Subtract two for the span between
-/// them, and add those of several contexts.
+/// Modelled counts, with the meanings in docs/reference/statistics.md. Subtract two for the span
+/// between them, and add those of several contexts.
 struct Statistics {
   std::uint64_t cycles = 0;
   double seconds = 0;  ///< Those cycles at the modelled clock.

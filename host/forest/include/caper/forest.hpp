@@ -1,4 +1,4 @@
-// Scores forests and boosted trees on the forest AFU; docs/forest.md is the manual.
+// Scores forests and boosted trees on the forest AFU; docs/libraries/forest.md is the manual.
 // Link caper::forest.
 #pragma once
 

@@ -1,4 +1,5 @@
-// caper::graph: whole models on the tensor accelerator. See docs/graph.md. Link caper::graph.
+// caper::graph: whole models on the tensor accelerator. See docs/libraries/graph.md. Link
+// caper::graph.
 #pragma once
 
 #include <caper/graph/array.hpp>

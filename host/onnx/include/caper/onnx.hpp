@@ -1,4 +1,4 @@
-// caper::onnx: ONNX models as graphs. See docs/onnx.md. Link caper::onnx.
+// caper::onnx: ONNX models as graphs. See docs/libraries/onnx.md. Link caper::onnx.
 //
 // Any thread may call these functions. They block while they read, and open no card.
 #pragma once

@@ -1,5 +1,5 @@
-// caper::tensor: an accelerator that works on the program's own arrays. See docs/tensor.md.
-// Link caper::tensor.
+// caper::tensor: an accelerator that works on the program's own arrays. See
+// docs/libraries/tensor.md. Link caper::tensor.
 #pragma once
 
 #include <caper/tensor/accelerator.hpp>

@@ -1,5 +1,5 @@
-// The operations, and jobs made of them. Include <caper/tensor.hpp>. docs/tensor-arithmetic.md says
-// how each rounds.
+// The operations, and jobs made of them. Include <caper/tensor.hpp>.
+// docs/model/tensor-arithmetic.md says how each rounds.
 //
 // These functions only describe work, and touch no element. Inputs come first, and then outputs,
 // which are yours to allocate. An output may not overlap another tensor of its operation, but that
