@@ -9,7 +9,7 @@
 
 namespace caper::forest::test {
 
-/// The variable is for larger models from the same script, as docs/libraries/forest.md describes.
+/// The variable is for larger models from the same script, as docs/results/forest.md describes.
 inline std::filesystem::path fixture(const std::string& name) {
   const char* other = std::getenv("CAPER_FOREST_FIXTURES");
   return std::filesystem::path(other != nullptr ? other : FOREST_FIXTURES) / name;

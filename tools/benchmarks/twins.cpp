@@ -1,6 +1,6 @@
 // Runs the same jobs on an RTL AFU and on its C++ twin at both speeds.
 //
-//   twins cycles [PROFILE]   their modelled cycles, as the table in docs/model/speeds.md
+//   twins cycles [PROFILE]   their modelled cycles, as in docs/results/simulator-speed.md
 //   twins speed              their wall-clock speed, beside each other and memcpy
 #include <fmt/core.h>
 

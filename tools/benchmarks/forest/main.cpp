@@ -1,4 +1,4 @@
-// forest_bench PYTHON FOLDER: the figures of docs/libraries/forest.md.
+// forest_bench PYTHON FOLDER: the figures of docs/results/forest.md.
 #include <fmt/format.h>
 
 #include <caper/forest.hpp>

@@ -38,7 +38,7 @@ struct Contest {
 
 void race_matmul(Contest& contest, int batch, int m, int k, int n, bool turned) {
   const std::string name = fmt::format("{} x {}x{}x{}{}, {}t", batch, m, k, n,
-                                       turned ? ", b turned" : "", contest.threads);
+                                       turned ? ", b transposed" : "", contest.threads);
   if (name.find(contest.only) == std::string::npos) return;
   const std::vector<float> a = random_floats(batch * m * k), b = random_floats(batch * k * n);
   std::vector<float> ours = random_floats(batch * m * n), theirs = ours;

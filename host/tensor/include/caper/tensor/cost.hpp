@@ -1,5 +1,5 @@
 // What a job would cost, without a card and without touching its tensors. Include
-// <caper/tensor.hpp>. docs/results/tensor.md has the model, and how close it comes.
+// <caper/tensor.hpp>. docs/model/tensor-hardware.md describes the model.
 #pragma once
 
 #include <caper/card.hpp>
