@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README leads to every page."""
+"""The manual's links lead somewhere, and its index leads to every page."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2].resolve()
+INDEX = ROOT / "docs/README.md"
 PAGES = sorted(ROOT.glob("docs/**/*.md"))
 
 
@@ -32,5 +33,6 @@ def test_every_link_leads_somewhere(page):
         assert not heading or heading in headings(file), file
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(PAGES) <= {file for file, _ in links(ROOT / "README.md")}
+def test_the_readme_leads_to_the_index_and_the_index_to_every_page():
+    assert INDEX in {file for file, _ in links(ROOT / "README.md")}
+    assert set(PAGES) - {file for file, _ in links(INDEX)} == {INDEX}
