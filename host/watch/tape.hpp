@@ -1,5 +1,5 @@
 // The entries of a recording's streams. Stored files must open in every later release, so a change
-// here is a new version of the format in docs/guides/replay.md.
+// here is a new version of the format in docs/reference/recording-file.md.
 #pragma once
 
 #include <bit>

@@ -1,4 +1,4 @@
-// The rules of the PSL / AFU interface that an AFU can break. docs/guides/finding-bugs.md lists
+// The rules of the PSL / AFU interface that an AFU can break. docs/reference/psl-interface.md lists
 // them.
 #pragma once
 

@@ -1,5 +1,5 @@
-// The container of a recording; docs/guides/replay.md specifies it. watch/tape.hpp has what streams
-// hold.
+// The container of a recording; docs/reference/recording-file.md specifies it. watch/tape.hpp has
+// what streams hold.
 #pragma once
 
 #include <xxhash.h>
