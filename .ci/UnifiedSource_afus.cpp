@@ -1,27 +1,27 @@
 // The small C++ AFUs as one unit for clang-tidy, whose time goes on the headers that they share.
 #define caper_afu_module flash_module
-#include "../afu/flash/flash_afu.cpp"
+#include "afu/flash/flash_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module forest_module
-#include "../afu/forest/forest_afu.cpp"
+#include "afu/forest/forest_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module kv_module
-#include "../afu/kv/kv_afu.cpp"
+#include "afu/kv/kv_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module memcopy_module
-#include "../afu/memcopy/memcopy_afu.cpp"
+#include "afu/memcopy/memcopy_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module tensor_module
-#include "../afu/tensor/tensor_afu.cpp"
+#include "afu/tensor/tensor_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module tree_search_module
-#include "../afu/tree_search/tree_search_afu.cpp"
+#include "afu/tree_search/tree_search_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module walk_module
-#include "../afu/walk/walk_afu.cpp"
+#include "afu/walk/walk_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module walk_directed_module
-#include "../afu/walk/walk_directed_afu.cpp"
+#include "afu/walk/walk_directed_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module histogram_module
 #include "../examples/histogram_afu.cpp"
@@ -30,6 +30,6 @@
 #include "../tools/caper/new/templates/cpp/afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module directed_quirks_module
-#include "../tests/cpp/directed_quirks_afu.cpp"
+#include "tests/afus/directed_quirks_afu.cpp"
 #undef caper_afu_module
-#include "../tests/cpp/quirks_afu.cpp"
+#include "tests/afus/quirks_afu.cpp"

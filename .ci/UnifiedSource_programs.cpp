@@ -1,8 +1,8 @@
 // The small programs on the host API as one unit for clang-tidy, as for the AFUs beside this file.
 #define AFU_MODULE ""
 #define HISTOGRAM_AFU ""
-#include "../tests/api/plugin.cpp"
 #include "../tools/caper/new/templates/common/afu_test.cpp"
+#include "tests/host/api/plugin.cpp"
 #define main template_main
 #include "../tools/caper/new/templates/common/host.cpp"
 #undef main
@@ -23,4 +23,4 @@
 #include "../examples/tree_search.cpp"
 #undef Node
 #undef main
-#include "../tests/api/threads_program.cpp"
+#include "tests/host/api/threads_program.cpp"

@@ -2,7 +2,7 @@
 #include <Vafu.h>
 #include <Vafu__Syms.h>
 
-#include "rtl/verilated_afu.hpp"
+#include "afu/rtl/verilated_afu.hpp"
 
 struct Traced : Vafu {
   using Vafu::Vafu;

@@ -1,31 +1,19 @@
 # `caper build` compiles these into every module of RTL.
-file(GLOB rtl_kit CONFIGURE_DEPENDS rtl/*pp)
-caper_ship(${CAPER_LIB_DIR}/kit/rtl ${rtl_kit})
+foreach(folder rtl rtl/capi rtl/verilator)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*pp)
+  caper_ship(${CAPER_LIB_DIR}/kit/afu/${folder} ${files})
+endforeach()
 
-add_library(caper_pins INTERFACE)
-target_include_directories(caper_pins INTERFACE .)
-target_link_libraries(caper_pins INTERFACE caper_psl)
-
-file(GLOB top_headers CONFIGURE_DEPENDS kit/include/caper/*.hpp)
-file(GLOB kit_headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
-caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper ${top_headers})
-caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${kit_headers}
-  job/job.h kv/kv.h memcopy/memcopy.h tree_search/tree_search.h walk/walk.h)
+file(GLOB headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper abi/layout.hpp kit/include/caper/afu.hpp)
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${headers} abi/job.h
+  kv/isa/kv.h memcopy/isa/memcopy.h tree_search/isa/tree_search.h walk/isa/walk.h)
 
 # Linked into every module of C++.
-add_library(caper_afu STATIC
-  kit/borrowed.cpp
-  kit/calls.cpp
-  kit/command_port.cpp
-  kit/director.cpp
-  kit/engine.cpp
-  kit/frame.cpp
-  kit/job_server.cpp
-  kit/register_file.cpp
-  kit/scheduler.cpp)
+file(GLOB sources CONFIGURE_DEPENDS kit/*.cpp)
+add_library(caper_afu STATIC ${sources})
 add_library(caper::afu ALIAS caper_afu)
 caper_use_public_headers(caper_afu)
-target_include_directories(caper_afu PRIVATE .)
 target_link_libraries(caper_afu
   PRIVATE $<BUILD_INTERFACE:caper_module_interface> $<BUILD_INTERFACE:Boost::headers>)
 target_compile_features(caper_afu PUBLIC cxx_std_20)
@@ -38,7 +26,6 @@ install(TARGETS caper_afu EXPORT caper ARCHIVE DESTINATION ${CAPER_LIB_DIR})
 
 function(add_cpp_builtin name source about)
   caper_add_module(${name}-cpp ${source} ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name})
-  target_include_directories(${name}-cpp PRIVATE .)
   caper_ship_builtin(${name} "${about}")
 endfunction()
 

@@ -9,6 +9,28 @@ foreach(directory BINDIR LIBDIR DATADIR INCLUDEDIR)
   endif()
 endforeach()
 
+# The target of one row of the architecture page, named after its folder: host/base is host_base.
+# It has the folder's sources, as one translation unit, and those of its SUBFOLDERS.
+function(caper_add_folder folder)
+  cmake_parse_arguments(PARSE_ARGV 1 row "" "OPTIMISE" "USES;SUBFOLDERS")
+  file(RELATIVE_PATH target ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  string(MAKE_C_IDENTIFIER ${target} target)
+  set(patterns . ${row_SUBFOLDERS})
+  list(TRANSFORM patterns REPLACE "(.+)" "${folder}/\\1/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC caper_tree ${row_USES})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  if(DEFINED row_OPTIMISE)
+    caper_build_quickly(${target} ${row_OPTIMISE})
+  endif()
+endfunction()
+
+# Our own headers are included by their paths from the top of the tree, or else as installed.
+add_library(caper_tree INTERFACE)
+target_include_directories(caper_tree INTERFACE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR})
+
 # Puts files of the current source directory into the build tree, and into an install.
 function(caper_ship destination)
   foreach(file IN LISTS ARGN)
@@ -28,9 +50,10 @@ endfunction()
 # caper::<name>, a library on the host API. It is static so that the program itself needs libcaper:
 # one that only another library needed would come after libc, too late to guard the AFU's accesses.
 function(caper_add_library name)
-  add_library(caper_${name} STATIC ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(caper_${name} STATIC ${sources} ${ARGN})
   add_library(caper::${name} ALIAS caper_${name})
-  target_include_directories(caper_${name} PRIVATE ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/afu)
+  target_include_directories(caper_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(caper_${name} PUBLIC caper::caper PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
   set_target_properties(caper_${name} PROPERTIES
     OUTPUT_NAME caper-${name}
@@ -38,7 +61,9 @@ function(caper_add_library name)
     UNITY_BUILD_BATCH_SIZE 0
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
   install(TARGETS caper_${name} EXPORT caper ARCHIVE DESTINATION ${CAPER_LIB_DIR})
-  caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper include/caper/${name}.hpp)
+  caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper ${name}/include/caper/${name}.hpp)
+  file(GLOB headers CONFIGURE_DEPENDS ${name}/include/caper/${name}/*.hpp)
+  caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/${name} ${headers})
   if(EXISTS ${PROJECT_SOURCE_DIR}/afu/${name})
     add_dependencies(caper_${name} ${name}-cpp)
   endif()
@@ -58,7 +83,7 @@ function(caper_add_module target source stem)
   cmake_path(GET stem PARENT_PATH folder)
   cmake_path(GET stem FILENAME name)
   add_library(${target} MODULE ${source})
-  target_link_libraries(${target} PRIVATE caper::afu)
+  target_link_libraries(${target} PRIVATE caper::afu caper_tree)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} SUFFIX .afu LIBRARY_OUTPUT_DIRECTORY ${folder})
 endfunction()

@@ -1,107 +1,89 @@
-find_package(GTest REQUIRED)
-include(GoogleTest)
+include(Suites.cmake)
 
-if(CAPER_AFUS_FROM)
-  set(afu_tree ${CAPER_AFUS_FROM})
-else()
-  set(afu_tree ${PROJECT_BINARY_DIR})
-  caper_add_afu(probe SOURCES rtl/probe_afu.sv)
-  caper_add_afu(buggy SOURCES rtl/buggy_afu.sv)
+if(NOT CAPER_AFUS_FROM)
+  caper_add_afu(probe SOURCES afus/probe_afu.sv)
+  caper_add_afu(buggy SOURCES afus/buggy_afu.sv)
   caper_add_afu(small-tensor SOURCES ../hdl/tensor/tensor_afu.sv INCLUDE_DIRECTORIES ../hdl/tensor
     VERILATOR_FLAGS -GArraySize=4 -GScratchpadKib=64)
-  caper_add_afu(legacy SOURCES rtl/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
+  caper_add_afu(legacy SOURCES afus/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
 endif()
-
-add_library(test_support INTERFACE)
-target_include_directories(test_support INTERFACE . ../afu ../examples ../tools)
-target_link_libraries(test_support INTERFACE GTest::gmock_main)
-target_compile_definitions(test_support INTERFACE
-  BUILTIN_AFUS="${afu_tree}/${CAPER_LIB_DIR}/afu"
-  EXERCISER_AFU="${afu_tree}/hdl/exerciser.afu"
-  SQUARE_AFU="${afu_tree}/examples/square-rtl.afu"
-  HISTOGRAM_AFU="${afu_tree}/examples/histogram.afu"
-  TEST_AFUS="${afu_tree}/tests")
-
-# A suite is every *_test.cpp in its folder.
-function(add_suite folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
-  if(NOT CAPER_OPTIMISE_TESTS)
-    caper_build_quickly(${folder}_tests 0)
-  endif()
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 300)
-endfunction()
-
-# These have one thread.
-if(NOT CAPER_SANITIZE STREQUAL thread)
-  add_suite(psl_model caper_psl)
-  add_suite(kit caper::afu caper_runtime Boost::headers)
-endif()
-# It visits millions of states.
-set_source_files_properties(psl_model/exploration_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
-add_suite(host caper::cxl caper_runtime)
-
-add_suite(api caper::caper caper::cxl)
-caper_add_module(quirks cpp/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
-caper_add_module(directed_quirks cpp/directed_quirks_afu.cpp
+caper_add_module(quirks afus/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
+caper_add_module(directed_quirks afus/directed_quirks_afu.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/directed_quirks)
-add_suite(served caper::caper caper::cxl caper_server)
-foreach(suite api_tests served_tests)
+set(small_afus quirks directed_quirks probe memcopy-cpp memcopy-rtl walk-cpp walk-rtl
+  walk-directed-cpp walk-directed-rtl)
+
+foreach(part link coherence translation memory protocol card)
+  add_suite(psl_model/${part} psl_model_card)
+endforeach()
+# It visits millions of states.
+set_source_files_properties(psl_model/coherence/exploration_test.cpp
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+
+add_suite(afu/kit caper::afu host_runtime Boost::headers)
+add_suite(afu/rtl psl_model_card)
+add_suite(afu/tensor caper::tensor afu_tensor_kernels)
+
+add_suite(host/base host_base)
+add_suite(host/memory caper::cxl host_runtime NEEDS ${small_afus})
+add_suite(host/memory/target caper::caper host_memory_target)
+add_suite(host/runtime host_runtime)
+add_suite(host/remote caper::caper caper::cxl host_remote_client host_remote_server
+  NEEDS ${small_afus})
+add_suite(host/api caper::caper caper::cxl NEEDS ${small_afus} tree-search-cpp histogram-afu)
+add_suite(host/api/libcxl caper::cxl host_runtime NEEDS ${small_afus} exerciser legacy)
+foreach(suite host_api_tests host_remote_tests)
   target_compile_definitions(${suite} PRIVATE
     QUIRKS_AFU="$<TARGET_FILE:quirks>" DIRECTED_QUIRKS_AFU="$<TARGET_FILE:directed_quirks>")
 endforeach()
 
-add_suite(kv caper::kv fmt::fmt Boost::headers)
-target_include_directories(kv_tests PRIVATE ../host)
-target_compile_definitions(kv_tests PRIVATE KV_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/kv/fixtures")
-
-add_suite(forest caper::forest onnx_proto fmt::fmt)
-target_include_directories(forest_tests PRIVATE ../host)
-target_compile_definitions(forest_tests PRIVATE
-  FOREST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/forest/fixtures")
-add_dependencies(forest_tests memcopy-cpp)
-
-add_suite(tensor caper::tensor tensor_kernels fmt::fmt)
-target_include_directories(tensor_tests PRIVATE ../host)
-
-add_suite(graph caper::graph)
-
-add_library(plugin MODULE api/plugin.cpp)
+add_library(plugin MODULE host/api/plugin.cpp)
 target_link_libraries(plugin PRIVATE caper::caper)
-add_executable(plugin_host api/plugin_host.c)
-target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+add_executable(plugin_host host/api/plugin_host.c)
 add_test(NAME Dlopen.APluginAttachesByItself COMMAND plugin_host $<TARGET_FILE:plugin>)
-
-add_executable(dlopen_host host/dlopen_host.c)
+add_executable(dlopen_host host/api/libcxl/dlopen_host.c)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(dlopen_host PRIVATE ${CMAKE_DL_LIBS})
-add_test(NAME Dlopen.WorksWithoutASignalHandler COMMAND dlopen_host ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
-set_tests_properties(Dlopen.WorksWithoutASignalHandler PROPERTIES
-  ENVIRONMENT CAPER_AFU=${afu_tree}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu TIMEOUT 300)
+add_test(NAME Dlopen.WorksWithoutASignalHandler
+  COMMAND ${CMAKE_COMMAND} -E env CAPER_AFU=${afu_tree}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu
+    $<TARGET_FILE:dlopen_host> ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
+foreach(host plugin_host dlopen_host)
+  target_link_libraries(${host} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
+set_tests_properties(Dlopen.APluginAttachesByItself Dlopen.WorksWithoutASignalHandler
+  PROPERTIES LABELS host/api TIMEOUT 300)
+tests_need(host/api plugin plugin_host dlopen_host)
+
+add_suite(host/libs/flash caper::kv fmt::fmt)
+add_suite(host/libs/kv caper::kv fmt::fmt Boost::headers NEEDS kv-rtl memcopy-cpp)
+add_suite(host/libs/forest caper::forest onnx_proto fmt::fmt NEEDS memcopy-cpp)
+add_suite(host/libs/tensor caper::tensor afu_tensor_kernels NEEDS tensor-rtl small-tensor memcopy-cpp)
+add_suite(host/libs/graph caper::graph NEEDS tensor-rtl histogram-afu)
+foreach(library kv forest)
+  target_compile_definitions(host_libs_${library}_tests PRIVATE
+    FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/host/libs/${library}/fixtures")
+endforeach()
 
 if(CAPER_AFUS_FROM)
   return()
 endif()
 
-add_suite(afu caper_pins)
 find_package(verilator REQUIRED)
 add_library(tensor_arithmetic STATIC)
 verilate(tensor_arithmetic PREFIX Vtensor_arithmetic TOP_MODULE tensor_arithmetic
   SOURCES ../hdl/tensor/tensor_arithmetic_pkg.sv ../hdl/tensor/tensor_element_pkg.sv
-    ../hdl/tensor/tensor_cell.sv rtl/tensor_arithmetic.sv)
+    ../hdl/tensor/tensor_cell.sv hdl/tensor_arithmetic.sv)
 target_compile_options(tensor_arithmetic PRIVATE -w -O1)
 set_target_properties(tensor_arithmetic PROPERTIES UNITY_BUILD OFF)
-add_suite(hdl caper::cxl caper::tensor caper_runtime tensor_arithmetic)
+add_suite(hdl caper::cxl caper::tensor host_runtime tensor_arithmetic
+  NEEDS memcopy-rtl walk-rtl exerciser square-rtl buggy)
 target_include_directories(hdl_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:tensor_arithmetic,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_executable(scenario tools/scenario.c)
-target_include_directories(scenario PRIVATE .)
+target_include_directories(scenario PRIVATE ..)
 target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
 add_executable(contender tools/contender.c)
-target_include_directories(contender PRIVATE ../afu)
+target_include_directories(contender PRIVATE ..)
 target_link_libraries(contender PRIVATE caper::cxl)
 add_executable(ring_host tools/ring_host.c)
 target_link_libraries(ring_host PRIVATE caper::cxl)
@@ -110,6 +92,7 @@ caper_use_public_headers(lender)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 add_library(foreign_module MODULE tools/foreign_module.c)
 add_suite(tools caper_tool nlohmann_json::nlohmann_json)
+target_include_directories(tools_tests PRIVATE . ../tools)
 target_compile_definitions(tools_tests PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
   CALIBRATE="$<TARGET_FILE:calibrate>"

@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "flash/medium.hpp"
+#include "afu/flash/medium.hpp"
 
 using namespace caper::afu;
 namespace flash = caper::flash;

@@ -9,7 +9,7 @@
 #include <limits>
 #include <span>
 
-#include "flash/flash_job.hpp"
+#include "afu/flash/isa/flash_job.hpp"
 
 namespace caper::flash {
 

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "forest/node_store.hpp"
-#include "forest/row_buffer.hpp"
+#include "afu/forest/node_store.hpp"
+#include "afu/forest/row_buffer.hpp"
 
 namespace caper::forest::core {
 

@@ -1,7 +1,7 @@
 // forest: walks the program's rows down its trees, many at once. Its job is in layout.hpp.
 #include <cfenv>
 
-#include "forest/flight.hpp"
+#include "afu/forest/flight.hpp"
 
 namespace caper::forest::core {
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "forest/layout.hpp"
+#include "afu/forest/isa/layout.hpp"
 
 namespace caper::forest::core {
 

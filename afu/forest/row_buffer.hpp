@@ -5,7 +5,7 @@
 #include <caper/afu.hpp>
 #include <vector>
 
-#include "forest/layout.hpp"
+#include "afu/forest/isa/layout.hpp"
 
 namespace caper::forest::core {
 

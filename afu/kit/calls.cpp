@@ -1,7 +1,7 @@
 // What the installed headers call, passed on to the engine that is running.
-#include "kit/engine.hpp"
-#include "kit/hex.hpp"
-#include "kit/in_place.hpp"
+#include "afu/kit/engine.hpp"
+#include "afu/kit/hex.hpp"
+#include "afu/kit/in_place.hpp"
 
 namespace caper::afu {
 

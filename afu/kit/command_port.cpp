@@ -1,4 +1,4 @@
-#include "kit/command_port.hpp"
+#include "afu/kit/command_port.hpp"
 
 #include <algorithm>
 

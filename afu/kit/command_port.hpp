@@ -3,8 +3,8 @@
 #include <boost/intrusive/list.hpp>
 #include <optional>
 
-#include "kit/scheduler.hpp"
-#include "psl/port.hpp"
+#include "afu/kit/scheduler.hpp"
+#include "psl_model/interface/port.hpp"
 
 namespace caper::afu::detail {
 

@@ -1,4 +1,4 @@
-#include "kit/director.hpp"
+#include "afu/kit/director.hpp"
 
 namespace caper::afu::detail {
 namespace {

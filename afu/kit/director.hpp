@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "kit/engine.hpp"
+#include "afu/kit/engine.hpp"
 
 namespace caper::afu::detail {
 

@@ -3,10 +3,10 @@
 #include <caper/afu/unit.hpp>
 #include <memory>
 
-#include "kit/command_port.hpp"
-#include "kit/leaping.hpp"
-#include "kit/register_file.hpp"
-#include "psl/module.hpp"
+#include "afu/kit/command_port.hpp"
+#include "afu/kit/leaping.hpp"
+#include "afu/kit/register_file.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::afu::detail {
 

@@ -6,7 +6,7 @@
 
 #include <caper/afu/access.hpp>
 
-#include "psl/guard.hpp"
+#include "psl_model/interface/guard.hpp"
 
 namespace caper::afu {
 

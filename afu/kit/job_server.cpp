@@ -1,6 +1,6 @@
 // The C++ twin of hdl/cells/caper_shell.sv.
-#include "kit/engine.hpp"
-#include "kit/hex.hpp"
+#include "afu/kit/engine.hpp"
+#include "afu/kit/hex.hpp"
 
 namespace caper::afu::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "psl/port.hpp"
+#include "psl_model/interface/port.hpp"
 
 namespace caper::afu::detail {
 

@@ -5,7 +5,7 @@
 #include <caper/afu/access.hpp>
 #include <vector>
 
-#include "psl/range.hpp"
+#include "psl_model/interface/range.hpp"
 
 namespace caper::afu::detail {
 

@@ -1,8 +1,8 @@
-#include "kit/register_file.hpp"
+#include "afu/kit/register_file.hpp"
 
 #include <cstring>
 
-#include "kit/hex.hpp"
+#include "afu/kit/hex.hpp"
 
 namespace caper::afu::detail {
 

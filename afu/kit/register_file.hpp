@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "psl/protocol.hpp"
+#include "psl_model/interface/protocol.hpp"
 
 namespace caper::afu::detail {
 

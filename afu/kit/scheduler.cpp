@@ -1,6 +1,6 @@
-#include "kit/scheduler.hpp"
+#include "afu/kit/scheduler.hpp"
 
-#include "kit/engine.hpp"
+#include "afu/kit/engine.hpp"
 
 namespace caper::afu::detail {
 namespace {

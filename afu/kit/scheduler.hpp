@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "kit/timers.hpp"
+#include "afu/kit/timers.hpp"
 
 namespace caper::afu::detail {
 

@@ -4,7 +4,7 @@
 #include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 
-#include "kit/operation.hpp"
+#include "afu/kit/operation.hpp"
 
 namespace caper::afu::detail {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <caper/afu.hpp>
 
-#include "kv/group_keys.hpp"
-#include "kv/sip_hash.hpp"
+#include "afu/kv/group_keys.hpp"
+#include "afu/kv/isa/sip_hash.hpp"
 
 using namespace caper::afu;
 namespace kv = caper::kv;

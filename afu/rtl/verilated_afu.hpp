@@ -8,16 +8,16 @@
 #include <type_traits>
 #include <vector>
 
-#include "psl/module.hpp"
-#include "rtl/context.hpp"
-#include "rtl/coverage.hpp"
-#include "rtl/evaluate.hpp"
-#include "rtl/excused_leaks.hpp"
-#include "rtl/hooks.hpp"
-#include "rtl/initial_state.hpp"
-#include "rtl/pin_adapter.hpp"
-#include "rtl/streams.hpp"
-#include "rtl/wave.hpp"
+#include "afu/rtl/capi/pin_adapter.hpp"
+#include "afu/rtl/verilator/context.hpp"
+#include "afu/rtl/verilator/coverage.hpp"
+#include "afu/rtl/verilator/evaluate.hpp"
+#include "afu/rtl/verilator/excused_leaks.hpp"
+#include "afu/rtl/verilator/hooks.hpp"
+#include "afu/rtl/verilator/initial_state.hpp"
+#include "afu/rtl/verilator/streams.hpp"
+#include "afu/rtl/verilator/wave.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::rtl {
 

@@ -1,10 +1,10 @@
 // tensor: follows a list of operations on the program's own arrays. Its job is in layout.hpp.
 #include <cfenv>
 
-#include "tensor/plan/check.hpp"
-#include "tensor/plan/lowering.hpp"
-#include "tensor/plan/traits.hpp"
-#include "tensor/work/pipeline.hpp"
+#include "afu/tensor/isa/plan/check.hpp"
+#include "afu/tensor/isa/plan/lowering.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+#include "afu/tensor/work/pipeline.hpp"
 
 namespace caper::tensor::core {
 

@@ -1,7 +1,7 @@
 // tree-search: many lookups at once in a binary search tree of the program's own nodes.
 #include <caper/afu/tree_search.h>
 
-#include "job/fields.hpp"
+#include "afu/kit/fields.hpp"
 
 using namespace caper::afu;
 

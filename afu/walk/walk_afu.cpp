@@ -1,5 +1,5 @@
 // walk: the twin of hdl/walk/walk_afu.sv.
-#include "walk/walk_afu.hpp"
+#include "afu/walk/walk_afu.hpp"
 
 using caper::afu::Walk;
 

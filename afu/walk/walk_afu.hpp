@@ -2,7 +2,7 @@
 
 #include <caper/afu/walk.h>
 
-#include "job/fields.hpp"
+#include "afu/kit/fields.hpp"
 
 namespace caper::afu {
 

@@ -1,5 +1,5 @@
 // walk-directed: the twin of hdl/walk/walk_directed_afu.sv.
-#include "walk/walk_afu.hpp"
+#include "afu/walk/walk_afu.hpp"
 
 struct DirectedWalk : caper::afu::Walk {
   static constexpr caper::Descriptor kDescriptor{.device = 0x0004, .contexts = 128};

@@ -1,5 +1,5 @@
 // Streams any command and times it on the pins, or counts atomically. Its job is
-// caper_exerciser_job in afu/exerciser/exerciser.h.
+// caper_exerciser_job in afu/exerciser/isa/exerciser.h.
 module exerciser_afu
   import caper_psl_pkg::*;
   import caper_engine_pkg::*;

@@ -1,5 +1,5 @@
 // tensor-rtl: matrix multiplies, convolutions and embeddings on the program's own arrays. Its job
-// is in afu/tensor/layout.hpp. Two steps are under way at once, as in afu/tensor/work/pipeline.cpp.
+// is in afu/tensor/isa/layout.hpp. Two steps are under way at once, as in afu/tensor/work/pipeline.cpp.
 module tensor_afu
   import caper_psl_pkg::*;
   import caper_engine_pkg::*;

@@ -1,4 +1,4 @@
-// Cuts an embedding into steps, as afu/tensor/plan/embedding_plan.cpp does. For each it loads the
+// Cuts an embedding into steps, as afu/tensor/isa/plan/embedding_plan.cpp does. For each it loads the
 // entries into A's buffer, then any pointers that they choose, and then the rows into B's.
 module tensor_gather
   import caper_psl_pkg::*;

@@ -1,4 +1,4 @@
-// The list of operations as afu/tensor/layout.hpp lays it out, and what the modules exchange.
+// The list of operations as afu/tensor/isa/layout.hpp lays it out, and what the modules exchange.
 package tensor_pkg;
   import caper_psl_pkg::*;
   import tensor_arithmetic_pkg::*;
@@ -132,7 +132,7 @@ package tensor_pkg;
     return stride[63] ? -stride : stride;
   endfunction
 
-  // As Box in afu/tensor/plan/box.cpp: dense in the scratchpad, in the order that it has in memory.
+  // As Box in afu/tensor/isa/plan/box.cpp: dense in the scratchpad, in the order that it has in memory.
   function automatic tile_t tile_of(word_t address, logic [1:0] width, strides_t strides,
                                     axes_t origin, axes_t extent);
     tile_t tile = {one_run(address, count_t'(1) << width), axes_t'(0), count_t'(1)};

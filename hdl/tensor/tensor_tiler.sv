@@ -1,4 +1,4 @@
-// Cuts a matrix multiply or a convolution into steps, as afu/tensor/plan/product_plan.cpp does, and
+// Cuts a matrix multiply or a convolution into steps, as afu/tensor/isa/plan/product_plan.cpp does, and
 // asks for their tiles. A multiply is a convolution of one row of pixels with a kernel of one tap.
 module tensor_tiler
   import caper_psl_pkg::*;
@@ -46,7 +46,7 @@ module tensor_tiler
 
   assign idle_o = state_q == Idle && !push_o;
 
-  // As in afu/tensor/plan/view.hpp.
+  // As in afu/tensor/isa/plan/view.hpp.
   function automatic count_t span_of(logic side, count_t outputs);
     return least(capped_product(outputs - 1, window_i.stride[side]), 32'h4000_0000) +
         least(capped_product(window_i.kernel[side] - 1, window_i.dilation[side]), 32'h4000_0000) +

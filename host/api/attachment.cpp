@@ -1,10 +1,10 @@
-#include "api/attachment.hpp"
+#include "host/api/attachment.hpp"
 
 #include <fmt/core.h>
 
 #include <thread>
 
-#include "runtime/own_memory.hpp"
+#include "host/memory/own_memory.hpp"
 
 namespace caper::detail {
 namespace {
@@ -39,7 +39,7 @@ template <typename Call>
 auto Attachment::with_reason(Call call) {
   try {
     return call();
-  } catch (const runtime::Error&) {
+  } catch (const SystemError&) {
     throw_why_over();
   }
 }
@@ -48,8 +48,8 @@ Attachment::Attachment(std::shared_ptr<const OpenCard> card, runtime::View view,
     : card_(std::move(card)), context_(*card_->card, view) {
   try {
     context_.attach(wed, std::min<unsigned>(card_->descriptor.interrupts, psl::kMaxInterrupts),
-                    card_->trusted_addresses ? runtime::trusted_memory() : runtime::own_memory());
-  } catch (const runtime::Error&) {
+                    card_->trusted_addresses ? memory::trusted_memory() : memory::own_memory());
+  } catch (const SystemError&) {
     throw_if_failed();
     throw;
   }
@@ -115,7 +115,7 @@ std::optional<std::uint64_t> Attachment::address_of_error(std::uint64_t code) {
     if (!descriptor.has_error_buffer() || word(0) != code) return std::nullopt;
     const std::uint64_t address = word(8);
     return address != 0 ? std::optional(address) : std::nullopt;
-  } catch (const runtime::Error&) {
+  } catch (const SystemError&) {
     return std::nullopt;
   }
 }
@@ -147,7 +147,7 @@ bool Attachment::await(const std::function<bool()>& condition, Deadline& deadlin
   const auto advance = [this](psl::Cycle until) {
     try {
       return context_.advance(until);
-    } catch (const runtime::Error&) {
+    } catch (const SystemError&) {
       return psl::kNever;
     }
   };

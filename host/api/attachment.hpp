@@ -2,7 +2,7 @@
 
 #include <caper/card.hpp>
 
-#include "runtime/context.hpp"
+#include "host/runtime/context.hpp"
 
 namespace caper::detail {
 

@@ -2,11 +2,11 @@
 
 #include <cerrno>
 
-#include "api/attachment.hpp"
-#include "profile/profile.hpp"
-#include "psl/negotiation.hpp"
-#include "runtime/cards.hpp"
-#include "runtime/error.hpp"
+#include "host/api/attachment.hpp"
+#include "host/api/cards.hpp"
+#include "host/base/error.hpp"
+#include "host/profile/profile.hpp"
+#include "psl_model/interface/negotiation.hpp"
 
 namespace caper {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using Watch = detail::Attachment::Watch;
 
 psl::Parameters parameters_of(const CardOptions& options) {
-  return support::load_profile(options.profile, options.settings, "CardOptions::settings")
+  return profile::load_profile(options.profile, options.settings, "CardOptions::settings")
       .parameters;
 }
 
@@ -40,10 +40,10 @@ std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
   wish.fast = options.speed == Speed::Fast;
   if (options.chaos_seed) wish.chaos = psl::ChaosKinds::all();
   wish.seed = options.chaos_seed.value_or(0);
-  return runtime::open_card({afu, wish, own_profile, options.server});
+  return api::open_card({afu, wish, own_profile, options.server});
 }
 
-/// For a runtime::Error, which has no words if the card has already printed them.
+/// For a SystemError, which has no words if the card has already printed them.
 std::string why_not(const std::exception& error, const runtime::Card* card) {
   if (*error.what() != '\0' || card == nullptr) return error.what();
   const std::string failure = card->config().record->failure.str();
@@ -104,7 +104,7 @@ Context Card::attach_as(bool master, HostPtr<const void> wed) const {
   try {
     return Context(
         std::make_shared<detail::Attachment>(card_, master ? View::Master : usual, wed.address()));
-  } catch (const runtime::Error& error) {
+  } catch (const SystemError& error) {
     if (error.code() == EBUSY) throw BusyError(card_->name, "the card is attached already");
     if (error.code() == ENOSPC) {
       throw BusyError(card_->name, "the card has no context, or too few interrupts, left");
@@ -112,7 +112,7 @@ Context Card::attach_as(bool master, HostPtr<const void> wed) const {
     if (card_->card->abandoned()) throw DetachedError(card_->name, detail::kInForkedChild);
     throw OpenError(card_->name, error.code() == EIO || *error.what() != '\0'
                                      ? why_not(error, card_->card.get())
-                                     : runtime::errno_text(error.code()));
+                                     : errno_text(error.code()));
   }
 }
 

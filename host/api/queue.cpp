@@ -1,11 +1,11 @@
-#include "api/ring.hpp"
+#include "host/api/ring.hpp"
 
 namespace caper {
 
 detail::AnyFuture::~AnyFuture() {
   if (!ring) return;
-  runtime::tsan::release(ring.get());
-  runtime::tsan::release(ticket.get());
+  tsan::release(ring.get());
+  tsan::release(ticket.get());
 }
 
 bool detail::AnyFuture::ready() const { return ring->collect(*ticket) || ring->is_over(); }
@@ -35,7 +35,7 @@ Queue& Queue::operator=(Queue&& other) noexcept {
 Queue::~Queue() {
   if (!ring_) return;
   ring_->close();
-  runtime::tsan::release(ring_.get());
+  tsan::release(ring_.get());
 }
 
 std::vector<detail::AnyFuture> Queue::submit_words(std::span<const detail::JobWords> jobs,

@@ -1,4 +1,4 @@
-#include "api/ring.hpp"
+#include "host/api/ring.hpp"
 
 #include <fmt/core.h>
 
@@ -56,10 +56,10 @@ void Ring::submit(std::span<const JobWords> jobs, Limit limit,
       ring_doorbell(tail);
       await(*holder, deadline, "the queue had no room");
       lock.lock();
-      runtime::tsan::release(holder.get());
+      tsan::release(holder.get());
       continue;
     }
-    if (holders_[slot]) runtime::tsan::release(holders_[slot].get());
+    if (holders_[slot]) tsan::release(holders_[slot].get());
     holders_[slot] = std::make_shared<Ticket>();
     holders_[slot]->slot = slot;
     issue(holders_[slot]);
@@ -98,7 +98,7 @@ bool Ring::collect(Ticket& ticket) {
 bool Ring::collect_locked(Ticket& ticket) {
   if (!ticket.collected && status_of(ticket.slot) != CAPER_JOB_PENDING) {
     ticket.job = slots_[ticket.slot].job;
-    runtime::tsan::release(&ticket);
+    tsan::release(&ticket);
     ticket.collected = true;
     attachment_->events().count_jobs_out(-1);
   }

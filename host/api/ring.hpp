@@ -3,8 +3,8 @@
 #include <caper/queue.hpp>
 #include <mutex>
 
-#include "api/attachment.hpp"
-#include "runtime/tsan.hpp"
+#include "host/api/attachment.hpp"
+#include "host/base/tsan.hpp"
 
 namespace caper::detail {
 
@@ -14,11 +14,11 @@ struct Ticket {
   Ticket() = default;
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
-  ~Ticket() { runtime::tsan::acquire(this); }
+  ~Ticket() { tsan::acquire(this); }
 
   bool is_collected() {
     if (!collected) return false;
-    runtime::tsan::acquire(this);
+    tsan::acquire(this);
     return true;
   }
 
@@ -35,7 +35,7 @@ class Ring {
   Ring(std::shared_ptr<Attachment> attachment, QueueOptions options);
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
-  ~Ring() { runtime::tsan::acquire(this); }
+  ~Ring() { tsan::acquire(this); }
 
   /// Puts each job in the queue, and gives its ticket to `issue`.
   void submit(std::span<const JobWords> jobs, Limit limit,

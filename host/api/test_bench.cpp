@@ -2,7 +2,7 @@
 
 #include <caper/test_bench.hpp>
 
-#include "api/attachment.hpp"
+#include "host/api/attachment.hpp"
 
 namespace caper {
 

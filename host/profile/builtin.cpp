@@ -1,8 +1,8 @@
-#include "profile/builtin.hpp"
+#include "host/profile/builtin.hpp"
 
 #include <array>
 
-namespace caper::support {
+namespace caper::profile {
 namespace {
 
 constexpr const char* kAssumed = "assumed";
@@ -109,4 +109,4 @@ constexpr auto kProfiles = std::to_array<BuiltinProfile>({
 
 std::span<const BuiltinProfile> builtin_profiles() { return kProfiles; }
 
-}  // namespace caper::support
+}  // namespace caper::profile

@@ -2,7 +2,7 @@
 
 #include <span>
 
-namespace caper::support {
+namespace caper::profile {
 
 struct BuiltinValue {
   const char* key;
@@ -20,4 +20,4 @@ struct BuiltinProfile {
 /// The first is the default.
 std::span<const BuiltinProfile> builtin_profiles();
 
-}  // namespace caper::support
+}  // namespace caper::profile

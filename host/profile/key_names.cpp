@@ -1,4 +1,4 @@
-#include "profile/key_names.hpp"
+#include "host/profile/key_names.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "profile/keys.hpp"
+#include "host/profile/keys.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 namespace {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -48,4 +48,4 @@ const char* nearest_key(std::string_view name) {
   });
 }
 
-}  // namespace caper::support
+}  // namespace caper::profile

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace caper::support {
+namespace caper::profile {
 
 std::string_view section_of(std::string_view key);
 std::string_view leaf_of(std::string_view key);
@@ -12,4 +12,4 @@ bool is_section(std::string_view name);
 /// Of the profile's keys, `format` and `base`.
 const char* nearest_key(std::string_view name);
 
-}  // namespace caper::support
+}  // namespace caper::profile

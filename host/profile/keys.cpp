@@ -1,6 +1,6 @@
-#include "profile/keys.hpp"
+#include "host/profile/keys.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 namespace {
 
 using P = psl::Parameters;
@@ -117,4 +117,4 @@ constexpr auto kKeys = std::to_array<Key>({
 
 std::span<const Key> profile_keys() { return kKeys; }
 
-}  // namespace caper::support
+}  // namespace caper::profile

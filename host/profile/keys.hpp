@@ -5,9 +5,9 @@
 #include <span>
 #include <variant>
 
-#include "psl/parameters.hpp"
+#include "psl_model/interface/parameters.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 
 /// By the values of psl::Residency.
 inline constexpr std::array kResidencyNames{"all", "touched", "real"};
@@ -35,4 +35,4 @@ struct Key {
 /// In the order of a file, section by section.
 std::span<const Key> profile_keys();
 
-}  // namespace caper::support
+}  // namespace caper::profile

@@ -1,16 +1,16 @@
-#include "profile/profile.hpp"
+#include "host/profile/profile.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "profile/key_names.hpp"
-#include "profile/values.hpp"
-#include "support/files.hpp"
-#include "support/refusal.hpp"
+#include "host/base/files.hpp"
+#include "host/base/refusal.hpp"
+#include "host/profile/key_names.hpp"
+#include "host/profile/values.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 namespace {
 
 constexpr std::size_t kLongestNameShown = 60;
@@ -222,4 +222,4 @@ std::string profile_text(const Profile& profile) {
   return text;
 }
 
-}  // namespace caper::support
+}  // namespace caper::profile

@@ -3,11 +3,11 @@
 #include <map>
 #include <string>
 
-#include "profile/builtin.hpp"
-#include "psl/parameters.hpp"
-#include "support/words.hpp"
+#include "host/base/words.hpp"
+#include "host/profile/builtin.hpp"
+#include "psl_model/interface/parameters.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 
 inline constexpr int kProfileFormat = 1;
 inline constexpr std::size_t kMaxProfileBytes = 64 << 10;
@@ -31,4 +31,4 @@ Profile load_profile(const std::string& name_or_file, const Arguments& settings,
 /// As a file that load_profile() reads back to the same values.
 std::string profile_text(const Profile& profile);
 
-}  // namespace caper::support
+}  // namespace caper::profile

@@ -1,4 +1,4 @@
-#include "profile/values.hpp"
+#include "host/profile/values.hpp"
 
 #include <fmt/format.h>
 
@@ -6,10 +6,10 @@
 #include <bit>
 #include <sstream>
 
-#include "psl/negotiation.hpp"
-#include "support/refusal.hpp"
+#include "host/base/refusal.hpp"
+#include "psl_model/interface/negotiation.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 namespace {
 
 std::string quoted_list(std::span<const char* const> names) {
@@ -118,4 +118,4 @@ std::string value_text(const psl::Parameters& parameters, const Key& key) {
   return std::visit([&](auto field) { return text_of(parameters.*field); }, key.field);
 }
 
-}  // namespace caper::support
+}  // namespace caper::profile

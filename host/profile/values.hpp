@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "profile/keys.hpp"
+#include "host/profile/keys.hpp"
 
-namespace caper::support {
+namespace caper::profile {
 
 /// Refuses a wrong type or an impossible value, in a message that begins with `where`.
 void assign_value(psl::Parameters& parameters, const Key& key, const toml::node& value,
@@ -16,4 +16,4 @@ void assign_value(psl::Parameters& parameters, const Key& key, const toml::node&
 /// As it is written in a file, which is also JSON.
 std::string value_text(const psl::Parameters& parameters, const Key& key);
 
-}  // namespace caper::support
+}  // namespace caper::profile

@@ -1,4 +1,4 @@
-#include "runtime/call_stack.hpp"
+#include "host/runtime/call_stack.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <span>
 
-#include "runtime/guard.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/unique_fd.hpp"
+#include "host/memory/guard.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -50,8 +50,8 @@ bool is_users_line(std::string_view place) {
          !is_of_system(place) && std::ranges::none_of(kLibraries, is_in);
 }
 
-pid_t start_addr2line(const char* file, const Calls& calls, int output) {
-  std::array<std::array<char, 12>, std::tuple_size_v<Calls>> numbers{};
+pid_t start_addr2line(const char* file, const instrument::Calls& calls, int output) {
+  std::array<std::array<char, 12>, std::tuple_size_v<instrument::Calls>> numbers{};
   std::array<const char*, numbers.size() + 4> words{"addr2line", "-Cfie", file};
   for (std::size_t i = 0; i < calls.size() && calls[i] != 0; ++i) {
     fmt::format_to(numbers[i].data(), "{:#x}", calls[i]);
@@ -71,7 +71,7 @@ pid_t start_addr2line(const char* file, const Calls& calls, int output) {
 }
 
 /// Two lines for each call and for each that is inlined there: the function, and FILE:LINE.
-std::string_view look_up(const char* file, const Calls& calls, std::span<char> buffer) {
+std::string_view look_up(const char* file, const instrument::Calls& calls, std::span<char> buffer) {
   std::array<int, 2> ends{};
   if (calls[0] == 0 || ::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   UniqueFd answer(ends[0]);
@@ -92,7 +92,8 @@ std::string_view next_line(std::string_view& text) {
 }
 
 /// False, with nothing added, if it finds no line and `or_function` isn't set.
-bool add_place(const char* file, const Calls& calls, bool or_function, ShortText& text) {
+bool add_place(const char* file, const instrument::Calls& calls, bool or_function,
+               ShortText& text) {
   std::array<char, 32768> buffer;
   std::string_view answer = look_up(file, calls, buffer);
   const std::string_view function = answer.substr(0, answer.find('\n'));
@@ -118,7 +119,7 @@ bool add_place(const char* file, const Calls& calls, bool or_function, ShortText
 CallStack::CallStack(const psl::Module& module) {
   Addresses addresses;
   // The stack may be overwritten.
-  guard::run(unwind, &addresses);
+  memory::guard::run(unwind, &addresses);
   const void* module_base = object_at(reinterpret_cast<std::uintptr_t>(module.create)).dli_fbase;
   const void* own_base = object_at(reinterpret_cast<std::uintptr_t>(&unwind)).dli_fbase;
   for (const std::uintptr_t address : std::span(addresses.all).first(addresses.count)) {
@@ -141,7 +142,7 @@ void CallStack::describe(ShortText& text) const {
   describe_calls(module_.file, module_.calls, text);
 }
 
-void describe_calls(const char* file, const Calls& calls, ShortText& text) {
+void describe_calls(const char* file, const instrument::Calls& calls, ShortText& text) {
   add_place(file, calls, true, text);
 }
 

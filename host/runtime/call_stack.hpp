@@ -8,7 +8,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "psl/module.hpp"
+#include "host/instrument/run_block.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::runtime {
 
@@ -28,23 +29,20 @@ class ShortText {
   std::size_t size_ = 0;
 };
 
-/// Calls in one shared object, innermost first, as offsets into it. A 0 ends them.
-using Calls = std::array<std::uint32_t, 12>;
-
 /// This thread's calls in a module, and in a library of the user's that the module has called.
 class CallStack {
  public:
   explicit CallStack(const psl::Module& module);
 
   [[nodiscard]] bool is_in_module() const { return module_.calls[0] != 0; }
-  [[nodiscard]] const Calls& module_calls() const { return module_.calls; }
+  [[nodiscard]] const instrument::Calls& module_calls() const { return module_.calls; }
   /// As for describe_calls().
   void describe(ShortText& text) const;
 
  private:
   struct Object {
     const char* file = nullptr;
-    Calls calls{};
+    instrument::Calls calls{};
   };
 
   Object module_;
@@ -53,6 +51,6 @@ class CallStack {
 
 /// Adds ", at FILE:LINE" for the innermost call in the user's own source, or else ", in FUNCTION".
 /// It runs addr2line, which comes with the compiler.
-void describe_calls(const char* file, const Calls& calls, ShortText& text);
+void describe_calls(const char* file, const instrument::Calls& calls, ShortText& text);
 
 }  // namespace caper::runtime

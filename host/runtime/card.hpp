@@ -1,15 +1,15 @@
 // A card as a program sees it, wherever it is simulated. Thread-safe. Calls block for the cycles
-// they take, and throw Error: EIO if the AFU has halted, the card has stopped, or this is a forked
-// child of the process that made it.
+// they take, and throw SystemError: EIO if the AFU has halted, the card has stopped, or this is a
+// forked child of the process that made it.
 #pragma once
 
 #include <atomic>
 #include <optional>
 
-#include "runtime/card_config.hpp"
-#include "runtime/error.hpp"
-#include "runtime/events.hpp"
-#include "runtime/inbox.hpp"
+#include "host/base/error.hpp"
+#include "host/runtime/card_config.hpp"
+#include "host/runtime/events.hpp"
+#include "host/runtime/inbox.hpp"
 
 namespace caper::runtime {
 
@@ -78,7 +78,7 @@ class Card {
   virtual void abandon() noexcept { abandoned_.store(true); }
   [[nodiscard]] bool abandoned() const { return abandoned_.load(std::memory_order_relaxed); }
   void require_own_process() const {
-    if (abandoned()) throw Error(EIO);
+    if (abandoned()) throw SystemError(EIO);
   }
 
  private:

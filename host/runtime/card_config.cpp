@@ -1,13 +1,13 @@
-#include "runtime/card_config.hpp"
+#include "host/runtime/card_config.hpp"
 
 #include <fmt/core.h>
 
-#include "runtime/module_loader.hpp"
+#include "host/runtime/module_loader.hpp"
 
 namespace caper::runtime {
 
-CardConfig config_of(RunBlock& run, unsigned index) {
-  CardSetup& setup = run.cards.at(index);
+CardConfig config_of(instrument::RunBlock& run, unsigned index) {
+  instrument::CardSetup& setup = run.cards.at(index);
   CardConfig config{.name = fmt::format("card{}", index),
                     .parameters = run.parameters,
                     .run = &run,

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "psl/capp.hpp"
-#include "psl/module.hpp"
-#include "runtime/run_block.hpp"
+#include "host/instrument/run_block.hpp"
+#include "psl_model/coherence/capp.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::runtime {
 
@@ -20,16 +20,16 @@ struct CardConfig {
   const psl::Module* module = nullptr;
   psl::Parameters parameters{};
   psl::Fabric* fabric = nullptr;
-  CardRecord* record = nullptr;
-  RunBlock* run = nullptr;          ///< Null if no `caper` command is watching.
-  CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
+  instrument::CardRecord* record = nullptr;
+  instrument::RunBlock* run = nullptr;          ///< Null if no `caper` command is watching.
+  instrument::CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
   psl::Cycle wave_from = 0;
   psl::Cycle wave_to = psl::kNever;
   pid_t target = 0;  ///< Whose memory it reaches, if not this process's or a client's.
   std::optional<ServedAt> served{};  ///< In place of a module.
 };
 
-/// For card `index` of a run, still without its fabric and record. Throws Error.
-CardConfig config_of(RunBlock& run, unsigned index);
+/// For card `index` of a run, still without its fabric and record. Throws SystemError.
+CardConfig config_of(instrument::RunBlock& run, unsigned index);
 
 }  // namespace caper::runtime

@@ -1,4 +1,4 @@
-#include "runtime/context.hpp"
+#include "host/runtime/context.hpp"
 
 namespace caper::runtime {
 
@@ -7,13 +7,13 @@ void Context::attach(std::uint64_t wed, unsigned interrupts, psl::AddressSpace& 
   const std::lock_guard lock(transition_);
   // Attached even if the start fails, since the AFU may leave an event that says why.
   State expected = State::Open;
-  if (!state_.compare_exchange_strong(expected, State::Attached)) throw Error(EIO);
+  if (!state_.compare_exchange_strong(expected, State::Attached)) throw SystemError(EIO);
   try {
     seat_->attach({.memory = &memory,
                    .wed = wed,
                    .interrupts = interrupts,
                    .prefault = card_.settings().prefault});
-  } catch (const Error& error) {
+  } catch (const SystemError& error) {
     // Too many interrupts: the program may ask for fewer.
     if (error.code() == ENOSPC) {
       state_ = State::Open;
@@ -26,12 +26,12 @@ void Context::attach(std::uint64_t wed, unsigned interrupts, psl::AddressSpace& 
 
 void Context::require_card() const {
   card_.require_own_process();
-  if (events_->is_cut_off()) throw Error(EIO);
+  if (events_->is_cut_off()) throw SystemError(EIO);
 }
 
 void Context::require_attached() const {
   require_card();
-  if (state_.load(std::memory_order_acquire) != State::Attached) throw Error(EIO);
+  if (state_.load(std::memory_order_acquire) != State::Attached) throw SystemError(EIO);
 }
 
 std::uint64_t Context::access(const psl::MmioAccess& access) {

@@ -3,12 +3,12 @@
 #include <atomic>
 #include <memory>
 
-#include "runtime/card.hpp"
-#include "runtime/reentrant_lock.hpp"
+#include "host/base/reentrant_lock.hpp"
+#include "host/runtime/card.hpp"
 
 namespace caper::runtime {
 
-/// A program's hold on an AFU, from open to close. Thread-safe; calls throw Error.
+/// A program's hold on an AFU, from open to close. Thread-safe; calls throw SystemError.
 class Context {
  public:
   Context(Card& card, View view) : card_(card), seat_(card.open(view, events_)) {}

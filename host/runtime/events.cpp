@@ -1,4 +1,4 @@
-#include "runtime/events.hpp"
+#include "host/runtime/events.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <memory>
 
-#include "runtime/blocked_signals.hpp"
-#include "runtime/error.hpp"
-#include "runtime/futex.hpp"
-#include "runtime/reporter.hpp"
+#include "host/base/blocked_signals.hpp"
+#include "host/base/error.hpp"
+#include "host/base/futex.hpp"
+#include "host/runtime/reporter.hpp"
 
 namespace caper::runtime {
 
@@ -36,7 +36,7 @@ struct CountDown {
 
 Events::Events() {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error(errno);
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw SystemError(errno);
   read_end_ = UniqueFd(ends[0]);
   write_end_ = UniqueFd(ends[1]);
 }
@@ -51,7 +51,7 @@ void Events::heed() {
 
 int Events::duplicate_descriptor() const {
   const int copy = ::fcntl(read_end_.get(), F_DUPFD_CLOEXEC, 0);
-  if (copy < 0) throw Error(errno);
+  if (copy < 0) throw SystemError(errno);
   return copy;
 }
 
@@ -138,7 +138,7 @@ Event Events::take() {
     ++waiters_;
     const std::unique_ptr<std::atomic<unsigned>, CountDown> even_if_cancelled(&waiters_);
     const ssize_t got = ::read(read_end_.get(), &token, 1);
-    if (got != 1) throw Error(got == 0 ? EIO : errno);
+    if (got != 1) throw SystemError(got == 0 ? EIO : errno);
 
     const UninterruptedLock lock(mutex_);
     armed_ = false;
@@ -146,7 +146,7 @@ Event Events::take() {
     pending_ = any();
     if (pending_ || closed_) arm();
     if (event) return *event;
-    if (closed_) throw Error(EIO);
+    if (closed_) throw SystemError(EIO);
   }
 }
 

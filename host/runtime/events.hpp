@@ -10,8 +10,8 @@
 #include <set>
 #include <string>
 
-#include "runtime/event_sink.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/unique_fd.hpp"
+#include "host/runtime/event_sink.hpp"
 
 namespace caper::runtime {
 
@@ -47,7 +47,7 @@ class Events final : public EventSink {
   /// The program has asked for its descriptor, so it may be waiting in poll().
   void note_descriptor_use() { may_be_polled_ = true; }
 
-  /// Blocks as read() does. Throws Error: EAGAIN, EINTR, or EIO once closed and empty.
+  /// Blocks as read() does. Throws SystemError: EAGAIN, EINTR, or EIO once closed and empty.
   Event take();
   /// For a context whose descriptor is not in use.
   std::optional<Event> try_take();

@@ -1,9 +1,9 @@
-#include "runtime/host_activity.hpp"
+#include "host/runtime/host_activity.hpp"
 
 #include <algorithm>
 #include <ctime>
 
-#include "runtime/threads.hpp"
+#include "host/base/threads.hpp"
 
 namespace caper::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/idle_governor.hpp"
+#include "host/runtime/idle_governor.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -51,13 +51,13 @@ bool differ_by_counting(std::span<const std::byte> before, std::span<const std::
 
 }  // namespace
 
-Activity IdleGovernor::assess(const Sample& sample) {
+instrument::Activity IdleGovernor::assess(const Sample& sample) {
   const bool reread = sample.rereads != std::exchange(rereads_, sample.rereads);
   if (sample.progress != std::exchange(progress_, sample.progress)) {
     begin_spell(sample.now);
     forget_state(sample.now);
     resting_ = false;
-    return Activity::Working;
+    return instrument::Activity::Working;
   }
   if (sample.now - last_reread_ > kLongestPollGap) begin_spell(sample.now);
   if (reread) last_reread_ = sample.now;
@@ -68,11 +68,11 @@ Activity IdleGovernor::assess(const Sample& sample) {
   }
   look_at_state(sample);
 
-  if (polling) return Activity::Polling;
-  if (repeats_) return Activity::Idle;
-  if (only_counts_) return Activity::Counting;
+  if (polling) return instrument::Activity::Polling;
+  if (repeats_) return instrument::Activity::Idle;
+  if (only_counts_) return instrument::Activity::Counting;
   resting_ = false;
-  return sample.in_flight ? Activity::Working : Activity::Silent;
+  return sample.in_flight ? instrument::Activity::Working : instrument::Activity::Silent;
 }
 
 void IdleGovernor::begin_spell(psl::Cycle now) {
@@ -107,11 +107,11 @@ void IdleGovernor::look_at_state(const Sample& sample) {
 }
 
 IdleGovernor::Clock::duration IdleGovernor::sleep_after_burst(Clock::time_point now,
-                                                              Activity activity) {
+                                                              instrument::Activity activity) {
   if (!std::exchange(resting_, true)) resting_since_ = awake_since_ = now;
   const auto longest =
       std::max<Clock::duration>(kUsualLongestSleep, (now - awake_since_) * kSleepPerBurstTime) *
-      (activity == Activity::Idle ? kIdleSleepFactor : 1);
+      (activity == instrument::Activity::Idle ? kIdleSleepFactor : 1);
   // A share of the wait so far, so that a short wait isn't made much longer.
   return std::clamp<Clock::duration>((now - resting_since_) / 4, kShortestSleep, longest);
 }

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/run_block.hpp"
+#include "host/instrument/run_block.hpp"
 
 namespace caper::runtime {
 
@@ -29,13 +29,13 @@ class IdleGovernor {
   };
 
   /// Working, Silent, Counting, Polling or Idle.
-  Activity assess(const Sample& sample);
+  instrument::Activity assess(const Sample& sample);
   /// Whether it has come back to an earlier state, and so is sure to be getting nothing done.
   /// Otherwise one that is Counting or Polling may be at work.
   [[nodiscard]] bool repeats() const { return repeats_; }
 
   /// The sleep after a burst in which the AFU only waited.
-  Clock::duration sleep_after_burst(Clock::time_point now, Activity activity);
+  Clock::duration sleep_after_burst(Clock::time_point now, instrument::Activity activity);
   void woke(Clock::time_point now) { awake_since_ = now; }
   /// In place of that sleep, so that the next is a short one.
   void stay_awake() { resting_ = false; }

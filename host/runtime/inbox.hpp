@@ -5,10 +5,10 @@
 #include <chrono>
 #include <memory>
 
-#include "psl/address_space.hpp"
-#include "psl/statistics.hpp"
-#include "runtime/event_sink.hpp"
-#include "runtime/seating.hpp"
+#include "host/runtime/event_sink.hpp"
+#include "host/runtime/seating.hpp"
+#include "psl_model/interface/address_space.hpp"
+#include "psl_model/interface/statistics.hpp"
 
 namespace caper::runtime {
 

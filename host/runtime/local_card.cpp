@@ -1,7 +1,7 @@
-#include "runtime/local_card.hpp"
+#include "host/runtime/local_card.hpp"
 
-#include "psl/negotiation.hpp"
-#include "runtime/threads.hpp"
+#include "host/base/threads.hpp"
+#include "psl_model/interface/negotiation.hpp"
 
 namespace caper::runtime {
 
@@ -84,10 +84,11 @@ bool LocalCard::join() noexcept {
 std::uint64_t LocalCard::call(const Request& request) {
   require_own_process();
   if (mailbox_.called_by_this_thread()) {
-    throw Error(EIO, name() + ": a signal handler has interrupted or jumped out of a call to it");
+    throw SystemError(EIO,
+                      name() + ": a signal handler has interrupted or jumped out of a call to it");
   }
   const Reply reply = mailbox_.call(request);
-  if (reply.error != 0) throw Error(reply.error);
+  if (reply.error != 0) throw SystemError(reply.error);
   return reply.data;
 }
 
@@ -96,7 +97,7 @@ Seating& LocalCard::seating() {
   const std::lock_guard lock(discovery_);
   if (!seating_) {
     const std::string mismatch = psl::negotiation_failure(config().parameters);
-    if (!mismatch.empty()) throw Error(ENODEV, name() + ": " + mismatch);
+    if (!mismatch.empty()) throw SystemError(ENODEV, name() + ": " + mismatch);
     call({.kind = Request::Kind::PowerOn});
     descriptor_ =
         psl::read_descriptor([this](std::uint32_t offset) { return read_descriptor_word(offset); });

@@ -4,9 +4,9 @@
 
 #include <mutex>
 
-#include "runtime/card.hpp"
-#include "runtime/mailbox.hpp"
-#include "runtime/simulation.hpp"
+#include "host/runtime/card.hpp"
+#include "host/runtime/mailbox.hpp"
+#include "host/runtime/simulation.hpp"
 
 namespace caper::runtime {
 

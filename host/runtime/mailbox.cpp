@@ -1,10 +1,10 @@
-#include "runtime/mailbox.hpp"
+#include "host/runtime/mailbox.hpp"
 
 #include <sched.h>
 
-#include "runtime/futex.hpp"
-#include "runtime/threads.hpp"
-#include "runtime/tsan.hpp"
+#include "host/base/futex.hpp"
+#include "host/base/threads.hpp"
+#include "host/base/tsan.hpp"
 
 namespace caper::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "runtime/inbox.hpp"
+#include "host/runtime/inbox.hpp"
 
 namespace caper::runtime {
 

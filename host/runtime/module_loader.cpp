@@ -1,4 +1,4 @@
-#include "runtime/module_loader.hpp"
+#include "host/runtime/module_loader.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -12,8 +12,8 @@
 #include <map>
 #include <mutex>
 
-#include "runtime/error.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/error.hpp"
+#include "host/base/unique_fd.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -36,7 +36,7 @@ bool has_elf_magic(const UniqueFd& file) {
 }
 
 [[noreturn]] void refuse(const fs::path& path, std::string_view why) {
-  throw Error(ENODEV, fmt::format("{} {}", path.string(), why));
+  throw SystemError(ENODEV, fmt::format("{} {}", path.string(), why));
 }
 
 // dlopen crashes on a truncated file.
@@ -44,7 +44,7 @@ struct stat check_file(const fs::path& path) {
   const UniqueFd file = open_to_read(path);
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
-    throw Error(ENODEV, fmt::format("can't read {}: {}", path.string(), errno_text(errno)));
+    throw SystemError(ENODEV, fmt::format("can't read {}: {}", path.string(), errno_text(errno)));
   }
   if (!has_elf_magic(file)) refuse(path, "is not an AFU module; make one with `caper build`");
   const auto size = static_cast<std::uint64_t>(status.st_size);
@@ -106,8 +106,8 @@ fs::path find_afu(const std::string& spec, const fs::path& builtins) {
   if (std::ranges::find(names, spec) != names.end()) return builtins / (spec + ".afu");
   std::error_code ignored;
   if (fs::exists(spec, ignored)) return spec;
-  throw Error(ENODEV, fmt::format("no AFU '{}': it is neither a file nor built in ({})", spec,
-                                  fmt::join(names, ", ")));
+  throw SystemError(ENODEV, fmt::format("no AFU '{}': it is neither a file nor built in ({})", spec,
+                                        fmt::join(names, ", ")));
 }
 
 }  // namespace caper::runtime

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "psl/module.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::runtime {
 
 /// Whether it begins as a program or a module does. False if it can't be read.
 bool is_elf(const std::filesystem::path& file);
 
-/// Loads an .afu file, for good. Throws an Error that says what is wrong with it.
+/// Loads an .afu file, for good. Throws an SystemError that says what is wrong with it.
 const psl::Module& load_module(const std::filesystem::path& file);
 
 /// The names of the AFUs in a directory of built-in ones, sorted.

@@ -1,12 +1,12 @@
-#include "runtime/reporter.hpp"
+#include "host/runtime/reporter.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "psl/commands.hpp"
-#include "runtime/error.hpp"
-#include "watch/recorder.hpp"
+#include "host/base/error.hpp"
+#include "host/instrument/recorder.hpp"
+#include "psl_model/interface/commands.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -100,7 +100,7 @@ void Reporter::on_warning(unsigned context, const std::string& message) {
 void Reporter::on_burst(const psl::Burst& finished) {
   if (bursts_ == nullptr) return;
   const std::uint64_t index = bursts_->taken++;
-  if (index < BurstLog::kCapacity) bursts_->records[index] = {finished, record_.card};
+  if (index < instrument::BurstLog::kCapacity) bursts_->records[index] = {finished, record_.card};
 }
 
 void Reporter::on_halt(const std::string& reason) {
@@ -115,7 +115,7 @@ void Reporter::post(unsigned context, const Event& event) {
 
 void Reporter::fail(unsigned context, const std::string& message, std::uint64_t code) {
   if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
-  if (recorder_ != nullptr) recorder_->note(watch::tape::Code::Failure, first_line(message));
+  if (recorder_ != nullptr) recorder_->note(instrument::tape::Code::Failure, first_line(message));
   post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
 }
 
@@ -124,7 +124,7 @@ void Reporter::tell_first_few(unsigned context, std::uint64_t count, const char*
   if (count <= kMessagesOfAKind + 1) {
     const std::string text =
         count <= kMessagesOfAKind ? message : fmt::format("further {} are only counted", what);
-    if (recorder_ != nullptr) recorder_->note(watch::tape::Code::Message, text);
+    if (recorder_ != nullptr) recorder_->note(instrument::tape::Code::Message, text);
     say(card_name_ + ": " + text);
   }
   // The other lines may show the commands of other programs.

@@ -6,11 +6,11 @@
 #include <optional>
 #include <string>
 
-#include "psl/observer.hpp"
-#include "runtime/card_config.hpp"
-#include "runtime/event_sink.hpp"
+#include "host/runtime/card_config.hpp"
+#include "host/runtime/event_sink.hpp"
+#include "psl_model/interface/observer.hpp"
 
-namespace caper::watch {
+namespace caper::instrument {
 class Recorder;
 }
 
@@ -29,7 +29,7 @@ class Reporter final : public psl::Observer {
                                                                    : nullptr) {}
 
   /// It may be null.
-  void copy_to(watch::Recorder* recorder) { recorder_ = recorder; }
+  void copy_to(instrument::Recorder* recorder) { recorder_ = recorder; }
 
   void listen(unsigned handle, std::shared_ptr<EventSink> events) {
     listeners_[handle] = std::move(events);
@@ -62,9 +62,9 @@ class Reporter final : public psl::Observer {
                       const std::string& message) const;
 
   std::string card_name_;
-  CardRecord& record_;
-  BurstLog* bursts_;  ///< Null if nobody will read it.
-  watch::Recorder* recorder_ = nullptr;
+  instrument::CardRecord& record_;
+  instrument::BurstLog* bursts_;  ///< Null if nobody will read it.
+  instrument::Recorder* recorder_ = nullptr;
   std::uint64_t warnings_ = 0;
   std::map<unsigned, std::shared_ptr<EventSink>> listeners_;
 };

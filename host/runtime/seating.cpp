@@ -1,11 +1,11 @@
-#include "runtime/seating.hpp"
+#include "host/runtime/seating.hpp"
 
 #include <fmt/core.h>
 
 #include <cerrno>
 #include <mutex>
 
-#include "runtime/error.hpp"
+#include "host/base/error.hpp"
 
 namespace caper::runtime {
 
@@ -30,15 +30,15 @@ bool Seating::supports(Mode mode) const {
 
 void Seating::refuse(Mode mode) const {
   if (mode == Mode::Directed && descriptor_.directed()) {
-    throw Error(ENODEV, fmt::format("{}: the descriptor offers directed mode, but {}", card_name_,
-                                    descriptor_.directed_flaw()));
+    throw SystemError(ENODEV, fmt::format("{}: the descriptor offers directed mode, but {}",
+                                          card_name_, descriptor_.directed_flaw()));
   }
   const bool dedicated = mode == Mode::Dedicated;
   const char* hint = mode_ == Mode::None ? ""
                      : dedicated         ? "; open its slave or master device (s or m)"
                                          : "; open its dedicated device (d)";
-  throw Error(ENODEV,
-              fmt::format("{}: the descriptor's req_prog_model is {:#06x}, without {}{}",
+  throw SystemError(
+      ENODEV, fmt::format("{}: the descriptor's req_prog_model is {:#06x}, without {}{}",
                           card_name_, descriptor_.programming_model,
                           dedicated ? "dedicated mode (0x0010)" : "directed mode (0x0004)", hint));
 }
@@ -50,8 +50,8 @@ Mode Seating::mode() {
 
 void Seating::set_mode(Mode mode) {
   const std::lock_guard lock(lock_);
-  if (taken_.any()) throw Error(EBUSY);
-  if (!supports(mode)) throw Error(EINVAL);
+  if (taken_.any()) throw SystemError(EBUSY);
+  if (!supports(mode)) throw SystemError(EINVAL);
   mode_ = mode;
 }
 
@@ -59,15 +59,15 @@ Place Seating::take(View view) {
   const Mode mode = view == View::Dedicated ? Mode::Dedicated : Mode::Directed;
   const std::lock_guard lock(lock_);
   if (!supports(mode)) refuse(mode);
-  if (taken_.any() && (mode != mode_ || mode == Mode::Dedicated)) throw Error(EBUSY);
+  if (taken_.any() && (mode != mode_ || mode == Mode::Dedicated)) throw SystemError(EBUSY);
   mode_ = mode;
   const std::size_t handles =
       mode == Mode::Dedicated ? 1 : std::min<std::size_t>(descriptor_.processes, taken_.size());
   std::uint16_t handle = 0;
   while (handle < handles && taken_[handle]) ++handle;
   if (handle == handles) {
-    throw Error(ENOSPC,
-                fmt::format("{}: all {} of the AFU's contexts are open", card_name_, handles));
+    throw SystemError(
+        ENOSPC, fmt::format("{}: all {} of the AFU's contexts are open", card_name_, handles));
   }
   taken_.set(handle);
   return {view, handle, view == View::Slave ? window_of(descriptor_, handle) : Window{}};

@@ -3,9 +3,9 @@
 #include <bitset>
 #include <string>
 
-#include "psl/descriptor.hpp"
-#include "psl/protocol.hpp"
-#include "runtime/reentrant_lock.hpp"
+#include "host/base/reentrant_lock.hpp"
+#include "psl_model/interface/descriptor.hpp"
+#include "psl_model/interface/protocol.hpp"
 
 namespace caper::runtime {
 
@@ -32,7 +32,7 @@ struct Place {
 /// The per-process area of a handle: empty if the AFU has none.
 Window window_of(const psl::Descriptor& descriptor, unsigned handle);
 
-/// Which of a card's contexts are open, and in which mode. Thread-safe; calls throw Error.
+/// Which of a card's contexts are open, and in which mode. Thread-safe; calls throw SystemError.
 class Seating {
  public:
   Seating(std::string card_name, const psl::Descriptor& descriptor);

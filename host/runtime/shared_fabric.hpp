@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "psl/capp.hpp"
+#include "psl_model/coherence/capp.hpp"
 
 namespace caper::runtime {
 

@@ -1,4 +1,4 @@
-#include "runtime/simulation.hpp"
+#include "host/runtime/simulation.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/threads.hpp"
+#include "host/base/threads.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -144,7 +144,7 @@ int Simulation::attach(const Attach& attach) {
   directed_ = directed;
   is_served_ = attach.client != 0;
   warned_ = false;
-  config_.record->activity = Activity::Working;
+  config_.record->activity = instrument::Activity::Working;
   members_[program.handle] = {attach.place.window, program.interrupts,
                               directed ? program.counts : nullptr};
   reporter_.listen(program.handle, attach.events);
@@ -224,17 +224,18 @@ void Simulation::power_on() {
   const std::string plusargs = config_.run ? config_.run->plusargs.str() : "";
   options.plusargs = plusargs;
   std::string wave;
-  if (CardSetup* setup = config_.wave_setup) {
-    wave = wave_file(setup->wave.str(), setup->waves_started++);
+  if (instrument::CardSetup* setup = config_.wave_setup) {
+    wave = instrument::wave_file(setup->wave.str(), setup->waves_started++);
     options.wave_path = wave.c_str();
     config_.record->wave_open = true;
   }
-  config_.record->speed =
-      !leaps() ? Speed::Rtl : (config_.parameters.goes_fast() ? Speed::Fast : Speed::Timed);
+  config_.record->speed = !leaps() ? instrument::Speed::Rtl
+                                   : (config_.parameters.goes_fast() ? instrument::Speed::Fast
+                                                                     : instrument::Speed::Timed);
   config_.record->opened = true;
   config_.record->under_chaos |= options.chaos.any();
   afu_.reset(config_.module->create(options));
-  instruments_ = std::make_unique<watch::Instruments>(config_, *afu_);
+  instruments_ = std::make_unique<Instruments>(config_, *afu_);
   reporter_.copy_to(instruments_->recorder());
   psl_ = std::make_unique<psl::Psl>(config_.parameters, instruments_->port(), *config_.fabric,
                                     reporter_, config_.record->statistics, instruments_->watcher());
@@ -258,15 +259,15 @@ void Simulation::power_off() {
 
 void Simulation::govern() {
   next_assessment_ = psl_->now() + IdleGovernor::kBurst;
-  Activity activity = governor_.assess({.now = psl_->now(),
-                                        .progress = psl_->polls().progress(),
-                                        .rereads = psl_->polls().rereads(),
-                                        .in_flight = psl_->has_work_due(),
-                                        .state = afu_->state()});
+  instrument::Activity activity = governor_.assess({.now = psl_->now(),
+                                                    .progress = psl_->polls().progress(),
+                                                    .rereads = psl_->polls().rereads(),
+                                                    .in_flight = psl_->has_work_due(),
+                                                    .state = afu_->state()});
   // One context's waiting must not slow the work for another.
-  if (activity == Activity::Polling && members_.size() > 1 &&
+  if (activity == instrument::Activity::Polling && members_.size() > 1 &&
       psl_->has_silent_context(IdleGovernor::kLongestPollGap)) {
-    activity = Activity::Working;
+    activity = instrument::Activity::Working;
   }
   config_.record->activity = activity;
   note_wave_end();
@@ -279,8 +280,9 @@ void Simulation::govern() {
   }
 }
 
-bool Simulation::may_sleep(Activity activity) {
-  if (activity == Activity::Working || activity == Activity::Silent) return false;
+bool Simulation::may_sleep(instrument::Activity activity) {
+  if (activity == instrument::Activity::Working || activity == instrument::Activity::Silent)
+    return false;
   if (governor_.repeats()) return true;
   // It may be at work after all, so it is slowed only while nobody can be waiting for it.
   if (!reporter_.is_any_awaited() && (is_served_ || !host_.is_active(Clock::now()))) return true;
@@ -294,7 +296,7 @@ void Simulation::note_wave_end() {
 }
 
 void Simulation::rest() {
-  config_.record->activity = Activity::Idle;
+  config_.record->activity = instrument::Activity::Idle;
   for (const auto start = Clock::now(); Clock::now() - start < kWaitBeforeSleep;) {
     if (inbox_.has_news()) return;
     std::this_thread::yield();
@@ -313,7 +315,8 @@ void Simulation::sleep_until_called() {
   note_end();
   const bool halted = psl_ && psl_->state() == JobState::Halted;
   config_.record->activity =
-      halted ? Activity::Halted : (members_.empty() ? Activity::Detached : Activity::Ended);
+      halted ? instrument::Activity::Halted
+             : (members_.empty() ? instrument::Activity::Detached : instrument::Activity::Ended);
   inbox_.sleep(kLookInterval);
   look_around();
 }
@@ -328,7 +331,8 @@ void Simulation::look_around() {
 
   const Hint hint = std::exchange(called_, false) ? Hint{} : why_waiting_is_vain();
   quiet_looks_ = hint.text.empty() ? 0 : quiet_looks_ + 1;
-  const bool plain = config_.record->activity == Activity::Ended && reporter_.waiting_context();
+  const bool plain =
+      config_.record->activity == instrument::Activity::Ended && reporter_.waiting_context();
   if (!hint.text.empty() && (plain || quiet_looks_ >= kQuietLooks) &&
       !std::exchange(warned_, true)) {
     reporter_.tell(hint.context, hint.text);
@@ -349,7 +353,7 @@ Simulation::Hint Simulation::why_waiting_is_vain() const {
         failed->command.context};
   }
   const std::optional<unsigned> waiting = reporter_.waiting_context();
-  if (config_.record->activity == Activity::Idle && waiting) {
+  if (config_.record->activity == instrument::Activity::Idle && waiting) {
     return {"the program waits for an event, but the AFU is idle until the next MMIO access",
             *waiting};
   }

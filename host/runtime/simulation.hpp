@@ -4,14 +4,14 @@
 #include <memory>
 #include <string>
 
-#include "psl/psl.hpp"
-#include "runtime/card_config.hpp"
-#include "runtime/host_activity.hpp"
-#include "runtime/idle_governor.hpp"
-#include "runtime/inbox.hpp"
-#include "runtime/reporter.hpp"
-#include "runtime/watchdog.hpp"
-#include "watch/instruments.hpp"
+#include "host/runtime/card_config.hpp"
+#include "host/runtime/host_activity.hpp"
+#include "host/runtime/idle_governor.hpp"
+#include "host/runtime/inbox.hpp"
+#include "host/runtime/instruments.hpp"
+#include "host/runtime/reporter.hpp"
+#include "host/runtime/watchdog.hpp"
+#include "psl_model/card/psl.hpp"
 
 namespace caper::runtime {
 
@@ -61,7 +61,7 @@ class Simulation {
   void power_off();
   bool finish_operation();
   void govern();
-  [[nodiscard]] bool may_sleep(Activity activity);
+  [[nodiscard]] bool may_sleep(instrument::Activity activity);
   void note_wave_end();
   void rest();
   void note_end();
@@ -78,7 +78,7 @@ class Simulation {
   IdleGovernor governor_;
   HostActivity host_;
   std::unique_ptr<psl::AfuPort> afu_;
-  std::unique_ptr<watch::Instruments> instruments_;
+  std::unique_ptr<Instruments> instruments_;
   std::unique_ptr<psl::Psl> psl_;
   psl::Cycle next_assessment_ = 0;
   psl::Cycle last_served_ = 0;

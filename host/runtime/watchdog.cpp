@@ -1,4 +1,4 @@
-#include "runtime/watchdog.hpp"
+#include "host/runtime/watchdog.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/signal_chain.hpp"
-#include "runtime/threads.hpp"
-#include "runtime/tsan.hpp"
+#include "host/base/threads.hpp"
+#include "host/base/tsan.hpp"
+#include "host/memory/signal_chain.hpp"
 
 namespace caper::runtime {
 namespace {
@@ -33,7 +33,7 @@ std::atomic<bool> crash_is_told{false};
 
 void Watchdog::install() {
   [[maybe_unused]] static const bool installed = [] {
-    signal_chain::at_crash(on_crash);
+    memory::signal_chain::at_crash(on_crash);
     struct sigaction action{};
     if (::sigaction(kTickSignal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
       action.sa_handler = on_tick;
@@ -96,7 +96,7 @@ void Watchdog::feed() {
 void Watchdog::on_tick(int /*number*/) {
   if (own_watchdog == nullptr) return;
   Watchdog& self = *own_watchdog;
-  CardRecord& record = *self.card_.record;
+  instrument::CardRecord& record = *self.card_.record;
   const std::uint64_t cycle = record.statistics.simulated_cycles;
   if (std::exchange(self.cycle_at_tick_, cycle) != cycle) {
     self.ticks_in_cycle_ = 0;

@@ -5,8 +5,8 @@
 #include <ctime>
 #include <optional>
 
-#include "runtime/call_stack.hpp"
-#include "runtime/card_config.hpp"
+#include "host/runtime/call_stack.hpp"
+#include "host/runtime/card_config.hpp"
 
 namespace caper::runtime {
 

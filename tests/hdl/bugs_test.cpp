@@ -1,8 +1,8 @@
-// Each AFU of tests/rtl/buggy_afu.sv has one classic bug, and must be caught.
+// Each AFU of tests/afus/buggy_afu.sv has one classic bug, and must be caught.
 #include <numeric>
 
-#include "hdl/rig.hpp"
-#include "soak.hpp"
+#include "tests/hdl/rig.hpp"
+#include "tests/support/soak.hpp"
 
 namespace caper::test {
 namespace {

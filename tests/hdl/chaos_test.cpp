@@ -2,8 +2,8 @@
 #include <numeric>
 #include <random>
 
-#include "hdl/rig.hpp"
-#include "soak.hpp"
+#include "tests/hdl/rig.hpp"
+#include "tests/support/soak.hpp"
 
 namespace caper::test {
 namespace {

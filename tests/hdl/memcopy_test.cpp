@@ -1,7 +1,7 @@
 #include <cstring>
 #include <random>
 
-#include "host/cards.hpp"
+#include "tests/host/api/libcxl/cards.hpp"
 
 namespace caper::test {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "host/cards.hpp"
-#include "psl_model/bench.hpp"
-#include "runtime/module_loader.hpp"
-#include "runtime/own_memory.hpp"
+#include "host/memory/own_memory.hpp"
+#include "host/runtime/module_loader.hpp"
+#include "tests/host/api/libcxl/cards.hpp"
+#include "tests/psl_model/bench.hpp"
 
 namespace caper::test {
 
@@ -22,7 +22,7 @@ class Rig {
         psl(parameters, *afu_, fabric_, reports, statistics) {
     psl.reset();
     finish();
-    psl.start({.memory = &runtime::own_memory(), .wed = wed, .interrupts = 1});
+    psl.start({.memory = &memory::own_memory(), .wed = wed, .interrupts = 1});
     finish();
   }
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <random>
 
-#include "soak.hpp"
+#include "tests/support/soak.hpp"
 
 namespace caper::test {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "psl/psl.hpp"
+#include "psl_model/card/psl.hpp"
 
 namespace caper::psl::test {
 

@@ -11,7 +11,7 @@ import trees
 from caper.forest import Scorer
 from support import OnlyDlpack, noise
 
-FIXTURES = Path(__file__).parents[1] / "forest" / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "host/libs/forest/fixtures"
 ROWS = noise(50, 2)
 VALUES = (ROWS > 0) @ np.array([1.0, 2.0])
 

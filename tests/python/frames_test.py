@@ -8,7 +8,7 @@ import caper
 from caper.forest import Scorer
 
 pandas = pytest.importorskip("pandas")
-FIXTURES = Path(__file__).parents[1] / "forest" / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "host/libs/forest/fixtures"
 FRAME = pandas.DataFrame(
     {
         "town": pandas.Categorical(["Oslo", "Rome", None, "Bern"], ["Oslo", "Rome", "Bern"]),

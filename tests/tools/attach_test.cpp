@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "benchmarks/child.hpp"
+#include "tools/benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {

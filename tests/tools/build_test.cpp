@@ -7,7 +7,7 @@ class Build : public Workspace {
  protected:
   /// The legacy AFU, edited by a sed script.
   static void write_afu(const std::string& edit) {
-    ASSERT_EQ(shell("sed -e \"" + edit + "\" \"$source/tests/rtl/legacy_afu.v\" > afu.v").status,
+    ASSERT_EQ(shell("sed -e \"" + edit + "\" \"$source/tests/afus/legacy_afu.v\" > afu.v").status,
               0);
   }
 };
@@ -114,7 +114,7 @@ TEST_F(Build, ARandomStateSparesExtraInputsAndEarlyChecksAndIsTheSameUnderWave) 
     -e 's/endmodule/word_t unread, kept; always @(posedge ha_pclock) begin unread <= ha_jea;\n&/' \
     -e 's/endmodule/if (ha_jval) $display("kept %x", kept); if (ha_rvalid) kept <= 0; end\n&/' \
     -e 's/resetting, deaf;/resetting, deaf = 0;/; s/] action;/] action = 0;/' \
-    "$source/tests/rtl/probe_afu.sv" > afu.sv)");
+    "$source/tests/afus/probe_afu.sv" > afu.sv)");
   const std::string run = "caper run --chaos --seed 1 --afu afu.sv -- \"$scenario\" attach ";
   const Result result = shell(run + "free");
   EXPECT_EQ(result.status, 0) << result.errors;

@@ -1,7 +1,7 @@
 // The host and the exerciser both add to one counter, each at its own pace.
-#include <exerciser/exerciser.h>
 #include <libcxl.h>
 #include <unistd.h>
+#include "afu/exerciser/isa/exerciser.h"
 
 enum { kRounds = 10, kAdditions = 50, kReadClRes = 0x0A67 };
 

@@ -1,6 +1,6 @@
-#include "profile/profile.hpp"
+#include "host/profile/profile.hpp"
 
-#include "profile/keys.hpp"
+#include "host/profile/keys.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -8,21 +8,22 @@ namespace {
 
 class Profiles : public Workspace {
  protected:
-  static Profile from_file(std::string_view text, const Arguments& settings = {}) {
+  static profile::Profile from_file(std::string_view text, const Arguments& settings = {}) {
     write("p.toml", text);
-    return load_profile("p.toml", settings);
+    return profile::load_profile("p.toml", settings);
   }
   static std::string refusal(std::string_view text, const Arguments& settings = {}) {
     return refusal_of([&] { from_file(text, settings); });
   }
-  static std::string values_of(Profile profile) {
+  static std::string values_of(profile::Profile profile) {
     for (auto& source : profile.sources) source.second.clear();
-    return profile_text(profile);
+    return profile::profile_text(profile);
   }
 };
 
 TEST_F(Profiles, TheDefaultIsAPower8CardThatInjectsNothing) {
-  const psl::Parameters capi1 = load_profile(builtin_profiles()[0].name, {}).parameters;
+  const psl::Parameters capi1 =
+      profile::load_profile(profile::builtin_profiles()[0].name, {}).parameters;
   EXPECT_EQ(capi1.clock_mhz, 250);
   EXPECT_EQ(capi1.credits, 64U);
   EXPECT_EQ(capi1.cache_kib, 256U);
@@ -33,16 +34,16 @@ TEST_F(Profiles, TheDefaultIsAPower8CardThatInjectsNothing) {
 TEST_F(Profiles, EachBuiltinIsShownWithItsSourcesAndReadsBackTheSame) {
   for (const char* name : {"capi1", "capi2", "opencapi", "nvlink", "on-chip"}) {
     const Result shown = shell(std::string("caper profile show ") + name);
-    EXPECT_EQ(profile_text(from_file(shown.output)), shown.output);
+    EXPECT_EQ(profile::profile_text(from_file(shown.output)), shown.output);
     EXPECT_THAT(shell("caper profile list").output, HasSubstr(name));
-    const Profile profile = load_profile(name, {});
-    EXPECT_EQ(profile.sources.size(), profile_keys().size());
+    const profile::Profile profile = profile::load_profile(name, {});
+    EXPECT_EQ(profile.sources.size(), profile::profile_keys().size());
     EXPECT_THAT(profile.sources, testing::Each(testing::Pair(testing::_, Not(""))));
   }
 }
 
 TEST_F(Profiles, AFileChangesItsBaseAndSettingsChangeTheFile) {
-  const Profile profile = from_file(
+  const profile::Profile profile = from_file(
       "base = 'opencapi'\ncache.kib = 96\ncache.ways = 3\n[link]\nread_ns = 1_000\nwrite_ns = 2\n",
       {"link.write_ns=1e3", "translation.resident=touched", "slot.protocols=capi1,opencapi"});
   EXPECT_EQ(profile.parameters.clock_mhz, 400);
@@ -52,7 +53,7 @@ TEST_F(Profiles, AFileChangesItsBaseAndSettingsChangeTheFile) {
   EXPECT_EQ(profile.parameters.resident, psl::Residency::Touched);
   EXPECT_EQ(profile.parameters.slot_protocols.bits, 0b101U);
   EXPECT_THAT(profile.sources.at("link.read_ns"), HasSubstr("assumed"));
-  EXPECT_EQ(values_of(from_file(profile_text(profile))), values_of(profile));
+  EXPECT_EQ(values_of(from_file(profile::profile_text(profile))), values_of(profile));
 }
 
 TEST_F(Profiles, AWindowsEditorChangesNothing) {

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "benchmarks/child.hpp"
 #include "run/figures.hpp"
+#include "tools/benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {

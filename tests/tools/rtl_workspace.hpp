@@ -16,7 +16,7 @@ class RtlWorkspace : public Workspace {
   static void write_part(const std::string& body, const fs::path& file = "part.sv") {
     write(file, "module part (input clock, input go);\n" + body + "\nendmodule\n");
     ASSERT_EQ(shell("sed 's/^endmodule/part part (.clock(ha_pclock), .go(ha_jval)); &/' "
-                    "\"$source/tests/rtl/legacy_afu.v\" > afu.v")
+                    "\"$source/tests/afus/legacy_afu.v\" > afu.v")
                   .status,
               0);
   }

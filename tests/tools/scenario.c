@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "rtl/probe.h"
+#include "tests/afus/probe.h"
 
 static struct cxl_afu_h* afu;
 static uint64_t word;

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <fstream>
 
-#include "benchmarks/child.hpp"
-#include "eventually.hpp"
+#include "tests/support/eventually.hpp"
+#include "tools/benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "build/cache.hpp"
+#include "host/base/refusal.hpp"
 #include "system/commands.hpp"
-#include "system/refusal.hpp"
 #include "table.hpp"
 
 namespace caper::tool {

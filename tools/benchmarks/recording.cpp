@@ -12,7 +12,6 @@
 namespace caper::bench {
 namespace {
 
-using tool::Arguments;
 namespace fs = std::filesystem;
 
 constexpr int kRounds = 15;
@@ -32,7 +31,7 @@ struct Took {
 Took run_with(const Workload& workload, const Arguments& flags) {
   Arguments command{CAPER_COMMAND, "run", "-q"};
   for (const Arguments& part : {workload.flags, flags, Arguments{"--"}, workload.program}) {
-    tool::append(command, part);
+    append(command, part);
   }
   tool::Outcome outcome;
   const double seconds = seconds_of([&] { outcome = tool::run_command(command); });
@@ -93,6 +92,7 @@ void measure_trace(std::size_t nodes) {
 }  // namespace caper::bench
 
 int main() try {
+  using caper::Arguments;
   using namespace caper::bench;
   const caper::tool::ScratchDirectory scratch;
   const auto copy = [](std::size_t mib) {

@@ -13,8 +13,6 @@
 namespace caper::bench {
 namespace {
 
-using tool::Arguments;
-
 constexpr int kRounds = 11;
 constexpr std::size_t kCopyBytes = 16 << 20;
 constexpr double kLines = kCopyBytes / 128.0;
@@ -115,6 +113,7 @@ void measure_idling(Table& table, pid_t server, const std::string& socket) {
 }  // namespace caper::bench
 
 int main() try {
+  using caper::Arguments;
   using namespace caper::bench;
   const caper::tool::ScratchDirectory scratch;
   const std::string socket = scratch.path() / "socket";

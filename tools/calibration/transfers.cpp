@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <string>
 
-#include "exerciser/exerciser.h"
-#include "psl/protocol.hpp"
+#include "afu/exerciser/isa/exerciser.h"
+#include "psl_model/interface/protocol.hpp"
 
 namespace {
 

@@ -6,9 +6,9 @@
 
 #include "cli/command_line.hpp"
 #include "cli/command_table.hpp"
-#include "profile/builtin.hpp"
-#include "profile/keys.hpp"
-#include "support/files.hpp"
+#include "host/base/files.hpp"
+#include "host/profile/builtin.hpp"
+#include "host/profile/keys.hpp"
 
 namespace caper::tool {
 namespace {
@@ -99,10 +99,10 @@ std::map<std::string, std::string> parts() {
       text["%COMMON OPTIONS%"] += entry(option);
     }
   }
-  for (const BuiltinProfile& profile : builtin_profiles()) {
+  for (const profile::BuiltinProfile& profile : profile::builtin_profiles()) {
     text["%PROFILES%"] += entry(fmt::format("`{}`", profile.name), profile.about);
   }
-  for (const Key& key : profile_keys()) {
+  for (const Key& key : profile::profile_keys()) {
     text["%KEYS%"] += entry(fmt::format("`{}`", key.name), key.meaning);
   }
   return text;

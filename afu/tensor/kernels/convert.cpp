@@ -1,6 +1,6 @@
 // Between types, rounding to nearest even. These loops have no branches, so the compiler vectorises
 // them; Highway's own float16 conversions leave out infinities.
-#include "tensor/kernels/table.hpp"
+#include "afu/tensor/kernels/table.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 namespace {

@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "tensor/kernels/kernels.hpp"
+#include "afu/tensor/kernels/kernels.hpp"
 
 namespace caper::tensor::core {
 

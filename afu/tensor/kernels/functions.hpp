@@ -2,7 +2,7 @@
 // denormals, and round differently without a fused multiply-add.
 #pragma once
 
-#include "tensor/kernels/lanes.hpp"
+#include "afu/tensor/kernels/lanes.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 

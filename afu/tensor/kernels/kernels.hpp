@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "tensor/plan/view.hpp"
+#include "afu/tensor/isa/plan/view.hpp"
 
 namespace caper::tensor::core {
 

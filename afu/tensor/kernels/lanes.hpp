@@ -3,7 +3,7 @@
 
 #include <hwy/highway.h>
 
-#include "tensor/kernels/kernels.hpp"
+#include "afu/tensor/kernels/kernels.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 

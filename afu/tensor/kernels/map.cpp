@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "tensor/kernels/functions.hpp"
-#include "tensor/kernels/table.hpp"
-#include "tensor/plan/cell.hpp"
+#include "afu/tensor/isa/plan/cell.hpp"
+#include "afu/tensor/kernels/functions.hpp"
+#include "afu/tensor/kernels/table.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 namespace {

@@ -1,6 +1,6 @@
 // Every sum is one chain of fused multiply-adds in the order of depth, as in the systolic array.
-#include "tensor/kernels/table.hpp"
-#include "tensor/kernels/transpose.hpp"
+#include "afu/tensor/kernels/table.hpp"
+#include "afu/tensor/kernels/transpose.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 namespace {

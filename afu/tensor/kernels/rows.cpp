@@ -1,7 +1,7 @@
 // A row's element i goes to sum i mod 16, and those are added in halves. So no result depends on
 // the width of the vectors, or on how the row was cut.
-#include "tensor/kernels/functions.hpp"
-#include "tensor/kernels/table.hpp"
+#include "afu/tensor/kernels/functions.hpp"
+#include "afu/tensor/kernels/table.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 namespace {

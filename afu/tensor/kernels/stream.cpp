@@ -2,8 +2,8 @@
 // it lies, and is not packed. The sums are those of multiply.cpp, bit for bit.
 #include <utility>
 
-#include "tensor/kernels/table.hpp"
-#include "tensor/kernels/transpose.hpp"
+#include "afu/tensor/kernels/table.hpp"
+#include "afu/tensor/kernels/transpose.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 namespace {

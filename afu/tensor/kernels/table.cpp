@@ -1,4 +1,4 @@
-#include "tensor/kernels/table.hpp"
+#include "afu/tensor/kernels/table.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 

@@ -1,7 +1,7 @@
 // One instruction set's members of Kernels.
 #pragma once
 
-#include "tensor/kernels/lanes.hpp"
+#include "afu/tensor/kernels/lanes.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 

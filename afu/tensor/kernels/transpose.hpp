@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensor/kernels/lanes.hpp"
+#include "afu/tensor/kernels/lanes.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
 

@@ -1,9 +1,9 @@
 #include <limits>
 
-#include "tensor/plan/attention_plan.hpp"
-#include "tensor/plan/traits.hpp"
-#include "tensor/work/rearrange.hpp"
-#include "tensor/work/work.hpp"
+#include "afu/tensor/isa/plan/attention_plan.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+#include "afu/tensor/work/rearrange.hpp"
+#include "afu/tensor/work/work.hpp"
 
 namespace caper::tensor::core {
 namespace {

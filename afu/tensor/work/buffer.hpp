@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tensor/kernels/kernels.hpp"
+#include "afu/tensor/kernels/kernels.hpp"
 
 namespace caper::tensor::core {
 

@@ -1,4 +1,4 @@
-#include "tensor/work/crew.hpp"
+#include "afu/tensor/work/crew.hpp"
 
 #include <chrono>
 

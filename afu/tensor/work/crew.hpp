@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "psl/guard.hpp"
+#include "psl_model/interface/guard.hpp"
 
 namespace caper::tensor::core {
 

@@ -1,10 +1,10 @@
 #include <cstring>
 
-#include "kit/in_place.hpp"
-#include "psl/protocol.hpp"
-#include "tensor/plan/embedding_plan.hpp"
-#include "tensor/plan/traits.hpp"
-#include "tensor/work/work.hpp"
+#include "afu/kit/in_place.hpp"
+#include "afu/tensor/isa/plan/embedding_plan.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+#include "afu/tensor/work/work.hpp"
+#include "psl_model/interface/protocol.hpp"
 
 namespace caper::tensor::core {
 namespace {

@@ -1,8 +1,8 @@
-#include "tensor/work/mover.hpp"
+#include "afu/tensor/work/mover.hpp"
 
 #include <algorithm>
 
-#include "kit/in_place.hpp"
+#include "afu/kit/in_place.hpp"
 
 namespace caper::tensor::core {
 namespace {

@@ -3,7 +3,7 @@
 #include <caper/afu.hpp>
 #include <vector>
 
-#include "tensor/plan/box.hpp"
+#include "afu/tensor/isa/plan/box.hpp"
 
 namespace caper::tensor::core {
 

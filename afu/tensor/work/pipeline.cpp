@@ -1,10 +1,10 @@
-#include "tensor/work/pipeline.hpp"
+#include "afu/tensor/work/pipeline.hpp"
 
 #include <bit>
 
-#include "kit/in_place.hpp"
-#include "tensor/plan/traits.hpp"
-#include "tensor/work/whole_product.hpp"
+#include "afu/kit/in_place.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+#include "afu/tensor/work/whole_product.hpp"
 
 namespace caper::tensor::core {
 namespace {

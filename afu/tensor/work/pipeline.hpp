@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensor/work/work.hpp"
+#include "afu/tensor/work/work.hpp"
 
 namespace caper::tensor::core {
 

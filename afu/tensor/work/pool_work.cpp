@@ -1,6 +1,6 @@
-#include "tensor/plan/pool_plan.hpp"
-#include "tensor/plan/traits.hpp"
-#include "tensor/work/work.hpp"
+#include "afu/tensor/isa/plan/pool_plan.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+#include "afu/tensor/work/work.hpp"
 
 namespace caper::tensor::core {
 namespace {

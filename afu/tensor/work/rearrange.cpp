@@ -1,4 +1,4 @@
-#include "tensor/work/rearrange.hpp"
+#include "afu/tensor/work/rearrange.hpp"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensor/kernels/kernels.hpp"
+#include "afu/tensor/kernels/kernels.hpp"
 
 namespace caper::tensor::core {
 

@@ -1,8 +1,8 @@
-#include "tensor/work/whole_product.hpp"
+#include "afu/tensor/work/whole_product.hpp"
 
 #include <cstring>
 
-#include "tensor/plan/traits.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
 
 namespace caper::tensor::core {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tensor/plan/product_plan.hpp"
-#include "tensor/work/work.hpp"
+#include "afu/tensor/isa/plan/product_plan.hpp"
+#include "afu/tensor/work/work.hpp"
 
 namespace caper::tensor::core {
 

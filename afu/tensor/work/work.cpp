@@ -1,7 +1,7 @@
-#include "tensor/work/work.hpp"
+#include "afu/tensor/work/work.hpp"
 
-#include "tensor/plan/overlap.hpp"
-#include "tensor/work/rearrange.hpp"
+#include "afu/tensor/isa/plan/overlap.hpp"
+#include "afu/tensor/work/rearrange.hpp"
 
 namespace caper::tensor::core {
 namespace {

@@ -2,10 +2,10 @@
 // takes.
 #pragma once
 
-#include "tensor/plan/plan.hpp"
-#include "tensor/work/buffer.hpp"
-#include "tensor/work/crew.hpp"
-#include "tensor/work/mover.hpp"
+#include "afu/tensor/isa/plan/plan.hpp"
+#include "afu/tensor/work/buffer.hpp"
+#include "afu/tensor/work/crew.hpp"
+#include "afu/tensor/work/mover.hpp"
 
 namespace caper::tensor::core {
 

@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "exerciser/exerciser.h"
+#include "afu/exerciser/isa/exerciser.h"
 
 using namespace caper::afu;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "exerciser/exerciser.h"
+#include "afu/exerciser/isa/exerciser.h"
 
 /* One for each line; the host counts in them between jobs if `shares` is set. */
 struct __attribute__((aligned(128))) counter {

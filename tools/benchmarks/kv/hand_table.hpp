@@ -7,7 +7,7 @@
 #include <cstring>
 #include <random>
 
-#include "kv/sip_hash.hpp"
+#include "afu/kv/isa/sip_hash.hpp"
 
 namespace caper::bench {
 

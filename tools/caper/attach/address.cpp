@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "attach/symbols.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 

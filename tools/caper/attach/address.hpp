@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "target/target_process.hpp"
+#include "host/memory/target/target_process.hpp"
 
 namespace caper::tool {
 
@@ -17,7 +17,7 @@ class Addresses {
  public:
   static constexpr unsigned kDeepestNesting = 32;
 
-  explicit Addresses(const target::TargetProcess& process) : process_(process) {}
+  explicit Addresses(const memory::TargetProcess& process) : process_(process) {}
 
   /// Refuses with the reason.
   psl::Address resolve(std::string_view expression);
@@ -29,7 +29,7 @@ class Addresses {
   bool take(char sign);
   [[noreturn]] void refuse_syntax() const;
 
-  const target::TargetProcess& process_;
+  const memory::TargetProcess& process_;
   std::map<std::string, psl::Address> known_;
   std::string_view whole_;
   std::string_view rest_;

@@ -6,7 +6,7 @@
 namespace caper::tool {
 
 int attach(const AttachOptions& options) {
-  const target::TargetProcess process(options.pid, options.write);
+  const memory::TargetProcess process(options.pid, options.write);
   Addresses addresses(process);
   const psl::Address start = addresses.resolve(options.walk ? options.walk->head : options.wed);
   Cards cards(options.cards);
@@ -23,7 +23,7 @@ int attach(const AttachOptions& options) {
     }
     loan.finish();
   } catch (const CutShort& cut) {
-    if (*cut.what() != '\0') runtime::say_on_one_line(cut.what());
+    if (*cut.what() != '\0') say_on_one_line(cut.what());
     ending = cut.ending;
   }
   ending.took = std::chrono::steady_clock::now() - began;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "attach/input_lines.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -78,7 +78,7 @@ std::string obey(Loan& loan, Addresses& addresses, const Arguments& words) {
       operands.push_back(addresses.resolve(word));
     return command.run(loan, operands);
   }
-  refuse("unknown command '{:.40}'; the commands are {}", runtime::on_one_line(words[0]),
+  refuse("unknown command '{:.40}'; the commands are {}", on_one_line(words[0]),
          fmt::join(usages, ", "));
 }
 
@@ -103,7 +103,7 @@ void play_host(Loan& loan, Addresses& addresses) {
         throw CutShort(fmt::format("line {}: {}", input.line_number(), error.what()),
                        {.exit_code = kStatusRefused});
       }
-      runtime::say_on_one_line(error.what());
+      say_on_one_line(error.what());
     }
     if (std::fflush(stdout) != 0) {
       loan.check();

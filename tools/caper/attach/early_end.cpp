@@ -5,8 +5,8 @@
 #include <condition_variable>
 #include <csignal>
 
-#include "runtime/blocked_signals.hpp"
-#include "runtime/error.hpp"
+#include "host/base/blocked_signals.hpp"
+#include "host/base/error.hpp"
 #include "system/running_time.hpp"
 
 namespace caper::tool {
@@ -26,7 +26,7 @@ EarlyEnd::EarlyEnd(Cards& cards, std::optional<std::chrono::duration<double>> ti
     const auto note = [](int number) { stop_signal = number; };
     if (std::signal(signal, note) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
-  const runtime::BlockedSignals for_the_thread;
+  const BlockedSignals for_the_thread;
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
@@ -50,7 +50,7 @@ void EarlyEnd::watch(const std::stop_token& stop) {
     if (timeout_ && took > *timeout_) timed_out_ = true;
     std::optional<Ending> ending = due();
     if (!ending || (!cards_.has_stuck_afu() && ++looks_overdue < kMostLooksOverdue)) continue;
-    if (ending->timed_out) runtime::say(explanation());
+    if (ending->timed_out) say(explanation());
     cards_.print_activities();
     ending->took = took;
     std::_Exit(cards_.conclude(*ending));

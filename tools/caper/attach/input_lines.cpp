@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/error.hpp"
-#include "support/files.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/files.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 
@@ -39,11 +39,11 @@ void InputLines::decode_start() {
   }
   // Nobody types UTF-16, so it can be read to its end.
   while (read_more()) {
-    if (text_.size() > support::kMaxFileBytes) {
-      refuse("input in UTF-16 may have up to {} MiB", support::kMaxFileBytes >> 20);
+    if (text_.size() > kMaxFileBytes) {
+      refuse("input in UTF-16 may have up to {} MiB", kMaxFileBytes >> 20);
     }
   }
-  text_ = support::to_text("standard input", std::move(text_));
+  text_ = to_text("standard input", std::move(text_));
 }
 
 bool InputLines::read_more() {
@@ -60,7 +60,7 @@ bool InputLines::read_more() {
     if (got < 0 && !ended_ && errno != EINTR && errno != EAGAIN) {
       const int error = errno;
       ended_ = true;
-      refuse("can't read standard input: {}", runtime::errno_text(error));
+      refuse("can't read standard input: {}", errno_text(error));
     }
     if (got <= 0) continue;
     text_.erase(0, std::exchange(taken_, 0));

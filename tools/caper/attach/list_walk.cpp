@@ -54,7 +54,7 @@ void walk_list(Loan& loan, const WalkOptions& options, psl::Address head) {
   job.node_limit = options.limit + looping;
   job.flags = CAPER_JOB_FLAG_INTERRUPT;
   loan.memory().own_line() = std::bit_cast<psl::Line>(job);
-  loan.start(target::TargetMemory::kOwnLine);
+  loan.start(memory::TargetMemory::kOwnLine);
   while (loan.next_event().kind != runtime::Event::Kind::Interrupt) continue;
   const psl::Cycle cycles = loan.statistics().cycles;
   loan.finish();
@@ -80,8 +80,7 @@ void walk_list(Loan& loan, const WalkOptions& options, psl::Address head) {
   if (std::fflush(stdout) != 0)
     throw CutShort("can't write to standard output", {.exit_code = kStatusRefused});
   if (stopped_at == 0) return;
-  runtime::say(
-      looping != 0
+  say(looping != 0
           ? fmt::format("the list leads back to {:#x}; each node is counted once", stopped_at)
           : fmt::format("--limit has ended the walk; the next node is at {:#x}", stopped_at));
 }

@@ -20,7 +20,7 @@ runtime::CardConfig completed(runtime::CardConfig config, psl::Fabric& fabric, p
 runtime::View usual_view_of(runtime::Card& card) {
   try {
     return card.usual_view();
-  } catch (const runtime::Error& error) {
+  } catch (const SystemError& error) {
     if (*error.what() != '\0') throw;
     throw CutShort("", {.exit_code = kStatusSimulationFailed});
   }
@@ -28,7 +28,7 @@ runtime::View usual_view_of(runtime::Card& card) {
 
 }  // namespace
 
-Loan::Loan(const target::TargetProcess& process, runtime::CardConfig config,
+Loan::Loan(const memory::TargetProcess& process, runtime::CardConfig config,
            const AttachOptions& options, const EarlyEnd& early_end)
     : process_(process),
       early_end_(early_end),
@@ -40,7 +40,7 @@ template <typename Call>
 auto Loan::with_reason(Call call) {
   try {
     return call();
-  } catch (const runtime::Error&) {
+  } catch (const SystemError&) {
     check_memory();
     // The card has said why.
     throw CutShort("", {.exit_code = kStatusSimulationFailed});

@@ -2,9 +2,9 @@
 
 #include "attach/attach.hpp"
 #include "attach/early_end.hpp"
-#include "runtime/context.hpp"
-#include "runtime/local_card.hpp"
-#include "target/target_memory.hpp"
+#include "host/memory/target/target_memory.hpp"
+#include "host/runtime/context.hpp"
+#include "host/runtime/local_card.hpp"
 
 namespace caper::tool {
 
@@ -19,16 +19,16 @@ struct CutShort : std::runtime_error {
 /// throw CutShort.
 class Loan {
  public:
-  Loan(const target::TargetProcess& process, runtime::CardConfig config,
+  Loan(const memory::TargetProcess& process, runtime::CardConfig config,
        const AttachOptions& options, const EarlyEnd& early_end);
 
   void start(std::uint64_t wed);
   /// Throws if there is a reason to end that no wait has come upon.
   void finish();
 
-  [[nodiscard]] const target::TargetProcess& process() const { return process_; }
+  [[nodiscard]] const memory::TargetProcess& process() const { return process_; }
   [[nodiscard]] const psl::Parameters& parameters() const { return card_.config().parameters; }
-  target::TargetMemory& memory() { return memory_; }
+  memory::TargetMemory& memory() { return memory_; }
   [[nodiscard]] runtime::Window window() const { return context_.place().window; }
 
   std::uint64_t access(const psl::MmioAccess& access);
@@ -46,10 +46,10 @@ class Loan {
   auto with_reason(Call call);
   void check_memory() const;
 
-  const target::TargetProcess& process_;
+  const memory::TargetProcess& process_;
   const EarlyEnd& early_end_;
   Clock::time_point target_seen_ = Clock::now();
-  target::TargetMemory memory_;
+  memory::TargetMemory memory_;
   psl::Fabric fabric_;
   runtime::LocalCard card_;
   runtime::Context context_;

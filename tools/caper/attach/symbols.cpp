@@ -10,7 +10,7 @@
 #include <memory>
 #include <set>
 
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 #include "system/symbol_names.hpp"
 
 namespace caper::tool {
@@ -79,7 +79,7 @@ int search_module(Dwfl_Module* module, void** search_slot, const char* file, Dwa
 
 }  // namespace
 
-psl::Address find_symbol(const target::TargetProcess& process, const std::string& name) {
+psl::Address find_symbol(const memory::TargetProcess& process, const std::string& name) {
   look_for_symbols_locally();
   static constexpr Dwfl_Callbacks kCallbacks{.find_elf = open_targets_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,

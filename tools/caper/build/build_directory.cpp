@@ -7,8 +7,8 @@
 #include <csignal>
 #include <thread>
 
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -41,12 +41,11 @@ namespace {
 
 BuildDirectory::BuildDirectory() {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-    refuse("can't make a pipe: {}", runtime::errno_text(errno));
-  const runtime::UniqueFd watched(ends[0]);
-  pipe_ = runtime::UniqueFd(ends[1]);
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) refuse("can't make a pipe: {}", errno_text(errno));
+  const UniqueFd watched(ends[0]);
+  pipe_ = UniqueFd(ends[1]);
   watchdog_ = ::fork();
-  if (watchdog_ < 0) refuse("can't start a process: {}", runtime::errno_text(errno));
+  if (watchdog_ < 0) refuse("can't start a process: {}", errno_text(errno));
   if (watchdog_ == 0) watch_over_build(watched.get(), path());
   // Here too, so that the group exists before the first tool joins it.
   ::setpgid(watchdog_, watchdog_);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "build/cache.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/unique_fd.hpp"
 #include "system/commands.hpp"
 
 namespace caper::tool {
@@ -23,8 +23,8 @@ class BuildDirectory {
 
  private:
   ScratchDirectory scratch_;
-  runtime::UniqueFd pipe_;  ///< The watchdog reads the other end.
-  pid_t watchdog_ = 0;      ///< It leads the tools' process group.
+  UniqueFd pipe_;       ///< The watchdog reads the other end.
+  pid_t watchdog_ = 0;  ///< It leads the tools' process group.
 };
 
 }  // namespace caper::tool

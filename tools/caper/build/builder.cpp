@@ -13,15 +13,15 @@
 #include "build/ports.hpp"
 #include "build/toolchain.hpp"
 #include "build/verilator.hpp"
-#include "runtime/error.hpp"
-#include "runtime/module_loader.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
 
 namespace caper::tool {
 namespace {
 
 void progress(Verbosity verbosity, const std::string& message) {
-  if (verbosity != Verbosity::Quiet) runtime::say(message);
+  if (verbosity != Verbosity::Quiet) say(message);
 }
 
 std::string_view recipe_of(const psl::Module& module) {
@@ -94,7 +94,7 @@ class RtlBuild {
     progress(verbosity_, "compiling");
     // A concurrent build waits for the objects that designs share, instead of compiling them too.
     const std::string runtime_key = content_hash(recipe_.toolchain);
-    const runtime::UniqueFd lock(::open(cache_directory("modules").c_str(), O_RDONLY | O_CLOEXEC));
+    const UniqueFd lock(::open(cache_directory("modules").c_str(), O_RDONLY | O_CLOEXEC));
     if (!recall(runtime_key)) ::flock(lock.get(), LOCK_EX);
     if (recall(runtime_key)) ::flock(lock.get(), LOCK_UN);
     const CompiledDesign compiled = compile_design(

@@ -5,7 +5,7 @@
 #include "build/cpp_module.hpp"
 #include "build/design.hpp"
 #include "build/verbosity.hpp"
-#include "psl/module.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::tool {
 

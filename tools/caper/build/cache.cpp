@@ -8,8 +8,8 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -118,7 +118,7 @@ void prune_cache() {
 ScratchDirectory::ScratchDirectory() {
   std::string name = (cache_directory("scratch") / "XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr) {
-    refuse("can't make {}: {}", name, runtime::errno_text(errno));
+    refuse("can't make {}: {}", name, errno_text(errno));
   }
   path_ = name;
 }

@@ -11,7 +11,7 @@
 #include "build/generated_code.hpp"
 #include "build/ports.hpp"
 #include "build/toolchain.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -26,7 +26,7 @@ constexpr const char* kFastOptimisation = "-O2";
 constexpr const char* kEntryPoint = R"(
 #include "{class}.h"
 #include "{class}__Syms.h"
-#include "rtl/verilated_afu.hpp"
+#include "afu/rtl/verilated_afu.hpp"
 asm(".pushsection .rodata\ncaper_recipe:\n.incbin \"caper_recipe\"\ncaper_recipe_end:\n.popsection");
 extern "C" __attribute__((visibility("hidden"))) const char caper_recipe[], caper_recipe_end[];
 const char* const caper::rtl::kSourceFolders[] = {{{folders}nullptr}};
@@ -48,7 +48,7 @@ Arguments compile_command(const Recipe& recipe, const fs::path& verilator_includ
        {kit_directory(), verilator_include, verilator_include / "vltstd"}) {
     command.push_back("-I" + folder.string());
   }
-  append(command, {"-include", kit_directory() / "rtl/hooks.hpp"});
+  append(command, {"-include", kit_directory() / "afu/rtl/verilator/hooks.hpp"});
   return command;
 }
 
@@ -131,10 +131,10 @@ class DesignCompilation {
       }
     }
     for (const char* name : {"hooks", "input_files", "streams"}) {
-      sources.push_back(kit_directory() / "rtl" / (name + std::string(".cpp")));
+      sources.push_back(kit_directory() / "afu/rtl/verilator" / (name + std::string(".cpp")));
     }
     if (variables_["VM_COVERAGE"] == Arguments{"1"})
-      sources.push_back(kit_directory() / "rtl/coverage.cpp");
+      sources.push_back(kit_directory() / "afu/rtl/verilator/coverage.cpp");
     for (const fs::path& source : sources) {
       std::string key =
           content_hash(fmt::format("{}\n{}\n{}", recipe_.toolchain, source.filename().string(),
@@ -226,7 +226,8 @@ std::string headers_identity(const Recipe& recipe, const Verilator& verilator,
     return "";
   }
   const fs::path probe = directory.path() / "headers.cpp";
-  write_file(probe, "#include \"verilated.cpp\"\n#include \"rtl/verilated_afu.hpp\"\n" + includes);
+  write_file(probe,
+             "#include \"verilated.cpp\"\n#include \"afu/rtl/verilated_afu.hpp\"\n" + includes);
   Arguments command = compile_command(recipe, verilator.include_directory());
   append(command, {"-E", "-P", "-dD", "-D__FILE__=\"\"", probe});
   return content_hash(directory.run(command).output);

@@ -8,8 +8,8 @@
 #include "build/await_forms.hpp"
 #include "build/frame_temporaries.hpp"
 #include "build/toolchain.hpp"
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -147,7 +147,7 @@ int run_checked_compiler(const Arguments& command) {
   if (fs::path(command[0]).filename() != "cc1plus" || std::ranges::count(command, "-E") != 0 ||
       command.end() - output < 2) {
     ::execvp(command[0].c_str(), to_argv(command).data());
-    refuse("can't run {}: {}", command[0], runtime::errno_text(errno));
+    refuse("can't run {}: {}", command[0], errno_text(errno));
   }
   const BuildDirectory directory;
   const CoroutineCheck check({driver}, compiler_identity({driver}, directory), directory);

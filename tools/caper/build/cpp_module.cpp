@@ -9,9 +9,9 @@
 #include "build/diagnostics.hpp"
 #include "build/generated_code.hpp"
 #include "build/toolchain.hpp"
-#include "psl/module.hpp"
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "psl_model/interface/module.hpp"
 
 namespace caper::tool {
 namespace {
@@ -108,7 +108,7 @@ class CppBuild {
       commands.push_back(
           command_with(coroutines.dump_flags(stem), {"-c", "-o", stem + ".o", stem + ".ii"}));
     }
-    if (verbosity_ != Verbosity::Quiet) runtime::say("compiling");
+    if (verbosity_ != Verbosity::Quiet) say("compiling");
     Outcome outcome = run_commands(commands, [](std::size_t /*index*/) {}, directory_.placement());
     outcome.errors.insert(0, warnings_);
     check(outcome, "could not compile the AFU");

@@ -7,7 +7,7 @@
 
 #include "build/list_words.hpp"
 #include "build/verilog_text.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {

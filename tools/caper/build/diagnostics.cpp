@@ -4,8 +4,8 @@
 #include <map>
 #include <sstream>
 
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -68,7 +68,7 @@ void report_warnings(const std::string& log, Verbosity verbosity) {
   }
   for (const char* harmless : {"UNOPTFLAT", "TIMESCALEMOD"}) kinds.erase(harmless);
   for (const auto& [kind, seen] : kinds) {
-    runtime::say(fmt::format(
+    say(fmt::format(
         "warning {}: {}{}", kind, seen.second,
         seen.first > 1 ? fmt::format(" (and {} more; see --verbose)", seen.first - 1) : ""));
   }

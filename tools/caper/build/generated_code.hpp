@@ -10,7 +10,7 @@ namespace caper::tool {
 std::string adapt_generated_code(std::string_view generated);
 
 /// Goes before such files.
-inline constexpr const char* kGeneratedCodePrelude = "#include \"rtl/prelude.hpp\"\n";
+inline constexpr const char* kGeneratedCodePrelude = "#include \"afu/rtl/verilator/prelude.hpp\"\n";
 
 /// As a string literal of C++.
 std::string as_literal(std::string_view text);

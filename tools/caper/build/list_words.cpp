@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "build/delays.hpp"
 #include "build/imports.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {

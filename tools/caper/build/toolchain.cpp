@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 

@@ -10,7 +10,7 @@
 #include "build/source_edits.hpp"
 #include "build/toolchain.hpp"
 #include "build/workarounds.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/command_line.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -100,8 +100,8 @@ std::optional<ProfileOptions> parse_profile_command(const Arguments& arguments) 
   if (words.empty() || words[0] != "show" || words.size() > 2) {
     refuse("the commands are `caper profile list` and `caper profile show NAME|F.toml`");
   }
-  return ProfileOptions{
-      load_profile(words.size() == 2 ? words[1] : builtin_profiles()[0].name, line.all("set"))};
+  return ProfileOptions{profile::load_profile(
+      words.size() == 2 ? words[1] : profile::builtin_profiles()[0].name, line.all("set"))};
 }
 
 std::optional<std::string> parse_info(const Arguments& arguments) {

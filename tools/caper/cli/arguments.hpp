@@ -13,7 +13,7 @@ namespace caper::tool {
 
 struct ProfileOptions {
   /// Nothing for `caper profile list`.
-  std::optional<Profile> shown;
+  std::optional<profile::Profile> shown;
 };
 
 std::optional<ProjectOptions> parse_new(const Arguments& arguments);

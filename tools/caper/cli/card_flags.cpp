@@ -7,8 +7,8 @@
 #include <random>
 
 #include "attach/address.hpp"
+#include "host/base/refusal.hpp"
 #include "system/chaos_names.hpp"
-#include "system/refusal.hpp"
 #include "system/to_number.hpp"
 
 namespace caper::tool {
@@ -75,8 +75,9 @@ psl::ChaosKinds read_chaos(const CommandLine& line) {
   return kinds;
 }
 
-void read_model(const CommandLine& line, Profile& profile) {
-  profile = load_profile(line.one("profile").value_or(builtin_profiles()[0].name), line.all("set"));
+void read_model(const CommandLine& line, profile::Profile& profile) {
+  profile = profile::load_profile(line.one("profile").value_or(profile::builtin_profiles()[0].name),
+                                  line.all("set"));
   psl::Parameters& parameters = profile.parameters;
   if (const auto text = line.one("handshake-cycles")) {
     parameters.handshake_limit = to_number<psl::Cycle>(*text).value_or(0);
@@ -103,9 +104,9 @@ std::string read_plusargs(const CommandLine& line) {
     if (plusarg.find('\n') != std::string::npos) refuse("the plusarg {} has a line break", plusarg);
     text += plusarg + '\n';
   }
-  if (text.size() > runtime::RunBlock::kMaxPlusargBytes) {
+  if (text.size() > instrument::RunBlock::kMaxPlusargBytes) {
     refuse("the plusargs are longer than the limit of {} bytes",
-           runtime::RunBlock::kMaxPlusargBytes);
+           instrument::RunBlock::kMaxPlusargBytes);
   }
   return text;
 }

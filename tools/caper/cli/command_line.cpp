@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {

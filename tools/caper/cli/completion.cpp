@@ -6,9 +6,9 @@
 
 #include "cli/command_line.hpp"
 #include "cli/command_table.hpp"
-#include "profile/builtin.hpp"
-#include "profile/keys.hpp"
-#include "runtime/module_loader.hpp"
+#include "host/profile/builtin.hpp"
+#include "host/profile/keys.hpp"
+#include "host/runtime/module_loader.hpp"
 #include "system/installation.hpp"
 
 namespace caper::tool {
@@ -70,7 +70,8 @@ void offer_afus(Offers& offers) {
 }
 
 void offer_profiles(Offers& offers) {
-  for (const BuiltinProfile& profile : builtin_profiles()) offers.add(profile.name, profile.about);
+  for (const profile::BuiltinProfile& profile : profile::builtin_profiles())
+    offers.add(profile.name, profile.about);
   offers.add_files("toml");
 }
 
@@ -81,16 +82,17 @@ void skip_listed(Offers& offers) {
 void offer_settings(Offers& offers, bool is_list) {
   const std::string typed = offers.rest();
   if (!offers.skip_past('=')) {
-    for (const Key& key : profile_keys()) offers.add(fmt::format("{}=", key.name), key.meaning);
+    for (const profile::Key& key : profile::profile_keys())
+      offers.add(fmt::format("{}=", key.name), key.meaning);
     return;
   }
   if (is_list) skip_listed(offers);
-  for (const Key& key : profile_keys()) {
+  for (const profile::Key& key : profile::profile_keys()) {
     if (!typed.starts_with(fmt::format("{}=", key.name))) continue;
-    if (std::holds_alternative<Key::Field<bool>>(key.field)) {
+    if (std::holds_alternative<profile::Key::Field<bool>>(key.field)) {
       offers.add_each(std::array{"true", "false"});
-    } else if (std::holds_alternative<Key::Field<psl::Residency>>(key.field)) {
-      offers.add_each(kResidencyNames);
+    } else if (std::holds_alternative<profile::Key::Field<psl::Residency>>(key.field)) {
+      offers.add_each(profile::kResidencyNames);
     }
   }
 }

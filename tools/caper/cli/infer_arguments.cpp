@@ -1,7 +1,7 @@
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
 #include "cli/onnx_files.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -66,8 +66,7 @@ std::optional<RunOptions> parse_infer(const Arguments& arguments) {
   if (!checks) {
     // Even without --stats, so that asking for them changes no count.
     constexpr std::size_t kMostLayerBytes = 32 << 20;
-    options.cards.model =
-        std::make_shared<runtime::SharedMemory>(runtime::SharedMemory::create(kMostLayerBytes));
+    options.cards.model = std::make_shared<SharedMemory>(SharedMemory::create(kMostLayerBytes));
     append(options.program, {"model", models[0], "layers", options.cards.model->name()});
   }
   if (options.cards.quiet) append(options.program, {"quiet", ""});

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "build/builder.hpp"
+#include "host/runtime/local_card.hpp"
+#include "host/runtime/module_loader.hpp"
 #include "run/cards.hpp"
-#include "runtime/local_card.hpp"
-#include "runtime/module_loader.hpp"
 
 namespace caper::tool {
 namespace {
@@ -73,16 +73,16 @@ void list_builtins() {
   }
 }
 
-void show_profiles(const std::optional<Profile>& one) {
-  if (one) return fmt::print("{}", profile_text(*one));
-  for (const BuiltinProfile& profile : builtin_profiles()) {
+void show_profiles(const std::optional<profile::Profile>& one) {
+  if (one) return fmt::print("{}", profile::profile_text(*one));
+  for (const profile::BuiltinProfile& profile : profile::builtin_profiles()) {
     fmt::print("{:<16}{}\n", profile.name, profile.about);
   }
 }
 
 int show_info(const std::string& spec) {
   const psl::Module& module = runtime::load_module(module_for(spec, false, Verbosity::Normal));
-  runtime::CardRecord record{};
+  instrument::CardRecord record{};
   psl::Fabric fabric;
   runtime::LocalCard card({.name = spec, .module = &module, .fabric = &fabric, .record = &record});
   try {
@@ -90,7 +90,7 @@ int show_info(const std::string& spec) {
     module.class_name != nullptr ? row("C++ class", module.class_name)
                                  : row("top module", top_of(module));
     print_descriptor(card);
-  } catch (const runtime::Error&) {
+  } catch (const SystemError&) {
     return kStatusRefused;  // The card has said why.
   }
   return 0;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "profile/profile.hpp"
+#include "host/profile/profile.hpp"
 
 namespace caper::tool {
 
@@ -11,7 +11,7 @@ namespace caper::tool {
 void list_builtins();
 
 /// Prints that profile as a file, or else lists the built-in ones.
-void show_profiles(const std::optional<support::Profile>& one);
+void show_profiles(const std::optional<profile::Profile>& one);
 
 /// `caper info`. Returns the exit status.
 int show_info(const std::string& spec);

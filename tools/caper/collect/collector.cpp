@@ -7,19 +7,19 @@
 
 #include <csignal>
 
-#include "runtime/blocked_signals.hpp"
-#include "runtime/error.hpp"
-#include "runtime/futex.hpp"
-#include "runtime/shared_memory.hpp"
-#include "system/refusal.hpp"
+#include "host/base/blocked_signals.hpp"
+#include "host/base/error.hpp"
+#include "host/base/futex.hpp"
+#include "host/base/refusal.hpp"
+#include "host/base/shared_memory.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
 
 using namespace std::chrono_literals;
-using watch::Spool;
-using watch::Spools;
+using instrument::Spool;
+using instrument::Spools;
 
 // Gathering more compresses better, but is lost if the machine goes down.
 constexpr auto kLongestWait = 50ms;
@@ -48,7 +48,7 @@ class Drain {
       attempt(*sink, [&] { (*sink)->finish(told ? std::optional(ending) : std::nullopt); });
     }
     if (spools_.missed == 0) return whole_;
-    runtime::say(
+    say(
         fmt::format("{} cards could not share memory with `caper`, and are left out of "
                     "the trace or recording",
                     spools_.missed.load()));
@@ -72,7 +72,7 @@ class Drain {
     try {
       if (sink) work();
     } catch (const std::exception& error) {
-      runtime::say_on_one_line(std::string(error.what()) + "; the file ends there");
+      say_on_one_line(std::string(error.what()) + "; the file ends there");
       sink.reset();
       whole_ = false;
     }
@@ -82,7 +82,7 @@ class Drain {
   bool go_round() {
     bool any = false;
     for (std::size_t index = 0; index < Spools::kCount; ++index) any |= serve(index, false);
-    runtime::futex_wait(spools_.bell, rung_, kLongestWait, runtime::Sharing::Processes);
+    futex_wait(spools_.bell, rung_, kLongestWait, Sharing::Processes);
     rung_ = spools_.bell;
     return any;
   }
@@ -90,11 +90,11 @@ class Drain {
   void make_ring(std::size_t index) {
     Spool& spool = spools_.all[index];
     try {
-      rings_.push_back(runtime::SharedMemory::create(Spools::kRingBytes + Spools::kOverhang));
+      rings_.push_back(SharedMemory::create(Spools::kRingBytes + Spools::kOverhang));
       readers_[index].ring = rings_.back().bytes().data();
       spool.ring = rings_.back().id() + 1;
-    } catch (const runtime::Error& error) {
-      runtime::say(error.what());
+    } catch (const SystemError& error) {
+      say(error.what());
       spool.ring = Spool::kNoRing;
     }
     wake_writer(spool);
@@ -102,13 +102,13 @@ class Drain {
 
   static void wake_writer(Spool& spool) {
     ++spool.drained;
-    runtime::futex_wake(spool.drained, runtime::Sharing::Processes);
+    futex_wake(spool.drained, Sharing::Processes);
   }
 
   std::unique_ptr<Sink>& open(std::size_t index) {
     Reader& reader = readers_[index];
-    const watch::Origin origin = spools_.all[index].origin;
-    auto& sink = origin.cargo == watch::Cargo::Trace ? sinks_.trace : sinks_.recording;
+    const instrument::Origin origin = spools_.all[index].origin;
+    auto& sink = origin.cargo == instrument::Cargo::Trace ? sinks_.trace : sinks_.recording;
     reader = {reader.ring, &sink, spools_.all[index].number, 0, Clock::now()};
     attempt(sink, [&] { sink->open(reader.stream, origin); });
     return sink;
@@ -145,7 +145,7 @@ class Drain {
   }
 
   Spools& spools_;
-  std::vector<runtime::SharedMemory> rings_;
+  std::vector<SharedMemory> rings_;
   Sinks sinks_;
   std::array<Reader, Spools::kCount> readers_{};
   std::uint32_t rung_ = 0;
@@ -168,24 +168,24 @@ class Drain {
   try {
     whole = Drain(spools, std::move(sinks)).run(socket);
   } catch (const std::exception& error) {
-    runtime::say_on_one_line(error.what());
+    say_on_one_line(error.what());
     whole = false;
   }
   ::send(socket, &whole, sizeof whole, 0);
   ::_exit(0);
 }
 
-std::optional<bool> await_word(const runtime::UniqueFd& socket) {
+std::optional<bool> await_word(const UniqueFd& socket) {
   bool word = false;
   const ssize_t got = TEMP_FAILURE_RETRY(::recv(socket.get(), &word, sizeof word, 0));
   return got == sizeof word ? std::optional(word) : std::nullopt;
 }
 
 /// Without limit, unless the run has timed out or someone asks for the end.
-bool wait_for_word(const runtime::UniqueFd& socket, bool in_a_hurry) {
+bool wait_for_word(const UniqueFd& socket, bool in_a_hurry) {
   const sigset_t stops = signal_set({SIGINT, SIGTERM, SIGHUP});
   const timespec no_time{};
-  const runtime::BlockedSignals to_be_taken_here;
+  const BlockedSignals to_be_taken_here;
   pollfd watched{socket.get(), POLLIN, 0};
   for (auto end = std::chrono::steady_clock::now() + kPatience; ::poll(&watched, 1, 100) == 0;) {
     const auto now = std::chrono::steady_clock::now();
@@ -201,9 +201,9 @@ bool wait_for_word(const runtime::UniqueFd& socket, bool in_a_hurry) {
 Collector::Collector(Spools& spools, Sinks sinks) : spools_(spools) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    refuse("can't make a socket: {}", runtime::errno_text(errno));
+    refuse("can't make a socket: {}", errno_text(errno));
   }
-  socket_ = runtime::UniqueFd(ends[0]);
+  socket_ = UniqueFd(ends[0]);
   spools.traces = sinks.trace != nullptr;
   spools.records = sinks.recording != nullptr;
   spools.collector.initialise();
@@ -214,7 +214,7 @@ Collector::Collector(Spools& spools, Sinks sinks) : spools_(spools) {
   }
   const int error = errno;
   ::close(ends[1]);
-  if (!await_word(socket_)) refuse("can't start a process: {}", runtime::errno_text(error));
+  if (!await_word(socket_)) refuse("can't start a process: {}", errno_text(error));
 }
 
 Collector::~Collector() {
@@ -229,8 +229,7 @@ bool Collector::finish(const Ending& ending) {
   if (!answers) ::kill(process_, SIGKILL);
   const std::optional<bool> whole = await_word(socket_);
   if (!whole) {
-    runtime::say(
-        fmt::format("the trace or recording is unfinished: {}",
+    say(fmt::format("the trace or recording is unfinished: {}",
                     answers ? "the process that wrote it was killed" : "its file takes no more"));
   }
   ::waitpid(std::exchange(process_, 0), nullptr, 0);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "collect/sink.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/unique_fd.hpp"
 
 namespace caper::tool {
 
@@ -18,7 +18,7 @@ struct Sinks {
 class Collector {
  public:
   /// Call it while this process has one thread.
-  Collector(watch::Spools& spools, Sinks sinks);
+  Collector(instrument::Spools& spools, Sinks sinks);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   ~Collector();
@@ -27,8 +27,8 @@ class Collector {
   [[nodiscard]] bool finish(const Ending& ending);
 
  private:
-  watch::Spools& spools_;
-  runtime::UniqueFd socket_;
+  instrument::Spools& spools_;
+  UniqueFd socket_;
   pid_t process_ = 0;
 };
 

@@ -14,8 +14,8 @@ void GrowingFile::write(std::string_view bytes) {
     // A new file, as others may have the old one open, or another name for it.
     const fs::path target = final_path(path_);
     ::unlink(target.c_str());
-    file_ = runtime::UniqueFd(::open(target.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
-                                     readers_ == Readers::OwnerOnly ? 0600 : 0666));
+    file_ = UniqueFd(::open(target.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+                            readers_ == Readers::OwnerOnly ? 0600 : 0666));
     if (!file_) refuse_to_write(path_);
   }
   write_to(file_.get(), path_, std::exchange(preamble_, {}));

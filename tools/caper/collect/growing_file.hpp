@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "runtime/unique_fd.hpp"
+#include "host/base/unique_fd.hpp"
 #include "system/installation.hpp"
 
 namespace caper::tool {
@@ -23,7 +23,7 @@ class GrowingFile {
   fs::path path_;
   Readers readers_;
   std::string preamble_;  ///< Empty once it is written.
-  runtime::UniqueFd file_;
+  UniqueFd file_;
 };
 
 }  // namespace caper::tool

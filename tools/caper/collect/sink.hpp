@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "host/instrument/spools.hpp"
 #include "run/supervisor.hpp"
-#include "watch/spools.hpp"
 
 namespace caper::tool {
 
@@ -16,7 +16,7 @@ class Sink {
   Sink& operator=(const Sink&) = delete;
   virtual ~Sink() = default;
 
-  virtual void open(std::uint32_t stream, const watch::Origin& origin) = 0;
+  virtual void open(std::uint32_t stream, const instrument::Origin& origin) = 0;
   /// The bytes may end in the middle of an entry. `behind` means that the card will soon be
   /// waiting.
   virtual void take(std::uint32_t stream, std::span<const std::byte> bytes, bool behind) = 0;

@@ -11,7 +11,7 @@ namespace {
 
 class TraceFile final : public Sink {
  public:
-  TraceFile(const fs::path& path, const runtime::RunBlock& run, CycleWindow window)
+  TraceFile(const fs::path& path, const instrument::RunBlock& run, CycleWindow window)
       : run_(run),
         window_(window),
         // Every event begins with a comma, so the first is one that needs no card.
@@ -20,7 +20,7 @@ class TraceFile final : public Sink {
               "\n"
               R"({"ph":"M","pid":0,"name":"process_name","args":{"name":"caper"}})") {}
 
-  void open(std::uint32_t stream, const watch::Origin& origin) override {
+  void open(std::uint32_t stream, const instrument::Origin& origin) override {
     const std::string name = fmt::format("card{} ({}) in process {}", origin.card,
                                          run_.cards.at(origin.card).spec.str(), origin.process);
     streams_.try_emplace(
@@ -68,7 +68,7 @@ class TraceFile final : public Sink {
     text_.clear();
   }
 
-  const runtime::RunBlock& run_;
+  const instrument::RunBlock& run_;
   CycleWindow window_;
   GrowingFile file_;
   fmt::memory_buffer text_;
@@ -77,7 +77,7 @@ class TraceFile final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> trace_file(const fs::path& path, const runtime::RunBlock& run,
+std::unique_ptr<Sink> trace_file(const fs::path& path, const instrument::RunBlock& run,
                                  CycleWindow window) {
   return std::make_unique<TraceFile>(path, run, window);
 }

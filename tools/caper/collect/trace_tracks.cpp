@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "psl/address_space.hpp"
+#include "psl_model/interface/address_space.hpp"
 
 namespace caper::tool {
 namespace {

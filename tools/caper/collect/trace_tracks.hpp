@@ -5,7 +5,7 @@
 #include <bitset>
 #include <optional>
 
-#include "psl/lookout.hpp"
+#include "psl_model/interface/lookout.hpp"
 #include "run/cycle_window.hpp"
 
 namespace caper::tool {

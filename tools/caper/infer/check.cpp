@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/base/refusal.hpp"
 #include "infer/settings.hpp"
 #include "infer/terminal.hpp"
-#include "support/refusal.hpp"
 
 namespace caper::infer {
 namespace {
@@ -15,8 +15,7 @@ using graph::Array;
 using graph::Type;
 
 std::vector<fs::path> find_cases(const fs::path& folder) {
-  if (!fs::is_directory(folder))
-    support::refuse("--check takes a folder, and {} is none", folder.string());
+  if (!fs::is_directory(folder)) refuse("--check takes a folder, and {} is none", folder.string());
   if (fs::exists(folder / "model.onnx")) return {folder};
   std::vector<fs::path> cases;
   for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
@@ -24,7 +23,7 @@ std::vector<fs::path> find_cases(const fs::path& folder) {
     cases.push_back(entry->path());
     entry.disable_recursion_pending();
   }
-  if (cases.empty()) support::refuse("no folder in {} has a model.onnx", folder.string());
+  if (cases.empty()) refuse("no folder in {} has a model.onnx", folder.string());
   std::ranges::sort(cases);
   return cases;
 }
@@ -61,16 +60,15 @@ void compare_as(const std::string& name, const Array& got, const Array& wanted, 
   const auto text = [](T x) {
     return std::integral<T> ? fmt::to_string(x) : fmt::format("{:.9g}", static_cast<double>(x));
   };
-  support::refuse("{} differs in {} of {} elements; element {} is {}, not {}", name, wrong,
-                  ours.size(), first, text(ours[first]), text(theirs[first]));
+  refuse("{} differs in {} of {} elements; element {} is {}, not {}", name, wrong, ours.size(),
+         first, text(ours[first]), text(theirs[first]));
 }
 
 void compare(const std::string& name, const Array& got, const Array& wanted,
              const Settings& settings) {
   if (got.spec() != wanted.spec()) {
-    support::refuse("{} is {} [{}], not {} [{}]", name, name_of(got.type()),
-                    fmt::join(got.shape(), ", "), name_of(wanted.type()),
-                    fmt::join(wanted.shape(), ", "));
+    refuse("{} is {} [{}], not {} [{}]", name, name_of(got.type()), fmt::join(got.shape(), ", "),
+           name_of(wanted.type()), fmt::join(wanted.shape(), ", "));
   }
   if (got.type() > Type::Float64)
     return compare_as<std::int64_t>(name, got, wanted, std::equal_to());
@@ -85,9 +83,8 @@ void check_set(graph::Session& session, const fs::path& set, const Settings& set
   const std::vector<Array> inputs = numbered_tensors(set, "input");
   const std::vector<Array> wanted = numbered_tensors(set, "output");
   if (inputs.size() != session.inputs().size() || wanted.size() != session.outputs().size()) {
-    support::refuse("{} has {} inputs and {} outputs, but the model has {} and {}",
-                    set.filename().string(), inputs.size(), wanted.size(), session.inputs().size(),
-                    session.outputs().size());
+    refuse("{} has {} inputs and {} outputs, but the model has {} and {}", set.filename().string(),
+           inputs.size(), wanted.size(), session.inputs().size(), session.outputs().size());
   }
   graph::Feeds feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -105,7 +102,7 @@ void check_case(const fs::path& folder, const Settings& settings) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (entry.path().filename().string().starts_with("test_data_set_")) sets.push_back(entry);
   }
-  if (sets.empty()) support::refuse("it has no folder test_data_set_0");
+  if (sets.empty()) refuse("it has no folder test_data_set_0");
   std::ranges::sort(sets);
   graph::Session session(onnx::load(folder / "model.onnx").graph, settings.session);
   for (const fs::path& set : sets) check_set(session, set, settings);

@@ -4,16 +4,14 @@
 #include <algorithm>
 #include <set>
 
+#include "host/base/distinct_files.hpp"
 #include "infer/layers_file.hpp"
 #include "infer/settings.hpp"
 #include "infer/table.hpp"
 #include "infer/terminal.hpp"
-#include "support/distinct_files.hpp"
 
 namespace caper::infer {
 namespace {
-
-using support::refuse;
 
 /// A name may hold an equals sign too, so the model's own names come first.
 std::pair<std::string, fs::path> name_and_file(const std::string& input,
@@ -106,11 +104,10 @@ std::vector<fs::path> output_files(const Settings& settings, const std::vector<g
   std::set<std::string> taken;
   std::vector<fs::path> files;
   for (const graph::Port& port : ports)
-    support::require_writable(
-        files.emplace_back(*settings.output / file_name_for(port.name, taken)));
+    require_writable(files.emplace_back(*settings.output / file_name_for(port.name, taken)));
   std::vector<fs::path> all = settings.also_written;
   all.insert(all.end(), files.begin(), files.end());
-  support::require_distinct_files(all, inputs);
+  require_distinct_files(all, inputs);
   return files;
 }
 

@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "host/base/refusal.hpp"
+#include "host/base/shared_memory.hpp"
 #include "infer/table.hpp"
-#include "runtime/shared_memory.hpp"
-#include "support/refusal.hpp"
 
 namespace caper::infer {
 
@@ -35,9 +35,9 @@ void write_layers(const Settings& settings, const graph::Report& report,
                    {"peak_multiply_adds_per_cycle", rounded}, {"host_layers", report.host_layers},
                    {"host_seconds", report.host_seconds},     {"layers", std::move(layers)}};
   const std::string text = model.dump(-1, ' ', false, Json::error_handler_t::replace);
-  const auto memory = runtime::SharedMemory::map(std::stoi(settings.layers));
+  const auto memory = SharedMemory::map(std::stoi(settings.layers));
   if (text.size() >= memory.bytes().size())
-    support::refuse("the model has too many layers for the statistics");
+    refuse("the model has too many layers for the statistics");
   text.copy(reinterpret_cast<char*>(memory.bytes().data()), text.size());
 }
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "host/base/refusal.hpp"
 #include "infer/settings.hpp"
 #include "infer/terminal.hpp"
-#include "support/refusal.hpp"
 #include "system/cores.hpp"
 #include "system/to_number.hpp"
 
@@ -17,14 +17,14 @@ template <typename Number>
 Number number_for(const std::string& flag, std::string_view text, Number least, Number most) {
   const auto number = tool::to_number<Number>(text);
   if (number && *number >= least && *number <= most) return *number;
-  support::refuse("--{} takes a number from {} to {}, not '{}'", flag, least, most, text);
+  refuse("--{} takes a number from {} to {}, not '{}'", flag, least, most, text);
 }
 
 tensor::Precision precision_named(const std::string& name) {
   if (name == "float32") return tensor::Precision::Float32;
   if (name == "bfloat16") return tensor::Precision::BFloat16;
   if (name == "int8") return tensor::Precision::Int8;
-  support::refuse("--precision takes float32, bfloat16 or int8, not '{}'", name);
+  refuse("--precision takes float32, bfloat16 or int8, not '{}'", name);
 }
 
 Settings settings_from(std::span<char*> pairs) {

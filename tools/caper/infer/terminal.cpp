@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "support/outputs.hpp"
+#include "host/base/outputs.hpp"
 
 namespace caper::infer {
 
@@ -18,7 +18,7 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-void print(std::string_view text) { support::write_to(STDOUT_FILENO, "to standard output", text); }
+void print(std::string_view text) { write_to(STDOUT_FILENO, "to standard output", text); }
 
 void say(std::string_view line) {
   std::fputs(("caper: " + printable(line) + "\n").c_str(), stderr);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
 
 namespace caper::tool {
 namespace {

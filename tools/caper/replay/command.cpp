@@ -1,8 +1,8 @@
 #include "replay/command.hpp"
 
 #include "cli/card_flags.hpp"
+#include "host/base/refusal.hpp"
 #include "replay/replay.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 
@@ -32,7 +32,7 @@ int replay_command(const Arguments& arguments) {
                         .to = read_number(line, "to").value_or(psl::kNever),
                         .quiet = line.has("quiet")};
   if (const auto card = read_number(line, "card")) {
-    if (*card >= runtime::kMaxCards) refuse("--card takes 0 to {}", runtime::kMaxCards - 1);
+    if (*card >= instrument::kMaxCards) refuse("--card takes 0 to {}", instrument::kMaxCards - 1);
     options.card = static_cast<unsigned>(*card);
   }
   if (options.from > options.to) refuse("--from must be at most --to");

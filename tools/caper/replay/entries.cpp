@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "watch/tape.hpp"
+#include "host/instrument/tape.hpp"
 
 namespace caper::tool {
 
-namespace tape = watch::tape;
+namespace tape = instrument::tape;
 
 bool EntryReader::read(std::span<std::byte> into) {
   while (!into.empty() && !ended_) {

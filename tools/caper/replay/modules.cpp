@@ -2,9 +2,9 @@
 
 #include "build/builder.hpp"
 #include "build/cache.hpp"
-#include "runtime/error.hpp"
-#include "runtime/module_loader.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
 
 namespace caper::tool {
 namespace {
@@ -34,7 +34,7 @@ fs::path own_module(const Recording& recording, unsigned card, const ReplayOptio
   const Arguments built_in = runtime::builtin_names(builtin_directory());
   if (afu.built_in && std::ranges::count(built_in, afu.spec) != 0) {
     if (afu.caper_version != CAPER_VERSION) {
-      runtime::say_on_one_line(
+      say_on_one_line(
           fmt::format("card{} was recorded with the {} of Caper {}, which may differ from this one",
                       card, afu.spec, afu.caper_version));
     }

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "psl/commands.hpp"
+#include "host/base/error.hpp"
+#include "host/instrument/tape.hpp"
+#include "psl_model/interface/commands.hpp"
 #include "replay/signals.hpp"
-#include "runtime/error.hpp"
-#include "watch/tape.hpp"
 
 namespace caper::tool {
 namespace {
@@ -75,11 +75,11 @@ void Player::tell(const entry::Message& message) {
   if (!message.is_failure) {
     std::string lines;
     for (std::string_view rest = message.text; !rest.empty();) {
-      lines += (lines.empty() ? "" : "\n") + runtime::on_one_line(std::string(take_line(rest)));
+      lines += (lines.empty() ? "" : "\n") + on_one_line(std::string(take_line(rest)));
     }
-    runtime::say(options_.name + ": " + lines);
+    say(options_.name + ": " + lines);
   } else if (played_.failure.empty()) {
-    played_.failure = runtime::on_one_line(message.text);
+    played_.failure = on_one_line(message.text);
   }
   take_next();
 }
@@ -211,8 +211,8 @@ void Player::compare_output() {
   }
   // An edit moves line numbers, so other words are no divergence.
   if ((out_.signals & FromAfu::kHalted) != 0 && recorded->halt_reason != afu_.halt_reason()) {
-    runtime::say(fmt::format("{}: this AFU halts in the same cycle, in other words: {}",
-                             options_.name, afu_.halt_reason()));
+    say(fmt::format("{}: this AFU halts in the same cycle, in other words: {}", options_.name,
+                    afu_.halt_reason()));
   }
   take_next();
 }
@@ -249,11 +249,11 @@ psl::RangePath::Booking Player::book(const psl::Range& range, psl::Cycle now) {
 std::size_t Player::complete(const psl::Range& range, Booking& booking) {
   booking.is_late = false;
   return inside_afu([&]() -> std::size_t {
-    const std::uint64_t digest = watch::tape::digest_of(range);
+    const std::uint64_t digest = instrument::tape::digest_of(range);
     const auto* found = std::get_if<entry::Complete>(&upcoming_);
     if (found == nullptr || found->cycle != booking.due || found->address != range.address ||
         found->store != range.store || found->digest != digest || found->moved > range.bytes ||
-        found->loaded != watch::tape::loaded_bytes(range, found->moved)) {
+        found->loaded != instrument::tape::loaded_bytes(range, found->moved)) {
       diverge(recorded_deed(),
               {booking.due, words_for_completion(range.address, range.store, digest)});
       return 0;
@@ -290,7 +290,7 @@ void Player::diverge(const Deed& recorded, const Deed& replayed) {
   const psl::Cycle cycle = std::min(recorded.cycle, replayed.cycle);
   const auto words = [cycle](const Deed& deed) -> std::string {
     if (deed.cycle == psl::kNever) return "nothing";
-    const std::string text = runtime::on_one_line(deed.words);
+    const std::string text = on_one_line(deed.words);
     return deed.cycle == cycle ? text : fmt::format("nothing until cycle {}: {}", deed.cycle, text);
   };
   played_.divergence = {cycle, words(recorded), words(replayed)};
@@ -298,7 +298,7 @@ void Player::diverge(const Deed& recorded, const Deed& replayed) {
 
 void Player::list(psl::Cycle cycle, const char* side, const std::string& words) const {
   if (words.empty()) return;
-  fmt::print("{} {:>10} {}: {}\n", options_.name, cycle, side, runtime::on_one_line(words));
+  fmt::print("{} {:>10} {}: {}\n", options_.name, cycle, side, on_one_line(words));
 }
 
 }  // namespace caper::tool

@@ -7,10 +7,10 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "runtime/error.hpp"
-#include "runtime/run_block.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/instrument/run_block.hpp"
 #include "system/chaos_names.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -41,7 +41,7 @@ Recording::Recording(fs::path path)
     : path_(std::move(path)), file_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
   if (!file_ || ::fstat(file_.get(), &status) != 0) {
-    refuse("can't read {}: {}", path_.string(), runtime::errno_text(errno));
+    refuse("can't read {}: {}", path_.string(), errno_text(errno));
   }
   if (!S_ISREG(status.st_mode)) refuse("{} is not a regular file", path_.string());
   check_preamble();
@@ -66,7 +66,7 @@ Recording::Recording(fs::path path)
 
 std::size_t Recording::read_at(std::uint64_t offset, void* into, std::size_t bytes) const {
   const ssize_t got = ::pread(file_.get(), into, bytes, static_cast<off_t>(offset));
-  if (got < 0) refuse("can't read {}: {}", path_.string(), runtime::errno_text(errno));
+  if (got < 0) refuse("can't read {}: {}", path_.string(), errno_text(errno));
   return static_cast<std::size_t>(got);
 }
 
@@ -107,7 +107,7 @@ void Recording::take(const Chunk& chunk) {
     return;
   }
   const auto json = nlohmann::json::parse(read(chunk));
-  if (chunk.header.kind == Kind::Afu && subject < runtime::kMaxCards) {
+  if (chunk.header.kind == Kind::Afu && subject < instrument::kMaxCards) {
     afus_[subject] = {json.at("spec"), json.at("built_in"), json.at("module").get<std::string>(),
                       json.at("hash"), json.at("rtl"),      json.at("caper_version")};
   } else if (chunk.header.kind == Kind::Stream && afus_.contains(json.at("card"))) {

@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 
-#include "psl/module.hpp"
+#include "host/base/unique_fd.hpp"
+#include "psl_model/interface/module.hpp"
 #include "replay/file_format.hpp"
 #include "run/supervisor.hpp"
-#include "runtime/unique_fd.hpp"
 #include "system/installation.hpp"
 
 namespace caper::tool {
@@ -64,7 +64,7 @@ class Recording {
   void take(const Chunk& chunk);
 
   fs::path path_;
-  runtime::UniqueFd file_;
+  UniqueFd file_;
   std::map<unsigned, Afu> afus_;
   std::map<unsigned, Stream> streams_;
   std::optional<Ending> ending_;

@@ -8,10 +8,10 @@
 
 #include "build/cache.hpp"
 #include "collect/growing_file.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
 #include "replay/file_format.hpp"
-#include "runtime/module_loader.hpp"
 #include "system/chaos_names.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -30,12 +30,12 @@ std::string preamble() {
 
 class RecordingFile final : public Sink {
  public:
-  RecordingFile(const fs::path& path, const runtime::RunBlock& run)
+  RecordingFile(const fs::path& path, const instrument::RunBlock& run)
       : run_(run), file_(path, GrowingFile::Readers::OwnerOnly, preamble()) {
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
   }
 
-  void open(std::uint32_t stream, const watch::Origin& origin) override {
+  void open(std::uint32_t stream, const instrument::Origin& origin) override {
     if (!described_.test(origin.card)) describe_afu(origin.card);
     described_.set(origin.card);
     const psl::Parameters& parameters = origin.parameters;
@@ -66,7 +66,7 @@ class RecordingFile final : public Sink {
 
  private:
   void describe_afu(std::uint32_t card) {
-    const runtime::CardSetup& setup = run_.cards.at(card);
+    const instrument::CardSetup& setup = run_.cards.at(card);
     const fs::path path = setup.module.str();
     const std::string spec = setup.spec.str();
     const bool built_in =
@@ -108,17 +108,17 @@ class RecordingFile final : public Sink {
     file_.write({chunk_.data(), sizeof header + stored});
   }
 
-  const runtime::RunBlock& run_;
+  const instrument::RunBlock& run_;
   GrowingFile file_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{ZSTD_createCCtx(),
                                                                    ZSTD_freeCCtx};
   std::string chunk_;
-  std::bitset<runtime::kMaxCards> described_;
+  std::bitset<instrument::kMaxCards> described_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> recording_file(const fs::path& path, const runtime::RunBlock& run) {
+std::unique_ptr<Sink> recording_file(const fs::path& path, const instrument::RunBlock& run) {
   return std::make_unique<RecordingFile>(path, run);
 }
 

@@ -3,12 +3,12 @@
 #include <memory>
 
 #include "collect/sink.hpp"
-#include "runtime/run_block.hpp"
+#include "host/instrument/run_block.hpp"
 #include "system/installation.hpp"
 
 namespace caper::tool {
 
 /// Writes what `caper replay` reads.
-std::unique_ptr<Sink> recording_file(const fs::path& path, const runtime::RunBlock& run);
+std::unique_ptr<Sink> recording_file(const fs::path& path, const instrument::RunBlock& run);
 
 }  // namespace caper::tool

@@ -7,6 +7,10 @@
 #include <cstring>
 #include <future>
 
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/base/threads.hpp"
+#include "host/runtime/simulation.hpp"
 #include "replay/fst_file.hpp"
 #include "replay/modules.hpp"
 #include "replay/player.hpp"
@@ -14,16 +18,10 @@
 #include "run/cards.hpp"
 #include "run/figures.hpp"
 #include "run/live_line.hpp"
-#include "runtime/error.hpp"
-#include "runtime/simulation.hpp"
-#include "runtime/threads.hpp"
-#include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
 namespace {
-
-using runtime::say;
 
 constexpr int kStatusDiverged = 1;
 
@@ -36,7 +34,7 @@ void on_card_thread(std::function<void()> work) {
     (*static_cast<decltype(task)*>(it))();
     return nullptr;
   };
-  pthread_join(runtime::start_card_thread(body, &task, runtime::Simulation::kStackBytes), nullptr);
+  pthread_join(start_card_thread(body, &task, runtime::Simulation::kStackBytes), nullptr);
   task.get_future().get();
 }
 
@@ -52,14 +50,14 @@ std::string words_for(const std::optional<Ending>& ending) {
 /// Does the work in a child, whose statics and random numbers are its own. Gives its status.
 int in_own_process(const std::function<int()>& work) {
   const pid_t child = ::fork();
-  if (child < 0) refuse("can't start a process: {}", runtime::errno_text(errno));
+  if (child < 0) refuse("can't start a process: {}", errno_text(errno));
   int status = kStatusRefused;
   if (child == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     try {
       status = work();
     } catch (const std::exception& error) {
-      runtime::say_on_one_line(error.what());
+      say_on_one_line(error.what());
     }
     std::fflush(nullptr);
     ::_exit(status);
@@ -150,7 +148,7 @@ class Replay {
     setup.plusargs = stream.plusargs;
     std::string wave;
     if (options_.wave && module.records_waves) {
-      wave = runtime::wave_file(wave_of_card(*options_.wave, stream.card), earlier);
+      wave = instrument::wave_file(wave_of_card(*options_.wave, stream.card), earlier);
       setup.wave_path = wave.c_str();
       setup.wave_from = options_.from.value_or(0);
       setup.wave_to = options_.to;
@@ -236,7 +234,7 @@ void check_choice(const Recording& recording, const ReplayOptions& options) {
   for (const auto& [number, stream] : recording.streams()) {
     if (stream.card != options.card.value_or(stream.card)) continue;
     require_writable(waves.emplace_back(
-        runtime::wave_file(wave_of_card(*options.wave, stream.card), power_ons[stream.card]++)));
+        instrument::wave_file(wave_of_card(*options.wave, stream.card), power_ons[stream.card]++)));
   }
   Arguments inputs = options.specs;
   inputs.push_back(options.file);

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "psl/protocol.hpp"
+#include "psl_model/interface/protocol.hpp"
 #include "system/commands.hpp"
 #include "system/installation.hpp"
 

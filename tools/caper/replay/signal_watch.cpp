@@ -4,10 +4,10 @@
 
 #include <csignal>
 
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/simulation.hpp"
 #include "run/live_line.hpp"
-#include "runtime/error.hpp"
-#include "runtime/simulation.hpp"
-#include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
@@ -43,7 +43,7 @@ void ask_to_stop(int signal) {
 Headway& watch_signals() {
   void* shared =
       ::mmap(nullptr, sizeof(Headway), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared == MAP_FAILED) refuse("can't make shared memory: {}", runtime::errno_text(errno));
+  if (shared == MAP_FAILED) refuse("can't make shared memory: {}", errno_text(errno));
   watched = new (shared) Headway;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(signal, ask_to_stop) == SIG_IGN) std::signal(signal, SIG_IGN);

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "psl/commands.hpp"
+#include "psl_model/interface/commands.hpp"
 
 namespace caper::tool {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "psl/port.hpp"
+#include "psl_model/interface/port.hpp"
 
 namespace caper::tool {
 

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "psl/buffers.hpp"
-#include "psl/commands.hpp"
-#include "psl/range.hpp"
+#include "psl_model/interface/commands.hpp"
+#include "psl_model/interface/range.hpp"
+#include "psl_model/protocol/capi/buffers.hpp"
 
 namespace caper::tool {
 namespace {

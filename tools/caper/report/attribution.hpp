@@ -5,7 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
-#include "psl/parameters.hpp"
+#include "psl_model/interface/parameters.hpp"
 
 namespace caper::tool {
 

@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command_line.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "report/run_page.hpp"
 #include "report/statistics_reader.hpp"
 #include "report/verdict.hpp"
-#include "runtime/error.hpp"
 #include "system/paths.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -35,7 +35,7 @@ void print_verdicts(const nlohmann::json& statistics) {
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     const nlohmann::json& card = statistics["cards"][i];
     const auto shown = [&card](const char* field) {
-      return runtime::on_one_line(card[field].get<std::string>());
+      return on_one_line(card[field].get<std::string>());
     };
     fmt::print("card{} ({}):\n", i, shown("afu"));
     if (!card["failure"].is_null()) fmt::print("  It failed: {}\n", shown("failure"));

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "psl/negotiation.hpp"
+#include "psl_model/interface/negotiation.hpp"
 #include "report/page.hpp"
 #include "report/statistics_reader.hpp"
 #include "report/verdict.hpp"

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "profile/keys.hpp"
-#include "system/refusal.hpp"
+#include "host/base/refusal.hpp"
+#include "host/profile/keys.hpp"
 
 namespace caper::tool {
 namespace {
@@ -156,7 +156,7 @@ Json checked_statistics(std::string_view text) {
 }
 
 template <typename Field>
-void read_parameter(Field& field, const support::Key& key, const Json& value) {
+void read_parameter(Field& field, const profile::Key& key, const Json& value) {
   if constexpr (std::is_same_v<Field, bool>) {
     if (!value.is_boolean()) refuse("its profile's {} is not true or false", key.name);
     field = value.get<bool>();
@@ -180,18 +180,18 @@ Json parse_statistics(std::string_view text, const std::string& name) {
   }
 }
 
-Json read_statistics(const support::fs::path& file) {
+Json read_statistics(const fs::path& file) {
   std::error_code unreadable;
-  if (support::fs::file_size(file, unreadable) > kMostStatisticsBytes && !unreadable) {
+  if (fs::file_size(file, unreadable) > kMostStatisticsBytes && !unreadable) {
     refuse("{} is larger than the limit of {} MiB", file.string(), kMostStatisticsBytes >> 20);
   }
-  return parse_statistics(support::read_text(file), file.string());
+  return parse_statistics(read_text(file), file.string());
 }
 
 psl::Parameters parameters_of(const Json& profile) {
   psl::Parameters parameters;
   const Json& values = profile.at("values");
-  for (const support::Key& key : support::profile_keys()) {
+  for (const profile::Key& key : profile::profile_keys()) {
     // A key that is newer than the file keeps its default.
     if (!values.contains(key.name)) continue;
     std::visit([&](auto field) { read_parameter(parameters.*field, key, values[key.name]); },

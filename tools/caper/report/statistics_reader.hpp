@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "psl/parameters.hpp"
-#include "support/files.hpp"
+#include "host/base/files.hpp"
+#include "psl_model/interface/parameters.hpp"
 
 namespace caper::tool {
 
@@ -14,7 +14,7 @@ namespace caper::tool {
 /// Refuses anything else, calling it `name`.
 nlohmann::json parse_statistics(std::string_view text, const std::string& name);
 
-nlohmann::json read_statistics(const support::fs::path& file);
+nlohmann::json read_statistics(const fs::path& file);
 
 /// The numbers and switches of the statistics' `profile`.
 psl::Parameters parameters_of(const nlohmann::json& profile);

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
-#include "profile/keys.hpp"
-#include "psl/link.hpp"
+#include "host/profile/keys.hpp"
+#include "psl_model/link/link.hpp"
 #include "report/attribution.hpp"
 #include "report/statistics_reader.hpp"
 #include "run/figures.hpp"
@@ -41,7 +41,7 @@ std::string waited_for(const Attribution& run, Limit limit) {
 
 /// Unless the key can't go further that way.
 void try_scaling(Finding& finding, std::string_view name, double value, double factor) {
-  for (const support::Key& key : support::profile_keys()) {
+  for (const profile::Key& key : profile::profile_keys()) {
     if (key.name != name) continue;
     const double scaled = std::clamp(value * factor, key.range.least, key.range.most);
     if (scaled != value) finding.trial.push_back(fmt::format("{}={:.9g}", name, scaled));

@@ -4,12 +4,12 @@
 
 #include "build/builder.hpp"
 #include "collect/trace_file.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
 #include "replay/recording_file.hpp"
 #include "report/run_page.hpp"
 #include "run/report.hpp"
-#include "runtime/error.hpp"
-#include "runtime/module_loader.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -40,7 +40,7 @@ bool save_results(const std::vector<CardReport>& cards, const CardsOptions& opti
     if (options.report) replace_file(*options.report, report_page(json));
     return true;
   } catch (const std::exception& error) {
-    runtime::say(fmt::format("{}; the statistics were:\n{}", error.what(), json));
+    say(fmt::format("{}; the statistics were:\n{}", error.what(), json));
     return false;
   }
 }
@@ -49,7 +49,7 @@ void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptio
   for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
     if (!cards[i].waves.empty() &&
         cards[i].statistics.simulated_cycles <= options.wave_window.from) {
-      runtime::say(
+      say(
           fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
                       "the window",
                       i, cards[i].statistics.simulated_cycles));
@@ -58,12 +58,12 @@ void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptio
 }
 
 // The cards count on meanwhile.
-Pulse pulse_of(const runtime::RunBlock& block, std::vector<std::uint64_t>& cycles_before) {
+Pulse pulse_of(const instrument::RunBlock& block, std::vector<std::uint64_t>& cycles_before) {
   const auto peek = [](const volatile std::uint64_t& count) -> std::uint64_t { return count; };
   cycles_before.resize(std::min<std::size_t>(block.records_taken, block.records.size()));
   Pulse pulse;
   for (std::size_t i = 0; i < cycles_before.size(); ++i) {
-    const runtime::CardRecord& record = block.records[i];
+    const instrument::CardRecord& record = block.records[i];
     const std::uint64_t cycles = peek(record.statistics.simulated_cycles);
     const std::uint64_t ended = peek(record.statistics.responses) + peek(record.dropped);
     pulse.cycles += cycles;
@@ -95,8 +95,8 @@ std::vector<fs::path> outputs_of(const CardsOptions& options) {
 }
 
 Cards::Cards(CardsOptions options) : options_(std::move(options)) {
-  if (options_.specs.size() > runtime::kMaxCards) {
-    refuse("--afu may be given up to {} times", runtime::kMaxCards);
+  if (options_.specs.size() > instrument::kMaxCards) {
+    refuse("--afu may be given up to {} times", instrument::kMaxCards);
   }
   for (const fs::path& file : outputs_of(options_)) require_writable(file);
   require_distinct(outputs_of(options_), inputs_of(options_));
@@ -112,11 +112,11 @@ Cards::Cards(CardsOptions options) : options_(std::move(options)) {
   block_->wave_to = options_.wave_window.to;
   block_->speed_is_chosen = options_.speed_is_chosen;
   for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
-  const auto has_wave = [](const runtime::CardSetup& card) { return !card.wave.str().empty(); };
+  const auto has_wave = [](const instrument::CardSetup& card) { return !card.wave.str().empty(); };
   if (options_.wave && std::ranges::none_of(block_->cards, has_wave)) {
     refuse("--wave needs an --afu in RTL; a C++ AFU has no signals");
   }
-  if (parameters.chaos.any()) runtime::say(fmt::format("chaos, with seed {}", parameters.seed));
+  if (parameters.chaos.any()) say(fmt::format("chaos, with seed {}", parameters.seed));
   if (options_.trace || options_.recording) start_collector();
   live_line_.emplace(options_.quiet,
                      [block = block_, before = std::vector<std::uint64_t>()]() mutable {
@@ -125,7 +125,7 @@ Cards::Cards(CardsOptions options) : options_(std::move(options)) {
 }
 
 void Cards::set_up_card(std::size_t index) {
-  runtime::CardSetup& card = block_->cards.at(index);
+  instrument::CardSetup& card = block_->cards.at(index);
   card.spec.assign(options_.specs[index]);
   if (options_.server) return;
   const fs::path wave = options_.wave ? wave_of_card(*options_.wave, index) : fs::path();
@@ -151,7 +151,7 @@ runtime::CardConfig Cards::config(unsigned index) {
 
 bool Cards::has_stuck_afu() const {
   const auto records = std::span(block_->records).first(block_->records_taken);
-  return std::ranges::any_of(records, &runtime::CardRecord::is_stalled);
+  return std::ranges::any_of(records, &instrument::CardRecord::is_stalled);
 }
 
 void Cards::print_activities() const {
@@ -169,7 +169,7 @@ int Cards::conclude(const Ending& ending) {
   print_failures(cards);
   if (parameters.chaos.any() &&
       (ending.timed_out || ending.signal != 0 || ending.exit_code != 0 || any_failed(cards))) {
-    runtime::say(
+    say(
         fmt::format("--seed {} makes the same choices again, and --chaos-except narrows down which "
                     "of them matters",
                     parameters.seed));

@@ -4,12 +4,12 @@
 #include <optional>
 
 #include "collect/collector.hpp"
-#include "profile/profile.hpp"
+#include "host/base/shared_memory.hpp"
+#include "host/profile/profile.hpp"
+#include "host/runtime/card_config.hpp"
 #include "run/cycle_window.hpp"
 #include "run/live_line.hpp"
 #include "run/supervisor.hpp"
-#include "runtime/card_config.hpp"
-#include "runtime/shared_memory.hpp"
 #include "system/paths.hpp"
 
 namespace caper::tool {
@@ -30,10 +30,10 @@ struct CardsOptions {
   std::optional<fs::path> statistics;
   std::optional<fs::path> report;
   /// Where the program leaves, as JSON, what the statistics give as `model`.
-  std::shared_ptr<runtime::SharedMemory> model;
+  std::shared_ptr<SharedMemory> model;
   /// Further files of the run, which no output may replace.
   Arguments inputs;
-  Profile profile;
+  profile::Profile profile;
   bool speed_is_chosen = false;
   bool quiet = false;
   bool summarise = true;  ///< Unless quiet.
@@ -52,7 +52,7 @@ class Cards {
 
   /// For other processes to map the block by.
   [[nodiscard]] std::string block_name() const { return memory_.name(); }
-  runtime::RunBlock& block() { return *block_; }
+  instrument::RunBlock& block() { return *block_; }
   /// For a card in this process, without its fabric.
   runtime::CardConfig config(unsigned index);
 
@@ -67,8 +67,8 @@ class Cards {
   void start_collector();
 
   CardsOptions options_;
-  runtime::SharedMemory memory_ = runtime::SharedMemory::create(sizeof(runtime::RunBlock));
-  runtime::RunBlock* block_ = reinterpret_cast<runtime::RunBlock*>(memory_.bytes().data());
+  SharedMemory memory_ = SharedMemory::create(sizeof(instrument::RunBlock));
+  instrument::RunBlock* block_ = reinterpret_cast<instrument::RunBlock*>(memory_.bytes().data());
   std::optional<Collector> collector_;
   std::optional<LiveLine> live_line_;
 };

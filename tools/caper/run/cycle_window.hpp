@@ -1,6 +1,6 @@
 #pragma once
 
-#include "psl/protocol.hpp"
+#include "psl_model/interface/protocol.hpp"
 
 namespace caper::tool {
 

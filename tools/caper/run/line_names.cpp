@@ -9,7 +9,7 @@
 
 namespace caper::tool {
 
-const LineNames::Image& LineNames::image_of(const watch::Mapping& mapping) {
+const LineNames::Image& LineNames::image_of(const instrument::Mapping& mapping) {
   const std::string path = mapping.image.str();
   const auto [place, is_new] = images_.try_emplace({path, mapping.image_start});
   Image& image = place->second;
@@ -34,14 +34,14 @@ const LineNames::Image& LineNames::image_of(const watch::Mapping& mapping) {
   return image;
 }
 
-std::string LineNames::mapping_name(const watch::Mapping& mapping, psl::Address up_to) {
+std::string LineNames::mapping_name(const instrument::Mapping& mapping, psl::Address up_to) {
   if (mapping.end == 0) return "[other]";
   std::string name = mapping.name.str();
   if (!name.empty()) return name;
   return up_to <= image_of(mapping).end ? mapping.image.str() : "[anonymous]";
 }
 
-std::string LineNames::symbols(const watch::Mapping& mapping, psl::Address line) {
+std::string LineNames::symbols(const instrument::Mapping& mapping, psl::Address line) {
   constexpr std::size_t kMostNames = 4;
   const Image& image = image_of(mapping);
   if (line >= image.end) return {};

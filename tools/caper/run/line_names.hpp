@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "watch/survey.hpp"
+#include "host/instrument/survey.hpp"
 
 struct Dwfl;
 struct Dwfl_Module;
@@ -15,9 +15,9 @@ namespace caper::tool {
 class LineNames {
  public:
   /// A file's path, for its .bss too, or a word in brackets.
-  std::string mapping_name(const watch::Mapping& mapping, psl::Address up_to);
+  std::string mapping_name(const instrument::Mapping& mapping, psl::Address up_to);
   /// The variables that share the line, as "head, table+0x40". Empty if none has a symbol.
-  std::string symbols(const watch::Mapping& mapping, psl::Address line);
+  std::string symbols(const instrument::Mapping& mapping, psl::Address line);
 
  private:
   struct Image {
@@ -26,7 +26,7 @@ class LineNames {
     psl::Address end = 0;
   };
 
-  const Image& image_of(const watch::Mapping& mapping);
+  const Image& image_of(const instrument::Mapping& mapping);
 
   std::map<std::pair<std::string, psl::Address>, Image> images_;
 };

@@ -8,9 +8,9 @@
 #include <condition_variable>
 #include <cstdlib>
 
+#include "host/base/blocked_signals.hpp"
+#include "host/memory/signal_chain.hpp"
 #include "run/figures.hpp"
-#include "runtime/blocked_signals.hpp"
-#include "runtime/signal_chain.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
@@ -38,7 +38,7 @@ void give_row_back_and_comply(int signal) {
 
 /// For Ctrl-Z, and for the crash of an AFU that runs in this process.
 void tidy_up_at_signals() {
-  runtime::signal_chain::before_death(give_back_live_line);
+  memory::signal_chain::before_death(give_back_live_line);
   struct sigaction before{};
   if (::sigaction(SIGTSTP, nullptr, &before) == 0 && before.sa_handler == SIG_DFL) {
     std::signal(SIGTSTP, give_row_back_and_comply);
@@ -116,7 +116,7 @@ void give_back_live_line() {
 LiveLine::LiveLine(bool quiet, std::function<Pulse()> take_pulse) {
   if (quiet || !has_terminal_to_itself()) return;
   tidy_up_at_signals();
-  const runtime::BlockedSignals for_the_thread;
+  const BlockedSignals for_the_thread;
   thread_ = std::jthread(keep_drawing, std::move(take_pulse));
 }
 

@@ -6,17 +6,16 @@
 #include <span>
 #include <utility>
 
-#include "psl/link.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/call_stack.hpp"
+#include "psl_model/link/link.hpp"
 #include "run/figures.hpp"
-#include "runtime/call_stack.hpp"
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
-using runtime::Activity;
-using runtime::say;
+using instrument::Activity;
 
 const char* describe(Activity activity) {
   switch (activity) {
@@ -40,7 +39,7 @@ const char* describe(Activity activity) {
   return "has halted";
 }
 
-void note_stall(CardReport& card, const runtime::CardRecord& record, const std::string& module) {
+void note_stall(CardReport& card, const instrument::CardRecord& record, const std::string& module) {
   if (!record.is_stalled() || !card.stall.empty()) return;
   runtime::ShortText text;
   text.add("is stuck in one cycle");
@@ -54,8 +53,8 @@ void print_timing(const CardReport& card, const psl::Parameters& parameters) {
   std::string line = fmt::format(
       "  modelled: {} in {} of work, which is {}", counted(counts.cycles, "cycle"),
       counted(counts.burst_count, "burst"), modelled_time(counts.cycles, parameters.clock_mhz));
-  if (card.speed == runtime::Speed::Fast) line += "; at fast speed, from a formula";
-  if (card.speed == runtime::Speed::Timed && parameters.fast)
+  if (card.speed == instrument::Speed::Fast) line += "; at fast speed, from a formula";
+  if (card.speed == instrument::Speed::Timed && parameters.fast)
     line += "; at timed speed, which random choices need";
   if (card.under_chaos && !parameters.chaos.any()) line += "; under the program's own chaos";
   if (counts.host_dependent_bursts != 0) {
@@ -99,8 +98,8 @@ void print_card(std::size_t index, const CardReport& card, const psl::Parameters
 
 }  // namespace
 
-const char* name_of(runtime::Speed speed) {
-  return runtime::kSpeedNames.at(static_cast<std::size_t>(speed));
+const char* name_of(instrument::Speed speed) {
+  return instrument::kSpeedNames.at(static_cast<std::size_t>(speed));
 }
 
 std::string modelled_time(std::uint64_t cycles, double clock_mhz) {
@@ -121,26 +120,26 @@ LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameter
           share(counts.lines_to_host, parameters.write_gb_per_s)};
 }
 
-std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs) {
+std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const Arguments& specs) {
   std::vector<CardReport> cards(specs.size());
   for (std::size_t i = 0; i < cards.size(); ++i) cards[i].spec = specs[i];
-  for (const runtime::CardSetup& setup : std::span(block.cards).subspan(specs.size())) {
-    if (setup.use == runtime::CardSetup::Use::Free) break;
+  for (const instrument::CardSetup& setup : std::span(block.cards).subspan(specs.size())) {
+    if (setup.use == instrument::CardSetup::Use::Free) break;
     cards.emplace_back().spec = setup.spec.str();
   }
   // The program can write to the block, so nothing in it is trusted as an index or a length.
   const std::size_t logged = std::min<std::size_t>(block.bursts.taken, block.bursts.records.size());
-  for (const runtime::BurstRecord& record : std::span(block.bursts.records).first(logged)) {
+  for (const instrument::BurstRecord& record : std::span(block.bursts.records).first(logged)) {
     if (record.card < cards.size()) cards[record.card].bursts.push_back(record.burst);
   }
   const std::size_t taken = std::min<std::size_t>(block.records_taken, block.records.size());
-  for (const runtime::CardRecord& record : std::span(block.records).first(taken)) {
+  for (const instrument::CardRecord& record : std::span(block.records).first(taken)) {
     if (record.card >= cards.size()) continue;
     CardReport& card = cards[record.card];
     card.used |= record.opened;
     card.activity = record.activity;
     // The one whose times are the least exact.
-    card.speed = std::min(std::max(card.speed, record.speed), runtime::Speed::Fast);
+    card.speed = std::min(std::max(card.speed, record.speed), instrument::Speed::Fast);
     card.is_share |= record.is_share;
     card.under_chaos |= record.under_chaos;
     card.wave_unfinished |= record.wave_open;
@@ -159,10 +158,11 @@ std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Ar
     if (open.commands != 0 && logged < block.bursts.records.size()) card.bursts.push_back(open);
   }
   for (std::size_t i = 0; i < cards.size(); ++i) {
-    const runtime::CardSetup& setup = block.cards[i];
-    const auto waves = std::min<std::uint32_t>(setup.waves_started, runtime::RunBlock::kMaxRecords);
+    const instrument::CardSetup& setup = block.cards[i];
+    const auto waves =
+        std::min<std::uint32_t>(setup.waves_started, instrument::RunBlock::kMaxRecords);
     for (std::uint32_t wave = 0; wave < waves; ++wave) {
-      cards[i].waves.push_back(runtime::wave_file(setup.wave.str(), wave));
+      cards[i].waves.push_back(instrument::wave_file(setup.wave.str(), wave));
     }
   }
   return cards;
@@ -172,7 +172,7 @@ bool any_failed(const std::vector<CardReport>& cards) {
   return std::ranges::any_of(cards, [](const CardReport& card) { return !card.failure.empty(); });
 }
 
-void print_summary(const std::vector<CardReport>& cards, const Profile& profile,
+void print_summary(const std::vector<CardReport>& cards, const profile::Profile& profile,
                    const Ending& ending) {
   for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i], profile.parameters);
   if (cards.empty()) say("the program opened no card; choose an AFU for it with --afu SPEC");

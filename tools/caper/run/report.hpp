@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.hpp"
-#include "psl/statistics.hpp"
+#include "host/instrument/run_block.hpp"
+#include "host/profile/profile.hpp"
+#include "psl_model/interface/statistics.hpp"
 #include "run/supervisor.hpp"
-#include "runtime/run_block.hpp"
 
 namespace caper::tool {
 
@@ -15,12 +15,12 @@ struct CardReport {
   /// One process's, in the run block.
   struct Part {
     const psl::Statistics* counts;
-    const watch::Survey* survey;  ///< Null if it had none.
+    const instrument::Survey* survey;  ///< Null if it had none.
   };
 
   std::string spec;
   bool used = false;
-  runtime::Speed speed = runtime::Speed::Rtl;
+  instrument::Speed speed = instrument::Speed::Rtl;
   bool under_chaos = false;
   bool is_share = false;
   psl::Statistics statistics;
@@ -30,12 +30,12 @@ struct CardReport {
   bool crashed = false;
   /// Where the AFU is, if it has stayed in one cycle for a while. Empty if it has not.
   std::string stall;
-  runtime::Activity activity = runtime::Activity::Detached;
+  instrument::Activity activity = instrument::Activity::Detached;
   std::vector<std::string> waves;
   bool wave_unfinished = false;
 };
 
-const char* name_of(runtime::Speed speed);
+const char* name_of(instrument::Speed speed);
 std::string modelled_time(std::uint64_t cycles, double clock_mhz);
 
 /// The share of the bursts' cycles for which each direction of the link carried data.
@@ -47,11 +47,11 @@ struct LinkUse {
 LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters);
 
 /// For the cards of `specs`, and then those that programs named themselves.
-std::vector<CardReport> collect_reports(const runtime::RunBlock& block, const Arguments& specs);
+std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const Arguments& specs);
 
 bool any_failed(const std::vector<CardReport>& cards);
 
-void print_summary(const std::vector<CardReport>& cards, const Profile& profile,
+void print_summary(const std::vector<CardReport>& cards, const profile::Profile& profile,
                    const Ending& ending);
 
 /// The reasons for a failing status. Shown with --quiet too.
@@ -61,7 +61,7 @@ void print_failures(const std::vector<CardReport>& cards);
 void print_activities(const std::vector<CardReport>& cards);
 
 /// `model` is JSON, or empty.
-std::string statistics_json(const std::vector<CardReport>& cards, const Profile& profile,
+std::string statistics_json(const std::vector<CardReport>& cards, const profile::Profile& profile,
                             const Ending& ending, const std::string& model);
 
 }  // namespace caper::tool

@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "runtime/error.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "serve/serve.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -32,13 +32,13 @@ void turn_off_address_randomisation() {
 
 int run(const RunOptions& options) {
   Cards cards(options.cards.server ? as_the_server_has_them(options.cards) : options.cards);
-  ::setenv(runtime::kRunVariable, cards.block_name().c_str(), 1);
+  ::setenv(instrument::kRunVariable, cards.block_name().c_str(), 1);
   put_libcxl_first();
   turn_off_address_randomisation();
 
   const Ending ending = supervise(options.program, options.timeout, [&] {
-    runtime::say(fmt::format("timed out after {} s",
-                             options.timeout.value_or(std::chrono::seconds(0)).count()));
+    say(fmt::format("timed out after {} s",
+                    options.timeout.value_or(std::chrono::seconds(0)).count()));
     cards.print_activities();
   });
 

@@ -1,8 +1,8 @@
 // The fields written here are promised for good; see docs/reference/statistics.md.
 #include <nlohmann/json.hpp>
 
-#include "profile/values.hpp"
-#include "psl/link.hpp"
+#include "host/profile/values.hpp"
+#include "psl_model/link/link.hpp"
 #include "run/report.hpp"
 #include "run/survey_json.hpp"
 #include "system/chaos_names.hpp"
@@ -14,9 +14,9 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kStatisticsSchema = 2;
 
-Json profile_json(const Profile& profile) {
+Json profile_json(const profile::Profile& profile) {
   Json json{{"name", profile.name}, {"base", profile.base->name}};
-  for (const Key& key : profile_keys()) {
+  for (const profile::Key& key : profile::profile_keys()) {
     json["values"][key.name] = Json::parse(value_text(profile.parameters, key));
   }
   return json;
@@ -76,7 +76,7 @@ Json card_json(const CardReport& card, const psl::Parameters& parameters) {
 
 }  // namespace
 
-std::string statistics_json(const std::vector<CardReport>& cards, const Profile& profile,
+std::string statistics_json(const std::vector<CardReport>& cards, const profile::Profile& profile,
                             const Ending& ending, const std::string& model) {
   const psl::Parameters& parameters = profile.parameters;
   Json file;

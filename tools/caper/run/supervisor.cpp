@@ -10,11 +10,11 @@
 #include <cerrno>
 #include <csignal>
 
-#include "runtime/error.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/base/unique_fd.hpp"
 #include "system/descendants.hpp"
 #include "system/installation.hpp"
-#include "system/refusal.hpp"
 #include "system/running_time.hpp"
 #include "system/signal_sets.hpp"
 
@@ -34,9 +34,8 @@ sigset_t relayed_signals() {
 
 pid_t start(const Arguments& program, const sigset_t& mask) {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-    refuse("can't make a pipe: {}", runtime::errno_text(errno));
-  const runtime::UniqueFd report(ends[0]);
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) refuse("can't make a pipe: {}", errno_text(errno));
+  const UniqueFd report(ends[0]);
   const std::vector<char*> argv = to_argv(program);
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
@@ -53,7 +52,7 @@ pid_t start(const Arguments& program, const sigset_t& mask) {
   if (child > 0 && ::read(report.get(), &error, sizeof error) != sizeof error) return child;
   if (child > 0) ::waitpid(child, nullptr, 0);
   const bool beside = program[0].find('/') == std::string::npos && fs::is_regular_file(program[0]);
-  refuse("can't run {}: {}{}", program[0], runtime::errno_text(error),
+  refuse("can't run {}: {}{}", program[0], errno_text(error),
          beside ? "; for the file in this directory, write ./" + program[0] : "");
 }
 

@@ -5,15 +5,15 @@
 
 #include <cmath>
 
-#include "psl/address_space.hpp"
+#include "psl_model/interface/address_space.hpp"
 #include "run/line_names.hpp"
 
 namespace caper::tool {
 namespace {
 
+using instrument::Survey;
+using instrument::Timeline;
 using nlohmann::ordered_json;
-using watch::Survey;
-using watch::Timeline;
 
 constexpr std::size_t kListedLines = 20;
 
@@ -74,7 +74,7 @@ ordered_json timeline_json(const CardReport& card) {
 ordered_json mappings_json(const std::vector<const Survey*>& surveys, LineNames& names) {
   std::map<std::pair<psl::Address, std::string>, std::array<std::uint64_t, 4>> sums;
   for (const Survey* survey : surveys) {
-    for (const watch::Mapping& mapping : survey->mappings) {
+    for (const instrument::Mapping& mapping : survey->mappings) {
       if (mapping.commands + mapping.snoops == 0) continue;
       auto& sum = sums[{mapping.start, names.mapping_name(mapping, mapping.end)}];
       sum = {sum[0] + mapping.commands, sum[1] + mapping.bytes_read, sum[2] + mapping.bytes_written,
@@ -98,8 +98,8 @@ ordered_json mappings_json(const std::vector<const Survey*>& surveys, LineNames&
 }
 
 struct CountedLine {
-  watch::LineCounts counts;
-  const watch::Mapping* mapping;
+  instrument::LineCounts counts;
+  const instrument::Mapping* mapping;
 };
 
 /// Runs of one program have their lines at the same addresses, and are added up.
@@ -107,13 +107,13 @@ std::vector<CountedLine> joined_lines(const std::vector<const Survey*>& surveys)
   std::map<std::pair<psl::Address, std::string>, CountedLine> sums;
   for (const Survey* survey : surveys) {
     for (const auto& set : survey->lines) {
-      for (const watch::LineCounts& line : set) {
+      for (const instrument::LineCounts& line : set) {
         if (line.heat == 0 || line.mapping >= Survey::kMappings) continue;
-        const watch::Mapping& mapping = survey->mappings[line.mapping];
+        const instrument::Mapping& mapping = survey->mappings[line.mapping];
         const auto [place, is_new] =
             sums.try_emplace({line.key, mapping.name.str()}, CountedLine{line, &mapping});
         if (is_new) continue;
-        watch::LineCounts& sum = place->second.counts;
+        instrument::LineCounts& sum = place->second.counts;
         sum.reads += line.reads;
         sum.writes += line.writes;
         sum.snoops += line.snoops;
@@ -178,11 +178,11 @@ void add_surveys(ordered_json& entry, const CardReport& card) {
   entry["timeline"] = timeline_json(card);
   entry["mappings"] = mappings_json(surveys, names);
   const std::vector<CountedLine> lines = joined_lines(surveys);
-  entry["hot_lines"] = lines_json(lines, names, [](const watch::LineCounts& line) {
+  entry["hot_lines"] = lines_json(lines, names, [](const instrument::LineCounts& line) {
     return line.reads + line.writes > 1 ? line.reads + line.writes : 0;
   });
   entry["contended_lines"] = lines_json(
-      lines, names, [](const watch::LineCounts& line) { return line.snoops + line.lost; });
+      lines, names, [](const instrument::LineCounts& line) { return line.snoops + line.lost; });
 }
 
 }  // namespace caper::tool

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "host/remote/client/visit.hpp"
 #include "serve/serve.hpp"
-#include "served/visit.hpp"
 
 namespace caper::tool {
 namespace {
@@ -25,22 +25,22 @@ const char* name_among(const Names& names, Value value) {
 
 void show_status(const fs::path& socket) {
   for (std::uint32_t card = 0, cards = 1; card < cards; ++card) {
-    served::Visit visit = served::visit_server(
-        socket, {.wish = served::Hello::Wish::Status, .card = static_cast<std::uint8_t>(card)});
-    const served::Welcome& welcome = visit.welcome;
+    remote::client::Visit visit = remote::client::visit_server(
+        socket, {.wish = remote::Hello::Wish::Status, .card = static_cast<std::uint8_t>(card)});
+    const remote::Welcome& welcome = visit.welcome;
     cards = welcome.cards;
     const unsigned most =
         welcome.mode == runtime::Mode::Directed
             ? std::min<unsigned>(welcome.facts.descriptor.processes, psl::kMaxContexts)
             : 1;
     fmt::print("card{} ({}): {} mode, {} of {} context{} open\n", card,
-               runtime::on_one_line(welcome.facts.spec.str()), name_among(kModeNames, welcome.mode),
+               on_one_line(welcome.facts.spec.str()), name_among(kModeNames, welcome.mode),
                visit.contexts.size(), most, most == 1 ? "" : "s");
     if (visit.contexts.empty()) continue;
     print_status_row("context", "pid", "view", "state", "commands", "bytes_read", "bytes_written",
                      "mmio", "interrupts", "faults");
     std::ranges::sort(visit.contexts, {}, [](const auto& context) { return context.place.handle; });
-    for (const served::ContextStatus& context : visit.contexts) {
+    for (const remote::ContextStatus& context : visit.contexts) {
       print_status_row(
           context.place.handle, context.pid, name_among(runtime::kViewNames, context.place.view),
           name_among(kStateNames, context.state), context.commands, context.bytes_read,

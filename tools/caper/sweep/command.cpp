@@ -5,19 +5,17 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "run/cards.hpp"
-#include "runtime/error.hpp"
 #include "sweep/opening.hpp"
 #include "sweep/point_runner.hpp"
 #include "sweep/provenance.hpp"
 #include "sweep/shell_line.hpp"
 #include "sweep/views.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
-
-using runtime::say_on_one_line;
 
 constexpr int kStatusPointsMissing = 3;
 
@@ -158,7 +156,7 @@ int run_one_point(const Options& options) {
   }
   if (::chdir(plan.job.directory.c_str()) != 0) {
     refuse("can't enter {}, where the sweep was planned: {}", plan.job.directory,
-           runtime::errno_text(errno));
+           errno_text(errno));
   }
   ::setenv("PWD", plan.job.directory.c_str(), 1);
   const Halt halt = run_points(folder, plan, {0}, 1, Lock(), [](std::size_t) {});

@@ -5,9 +5,9 @@
 
 #include <cerrno>
 
-#include "runtime/error.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "sweep/shell_line.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -17,7 +17,7 @@ constexpr const char* kPointsLock = ".points.lock";
 
 std::optional<Lock> take_lock(const fs::path& path, int how) {
   Lock file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (!file) refuse("can't write {}: {}", path.string(), runtime::errno_text(errno));
+  if (!file) refuse("can't write {}: {}", path.string(), errno_text(errno));
   // Any other error is a file system without locks, as some clusters have.
   if (::flock(file.get(), how) != 0 && errno == EWOULDBLOCK) return std::nullopt;
   return file;

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "runtime/unique_fd.hpp"
+#include "host/base/unique_fd.hpp"
 #include "sweep/plan.hpp"
 
 namespace caper::tool::sweep {
 
 /// Held while its descriptor is open, so no death leaves one behind.
-using Lock = runtime::UniqueFd;
+using Lock = UniqueFd;
 
 class Folder {
  public:

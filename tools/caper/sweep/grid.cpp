@@ -7,10 +7,10 @@
 #include <map>
 
 #include "build/cache.hpp"
-#include "profile/profile.hpp"
-#include "profile/values.hpp"
+#include "host/base/refusal.hpp"
+#include "host/profile/profile.hpp"
+#include "host/profile/values.hpp"
 #include "system/chaos_names.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -57,7 +57,7 @@ std::vector<Axis> read_axes(const GridRequest& request) {
     const bool is_one_file = fs::is_regular_file(list, ignored);
     append(axes[0].values, is_one_file ? Arguments{list} : split_list(list, "--profile"));
   }
-  if (axes[0].values.empty()) axes[0].values = {builtin_profiles()[0].name};
+  if (axes[0].values.empty()) axes[0].values = {profile::builtin_profiles()[0].name};
   for (const std::string& setting : request.settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) {
@@ -90,7 +90,7 @@ Arguments settings_at(const std::vector<Axis>& axes, const std::vector<std::size
 /// Of every value in the profile, and nothing of how they were written.
 std::string profile_hash(const psl::Parameters& parameters) {
   std::string values;
-  for (const Key& key : profile_keys()) values += value_text(parameters, key) + '\n';
+  for (const Key& key : profile::profile_keys()) values += value_text(parameters, key) + '\n';
   return content_hash(values);
 }
 
@@ -108,7 +108,8 @@ std::vector<Cell> list_cells(const std::vector<Axis>& axes) {
       cell.place[i] = rest % axes[i].values.size();
     }
     const std::string& profile = axes[0].values[cell.place[0]];
-    const auto parameters = load_profile(profile, settings_at(axes, cell.place)).parameters;
+    const auto parameters =
+        profile::load_profile(profile, settings_at(axes, cell.place)).parameters;
     cell.identity = profile_hash(parameters) + profile;
     cell.injects_faults = parameters.paged_percent != 0;
     if (const auto [twin, is_new] = seen.emplace(cell.identity, &cell); !is_new) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "psl/parameters.hpp"
+#include "psl_model/interface/parameters.hpp"
 #include "system/commands.hpp"
 
 namespace caper::tool::sweep {

@@ -7,11 +7,11 @@
 
 #include "build/builder.hpp"
 #include "build/cache.hpp"
-#include "profile/profile.hpp"
-#include "runtime/error.hpp"
-#include "runtime/module_loader.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/profile/profile.hpp"
+#include "host/runtime/module_loader.hpp"
 #include "sweep/opened_files.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -37,7 +37,7 @@ bool is_code(const fs::path& path) {
 std::string afu_fingerprint(const std::string& spec) {
   try {
     return fingerprint_of(runtime::find_afu(spec, builtin_directory()));
-  } catch (const runtime::Error&) {
+  } catch (const SystemError&) {
     return "absent";
   }
 }
@@ -72,7 +72,8 @@ void check_job(const Folder& folder, const Plan& plan) {
 }
 
 void check_profile(const Folder& folder, const std::string& profile) {
-  if (std::ranges::count(builtin_profiles(), profile, &BuiltinProfile::name) != 0) return;
+  if (std::ranges::count(profile::builtin_profiles(), profile, &profile::BuiltinProfile::name) != 0)
+    return;
   require_unchanged(folder, "the profile " + profile, content_hash(read_text(profile)));
 }
 

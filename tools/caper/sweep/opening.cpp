@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/error.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "sweep/inputs.hpp"
 #include "sweep/shell_line.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -30,7 +30,7 @@ void keep_earlier_grid(const Folder& folder, const Grid& earlier, const Grid& gr
   for (const Point& point : grid.points) dropped.erase(point.id);
   if (dropped.empty()) return;
   const auto table = folder.set_tables_aside();
-  runtime::say_on_one_line(fmt::format(
+  say_on_one_line(fmt::format(
       "this grid leaves out {} of the folder's {} points; their results are kept{}", dropped.size(),
       earlier.points.size(), table ? ", and the earlier CSV is now " + folder.shown(*table) : ""));
 }

@@ -4,8 +4,8 @@
 
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
-#include "runtime/error.hpp"
-#include "system/refusal.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "system/to_number.hpp"
 
 namespace caper::tool::sweep {
@@ -73,8 +73,8 @@ void read_job(const CommandLine& line, Options& options) {
   options.job = {fs::current_path(), line.words(), line.all("afu"),
                  passed_on(line, {"speed", "handshake-cycles"})};
   append(options.job.flags, line.plusargs());
-  if (options.job.afus.size() > runtime::kMaxCards) {
-    refuse("--afu may be given up to {} times", runtime::kMaxCards);
+  if (options.job.afus.size() > instrument::kMaxCards) {
+    refuse("--afu may be given up to {} times", instrument::kMaxCards);
   }
   // `caper run` is the judge of its own flags.
   Arguments run = passed_on(line, {"speed", "handshake-cycles", "timeout", "chaos-except"});
@@ -104,8 +104,7 @@ void read_folder_only(const CommandLine& line, const std::string& action, Option
   if (!line.operands().empty()) options.folder = line.operands()[0];
   if (!line.after_dashes().empty() ||
       !passed_on(line, {"set", "profile", "seeds", "seed", "afu"}).empty()) {
-    runtime::say(
-        fmt::format("--{} goes by the folder's grid and program, not by those given here", action));
+    say(fmt::format("--{} goes by the folder's grid and program, not by those given here", action));
   }
 }
 

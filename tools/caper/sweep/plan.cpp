@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "host/base/refusal.hpp"
 #include "sweep/json_words.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {

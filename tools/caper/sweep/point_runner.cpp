@@ -12,12 +12,12 @@
 #include <fstream>
 #include <map>
 
-#include "runtime/error.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
 #include "sweep/inputs.hpp"
 #include "sweep/provenance.hpp"
 #include "sweep/result.hpp"
 #include "system/descendants.hpp"
-#include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool::sweep {
@@ -66,7 +66,7 @@ class Signals {
 pid_t fork_dependant() {
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
-  if (child < 0) refuse("can't start a process: {}", runtime::errno_text(errno));
+  if (child < 0) refuse("can't start a process: {}", errno_text(errno));
   if (child == 0) {
     ::setsid();
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -76,10 +76,9 @@ pid_t fork_dependant() {
 }
 
 pid_t start_run(const Arguments& command, const fs::path& log, const Signals& signals) {
-  const runtime::UniqueFd input(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const runtime::UniqueFd output(
-      ::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!input || !output) refuse("can't write {}: {}", log.string(), runtime::errno_text(errno));
+  const UniqueFd input(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const UniqueFd output(::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!input || !output) refuse("can't write {}: {}", log.string(), errno_text(errno));
   const pid_t child = fork_dependant();
   if (child != 0) return child;
   ::dup2(input.get(), STDIN_FILENO);
@@ -87,7 +86,7 @@ pid_t start_run(const Arguments& command, const fs::path& log, const Signals& si
   ::dup2(output.get(), STDERR_FILENO);
   signals.unblock();
   ::execv(command[0].c_str(), to_argv(command).data());
-  runtime::say(fmt::format("can't run {}: {}", command[0], runtime::errno_text(errno)));
+  say(fmt::format("can't run {}: {}", command[0], errno_text(errno)));
   ::_exit(2);
 }
 
@@ -189,10 +188,10 @@ class Refusals {
   Refusals() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK | O_DIRECT) != 0) {
-      refuse("can't make a pipe: {}", runtime::errno_text(errno));
+      refuse("can't make a pipe: {}", errno_text(errno));
     }
-    out_ = runtime::UniqueFd(ends[0]);
-    in_ = runtime::UniqueFd(ends[1]);
+    out_ = UniqueFd(ends[0]);
+    in_ = UniqueFd(ends[1]);
   }
 
   void send(std::string_view message) const {
@@ -206,8 +205,8 @@ class Refusals {
   }
 
  private:
-  runtime::UniqueFd out_;
-  runtime::UniqueFd in_;
+  UniqueFd out_;
+  UniqueFd in_;
 };
 
 }  // namespace

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "host/base/error.hpp"
 #include "run/report.hpp"
-#include "runtime/error.hpp"
 #include "sweep/summary.hpp"
 #include "sweep/views.hpp"
 
 namespace caper::tool::sweep {
 namespace {
-
-using runtime::on_one_line;
 
 constexpr std::size_t kMostFailuresShown = 10;
 constexpr std::size_t kMostMissingShown = 10;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "psl/chaos_kinds.hpp"
+#include "psl_model/interface/chaos_kinds.hpp"
 
 namespace caper::tool {
 

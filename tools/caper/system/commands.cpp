@@ -8,16 +8,14 @@
 #include <cerrno>
 #include <map>
 
-#include "runtime/error.hpp"
-#include "runtime/unique_fd.hpp"
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/base/unique_fd.hpp"
 #include "system/cores.hpp"
 #include "system/installation.hpp"
-#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
-
-using runtime::UniqueFd;
 
 Arguments environment_for(const Placement& placement) {
   Arguments environment;
@@ -51,8 +49,7 @@ class Child {
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
-      refuse("can't run {}, which building an AFU needs: {}", command.front(),
-             runtime::errno_text(error));
+      refuse("can't run {}, which building an AFU needs: {}", command.front(), errno_text(error));
     }
   }
 
@@ -84,7 +81,7 @@ pid_t wait_for(pid_t pid, int& status) {
   for (;;) {
     const pid_t ended = ::waitpid(pid, &status, 0);
     if (ended > 0) return ended;
-    if (errno != EINTR) refuse("lost track of a build step: {}", runtime::errno_text(errno));
+    if (errno != EINTR) refuse("lost track of a build step: {}", errno_text(errno));
   }
 }
 

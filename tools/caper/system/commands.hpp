@@ -8,11 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "support/words.hpp"
+#include "host/base/words.hpp"
 
 namespace caper::tool {
-
-using namespace support;
 
 struct Outcome {
   bool ok = false;

@@ -1,11 +1,9 @@
 // The tree that this command was built or installed in.
 #pragma once
 
-#include "support/files.hpp"
+#include "host/base/files.hpp"
 
 namespace caper::tool {
-
-using namespace support;
 
 inline fs::path installed(const char* relative_to_bin) {
   return (fs::read_symlink("/proc/self/exe").parent_path() / relative_to_bin).lexically_normal();

@@ -1,8 +1,8 @@
 #include "system/paths.hpp"
 
-#include "runtime/module_loader.hpp"
-#include "support/distinct_files.hpp"
-#include "system/refusal.hpp"
+#include "host/base/distinct_files.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
 
 namespace caper::tool {
 namespace {

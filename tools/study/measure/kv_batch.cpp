@@ -2,7 +2,7 @@
 #include <cstring>
 #include <random>
 
-#include "kv/index.hpp"
+#include "host/libs/kv/index.hpp"
 #include "workload.hpp"
 
 namespace caper::study {

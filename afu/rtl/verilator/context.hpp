@@ -1,0 +1,34 @@
+#pragma once
+
+#include <verilated.h>
+
+#include "psl_model/interface/port.hpp"
+
+namespace caper::rtl {
+
+/// A design's context. `caper build` has generated code ask this class whether to check an
+/// assertion, so that holding them all back leaves the design's own $assertoff as it is.
+class Context final : public VerilatedContext {
+ public:
+  static Context& of(VerilatedContext* context) { return *static_cast<Context*>(context); }
+
+  using VerilatedContext::assertOn;
+  [[nodiscard]] bool assertOn() const { return is_reset && VerilatedContext::assertOn(); }
+
+  // Templates, as only some Verilators have these.
+  template <typename Base = VerilatedContext, typename... Kinds>
+  [[nodiscard]] bool assertOnGet(Kinds... kinds) const {
+    return is_reset && static_cast<const Base&>(*this).assertOnGet(kinds...);
+  }
+  template <typename Base = VerilatedContext, typename Query, typename... Kinds>
+  [[nodiscard]] std::uint32_t assertCtlGet(Query query, Kinds... kinds) const {
+    if (!is_reset && query == Query::ASSERT_CTL_ON) return 0;
+    return static_cast<const Base&>(*this).assertCtlGet(query, kinds...);
+  }
+
+  /// Until the first reset is over, registers hold values that the design never promised.
+  bool is_reset = false;
+  psl::InputFiles* files = nullptr;
+};
+
+}  // namespace caper::rtl

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "afu/tensor/isa/plan/plan.hpp"
+
+namespace caper::tensor::core {
+
+/// For each head and tile of queries: pass 0 goes through the keys and ends with the softmax, and
+/// pass 1 goes through the values. The scores never leave the scratchpad.
+///
+/// A step's dimensions are the output's, but that the last counts keys.
+class AttentionPlan final : public Plan {
+ public:
+  AttentionPlan(const Operation& its_operation, const Setting& its_setting);
+
+  [[nodiscard]] bool paged() const { return operation.code == Feature::PagedAttention; }
+  [[nodiscard]] Index keys() const { return keys_; }
+  /// The step's keys or values, or `count` of them from the start of a page.
+  [[nodiscard]] Box cached(const Step& step, Index count) const;
+
+ private:
+  void describe(Index number, Step& step) override;
+
+  Index keys_ = 0;
+  Grid grid_;
+};
+
+}  // namespace caper::tensor::core

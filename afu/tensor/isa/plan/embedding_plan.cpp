@@ -1,0 +1,59 @@
+#include "afu/tensor/isa/plan/embedding_plan.hpp"
+
+#include "afu/tensor/isa/plan/traits.hpp"
+
+namespace caper::tensor::core {
+
+EmbeddingPlan::EmbeddingPlan(const Operation& its_operation, const Setting& its_setting)
+    : Plan(its_operation, its_setting) {
+  constexpr Index kMostEntries = 256;
+  const Dims& output = operation.tensors[kOutput].shape;
+  if (product(output) == 0) return;
+  shape_ = {1, 1, 1, output[kRow], output[kColumn], operation.tensors[entries()].shape[kColumn]};
+  Dims tile = shape_;
+  for (;;) {
+    const Index rows = tile[kBag] * std::max<Index>(tile[kEntry], 1);
+    if (rows <= kMostEntries &&
+        rows * round_up(tile[kElement], setting.array) <= setting.capacity) {
+      break;
+    }
+    const std::size_t axis = tile[kBag] > 1 ? kBag : tile[kEntry] > 1 ? kEntry : kElement;
+    tile[axis] = halved(tile[axis]);
+  }
+  grid_ = Grid(shape_, tile);
+  steps_ = grid_.count();
+}
+
+std::size_t EmbeddingPlan::entries() const {
+  return operation.tensors[kIndices] ? kIndices : kTable;
+}
+
+void EmbeddingPlan::describe(Index number, Step& step) {
+  grid_.locate(number, step);
+  const Dims& at = step.origin;
+  const Dims& size = step.extent;
+  const auto& tensors = operation.tensors;
+  step.first = at[kEntry] == 0;
+  step.last = at[kEntry] + size[kEntry] == shape_[kEntry];
+
+  step.inputs = step.lookups = slot_bit(entries());
+  step.boxes[entries()] = Box(tensors[entries()], {0, 0, 0, 0, at[kBag], at[kEntry]},
+                              {1, 1, 1, 1, size[kBag], size[kEntry]});
+  step.scattered = {.count = size[kBag] * size[kEntry],
+                    .each = Box(tensors[kRowLayout], {0, 0, 0, 0, 0, at[kElement]},
+                                {1, 1, 1, 1, 1, size[kElement]}),
+                    .indexed = entries() == kIndices};
+  // The adders stand in the array's place in the pipeline.
+  sweep(step, size[kBag] * std::max<Index>(size[kEntry], 1), size[kElement], 1);
+  std::swap(step.effort.array_cycles, step.effort.vector_cycles);
+  if (!step.last) return;
+
+  store(step, kOutput,
+        Box(tensors[kOutput], {0, 0, 0, 0, at[kBag], at[kElement]},
+            {1, 1, 1, 1, size[kBag], size[kElement]}));
+  const bool together = step.boxes[kOutput].local[kColumn] <= 1;
+  sweep(step, together ? size[kBag] : size[kBag] * size[kElement], together ? size[kElement] : 1,
+        1);
+}
+
+}  // namespace caper::tensor::core

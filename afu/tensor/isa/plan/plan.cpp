@@ -1,0 +1,96 @@
+#include "afu/tensor/isa/plan/plan.hpp"
+
+#include <utility>
+
+#include "afu/tensor/isa/plan/attention_plan.hpp"
+#include "afu/tensor/isa/plan/embedding_plan.hpp"
+#include "afu/tensor/isa/plan/map_plan.hpp"
+#include "afu/tensor/isa/plan/pool_plan.hpp"
+#include "afu/tensor/isa/plan/product_plan.hpp"
+#include "afu/tensor/isa/plan/row_plan.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+
+namespace caper::tensor::core {
+
+Grid::Grid(const Dims& shape, const Dims& tile) : shape_(shape), tile_(tile) {
+  // An empty dimension that is summed over still takes a step, which makes the sum of nothing.
+  for (std::size_t axis = 0; axis < kRank; ++axis) {
+    counts_[axis] = shape[axis] == 0 ? 1 : divide_up(shape[axis], tile[axis]);
+  }
+}
+
+Index Grid::locate(Index number, Step& step, std::size_t first, std::size_t end) const {
+  for (std::size_t axis = end; axis-- > first;) {
+    step.origin[axis] = 0;
+    if (counts_[axis] > 1) {
+      step.origin[axis] = number % counts_[axis] * tile_[axis];
+      number /= counts_[axis];
+    }
+    step.extent[axis] = std::min(tile_[axis], shape_[axis] - step.origin[axis]);
+  }
+  return number;
+}
+
+void Plan::advance(Step& step) {
+  step.inputs = step.lookups = step.loads = step.stores = 0;
+  step.pass = 0;
+  step.first = step.last = true;
+  step.follows_vector = false;
+  step.effort = {};
+  step.scattered.count = 0;
+  describe(next_++, step);
+}
+
+bool Plan::load(Step& step, std::size_t slot, const Box& box) {
+  step.boxes[slot] = box;
+  step.inputs |= slot_bit(slot);
+  if ((held_ & slot_bit(slot)) != 0 && box.holds_the_same_as(held_boxes_[slot])) return false;
+  held_ |= slot_bit(slot);
+  held_boxes_[slot] = box;
+  step.loads |= slot_bit(slot);
+  return true;
+}
+
+void Plan::store(Step& step, std::size_t slot, const Box& box) {
+  step.boxes[slot] = box;
+  step.stores |= slot_bit(slot);
+}
+
+// As hdl/tensor/tensor_feeder.sv: a sum must leave the array before it can enter again.
+void Plan::multiply(Step& step, Index rows, Index depth, Index columns) const {
+  const Index size = setting.array;
+  const Index passes = std::max<Index>(divide_up(depth, size), 1) * divide_up(columns, size);
+  step.effort.busy_cycles = passes * setting.passes * rows;
+  step.effort.array_cycles = passes * setting.passes * std::max(rows, size + 2) + 2 * size + 4;
+  step.effort.multiply_adds = rows * depth * columns;
+}
+
+void Plan::sweep(Step& step, Index rows, Index length, Index cost) const {
+  constexpr Index kPipeline = 4;
+  step.effort.vector_cycles += rows * divide_up(length, setting.lanes) * cost + kPipeline;
+  step.effort.lane_operations += rows * length * cost;
+}
+
+Index Plan::halved(Index size) const {
+  const Index unit = std::max<Index>(setting.array, 32);
+  return round_up(divide_up(size, 2), size > unit ? unit : 1);
+}
+
+std::unique_ptr<Plan> plan_for(const Operation& operation, const Setting& setting) {
+  switch (traits_of(operation.code).family) {
+    case Family::Product:
+      return std::make_unique<ProductPlan>(operation, setting);
+    case Family::Embedding:
+      return std::make_unique<EmbeddingPlan>(operation, setting);
+    case Family::Row:
+      return std::make_unique<RowPlan>(operation, setting);
+    case Family::Pool:
+      return std::make_unique<PoolPlan>(operation, setting);
+    case Family::Attention:
+      return std::make_unique<AttentionPlan>(operation, setting);
+    default:
+      return std::make_unique<MapPlan>(operation, setting);
+  }
+}
+
+}  // namespace caper::tensor::core

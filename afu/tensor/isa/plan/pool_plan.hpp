@@ -1,0 +1,20 @@
+#pragma once
+
+#include "afu/tensor/isa/plan/plan.hpp"
+
+namespace caper::tensor::core {
+
+/// Max and average pooling. A step's dimensions are the output's.
+class PoolPlan final : public Plan {
+ public:
+  PoolPlan(const Operation& its_operation, const Setting& its_setting);
+
+  [[nodiscard]] Patch patch(const Step& step, std::size_t side) const;
+
+ private:
+  void describe(Index number, Step& step) override;
+
+  Grid grid_;
+};
+
+}  // namespace caper::tensor::core

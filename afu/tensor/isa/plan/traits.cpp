@@ -1,0 +1,150 @@
+#include "afu/tensor/isa/plan/traits.hpp"
+
+namespace caper::tensor::core {
+namespace {
+
+constexpr Types kFloats =
+    type_bit(DataType::Float32) | type_bit(DataType::Float16) | type_bit(DataType::BFloat16);
+constexpr Types kInt8 = type_bit(DataType::Int8);
+constexpr Types kInt32 = type_bit(DataType::Int32);
+constexpr Types kIntegers = kInt32 | type_bit(DataType::Int64);
+constexpr Types kPointers = type_bit(DataType::Pointer);
+constexpr Types kAnyType = kFloats | kInt8 | kIntegers | kPointers | type_bit(DataType::Bool);
+
+constexpr Role result(const char* name, Types types = kFloats) { return {name, types, true}; }
+constexpr Role operand(const char* name, Types types = kFloats) { return {name, types}; }
+constexpr Role may_lack(Role role) {
+  role.optional = true;
+  return role;
+}
+constexpr Role reusable(Role role) {
+  role.in_place = true;
+  return role;
+}
+constexpr Role pointed_to(const char* name) {
+  return {.name = name, .types = kFloats, .relative = true};
+}
+
+constexpr Role kOut = result("the output");
+constexpr Role kIn = reusable(operand("the input"));
+constexpr Role kProductOut = result("the output", kFloats | kInt8 | kInt32);
+constexpr Role kProductBias = may_lack(reusable(operand("the bias", kFloats | kInt32)));
+constexpr Role kMaskRole = may_lack(operand("the mask", kFloats | type_bit(DataType::Bool)));
+
+constexpr std::array kMatmul{kProductOut, operand("a", kFloats | kInt8),
+                             operand("b", kFloats | kInt8), kProductBias};
+constexpr std::array kConvolution{kProductOut, operand("the input", kFloats | kInt8),
+                                  operand("the kernel", kFloats | kInt8), kProductBias};
+constexpr std::array kEmbedding{kOut, operand("the table", kPointers), pointed_to("the row"),
+                                may_lack(operand("the index list", kIntegers))};
+constexpr std::array kUnary{kOut, kIn};
+constexpr std::array kBinary{kOut, reusable(operand("a")), reusable(operand("b"))};
+constexpr std::array kBatchNorm{kOut,
+                                kIn,
+                                operand("the scale"),
+                                operand("the bias"),
+                                may_lack(operand("the mean")),
+                                may_lack(operand("the variance"))};
+constexpr std::array kTransform{result("the output", kAnyType),
+                                reusable(operand("the input", kAnyType))};
+constexpr std::array kNorm{kOut, kIn, may_lack(operand("the scale")),
+                           may_lack(operand("the bias"))};
+constexpr std::array kDistance{kOut, operand("a"), operand("b")};
+constexpr std::array kMoments{result("the mean"), operand("the input"), result("the variance")};
+constexpr std::array kShrinking{kOut, operand("the input")};
+constexpr std::array kExtreme{result("the output", kFloats | kIntegers), operand("the input")};
+constexpr std::array kRotary{kOut, kIn, operand("the cosine"), operand("the sine")};
+constexpr std::array kLstm{may_lack(kOut),
+                           operand("the input"),
+                           operand("input_weights"),
+                           operand("hidden_weights"),
+                           may_lack(operand("input_bias")),
+                           may_lack(operand("hidden_bias")),
+                           may_lack(operand("first_hidden")),
+                           may_lack(result("last_hidden")),
+                           may_lack(operand("first_cell")),
+                           may_lack(result("last_cell"))};
+constexpr std::array kAttention{kOut, operand("the query"), operand("the key"),
+                                operand("the value"), kMaskRole};
+constexpr std::array kPagedAttention{kOut,
+                                     operand("the query"),
+                                     pointed_to("the key page"),
+                                     pointed_to("the value page"),
+                                     kMaskRole,
+                                     operand("the key table", kPointers),
+                                     operand("the value table", kPointers)};
+
+// In the order of Feature.
+constexpr std::array<Traits, static_cast<std::size_t>(kLastOperation) + 1> kTraits{{
+    {"matmul", Family::Product, kMatmul},
+    {"convolution", Family::Product, kConvolution},
+    {"embedding", Family::Embedding, kEmbedding},
+    {"add", Family::Map, kBinary},
+    {"subtract", Family::Map, kBinary},
+    {"multiply", Family::Map, kBinary},
+    {"divide", Family::Map, kBinary, 4},
+    {"minimum", Family::Map, kBinary},
+    {"maximum", Family::Map, kBinary},
+    {"log", Family::Map, kUnary, 4},
+    {"exp", Family::Map, kUnary, 4},
+    {"sqrt", Family::Map, kUnary, 4},
+    {"inverse_sqrt", Family::Map, kUnary, 4},
+    {"relu", Family::Map, kUnary},
+    {"leaky_relu", Family::Map, kUnary},
+    {"gelu", Family::Map, kUnary, 8},
+    {"gelu_erf", Family::Map, kUnary, 8},
+    {"tanh", Family::Map, kUnary, 4},
+    {"sigmoid", Family::Map, kUnary, 4},
+    {"batch_norm", Family::Map, kBatchNorm, 2},
+    {"transform", Family::Map, kTransform},
+    {"softmax", Family::Row, kUnary, 7},
+    {"layer_norm", Family::Row, kNorm, 5},
+    {"rms_norm", Family::Row, kNorm, 3},
+    {"l2_normalise", Family::Row, kUnary, 2},
+    {"distance", Family::Row, kDistance, 2},
+    {"moments", Family::Row, kMoments, 3},
+    {"reduce (sum)", Family::Row, kShrinking},
+    {"reduce (mean)", Family::Row, kShrinking},
+    {"reduce (min or max)", Family::Row, kExtreme},
+    {"rotary", Family::Row, kRotary, 2},
+    {"max_pool", Family::Pool, kShrinking},
+    {"average_pool", Family::Pool, kShrinking},
+    {"lstm", Family::Recurrent, kLstm, 24},
+    {"gru", Family::Recurrent, std::span(kLstm).first(kFirstCell), 18},
+    {"attention", Family::Attention, kAttention, 8},
+    {"paged_attention", Family::Attention, kPagedAttention, 8},
+}};
+
+constexpr std::array<const char*, kFeatures - kTraits.size()> kForms{
+    "float32 precision",
+    "bfloat16 precision",
+    "int8 precision",
+    "transposed operands",
+    "broadcasting of a",
+    "comparison with the bias",
+    "explicit padding",
+    "groups",
+    "dilation",
+    "broadcasting",
+    "vector scale or bias in a norm",
+    "count in a softmax",
+    "reset before the linear step"};
+
+}  // namespace
+
+const Traits& traits_of(Feature operation) {
+  return kTraits.at(static_cast<std::size_t>(operation));
+}
+
+std::string_view name_of(Feature feature) {
+  const auto number = static_cast<std::size_t>(feature);
+  return number < kTraits.size() ? kTraits[number].name : kForms.at(number - kTraits.size());
+}
+
+std::string_view name_of(DataType type) {
+  constexpr std::array kNames{"float32", "float16", "bfloat16", "int8",
+                              "int32",   "int64",   "bool",     "pointer"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+}  // namespace caper::tensor::core

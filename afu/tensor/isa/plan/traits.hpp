@@ -1,0 +1,51 @@
+// What each operation is called, what its tensors are, and what it costs the vector unit.
+#pragma once
+
+#include <string_view>
+
+#include "afu/tensor/isa/plan/view.hpp"
+
+namespace caper::tensor::core {
+
+enum class Family : std::uint8_t { Product, Embedding, Map, Row, Pool, Recurrent, Attention };
+
+/// One bit for each DataType.
+using Types = unsigned;
+constexpr Types type_bit(DataType type) { return 1U << static_cast<unsigned>(type); }
+
+struct Role {
+  const char* name;
+  Types types;
+  bool output = false;
+  bool optional = false;
+  /// It may be the very same view as the output.
+  bool in_place = false;
+  /// Its address is an offset from pointers that only the AFU reads.
+  bool relative = false;
+};
+
+struct Traits {
+  const char* name;
+  Family family;
+  std::span<const Role> roles;
+  /// Assumed: the operations of a lane for each element.
+  Index cost = 1;
+};
+
+inline constexpr Feature kLastOperation = Feature::PagedAttention;
+const Traits& traits_of(Feature operation);
+
+std::string_view name_of(Feature feature);
+std::string_view name_of(DataType type);
+
+// The slots of Operation::tensors.
+inline constexpr std::size_t kOutput = 0, kInput = 1;
+inline constexpr std::size_t kA = 1, kB = 2, kBias = 3;
+inline constexpr std::size_t kTable = 1, kRowLayout = 2, kIndices = 3;
+inline constexpr std::size_t kVariance = 2;
+inline constexpr std::size_t kQuery = 1, kKey = 2, kValue = 3, kMask = 4, kKeyPages = 5,
+                             kValuePages = 6;
+inline constexpr std::size_t kInputWeights = 2, kHiddenWeights = 3, kInputBias = 4, kHiddenBias = 5,
+                             kFirstHidden = 6, kLastHidden = 7, kFirstCell = 8, kLastCell = 9;
+
+}  // namespace caper::tensor::core

@@ -1,0 +1,39 @@
+if(NOT SKBUILD)
+  # The system's, which has the packages that tools/test installs.
+  find_program(Python_EXECUTABLE python3 HINTS /usr/bin REQUIRED)
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 REQUIRED CONFIG)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+Python_add_library(caper_python MODULE WITH_SOABI ${sources})
+target_include_directories(caper_python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_compile_definitions(caper_python PRIVATE CAPER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(caper_python PRIVATE
+  caper_tree caper::onnx caper::forest caper::tensor pybind11::headers fmt::fmt)
+caper_build_quickly(caper_python 1)
+
+# With this folder's parent on PYTHONPATH, the build tree is enough to import caper.
+set(package ${PROJECT_BINARY_DIR}/python/caper)
+set_target_properties(caper_python PROPERTIES
+  OUTPUT_NAME _native
+  UNITY_BUILD_BATCH_SIZE 0
+  INSTALL_RPATH $ORIGIN/lib
+  LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/caper caper/*.py*)
+foreach(file IN LISTS files ITEMS py.typed)
+  configure_file(caper/${file} ${package}/${file} COPYONLY)
+endforeach()
+
+if(SKBUILD)
+  set(afus tensor.afu forest.afu)
+  if(TARGET tensor-rtl)
+    add_dependencies(caper_python tensor-rtl)
+    list(APPEND afus tensor-rtl.afu)
+  endif()
+  list(TRANSFORM afus PREPEND ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/)
+  install(TARGETS caper_python LIBRARY DESTINATION caper COMPONENT python)
+  install(TARGETS caper_library LIBRARY DESTINATION caper/lib COMPONENT python NAMELINK_SKIP)
+  install(FILES ${afus} DESTINATION caper/lib/afu COMPONENT python)
+endif()

@@ -1,0 +1,167 @@
+#include "host/instrument/recorder.hpp"
+
+#include <cstring>
+
+namespace caper::instrument {
+namespace {
+
+using psl::FromAfu;
+using psl::ToAfu;
+using tape::Code;
+
+/// Writes entries, which the collector sees once this is destroyed.
+class Pen {
+ public:
+  explicit Pen(SpoolWriter& spool) : spool_(spool), at_(spool.begin()) {}
+  Pen(const Pen&) = delete;
+  Pen& operator=(const Pen&) = delete;
+  ~Pen() { spool_.commit(at_); }
+
+  template <typename... Values>
+  void put(Values... values) {
+    (copy(&values, sizeof values), ...);
+  }
+  /// Seven bits to a byte, the lowest first.
+  void put_number(std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7) put(static_cast<std::uint8_t>(number | 0x80));
+    put(static_cast<std::uint8_t>(number));
+  }
+  void put_half(const psl::Line& line, psl::Beat beat) {
+    copy(&line[beat.half * psl::kHalfLineBytes], psl::kHalfLineBytes);
+  }
+  void put_text(std::string_view text) {
+    text = text.substr(0, tape::kMostTextBytes);
+    put_number(text.size());
+    copy(text.data(), text.size());
+  }
+
+ private:
+  void copy(const void* from, std::size_t bytes) {
+    std::memcpy(at_, from, bytes);
+    at_ += bytes;
+  }
+
+  SpoolWriter& spool_;
+  std::byte* at_;
+};
+
+std::uint8_t byte_of(unsigned value) { return static_cast<std::uint8_t>(value); }
+
+void write_input(Pen& pen, const ToAfu& in, psl::Cycle limit) {
+  const unsigned signals = in.signals;
+  pen.put(byte_of(signals));
+  pen.put_number(limit);
+  if ((signals & ToAfu::kJob) != 0) pen.put(in.job, in.job_operand);
+  if ((signals & ToAfu::kMmio) != 0) {
+    const psl::MmioAccess& access = in.mmio;
+    pen.put(byte_of((access.read ? tape::kRead : 0) | (access.doubleword ? tape::kDoubleword : 0) |
+                    (access.descriptor ? tape::kDescriptor : 0)),
+            access.offset, access.data);
+  }
+  if ((signals & ToAfu::kDeliver) != 0) {
+    pen.put(in.deliver.tag, in.deliver.half);
+    pen.put_half(*in.delivered_line, in.deliver);
+  }
+  if ((signals & ToAfu::kRequest) != 0) pen.put(in.request.tag, in.request.half);
+  if ((signals & ToAfu::kCollect) != 0) pen.put(in.collect.tag, in.collect.half);
+  if ((signals & ToAfu::kResponse) != 0) pen.put(in.response_tag, in.response, in.credits);
+}
+
+void write_output(Pen& pen, const FromAfu& out, psl::Address& last_address) {
+  const unsigned signals = out.signals;
+  pen.put_number(signals);
+  if ((signals & FromAfu::kCommand) != 0) {
+    const psl::Command& command = out.command;
+    pen.put(command.address - std::exchange(last_address, command.address), command.opcode,
+            command.size, command.context, command.tag, command.ordering, byte_of(out.read_latency),
+            byte_of(out.bad_command_parity));
+  }
+  if (signals == FromAfu::kCommand) return;
+  if ((signals & FromAfu::kMmioAck) != 0) pen.put(out.mmio_data, out.bad_mmio_parity);
+  if ((signals & FromAfu::kRunningChanged) != 0) pen.put(out.running);
+  if ((signals & FromAfu::kBadDataParity) != 0) pen.put(byte_of(out.bad_data_parity));
+  if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) pen.put(out.job_error);
+  if ((signals & FromAfu::kContextEnded) != 0) pen.put(out.context);
+}
+
+}  // namespace
+
+[[gnu::flatten]] psl::Cycle Recorder::advance(const ToAfu& in, FromAfu& out,
+                                              psl::Cycle limit) noexcept {
+  // Before the AFU has it, so that an input which makes it crash is kept.
+  {
+    Pen pen(*spool_);
+    write_input(pen, in, limit);
+  }
+  const psl::Cycle ran = afu_.advance(in, out, limit);
+  const bool collects = (in.signals & ToAfu::kCollect) != 0;
+  if (!collects && out.signals == 0) return ran;
+  Pen pen(*spool_);
+  if (collects) {
+    pen.put(Code::Collected);
+    pen.put_half(*in.collected_line, in.collect);
+  }
+  if (out.signals != 0) {
+    pen.put(Code::Output);
+    pen.put_number(ran);
+    write_output(pen, out, last_address_);
+    if ((out.signals & FromAfu::kHalted) != 0) pen.put_text(afu_.halt_reason());
+  }
+  return ran;
+}
+
+bool Recorder::finish() noexcept {
+  const bool passed = afu_.finish();
+  Pen(*spool_).put(Code::Finish, passed);
+  return passed;
+}
+
+void Recorder::use(psl::RangePath& path) noexcept {
+  path_ = &path;
+  afu_.use(*this);
+}
+
+void Recorder::note(Code code, std::string_view text) {
+  Pen pen(*spool_);
+  pen.put(code);
+  pen.put_text(text);
+}
+
+void Recorder::note(std::string_view name, std::string_view contents) {
+  note(Code::File, name);
+  Pen(*spool_).put_number(contents.size());
+  spool_->append(std::as_bytes(std::span(contents)));
+}
+
+psl::RangePath::Booking Recorder::book(const psl::Range& range, psl::Cycle now) {
+  const Booking booking = path_->book(range, now);
+  Pen pen(*spool_);
+  pen.put(Code::Book, range.address - std::exchange(last_address_, range.address), range.store);
+  // A booking that is never due wraps round.
+  for (const std::uint64_t number :
+       {now - std::exchange(last_booked_, now), std::uint64_t{range.bytes},
+        std::uint64_t{range.row_bytes}, static_cast<std::uint64_t>(range.pitch),
+        std::uint64_t{range.context}, booking.due - now, booking.commands}) {
+    pen.put_number(number);
+  }
+  return booking;
+}
+
+std::size_t Recorder::complete(const psl::Range& range, Booking& booking) {
+  const psl::Cycle due = booking.due;
+  const std::size_t moved = path_->complete(range, booking);
+  const std::size_t loaded = tape::loaded_bytes(range, moved);
+  {
+    Pen pen(*spool_);
+    pen.put(Code::Complete, range.address - last_address_, range.store, booking.is_late);
+    if (range.store) pen.put(tape::digest_of(range));
+    for (const std::uint64_t number :
+         {due - last_booked_, booking.due - due, std::uint64_t{moved}, std::uint64_t{loaded}}) {
+      pen.put_number(number);
+    }
+  }
+  spool_->append({range.buffer, loaded});
+  return moved;
+}
+
+}  // namespace caper::instrument

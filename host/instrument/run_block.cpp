@@ -1,0 +1,43 @@
+#include "host/instrument/run_block.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <list>
+
+#include "host/base/shared_memory.hpp"
+
+namespace caper::instrument {
+
+RunBlock& map_run_block(const std::string& name) {
+  static auto& blocks = *new std::list<SharedMemory>;
+  char* end = nullptr;
+  const auto id = static_cast<int>(std::strtol(name.c_str(), &end, 10));
+  try {
+    blocks.push_back(SharedMemory::map(name.empty() || *end != '\0' ? -1 : id));
+  } catch (const SystemError& error) {
+    throw SystemError(ENODEV,
+                      std::string("can't reach the `caper run` that started this program (") +
+                          error.what() + ")");
+  }
+  auto& block = *reinterpret_cast<RunBlock*>(blocks.back().bytes().data());
+  if (blocks.back().bytes().size() != sizeof block || block.version.str() != CAPER_VERSION) {
+    blocks.pop_back();
+    throw SystemError(ENODEV,
+                      "this program's library is from another version of Caper than `caper run`");
+  }
+  return block;
+}
+
+Survey* survey_for(RunBlock& run, CardRecord& record) {
+  if (record.survey == 0 && run.wants_details) record.survey = ++run.surveys_taken;
+  return record.survey - 1 < run.surveys.size() ? &run.surveys[record.survey - 1] : nullptr;
+}
+
+std::string wave_file(const std::string& path, std::uint32_t earlier) {
+  if (earlier == 0) return path;
+  std::filesystem::path file(path);
+  return file.replace_extension(std::to_string(earlier + 1) + file.extension().string());
+}
+
+}  // namespace caper::instrument

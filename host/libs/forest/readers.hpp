@@ -1,0 +1,24 @@
+// A reader for each format of file. All throw Refusal.
+#pragma once
+
+#include <caper/forest.hpp>
+#include <string_view>
+
+#include "host/libs/forest/from_onnx.hpp"
+
+namespace caper::forest::detail {
+
+Model read_xgboost(std::string_view text);
+Model read_lightgbm(std::string_view text);
+Model read_onnx(std::string_view bytes);
+
+/// What a graph says of the input of its trees.
+struct OnnxInput {
+  std::optional<std::uint32_t> features{};
+  bool rounds_to_float = false;
+  bool takes_missing_values = true;
+};
+
+Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input);
+
+}  // namespace caper::forest::detail

@@ -1,0 +1,68 @@
+// A graph's inside. Values are numbers, and each node comes after those that make its inputs.
+#pragma once
+
+#include <caper/graph/graph.hpp>
+
+#include "host/libs/graph/view.hpp"
+
+namespace caper::graph::detail {
+
+struct Native;
+
+struct Node {
+  [[nodiscard]] bool is(std::string_view name) const { return !plugin && operation == name; }
+
+  std::string layer{};
+  std::string operation{};
+  const Native* native = nullptr;
+  std::shared_ptr<Operator> plugin{};
+  std::vector<Index> inputs{};  ///< -1 for one that is left out.
+  std::vector<Index> outputs{};
+  Attributes attributes{};
+  std::string folded{};  ///< What it has taken in, for reports.
+  /// Of a product whose weights were stored in a narrower type.
+  struct Narrowed {
+    Type original;
+    double scale;
+  };
+  std::optional<Narrowed> narrowed{};
+};
+
+struct Body {
+  static constexpr std::size_t kMostNodes = 1 << 20;
+
+  static Body& of(Graph& graph);
+  static const Body& of(const Graph& graph);
+
+  Index add_value(Array constant = {});
+  Values add_node(Node node, const Values& from, std::size_t results);
+  [[nodiscard]] Value value_at(Index index) const;
+  /// Refuses a value of another graph.
+  [[nodiscard]] Index index_of(Value value) const;
+  /// No array, unless the value is a constant.
+  [[nodiscard]] const Array& constant_at(Index index) const;
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::map<std::string, std::size_t> input_places, output_places;
+  std::vector<Index> input_values;
+  std::vector<Index> output_values;
+  std::vector<Node> nodes;
+  // By value.
+  std::vector<Array> constants;
+  std::vector<std::uint64_t> makers;
+};
+
+/// Calls `work`, and turns a refusal into a `Failure` about `context`.
+template <typename Failure, typename Work>
+auto blaming(const std::string& context, Work work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::runtime_error& refusal) {
+    throw Failure(context, refusal.what());
+  }
+}
+
+}  // namespace caper::graph::detail

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <atomic>
+
+#include "host/libs/graph/operators/operators.hpp"
+#include "host/libs/graph/plan/trace.hpp"
+
+namespace caper::graph {
+
+namespace detail {
+
+Body& Body::of(Graph& graph) {
+  if (!graph.body_) graph.body_ = std::make_unique<Body>();
+  return *graph.body_;
+}
+
+const Body& Body::of(const Graph& graph) {
+  static const Body kEmpty;
+  return graph.body_ ? *graph.body_ : kEmpty;
+}
+
+Index Body::add_value(Array constant) {
+  static std::atomic<std::uint64_t> made = 0;
+  constants.push_back(std::move(constant));
+  makers.push_back(++made);
+  return std::ssize(makers) - 1;
+}
+
+Value Body::value_at(Index index) const {
+  Value value;
+  value.index_ = index;
+  if (index >= 0) value.maker_ = makers[static_cast<std::size_t>(index)];
+  return value;
+}
+
+Index Body::index_of(Value value) const {
+  if (value &&
+      (value.index_ >= std::ssize(makers) || value_at(value.index_).maker_ != value.maker_))
+    refuse("a value belongs to another graph");
+  return value.index_;
+}
+
+const Array& Body::constant_at(Index index) const {
+  static const Array kNone;
+  return index < 0 ? kNone : constants[static_cast<std::size_t>(index)];
+}
+
+Values Body::add_node(Node node, const Values& from, std::size_t results) {
+  if (node.layer.empty()) node.layer = fmt::format("{}_{}", node.operation, nodes.size());
+  blaming<ModelError>(context_of(node), [&] {
+    if (nodes.size() >= kMostNodes) refuse("the graph is past its limit of {} nodes", kMostNodes);
+    if (results < 1 || results > kMostNodes) refuse("it can't have {} outputs", results);
+    for (const Value value : from) node.inputs.push_back(index_of(value));
+    if (node.native != nullptr) check_form(node, results);
+  });
+  Values values;
+  for (std::size_t i = 0; i < results; ++i) {
+    values.push_back(value_at(node.outputs.emplace_back(add_value())));
+  }
+  nodes.push_back(std::move(node));
+  return values;
+}
+
+}  // namespace detail
+
+using detail::Body;
+
+Graph::Graph() = default;
+Graph::Graph(const Graph& other) : body_(std::make_unique<Body>(Body::of(other))) {}
+Graph::Graph(Graph&& other) noexcept = default;
+Graph::~Graph() = default;
+
+Graph& Graph::operator=(Graph other) noexcept {
+  std::swap(body_, other.body_);
+  return *this;
+}
+
+Value Graph::input(std::string name, Type type, std::vector<Dimension> shape) {
+  return input({std::move(name), type, std::move(shape)});
+}
+
+Value Graph::input(Port port) {
+  Body& body = Body::of(*this);
+  detail::blaming<ModelError>("the input " + port.name, [&] {
+    if (body.input_places.contains(port.name)) {
+      refuse("there is one of that name already");
+    }
+    Shape least;
+    for (const Dimension& dimension : port.shape.value_or(std::vector<Dimension>())) {
+      least.push_back(dimension.size.value_or(1));
+    }
+    detail::count_of(least);
+  });
+  body.input_places[port.name] = body.inputs.size();
+  body.inputs.push_back(std::move(port));
+  return body.value_at(body.input_values.emplace_back(body.add_value()));
+}
+
+Value Graph::constant(Array array) {
+  if (!array) throw ModelError("a constant", "there is no array");
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % size_of(array.type()) != 0) {
+    array = array.copy_as(array.type());
+  }
+  Body& body = Body::of(*this);
+  return body.value_at(body.add_value(std::move(array)));
+}
+
+Value Graph::apply(const std::string& name, const Values& inputs, Attributes attributes,
+                   std::string layer) {
+  return apply_many(name, inputs, 1, std::move(attributes), std::move(layer))[0];
+}
+
+Values Graph::apply_many(const std::string& name, const Values& inputs, std::size_t outputs,
+                         Attributes attributes, std::string layer) {
+  const detail::Native* native = detail::find_native(name);
+  if (native == nullptr) throw ModelError(name, "there is no native operator of that name");
+  return Body::of(*this).add_node({.layer = std::move(layer),
+                                   .operation = name,
+                                   .native = native,
+                                   .attributes = std::move(attributes)},
+                                  inputs, outputs);
+}
+
+Value Graph::apply(std::shared_ptr<Operator> plugin, const Values& inputs, std::string layer) {
+  return apply_many(std::move(plugin), inputs, 1, std::move(layer))[0];
+}
+
+Values Graph::apply_many(std::shared_ptr<Operator> plugin, const Values& inputs,
+                         std::size_t outputs, std::string layer) {
+  if (!plugin) throw ModelError("a plugin", "it is null");
+  std::string name = plugin->name();
+  return Body::of(*this).add_node(
+      {.layer = std::move(layer), .operation = std::move(name), .plugin = std::move(plugin)},
+      inputs, outputs);
+}
+
+Value Graph::apply(const Graph& inner, const Values& inputs, const std::string& layer) {
+  if (inner.outputs().size() != 1) {
+    throw ModelError(layer.empty() ? "a nested graph" : layer,
+                     fmt::format("it has {} outputs: use apply_many", inner.outputs().size()));
+  }
+  return apply_many(inner, inputs, layer)[0];
+}
+
+Values Graph::apply_many(const Graph& inner, const Values& inputs, const std::string& layer) {
+  // A copy, as it may be this graph.
+  const Body nested = Body::of(inner);
+  Body& body = Body::of(*this);
+  const std::string prefix = layer.empty() ? fmt::format("graph_{}", body.nodes.size()) : layer;
+  if (inputs.size() != nested.inputs.size()) {
+    throw ModelError(
+        prefix, fmt::format("it takes {} inputs, not {}", nested.inputs.size(), inputs.size()));
+  }
+  std::map<detail::Index, Value> outer;
+  for (std::size_t i = 0; i < inputs.size(); ++i) outer[nested.input_values[i]] = inputs[i];
+  const auto outside = [&](const std::vector<detail::Index>& indices) {
+    Values values;
+    for (const detail::Index index : indices) {
+      const Array& array = nested.constant_at(index);
+      if (array && !outer.contains(index)) outer[index] = constant(array);
+      values.push_back(outer[index]);
+    }
+    return values;
+  };
+  for (const detail::Node& node : nested.nodes) {
+    const Values made = body.add_node({.layer = prefix + "/" + node.layer,
+                                       .operation = node.operation,
+                                       .native = node.native,
+                                       .plugin = node.plugin,
+                                       .attributes = node.attributes},
+                                      outside(node.inputs), node.outputs.size());
+    for (std::size_t i = 0; i < made.size(); ++i) outer[node.outputs[i]] = made[i];
+  }
+  return outside(nested.output_values);
+}
+
+void Graph::output(std::string name, Value value) { output(Port{.name = std::move(name)}, value); }
+
+void Graph::output(Port port, Value value) {
+  Body& body = Body::of(*this);
+  detail::blaming<ModelError>("the output " + port.name, [&] {
+    if (!value) refuse("it has no value");
+    if (body.output_places.contains(port.name)) {
+      refuse("there is one of that name already");
+    }
+    body.output_values.push_back(body.index_of(value));
+  });
+  body.output_places[port.name] = body.outputs.size();
+  body.outputs.push_back(std::move(port));
+}
+
+const std::vector<Port>& Graph::inputs() const { return Body::of(*this).inputs; }
+
+const std::vector<Port>& Graph::outputs() const { return Body::of(*this).outputs; }
+
+std::vector<Spec> Graph::infer(const std::vector<Spec>& inputs) const {
+  const Body& body = Body::of(*this);
+  const detail::Target none;
+  detail::Tracer tracer(none);
+  detail::trace(tracer, body, detail::request_for(body, inputs));
+  std::vector<Spec> specs;
+  specs.reserve(tracer.program.outputs.size());
+  for (const detail::View& view : tracer.program.outputs) specs.push_back({view.type, view.shape});
+  return specs;
+}
+
+}  // namespace caper::graph

@@ -1,0 +1,85 @@
+// The native operators. Each turns one node into views and steps, and refuses what its
+// specification does not allow.
+#pragma once
+
+#include "host/libs/graph/body.hpp"
+#include "host/libs/graph/plan/tracer.hpp"
+
+namespace caper::graph::detail {
+
+/// One node, with its inputs' views.
+class Call {
+ public:
+  Call(Tracer& its_tracer, const Node& its_node, Views inputs)
+      : tracer(its_tracer), node(its_node), in(std::move(inputs)) {}
+
+  /// An absent view for one that is left out.
+  [[nodiscard]] const View& operator[](std::size_t slot) const;
+  [[nodiscard]] std::size_t outputs() const { return node.outputs.size(); }
+
+  [[nodiscard]] bool has(std::string_view name) const { return node.attributes.contains(name); }
+  // Without a default, the attribute is required.
+  [[nodiscard]] Index integer(std::string_view name, std::optional<Index> otherwise = {}) const;
+  [[nodiscard]] bool flag(std::string_view name, bool otherwise = false) const;
+  [[nodiscard]] double number(std::string_view name, double otherwise) const;
+  [[nodiscard]] std::string text(std::string_view name, const std::string& otherwise) const;
+  [[nodiscard]] Shape integers(std::string_view name, const Shape& otherwise = {}) const;
+  [[nodiscard]] std::vector<double> numbers(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
+  [[nodiscard]] Array array(std::string_view name) const;
+  /// From ONNX's number for it.
+  [[nodiscard]] Type type(std::string_view name) const;
+
+  /// Of the inputs that are there, from `first` up to `end`. Gives the type.
+  Type require_one_type(std::size_t first = 0, std::size_t end = SIZE_MAX) const;
+  void require_float(std::size_t slot = 0) const;
+  void require_number(std::size_t slot = 0) const;
+  void require_rank(std::size_t slot, std::size_t least, std::size_t most = kMostDimensions) const;
+  void require_shape(std::size_t slot, const Shape& shape) const;
+
+  Tracer& tracer;
+  const Node& node;
+  Views in;
+
+ private:
+  template <typename T>
+  const T* find(std::string_view name, std::string_view kind) const;
+};
+
+struct Native {
+  static constexpr std::size_t kMany = SIZE_MAX;
+
+  std::string_view name;
+  std::size_t least_inputs;
+  std::size_t most_inputs;
+  std::string_view attributes;  ///< Their names, between spaces.
+  Views (*lower)(Call& call);
+  std::size_t most_outputs = 1;
+};
+
+std::span<const Native> elementwise_operators();
+std::span<const Native> shaping_operators();
+std::span<const Native> indexing_operators();
+std::span<const Native> row_operators();
+std::span<const Native> product_operators();
+std::span<const Native> window_operators();
+std::span<const Native> recurrent_operators();
+std::span<const Native> quantising_operators();
+
+/// Or null.
+const Native* find_native(std::string_view name);
+/// Refuses the wrong number of inputs or outputs, or an unknown attribute.
+void check_form(const Node& node, std::size_t outputs);
+std::string context_of(const Node& node);
+/// The type that has this number in ONNX. Refuses one that graphs lack.
+Type type_numbered(Index number);
+
+// Shared between the groups.
+View gather(Tracer& tracer, const View& data, const View& indices, std::size_t axis);
+/// `b` may be weights that were narrowed.
+Step product_step(Call& call, const View& a, const View& b, const View& bias);
+/// With the zero points taken off, in int32.
+View integer_matmul(Tracer& tracer, const View& a, const View& a_zero, const View& b,
+                    const View& b_zero);
+
+}  // namespace caper::graph::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "host/libs/graph/plan/program.hpp"
+
+namespace caper::graph::detail {
+
+/// Who writes and who reads each of a program's buffers, as they were when this was made.
+class Flow {
+ public:
+  explicit Flow(Program& program);
+
+  /// The one step that writes the view's buffer, or null.
+  [[nodiscard]] Step* writer_of(const View& view) const;
+  /// The same, if the view is just what that step gives.
+  [[nodiscard]] Step* maker_of(const View& view) const;
+  [[nodiscard]] Step* maker_of(const View& view, Kind kind) const;
+  [[nodiscard]] Step* maker_of(const View& view, Function function) const;
+  /// Whether one operand alone reads it, so that its maker may be changed.
+  [[nodiscard]] bool is_private(const View& view) const;
+  /// The value of a constant of one element.
+  [[nodiscard]] std::optional<double> scalar(const View& view) const;
+
+  /// Takes note that `to` now writes what `from` did.
+  void moved(const Step& from, Step& to);
+
+ private:
+  struct Use {
+    Step* writer = nullptr;
+    Index writers = 0;
+    Index readers = 0;
+  };
+
+  [[nodiscard]] const Use* use_of(const View& view) const;
+
+  Program& program_;
+  std::vector<Use> uses_;
+};
+
+/// The order that makes `to` of `from`, if there is one.
+std::optional<Shape> permutation_between(const View& from, const View& to);
+/// Removes the steps whose results no output or page needs.
+void remove_dead_steps(Program& program);
+
+}  // namespace caper::graph::detail

@@ -1,0 +1,217 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "host/libs/graph/heap.hpp"
+#include "host/libs/graph/memory.hpp"
+#include "host/libs/graph/prepare.hpp"
+#include "host/libs/graph/runner.hpp"
+
+namespace caper::graph {
+namespace {
+
+using detail::Plan;
+using detail::Request;
+using tensor::Feature;
+using tensor::Precision;
+
+std::string names_of(const std::vector<Port>& ports) {
+  std::string names;
+  for (const Port& port : ports) names += (names.empty() ? "" : ", ") + port.name;
+  return names.empty() ? "none" : names;
+}
+
+std::size_t port_named(const std::vector<Port>& ports,
+                       const std::map<std::string, std::size_t>& places, const std::string& name,
+                       const std::string& kind) {
+  if (const auto found = places.find(name); found != places.end()) return found->second;
+  throw InputError(
+      fmt::format("the {} {}", kind, name),
+      fmt::format("the model has none of that name; its {}s are {}", kind, names_of(ports)));
+}
+
+Precision best_float(const tensor::Capabilities& capabilities) {
+  return capabilities.has(Feature::Float32Precision) ||
+                 !capabilities.has(Feature::BFloat16Precision)
+             ? Precision::Float32
+             : Precision::BFloat16;
+}
+
+bool has_precision(const tensor::Capabilities& capabilities, Precision precision) {
+  return capabilities.has(precision == Precision::Float32    ? Feature::Float32Precision
+                          : precision == Precision::BFloat16 ? Feature::BFloat16Precision
+                                                             : Feature::Int8Precision);
+}
+
+}  // namespace
+
+std::string Report::latency() const {
+  std::string modelled = fmt::format("{:.3f} ms", seconds * 1e3);
+  if (host_layers == 0) return modelled;
+  return fmt::format("{}, without {} layer{} on the host ({:.3f} ms of wall-clock time)", modelled,
+                     host_layers, host_layers == 1 ? "" : "s", host_seconds * 1e3);
+}
+
+const Array& Result::operator[](std::string_view name) const {
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return outputs.at(static_cast<std::size_t>(found - names.begin()));
+  throw std::invalid_argument(
+      fmt::format("there is no output {}, only {}", name, fmt::join(names, ", ")));
+}
+
+struct Session::Parts {
+  static constexpr std::size_t kPlansKept = 16;
+
+  Parts(Graph its_graph, const Options& options)
+      : graph(std::move(its_graph)), body(detail::Body::of(graph)), runner(options.accelerator) {
+    static std::atomic<std::uint64_t> made = 0;
+    identity = ++made;
+    const tensor::Capabilities& capabilities = runner.card().capabilities();
+    precision = options.precision.value_or(best_float(capabilities));
+    if (precision == Precision::Int8 && !has_precision(capabilities, precision))
+      throw OpenError(runner.afu(), "its capabilities lack the precision int8");
+    float_precision = precision == Precision::Int8 ? best_float(capabilities) : precision;
+    const detail::Heap::Use use(heap);
+    detail::fold_constants(body);
+    // Products at a precision that the card lacks are the host's, in float32.
+    detail::store_weights(body, capabilities,
+                          has_precision(capabilities, precision) ? precision : Precision::Float32);
+    detail::blaming<ModelError>("the constants",
+                                [&] { heap.adopt(body.constants, detail::kBytesWorthPages - 1); });
+    cached = detail::find_cached_inputs(body);
+    std::set<Operator*> attached;
+    for (const detail::Node& node : body.nodes) {
+      if (node.plugin && attached.insert(node.plugin.get()).second)
+        node.plugin->attach(options.accelerator.card);
+    }
+  }
+
+  /// The latest is first.
+  Plan& plan_for(const Request& request) {
+    const auto fitting = std::ranges::find_if(
+        plans, [&](const Plan& plan) { return plan.reusable && plan.fits(request); });
+    if (fitting != plans.end()) {
+      plans.splice(plans.begin(), plans, fitting);
+      return plans.front();
+    }
+    plans.remove_if([](const Plan& plan) { return !plan.reusable; });
+    if (plans.size() >= kPlansKept) plans.pop_back();
+    return plans.emplace_front(body, request, detail::Target(runner.card(), float_precision));
+  }
+
+  void use_cache(Request& request, std::unique_ptr<detail::Pages>& pages) const {
+    if (cached.empty()) {
+      throw InputError("the KvCache",
+                       "the model has no past keys and values that it only appends to");
+    }
+    if (!pages) pages = std::make_unique<detail::Pages>(detail::Pages{identity, 0, {}});
+    if (pages->session != identity) throw InputError("the KvCache", "it serves another session");
+    pages->streams.resize(cached.size());
+    request.pages = pages.get();
+    request.cached = cached;
+    for (const detail::CachedInput& each : cached) {
+      request.specs[each.input] = {each.type, {1, each.heads, pages->length, each.width}};
+    }
+  }
+
+  void feed(Request& request, const Feeds& feeds) const {
+    const auto is_cached = [&](std::size_t input) {
+      return std::ranges::count(request.cached, input, &detail::CachedInput::input) > 0;
+    };
+    for (const auto& [name, array] : feeds) {
+      const std::size_t input = port_named(body.inputs, body.input_places, name, "input");
+      if (is_cached(input)) throw InputError("the input " + name, "the KvCache stands for it");
+      if (!array) continue;
+      detail::check_input(body.inputs[input], array.spec());
+      request.specs[input] = array.spec();
+      const bool aligned =
+          reinterpret_cast<std::uintptr_t>(array.data()) % size_of(array.type()) == 0;
+      request.elements[input] = aligned ? array : array.copy_as(array.type());
+    }
+    std::vector<Port> missing;
+    for (std::size_t input = 0; input < body.inputs.size(); ++input) {
+      if (!request.elements[input] && !is_cached(input)) missing.push_back(body.inputs[input]);
+    }
+    if (!missing.empty())
+      throw InputError("the inputs", "the model also needs " + names_of(missing));
+  }
+
+  void choose_outputs(Request& request, const std::vector<std::string>& names) const {
+    for (const std::string& name : names)
+      request.outputs.push_back(port_named(body.outputs, body.output_places, name, "output"));
+    for (std::size_t output = 0; names.empty() && output < body.outputs.size(); ++output) {
+      if (std::ranges::count(request.cached, output, &detail::CachedInput::output) == 0) {
+        request.outputs.push_back(output);
+      }
+    }
+  }
+
+  detail::Heap heap;
+  Graph graph;
+  detail::Body& body;
+  std::uint64_t identity = 0;
+  Precision precision = Precision::Float32;
+  Precision float_precision = Precision::Float32;  ///< Of the products that have no int8 weights.
+  std::vector<detail::CachedInput> cached;
+  std::mutex mutex;
+  std::list<Plan> plans;
+  detail::Runner runner;
+};
+
+Session::Session(Graph graph, const Options& options)
+    : parts_(std::make_unique<Parts>(std::move(graph), options)) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+Session::Parts& Session::parts() const {
+  if (!parts_) throw std::invalid_argument("this Session has been moved from");
+  return *parts_;
+}
+
+const std::vector<Port>& Session::inputs() const { return parts().body.inputs; }
+
+const std::vector<Port>& Session::outputs() const { return parts().body.outputs; }
+
+std::vector<std::string> Session::cached_inputs() const {
+  std::vector<std::string> names;
+  for (const detail::CachedInput& each : parts().cached) names.push_back(inputs()[each.input].name);
+  return names;
+}
+
+Precision Session::precision() const { return parts().precision; }
+
+Report Session::plan(const std::vector<Spec>& inputs) {
+  Parts& own = parts();
+  const std::lock_guard lock(own.mutex);
+  const detail::Heap::Use use(own.heap);
+  return own.plan_for(detail::request_for(own.body, inputs)).outline(own.runner.afu());
+}
+
+Result Session::run(const Feeds& feeds, const RunOptions& options) {
+  Parts& own = parts();
+  const std::lock_guard lock(own.mutex);
+  const detail::Heap::Use use(own.heap);
+  Request request{.specs = std::vector<Spec>(own.body.inputs.size()),
+                  .elements = std::vector<Array>(own.body.inputs.size())};
+  if (options.cache != nullptr) own.use_cache(request, options.cache->pages_);
+  own.feed(request, feeds);
+  own.choose_outputs(request, options.outputs);
+  Plan& plan = own.plan_for(request);
+  const detail::Index length = request.pages != nullptr ? detail::length_after(plan.program) : 0;
+  Result result = own.runner.run(plan, request, options, own.heap);
+  if (request.pages != nullptr) request.pages->length = length;
+  for (const std::size_t output : request.outputs)
+    result.names.push_back(own.body.outputs[output].name);
+  return result;
+}
+
+Statistics Session::statistics() const {
+  const std::lock_guard lock(parts().mutex);
+  return parts().runner.statistics();
+}
+
+}  // namespace caper::graph

@@ -1,0 +1,210 @@
+// The installed classes.
+#include <fmt/core.h>
+
+#include "host/libs/kv/core.hpp"
+
+namespace caper::kv {
+namespace detail {
+
+void refuse_size(const char* what, std::size_t bytes, std::size_t limit) {
+  const bool large = limit >= 1 << 20;
+  throw std::invalid_argument(fmt::format("a {} may have up to {} {} ({} bytes), not {}", what,
+                                          limit >> (large ? 20 : 10), large ? "MiB" : "KiB", limit,
+                                          bytes));
+}
+
+/// Room for a value whose size is not known yet. Whole lines take the fewest writes.
+struct alignas(128) FirstGuess {
+  std::array<char, 256> bytes;
+};
+
+struct Flight {
+  /// What get_async() keeps for its caller.
+  struct OwnLookup {
+    FirstGuess buffer;
+    Lookup lookup;
+    std::string key;
+  };
+
+  Flight(Core& its_core, std::span<Lookup> all, std::unique_ptr<OwnLookup> its_own = nullptr)
+      : core(its_core.shared_from_this()),
+        own(std::move(its_own)),
+        lookups(reinterpret_cast<caper_kv_lookup*>(all.data()), all.size()),
+        submitted(core->submit(lookups)) {
+    static_assert(std::is_standard_layout_v<Lookup> && sizeof(Lookup) == sizeof(caper_kv_lookup));
+  }
+  Flight(const Flight&) = delete;
+  Flight& operator=(const Flight&) = delete;
+  ~Flight() {
+    if (!concluded) core->conclude(submitted);
+  }
+
+  void wait(Limit limit = {}) {
+    submitted.job.get(limit);
+    if (!std::exchange(concluded, true)) core->conclude(submitted);
+    core->fetch(lookups);
+  }
+
+  std::shared_ptr<Core> core;
+  std::unique_ptr<OwnLookup> own;
+  std::span<caper_kv_lookup> lookups;
+  Core::Submitted submitted;
+  bool concluded = false;
+};
+
+namespace {
+
+using Value = std::optional<std::string>;
+
+constexpr std::size_t kKeysInAJob = 4096;
+constexpr std::size_t kBytesInAVisit = std::size_t{4} << 20;
+
+/// Takes the values of finished lookups, and looks again for those that were too large.
+void collect(Core& core, std::span<const Lookup> finished, std::span<Value> values) {
+  std::vector<std::pair<Lookup, Value*>> too_large;
+  for (Value* value = values.data(); const Lookup& lookup : finished) {
+    *value = lookup.value();
+    if (lookup.found() && !*value) too_large.emplace_back(lookup, value);
+    ++value;
+  }
+  while (!too_large.empty()) {
+    std::vector<Lookup> again;
+    again.reserve(too_large.size());
+    for (const auto& [lookup, value] : too_large) {
+      // Doubling, so that a value that keeps growing is caught up with.
+      const std::size_t doubled = std::min(2 * (*value ? (*value)->size() : 0), kMaxValueBytes);
+      again.emplace_back(lookup.key(), value->emplace(std::max(lookup.size(), doubled), '\0'));
+    }
+    Flight(core, again).wait();
+    std::size_t left = 0;
+    for (std::size_t i = 0; i < again.size(); ++i) {
+      Value& value = *too_large[i].second;
+      if (!again[i].found()) {
+        value.reset();
+      } else if (value && again[i].value()) {
+        value->resize(again[i].size());
+      } else {
+        too_large[left++] = {again[i], &value};
+      }
+    }
+    too_large.resize(left);
+  }
+}
+
+Flight& flight_of(const std::unique_ptr<Flight>& flight) {
+  if (!flight) throw std::invalid_argument("these lookups have been moved from");
+  return *flight;
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::Flight;
+using detail::Value;
+
+PendingLookups::PendingLookups(std::unique_ptr<Flight> flight) : flight_(std::move(flight)) {}
+PendingLookups::PendingLookups(PendingLookups&& other) noexcept = default;
+PendingLookups& PendingLookups::operator=(PendingLookups&& other) noexcept = default;
+PendingLookups::~PendingLookups() = default;
+
+bool PendingLookups::ready() const { return detail::flight_of(flight_).submitted.job.ready(); }
+
+void PendingLookups::wait(Limit limit) { detail::flight_of(flight_).wait(limit); }
+
+Value PendingValue::get(Limit limit) {
+  lookups_.wait(limit);
+  Value value;
+  detail::collect(*lookups_.flight_->core, {&lookups_.flight_->own->lookup, 1}, {&value, 1});
+  return value;
+}
+
+Store::Store(const Options& options) : core_(std::make_shared<detail::Core>(options)) {}
+
+detail::Core& Store::core() const {
+  if (!core_) throw std::invalid_argument("this Store has been moved from");
+  return *core_;
+}
+
+Value Store::get(std::string_view key) const { return std::move(get_all({&key, 1}).front()); }
+
+std::vector<Value> Store::get_all(std::span<const std::string_view> keys) const {
+  std::vector<Value> values(keys.size());
+  std::vector<detail::FirstGuess> buffers(std::min(keys.size(), detail::kKeysInAJob));
+  std::vector<Lookup> lookups;
+  for (std::size_t done = 0; done < keys.size(); done += lookups.size()) {
+    lookups.resize(std::min(keys.size() - done, buffers.size()));
+    for (std::size_t i = 0; i < lookups.size(); ++i) {
+      lookups[i] = Lookup(keys[done + i], buffers[i].bytes);
+    }
+    Flight(core(), lookups).wait();
+    detail::collect(core(), lookups, std::span(values).subspan(done));
+  }
+  return values;
+}
+
+PendingValue Store::get_async(std::string key) const {
+  auto own = std::make_unique<Flight::OwnLookup>();
+  own->key = std::move(key);
+  own->lookup = Lookup(own->key, own->buffer.bytes);
+  const std::span<Lookup> one(&own->lookup, 1);
+  return PendingValue(PendingLookups(std::make_unique<Flight>(core(), one, std::move(own))));
+}
+
+bool Store::exists(std::string_view key) const {
+  Lookup lookup(key);
+  Flight(core(), {&lookup, 1}).wait();
+  return lookup.found();
+}
+
+PendingLookups Store::look_up_async(std::span<Lookup> lookups) const {
+  return PendingLookups(std::make_unique<Flight>(core(), lookups));
+}
+
+void Store::put(std::string_view key, std::string_view value) {
+  Change change = Change::put(key, value);
+  write({&change, 1});
+}
+
+bool Store::erase(std::string_view key) {
+  Change change = Change::erase(key);
+  write({&change, 1});
+  return change.existed;
+}
+
+void Store::clear() {
+  Change change = Change::clear();
+  write({&change, 1});
+}
+
+void Store::write(std::span<Change> changes) { core().write(changes); }
+
+std::uint64_t Store::count() const { return core().count(); }
+
+Page Store::scan(std::uint64_t cursor, std::size_t keys) const { return core().scan(cursor, keys); }
+
+void Store::for_each(const std::function<void(std::string_view, std::string_view)>& visit) const {
+  Page page;
+  do {
+    page = scan(page.cursor);
+    // Sizes first, since a page of large values would not fit in memory.
+    std::vector<Lookup> sizes(page.keys.begin(), page.keys.end());
+    look_up(sizes);
+    for (std::size_t next = 0; next < sizes.size();) {
+      std::vector<std::string_view> keys;
+      for (std::size_t bytes = 0; next < sizes.size() && bytes < detail::kBytesInAVisit; ++next) {
+        keys.push_back(sizes[next].key());
+        bytes += sizes[next].size();
+      }
+      for (const std::string_view* key = keys.data(); const Value& value : get_all(keys)) {
+        if (value) visit(*key, *value);
+        ++key;
+      }
+    }
+  } while (page.cursor != 0);
+}
+
+StoreStatistics Store::statistics() const { return core().statistics(); }
+
+std::vector<std::string> Store::recovery_notes() const { return core().recovery_notes(); }
+
+}  // namespace caper::kv

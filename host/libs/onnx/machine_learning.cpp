@@ -1,0 +1,183 @@
+// ONNX-ML: trees as a plugin on the forest AFU, and what converters put around them.
+#include <cmath>
+
+#include "host/libs/forest/from_onnx.hpp"
+#include "host/libs/graph/kernels/kernels.hpp"
+#include "host/libs/onnx/nodes.hpp"
+
+namespace caper::onnx::detail {
+namespace {
+
+class Trees final : public graph::Operator {
+ public:
+  Trees(std::string name, const forest::Model& model) : name_(std::move(name)), model_(model) {}
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string place() const override { return "forest"; }
+  [[nodiscard]] Statistics statistics() const override {
+    return scorer_ ? scorer_->statistics() : Statistics();
+  }
+
+  void attach(const CardOptions& options) override {
+    // Sessions that were made from copies of one graph share it.
+    std::call_once(attached_, [&] {
+      scorer_ = std::make_unique<forest::Scorer>(model_, forest::Options{.card = options});
+    });
+  }
+
+  [[nodiscard]] std::vector<graph::Spec> infer(
+      const std::vector<graph::Spec>& inputs) const override {
+    const Shape& shape = inputs.at(0).shape;
+    if (shape.empty() || shape.size() > 2 || shape.back() < model_.features()) {
+      throw graph::InputError(name_,
+                              fmt::format("it takes rows of at least {} features, not the shape {}",
+                                          model_.features(), graph::detail::text_of(shape)));
+    }
+    const Index rows = shape.size() == 2 ? shape[0] : 1;
+    const graph::Spec scores{name_ == "TreeEnsemble" ? inputs[0].type : Type::Float32,
+                             {rows, model_.outputs()}};
+    if (!model_.is_classifier()) return {scores};
+    return {{Type::Int64, {rows}}, scores};
+  }
+
+  void run(const std::vector<Array>& inputs, const std::vector<Array>& outputs) override {
+    attach(forest::Options().card);
+    const Array x = inputs[0].type() == Type::Float32 || inputs[0].type() == Type::Float64
+                        ? inputs[0]
+                        : inputs[0].copy_as(Type::Float64);
+    const Array scores(Type::Float64, outputs.back().shape());
+    const std::span<Index> classes =
+        model_.is_classifier() ? outputs[0].values<Index>() : std::span<Index>();
+    const Index width = x.shape().back();
+    scorer_->score({x.data(), x.type() == Type::Float64, scores.shape()[0], width, width},
+                   scores.values<double>(), {.classes = classes});
+    for (Index& label : classes) label = model_.classes().at(static_cast<std::size_t>(label));
+    graph::detail::copy_elements(graph::detail::View::of(scores),
+                                 graph::detail::View::of(outputs.back()));
+  }
+
+ private:
+  std::string name_;
+  forest::Model model_;
+  std::once_flag attached_;
+  std::unique_ptr<forest::Scorer> scorer_;
+};
+
+template <typename T>
+T attribute_or(const Node& node, std::string_view name, T otherwise) {
+  const auto found = node.attributes.find(name);
+  if (found == node.attributes.end()) return otherwise;
+  if (const T* value = std::get_if<T>(&found->second)) return *value;
+  refuse("the attribute {} is of the wrong kind", name);
+}
+
+Made apply_trees(Node& node, graph::Graph& graph) {
+  const forest::Model model = [&] {
+    try {
+      return forest::model_from(node.proto);
+    } catch (const forest::ModelError& error) {
+      refuse("{}", error.cause());
+    }
+  }();
+  Made made{graph.apply_many(std::make_shared<Trees>(node.proto.op_type(), model), node.inputs,
+                             node.outputs, node.layer)};
+  if (!model.class_names().empty()) made.labels = {.names = model.class_names()};
+  return made;
+}
+
+graph::Value apply_scaler(Node& node, graph::Graph& graph, graph::Value x) {
+  const auto vector = [&](std::string_view name, double otherwise) {
+    const auto values = attribute_or(node, name, std::vector{otherwise});
+    return graph.constant(Array(values, {values.size()}).copy_as(Type::Float32));
+  };
+  const graph::Value moved = graph.apply("Sub", {x, vector("offset", 0)}, {}, node.layer);
+  return graph.apply("Mul", {moved, vector("scale", 1)}, {}, node.layer);
+}
+
+/// A row whose divisor is 0 stays as it is.
+graph::Value apply_normaliser(Node& node, graph::Graph& graph, graph::Value x) {
+  const auto norm = attribute_or<std::string>(node, "norm", "MAX");
+  if (norm != "MAX" && norm != "L1" && norm != "L2") refuse("there is no norm {}", norm);
+  const auto apply = [&](const std::string& name, const graph::Values& inputs) {
+    return graph.apply(name, inputs, {}, node.layer);
+  };
+  const graph::Value size = apply(norm == "MAX" ? "ReduceMax" : "Reduce" + norm,
+                                  {x, graph.constant(Array(std::vector<Index>{-1}, {1}))});
+  const graph::Value none = apply("Equal", {size, graph.constant(Array::scalar(0.0F))});
+  return apply("Where", {none, x, apply("Div", {x, size})});
+}
+
+graph::Value apply_imputer(Node& node, graph::Graph& graph) {
+  const graph::Value x = node.inputs[0];
+  const auto apply = [&](const std::string& name, const graph::Values& inputs) {
+    return graph.apply(name, inputs, {}, node.layer);
+  };
+  const auto like_x = [&](const Array& array) {
+    return apply("CastLike", {graph.constant(array), x});
+  };
+  const auto floats = attribute_or(node, "imputed_value_floats", std::vector<double>());
+  const std::vector<Index> integers = attribute_or(node, "imputed_value_int64s", Shape());
+  if (floats.empty() == integers.empty()) refuse("it needs just one list of imputed values");
+  if (floats.empty()) {
+    const Array absent = Array::scalar(attribute_or<Index>(node, "replaced_value_int64", 0));
+    return apply("Where", {apply("Equal", {x, like_x(absent)}),
+                           like_x(Array(integers, {integers.size()})), x});
+  }
+  const double absent = attribute_or(node, "replaced_value_float", 0.0);
+  const graph::Value missing =
+      std::isnan(absent) ? apply("IsNaN", {x}) : apply("Equal", {x, like_x(Array::scalar(absent))});
+  return apply("Where", {missing, like_x(Array(floats, {floats.size()})), x});
+}
+
+/// Along the last axis. A vector gives one row, as in ONNX Runtime, on which converters rely.
+graph::Value apply_extractor(Node& node, graph::Graph& graph) {
+  if (node.inputs.size() != 2 || node.outputs != 1) refuse("it takes two inputs and gives one");
+  const auto with_list = [&](const std::string& name, graph::Value x,
+                             const std::vector<Index>& list) {
+    return graph.apply(name, {x, graph.constant(Array(list, {list.size()}))}, {}, node.layer);
+  };
+  return graph.apply(
+      "Gather",
+      {with_list("Expand", node.inputs[0], {1, 1}), with_list("Reshape", node.inputs[1], {-1})},
+      {{"axis", -1}}, node.layer);
+}
+
+Made apply_zip_map(Node& node, graph::Graph& graph) {
+  Labels labels{true, attribute_or(node, "classlabels_int64s", Shape()),
+                attribute_or(node, "classlabels_strings", std::vector<std::string>())};
+  if (labels.numbers.empty() == labels.names.empty()) refuse("it needs just one list of labels");
+  // A split into one part costs nothing, and refuses any other number of columns.
+  const std::vector<Index> count{std::ssize(labels.numbers) + std::ssize(labels.names)};
+  return {{graph.apply("Split", {node.inputs[0], graph.constant(Array(count, {1}))}, {{"axis", -1}},
+                       "the columns for the labels of " + node.layer)},
+          std::move(labels)};
+}
+
+}  // namespace
+
+bool is_supported_machine_learning(const std::string& operation) {
+  constexpr std::array kSupported{"ArrayFeatureExtractor",
+                                  "Imputer",
+                                  "Normalizer",
+                                  "Scaler",
+                                  "TreeEnsemble",
+                                  "TreeEnsembleClassifier",
+                                  "TreeEnsembleRegressor",
+                                  "ZipMap"};
+  return std::ranges::count(kSupported, operation) > 0;
+}
+
+Made apply_machine_learning(Node& node, graph::Graph& graph) {
+  const std::string& operation = node.proto.op_type();
+  if (operation == "ArrayFeatureExtractor") return {{apply_extractor(node, graph)}};
+  if (node.inputs.size() != 1 || !node.inputs[0]) refuse("it takes one input");
+  if (operation.starts_with("TreeEnsemble")) return apply_trees(node, graph);
+  if (node.outputs != 1) refuse("it gives one output");
+  if (operation == "Imputer") return {{apply_imputer(node, graph)}};
+  if (operation == "ZipMap") return apply_zip_map(node, graph);
+  const graph::Value x = graph.apply("Cast", node.inputs, {{"to", "float32"}}, node.layer);
+  return {
+      {operation == "Scaler" ? apply_scaler(node, graph, x) : apply_normaliser(node, graph, x)}};
+}
+
+}  // namespace caper::onnx::detail

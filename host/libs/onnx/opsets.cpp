@@ -1,0 +1,84 @@
+// How operators have changed. One that is in no table here has only gained types, or attributes
+// whose defaults keep its meaning. An attribute that is gone is refused by its name.
+#include "host/libs/graph/operators/operators.hpp"
+#include "host/libs/onnx/nodes.hpp"
+
+namespace caper::onnx::detail {
+namespace {
+
+/// An attribute that became an input.
+struct Moved {
+  std::string_view operation;  ///< Or the start of several.
+  const char* attribute;
+  std::size_t slot;
+  Index since;
+};
+
+constexpr auto kMoved = std::to_array<Moved>({
+    {"Clip", "min", 1, 11},
+    {"Clip", "max", 2, 11},
+    {"Dropout", "ratio", 1, 12},
+    {"Pad", "pads", 1, 11},
+    {"Pad", "value", 2, 11},
+    {"Reduce", "axes", 1, 18},
+    {"Reshape", "shape", 1, 5},
+    {"Slice", "starts", 1, 10},
+    {"Slice", "ends", 2, 10},
+    {"Slice", "axes", 3, 10},
+    {"Split", "split", 1, 13},
+    {"Squeeze", "axes", 1, 13},
+    {"Unsqueeze", "axes", 1, 13},
+});
+
+/// Attributes that are gone, and the value at which they changed nothing.
+constexpr auto kIdle =
+    std::to_array<std::pair<std::string_view, Index>>({{"spatial", 1}, {"is_test", 1}});
+
+void move_to_input(Node& node, const Moved& moved, graph::Graph& graph) {
+  const auto entry = node.attributes.extract(moved.attribute);
+  if (!entry) return;
+  node.inputs.resize(std::max(node.inputs.size(), moved.slot + 1));
+  graph::Value& input = node.inputs[moved.slot];
+  if (const auto* list = std::get_if<Shape>(&entry.mapped())) {
+    input = graph.constant(Array(static_cast<const std::vector<Index>&>(*list), {list->size()}));
+  } else if (const auto* number = std::get_if<double>(&entry.mapped())) {
+    input = graph.constant(Array::scalar(static_cast<float>(*number)));
+  } else {
+    refuse("the attribute {} is of the wrong kind", moved.attribute);
+  }
+}
+
+}  // namespace
+
+bool is_supported(const std::string& operation, Index opset) {
+  // These two meant something else before.
+  if ((operation == "Tile" && opset < 6) || (operation == "PRelu" && opset < 7)) return false;
+  return graph::detail::find_native(operation) != nullptr;
+}
+
+void upgrade(Node& node, Index opset, graph::Graph& graph) {
+  const std::string& operation = node.proto.op_type();
+  graph::Attributes& attributes = node.attributes;
+  for (const Moved& moved : kMoved) {
+    if (operation.starts_with(moved.operation) && opset < moved.since)
+      move_to_input(node, moved, graph);
+  }
+  if (auto sparse = attributes.extract("sparse_value"))
+    attributes["value"] = std::move(sparse.mapped());
+  if ((operation == "Softmax" || operation == "LogSoftmax") && opset < 13) {
+    attributes.emplace("axis", 1);
+    attributes.emplace("flatten", 1);
+  }
+  if (opset >= 9) return;
+  attributes.erase("consumed_inputs");
+  attributes.erase("output_sequence");
+  // Without an axis, the old broadcasting is a case of today's.
+  if (!attributes.contains("axis")) attributes.erase("broadcast");
+  for (const auto& [name, idle] : kIdle) {
+    const auto found = attributes.find(name);
+    const Index* value = found == attributes.end() ? nullptr : std::get_if<Index>(&found->second);
+    if (value != nullptr && *value == idle) attributes.erase(found);
+  }
+}
+
+}  // namespace caper::onnx::detail

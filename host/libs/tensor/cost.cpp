@@ -1,0 +1,245 @@
+// Follows the AFU's own plans, with a formula in place of the service layer.
+#include <bit>
+
+#include "afu/tensor/isa/plan/check.hpp"
+#include "afu/tensor/isa/plan/lowering.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
+#include "host/libs/tensor/encoding.hpp"
+#include "psl_model/interface/range.hpp"
+
+namespace caper::tensor {
+namespace {
+
+using core::Index;
+using psl::kLineBytes;
+
+/// The commands for some runs of bytes. Those for one line wait for each other.
+struct Commands {
+  void add_run(std::uint64_t address, std::uint64_t bytes, bool store) {
+    while (bytes != 0) {
+      const std::uint64_t whole = address % kLineBytes == 0 ? bytes / kLineBytes : 0;
+      std::uint64_t size = store ? psl::write_size(address, bytes)
+                                 : std::min(bytes, kLineBytes - address % kLineBytes);
+      const bool same_line = address / kLineBytes == line;
+      if (whole != 0) size = whole * kLineBytes;
+      if (store || !same_line || whole != 0) {
+        chain = same_line ? chain + 1 : 1;
+        longest_chain = std::max(longest_chain, chain);
+        count += static_cast<double>(std::max<std::uint64_t>(whole, 1));
+        round_trips += whole != 0 ? static_cast<double>(whole) : chain;
+      }
+      address += size;
+      bytes -= size;
+      line = (address - 1) / kLineBytes;
+    }
+  }
+
+  double count = 0;
+  double round_trips = 0;  ///< For which they hold their tags, added up.
+  double longest_chain = 0;
+  double chain = 0;
+  std::uint64_t line = ~std::uint64_t{0};
+};
+
+/// When each part of the AFU is next free, and what has been spent so far.
+class Timeline {
+ public:
+  Timeline(const core::Setting& setting, const Link& link) : setting_(setting), link_(link) {}
+
+  void run(const core::Operation& operation) {
+    const auto slots = static_cast<Index>(core::traits_of(operation.code).roles.size());
+    const auto common = static_cast<Index>(core::kCommonSlots);
+    for (const Index lines : {1 + common, slots - common}) {
+      core::Box descriptor;
+      descriptor.elements = 1;
+      descriptor.run_bytes = lines * Index{kLineBytes};
+      if (lines > 0) spent.cycles = transfer(descriptor, false, spent.cycles);
+    }
+    const core::Lowering lowering(operation);
+    const core::Lowering::Outline outline = lowering.outline();
+    Index part = 0;
+    const auto run_parts = [&](Index count) {
+      for (; count > 0; --count) run_plan(*plan_for(lowering.part(part++), setting_));
+    };
+    for (Index direction = 0; direction < outline.directions; ++direction) {
+      run_parts(outline.opening);
+      const Index closing = part + outline.times * outline.each_time;
+      sample(outline.times, [&](Index /*time*/) { run_parts(outline.each_time); });
+      part = closing;
+      run_parts(outline.closing);
+    }
+  }
+
+  struct Spent {
+    double cycles = 0;
+    double bytes_read = 0;
+    double bytes_written = 0;
+    double multiply_adds = 0;
+    double busy_cycles = 0;
+    double lane_operations = 0;
+  } spent;
+
+ private:
+  /// Beyond so many, the rest are taken to be like those before.
+  template <typename Visit>
+  void sample(Index count, Visit visit) {
+    constexpr Index kMostVisits = 1 << 16;
+    const Spent before = spent;
+    for (Index number = 0; number < std::min(count, kMostVisits); ++number) visit(number);
+    if (count <= kMostVisits) return;
+    for (const auto field : {&Spent::cycles, &Spent::bytes_read, &Spent::bytes_written,
+                             &Spent::multiply_adds, &Spent::busy_cycles, &Spent::lane_operations}) {
+      spent.*field =
+          before.*field + (spent.*field - before.*field) * static_cast<double>(count) / kMostVisits;
+    }
+  }
+
+  /// Gives the cycle of its last response.
+  double transfer(const core::Box& box, bool store, double at, Index times = 1) {
+    // After so many, runs of floats repeat their places in a line.
+    constexpr Index kSampledRuns = 32;
+    if (box.runs() * times == 0) return at;
+    const Index sampled = std::min(box.counts[0], kSampledRuns);
+    Commands commands;
+    for (Index run = 0; run < sampled; ++run) {
+      commands.add_run(box.address + static_cast<std::uint64_t>(run * box.pitches[0]),
+                       static_cast<std::uint64_t>(box.run_bytes), store);
+    }
+    const auto runs = static_cast<double>(box.runs() * times);
+    const double scale = runs / static_cast<double>(sampled);
+    const double cycles_in_a_ns = link_.clock_mhz / 1000;
+    const double latency = (store ? link_.write_ns : link_.read_ns) * cycles_in_a_ns;
+    // The pins carry half a line in a cycle.
+    const double period = std::max(
+        kLineBytes / (store ? link_.write_gb_per_s : link_.read_gb_per_s) * cycles_in_a_ns, 2.0);
+    const double on_link = std::max(commands.count * scale * period, runs);
+    const double on_tags =
+        commands.round_trips * scale * latency / std::min(link_.credits, core::kTags);
+    (store ? spent.bytes_written : spent.bytes_read) +=
+        store ? runs * static_cast<double>(box.run_bytes) : commands.count * scale * kLineBytes;
+    const double start = std::max(at, port_free_);
+    port_free_ = start + std::max(on_link, on_tags);
+    const double tail = commands.longest_chain * latency;
+    return start + std::max(on_link + tail, on_tags + tail / 2);
+  }
+
+  double transfer_all(const core::Step& step, core::Slots slots, bool store, double at) {
+    double done = at;
+    for (; slots != 0; slots &= slots - 1) {
+      done = std::max(
+          done, transfer(step.boxes[static_cast<std::size_t>(std::countr_zero(slots))], store, at));
+    }
+    return done;
+  }
+
+  /// Gives the cycle in which its tiles have all arrived, and moves `at` past its lookups.
+  double load(const core::Step& step, double& at) {
+    const core::Scattered& scattered = step.scattered;
+    if (scattered.count == 0) return transfer_all(step, step.loads, false, at);
+    at = transfer_all(step, step.lookups, false, at);
+    if (scattered.indexed) {
+      at = transfer(core::Box({.type = DataType::Pointer}, {}, core::kOnes), false, at,
+                    scattered.count);
+    }
+    // Where blocks lie is not known, so each is taken to begin in the middle of a line.
+    core::Box each = scattered.each;
+    each.address += kLineBytes / 2;
+    const double gathered = transfer(each, false, at, scattered.count);
+    return std::max(gathered, transfer_all(step, step.loads, false, at));
+  }
+
+  void run_plan(core::Plan& plan) {
+    if (plan.steps() == 0) return;
+    double requested = spent.cycles + core::kSequencerCycles;
+    double multiplied = requested;
+    std::array finished{requested, requested};
+    std::array stored = finished;
+    std::size_t turn = 0;
+    std::array<core::Step, 2> steps;
+    // A step's stores go out just before the loads of the next but one.
+    const auto store = [&](std::size_t side) {
+      if (steps[side].stores == 0) return;
+      stored[turn ^= 1] =
+          transfer_all(steps[side], std::exchange(steps[side].stores, 0), true, finished[side]);
+    };
+    sample(plan.steps(), [&](Index number) {
+      const auto side = static_cast<std::size_t>(number % 2);
+      store(side);
+      core::Step& step = steps[side];
+      plan.advance(step);
+      requested = std::max(requested, finished[side]);
+      const double loaded = load(step, requested);
+      const core::Effort& effort = step.effort;
+      multiplied = std::max({multiplied, loaded, step.follows_vector ? finished[side ^ 1] : 0}) +
+                   static_cast<double>(effort.array_cycles);
+      const double buffer_free =
+          step.stores == 0 ? 0 : stored[steps[side ^ 1].stores != 0 ? turn : turn ^ 1];
+      spent.cycles = finished[side] = std::max({multiplied, finished[side ^ 1], buffer_free}) +
+                                      static_cast<double>(effort.vector_cycles);
+      spent.multiply_adds += static_cast<double>(effort.multiply_adds);
+      spent.busy_cycles += static_cast<double>(effort.busy_cycles);
+      spent.lane_operations += static_cast<double>(effort.lane_operations);
+    });
+    store(static_cast<std::size_t>(plan.steps() % 2));
+    store(static_cast<std::size_t>(plan.steps() % 2) ^ 1);
+    spent.cycles = std::max({spent.cycles, stored[0], stored[1]});
+  }
+
+  core::Setting setting_;
+  Link link_;
+  double port_free_ = 0;
+};
+
+double joules_of(const Timeline::Spent& spent, const core::Setting& setting,
+                 const EnergyAssumptions& energy) {
+  const auto precision = static_cast<std::size_t>(setting.precision);
+  const double multiply_add =
+      std::array{energy.float32_multiply_add_pj, energy.bfloat16_multiply_add_pj,
+                 energy.int8_multiply_add_pj}[precision];
+  // For a row that enters the array, each column reads an operand, and reads and writes a sum.
+  const double row_bytes =
+      static_cast<double>(setting.array) * (std::array{4, 2, 1}[precision] + 8);
+  const double moved = spent.bytes_read + spent.bytes_written;
+  const double rows = spent.busy_cycles / static_cast<double>(setting.passes);
+  return 1e-12 *
+         (spent.multiply_adds * multiply_add + spent.lane_operations * energy.lane_operation_pj +
+          (moved + rows * row_bytes) * energy.scratchpad_pj_per_byte +
+          moved * energy.memory_pj_per_byte);
+}
+
+}  // namespace
+
+Cost estimate(const Job& job, const Design& design, const Link& link,
+              const EnergyAssumptions& energy) {
+  const core::Setting setting(detail::arguments_for(design, job.precision));
+  Link clocked = link;
+  clocked.clock_mhz = design.clock_mhz.value_or(link.clock_mhz);
+  const bool usable = clocked.clock_mhz > 0 && link.credits > 0 && link.read_gb_per_s > 0 &&
+                      link.write_gb_per_s > 0 && link.read_ns >= 0 && link.write_ns >= 0;
+  if (!usable) {
+    throw std::invalid_argument(
+        "a link needs a clock, credits and bandwidth: begin with Link::of()");
+  }
+  Timeline timeline(setting, clocked);
+  for (std::size_t index = 0; index < job.operations.size(); ++index) {
+    const Operation& operation = job.operations[index];
+    try {
+      timeline.run(detail::Encoded::of(operation).checked(setting));
+    } catch (const core::Refusal& refusal) {
+      throw OperationError("estimate", index, operation.name(), refusal.what());
+    }
+  }
+  const Timeline::Spent& spent = timeline.spent;
+  const double seconds = spent.cycles / clocked.clock_mhz / 1e6;
+  const double cell_cycles = spent.cycles * static_cast<double>(setting.array * setting.array);
+  return {.cycles = spent.cycles,
+          .seconds = seconds,
+          .bytes_read = spent.bytes_read,
+          .bytes_written = spent.bytes_written,
+          .multiply_adds = spent.multiply_adds,
+          .array_utilisation = spent.multiply_adds * static_cast<double>(setting.passes) /
+                               std::max(cell_cycles, 1.0),
+          .joules = joules_of(spent, setting, energy) + seconds * energy.idle_watts};
+}
+
+}  // namespace caper::tensor

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <atomic>
+#include <optional>
+
+#include "host/memory/batched_memory.hpp"
+#include "host/memory/target/memory_map.hpp"
+#include "host/memory/target/swapper.hpp"
+
+namespace caper::memory {
+
+struct Lending {
+  bool may_stop = false;  ///< For atomics.
+  bool may_query = true;  ///< As for a MemoryMap.
+};
+
+/// The memory of a process that knows nothing of the AFU, with that process's permissions.
+class TargetMemory final : public BatchedMemory {
+ public:
+  /// One line of this process's, for a job, shows at this address, which no program can have.
+  static constexpr psl::Address kOwnLine = 0xFFFF'8000'0000'0000;
+
+  TargetMemory(const TargetProcess& process, Lending lending)
+      : process_(process), map_(process, lending.may_query) {
+    if (lending.may_stop) swapper_.emplace(process, lending.may_query);
+  }
+
+  /// Only while the AFU doesn't use it.
+  psl::Line& own_line() { return own_line_; }
+
+  /// Why the job can't go on, or null: the target has gone, or an atomic was refused. Any thread
+  /// may ask.
+  [[nodiscard]] const std::string* trouble() const { return troubled_ ? &trouble_ : nullptr; }
+  [[nodiscard]] bool has_lost_target() const { return lost_target_; }
+
+  std::size_t transfer(const psl::Range& range) override;
+
+ private:
+  psl::Reach perform(std::span<Access> batch) override;
+  void perform_on_own_line(Access& access);
+  bool may_write(psl::Address address);
+  void add_to_store(std::span<std::byte> bytes);
+  /// Those that have been added, which lie in one page.
+  bool store_parts(psl::Address address);
+  bool store(psl::Address address, std::span<std::byte> bytes);
+  /// Stores the first, with those that follow on from it in its page. Returns how many in all.
+  std::size_t store_neighbours(std::span<Access> accesses);
+  psl::Commit swap(const Access& expected, const Access& desired);
+  bool is_resident(psl::Address address);
+  void read_lines();
+  /// Into `passes_`, up to the first line that fails. Returns how many that is.
+  std::size_t read_twice(std::span<Access* const> reads);
+  std::size_t store_rows(const psl::Range& range);
+  bool check_target();
+  void note_trouble(std::string words);
+
+  const TargetProcess& process_;
+  MemoryMap map_;
+  std::optional<Swapper> swapper_;
+  psl::Line own_line_{};
+  std::vector<Access*> reads_;
+  std::vector<psl::Line> passes_;
+  std::vector<iovec> parts_;
+  std::vector<iovec> remote_;
+  bool told_of_write_ = false;
+  std::string trouble_;
+  std::atomic<bool> troubled_{false};
+  std::atomic<bool> lost_target_{false};
+};
+
+}  // namespace caper::memory

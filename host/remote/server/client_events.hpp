@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+
+#include "host/remote/server/client_line.hpp"
+
+namespace caper::remote::server {
+
+/// A client's events on their way to it. For one that takes none, it keeps no more than Linux does.
+class ClientEvents final : public runtime::EventSink {
+ public:
+  explicit ClientEvents(ClientLine& line) : line_(line) {}
+
+  void post(const runtime::Event& event) override;
+  void note_end() override;
+  void close() override { add({.kind = Notice::Kind::Closed}); }
+  void relay(const std::string& message) override;
+  [[nodiscard]] bool has_waiter() const override { return line_.segment().awaits_event != 0; }
+  [[nodiscard]] bool is_awaited() override;
+  [[nodiscard]] bool has_gone() const override { return line_.is_over(); }
+
+  /// Sends as many of those that had no room as now have.
+  void send_backlog();
+  [[nodiscard]] std::uint32_t notices_sent() const { return notices_.count(); }
+
+ private:
+  void add(const Notice& notice);
+
+  ClientLine& line_;
+  NoticeRing::Writer notices_{line_.segment().notices};
+  std::deque<Notice> backlog_;
+  std::uint64_t messages_ = 0;
+  bool ended_ = false;
+  std::chrono::steady_clock::time_point last_asked_;
+};
+
+}  // namespace caper::remote::server

@@ -1,0 +1,82 @@
+#include "host/remote/server/client_memory.hpp"
+
+#include <poll.h>
+
+namespace caper::remote::server {
+
+using psl::Reach;
+
+std::size_t ClientMemory::transfer(const psl::Range& range) {
+  if (!begin_transfer(range)) return 0;
+  std::byte* const shared = line_.segment().rows.data();
+  std::size_t position = 0;
+  while (position < range.bytes) {
+    const psl::Range piece = range.piece_at(position, Segment::kRowBytes);
+    Access access{.address = piece.address,
+                  .kind = range.store ? Access::Kind::WriteRows : Access::Kind::ReadRows};
+    access.set_rows({piece.bytes, piece.row_bytes, piece.pitch});
+    if (range.store) std::memcpy(shared, piece.buffer, piece.bytes);
+    const Access* done = demand(access);
+    if (done == nullptr) {
+      // Stores that are late may still land, so the AFU must not send them again.
+      if (!range.store || reach() != Reach::Away) break;
+      moved_in_time_ = position;
+      return psl::kLateTransfer;
+    }
+    const std::size_t moved = done->rows().bytes;
+    if (!range.store) std::memcpy(piece.buffer, shared, moved);
+    position += moved;
+    if (moved != piece.bytes) break;
+  }
+  return position;
+}
+
+std::size_t ClientMemory::late_transfer() {
+  if (const Access* done = late_answer()) return moved_in_time_ + done->rows().bytes;
+  return reach() == Reach::Away ? psl::kLateTransfer : moved_in_time_;
+}
+
+Reach ClientMemory::perform(std::span<Access> batch) {
+  if (line_.is_over()) return Reach::Gone;
+  for (const Access& access : batch) accesses_.push(access);
+  accesses_.publish();
+  line_.wake_agent();
+  Reach reach = spin(batch);
+  for (auto since = std::chrono::steady_clock::now(); reach == Reach::Away;) {
+    line_.segment().server_asleep = 1;
+    reach = resume(batch);
+    if (reach != Reach::Away) break;
+    if (std::chrono::steady_clock::now() - since >= kPatience) {
+      awaited_ = true;
+      if (card_is_wanted_()) break;
+    }
+    pollfd woken = line_.watch();
+    ::poll(&woken, 1, static_cast<int>(kPatience.count()));
+    line_.note(woken);
+  }
+  if (line_.segment().server_asleep != 0) line_.segment().server_asleep = 0;
+  return reach;
+}
+
+Reach ClientMemory::spin(std::span<Access> batch) {
+  Reach reach = Reach::Away;
+  if (!line_.is_crowded() && line_.segment().agent_core != line_.tell_core()) {
+    spinner_.await([&] { return (reach = resume(batch)) != Reach::Away; });
+  }
+  return reach;
+}
+
+Reach ClientMemory::resume(std::span<Access> batch) {
+  if (line_.is_over()) return Reach::Gone;
+  try {
+    if (results_.waiting() < batch.size()) return Reach::Away;
+    for (Access& access : batch) take_result(access, results_.take());
+  } catch (const Garbled& garbage) {
+    line_.end_for(garbage);
+    return Reach::Gone;
+  }
+  awaited_.store(false, std::memory_order_relaxed);
+  return Reach::Here;
+}
+
+}  // namespace caper::remote::server

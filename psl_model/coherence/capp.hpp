@@ -1,0 +1,92 @@
+// The host's side of coherence: a CAPP for each card, and the bus on which they snoop.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "psl_model/coherence/coherence.hpp"
+#include "psl_model/common/line_map.hpp"
+
+namespace caper::psl {
+
+class Capp;
+
+/// What became of a request. A later value outranks an earlier one.
+enum class Snooped : std::uint8_t { Nobody, Somebody, Deferred };
+
+/// A card's cache, as its CAPP sees it.
+class Snoopable {
+ public:
+  /// False if the line is locked.
+  virtual bool snoop(Address line, coherence::Event event) = 0;
+  /// Someone else has stored to the line. The host does so even through a lock.
+  virtual void lose_claims(Address line) = 0;
+
+ protected:
+  ~Snoopable() = default;
+};
+
+/// The bus that joins the cards of one address space. Cards on several threads need a subclass
+/// whose lock() and unlock() make them take turns; all else here is called between those two.
+class Fabric {
+ public:
+  Fabric() = default;
+  Fabric(const Fabric&) = delete;
+  Fabric& operator=(const Fabric&) = delete;
+  virtual ~Fabric() = default;
+
+  virtual void lock() {}
+  virtual void unlock() {}
+
+  /// Looks the pair up in the protocol's table, and counts its use.
+  coherence::Step take(coherence::State state, coherence::Event event) {
+    const coherence::Step step = coherence::kTable.at(state, event);
+    if (step.action == coherence::Action::Impossible) [[unlikely]] {
+      no_row(state, event);
+    }
+    ++uses_.at(state, event);
+    return step;
+  }
+  [[nodiscard]] const coherence::Grid<std::uint64_t>& uses() const { return uses_; }
+
+  /// How a store by the host enters the protocol.
+  void host_stored(Address line);
+
+ private:
+  friend class Capp;
+
+  [[noreturn]] static void no_row(coherence::State state, coherence::Event event);
+  Snooped announce(const Capp* from, Address line, coherence::Event event);
+  void break_claims(const Capp* from, Address line);
+
+  std::vector<Capp*> capps_;
+  coherence::Grid<std::uint64_t> uses_;
+};
+
+/// Stands for one card on the bus. Its directory lists the card's lines, so that only snoops that
+/// matter cross the link.
+class Capp {
+ public:
+  Capp(Fabric& fabric, Snoopable& cache);
+  Capp(const Capp&) = delete;
+  Capp& operator=(const Capp&) = delete;
+  ~Capp();
+
+  /// Serves a message from the card's own cache. If it is deferred, nothing has changed.
+  Snooped serve(Address line, coherence::Event event);
+  /// The card has stored to the line.
+  void stored(Address line) { fabric_.break_claims(this, line); }
+  void clear() { directory_.clear(); }
+
+ private:
+  friend class Fabric;
+
+  coherence::State state_of(Address line);
+  Snooped observe(Address line, coherence::Event event);
+
+  Fabric& fabric_;
+  Snoopable& cache_;
+  LineMap<coherence::State> directory_;
+};
+
+}  // namespace caper::psl

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <span>
+
+#include "psl_model/interface/commands.hpp"
+#include "psl_model/interface/protocol.hpp"
+
+namespace caper::psl {
+
+/// From the first buffer write of a read to its response, as in IBM's simulator.
+inline constexpr Cycle kResponseDelay = 5;
+
+/// From a buffer read's first request to the cycle after its last data.
+constexpr Cycle fetch_cycles(unsigned read_latency) { return read_latency + 3; }
+
+/// What a transaction does when it is next woken.
+enum class Stage : std::uint8_t {
+  LookUp,    ///< Once it is translated, and first in the queue for its line.
+  Send,      ///< It has missed, and waits for a read or write machine.
+  Arrive,    ///< Its request is on the way to the CAPP.
+  Conclude,  ///< It needs no memory, or has failed without reaching it.
+  Commit,    ///< Its program stopped answering in the middle of an atomic store.
+  Reply,     ///< Its outcome is settled.
+  Respond,   ///< Its data is delivered.
+  Free,
+};
+
+class AddressSpace;
+struct Context;
+
+/// What is known of a command from its issue to its response.
+struct Progress {
+  Command command;
+  const CommandKind* kind = nullptr;
+  /// Both null if the command names no attached context.
+  Context* context = nullptr;
+  AddressSpace* memory = nullptr;
+  /// Stands for its line in the cache and on the fabric, apart from other programs' lines.
+  Address key = 0;
+  std::uint64_t serial = 0;
+  Cycle issued = 0;
+  /// When it could first go on from its stage, were nothing in the way.
+  Cycle ready = 0;
+  /// Stands for the physical address of its host page.
+  std::uint64_t frame = 0;
+  Stage stage = Stage::Free;
+  /// Anything else before it reaches memory means that it must not.
+  Response response = Response::Done;
+  /// What it gets once it has reached memory, if that is not DONE.
+  Response late_response = Response::Done;
+  coherence::Event request = coherence::Event::ReadOnce;
+  Lookup lookup = Lookup::None;
+  std::uint8_t read_latency = 0;
+  /// Its miss has to bring the line to the card.
+  bool needs_data = false;
+  bool awaits_data = false;
+  bool has_data = false;
+  bool tells_program = false;
+
+  // For LineOrder.
+  bool behind = false;
+  bool parked = false;
+  bool followed = false;
+  Tag follower = 0;
+
+  [[nodiscard]] Tag tag() const { return command.tag; }
+  [[nodiscard]] Address line() const { return line_of(command.address); }
+  [[nodiscard]] bool writes() const { return kind->action == Action::Write; }
+};
+
+struct Transaction : Progress {
+  Line data{};
+
+  /// The part of a line that the command names.
+  template <typename AnyLine>
+  [[nodiscard]] auto part_of(AnyLine& bytes) const {
+    return std::span(bytes).subspan(offset_in_line(command.address), command.size);
+  }
+};
+
+}  // namespace caper::psl

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "psl_model/common/transaction.hpp"
+#include "psl_model/memory/critical_section.hpp"
+#include "psl_model/memory/reread_watch.hpp"
+
+namespace caper::psl {
+
+/// Takes a translated command through the cache, over the link and to memory. It takes its turn
+/// on the fabric for each call, so that a command's effect is one step to every other card.
+class MemoryPath {
+ public:
+  struct Next {
+    enum Kind : std::uint8_t {
+      Wait,    ///< Call advance() again at `cycle`.
+      Fetch,   ///< Call it again with the write's data.
+      Finish,  ///< The response is settled, and due at `cycle` on idle buses.
+      Denied,  ///< The same, but the program's memory has refused the access.
+    };
+    Kind kind;
+    Cycle cycle = 0;
+  };
+
+  MemoryPath(SharedParts& shared, Fabric& fabric);
+
+  /// For a transaction at Stage::LookUp, Send, Arrive or Commit, and first in the queue for its
+  /// line.
+  Next advance(Transaction& transaction, Cycle now);
+
+  /// When a lock may time out. Another card can be waiting for that, so it needs no command.
+  [[nodiscard]] Cycle due() const { return lock_expiry_; }
+  void drive(Cycle now);
+
+  /// False until the first line is cached. Unlike the next, it needs no turn on the fabric.
+  [[nodiscard]] bool may_hold_lines() const { return has_filled_; }
+  [[nodiscard]] bool any_cached(const Range& range, Address space_key);
+
+  /// Finishes the write-backs under way.
+  void settle();
+  void unlock();
+  /// Ends the lock if that context took it.
+  void unlock(const Context& context);
+  /// The same, for a context that will go on as if it had the lock.
+  void break_lock(const Context& context);
+  /// Lets the host see what the AFU has written under its lock.
+  void publish();
+  [[nodiscard]] std::uint64_t held_writes() const { return section_.held_writes(); }
+  /// For a program that has no context left.
+  void forget_space(Address space_key);
+  /// Empties the cache. No transaction may be continued afterwards.
+  void clear();
+
+ private:
+  Next look_up(Transaction& transaction, Cycle now);
+  Next send(Transaction& transaction, Cycle now);
+  Next arrive(Transaction& transaction, Cycle now);
+  Next await_commit(Transaction& transaction, Cycle now);
+  void note_lock_wait(const Transaction& transaction, Cycle now, Cycle retry);
+  void take_liberties(Transaction& transaction);
+  Response refusal(const Transaction& transaction, Cycle now);
+  /// These return false if memory refuses the access.
+  bool fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now);
+  bool perform(Transaction& transaction, Line* copy, Cycle now);
+  bool load(Transaction& transaction, const Line* copy, Cycle now);
+  bool store(Transaction& transaction, Line* copy, Cycle now);
+  bool store_if_claimed(Transaction& transaction, const Line& copy, Cycle now);
+  bool conclude_commit(Transaction& transaction, Commit outcome, Cycle now);
+  void count_claim(const Transaction& transaction, Cycle now);
+
+  SharedParts& shared_;
+  Fabric& fabric_;
+  Cycle read_cycles_;
+  Cycle write_cycles_;
+  Cycle snoop_cycles_;
+  Cycle reservation_cycles_;
+  /// The cache's may change on another card's thread.
+  Cycle lock_expiry_ = kNever;
+  unsigned losses_in_a_row_ = 0;
+  bool has_filled_ = false;
+  RereadWatch rereads_{shared_};
+  Cache cache_;
+  CriticalSection section_{shared_, cache_};
+};
+
+}  // namespace caper::psl

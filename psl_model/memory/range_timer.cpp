@@ -1,0 +1,277 @@
+#include "psl_model/memory/range_timer.hpp"
+
+#include "psl_model/memory/range_pages.hpp"
+
+namespace caper::psl {
+
+RangeTimer::RangeTimer(SharedParts& shared)
+    : shared_(shared),
+      latency_{std::max(shared.parameters.cycles(shared.parameters.read_ns), kResponseDelay + 1),
+               std::max(shared.parameters.cycles(shared.parameters.write_ns),
+                        kResponseDelay + fetch_cycles(kKitReadLatency) + 1)},
+      bus_cycles_{2, shared.parameters.overlap_buffer_reads ? 2 : fetch_cycles(kKitReadLatency)},
+      line_time_{cycles_per_line(shared.parameters, shared.parameters.read_gb_per_s),
+                 cycles_per_line(shared.parameters, shared.parameters.write_gb_per_s)} {}
+
+void RangeTimer::limit_commands(unsigned tags) {
+  window_ = std::min(shared_.parameters.credits, tags);
+  for (const bool store : {false, true}) {
+    const double window_time = static_cast<double>(latency_[store]) / static_cast<double>(window_);
+    short_of_machines_[store] =
+        shared_.machines[store].pace() > std::max(line_time_[store], window_time);
+  }
+  clear();
+}
+
+void RangeTimer::clear() {
+  next_issue_ = 0;
+  bus_free_ = {};
+  late_runs_ = {};
+  credits_ = CreditReturns(window_);
+  lines_in_use_ = {};
+}
+
+RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle now) {
+  context_ = &context;
+  store_ = range.store;
+  ordering_ = range.ordering;
+  booking_ = {.due = now};
+  next_issue_ = next_issue(now);
+  // The commonest of all, for which the compiler folds most of a run's arithmetic away.
+  if (!store_ && range.is_in_one_line()) {
+    book_run(line_of(range.address), 1);
+    return booking_;
+  }
+  if (range.in_bulk && range.row_bytes >= kLineBytes) {
+    if (const Census census = census_of(range); census.commands >= 2 * window_) {
+      book_in_bulk(range, census);
+      return booking_;
+    }
+  }
+  Address row = range.address;
+  Address last_read = kNoLine;
+  for (std::size_t at = 0; at < range.bytes; at += range.row_bytes) {
+    const std::size_t offset = offset_in_line(row);
+    if (store_) {
+      const std::size_t head = std::min(range.row_bytes, (kLineBytes - offset) % kLineBytes);
+      const std::size_t lines = (range.row_bytes - head) / kLineBytes;
+      book_part_of_line(row, head);
+      book_lines(row + head, lines);
+      book_part_of_line(row + head + lines * kLineBytes, (range.row_bytes - head) % kLineBytes);
+    } else {
+      const std::size_t lines = (offset + range.row_bytes + kLineBytes - 1) / kLineBytes;
+      const std::size_t shared = line_of(row) == last_read ? 1 : 0;
+      book_lines(line_of(row) + shared * kLineBytes, lines - shared);
+      last_read = line_of(row + range.row_bytes - 1);
+    }
+    row += static_cast<Address>(range.pitch);
+  }
+  return booking_;
+}
+
+RangeTimer::Census RangeTimer::census_of(const Range& range) {
+  Census census;
+  // The writes of part of a line are one for each bit of its length, and wait for each other.
+  const auto add_part = [&](std::size_t bytes) {
+    constexpr std::uint64_t kBitsOfNibbles = 0x4332'3221'3221'2110;
+    const std::size_t writes =
+        (kBitsOfNibbles >> bytes % 16 * 4 & 15) + (kBitsOfNibbles >> bytes / 16 * 4 & 15);
+    census.commands += writes;
+    census.round_trips += writes * (writes + 1) / 2;
+    census.last_chain = std::max<std::size_t>(writes, 1);
+  };
+  // Rows that are whole lines apart, and share none, are all alike.
+  Address row = range.address;
+  const auto pitch = static_cast<Address>(range.pitch);
+  const bool repeats =
+      pitch % kLineBytes == 0 && line_of(row + pitch) != line_of(row + range.row_bytes - 1);
+  const std::size_t alike = repeats ? range.bytes / range.row_bytes : 1;
+  Address last_read = kNoLine;
+  for (std::size_t at = 0; at < range.bytes; at += alike * range.row_bytes, row += pitch) {
+    std::size_t lines = (offset_in_line(row) + range.row_bytes + kLineBytes - 1) / kLineBytes;
+    if (range.store) {
+      const std::size_t head = offset_in_line(0 - row);
+      lines = (range.row_bytes - head) / kLineBytes;
+      add_part(head);
+      add_part((range.row_bytes - head) % kLineBytes);
+    } else if (std::exchange(last_read, line_of(row + range.row_bytes - 1)) == line_of(row)) {
+      --lines;
+    }
+    census.commands += lines;
+    census.round_trips += lines;
+  }
+  census.commands *= alike;
+  census.round_trips *= alike;
+  return census;
+}
+
+/// As one run, at the pace of the link, the pins or the credits, whichever is the slowest. Where
+/// nothing is copied, taking the runs one by one would cost as much as the AFU's own work.
+void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
+  const Parameters& parameters = shared_.parameters;
+  const std::size_t count = census.commands;
+  const Cycle latency = latency_[store_];
+  const double line_time =
+      short_of_machines_[store_] ? shared_.machines[store_].pace() : line_time_[store_];
+  // For this long, what is already in flight keeps the link busy.
+  const Cycle slack =
+      std::max(static_cast<Cycle>(line_time * static_cast<double>(window_)), latency) - latency;
+
+  const Link::Span credits = credits_.take(window_);
+  const Cycle first_issue = std::max(next_issue_, credits.first);
+  const Cycle first_translated =
+      context_->translator.time_translation(range.address, first_issue, ordering_, 0);
+  Cycle translated = first_translated;
+  Cycle lost = 0;
+  // With several rows in flight, and no order between their pages, looks in the TLB overlap.
+  const bool overlap = ordering_ != Ordering::Strict && range.row_bytes < window_ * kLineBytes;
+  const Cycle head_start = overlap ? parameters.erat_miss_cycles : 0;
+  visit_later_pages(range, Address{parameters.page_kib} * 1024, [&](Address address) {
+    const Cycle start = translated - std::min(translated, head_start);
+    const Cycle stall =
+        std::max(translated, context_->translator.time_translation(address, start, ordering_, 0)) -
+        translated;
+    translated += stall;
+    lost += std::max(stall, slack) - slack;
+  });
+
+  const Cycle by_credits =
+      std::max(credits.last, first_translated) + census.round_trips * latency / window_ - latency;
+  const Cycle by_link =
+      first_translated + static_cast<Cycle>(line_time * static_cast<double>(count - 1));
+  const Cycle last_ready =
+      std::max(translated, std::max({first_issue + count - 1, by_credits, by_link}) + lost);
+  const Link::Span sent = shared_.link.book_run({first_translated, last_ready}, count,
+                                                store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+  const Cycle first = std::max(sent.first + latency, bus_free_[store_]);
+  const Cycle last = std::max(sent.last + latency, first + (count - 1) * bus_cycles_[store_]);
+  bus_free_[store_] = last + bus_cycles_[store_];
+
+  const Cycle last_window = last - (last - first) * (window_ - 1) / (count - 1);
+  credits_.give(store_, {last_window, last}, window_);
+  booking_ = {.due = last + (census.last_chain - 1) * (latency - kResponseDelay),
+              .commands = count};
+  const Cycle last_issue = std::max(first_issue + count - 1, std::min(last_window, sent.last));
+  count_run(count, {first_issue, last_issue}, first_translated, sent, (first + last) / 2,
+            short_of_machines_[store_] ? kNever : 0);
+}
+
+void RangeTimer::book_lines(Address line, std::size_t count) {
+  while (count != 0) {
+    // A longer run would wait for credits that its own first commands have already returned.
+    const std::size_t run =
+        std::min({count, (window_ + 1) / 2, kLinesInFrame - line_in_frame(line)});
+    book_run(line, run);
+    line += run * kLineBytes;
+    count -= run;
+  }
+}
+
+void RangeTimer::book_part_of_line(Address address, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += write_size(address + at, bytes - at)) {
+    book_run(line_of(address), 1);
+  }
+}
+
+void RangeTimer::book_run(Address line, std::size_t count) {
+  const Link::Span credits = credits_.take(count);
+  const Cycle first_issue = std::max(next_issue_, credits.first);
+  const Cycle last_issue = std::max(first_issue + count - 1, credits.last);
+  const Cycle translated =
+      context_->translator.time_translation(line, first_issue, ordering_, count);
+  // The link and the buses are booked in order. So a short run that later ones would overtake books
+  // them as if it had been translated at once, and is only late itself.
+  const bool overtaken = translated != first_issue && ordering_ != Ordering::Strict &&
+                         count < std::min<std::size_t>((window_ + 1) / 2, kLinesInFrame);
+  const Cycle start = overtaken ? first_issue : translated;
+  Link::Span ready{start, std::max(start, last_issue)};
+  Cycle machine_wait = 0;
+  if (short_of_machines_[store_]) [[unlikely]] {
+    const Link::Span wanted = std::exchange(ready, take_machines(ready, count));
+    machine_wait = (ready.first + ready.last - wanted.first - wanted.last) / 2;
+  }
+  Link::Span sent =
+      shared_.link.book_run(ready, count, store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+  Cycle first = std::max(sent.first + latency_[store_], bus_free_[store_]);
+  Cycle last = std::max(sent.last + latency_[store_], first + (count - 1) * bus_cycles_[store_]);
+  bus_free_[store_] = last + bus_cycles_[store_];
+  if (overtaken && translated > sent.first) {
+    sent = send_late(translated, sent.last, count);
+    first = std::max(first, sent.first + latency_[store_]);
+    last = std::max(last, sent.last + latency_[store_]);
+  }
+
+  const Cycle first_done = queue_for_line(line, first);
+  const Cycle last_done =
+      count > 1 ? queue_for_line(line + (count - 1) * kLineBytes, last) : first_done;
+  if (first_done == first) [[likely]] {
+    credits_.give(store_, {first, last}, count);
+  } else {
+    credits_.give(store_, {first, last}, count - 1);
+    credits_.give(store_, {first_done, first_done}, 1);
+  }
+  booking_.due = std::max({booking_.due, first_done, last_done});
+  booking_.commands += count;
+  count_run(count, {first_issue, last_issue}, translated, sent,
+            count > 1 ? (first + last) / 2 : first_done, machine_wait);
+}
+
+/// The runs that wait for walks come out of them in order, and queue for the link among themselves.
+Link::Span RangeTimer::send_late(Cycle translated, Cycle not_before, std::size_t count) {
+  const auto time_of = [this](std::size_t lines) {
+    return static_cast<Cycle>(line_time_[store_] * static_cast<double>(lines));
+  };
+  LateRun& last = late_runs_[store_];
+  Cycle first = translated;
+  if (translated >= last.translated) {
+    first = std::max(translated, last.link_free);
+    last = {translated, first + time_of(count)};
+  }
+  return {first, std::max(not_before, first + time_of(count - 1))};
+}
+
+[[gnu::noinline]] Link::Span RangeTimer::take_machines(Link::Span ready, std::size_t count) {
+  Machines& machines = shared_.machines[store_];
+  Link::Span taken{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const Cycle wanted =
+        ready.first + (ready.last - ready.first) * i / std::max<std::size_t>(count - 1, 1);
+    taken.last = machines.take(wanted);
+    if (i == 0) taken.first = taken.last;
+  }
+  return taken;
+}
+
+/// Each command is counted as if it were the run's middle one, which is `done` then. Up to
+/// `machine_wait` of its time in the queue is for a machine, and the rest for the link.
+void RangeTimer::count_run(std::size_t count, Link::Span issue, Cycle translated, Link::Span sent,
+                           Cycle done, Cycle machine_wait) {
+  Statistics& statistics = shared_.statistics;
+  const Cycle issued = (issue.first + issue.last) / 2;
+  const Cycle ready = std::max(issued, translated);
+  const Cycle latency = done - issued;
+  const Cycle held_up = issue.last + 1 - count - std::exchange(next_issue_, issue.last + 1);
+  statistics.credit_stalls += window_ == shared_.parameters.credits ? held_up : 0;
+  statistics.translation_stalls += count * (ready - issued);
+  const Cycle queued = std::max((sent.first + sent.last) / 2, ready) - ready;
+  const Cycle for_machine = std::min(queued, machine_wait);
+  (store_ ? statistics.write_machine_stalls : statistics.read_machine_stalls) +=
+      count * for_machine;
+  statistics.link_stalls += count * (queued - for_machine);
+  statistics.total_latency += count * latency;
+  statistics.latencies.counts[Histogram::bucket_of(latency)] += count;
+}
+
+Cycle RangeTimer::queue_for_line(Address line, Cycle done) {
+  const Address key = line ^ context_->space_key;
+  LineInUse& use = lines_in_use_[(key / kLineBytes * 0x9E37'79B9'7F4A'7C15 >> 32) % kTagCount];
+  const Cycle behind = use.until + latency_[store_] - kResponseDelay;
+  if (use.line == key && behind > done) {
+    shared_.statistics.same_line_stalls += behind - done;
+    done = behind;
+  }
+  use = {key, done};
+  return done;
+}
+
+}  // namespace caper::psl

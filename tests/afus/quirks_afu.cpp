@@ -1,0 +1,3 @@
+#include "tests/afus/quirks_afu.hpp"
+
+CAPER_EXPORT_AFU(Quirks);

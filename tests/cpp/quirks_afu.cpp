@@ -1,3 +1,0 @@
-#include "quirks_afu.hpp"
-
-CAPER_EXPORT_AFU(Quirks);

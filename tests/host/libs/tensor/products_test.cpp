@@ -1,0 +1,151 @@
+#include "tests/host/libs/tensor/products.hpp"
+
+namespace caper::tensor::test {
+namespace {
+
+template <typename Random>
+void check_against_reference(unsigned seeds, Index most_terms) {
+  for_each_seed(seeds, [=](Dice& dice, Accelerator& accelerator) {
+    Random random(dice, dice.pick({Precision::Float32, Precision::BFloat16, Precision::Int8}),
+                  most_terms);
+    accelerator.run(random.operation(), random.precision);
+    EXPECT_TRUE(matches(random.out, std::cref(random)));
+  });
+}
+
+TEST(Products, MatmulMatchesItsReference) { check_against_reference<RandomMatmul>(80, 40'000); }
+TEST(Products, ConvolutionMatchesItsReference) {
+  check_against_reference<RandomConvolution>(60, 30'000);
+}
+TEST(Products, EmbeddingMatchesItsReference) {
+  check_against_reference<RandomEmbedding>(40, 40'000);
+}
+
+TEST(Products, PoolsMatchTheirReferences) {
+  for_each_seed(48, [](Dice& dice, Accelerator& accelerator) {
+    const Shape sizes = dice.shape(2, 1500);
+    const RandomWindow window(dice, sizes[0]);
+    const Index images = dice.between(1, 2);
+    Array x(dice, dice.float_type(), {images, sizes[1], window.image[0], window.image[1]}, -4, 4);
+    Array out(dice, dice.float_type(), {images, sizes[1], window.output[0], window.output[1]});
+    const bool average = dice.one_in(2);
+    const PoolOptions options{window.kernel, window.stride, window.given_padding(), window.dilation,
+                              dice.one_in(2)};
+    accelerator.run((average ? average_pool : max_pool)(x, out, options));
+    EXPECT_TRUE(matches(out, [&](const Position& at) {
+      double sum = 0, most = -INFINITY, taps = 0;
+      window.for_each_tap(at, [&](Index y, Index across, Index, Index) {
+        sum += x[{at[0], at[1], y, across}];
+        most = std::max(most, x[{at[0], at[1], y, across}]);
+        ++taps;
+      });
+      const auto whole = static_cast<double>(window.kernel[0] * window.kernel[1]);
+      return average ? Expected{sum / (options.count_padding ? whole : taps), 4 * taps * kUnit}
+                     : Expected{most};
+    }));
+  });
+}
+
+TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {
+  constexpr Index kRows = 53, kDepth = 530, kColumns = 70;
+  Dice dice(3);
+  std::vector<float> a(kRows * kDepth), b(kDepth * kColumns), out(kRows * kColumns);
+  for (auto* values : {&a, &b})
+    std::ranges::generate(*values, [&] { return static_cast<float>(dice.real(-2, 2)); });
+  for (const Precision precision : {Precision::Float32, Precision::BFloat16}) {
+    const auto entering = [&](std::vector<float> values) {
+      for (float& x : values) x = precision == Precision::BFloat16 ? float{BFloat16(x)} : x;
+      return values;
+    };
+    const std::vector<float> left = entering(a), right = entering(b);
+    std::vector<float> chain(out.size());
+    for (std::size_t at = 0; at < chain.size(); ++at) {
+      for (std::size_t k = 0; k < kDepth; ++k) {
+        chain[at] = std::fma(left[at / kColumns * kDepth + k], right[k * kColumns + at % kColumns],
+                             chain[at]);
+      }
+    }
+    for_each_seed(4, [&](Dice&, Accelerator& accelerator) {
+      std::ranges::fill(out, NAN);
+      accelerator.run(matmul(Tensor(a, {kRows, kDepth}), Tensor(b, {kDepth, kColumns}),
+                             Tensor(out, {kRows, kColumns})),
+                      precision);
+      EXPECT_TRUE(out == chain);
+    });
+  }
+}
+
+TEST(Products, FewRowsAreOneChainTooWhicheverWayTheWeightsLie) {
+  for_each_seed(60, [](Dice& dice, Accelerator& accelerator) {
+    const Index rows = dice.one_in(2) ? dice.between(1, 5) : dice.between(1, 70);
+    const Index depth = dice.pick({1, 8}) * dice.between(1, 40), columns = dice.between(1, 300);
+    const bool turned = dice.one_in(2);
+    const auto random = [&](Index count) {
+      std::vector<float> values(static_cast<std::size_t>(count));
+      std::ranges::generate(values, [&] { return static_cast<float>(dice.real(-2, 2)); });
+      return values;
+    };
+    const std::vector<float> a = random(rows * depth), b = random(depth * columns);
+    std::vector<float> out = random(rows * columns), chain(out.size());
+    for (Index at = 0; at < rows * columns; ++at) {
+      float& sum = chain.begin()[at];
+      for (Index k = 0, j = at % columns; k < depth; ++k) {
+        sum = std::fma(a.begin()[at / columns * depth + k],
+                       b.begin()[turned ? j * depth + k : k * columns + j], sum);
+      }
+    }
+    accelerator.run(
+        matmul(Tensor(a, {rows, depth}),
+               turned ? Tensor(b, {columns, depth}).transposed() : Tensor(b, {depth, columns}),
+               Tensor(out, {rows, columns})));
+    EXPECT_TRUE(out == chain);
+  });
+}
+
+TEST(Products, FlagsTransposeAndABiasAccumulatesInPlace) {
+  const std::vector<float> a{1, 2, 3, 4, 5, 6}, b{1, 0, 2, 0, 1, 1};
+  std::vector<float> out{100, 200, 300, 400};
+  const Tensor sums(out, {2, 2});
+  Accelerator().run(matmul(Tensor(a, {3, 2}), Tensor(b, {2, 3}), sums,
+                           {.bias = sums, .transpose_a = true, .transpose_b = true}));
+  EXPECT_THAT(out, testing::ElementsAre(111, 208, 314, 410));
+}
+
+TEST(Products, ComparesWithTheBias) {
+  using enum Comparison;
+  const std::vector<float> one{1}, row{1, 2, 3, NAN}, two{2};
+  Accelerator accelerator;
+  for (const auto& [comparison, expected] :
+       std::vector<std::pair<Comparison, std::vector<float>>>{{Greater, {0, 0, 1, 0}},
+                                                              {GreaterEqual, {0, 1, 1, 0}},
+                                                              {Equal, {0, 1, 0, 0}},
+                                                              {NotEqual, {1, 0, 1, 1}},
+                                                              {LessEqual, {1, 1, 0, 0}},
+                                                              {Less, {1, 0, 0, 0}}}) {
+    std::vector<float> out(4, NAN);
+    accelerator.run(matmul(Tensor(one, {1, 1}), Tensor(row, {1, 4}), Tensor(out, {1, 4}),
+                           {.bias = Tensor(two, {}), .compare = comparison}));
+    EXPECT_EQ(out, expected);
+  }
+}
+
+TEST(Products, ConvolvesChannelsLastArraysWithAVectorOfBiases) {
+  const std::vector<float> image{1, 10, 2, 20, 3, 30}, kernel{1, 0, 0, 1, 1, 0, 0, -1},
+      bias{0.5, 100};
+  std::vector<float> out(4);
+  Accelerator().run(convolution(from_nhwc(Tensor(image, {1, 1, 3, 2})),
+                                from_hwck(Tensor(kernel, {1, 2, 2, 2})),
+                                from_nhwc(Tensor(out, {1, 1, 2, 2})), {.bias = Tensor(bias, {2})}));
+  EXPECT_THAT(out, testing::ElementsAre(3.5, 90, 5.5, 90));
+}
+
+TEST(Products, Int8SumsAreExactBeyondWhatAFloatHolds) {
+  const std::vector<std::int8_t> ones(3001, -128);
+  std::int32_t sum = 0;
+  const Tensor row = Tensor(ones, {1, 3001}).quantised(1, 127);
+  Accelerator().run(matmul(row, row.transposed(), Tensor(&sum, {1, 1})), Precision::Int8);
+  EXPECT_EQ(sum, 3001 * 255 * 255);
+}
+
+}  // namespace
+}  // namespace caper::tensor::test

@@ -1,0 +1,136 @@
+// Another process's memory, reached without its help.
+#include "host/base/error.hpp"
+#include "host/memory/target/target_memory.hpp"
+#include "tests/host/api/support.hpp"
+#include "tests/support/eventually.hpp"
+#include "tools/benchmarks/child.hpp"
+
+namespace caper::test {
+
+using bench::Child;
+namespace {
+
+using memory::TargetMemory;
+using memory::TargetProcess;
+
+std::span<const std::byte> bytes_of(const std::uint64_t& word) {
+  return std::as_bytes(std::span(&word, 1));
+}
+
+std::optional<std::uint64_t> load(TargetMemory& memory, const void* address) {
+  std::uint64_t word = 0;
+  return memory.read(address_of(address), std::as_writable_bytes(std::span(&word, 1)))
+             ? std::optional(word)
+             : std::nullopt;
+}
+
+int idle() {
+  Child::tell_parent("ready");
+  if (Child::hear_parent() == "exec") execlp("sh", "sh", "-c", "echo again; read x", nullptr);
+  return 0;
+}
+
+TEST(Target, HasItsOwnPermissionsWithOrWithoutTheKernelsQuery) {
+  const Pages pages(3);
+  pages.protect(1, PROT_READ);
+  pages.protect(2, PROT_NONE);
+  Child child(idle);
+  const TargetProcess process(child.pid(), true);
+  for (const bool may_query : {true, false}) {
+    TargetMemory memory(process, {.may_query = may_query});
+    EXPECT_TRUE(memory.write(address_of(pages.at(0)), bytes_of(5 + may_query)));
+    EXPECT_EQ(load(memory, pages.at(0)), 5 + may_query);
+    EXPECT_FALSE(memory.write(address_of(pages.at(1)), bytes_of(5)));
+    EXPECT_FALSE(memory.write(4096, bytes_of(5)));
+    EXPECT_EQ(load(memory, pages.at(1)), 0);
+    EXPECT_EQ(load(memory, pages.at(2)), std::nullopt);
+    std::vector<std::byte> buffer(3 * Pages::kSize);
+    psl::Range range{address_of(pages.at(0)), buffer.data(), buffer.size(), buffer.size()};
+    EXPECT_EQ(memory.transfer(range), 2 * Pages::kSize);
+    range.store = true;
+    EXPECT_EQ(memory.transfer(range), Pages::kSize);
+    EXPECT_EQ(memory.trouble(), nullptr);
+  }
+  const TargetProcess read_only(child.pid(), false);
+  EXPECT_FALSE(TargetMemory(read_only, {}).write(address_of(pages.at(0)), bytes_of(7)));
+}
+
+TEST(Target, IsLostWhenItExecsOrExits) {
+  static std::uint64_t word = 1;
+  for (const char* fate : {"exec", "exit"}) {
+    Child child(idle);
+    EXPECT_EQ(child.hear(), "ready");
+    const TargetProcess process(child.pid(), true);
+    TargetMemory memory(process, {});
+    EXPECT_EQ(load(memory, &word), 1);
+    if (child.ask(fate).empty()) child.end();
+    EXPECT_FALSE(memory.write(address_of(&word), bytes_of(2)));
+    EXPECT_EQ(load(memory, &word), std::nullopt);
+    ASSERT_NE(memory.trouble(), nullptr);
+    EXPECT_THAT(*memory.trouble(), HasSubstr(fate));
+  }
+}
+
+TEST(Target, LosesNoAdditionAndNoSignalToAnAtomicThatStopsIt) {
+  static std::atomic<std::uint64_t> total;
+  static std::atomic<int> signals;
+  Child child([] {
+    std::signal(SIGRTMIN, [](int) { ++signals; });
+    std::atomic<bool> enough{false};
+    std::uint64_t own = 0;
+    std::thread adder([&] {
+      for (; !enough; ++own) {
+        ++total;
+        std::this_thread::sleep_for(1ms);
+      }
+    });
+    idle();
+    enough = true;
+    adder.join();
+    Child::tell_parent(std::to_string(total - own) + " " + std::to_string(signals));
+    return 0;
+  });
+  EXPECT_EQ(child.hear(), "ready");
+  const TargetProcess process(child.pid(), true);
+  TargetMemory timid(process, {});
+  EXPECT_EQ(timid.commit(address_of(&total), bytes_of(0).data(), bytes_of(1)), psl::Commit::Denied);
+  EXPECT_THAT(*timid.trouble(), HasSubstr("--stop-target"));
+  // As in `caper attach`, where the thread that stops it is not the one that started it.
+  std::jthread([&] {
+    TargetMemory memory(process, {.may_stop = true});
+    EXPECT_EQ(memory.commit(address_of(&total), bytes_of(~0ULL).data(), bytes_of(1)),
+              psl::Commit::Lost);
+    for (int added = 0; added < 100;) {
+      const std::uint64_t seen = load(memory, &total).value();
+      added += memory.commit(address_of(&total), bytes_of(seen).data(), bytes_of(seen + 1)) ==
+               psl::Commit::Whole;
+      ASSERT_EQ(memory.trouble(), nullptr);
+    }
+    kill(child.pid(), SIGRTMIN);
+    EXPECT_EQ(memory.commit(address_of(&total), bytes_of(~0ULL).data(), bytes_of(1)),
+              psl::Commit::Lost);
+  }).join();
+  EXPECT_EQ(child.ask("done"), "100 1");
+}
+
+TEST(Target, ARefusalNamesItsCause) {
+  using memory::explain_refusal;
+  EXPECT_THAT(explain_refusal({1000, 1000, true, 1}),
+              testing::AllOf(HasSubstr("kernel.yama.ptrace_scope is 1"), HasSubstr("descendants")));
+  EXPECT_THAT(explain_refusal({1000, 1000, true, 2}), HasSubstr("ptrace_scope is 2"));
+  EXPECT_THAT(explain_refusal({0, 1000, true, 3}), HasSubstr("ptrace_scope is 3"));
+  EXPECT_THAT(explain_refusal({1000, 33, true, 1}), HasSubstr("belongs to user 33"));
+  EXPECT_THAT(explain_refusal({1000, 1000, false, 1}), HasSubstr("not dumpable"));
+  EXPECT_THAT(explain_refusal({1000, 1000, true, 0}), testing::Not(HasSubstr("Yama")));
+  if (geteuid() != 0) return;
+  Child stranger([] {
+    if (setuid(65534) != 0) return 1;
+    Child::tell_parent(thrown_by<SystemError>([] { TargetProcess(getppid(), false); }).what());
+    return 0;
+  });
+  EXPECT_THAT(stranger.hear(),
+              testing::AllOf(HasSubstr("no permission"), HasSubstr("belongs to user 0")));
+}
+
+}  // namespace
+}  // namespace caper::test
