@@ -13,17 +13,17 @@ class FlashController : public JobAfu<flash::Job> {
   static constexpr std::uint64_t kBlocksInABuffer = 16;
 
   /// One of the queue's places, and its buffer.
-  class Place {
+  class QueueSlot {
    public:
-    explicit Place(FlashController& drive) : drive_(drive) {
+    explicit QueueSlot(FlashController& drive) : drive_(drive) {
       ++drive.busy_;
       if (drive.buffers_.empty()) return;
       buffer_ = std::move(drive.buffers_.back());
       drive.buffers_.pop_back();
     }
-    Place(const Place&) = delete;
-    Place& operator=(const Place&) = delete;
-    ~Place() {
+    QueueSlot(const QueueSlot&) = delete;
+    QueueSlot& operator=(const QueueSlot&) = delete;
+    ~QueueSlot() {
       --drive_.busy_;
       drive_.buffers_.push_back(std::move(buffer_));
     }
@@ -64,7 +64,7 @@ class FlashController : public JobAfu<flash::Job> {
     if (request.operation == Operation::Read || request.operation == Operation::Write) {
       if (!medium_.has(request.first_block, request.blocks)) co_return ERANGE;
       while (busy_ >= setup_.queue_depth) co_await progress_;
-      Place place(*this);
+      QueueSlot place(*this);
       if (request.operation == Operation::Read) co_return co_await read_blocks(request, place);
       co_return co_await write_blocks(request, place);
     }
@@ -78,7 +78,7 @@ class FlashController : public JobAfu<flash::Job> {
     co_return medium_.open(setup_);
   }
 
-  Task<int> read_blocks(const flash::Request& request, Place& place) {
+  Task<int> read_blocks(const flash::Request& request, QueueSlot& place) {
     const std::uint64_t start = book(request.blocks * setup_.read_interval);
     for (std::uint64_t done = 0; done < request.blocks;) {
       const std::span<std::byte> part = place.room_for(request.blocks - done);
@@ -90,7 +90,7 @@ class FlashController : public JobAfu<flash::Job> {
     co_return 0;
   }
 
-  Task<int> write_blocks(const flash::Request& request, Place& place) {
+  Task<int> write_blocks(const flash::Request& request, QueueSlot& place) {
     std::uint64_t last_start = 0;
     for (std::uint64_t done = 0; done < request.blocks;) {
       const std::span<std::byte> part = place.room_for(request.blocks - done);

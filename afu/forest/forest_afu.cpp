@@ -1,7 +1,7 @@
 // forest: walks the program's rows down its trees, many at once. Its job is in layout.hpp.
 #include <cfenv>
 
-#include "afu/forest/flight.hpp"
+#include "afu/forest/row_batch.hpp"
 
 namespace caper::forest::core {
 
@@ -18,7 +18,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
     if (arguments.rows_in_flight == 0 || arguments.rows_in_flight > kMaxRowsInFlight) {
       throw afu::InvalidJob("the number of rows in flight is out of range");
     }
-    flight_ = {};
+    batch_ = {};
     if (!held_ || held_ != arguments.forest || arguments.is_unchanged == 0) {
       co_await fetch_forest(arguments.forest);
     }
@@ -34,7 +34,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
       }
       co_await afu::write(arguments.margins + done * forest_.outputs, rows_.all_margins());
     }
-    job.results = {.cycles = afu::cycle() - began, .nodes_visited = flight_.take_visits()};
+    job.results = {.cycles = afu::cycle() - began, .nodes_visited = batch_.take_visits()};
   }
 
  private:
@@ -62,15 +62,15 @@ class ForestAfu : public afu::JobAfu<WireJob> {
     std::ranges::transform(roots, stored_roots.begin(),
                            [this](std::uint64_t root) { return store_.at(root); });
     for (std::size_t row = 0; row < rows_.count(); row += rows_in_flight) {
-      flight_.board(rows_, row, std::min(rows_in_flight, rows_.count() - row), forest_);
+      batch_.load(rows_, row, std::min(rows_in_flight, rows_.count() - row), forest_);
       for (StoredNode* const root : stored_roots) {
-        for (flight_.start(root); !flight_.advance(); flight_.link(store_)) {
-          co_await afu::compute(flight_.take_cycles());
-          const std::vector<std::uint64_t> wanted = flight_.wanted();
+        for (batch_.start(root); !batch_.advance(); batch_.link(store_)) {
+          co_await afu::compute(batch_.take_cycles());
+          const std::vector<std::uint64_t> wanted = batch_.wanted();
           co_await store_.fetch(wanted, forest_);
         }
       }
-      co_await afu::compute(flight_.take_cycles());
+      co_await afu::compute(batch_.take_cycles());
     }
   }
 
@@ -80,7 +80,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
   std::vector<double> initial_margins_;
   NodeStore store_;
   RowBuffer rows_;
-  Flight flight_;
+  RowBatch batch_;
 };
 
 }  // namespace caper::forest::core

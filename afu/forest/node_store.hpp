@@ -54,19 +54,19 @@ class NodeStore {
     std::ranges::sort(numbers);
     numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
 
-    if (arrivals_.size() < numbers.size()) arrivals_.resize(numbers.size());
+    if (raw_pages_.size() < numbers.size()) raw_pages_.resize(numbers.size());
     std::vector<afu::Pending<>> reads(numbers.size());
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      reads[i] = afu::read(HostPtr<const Node>::at(numbers[i] * kPageBytes), arrivals_[i]);
+      reads[i] = afu::read(HostPtr<const Node>::at(numbers[i] * kPageBytes), raw_pages_[i]);
     }
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       co_await reads[i];
-      keep(numbers[i], arrivals_[i], forest);
+      keep(numbers[i], raw_pages_[i], forest);
     }
   }
 
  private:
-  using Arrival = std::array<Node, kNodesInAPage>;
+  using RawPage = std::array<Node, kNodesInAPage>;
   using Page = std::array<StoredNode, kNodesInAPage>;
 
   static bool is_well_formed(const Node& node, const Forest& forest) {
@@ -79,10 +79,10 @@ class NodeStore {
   }
 
   /// A page may hold other data too, so a malformed node is an error only when a walk reaches it.
-  void keep(std::uint64_t number, const Arrival& arrival, const Forest& forest) {
+  void keep(std::uint64_t number, const RawPage& raw, const Forest& forest) {
     auto page = std::make_unique_for_overwrite<Page>();
     for (std::size_t i = 0; i < kNodesInAPage; ++i) {
-      const Node& node = arrival[i];
+      const Node& node = raw[i];
       const std::uint64_t next = node.next.address();
       StoredNode& stored = (*page)[i];
       stored = {.first = node.first,
@@ -103,7 +103,7 @@ class NodeStore {
   }
 
   std::unordered_map<std::uint64_t, std::unique_ptr<Page>> pages_;
-  std::vector<Arrival> arrivals_;
+  std::vector<RawPage> raw_pages_;
 };
 
 }  // namespace caper::forest::core

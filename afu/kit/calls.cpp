@@ -51,14 +51,14 @@ constexpr psl::Cycle kLongestSharedCompute = psl::Cycle{1} << 40;
           .store = store};
 }
 
-psl::Ordering ordering_of(Progress::Kind kind, const Engine& engine) {
-  if (kind < Progress::Kind::Prefetch) return engine.ordering();
+psl::Ordering ordering_of(OperationState::Kind kind, const Engine& engine) {
+  if (kind < OperationState::Kind::Prefetch) return engine.ordering();
   // The rest have no address to translate.
-  return kind == Progress::Kind::Prefetch ? psl::Ordering::Pref : psl::Ordering::Strict;
+  return kind == OperationState::Kind::Prefetch ? psl::Ordering::Pref : psl::Ordering::Strict;
 }
 
 /// If any `values` are given, the operation's buffer is its own copy of them.
-[[gnu::always_inline]] inline Operation* start(Progress::Kind kind, const psl::Range& range,
+[[gnu::always_inline]] inline Operation* start(OperationState::Kind kind, const psl::Range& range,
                                                std::initializer_list<const void*> values = {}) {
   if (range.bytes == 0) return start_compute(1);
   Engine& engine = Engine::current();
@@ -89,37 +89,37 @@ psl::Ordering ordering_of(Progress::Kind kind, const Engine& engine) {
 
 Operation* start_read(const Extent& extent, void* into) {
   const psl::Range range = range_of(extent, into, false);
-  return into != nullptr ? start(Progress::Kind::Read, range)
-                         : start(Progress::Kind::Read, range, {nullptr});
+  return into != nullptr ? start(OperationState::Kind::Read, range)
+                         : start(OperationState::Kind::Read, range, {nullptr});
 }
 
 Operation* start_write(const Extent& extent, const void* from, bool keep_copy) {
   const psl::Range range = range_of(extent, from, true);
-  return keep_copy ? start(Progress::Kind::Write, range, {from})
-                   : start(Progress::Kind::Write, range);
+  return keep_copy ? start(OperationState::Kind::Write, range, {from})
+                   : start(OperationState::Kind::Write, range);
 }
 
 Operation* start_swap(std::uint64_t address, std::size_t bytes, const void* expected,
                       const void* desired) {
   if (address % bytes != 0)
     throw BadAddress(address, true, "it is misaligned for compare_and_swap");
-  return start(Progress::Kind::Reserve, range_of({address, bytes}, nullptr, false),
+  return start(OperationState::Kind::Reserve, range_of({address, bytes}, nullptr, false),
                {nullptr, expected, desired});
 }
 
 Operation* start_prefetch(std::uint64_t address, std::size_t bytes) {
-  return start(Progress::Kind::Prefetch, range_of({address, bytes}, nullptr, false));
+  return start(OperationState::Kind::Prefetch, range_of({address, bytes}, nullptr, false));
 }
 
 Operation* start_interrupt(unsigned number) {
   // A number too large for the bus must not pass for a smaller one.
-  return start(Progress::Kind::Interrupt,
+  return start(OperationState::Kind::Interrupt,
                range_of({number <= psl::kMaxInterrupts ? number : 0, 1}, nullptr, false));
 }
 
 Operation* start_element_read() {
   const Extent wed{psl::kWedOffsetInProcessElement, sizeof(std::uint64_t)};
-  return start(Progress::Kind::Element, range_of(wed, nullptr, false), {nullptr});
+  return start(OperationState::Kind::Element, range_of(wed, nullptr, false), {nullptr});
 }
 
 void* shared_object(const void* key, std::shared_ptr<void> (*make)()) {
@@ -149,11 +149,11 @@ void resume_when_done(Operation& operation, Frame& waiter) { operation.waiter = 
 
 const void* outcome_of(Operation& operation) {
   operation.awaited = true;
-  if (operation.response == psl::Response::Done || operation.kind == Progress::Kind::Prefetch)
+  if (operation.response == psl::Response::Done || operation.kind == OperationState::Kind::Prefetch)
       [[likely]] {
     return operation.kept.data();
   }
-  if (operation.kind == Progress::Kind::Interrupt) {
+  if (operation.kind == OperationState::Kind::Interrupt) {
     throw std::out_of_range(
         "the PSL refused an interrupt, whose number must be from 1 to the descriptor's "
         "`interrupts`");
@@ -165,14 +165,15 @@ const void* outcome_of(Operation& operation) {
 void drop(Operation& operation) noexcept {
   Engine* engine = Engine::current_or_null();
   if (engine == nullptr) return;
-  if (operation.kind == Progress::Kind::Write && !operation.awaited && !engine->is_giving_up()) {
+  if (operation.kind == OperationState::Kind::Write && !operation.awaited &&
+      !engine->is_giving_up()) {
     engine->warn("a write to " + hex(operation.range.address) +
                  " was dropped without a co_await, so it may not happen");
   }
   const bool done = operation.done;
   engine->scheduler.abandon(operation);
   if (done) return;
-  if (operation.kind != Progress::Kind::Compute) return engine->port.cancel(operation);
+  if (operation.kind != OperationState::Kind::Compute) return engine->port.cancel(operation);
   engine->scheduler.timers.remove(operation);
   engine->end_compute(operation);
 }
@@ -215,7 +216,7 @@ void cancel(Frame& frame) noexcept {
   --engine->cancelling;
 }
 
-void wake_all(Link& waiters) {
+void wake_all(ListNode& waiters) {
   while (!waiters.alone()) Scheduler::wake(static_cast<Frame&>(waiters.next()));
 }
 
@@ -235,7 +236,7 @@ psl::Guard in_place_guard() { return detail::Engine::current().port.guard(); }
 bool is_fast() { return detail::Engine::current().port.is_fast(); }
 
 Pending<> move_in_bulk(const detail::Extent& extent, std::byte* buffer, bool store) {
-  using Kind = detail::Progress::Kind;
+  using Kind = detail::OperationState::Kind;
   psl::Range range = detail::range_of(extent, buffer, store);
   range.in_place = buffer == nullptr;
   range.in_bulk = true;

@@ -4,7 +4,7 @@
 
 namespace caper::afu::detail {
 
-using Kind = Progress::Kind;
+using Kind = OperationState::Kind;
 using psl::kLineBytes;
 using psl::Opcode;
 using psl::Response;
@@ -15,7 +15,7 @@ void CommandPort::clear() {
   booked_lines_ = 0;
   state_ = State::Sending;
   queue_.clear();
-  for (Turns* turns : {&swaps_, &interrupts_}) {
+  for (SerialQueue* turns : {&swaps_, &interrupts_}) {
     turns->current = nullptr;
     turns->waiting.clear();
   }
@@ -25,7 +25,7 @@ void CommandPort::clear() {
 }
 
 void CommandPort::submit(Operation& operation, psl::Cycle now) {
-  if (Turns* turns = turns_of(operation)) {
+  if (SerialQueue* turns = serial_queue_of(operation)) {
     if (turns->current != nullptr) return turns->waiting.push_back(operation);
     turns->current = &operation;
   }
@@ -231,7 +231,8 @@ void CommandPort::retire(Slot& slot) {
 
 void CommandPort::finish_if_over(Operation& operation) {
   if (operation.commands != 0 || operation.QueueHook::is_linked()) return;
-  if (Turns* turns = turns_of(operation); turns != nullptr && turns->current == &operation) {
+  if (SerialQueue* turns = serial_queue_of(operation);
+      turns != nullptr && turns->current == &operation) {
     turns->current = turns->waiting.empty() ? nullptr : &turns->waiting.front();
     if (turns->current != nullptr) {
       turns->waiting.pop_front();

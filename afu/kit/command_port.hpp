@@ -66,17 +66,18 @@ class CommandPort {
   };
 
   /// Operations that go one at a time.
-  struct Turns {
+  struct SerialQueue {
     Operation* current = nullptr;
     Queue waiting;
   };
 
-  Turns* turns_of(const Operation& operation) {
+  SerialQueue* serial_queue_of(const Operation& operation) {
     if (operation.is_swap()) return &swaps_;
-    return operation.kind == Progress::Kind::Interrupt ? &interrupts_ : nullptr;
+    return operation.kind == OperationState::Kind::Interrupt ? &interrupts_ : nullptr;
   }
   [[nodiscard]] bool goes_whole(const Operation& operation) const {
-    return path_ != nullptr && operation.kind <= Progress::Kind::Write && !operation.goes_by_line;
+    return path_ != nullptr && operation.kind <= OperationState::Kind::Write &&
+           !operation.goes_by_line;
   }
   [[nodiscard]] bool awaits_turn(const Operation& operation) const {
     return context_ && goes_whole(operation) &&
@@ -108,8 +109,8 @@ class CommandPort {
   psl::Range piece_;
   Queue queue_;
   /// The PSL has one reservation, and an interrupt may not be raised again before its response.
-  Turns swaps_;
-  Turns interrupts_;
+  SerialQueue swaps_;
+  SerialQueue interrupts_;
   /// Of the command that began the draining. A restart may have to name its page.
   psl::Address failed_address_ = 0;
   /// The latest first, so that the first bad address is the one reported.

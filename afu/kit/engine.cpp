@@ -32,20 +32,20 @@ Engine& Engine::current() {
   return *current_engine;
 }
 
-Engine::Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engine* card,
+Engine::Engine(const AfuTraits& traits, const psl::AfuOptions& options, Engine* card,
                std::uint16_t context)
-    : blueprint_(blueprint),
+    : traits_(traits),
       card_(card != nullptr ? *card : *this),
       context_(context),
-      port(scheduler, psl::room_of(options.credits, options.chaos, options.seed), blueprint.tags,
+      port(scheduler, psl::credits_for(options.credits, options.chaos, options.seed), traits.tags,
            card != nullptr ? std::optional(context) : std::nullopt),
-      registers(blueprint.descriptor, card != nullptr) {}
+      registers(traits.descriptor, card != nullptr) {}
 
 Engine::~Engine() { reset(); }
 
 psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noexcept {
   const MakeCurrent scope(*this);
-  const psl::Cycle ran = leap(*this, in, out, limit);
+  const psl::Cycle ran = run_events(*this, in, out, limit);
   out.computed = computed_;
   return ran;
 }
@@ -128,7 +128,7 @@ psl::Cycle Engine::next_event() const noexcept {
 [[gnu::always_inline]] inline void Engine::run_tasks() {
   while (scheduler.timers.next() <= now_) {
     Operation& due = scheduler.timers.pop();
-    due.kind == Progress::Kind::Compute ? end_compute(due) : port.complete(due);
+    due.kind == OperationState::Kind::Compute ? end_compute(due) : port.complete(due);
   }
   while (running_ && scheduler.has_ready()) scheduler.resume_one();
   // With nothing left to happen, whoever might have awaited it is waiting for something else.
@@ -156,9 +156,9 @@ Task<> Engine::live(HostPtr<void> wed) {
       wed = HostPtr<void>::at(__builtin_bswap64(big_endian));
       awaits_element_ = false;
     }
-    afu_.reset(blueprint_.make());
+    afu_.reset(traits_.make());
     co_await afu_->main(wed);
-    while (scheduler.has_strays()) co_await scheduler.strays_gone();
+    while (scheduler.has_cancelled_accesses()) co_await scheduler.cancelled_accesses_ended();
     stop(0, 0, {});
   } catch (...) {
     stop_for(std::current_exception(), "the AFU");

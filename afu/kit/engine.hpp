@@ -4,18 +4,18 @@
 #include <memory>
 
 #include "afu/kit/command_port.hpp"
-#include "afu/kit/leaping.hpp"
+#include "afu/kit/event_driven_port.hpp"
 #include "afu/kit/register_file.hpp"
 #include "psl_model/interface/module.hpp"
 
 namespace caper::afu::detail {
 
-/// Runs a C++ AFU behind the PSL's port, or one context of it for a Director. What its code does in
-/// one cycle shows in the next.
-class Engine final : public Leaping {
+/// Runs a C++ AFU behind the PSL's port, or one context of it for a ContextArbiter. What its code
+/// does in one cycle shows in the next.
+class Engine final : public EventDrivenPort {
  public:
   /// For a context, `card` is the engine that has what the contexts share.
-  Engine(const Blueprint& blueprint, const psl::AfuOptions& options, Engine* card = nullptr,
+  Engine(const AfuTraits& traits, const psl::AfuOptions& options, Engine* card = nullptr,
          std::uint16_t context = 0);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -29,10 +29,10 @@ class Engine final : public Leaping {
   [[nodiscard]] psl::Cycle next_event() const noexcept override;
   void use(psl::RangePath& path) noexcept override {
     port.use(path);
-    path.limit_commands(blueprint_.tags);
+    path.limit_commands(traits_.tags);
   }
 
-  // For a Director, which drives the port and the registers itself.
+  // For a ContextArbiter, which drives the port and the registers itself.
 
   /// It fetches its WED from the process element.
   void start_context(psl::Cycle now);
@@ -44,9 +44,9 @@ class Engine final : public Leaping {
 
   /// Throws in the code of a shared object, which has none.
   void require_program() const;
-  [[nodiscard]] bool is_directed() const { return blueprint_.descriptor.contexts != 0; }
+  [[nodiscard]] bool is_directed() const { return traits_.descriptor.contexts != 0; }
   [[nodiscard]] psl::Ordering ordering() const {
-    return static_cast<psl::Ordering>(blueprint_.ordering);
+    return static_cast<psl::Ordering>(traits_.ordering);
   }
   [[nodiscard]] std::uint16_t context() const { return context_; }
   /// The card's one object for this key, which is made at the first call.
@@ -77,14 +77,14 @@ class Engine final : public Leaping {
   }
 
  private:
-  friend Leaping;
+  friend EventDrivenPort;
 
   Task<> live(HostPtr<void> wed);
   void run_cycle(const psl::ToAfu& in, psl::FromAfu& out);
   void show(psl::FromAfu& out);
   void run_tasks();
 
-  Blueprint blueprint_;
+  AfuTraits traits_;
   Engine& card_;
   std::uint16_t context_;
 
@@ -109,7 +109,7 @@ class Engine final : public Leaping {
   std::string cause_;
   std::string warning_;
   std::string shown_warning_;
-  Link unseen_;
+  ListNode unseen_;
   std::vector<std::pair<const void*, std::shared_ptr<void>>> shared_;
   std::unique_ptr<Afu> afu_;
   Task<> life_;

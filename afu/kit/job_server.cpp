@@ -104,7 +104,8 @@ class JobIntake {
     line[kFaultAddressWord] = fault_address;
     line[kStatusWord] = status;
     // The program may free the job's memory as soon as it sees the status.
-    while (engine_.scheduler.has_strays()) co_await engine_.scheduler.strays_gone();
+    while (engine_.scheduler.has_cancelled_accesses())
+      co_await engine_.scheduler.cancelled_accesses_ended();
   }
 
   JobServer& afu_;

@@ -16,7 +16,7 @@ using NearHook = boost::intrusive::list_base_hook<AutoUnlink, boost::intrusive::
 using FarHook = boost::intrusive::set_base_hook<AutoUnlink>;
 
 /// What an operation begins afresh with.
-struct Progress {
+struct OperationState {
   enum class Kind : std::uint8_t {
     Read,
     Write,
@@ -52,7 +52,7 @@ struct Progress {
 };
 
 /// What stands behind a Pending.
-struct Operation : Progress, QueueHook, NearHook, FarHook {
+struct Operation : OperationState, QueueHook, NearHook, FarHook {
   [[nodiscard]] bool awaits_cycle() const { return NearHook::is_linked() || FarHook::is_linked(); }
 
   /// A typed value. For a swap: the one found, the one expected and the one desired.

@@ -15,7 +15,7 @@ namespace {
 
 }  // namespace
 
-Operation& Scheduler::make(const Progress& beginning) {
+Operation& Scheduler::make(const OperationState& beginning) {
   if (free_.empty()) {
     // Room for all of them, so that giving one back can't fail.
     if (free_.capacity() <= operations_.size()) free_.reserve(2 * operations_.size() + 1);
@@ -23,7 +23,7 @@ Operation& Scheduler::make(const Progress& beginning) {
   }
   Operation& operation = *free_.back();
   free_.pop_back();
-  static_cast<Progress&>(operation) = beginning;
+  static_cast<OperationState&>(operation) = beginning;
   return operation;
 }
 
@@ -32,7 +32,8 @@ void Scheduler::finish(Operation& operation) {
   if (operation.waiter != nullptr) wake(*operation.waiter);
   if (!operation.dropped) return;
   free_.push_back(&operation);
-  if (operation.kind != Progress::Kind::Prefetch && --strays_ == 0) strays_gone_.notify();
+  if (operation.kind != OperationState::Kind::Prefetch && --cancelled_accesses_ == 0)
+    cancelled_accesses_ended_.notify();
 }
 
 void Scheduler::abandon(Operation& operation) {
@@ -40,7 +41,7 @@ void Scheduler::abandon(Operation& operation) {
   operation.dropped = true;
   operation.waiter = nullptr;
   operation.range.buffer = nullptr;
-  strays_ += operation.kind != Progress::Kind::Prefetch;
+  cancelled_accesses_ += operation.kind != OperationState::Kind::Prefetch;
 }
 
 void Scheduler::wake(Frame& frame) {
@@ -64,7 +65,7 @@ void Scheduler::clear() {
   while (timers.next() != psl::kNever) timers.remove(timers.soonest());
   operations_.clear();
   free_.clear();
-  strays_ = 0;
+  cancelled_accesses_ = 0;
 }
 
 }  // namespace caper::afu::detail

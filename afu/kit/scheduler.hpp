@@ -10,7 +10,7 @@ namespace caper::afu::detail {
 class Scheduler {
  public:
   /// A new operation, which lives until it is both done and dropped.
-  Operation& make(const Progress& beginning);
+  Operation& make(const OperationState& beginning);
   void finish(Operation& operation);
   void abandon(Operation& operation);
 
@@ -31,8 +31,8 @@ class Scheduler {
   }
 
   /// Whether a cancelled access has still to end; notified when none has.
-  [[nodiscard]] bool has_strays() const { return strays_ != 0; }
-  Signal& strays_gone() { return strays_gone_; }
+  [[nodiscard]] bool has_cancelled_accesses() const { return cancelled_accesses_ != 0; }
+  Signal& cancelled_accesses_ended() { return cancelled_accesses_ended_; }
 
   /// Once every task and Pending is gone.
   void clear();
@@ -40,12 +40,12 @@ class Scheduler {
  private:
   std::deque<Operation> operations_;
   std::vector<Operation*> free_;
-  Link ready_;
+  ListNode ready_;
   std::uintptr_t stack_of_tasks_ = 0;  ///< Where that part begins, while a task is resumed.
-  psl::Cycle unheard_ = 0;
-  psl::Cycle* alarm_ = &unheard_;
-  unsigned strays_ = 0;
-  Signal strays_gone_;
+  psl::Cycle no_alarm_ = 0;
+  psl::Cycle* alarm_ = &no_alarm_;
+  unsigned cancelled_accesses_ = 0;
+  Signal cancelled_accesses_ended_;
 };
 
 }  // namespace caper::afu::detail

@@ -25,7 +25,7 @@ class TensorAfu : public afu::JobAfu<WireJob> {
       check_machine(job.arguments);
       pipeline_.use_threads(job.arguments.threads);
       co_await follow(job.arguments, job.results);
-    } catch (const Refusal& refusal) {
+    } catch (const InvalidOperation& refusal) {
       throw afu::InvalidJob(refusal.what());
     } catch (const BadIndex&) {
       job.results.bad_index = 1;

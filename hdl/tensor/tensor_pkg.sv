@@ -132,7 +132,7 @@ package tensor_pkg;
     return stride[63] ? -stride : stride;
   endfunction
 
-  // As Box in afu/tensor/isa/plan/box.cpp: dense in the scratchpad, in the order that it has in memory.
+  // As StridedRegion in afu/tensor/isa/plan/strided_region.cpp: dense in the scratchpad, in the order that it has in memory.
   function automatic tile_t tile_of(word_t address, logic [1:0] width, strides_t strides,
                                     axes_t origin, axes_t extent);
     tile_t tile = {one_run(address, count_t'(1) << width), axes_t'(0), count_t'(1)};

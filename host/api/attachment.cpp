@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 // A small job at fast speed is over before a sleep could begin.
-constexpr Seconds kYieldingSpell = 200us;
+constexpr Seconds kYieldingPeriod = 200us;
 constexpr Seconds kLongestPollSleep = 1ms;
 constexpr Seconds kLongestSleep = 1h;
 
@@ -56,8 +56,8 @@ Attachment::Attachment(std::shared_ptr<const OpenCard> card, runtime::View view,
 }
 
 std::uint32_t Attachment::own_registers() const {
-  if (place().view != runtime::View::Master) return 0;
-  return runtime::window_of(card_->layout, place().handle).offset;
+  if (slot().view != runtime::View::Master) return 0;
+  return runtime::window_of(card_->layout, slot().handle).offset;
 }
 
 std::uint64_t Attachment::access(const psl::MmioAccess& access) {
@@ -169,7 +169,7 @@ bool Attachment::await(const std::function<bool()>& condition, Deadline& deadlin
     const Seconds waited = now - start;
     const Seconds left = limit.time_ ? *limit.time_ - Seconds(now - deadline.start) : kLongestSleep;
     if (!(left.count() > 0)) return false;
-    if (watch == Watch::Memory && waited < kYieldingSpell) {
+    if (watch == Watch::Memory && waited < kYieldingPeriod) {
       std::this_thread::yield();
       continue;
     }

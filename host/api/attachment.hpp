@@ -33,7 +33,7 @@ class Attachment {
 
   [[nodiscard]] const std::string& name() const { return card_->name; }
   runtime::Events& events() { return context_.events(); }
-  [[nodiscard]] const runtime::Place& place() const { return context_.place(); }
+  [[nodiscard]] const runtime::ContextSlot& slot() const { return context_.slot(); }
   /// Where the context's own registers begin, among those that it reaches.
   [[nodiscard]] std::uint32_t own_registers() const;
   void detach() noexcept;

@@ -36,11 +36,11 @@ Link link_in(const psl::Parameters& parameters) {
 std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
                                                  const CardOptions& options) {
   const bool own_profile = options.profile != CardOptions().profile || !options.settings.empty();
-  psl::Parameters wish = own_profile ? parameters_of(options) : psl::Parameters();
-  wish.fast = options.speed == Speed::Fast;
-  if (options.chaos_seed) wish.chaos = psl::ChaosKinds::all();
-  wish.seed = options.chaos_seed.value_or(0);
-  return api::open_card({afu, wish, own_profile, options.server});
+  psl::Parameters request = own_profile ? parameters_of(options) : psl::Parameters();
+  request.fast = options.speed == Speed::Fast;
+  if (options.chaos_seed) request.chaos = psl::ChaosKinds::all();
+  request.seed = options.chaos_seed.value_or(0);
+  return api::open_card({afu, request, own_profile, options.server});
 }
 
 /// For a SystemError, which has no words if the card has already printed them.
@@ -131,7 +131,7 @@ detail::Attachment& Context::attachment() const {
   return *attachment_;
 }
 
-unsigned Context::handle() const { return attachment().place().handle; }
+unsigned Context::handle() const { return attachment().slot().handle; }
 
 std::uint64_t Context::access(std::uint32_t offset, std::size_t bytes,
                               std::optional<std::uint64_t> written) const {
@@ -140,7 +140,7 @@ std::uint64_t Context::access(std::uint32_t offset, std::size_t bytes,
         fmt::format("a register of {} bytes lies at a multiple of that, below 64 MiB, not at {:#x}",
                     bytes, offset));
   }
-  if (const std::uint32_t window = attachment().place().window.bytes; offset >= window) {
+  if (const std::uint32_t window = attachment().slot().window.bytes; offset >= window) {
     throw std::invalid_argument(
         fmt::format("the context's window has {} bytes, so no register at {:#x}", window, offset));
   }

@@ -11,7 +11,7 @@
 #include "host/memory/signal_chain.hpp"
 #include "host/remote/client/remote_card.hpp"
 #include "host/runtime/local_card.hpp"
-#include "host/runtime/shared_fabric.hpp"
+#include "host/runtime/shared_bus.hpp"
 
 namespace caper::api {
 namespace {
@@ -20,9 +20,9 @@ constexpr std::size_t kMostCardsAtOnce = 256;
 
 struct Process {
   std::mutex mutex;
-  CardChooser chooser;
+  CardResolver resolver;
   /// A forked child makes its own: the parent's may be locked, and lists the parent's cards.
-  std::list<runtime::SharedFabric> fabrics{1};
+  std::list<runtime::SharedBus> fabrics{1};
   std::list<std::unique_ptr<runtime::Card>> cards;
   std::array<runtime::Card*, instrument::kMaxCards> numbered{};
   std::set<const psl::Module*> modules;
@@ -62,9 +62,9 @@ struct MainThreadExit {
 };
 
 // The AFU runs on after a violation, so a program that reads no events would seem to have passed.
-void fail_for_unheeded_violation(int status, void* /*unused*/) {
+void fail_for_unread_violation(int status, void* /*unused*/) {
   constexpr int kSimulationFailed = 125;
-  if (status != 0 || !runtime::Events::has_unheeded_violation() ||
+  if (status != 0 || !runtime::Events::has_unread_violation() ||
       std::getenv(instrument::kRunVariable) != nullptr)
     return;
   say("the simulation failed, and the program never read that AFU error");
@@ -79,7 +79,7 @@ void forget_cards_in_child() {
   }
   Process& self = process();
   self.numbered = {};
-  self.chooser.forget_spare_records();
+  self.resolver.forget_spare_records();
   self.fabrics.emplace_back();
   self.mutex.unlock();
 }
@@ -89,7 +89,7 @@ __attribute__((constructor)) void watch_exit_and_fork() {
     thread_local const MainThreadExit at_exit;
   }
   process();
-  ::on_exit(fail_for_unheeded_violation, nullptr);
+  ::on_exit(fail_for_unread_violation, nullptr);
   pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
                  forget_cards_in_child);
 }
@@ -101,7 +101,7 @@ std::atomic<runtime::Card*>* slot_of(const runtime::Card* card) {
 
 std::unique_ptr<runtime::Card> make_card(runtime::CardConfig config) {
   if (!config.served) return std::make_unique<runtime::LocalCard>(std::move(config));
-  const remote::client::Visit visit = remote::client::visit_server(
+  const remote::client::Handshake visit = remote::client::shake_hands(
       config.served->socket, {.card = static_cast<std::uint8_t>(config.served->card)});
   config.parameters = visit.welcome.facts.parameters;
   return std::make_unique<remote::client::RemoteCard>(std::move(config), visit.welcome.facts);
@@ -110,19 +110,19 @@ std::unique_ptr<runtime::Card> make_card(runtime::CardConfig config) {
 runtime::Card& start_card(Process& self, runtime::CardConfig config) {
   std::atomic<runtime::Card*>* slot = slot_of(nullptr);
   if (slot == running_cards.end()) {
-    self.chooser.give_back(*config.record);
+    self.resolver.release(*config.record);
     throw SystemError(ENOSPC,
                       fmt::format("a process may have up to {} cards at once", kMostCardsAtOnce));
   }
   if (config.wave_setup != nullptr) memory::signal_chain::before_death(stop_cards);
   // For exit() from another thread. It comes after loading, to precede the module's destructors.
   if (self.modules.insert(config.module).second) std::atexit(stop_cards_at_exit);
-  config.fabric = &self.fabrics.back();
+  config.coherence_bus = &self.fabrics.back();
   instrument::CardRecord& record = *config.record;
   try {
     self.cards.push_back(make_card(std::move(config)));
   } catch (...) {
-    self.chooser.give_back(record);
+    self.resolver.release(record);
     throw;
   }
   runtime::Card& made = *self.cards.back();
@@ -139,28 +139,28 @@ void close_card(runtime::Card* card) {
   if (process_is_ending) return;
   instrument::CardRecord& record = *card->config().record;
   self.cards.remove_if([card](const auto& other) { return other.get() == card; });
-  self.chooser.give_back(record);
+  self.resolver.release(record);
 }
 
 }  // namespace
 
 unsigned card_count() {
   const std::lock_guard lock(process().mutex);
-  return process().chooser.numbered_count();
+  return process().resolver.numbered_count();
 }
 
 runtime::Card& card(unsigned index) {
   Process& self = process();
   const std::lock_guard lock(self.mutex);
   runtime::Card*& known = self.numbered.at(index);
-  if (known == nullptr) known = &start_card(self, self.chooser.for_number(index));
+  if (known == nullptr) known = &start_card(self, self.resolver.for_number(index));
   return *known;
 }
 
-std::shared_ptr<runtime::Card> open_card(const CardWish& wish) {
+std::shared_ptr<runtime::Card> open_card(const CardRequest& request) {
   Process& self = process();
   std::unique_lock lock(self.mutex);
-  runtime::Card& made = start_card(self, self.chooser.for_name(wish));
+  runtime::Card& made = start_card(self, self.resolver.for_name(request));
   lock.unlock();
   return {&made, close_card};
 }

@@ -2,7 +2,7 @@
 // child starts with none made. Thread-safe; calls throw SystemError.
 #pragma once
 
-#include "host/api/card_chooser.hpp"
+#include "host/api/card_resolver.hpp"
 #include "host/runtime/card.hpp"
 
 namespace caper::api {
@@ -16,6 +16,6 @@ runtime::Card& card(unsigned index);
 
 /// A new card, as the program wishes unless `caper run` says otherwise. It stops with its last
 /// owner.
-std::shared_ptr<runtime::Card> open_card(const CardWish& wish);
+std::shared_ptr<runtime::Card> open_card(const CardRequest& request);
 
 }  // namespace caper::api

@@ -1,4 +1,4 @@
-#include "host/api/ring.hpp"
+#include "host/api/job_ring.hpp"
 
 namespace caper {
 
@@ -23,7 +23,7 @@ const detail::JobWords& detail::AnyFuture::get(Limit limit) const {
 
 Queue::Queue(Context& context, QueueOptions options) {
   context.attachment().require_own_process();
-  ring_ = std::make_shared<detail::Ring>(context.attachment_, options);
+  ring_ = std::make_shared<detail::JobRing>(context.attachment_, options);
 }
 
 Queue& Queue::operator=(Queue&& other) noexcept {

@@ -5,7 +5,7 @@ extern "C" void caper_tsan_acquire(void*) __asm__("__tsan_acquire") __attribute_
 extern "C" void caper_tsan_release(void*) __asm__("__tsan_release") __attribute__((weak));
 extern "C" void caper_tsan_ignore(const char*, int) __asm__("AnnotateIgnoreWritesBegin")
     __attribute__((weak));
-extern "C" void caper_tsan_heed(const char*, int) __asm__("AnnotateIgnoreWritesEnd")
+extern "C" void caper_tsan_end_ignore(const char*, int) __asm__("AnnotateIgnoreWritesEnd")
     __attribute__((weak));
 
 namespace caper::tsan {
@@ -23,7 +23,7 @@ inline void release(void* object) {
 /// This thread's reads and writes alike. Calls nest.
 inline void ignore_accesses(bool begin) {
   if (caper_tsan_ignore != nullptr)
-    (begin ? caper_tsan_ignore : caper_tsan_heed)(__FILE__, __LINE__);
+    (begin ? caper_tsan_ignore : caper_tsan_end_ignore)(__FILE__, __LINE__);
 }
 
 }  // namespace caper::tsan

@@ -69,7 +69,7 @@ std::vector<MappingFinder::Area> MappingFinder::read_areas(pid_t process) {
   const psl::Address address = psl::address_of_key(key);
   const psl::Address space_key = key ^ address;
   const auto known = spaces_.find(key >> psl::kContextShift);
-  if (known == spaces_.end()) return Survey::kOtherMapping;
+  if (known == spaces_.end()) return TrafficStats::kOtherMapping;
   Space& space = known->second;
   const auto look = [&]() -> Area* {
     const auto area = std::ranges::upper_bound(space.areas, address, {}, &Area::end);
@@ -77,17 +77,18 @@ std::vector<MappingFinder::Area> MappingFinder::read_areas(pid_t process) {
   };
   if (space.in_doubt || (look() == nullptr && may_read())) read(space);
   Area* area = look();
-  if (area == nullptr) return Survey::kOtherMapping;
-  if (area->index == Survey::kOtherMapping) area->index = enter(*area);
+  if (area == nullptr) return TrafficStats::kOtherMapping;
+  if (area->index == TrafficStats::kOtherMapping) area->index = enter(*area);
   recent_[searches_++ % recent_.size()] = {area->start ^ space_key, area->end - area->start,
                                            area->index};
   return area->index;
 }
 
 std::uint32_t MappingFinder::enter(const Area& area) {
-  const std::uint32_t last = std::min<std::uint32_t>(survey_.last_mapping, Survey::kMappings - 1);
+  const std::uint32_t last =
+      std::min<std::uint32_t>(traffic_.last_mapping, TrafficStats::kMappings - 1);
   for (std::uint32_t index = 1; index <= last; ++index) {
-    Mapping& known = survey_.mappings[index];
+    Mapping& known = traffic_.mappings[index];
     // A heap grows at its end, and a stack or merged anonymous memory at its start.
     if ((known.start == area.start || known.end == area.end) && known.name.str() == area.name) {
       known.start = std::min(known.start, area.start);
@@ -95,14 +96,14 @@ std::uint32_t MappingFinder::enter(const Area& area) {
       return index;
     }
   }
-  if (last + 1 == Survey::kMappings) return Survey::kOtherMapping;
-  Mapping& fresh = survey_.mappings[last + 1];
+  if (last + 1 == TrafficStats::kMappings) return TrafficStats::kOtherMapping;
+  Mapping& fresh = traffic_.mappings[last + 1];
   fresh.start = area.start;
   fresh.end = area.end;
   fresh.name.assign(area.name);
   fresh.image.assign(area.image);
   fresh.image_start = area.image_start;
-  return survey_.last_mapping = last + 1;
+  return traffic_.last_mapping = last + 1;
 }
 
 }  // namespace caper::instrument

@@ -7,22 +7,22 @@
 #include <string>
 #include <vector>
 
-#include "host/instrument/survey.hpp"
+#include "host/instrument/traffic_stats.hpp"
 
 namespace caper::instrument {
 
-/// Keeps a survey's table of mappings. It has to look while the program runs: by the end, a buffer
+/// Keeps a traffic's table of mappings. It has to look while the program runs: by the end, a buffer
 /// may be unmapped, or the process gone.
 class MappingFinder {
  public:
-  explicit MappingFinder(Survey& survey) : survey_(survey) {}
+  explicit MappingFinder(TrafficStats& traffic) : traffic_(traffic) {}
 
   /// `process` is 0 for this one.
   void attach(std::uint16_t space, pid_t process);
   /// The program has had a turn, and may have mapped something else.
   void doubt();
 
-  /// The index in the table, for a key as psl::Progress has it.
+  /// The index in the table, for a key as psl::TransactionState has it.
   std::uint32_t find(psl::Address key) {
     for (const Recent& recent : recent_) {
       if (key - recent.key < recent.bytes) return recent.index;
@@ -39,7 +39,7 @@ class MappingFinder {
     std::string name{};
     std::string image{};
     psl::Address image_start = 0;
-    std::uint32_t index = Survey::kOtherMapping;
+    std::uint32_t index = TrafficStats::kOtherMapping;
   };
 
   struct Space {
@@ -60,7 +60,7 @@ class MappingFinder {
   void read(Space& space);
   std::uint32_t enter(const Area& area);
 
-  Survey& survey_;
+  TrafficStats& traffic_;
   std::map<psl::Address, Space> spaces_;
   std::array<Recent, 4> recent_{};
   std::size_t searches_ = 0;

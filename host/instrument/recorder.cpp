@@ -7,15 +7,15 @@ namespace {
 
 using psl::FromAfu;
 using psl::ToAfu;
-using tape::Code;
+using recording::Code;
 
 /// Writes entries, which the collector sees once this is destroyed.
-class Pen {
+class EntryWriter {
  public:
-  explicit Pen(SpoolWriter& spool) : spool_(spool), at_(spool.begin()) {}
-  Pen(const Pen&) = delete;
-  Pen& operator=(const Pen&) = delete;
-  ~Pen() { spool_.commit(at_); }
+  explicit EntryWriter(ByteRingWriter& byte_ring) : byte_ring_(byte_ring), at_(byte_ring.begin()) {}
+  EntryWriter(const EntryWriter&) = delete;
+  EntryWriter& operator=(const EntryWriter&) = delete;
+  ~EntryWriter() { byte_ring_.commit(at_); }
 
   template <typename... Values>
   void put(Values... values) {
@@ -30,7 +30,7 @@ class Pen {
     copy(&line[beat.half * psl::kHalfLineBytes], psl::kHalfLineBytes);
   }
   void put_text(std::string_view text) {
-    text = text.substr(0, tape::kMostTextBytes);
+    text = text.substr(0, recording::kMostTextBytes);
     put_number(text.size());
     copy(text.data(), text.size());
   }
@@ -41,47 +41,48 @@ class Pen {
     at_ += bytes;
   }
 
-  SpoolWriter& spool_;
+  ByteRingWriter& byte_ring_;
   std::byte* at_;
 };
 
 std::uint8_t byte_of(unsigned value) { return static_cast<std::uint8_t>(value); }
 
-void write_input(Pen& pen, const ToAfu& in, psl::Cycle limit) {
+void write_input(EntryWriter& writer, const ToAfu& in, psl::Cycle limit) {
   const unsigned signals = in.signals;
-  pen.put(byte_of(signals));
-  pen.put_number(limit);
-  if ((signals & ToAfu::kJob) != 0) pen.put(in.job, in.job_operand);
+  writer.put(byte_of(signals));
+  writer.put_number(limit);
+  if ((signals & ToAfu::kJob) != 0) writer.put(in.job, in.job_operand);
   if ((signals & ToAfu::kMmio) != 0) {
     const psl::MmioAccess& access = in.mmio;
-    pen.put(byte_of((access.read ? tape::kRead : 0) | (access.doubleword ? tape::kDoubleword : 0) |
-                    (access.descriptor ? tape::kDescriptor : 0)),
-            access.offset, access.data);
+    writer.put(byte_of((access.read ? recording::kRead : 0) |
+                       (access.doubleword ? recording::kDoubleword : 0) |
+                       (access.descriptor ? recording::kDescriptor : 0)),
+               access.offset, access.data);
   }
   if ((signals & ToAfu::kDeliver) != 0) {
-    pen.put(in.deliver.tag, in.deliver.half);
-    pen.put_half(*in.delivered_line, in.deliver);
+    writer.put(in.deliver.tag, in.deliver.half);
+    writer.put_half(*in.delivered_line, in.deliver);
   }
-  if ((signals & ToAfu::kRequest) != 0) pen.put(in.request.tag, in.request.half);
-  if ((signals & ToAfu::kCollect) != 0) pen.put(in.collect.tag, in.collect.half);
-  if ((signals & ToAfu::kResponse) != 0) pen.put(in.response_tag, in.response, in.credits);
+  if ((signals & ToAfu::kRequest) != 0) writer.put(in.request.tag, in.request.half);
+  if ((signals & ToAfu::kCollect) != 0) writer.put(in.collect.tag, in.collect.half);
+  if ((signals & ToAfu::kResponse) != 0) writer.put(in.response_tag, in.response, in.credits);
 }
 
-void write_output(Pen& pen, const FromAfu& out, psl::Address& last_address) {
+void write_output(EntryWriter& writer, const FromAfu& out, psl::Address& last_address) {
   const unsigned signals = out.signals;
-  pen.put_number(signals);
+  writer.put_number(signals);
   if ((signals & FromAfu::kCommand) != 0) {
     const psl::Command& command = out.command;
-    pen.put(command.address - std::exchange(last_address, command.address), command.opcode,
-            command.size, command.context, command.tag, command.ordering, byte_of(out.read_latency),
-            byte_of(out.bad_command_parity));
+    writer.put(command.address - std::exchange(last_address, command.address), command.opcode,
+               command.size, command.context, command.tag, command.ordering,
+               byte_of(out.read_latency), byte_of(out.bad_command_parity));
   }
   if (signals == FromAfu::kCommand) return;
-  if ((signals & FromAfu::kMmioAck) != 0) pen.put(out.mmio_data, out.bad_mmio_parity);
-  if ((signals & FromAfu::kRunningChanged) != 0) pen.put(out.running);
-  if ((signals & FromAfu::kBadDataParity) != 0) pen.put(byte_of(out.bad_data_parity));
-  if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) pen.put(out.job_error);
-  if ((signals & FromAfu::kContextEnded) != 0) pen.put(out.context);
+  if ((signals & FromAfu::kMmioAck) != 0) writer.put(out.mmio_data, out.bad_mmio_parity);
+  if ((signals & FromAfu::kRunningChanged) != 0) writer.put(out.running);
+  if ((signals & FromAfu::kBadDataParity) != 0) writer.put(byte_of(out.bad_data_parity));
+  if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) writer.put(out.job_error);
+  if ((signals & FromAfu::kContextEnded) != 0) writer.put(out.context);
 }
 
 }  // namespace
@@ -90,29 +91,29 @@ void write_output(Pen& pen, const FromAfu& out, psl::Address& last_address) {
                                               psl::Cycle limit) noexcept {
   // Before the AFU has it, so that an input which makes it crash is kept.
   {
-    Pen pen(*spool_);
-    write_input(pen, in, limit);
+    EntryWriter writer(*byte_ring_);
+    write_input(writer, in, limit);
   }
   const psl::Cycle ran = afu_.advance(in, out, limit);
   const bool collects = (in.signals & ToAfu::kCollect) != 0;
   if (!collects && out.signals == 0) return ran;
-  Pen pen(*spool_);
+  EntryWriter writer(*byte_ring_);
   if (collects) {
-    pen.put(Code::Collected);
-    pen.put_half(*in.collected_line, in.collect);
+    writer.put(Code::Collected);
+    writer.put_half(*in.collected_line, in.collect);
   }
   if (out.signals != 0) {
-    pen.put(Code::Output);
-    pen.put_number(ran);
-    write_output(pen, out, last_address_);
-    if ((out.signals & FromAfu::kHalted) != 0) pen.put_text(afu_.halt_reason());
+    writer.put(Code::Output);
+    writer.put_number(ran);
+    write_output(writer, out, last_address_);
+    if ((out.signals & FromAfu::kHalted) != 0) writer.put_text(afu_.halt_reason());
   }
   return ran;
 }
 
 bool Recorder::finish() noexcept {
   const bool passed = afu_.finish();
-  Pen(*spool_).put(Code::Finish, passed);
+  EntryWriter(*byte_ring_).put(Code::Finish, passed);
   return passed;
 }
 
@@ -122,27 +123,27 @@ void Recorder::use(psl::RangePath& path) noexcept {
 }
 
 void Recorder::note(Code code, std::string_view text) {
-  Pen pen(*spool_);
-  pen.put(code);
-  pen.put_text(text);
+  EntryWriter writer(*byte_ring_);
+  writer.put(code);
+  writer.put_text(text);
 }
 
 void Recorder::note(std::string_view name, std::string_view contents) {
   note(Code::File, name);
-  Pen(*spool_).put_number(contents.size());
-  spool_->append(std::as_bytes(std::span(contents)));
+  EntryWriter(*byte_ring_).put_number(contents.size());
+  byte_ring_->append(std::as_bytes(std::span(contents)));
 }
 
 psl::RangePath::Booking Recorder::book(const psl::Range& range, psl::Cycle now) {
   const Booking booking = path_->book(range, now);
-  Pen pen(*spool_);
-  pen.put(Code::Book, range.address - std::exchange(last_address_, range.address), range.store);
+  EntryWriter writer(*byte_ring_);
+  writer.put(Code::Book, range.address - std::exchange(last_address_, range.address), range.store);
   // A booking that is never due wraps round.
   for (const std::uint64_t number :
        {now - std::exchange(last_booked_, now), std::uint64_t{range.bytes},
         std::uint64_t{range.row_bytes}, static_cast<std::uint64_t>(range.pitch),
         std::uint64_t{range.context}, booking.due - now, booking.commands}) {
-    pen.put_number(number);
+    writer.put_number(number);
   }
   return booking;
 }
@@ -150,17 +151,17 @@ psl::RangePath::Booking Recorder::book(const psl::Range& range, psl::Cycle now) 
 std::size_t Recorder::complete(const psl::Range& range, Booking& booking) {
   const psl::Cycle due = booking.due;
   const std::size_t moved = path_->complete(range, booking);
-  const std::size_t loaded = tape::loaded_bytes(range, moved);
+  const std::size_t loaded = recording::loaded_bytes(range, moved);
   {
-    Pen pen(*spool_);
-    pen.put(Code::Complete, range.address - last_address_, range.store, booking.is_late);
-    if (range.store) pen.put(tape::digest_of(range));
+    EntryWriter writer(*byte_ring_);
+    writer.put(Code::Complete, range.address - last_address_, range.store, booking.is_late);
+    if (range.store) writer.put(recording::digest_of(range));
     for (const std::uint64_t number :
          {due - last_booked_, booking.due - due, std::uint64_t{moved}, std::uint64_t{loaded}}) {
-      pen.put_number(number);
+      writer.put_number(number);
     }
   }
-  spool_->append({range.buffer, loaded});
+  byte_ring_->append({range.buffer, loaded});
   return moved;
 }
 

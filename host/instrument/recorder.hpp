@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "host/instrument/spool_writer.hpp"
-#include "host/instrument/tape.hpp"
+#include "host/instrument/byte_ring_writer.hpp"
+#include "host/instrument/recording_entries.hpp"
 
 namespace caper::instrument {
 
@@ -12,8 +12,8 @@ namespace caper::instrument {
 /// model of the release that made it.
 class Recorder final : public psl::AfuPort, psl::RangePath, psl::InputFiles {
  public:
-  Recorder(psl::AfuPort& afu, std::unique_ptr<SpoolWriter> spool)
-      : afu_(afu), spool_(std::move(spool)) {
+  Recorder(psl::AfuPort& afu, std::unique_ptr<ByteRingWriter> byte_ring)
+      : afu_(afu), byte_ring_(std::move(byte_ring)) {
     afu.read_through(*this);
   }
 
@@ -28,7 +28,7 @@ class Recorder final : public psl::AfuPort, psl::RangePath, psl::InputFiles {
   }
 
   /// A Message or a Failure.
-  void note(tape::Code code, std::string_view text);
+  void note(recording::Code code, std::string_view text);
 
  private:
   void note(std::string_view name, std::string_view contents) override;
@@ -39,7 +39,7 @@ class Recorder final : public psl::AfuPort, psl::RangePath, psl::InputFiles {
   std::size_t complete(const psl::Range& range, Booking& booking) override;
 
   psl::AfuPort& afu_;
-  std::unique_ptr<SpoolWriter> spool_;
+  std::unique_ptr<ByteRingWriter> byte_ring_;
   psl::RangePath* path_ = nullptr;
   psl::Address last_address_ = 0;
   psl::Cycle last_booked_ = 0;

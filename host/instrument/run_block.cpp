@@ -29,9 +29,9 @@ RunBlock& map_run_block(const std::string& name) {
   return block;
 }
 
-Survey* survey_for(RunBlock& run, CardRecord& record) {
-  if (record.survey == 0 && run.wants_details) record.survey = ++run.surveys_taken;
-  return record.survey - 1 < run.surveys.size() ? &run.surveys[record.survey - 1] : nullptr;
+TrafficStats* traffic_for(RunBlock& run, CardRecord& record) {
+  if (record.traffic == 0 && run.wants_details) record.traffic = ++run.traffic_taken;
+  return record.traffic - 1 < run.traffic.size() ? &run.traffic[record.traffic - 1] : nullptr;
 }
 
 std::string wave_file(const std::string& path, std::uint32_t earlier) {

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "host/base/fixed_text.hpp"
-#include "host/instrument/spools.hpp"
-#include "host/instrument/survey.hpp"
+#include "host/instrument/byte_rings.hpp"
+#include "host/instrument/traffic_stats.hpp"
 #include "psl_model/interface/parameters.hpp"
 #include "psl_model/interface/statistics.hpp"
 
@@ -49,7 +49,7 @@ struct Stall {
 struct alignas(64) CardRecord {
   psl::Statistics statistics;
   std::uint32_t card;
-  std::uint32_t survey;  ///< One more than its index, or 0 for none.
+  std::uint32_t traffic;  ///< One more than its index, or 0 for none.
   /// Commands that resets have left unanswered.
   std::uint64_t dropped;
   Activity activity;
@@ -94,7 +94,7 @@ struct CardSetup {
 /// All zeros at first. Only the pages in use take up memory.
 struct RunBlock {
   static constexpr std::size_t kMaxRecords = 65536;
-  static constexpr std::size_t kMaxSurveys = 64;
+  static constexpr std::size_t kMaxTraffic = 64;
   static constexpr std::size_t kMaxPlusargBytes = 65535;
 
   FixedText<64> version;
@@ -104,16 +104,16 @@ struct RunBlock {
   bool speed_is_chosen;
   std::atomic<std::uint32_t> records_taken;
   psl::Parameters parameters;
-  bool wants_details;  ///< The list of bursts, and surveys.
+  bool wants_details;  ///< The list of bursts, and traffic.
   psl::Cycle wave_from;
   psl::Cycle wave_to;
   FixedText<kMaxPlusargBytes + 1> plusargs;  ///< Each ends with a line feed.
   std::atomic<std::uint32_t> coverage_writes;
   std::array<CardSetup, kMaxCards> cards;
   BurstLog bursts;
-  Spools spools;
-  std::atomic<std::uint32_t> surveys_taken;
-  std::array<Survey, kMaxSurveys> surveys;
+  ByteRings rings;
+  std::atomic<std::uint32_t> traffic_taken;
+  std::array<TrafficStats, kMaxTraffic> traffic;
   std::array<CardRecord, kMaxRecords> records;
 };
 
@@ -121,7 +121,7 @@ struct RunBlock {
 RunBlock& map_run_block(const std::string& name);
 
 /// Null if none is wanted, or none is left.
-Survey* survey_for(RunBlock& run, CardRecord& record);
+TrafficStats* traffic_for(RunBlock& run, CardRecord& record);
 
 /// The file for a card's waveform, where `earlier` were written before it in this run.
 std::string wave_file(const std::string& path, std::uint32_t earlier);

@@ -29,10 +29,10 @@ psl::Cycle StateSampler::advance(const psl::ToAfu& in, psl::FromAfu& out,
   constexpr std::size_t kStateBytesPerCycle = 16;
   before_.assign(state().begin(), state().end());
   const psl::Cycle ran = afu_.advance(in, out, 1);
-  survey_.working_samples += has_worked();
+  traffic_.working_samples += has_worked();
   // Uneven, so that it doesn't fall in step with a loop of the AFU's.
   const std::size_t interval = std::max(kLeastInterval, before_.size() / kStateBytesPerCycle);
-  until_sample_ = interval + (++survey_.samples * 0x9E37'79B9'7F4A'7C15 >> 32) % interval;
+  until_sample_ = interval + (++traffic_.samples * 0x9E37'79B9'7F4A'7C15 >> 32) % interval;
   return ran;
 }
 

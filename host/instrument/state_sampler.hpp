@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "host/instrument/survey.hpp"
+#include "host/instrument/traffic_stats.hpp"
 #include "psl_model/interface/port.hpp"
 
 namespace caper::instrument {
@@ -12,7 +12,7 @@ namespace caper::instrument {
 /// commands are in flight. Now and then it looks whether one such cycle changes the AFU's state.
 class StateSampler final : public psl::AfuPort {
  public:
-  StateSampler(psl::AfuPort& afu, Survey& survey) : afu_(afu), survey_(survey) {}
+  StateSampler(psl::AfuPort& afu, TrafficStats& traffic) : afu_(afu), traffic_(traffic) {}
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override;
   bool finish() noexcept override { return afu_.finish(); }
@@ -32,7 +32,7 @@ class StateSampler final : public psl::AfuPort {
   bool is_work(std::size_t offset, std::uint16_t from, std::uint16_t to);
 
   psl::AfuPort& afu_;
-  Survey& survey_;
+  TrafficStats& traffic_;
   psl::Cycle now_ = 0;
   std::int64_t in_flight_ = 0;
   /// Only cycles with a command in flight count, so the host's pace moves no sample.

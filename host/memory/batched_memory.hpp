@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "psl_model/interface/address_space.hpp"
-#include "psl_model/interface/sets.hpp"
+#include "psl_model/interface/set_associative.hpp"
 
 namespace caper::memory {
 
@@ -81,7 +81,7 @@ class BatchedMemory : public psl::AddressSpace {
     psl::Line bytes{};
   };
 
-  using Table = psl::Sets<Entry>;
+  using Table = psl::SetAssociative<Entry>;
 
   /// Null unless its line's entry is in that state.
   Entry* find(psl::Address address, Entry::State state);

@@ -9,20 +9,20 @@
 #include "host/base/error.hpp"
 #include "host/runtime/card_config.hpp"
 #include "host/runtime/events.hpp"
-#include "host/runtime/inbox.hpp"
+#include "host/runtime/request_source.hpp"
 
 namespace caper::runtime {
 
 /// An open context's place on a card.
-class Seat {
+class OpenContext {
  public:
-  Seat() = default;
-  Seat(const Seat&) = delete;
-  Seat& operator=(const Seat&) = delete;
-  virtual ~Seat() = default;
+  OpenContext() = default;
+  OpenContext(const OpenContext&) = delete;
+  OpenContext& operator=(const OpenContext&) = delete;
+  virtual ~OpenContext() = default;
 
-  [[nodiscard]] virtual const Place& place() const = 0;
-  /// The seat fills in the handle and the counts.
+  [[nodiscard]] virtual const ContextSlot& slot() const = 0;
+  /// The context fills in the handle and the counts.
   virtual void attach(psl::Attachment attachment) = 0;
   virtual std::uint64_t access(const psl::MmioAccess& access) = 0;
   /// Since the attach, with the tail of a finished job run to its end.
@@ -62,11 +62,11 @@ class Card {
   }
   virtual std::uint64_t read_descriptor_word(std::uint32_t offset) = 0;
 
-  // These three fail as those of Seating do.
+  // These three fail as those of ContextTable do.
   virtual Mode mode() = 0;
   virtual void set_mode(Mode mode) = 0;
   /// An AFU that has halted is powered on afresh.
-  virtual std::unique_ptr<Seat> open(View view, std::shared_ptr<Events> events) = 0;
+  virtual std::unique_ptr<OpenContext> open(View view, std::shared_ptr<Events> events) = 0;
   /// A slave's, if the card is in directed mode.
   View usual_view() { return mode() == Mode::Directed ? View::Slave : View::Dedicated; }
 

@@ -19,7 +19,7 @@ struct CardConfig {
   std::string name;
   const psl::Module* module = nullptr;
   psl::Parameters parameters{};
-  psl::Fabric* fabric = nullptr;
+  psl::CoherenceBus* coherence_bus = nullptr;
   instrument::CardRecord* record = nullptr;
   instrument::RunBlock* run = nullptr;          ///< Null if no `caper` command is watching.
   instrument::CardSetup* wave_setup = nullptr;  ///< Null for no waveform.
@@ -29,7 +29,7 @@ struct CardConfig {
   std::optional<ServedAt> served{};  ///< In place of a module.
 };
 
-/// For card `index` of a run, still without its fabric and record. Throws SystemError.
+/// For card `index` of a run, still without its coherence_bus and record. Throws SystemError.
 CardConfig config_of(instrument::RunBlock& run, unsigned index);
 
 }  // namespace caper::runtime

@@ -9,10 +9,10 @@ void Context::attach(std::uint64_t wed, unsigned interrupts, psl::AddressSpace& 
   State expected = State::Open;
   if (!state_.compare_exchange_strong(expected, State::Attached)) throw SystemError(EIO);
   try {
-    seat_->attach({.memory = &memory,
-                   .wed = wed,
-                   .interrupts = interrupts,
-                   .prefault = card_.settings().prefault});
+    open_context_->attach({.memory = &memory,
+                           .wed = wed,
+                           .interrupts = interrupts,
+                           .prefault = card_.settings().prefault});
   } catch (const SystemError& error) {
     // Too many interrupts: the program may ask for fewer.
     if (error.code() == ENOSPC) {
@@ -36,17 +36,17 @@ void Context::require_attached() const {
 
 std::uint64_t Context::access(const psl::MmioAccess& access) {
   require_attached();
-  return seat_->access(access);
+  return open_context_->access(access);
 }
 
 psl::Statistics Context::statistics() {
   require_attached();
-  return seat_->statistics();
+  return open_context_->statistics();
 }
 
 psl::Cycle Context::advance(psl::Cycle deadline) {
   require_attached();
-  return seat_->advance(deadline);
+  return open_context_->advance(deadline);
 }
 
 void Context::close() noexcept {
@@ -54,7 +54,7 @@ void Context::close() noexcept {
   const std::lock_guard lock(transition_);
   const State before = state_.exchange(State::Closed);
   if (before == State::Closed) return;
-  seat_->leave(before == State::Attached);
+  open_context_->leave(before == State::Attached);
   events_->close();
 }
 

@@ -11,13 +11,13 @@ namespace caper::runtime {
 /// A program's hold on an AFU, from open to close. Thread-safe; calls throw SystemError.
 class Context {
  public:
-  Context(Card& card, View view) : card_(card), seat_(card.open(view, events_)) {}
+  Context(Card& card, View view) : card_(card), open_context_(card.open(view, events_)) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { close(); }
 
   Card& card() { return card_; }
-  [[nodiscard]] const Place& place() const { return seat_->place(); }
+  [[nodiscard]] const ContextSlot& slot() const { return open_context_->slot(); }
 
   /// Returns once the AFU runs for this context. EIO the second time.
   void attach(std::uint64_t wed, unsigned interrupts, psl::AddressSpace& memory);
@@ -26,7 +26,7 @@ class Context {
   /// The same, and unless attached.
   void require_attached() const;
 
-  // As for a Seat.
+  // As for a OpenContext.
   std::uint64_t access(const psl::MmioAccess& access);
   psl::Statistics statistics();
   psl::Cycle advance(psl::Cycle deadline);
@@ -40,7 +40,7 @@ class Context {
 
   Card& card_;
   std::shared_ptr<Events> events_ = std::make_shared<Events>();
-  std::unique_ptr<Seat> seat_;
+  std::unique_ptr<OpenContext> open_context_;
   ReentrantLock transition_;
   std::atomic<State> state_{State::Open};
 };

@@ -26,7 +26,7 @@ class UninterruptedLock {
   std::lock_guard<std::mutex> lock_;
 };
 
-std::atomic<unsigned> unheeded_violations{0};
+std::atomic<unsigned> unread_violations{0};
 
 struct CountDown {
   void operator()(std::atomic<unsigned>* count) const { --*count; }
@@ -41,12 +41,12 @@ Events::Events() {
   write_end_ = UniqueFd(ends[1]);
 }
 
-bool Events::has_unheeded_violation() { return unheeded_violations != 0; }
+bool Events::has_unread_violation() { return unread_violations != 0; }
 
-void Events::forget_violations() { unheeded_violations = 0; }
+void Events::forget_violations() { unread_violations = 0; }
 
-void Events::heed() {
-  if (std::exchange(unheeded_, false)) --unheeded_violations;
+void Events::mark_read() {
+  if (std::exchange(unread_, false)) --unread_violations;
 }
 
 int Events::duplicate_descriptor() const {
@@ -74,8 +74,8 @@ void Events::post(const Event& event) {
   }
   if (event.kind == Event::Kind::AfuError && !failure_) {
     failure_ = event;
-    unheeded_ = event.value == kViolationError;
-    unheeded_violations += unheeded_;
+    unread_ = event.value == kViolationError;
+    unread_violations += unread_;
   }
   failed_ = failure_.has_value();
   pending_ = true;
@@ -120,7 +120,7 @@ void Events::await_change(std::uint32_t seen, std::chrono::nanoseconds limit) {
 std::optional<Event> Events::failure() {
   if (!failed_) return std::nullopt;
   const UninterruptedLock lock(mutex_);
-  heed();
+  mark_read();
   return failure_;
 }
 
@@ -152,7 +152,7 @@ Event Events::take() {
 
 std::optional<Event> Events::pop() {
   if (!interrupts_.empty()) return Event{.value = interrupts_.extract(interrupts_.begin()).value()};
-  if (!fault_) heed();
+  if (!fault_) mark_read();
   return std::exchange(fault_ ? fault_ : error_, std::nullopt);
 }
 

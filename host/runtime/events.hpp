@@ -22,7 +22,7 @@ class Events final : public EventSink {
   Events();
 
   /// Whether an AFU of this process has broken the protocol, and the program never learnt of it.
-  static bool has_unheeded_violation();
+  static bool has_unread_violation();
   static void forget_violations();
 
   /// A new descriptor, the caller's, that polls readable while take() would not block.
@@ -69,7 +69,7 @@ class Events final : public EventSink {
  private:
   [[nodiscard]] bool any() const { return !interrupts_.empty() || fault_ || error_; }
   std::optional<Event> pop();
-  void heed();
+  void mark_read();
   void arm();
   void note_change();
 
@@ -89,7 +89,7 @@ class Events final : public EventSink {
   std::atomic<std::uint32_t> changes_{0};
   std::mutex mutex_;
   bool armed_ = false;
-  bool unheeded_ = false;
+  bool unread_ = false;
   std::set<std::uint64_t> interrupts_;
   std::optional<Event> fault_;
   std::optional<Event> error_;

@@ -54,15 +54,15 @@ bool differ_by_counting(std::span<const std::byte> before, std::span<const std::
 instrument::Activity IdleGovernor::assess(const Sample& sample) {
   const bool reread = sample.rereads != std::exchange(rereads_, sample.rereads);
   if (sample.progress != std::exchange(progress_, sample.progress)) {
-    begin_spell(sample.now);
+    begin_period(sample.now);
     forget_state(sample.now);
     resting_ = false;
     return instrument::Activity::Working;
   }
-  if (sample.now - last_reread_ > kLongestPollGap) begin_spell(sample.now);
+  if (sample.now - last_reread_ > kLongestPollGap) begin_period(sample.now);
   if (reread) last_reread_ = sample.now;
-  const bool polling = sample.now - spell_start_ >= kPollingAfter &&
-                       rereads_ - rereads_before_spell_ >= kPollingRereads;
+  const bool polling = sample.now - period_start_ >= kPollingAfter &&
+                       rereads_ - rereads_before_period_ >= kPollingRereads;
   if (polling != std::exchange(polling_, polling) || (!polling && (reread || sample.in_flight))) {
     forget_state(sample.now);
   }
@@ -75,9 +75,9 @@ instrument::Activity IdleGovernor::assess(const Sample& sample) {
   return sample.in_flight ? instrument::Activity::Working : instrument::Activity::Silent;
 }
 
-void IdleGovernor::begin_spell(psl::Cycle now) {
-  spell_start_ = now;
-  rereads_before_spell_ = rereads_;
+void IdleGovernor::begin_period(psl::Cycle now) {
+  period_start_ = now;
+  rereads_before_period_ = rereads_;
 }
 
 void IdleGovernor::forget_state(psl::Cycle now) {
@@ -106,7 +106,7 @@ void IdleGovernor::look_at_state(const Sample& sample) {
   rereads_at_snapshot_ = rereads_;
 }
 
-IdleGovernor::Clock::duration IdleGovernor::sleep_after_burst(Clock::time_point now,
+IdleGovernor::Clock::duration IdleGovernor::sleep_after_slice(Clock::time_point now,
                                                               instrument::Activity activity) {
   if (!std::exchange(resting_, true)) resting_since_ = awake_since_ = now;
   const auto longest =

@@ -16,7 +16,7 @@ class IdleGovernor {
   using Clock = std::chrono::steady_clock;
 
   /// The cycles between two calls of assess().
-  static constexpr psl::Cycle kBurst = 256;
+  static constexpr psl::Cycle kSliceCycles = 256;
   /// An AFU that re-reads more seldom than this is taken to be computing in between.
   static constexpr psl::Cycle kLongestPollGap = 4096;
 
@@ -35,20 +35,20 @@ class IdleGovernor {
   [[nodiscard]] bool repeats() const { return repeats_; }
 
   /// The sleep after a burst in which the AFU only waited.
-  Clock::duration sleep_after_burst(Clock::time_point now, instrument::Activity activity);
+  Clock::duration sleep_after_slice(Clock::time_point now, instrument::Activity activity);
   void woke(Clock::time_point now) { awake_since_ = now; }
   /// In place of that sleep, so that the next is a short one.
   void stay_awake() { resting_ = false; }
 
  private:
   void look_at_state(const Sample& sample);
-  void begin_spell(psl::Cycle now);
+  void begin_period(psl::Cycle now);
   void forget_state(psl::Cycle now);
 
   std::uint64_t progress_ = 0;
   std::uint64_t rereads_ = 0;
-  std::uint64_t rereads_before_spell_ = 0;
-  psl::Cycle spell_start_ = 0;
+  std::uint64_t rereads_before_period_ = 0;
+  psl::Cycle period_start_ = 0;
   psl::Cycle last_reread_ = 0;
 
   std::vector<std::byte> snapshot_;

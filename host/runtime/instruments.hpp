@@ -4,19 +4,19 @@
 
 #include "host/instrument/recorder.hpp"
 #include "host/instrument/state_sampler.hpp"
-#include "host/instrument/surveyor.hpp"
+#include "host/instrument/traffic_counter.hpp"
 #include "host/runtime/card_config.hpp"
 
 namespace caper::runtime {
 
 /// What a run has asked to have watching one card, from a power-on to the power-off.
-class Instruments final : psl::Watcher {
+class Instruments final : psl::Probe {
  public:
   Instruments(const CardConfig& config, psl::AfuPort& afu);
 
   /// These two are for the PSL.
   psl::AfuPort& port() { return *port_; }
-  psl::Watcher* watcher() { return surveyor_ || trace_ ? this : nullptr; }
+  psl::Probe* probe() { return counter_ || trace_ ? this : nullptr; }
   /// Null if the card is not recorded.
   instrument::Recorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
 
@@ -24,13 +24,13 @@ class Instruments final : psl::Watcher {
   void attach(std::uint16_t space, pid_t process);
 
  private:
-  void see(const psl::Sighting& sighting) override;
+  void on_event(const psl::ProbeEvent& event) override;
 
   psl::AfuPort* port_;
-  std::optional<instrument::Surveyor> surveyor_;
+  std::optional<instrument::TrafficCounter> counter_;
   std::optional<instrument::Recorder> recorder_;
   std::optional<instrument::StateSampler> sampler_;
-  std::unique_ptr<instrument::SpoolWriter> trace_;
+  std::unique_ptr<instrument::ByteRingWriter> trace_;
 };
 
 }  // namespace caper::runtime

@@ -5,30 +5,30 @@
 
 namespace caper::runtime {
 
-class LocalCard::LocalSeat final : public Seat {
+class LocalCard::LocalContext final : public OpenContext {
  public:
-  LocalSeat(LocalCard& card, const Place& place, std::shared_ptr<Events> events)
-      : card_(card), place_(place), events_(std::move(events)) {}
+  LocalContext(LocalCard& card, const ContextSlot& slot, std::shared_ptr<Events> events)
+      : card_(card), slot_(slot), events_(std::move(events)) {}
 
-  [[nodiscard]] const Place& place() const override { return place_; }
+  [[nodiscard]] const ContextSlot& slot() const override { return slot_; }
 
   void attach(psl::Attachment attachment) override {
-    attachment.handle = place_.handle;
-    if (place_.directed()) attachment.counts = &counts_;
-    const Attach attach{attachment, place_, events_};
+    attachment.handle = slot_.handle;
+    if (slot_.directed()) attachment.counts = &counts_;
+    const Attach attach{attachment, slot_, events_};
     card_.call({.kind = Request::Kind::Attach, .attach = &attach});
   }
 
   std::uint64_t access(const psl::MmioAccess& access) override {
-    return card_.call({.handle = place_.handle, .mmio = access, .asker = events_.get()});
+    return card_.call({.handle = slot_.handle, .mmio = access, .requester = events_.get()});
   }
 
   psl::Statistics statistics() override {
     psl::Statistics counts;
     card_.call({.kind = Request::Kind::Statistics,
-                .handle = place_.handle,
+                .handle = slot_.handle,
                 .statistics = &counts,
-                .asker = events_.get()});
+                .requester = events_.get()});
     return counts;
   }
 
@@ -41,14 +41,14 @@ class LocalCard::LocalSeat final : public Seat {
     if (attached && card_.mailbox_.called_by_this_thread()) {
       card_.stop();
     } else if (attached) {
-      card_.mailbox_.call({.kind = Request::Kind::Detach, .handle = place_.handle});
+      card_.mailbox_.call({.kind = Request::Kind::Detach, .handle = slot_.handle});
     }
-    card_.seating_->give_back(place_);
+    card_.context_table_->release(slot_);
   }
 
  private:
   LocalCard& card_;
-  Place place_;
+  ContextSlot slot_;
   std::shared_ptr<Events> events_;
   psl::Statistics counts_;
 };
@@ -92,22 +92,22 @@ std::uint64_t LocalCard::call(const Request& request) {
   return reply.data;
 }
 
-Seating& LocalCard::seating() {
+ContextTable& LocalCard::context_table() {
   require_own_process();
   const std::lock_guard lock(discovery_);
-  if (!seating_) {
+  if (!context_table_) {
     const std::string mismatch = psl::negotiation_failure(config().parameters);
     if (!mismatch.empty()) throw SystemError(ENODEV, name() + ": " + mismatch);
     call({.kind = Request::Kind::PowerOn});
     descriptor_ =
         psl::read_descriptor([this](std::uint32_t offset) { return read_descriptor_word(offset); });
-    seating_ = std::make_unique<Seating>(name(), descriptor_);
+    context_table_ = std::make_unique<ContextTable>(name(), descriptor_);
   }
-  return *seating_;
+  return *context_table_;
 }
 
 psl::Descriptor LocalCard::descriptor() {
-  seating();
+  context_table();
   return descriptor_;
 }
 
@@ -115,13 +115,13 @@ std::uint64_t LocalCard::read_descriptor_word(std::uint32_t offset) {
   return call({.mmio = {.offset = offset, .descriptor = true}});
 }
 
-std::unique_ptr<Seat> LocalCard::open(View view, std::shared_ptr<Events> events) {
-  const Place place = seating().take(view);
+std::unique_ptr<OpenContext> LocalCard::open(View view, std::shared_ptr<Events> events) {
+  const ContextSlot slot = context_table().take(view);
   try {
     call({.kind = Request::Kind::PowerOn});
-    return std::make_unique<LocalSeat>(*this, place, std::move(events));
+    return std::make_unique<LocalContext>(*this, slot, std::move(events));
   } catch (...) {
-    seating_->give_back(place);
+    context_table_->release(slot);
     throw;
   }
 }

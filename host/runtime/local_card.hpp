@@ -19,18 +19,18 @@ class LocalCard final : public Card {
   /// Powers the AFU on at the first call.
   psl::Descriptor descriptor() override;
   std::uint64_t read_descriptor_word(std::uint32_t offset) override;
-  Mode mode() override { return seating().mode(); }
-  void set_mode(Mode mode) override { seating().set_mode(mode); }
-  std::unique_ptr<Seat> open(View view, std::shared_ptr<Events> events) override;
+  Mode mode() override { return context_table().mode(); }
+  void set_mode(Mode mode) override { context_table().set_mode(mode); }
+  std::unique_ptr<OpenContext> open(View view, std::shared_ptr<Events> events) override;
   void stop() noexcept override;
   bool join() noexcept override;
 
  private:
-  class LocalSeat;
+  class LocalContext;
 
   static void* simulate(void* card);
   std::uint64_t call(const Request& request);
-  Seating& seating();
+  ContextTable& context_table();
 
   Mailbox mailbox_;
   // Only its thread uses it. On that thread's stack, a forked child's leak check would miss it.
@@ -39,7 +39,7 @@ class LocalCard final : public Card {
   std::atomic<bool> joined_{false};
   std::mutex discovery_;
   psl::Descriptor descriptor_;
-  std::unique_ptr<Seating> seating_;  ///< Null until the descriptor has been read.
+  std::unique_ptr<ContextTable> context_table_;  ///< Null until the descriptor has been read.
 };
 
 }  // namespace caper::runtime

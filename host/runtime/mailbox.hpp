@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <mutex>
 
-#include "host/runtime/inbox.hpp"
+#include "host/runtime/request_source.hpp"
 
 namespace caper::runtime {
 
 /// Carries one request at a time from any host thread to the card's thread. While both are
 /// running on their own cores, a round trip makes no system call.
-class Mailbox final : public Inbox {
+class Mailbox final : public RequestSource {
  public:
   // Host side
 
@@ -25,7 +25,7 @@ class Mailbox final : public Inbox {
 
   // Card side
 
-  [[nodiscard]] bool has_news() override {
+  [[nodiscard]] bool has_pending() override {
     return posted_.load(std::memory_order_acquire) != taken_;
   }
   [[nodiscard]] bool stop_requested() const override { return (posted_.load() & kStopFlag) != 0; }

@@ -24,7 +24,7 @@ void Reporter::for_listeners(unsigned context, Visit visit) const {
   }
 }
 
-void Reporter::dismiss(unsigned context) {
+void Reporter::remove(unsigned context) {
   for_listeners(context, [](EventSink& events) { events.close(); });
   if (context == psl::kEveryContext) listeners_.clear();
   listeners_.erase(context);
@@ -46,8 +46,8 @@ bool Reporter::is_any_awaited() const {
   return std::ranges::any_of(listeners_, [](const auto& one) { return one.second->is_awaited(); });
 }
 
-void Reporter::tell(unsigned context, const std::string& message) const {
-  tell_first_few(context, 1, "", message);
+void Reporter::notify(unsigned context, const std::string& message) const {
+  notify_first_few(context, 1, "", message);
 }
 
 void Reporter::on_interrupt(unsigned context, unsigned number) { post(context, {.value = number}); }
@@ -61,7 +61,7 @@ void Reporter::on_fault(const psl::Fault& fault) {
   const std::string cause =
       fmt::format("cycle {}: address fault: {}: {}", fault.cycle, psl::describe(fault.command),
                   fault.readable ? "the page is read-only" : "the program has no access there");
-  tell_first_few(fault.command.context, record_.statistics.faults, "faults", cause);
+  notify_first_few(fault.command.context, record_.statistics.faults, "faults", cause);
   post(fault.command.context, {.kind = Event::Kind::Fault,
                                .store = fault.store,
                                .value = fault.command.address,
@@ -78,7 +78,7 @@ void Reporter::on_afu_error(unsigned context, std::uint64_t code, const std::str
       fmt::format("cycle {}: the AFU stopped{} with error {:#x}{}", cycle,
                   context == psl::kEveryContext ? "" : fmt::format(" context {}", context), code,
                   cause.empty() ? " on ah_jerror" : ": " + cause);
-  tell_first_few(context, record_.statistics.afu_errors, "AFU errors", message);
+  notify_first_few(context, record_.statistics.afu_errors, "AFU errors", message);
   post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = message});
 }
 
@@ -89,12 +89,12 @@ void Reporter::on_context_end(unsigned context) {
 void Reporter::on_violation(unsigned context, const std::string& message) {
   // The recent commands are shown once: after that they mostly repeat.
   const std::uint64_t count = record_.statistics.violations;
-  tell_first_few(context, count, "violations", count == 1 ? message : first_line(message));
+  notify_first_few(context, count, "violations", count == 1 ? message : first_line(message));
   fail(context, message, kViolationError);
 }
 
 void Reporter::on_warning(unsigned context, const std::string& message) {
-  tell_first_few(context, ++warnings_, "warnings", "warning: " + message);
+  notify_first_few(context, ++warnings_, "warnings", "warning: " + message);
 }
 
 void Reporter::on_burst(const psl::Burst& finished) {
@@ -104,9 +104,9 @@ void Reporter::on_burst(const psl::Burst& finished) {
 }
 
 void Reporter::on_halt(const std::string& reason) {
-  tell(psl::kEveryContext, reason);
+  notify(psl::kEveryContext, reason);
   fail(psl::kEveryContext, reason, kHaltError);
-  dismiss(psl::kEveryContext);
+  remove(psl::kEveryContext);
 }
 
 void Reporter::post(unsigned context, const Event& event) {
@@ -115,16 +115,17 @@ void Reporter::post(unsigned context, const Event& event) {
 
 void Reporter::fail(unsigned context, const std::string& message, std::uint64_t code) {
   if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
-  if (recorder_ != nullptr) recorder_->note(instrument::tape::Code::Failure, first_line(message));
+  if (recorder_ != nullptr)
+    recorder_->note(instrument::recording::Code::Failure, first_line(message));
   post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
 }
 
-void Reporter::tell_first_few(unsigned context, std::uint64_t count, const char* what,
-                              const std::string& message) const {
+void Reporter::notify_first_few(unsigned context, std::uint64_t count, const char* what,
+                                const std::string& message) const {
   if (count <= kMessagesOfAKind + 1) {
     const std::string text =
         count <= kMessagesOfAKind ? message : fmt::format("further {} are only counted", what);
-    if (recorder_ != nullptr) recorder_->note(instrument::tape::Code::Message, text);
+    if (recorder_ != nullptr) recorder_->note(instrument::recording::Code::Message, text);
     say(card_name_ + ": " + text);
   }
   // The other lines may show the commands of other programs.

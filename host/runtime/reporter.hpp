@@ -35,12 +35,12 @@ class Reporter final : public psl::Observer {
     listeners_[handle] = std::move(events);
   }
   /// Closes its events.
-  void dismiss(unsigned context);
+  void remove(unsigned context);
   [[nodiscard]] bool listens_to(unsigned handle, const EventSink* events) const;
   /// One whose program is waiting for an event.
   [[nodiscard]] std::optional<unsigned> waiting_context() const;
   [[nodiscard]] bool is_any_awaited() const;
-  void tell(unsigned context, const std::string& message) const;
+  void notify(unsigned context, const std::string& message) const;
 
   void on_interrupt(unsigned context, unsigned number) override;
   [[nodiscard]] bool is_pending(unsigned context, unsigned number) override;
@@ -58,8 +58,8 @@ class Reporter final : public psl::Observer {
   void for_listeners(unsigned context, Visit visit) const;
   void post(unsigned context, const Event& event);
   void fail(unsigned context, const std::string& message, std::uint64_t code);
-  void tell_first_few(unsigned context, std::uint64_t count, const char* what,
-                      const std::string& message) const;
+  void notify_first_few(unsigned context, std::uint64_t count, const char* what,
+                        const std::string& message) const;
 
   std::string card_name_;
   instrument::CardRecord& record_;

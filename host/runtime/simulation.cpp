@@ -15,11 +15,11 @@ namespace {
 using namespace std::chrono_literals;
 using psl::JobState;
 
-// The cycles between looks at the inbox: few just after a call, as another tends to follow.
+// The cycles between looks at the requests: few just after a call, as another tends to follow.
 constexpr psl::Cycle kAttentiveSlice = 2;
-constexpr psl::Cycle kAttentiveSpell = 64;
+constexpr psl::Cycle kPollingPeriod = 64;
 constexpr psl::Cycle kSlice = 32;
-constexpr psl::Cycle kLeapingSlice = 512;
+constexpr psl::Cycle kEventDrivenSlice = 512;
 constexpr psl::Cycle kAdvanceSlice = 4096;
 
 // Half of what a C++ AFU's clock can count, which one program must not use up for the next.
@@ -41,8 +41,8 @@ void Simulation::run() {
   const CardThread card_thread;
   Watchdog watchdog(config_);
   try {
-    while (!inbox_.stop_requested()) step();
-    if (!members_.empty()) {
+    while (!requests_.stop_requested()) step();
+    if (!attached_.empty()) {
       psl_->let_burst_end();
       psl_->reset();
     }
@@ -53,19 +53,19 @@ void Simulation::run() {
 }
 
 void Simulation::step() {
-  if (inbox_.has_news()) {
-    if (inbox_.stop_requested()) return;
+  if (requests_.has_pending()) {
+    if (requests_.stop_requested()) return;
     // A program that polls a register would leave the AFU almost no time on a shared core, or for
     // the other contexts.
-    if (clock_runs() && (leaps() || psl_->in_flight() != 0) &&
-        (members_.size() > 1 || inbox_.caller_shares_core())) {
+    if (clock_runs() && (is_event_driven() || psl_->in_flight() != 0) &&
+        (attached_.size() > 1 || requests_.caller_shares_core())) {
       const psl::Cycle quiet = psl_->quiet_cycles();
-      if (quiet != psl::kNever) psl_->run(quiet + IdleGovernor::kBurst);
+      if (quiet != psl::kNever) psl_->run(quiet + IdleGovernor::kSliceCycles);
     }
-    const Reply reply = serve(inbox_.request());
+    const Reply reply = serve(requests_.request());
     note_end();
     note_wave_end();
-    inbox_.answer(reply);
+    requests_.answer(reply);
     last_served_ = psl_->now();
     called_ = true;
   } else if (clock_runs()) {
@@ -76,12 +76,12 @@ void Simulation::step() {
 }
 
 void Simulation::run_slice() {
-  if (leaps()) {
+  if (is_event_driven()) {
     const psl::Cycle quiet = psl_->quiet_cycles();
     if (quiet == psl::kNever) return rest();
-    psl_->run(quiet + kLeapingSlice);
+    psl_->run(quiet + kEventDrivenSlice);
   } else {
-    psl_->run(psl_->now() - last_served_ < kAttentiveSpell ? kAttentiveSlice : kSlice);
+    psl_->run(psl_->now() - last_served_ < kPollingPeriod ? kAttentiveSlice : kSlice);
   }
   if (psl_->now() >= next_assessment_) govern();
 }
@@ -96,13 +96,14 @@ psl::Cycle Simulation::advance(psl::Cycle deadline) {
 }
 
 bool Simulation::clock_runs() const {
-  if (members_.empty()) return false;
+  if (attached_.empty()) return false;
   return psl_->state() == JobState::Running ||
          (psl_->state() == JobState::Ended && psl_->in_flight() != 0);
 }
 
 Reply Simulation::serve(const Request& request) {
-  if (request.asker != nullptr && !reporter_.listens_to(request.handle, request.asker)) return {};
+  if (request.requester != nullptr && !reporter_.listens_to(request.handle, request.requester))
+    return {};
   switch (request.kind) {
     case Request::Kind::PowerOn:
       if (needs_power_on()) power_on();
@@ -116,7 +117,7 @@ Reply Simulation::serve(const Request& request) {
       return {.error = access(request), .data = psl_->mmio_data()};
     case Request::Kind::Statistics:
       psl_->let_burst_end();
-      *request.statistics = counts_of(members_.at(request.handle));
+      *request.statistics = counts_of(attached_.at(request.handle));
       return {.error = 0};
     case Request::Kind::Advance:
       break;
@@ -126,27 +127,27 @@ Reply Simulation::serve(const Request& request) {
 
 int Simulation::attach(const Attach& attach) {
   const psl::Attachment& program = attach.attachment;
-  const bool directed = attach.place.directed();
+  const bool directed = attach.slot.directed();
   if (needs_power_on() && serve({.kind = Request::Kind::PowerOn}).error != 0) return EIO;
   // In directed mode the AFU runs on from one context to the next, until it ends by itself.
   const bool joins = directed && directed_ && psl_->state() == JobState::Running;
   if (!joins) {
-    dismiss_all();
+    remove_all();
     at_start_ = card_counts();
     config_.record->dropped = at_start_.commands - at_start_.responses;
     psl_->reset();
     if (!finish_operation()) return EIO;
   }
   unsigned interrupts = program.interrupts;
-  for (const auto& [handle, member] : members_) interrupts += member.interrupts;
+  for (const auto& [handle, member] : attached_) interrupts += member.interrupts;
   if (interrupts > psl::kMaxInterrupts) return ENOSPC;
 
   directed_ = directed;
   is_served_ = attach.client != 0;
   warned_ = false;
   config_.record->activity = instrument::Activity::Working;
-  members_[program.handle] = {attach.place.window, program.interrupts,
-                              directed ? program.counts : nullptr};
+  attached_[program.handle] = {attach.slot.window, program.interrupts,
+                               directed ? program.counts : nullptr};
   reporter_.listen(program.handle, attach.events);
   instruments_->attach(program.space, attach.client != 0 ? attach.client : config_.target);
   if (!joins) directed ? psl_->start() : psl_->start(program);
@@ -156,11 +157,11 @@ int Simulation::attach(const Attach& attach) {
 
 void Simulation::detach(const Request& request) {
   const unsigned handle = request.handle;
-  if (!members_.contains(handle)) return;
+  if (!attached_.contains(handle)) return;
   psl_->let_burst_end();
-  if (request.statistics != nullptr) *request.statistics = counts_of(members_.at(handle));
-  members_.erase(handle);
-  reporter_.dismiss(handle);
+  if (request.statistics != nullptr) *request.statistics = counts_of(attached_.at(handle));
+  attached_.erase(handle);
+  reporter_.remove(handle);
   if (directed_) {
     psl_->terminate(handle);
     if (finish_operation()) psl_->remove(handle);
@@ -175,7 +176,7 @@ void Simulation::detach(const Request& request) {
 int Simulation::access(const Request& request) {
   psl::MmioAccess access = request.mmio;
   if (!access.descriptor) {
-    const Window& window = members_.at(request.handle).window;
+    const Window& window = attached_.at(request.handle).window;
     if (access.offset >= window.bytes) return EINVAL;
     access.offset += window.offset;
   }
@@ -186,30 +187,30 @@ int Simulation::access(const Request& request) {
 
 psl::Statistics Simulation::card_counts() const {
   // Another card's thread counts the snoops that it causes here.
-  const std::lock_guard turn(*config_.fabric);
+  const std::lock_guard turn(*config_.coherence_bus);
   return config_.record->statistics;
 }
 
-psl::Statistics Simulation::counts_of(const Member& member) const {
+psl::Statistics Simulation::counts_of(const AttachedContext& member) const {
   if (member.share != nullptr) return *member.share;
   psl::Statistics counts = card_counts();
   psl::accumulate(counts, at_start_, std::minus<>());
   return counts;
 }
 
-void Simulation::dismiss_all() {
-  members_.clear();
-  reporter_.dismiss(psl::kEveryContext);
+void Simulation::remove_all() {
+  attached_.clear();
+  reporter_.remove(psl::kEveryContext);
 }
 
 bool Simulation::finish_operation() {
-  while (psl_->busy() && !inbox_.stop_requested()) psl_->run(IdleGovernor::kBurst);
+  while (psl_->busy() && !requests_.stop_requested()) psl_->run(IdleGovernor::kSliceCycles);
   return !psl_->busy() && psl_->state() != JobState::Halted;
 }
 
 bool Simulation::needs_power_on() const {
   return !psl_ || psl_->state() == JobState::Halted ||
-         (members_.empty() && psl_->now() > kWornClock);
+         (attached_.empty() && psl_->now() > kWornClock);
 }
 
 void Simulation::power_on() {
@@ -229,23 +230,25 @@ void Simulation::power_on() {
     options.wave_path = wave.c_str();
     config_.record->wave_open = true;
   }
-  config_.record->speed = !leaps() ? instrument::Speed::Rtl
-                                   : (config_.parameters.goes_fast() ? instrument::Speed::Fast
-                                                                     : instrument::Speed::Timed);
+  config_.record->speed =
+      !is_event_driven()
+          ? instrument::Speed::Rtl
+          : (config_.parameters.goes_fast() ? instrument::Speed::Fast : instrument::Speed::Timed);
   config_.record->opened = true;
   config_.record->under_chaos |= options.chaos.any();
   afu_.reset(config_.module->create(options));
   instruments_ = std::make_unique<Instruments>(config_, *afu_);
   reporter_.copy_to(instruments_->recorder());
-  psl_ = std::make_unique<psl::Psl>(config_.parameters, instruments_->port(), *config_.fabric,
-                                    reporter_, config_.record->statistics, instruments_->watcher());
+  psl_ =
+      std::make_unique<psl::Psl>(config_.parameters, instruments_->port(), *config_.coherence_bus,
+                                 reporter_, config_.record->statistics, instruments_->probe());
   governor_ = {};
   next_assessment_ = 0;
   psl_->reset();
 }
 
 void Simulation::power_off() {
-  dismiss_all();
+  remove_all();
   if (instruments_ && !instruments_->port().finish()) {
     reporter_.on_halt(std::string("at the end: ") + afu_->halt_reason());
   }
@@ -258,25 +261,26 @@ void Simulation::power_off() {
 }
 
 void Simulation::govern() {
-  next_assessment_ = psl_->now() + IdleGovernor::kBurst;
+  next_assessment_ = psl_->now() + IdleGovernor::kSliceCycles;
   instrument::Activity activity = governor_.assess({.now = psl_->now(),
                                                     .progress = psl_->polls().progress(),
                                                     .rereads = psl_->polls().rereads(),
                                                     .in_flight = psl_->has_work_due(),
                                                     .state = afu_->state()});
   // One context's waiting must not slow the work for another.
-  if (activity == instrument::Activity::Polling && members_.size() > 1 &&
+  if (activity == instrument::Activity::Polling && attached_.size() > 1 &&
       psl_->has_silent_context(IdleGovernor::kLongestPollGap)) {
     activity = instrument::Activity::Working;
   }
   config_.record->activity = activity;
   note_wave_end();
-  if (may_sleep(activity) && (!leaps() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
-    inbox_.sleep(governor_.sleep_after_burst(Clock::now(), activity));
+  if (may_sleep(activity) &&
+      (!is_event_driven() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
+    requests_.sleep(governor_.sleep_after_slice(Clock::now(), activity));
     governor_.woke(Clock::now());
-    look_around();
+    check_stalled();
   } else if (++assessments_ % kAssessmentsPerLook == 0) {
-    look_around();
+    check_stalled();
   }
 }
 
@@ -298,15 +302,15 @@ void Simulation::note_wave_end() {
 void Simulation::rest() {
   config_.record->activity = instrument::Activity::Idle;
   for (const auto start = Clock::now(); Clock::now() - start < kWaitBeforeSleep;) {
-    if (inbox_.has_news()) return;
+    if (requests_.has_pending()) return;
     std::this_thread::yield();
   }
-  inbox_.sleep(kLookInterval);
-  look_around();
+  requests_.sleep(kLookInterval);
+  check_stalled();
 }
 
 void Simulation::note_end() {
-  if (!members_.empty() && psl_->state() == JobState::Ended && !clock_runs()) {
+  if (!attached_.empty() && psl_->state() == JobState::Ended && !clock_runs()) {
     reporter_.on_context_end(psl::kEveryContext);
   }
 }
@@ -316,37 +320,37 @@ void Simulation::sleep_until_called() {
   const bool halted = psl_ && psl_->state() == JobState::Halted;
   config_.record->activity =
       halted ? instrument::Activity::Halted
-             : (members_.empty() ? instrument::Activity::Detached : instrument::Activity::Ended);
-  inbox_.sleep(kLookInterval);
-  look_around();
+             : (attached_.empty() ? instrument::Activity::Detached : instrument::Activity::Ended);
+  requests_.sleep(kLookInterval);
+  check_stalled();
 }
 
-void Simulation::look_around() {
+void Simulation::check_stalled() {
   const Clock::time_point now = Clock::now();
   if (now - last_look_ < kLookInterval) return;
   last_look_ = now;
   Watchdog::feed();
   // Otherwise this thread would keep a finished program alive.
-  if (only_card_threads_are_left()) inbox_.ask_to_stop();
+  if (only_card_threads_are_left()) requests_.ask_to_stop();
 
-  const Hint hint = std::exchange(called_, false) ? Hint{} : why_waiting_is_vain();
+  const Hint hint = std::exchange(called_, false) ? Hint{} : why_stalled();
   quiet_looks_ = hint.text.empty() ? 0 : quiet_looks_ + 1;
   const bool plain =
       config_.record->activity == instrument::Activity::Ended && reporter_.waiting_context();
   if (!hint.text.empty() && (plain || quiet_looks_ >= kQuietLooks) &&
       !std::exchange(warned_, true)) {
-    reporter_.tell(hint.context, hint.text);
+    reporter_.notify(hint.context, hint.text);
   }
 }
 
-Simulation::Hint Simulation::why_waiting_is_vain() const {
-  if (members_.empty() || psl_->state() == JobState::Halted) return {};
+Simulation::Hint Simulation::why_stalled() const {
+  if (attached_.empty() || psl_->state() == JobState::Halted) return {};
   if (psl_->state() == JobState::Ended) {
     return {
         "the AFU has ended its job (ah_jdone), so nothing that the program waits for will come"};
   }
   if (!psl_->afu_running()) return {"the AFU has dropped ah_jrunning, but never raised ah_jdone"};
-  if (const psl::Progress* failed = psl_->unrestarted(); failed && psl_->in_flight() == 0) {
+  if (const psl::TransactionState* failed = psl_->unrestarted(); failed && psl_->in_flight() == 0) {
     return {
         fmt::format("{}, of cycle {}, got {}, and the AFU has sent no restart",
                     psl::describe(failed->command), failed->issued, psl::name_of(failed->response)),

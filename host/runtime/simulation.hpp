@@ -7,15 +7,15 @@
 #include "host/runtime/card_config.hpp"
 #include "host/runtime/host_activity.hpp"
 #include "host/runtime/idle_governor.hpp"
-#include "host/runtime/inbox.hpp"
 #include "host/runtime/instruments.hpp"
 #include "host/runtime/reporter.hpp"
+#include "host/runtime/request_source.hpp"
 #include "host/runtime/watchdog.hpp"
 #include "psl_model/card/psl.hpp"
 
 namespace caper::runtime {
 
-/// The body of a card's thread: it clocks the AFU and serves the inbox.
+/// The body of a card's thread: it clocks the AFU and serves the requests.
 class Simulation {
  public:
   /// Verilated code keeps wide temporaries on the stack. Pages that aren't used cost nothing.
@@ -23,19 +23,19 @@ class Simulation {
   /// Time to finish a waveform. RTL that loops without end inside one cycle never stops at all.
   static constexpr std::chrono::seconds kStopLimit{10};
 
-  Simulation(const CardConfig& config, Inbox& inbox)
-      : config_(config), inbox_(inbox), reporter_(config), host_(config.target) {
+  Simulation(const CardConfig& config, RequestSource& requests)
+      : config_(config), requests_(requests), reporter_(config), host_(config.target) {
     Watchdog::install();
   }
 
-  /// Returns when the inbox asks it to stop, with the AFU destroyed and its waveform whole.
+  /// Returns when the requests asks it to stop, with the AFU destroyed and its waveform whole.
   void run();
 
  private:
   using Clock = IdleGovernor::Clock;
 
   /// An attached context.
-  struct Member {
+  struct AttachedContext {
     Window window;
     unsigned interrupts;
     const psl::Statistics* share;  ///< Null in dedicated mode.
@@ -54,8 +54,8 @@ class Simulation {
   void detach(const Request& request);
   int access(const Request& request);
   [[nodiscard]] psl::Statistics card_counts() const;
-  [[nodiscard]] psl::Statistics counts_of(const Member& member) const;
-  void dismiss_all();
+  [[nodiscard]] psl::Statistics counts_of(const AttachedContext& member) const;
+  void remove_all();
   [[nodiscard]] bool needs_power_on() const;
   void power_on();
   void power_off();
@@ -66,14 +66,14 @@ class Simulation {
   void rest();
   void note_end();
   void sleep_until_called();
-  void look_around();
-  [[nodiscard]] Hint why_waiting_is_vain() const;
+  void check_stalled();
+  [[nodiscard]] Hint why_stalled() const;
   [[nodiscard]] bool clock_runs() const;
-  /// A C++ AFU, whose clock leaps from one event to the next.
-  [[nodiscard]] bool leaps() const { return config_.module->class_name != nullptr; }
+  /// A C++ AFU, whose clock is_event_driven from one event to the next.
+  [[nodiscard]] bool is_event_driven() const { return config_.module->class_name != nullptr; }
 
   const CardConfig& config_;
-  Inbox& inbox_;
+  RequestSource& requests_;
   Reporter reporter_;
   IdleGovernor governor_;
   HostActivity host_;
@@ -82,7 +82,7 @@ class Simulation {
   std::unique_ptr<psl::Psl> psl_;
   psl::Cycle next_assessment_ = 0;
   psl::Cycle last_served_ = 0;
-  std::map<unsigned, Member> members_;
+  std::map<unsigned, AttachedContext> attached_;
   bool directed_ = false;
   bool is_served_ = false;
   psl::Statistics at_start_;

@@ -27,7 +27,7 @@ constexpr int kStatusAfterExit = 125;
 __attribute__((tls_model("initial-exec"))) thread_local Watchdog* own_watchdog = nullptr;
 // For a crash on a thread that an AFU has started.
 std::array<std::atomic<const Watchdog*>, 256> all_watchdogs{};
-std::atomic<bool> crash_is_told{false};
+std::atomic<bool> crash_is_reported{false};
 
 }  // namespace
 
@@ -111,7 +111,7 @@ void Watchdog::on_tick(int /*number*/) {
       text.add("the AFU has been stuck in one cycle for {} s", kSecondsBeforeTelling);
       stack.describe(text);
       text.add("; it may loop for ever");
-      self.tell(text);
+      self.notify(text);
     }
   }
   errno = saved_errno;
@@ -121,8 +121,8 @@ void Watchdog::on_crash(const siginfo_t& info, bool is_fatal) {
   const bool is_raised_here = info.si_code == SI_TKILL && info.si_pid == ::getpid();
   if (info.si_code <= 0 && !is_raised_here) return;
   if (own_watchdog != nullptr) {
-    if (crash_is_told.exchange(true)) return;
-    return own_watchdog->tell_of_crash(info, CallStack(*own_watchdog->card_.module));
+    if (crash_is_reported.exchange(true)) return;
+    return own_watchdog->report_crash(info, CallStack(*own_watchdog->card_.module));
   }
   // A program may handle faults of its own at a high rate.
   if (!is_fatal) return;
@@ -130,11 +130,12 @@ void Watchdog::on_crash(const siginfo_t& info, bool is_fatal) {
     const Watchdog* watchdog = slot;
     if (watchdog == nullptr) continue;
     const CallStack stack(*watchdog->card_.module);
-    if (stack.is_in_module() && !crash_is_told.exchange(true)) watchdog->tell_of_crash(info, stack);
+    if (stack.is_in_module() && !crash_is_reported.exchange(true))
+      watchdog->report_crash(info, stack);
   }
 }
 
-void Watchdog::tell_of_crash(const siginfo_t& info, const CallStack& stack) const {
+void Watchdog::report_crash(const siginfo_t& info, const CallStack& stack) const {
   ShortText text;
   text.add("the AFU crashed with SIG{}", ::sigabbrev_np(info.si_signo));
   if (info.si_code > 0 && info.si_code != SI_KERNEL && info.si_signo == SIGSEGV) {
@@ -154,7 +155,7 @@ void Watchdog::tell_of_crash(const siginfo_t& info, const CallStack& stack) cons
 
 // Otherwise the program would seem to have ended well.
 void Watchdog::on_exit() {
-  if (own_watchdog == nullptr || crash_is_told.exchange(true)) return;
+  if (own_watchdog == nullptr || crash_is_reported.exchange(true)) return;
   ShortText text;
   text.add("the AFU called exit()");
   CallStack(*own_watchdog->card_.module).describe(text);
@@ -162,7 +163,7 @@ void Watchdog::on_exit() {
   ::_exit(kStatusAfterExit);
 }
 
-void Watchdog::tell(const ShortText& text) const {
+void Watchdog::notify(const ShortText& text) const {
   ShortText line;
   line.add("caper: {}: {:.900}\n", card_.name, text.view());
   std::ignore = ::write(STDERR_FILENO, line.view().data(), line.view().size());
@@ -171,7 +172,7 @@ void Watchdog::tell(const ShortText& text) const {
 void Watchdog::fail(const ShortText& text) const {
   card_.record->failure.assign(text.view());
   card_.record->crashed = true;
-  tell(text);
+  notify(text);
 }
 
 }  // namespace caper::runtime

@@ -29,8 +29,8 @@ class Watchdog {
   static void on_crash(const siginfo_t& info, bool is_fatal);
   static void on_tick(int number);
   static void on_exit();
-  void tell_of_crash(const siginfo_t& info, const CallStack& stack) const;
-  void tell(const ShortText& text) const;
+  void report_crash(const siginfo_t& info, const CallStack& stack) const;
+  void notify(const ShortText& text) const;
   void fail(const ShortText& text) const;
 
   const CardConfig& card_;

@@ -35,13 +35,13 @@ Guard FastPath::guard(std::uint16_t context) {
   const Cycle first_issue = timer_.next_issue(now);
   const std::uint64_t latency_before = shared_.statistics.total_latency;
   const Booking booking = timer_.book(*context, range, now);
-  shared_.lookout.tell([=, this, &range] {
-    return seen::Booking{first_issue,
-                         booking.due,
-                         range,
-                         booking.commands,
-                         shared_.statistics.total_latency - latency_before,
-                         shared_.lookout.take_misses()};
+  shared_.probe_point.notify([=, this, &range] {
+    return event::Booking{first_issue,
+                          booking.due,
+                          range,
+                          booking.commands,
+                          shared_.statistics.total_latency - latency_before,
+                          shared_.probe_point.take_misses()};
   });
   booked_until_ = std::max(booked_until_, booking.due);
   if (range.is_in_one_line() && !range.store) {
@@ -79,12 +79,12 @@ std::size_t FastPath::complete(const Range& range, Booking& booking) {
       !range.store && moved == range.bytes ? booking.commands * kLineBytes : moved;
   if (range.store) rereads_.forget();
   range.store ? shared_.bursts.note_write(counted) : shared_.bursts.note_read(counted);
-  if (context != nullptr && context->tally) {
-    context->tally->note_range(range, booking, counted);
-    pipeline_.note_turn(*context->tally, booking.due);
+  if (context != nullptr && context->counters) {
+    context->counters->note_range(range, booking, counted);
+    pipeline_.note_turn(*context->counters, booking.due);
   }
 
-  if (shared_.lookout.on() && counted != 0) [[unlikely]] {
+  if (shared_.probe_point.on() && counted != 0) [[unlikely]] {
     show_transfer(range, booking, counted);
   }
 
@@ -101,8 +101,8 @@ std::size_t FastPath::complete(const Range& range, Booking& booking) {
                                                std::size_t bytes) {
   const Context* context = pipeline_.context(range.context);
   const Address space_key = context != nullptr ? context->space_key : 0;
-  shared_.lookout.tell(
-      [&] { return seen::Transfer{booking.due, range, space_key, booking.commands, bytes}; });
+  shared_.probe_point.notify(
+      [&] { return event::Transfer{booking.due, range, space_key, booking.commands, bytes}; });
 }
 
 std::size_t FastPath::transfer(Context& context, const Range& range, Booking& booking) {
@@ -125,7 +125,7 @@ std::size_t FastPath::transfer(Context& context, const Range& range, Booking& bo
     const Address line = line_of(range.part_at(position).address);
     if (!context.attachment.memory->read(line, bytes)) return position;
     pipeline_.polls().note_read(line ^ context.space_key, bytes);
-    rereads_.sight(line_in_frame(line), line ^ context.space_key, bytes);
+    rereads_.note_line(line_in_frame(line), line ^ context.space_key, bytes);
   }
   return range.bytes;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "psl_model/memory/range_timer.hpp"
-#include "psl_model/memory/reread_watch.hpp"
+#include "psl_model/memory/reread_detector.hpp"
 #include "psl_model/protocol/capi/pipeline.hpp"
 
 namespace caper::psl {
@@ -39,7 +39,7 @@ class FastPath final : public RangePath {
   SharedParts& shared_;
   Pipeline& pipeline_;
   RangeTimer timer_;
-  RereadWatch rereads_{shared_};
+  RereadDetector rereads_{shared_};
   unsigned in_flight_ = 0;
   std::uint64_t accesses_ = 0;
   Cycle busy_since_ = 0;

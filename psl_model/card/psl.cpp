@@ -19,9 +19,11 @@ void count_access(Statistics& counts, const MmioAccess& access, const Parameters
 
 }  // namespace
 
-Psl::Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
-         Statistics& statistics, Watcher* watcher)
-    : shared_(parameters, observer, statistics, watcher), afu_(afu), pipeline_(shared_, fabric) {
+Psl::Psl(const Parameters& parameters, AfuPort& afu, CoherenceBus& coherence_bus,
+         Observer& observer, Statistics& statistics, Probe* probe)
+    : shared_(parameters, observer, statistics, probe),
+      afu_(afu),
+      pipeline_(shared_, coherence_bus) {
   if (parameters.goes_fast()) afu.use(fast_);
 }
 
@@ -95,8 +97,8 @@ void Psl::release(unsigned handle) {
 void Psl::access(const MmioAccess& access, unsigned handle) {
   pipeline_.polls().note_progress();
   if (!access.read && !access.descriptor) note_host_action(handle);
-  if (Context* context = pipeline_.context(handle); context != nullptr && context->tally) {
-    count_access(context->tally->counts, access, shared_.parameters);
+  if (Context* context = pipeline_.context(handle); context != nullptr && context->counters) {
+    count_access(context->counters->counts, access, shared_.parameters);
   }
   count_access(shared_.statistics, access, shared_.parameters);
   control_.access(now_, access);
@@ -116,8 +118,8 @@ void Psl::note_host_action(unsigned handle) {
 void Psl::begin_burst(Cycle arrival) {
   shared_.bursts.begin(arrival, mmio_write_cycles_);
   last_write_ = arrival;
-  shared_.lookout.tell(
-      [&] { return seen::BurstStart{arrival, shared_.statistics.cycles + mmio_write_cycles_}; });
+  shared_.probe_point.notify(
+      [&] { return event::BurstStart{arrival, shared_.statistics.cycles + mmio_write_cycles_}; });
 }
 
 bool Psl::in_burst() const {
@@ -197,15 +199,15 @@ Cycle Psl::quiet_cycles() const {
 bool Psl::has_silent_context(Cycle cycles) const {
   bool found = false;
   pipeline_.contexts().for_each([&](const Context& context) {
-    found = found ||
-            (context.tally && context.in_flight == 0 && context.tally->last_seen + cycles < now_ &&
-             afu_.may_compute_for(context.attachment.handle));
+    found = found || (context.counters && context.in_flight == 0 &&
+                      context.counters->last_seen + cycles < now_ &&
+                      afu_.may_compute_for(context.attachment.handle));
   });
   return found;
 }
 
 [[gnu::noinline]] void Psl::forget_commands() {
-  if (pipeline_.in_flight() != 0) shared_.lookout.tell([&] { return seen::Drop{now_}; });
+  if (pipeline_.in_flight() != 0) shared_.probe_point.notify([&] { return event::Drop{now_}; });
   pipeline_.clear();
   fast_.clear();
 }
@@ -242,8 +244,8 @@ void Psl::take_command(Cycle cycle) {
   const Transaction& earlier = pipeline_.transaction(from_afu_.command.tag);
   if (earlier.stage == Stage::Free) [[likely]] {
     pipeline_.accept(cycle, from_afu_);
-    return shared_.lookout.tell([this, cycle] {
-      return seen::Issue{cycle, from_afu_.command, shared_.lookout.take_misses()};
+    return shared_.probe_point.notify([this, cycle] {
+      return event::Issue{cycle, from_afu_.command, shared_.probe_point.take_misses()};
     });
   }
   control_.halt(shared_.checker.record(

@@ -15,8 +15,8 @@ class Psl {
   /// How long an AFU must have had nothing in flight for its burst to count as over.
   static constexpr Cycle kQuietCycles = 16;
 
-  Psl(const Parameters& parameters, AfuPort& afu, Fabric& fabric, Observer& observer,
-      Statistics& statistics, Watcher* watcher = nullptr);
+  Psl(const Parameters& parameters, AfuPort& afu, CoherenceBus& coherence_bus, Observer& observer,
+      Statistics& statistics, Probe* probe = nullptr);
   Psl(const Psl&) = delete;
   Psl& operator=(const Psl&) = delete;
   ~Psl() = default;
@@ -58,7 +58,7 @@ class Psl {
   [[nodiscard]] bool afu_running() const { return from_afu_.running; }
   [[nodiscard]] unsigned in_flight() const { return pipeline_.in_flight() + fast_.in_flight(); }
   /// The failed command that the AFU has still to send a restart for, or null.
-  [[nodiscard]] const Progress* unrestarted() const { return pipeline_.unrestarted(); }
+  [[nodiscard]] const TransactionState* unrestarted() const { return pipeline_.unrestarted(); }
   /// Whether the PSL will do anything more if the AFU doesn't.
   [[nodiscard]] bool has_work_due() const {
     return pipeline_.due() != kNever || fast_.in_flight() != 0;

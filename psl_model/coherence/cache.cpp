@@ -5,18 +5,18 @@ namespace caper::psl {
 using coherence::Event;
 using coherence::State;
 
-Cache::Cache(SharedParts& shared, Fabric& fabric)
+Cache::Cache(SharedParts& shared, CoherenceBus& coherence_bus)
     : shared_(shared),
-      fabric_(fabric),
+      coherence_bus_(coherence_bus),
       write_cycles_(shared.parameters.cycles(shared.parameters.write_ns)),
       lock_cycles_(shared.parameters.cycles(shared.parameters.lock_timeout_ns)),
       ways_(shared.parameters.cache_lines(), shared.parameters.cache_ways),
       copies_(std::make_unique_for_overwrite<Line[]>(shared.parameters.cache_lines())),
-      capp_(fabric, *this) {}
+      capp_(coherence_bus, *this) {}
 
 void Cache::catch_up(Cycle now) {
-  if (!untold_snoops_.empty()) [[unlikely]] {
-    tell_of_snoops(now, false);
+  if (!unreported_snoops_.empty()) [[unlikely]] {
+    report_snoops(now, false);
   }
   now_ = now;
   while (!write_backs_.empty() && written_back(write_backs_.front()) <= now) finish_write_back();
@@ -27,11 +27,11 @@ void Cache::catch_up(Cycle now) {
   if (std::exchange(disturbed_, false)) shared_.bursts.note_race();
 }
 
-[[gnu::noinline]] void Cache::tell_of_snoops(Cycle now, bool by_host) {
-  for (const Address line : untold_snoops_) {
-    shared_.lookout.tell([&] { return seen::Snoop{now, line, by_host}; });
+[[gnu::noinline]] void Cache::report_snoops(Cycle now, bool by_host) {
+  for (const Address line : unreported_snoops_) {
+    shared_.probe_point.notify([&] { return event::Snoop{now, line, by_host}; });
   }
-  untold_snoops_.clear();
+  unreported_snoops_.clear();
 }
 
 void Cache::settle() {
@@ -47,7 +47,7 @@ void Cache::settle() {
 }
 
 void Cache::clear() {
-  tell_of_snoops(now_, false);
+  report_snoops(now_, false);
   lines_.clear();
   ways_.clear();
   write_backs_.clear();
@@ -66,7 +66,8 @@ State Cache::state_of(Address line) {
 coherence::Action Cache::apply(Address line, Event event) {
   using enum coherence::Action;
   Entry* entry = lines_.find(line);
-  const auto [next, action] = fabric_.take(entry != nullptr ? entry->state : State::Invalid, event);
+  const auto [next, action] =
+      coherence_bus_.take(entry != nullptr ? entry->state : State::Invalid, event);
   if (entry == nullptr) {
     if (next != State::Invalid) lines_.insert(line, {.state = next});
     return action;
@@ -74,7 +75,7 @@ coherence::Action Cache::apply(Address line, Event event) {
   if (entry->way != nullptr) note_change(line, *entry, next);
   entry->state = next;
   if (action == WriteBack) {
-    entry->written_back = shared_.link.book(now_, Link::Cargo::ToHost) + write_cycles_;
+    entry->written_back = shared_.link.book(now_, Link::Payload::ToHost) + write_cycles_;
     write_backs_.push_back(line);
   }
   if (next == State::Invalid) lines_.erase(line);
@@ -124,8 +125,8 @@ void Cache::notice_host_store(const Transaction& transaction) {
       memory == copies_[ways_.number_of(*entry->way)]) {
     return;
   }
-  fabric_.host_stored(line);
-  tell_of_snoops(now_, true);
+  coherence_bus_.host_stored(line);
+  report_snoops(now_, true);
   // A store made before this burst began costs the same in every run.
   disturbed_ = false;
   if (matched_in_this_burst) shared_.bursts.note_race();
@@ -153,11 +154,11 @@ void Cache::forget_space(Address space_key) {
   disturbed_ = true;
   if (apply(line, event) == coherence::Action::Defer) return false;
   ++shared_.statistics.snoops;
-  if (shared_.lookout.on()) untold_snoops_.push_back(line);
+  if (shared_.probe_point.on()) unreported_snoops_.push_back(line);
   return true;
 }
 
-void Cache::lose_claims(Address line) {
+void Cache::lose_atomic_ops(Address line) {
   if (reservation_.covers(line)) {
     reservation_.drop();
     disturbed_ = true;

@@ -6,17 +6,17 @@
 #include "psl_model/coherence/capp.hpp"
 #include "psl_model/coherence/reservation.hpp"
 #include "psl_model/common/shared_parts.hpp"
-#include "psl_model/interface/sets.hpp"
+#include "psl_model/interface/set_associative.hpp"
 
 namespace caper::psl {
 
 /// The states of the PSL's lines, as the coherence table moves them, with the reservation and the
 /// lock. A line's copy of its bytes serves to notice host stores; memory is the only truth.
 /// A line is named by a Transaction's key.
-/// Other cards' threads snoop it, so call it only while holding the fabric.
+/// Other cards' threads snoop it, so call it only while holding the coherence_bus.
 class Cache final : private Snoopable {
  public:
-  Cache(SharedParts& shared, Fabric& fabric);
+  Cache(SharedParts& shared, CoherenceBus& coherence_bus);
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache() = default;
@@ -59,7 +59,7 @@ class Cache final : private Snoopable {
 
  private:
   /// The payload is the burst in which the copy last matched memory.
-  using Ways = Sets<std::uint64_t>;
+  using Ways = SetAssociative<std::uint64_t>;
 
   struct Entry {
     coherence::State state = coherence::State::Invalid;
@@ -68,13 +68,13 @@ class Cache final : private Snoopable {
   };
 
   bool snoop(Address line, coherence::Event event) override;
-  void lose_claims(Address line) override;
+  void lose_atomic_ops(Address line) override;
   void note_change(Address line, Entry& entry, coherence::State next);
   void finish_write_back();
-  void tell_of_snoops(Cycle now, bool by_host);
+  void report_snoops(Cycle now, bool by_host);
 
   SharedParts& shared_;
-  Fabric& fabric_;
+  CoherenceBus& coherence_bus_;
   Cycle write_cycles_;
   Cycle lock_cycles_;
   Cycle now_ = 0;
@@ -88,7 +88,7 @@ class Cache final : private Snoopable {
   Cycle lock_expiry_ = kNever;
   /// These two are set from any card's thread, and passed on from this card's.
   bool disturbed_ = false;
-  std::vector<Address> untold_snoops_;
+  std::vector<Address> unreported_snoops_;
   bool lock_timed_out_ = false;
   bool lock_was_broken_ = false;
   // Last, so that it leaves the bus before the rest is destroyed.

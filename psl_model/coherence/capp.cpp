@@ -10,17 +10,17 @@ namespace caper::psl {
 using coherence::Event;
 using coherence::State;
 
-void Fabric::no_row(State state, Event event) {
+void CoherenceBus::no_row(State state, Event event) {
   throw std::logic_error(fmt::format("the coherence table has no row for state {} and event {}",
                                      static_cast<int>(state), static_cast<int>(event)));
 }
 
-[[gnu::noinline]] void Fabric::host_stored(Address line) {
-  break_claims(nullptr, line);
+[[gnu::noinline]] void CoherenceBus::host_stored(Address line) {
+  break_atomic_ops(nullptr, line);
   announce(nullptr, line, Event::BusWrite);
 }
 
-Snooped Fabric::announce(const Capp* from, Address line, Event event) {
+Snooped CoherenceBus::announce(const Capp* from, Address line, Event event) {
   Snooped outcome = Snooped::Nobody;
   for (Capp* capp : capps_) {
     if (capp != from) outcome = std::max(outcome, capp->observe(line, event));
@@ -28,20 +28,21 @@ Snooped Fabric::announce(const Capp* from, Address line, Event event) {
   return outcome;
 }
 
-void Fabric::break_claims(const Capp* from, Address line) {
+void CoherenceBus::break_atomic_ops(const Capp* from, Address line) {
   for (Capp* capp : capps_) {
-    if (capp != from) capp->cache_.lose_claims(line);
+    if (capp != from) capp->cache_.lose_atomic_ops(line);
   }
 }
 
-Capp::Capp(Fabric& fabric, Snoopable& cache) : fabric_(fabric), cache_(cache) {
-  const std::lock_guard turn(fabric_);
-  fabric_.capps_.push_back(this);
+Capp::Capp(CoherenceBus& coherence_bus, Snoopable& cache)
+    : coherence_bus_(coherence_bus), cache_(cache) {
+  const std::lock_guard turn(coherence_bus_);
+  coherence_bus_.capps_.push_back(this);
 }
 
 Capp::~Capp() {
-  const std::lock_guard turn(fabric_);
-  std::erase(fabric_.capps_, this);
+  const std::lock_guard turn(coherence_bus_);
+  std::erase(coherence_bus_.capps_, this);
 }
 
 State Capp::state_of(Address line) {
@@ -51,11 +52,11 @@ State Capp::state_of(Address line) {
 
 Snooped Capp::serve(Address line, Event event) {
   const State state = state_of(line);
-  const auto [next, action] = fabric_.take(state, event);
+  const auto [next, action] = coherence_bus_.take(state, event);
   Snooped outcome = Snooped::Nobody;
   if (action != coherence::Action::Nothing) {
     const bool read = action == coherence::Action::AnnounceRead;
-    outcome = fabric_.announce(this, line, read ? Event::BusRead : Event::BusWrite);
+    outcome = coherence_bus_.announce(this, line, read ? Event::BusRead : Event::BusWrite);
   }
   if (next != state && outcome != Snooped::Deferred) {
     if (state != State::Unlisted) directory_.erase(line);
@@ -66,7 +67,7 @@ Snooped Capp::serve(Address line, Event event) {
 
 [[gnu::noinline]] Snooped Capp::observe(Address line, Event event) {
   // The entry changes only with the cache's answer, which comes through serve().
-  const coherence::Action action = fabric_.take(state_of(line), event).action;
+  const coherence::Action action = coherence_bus_.take(state_of(line), event).action;
   if (action == coherence::Action::Nothing) return Snooped::Nobody;
   const bool read = action == coherence::Action::PassRead;
   return cache_.snoop(line, read ? Event::SnoopRead : Event::SnoopWrite) ? Snooped::Somebody

@@ -20,7 +20,7 @@ class Snoopable {
   /// False if the line is locked.
   virtual bool snoop(Address line, coherence::Event event) = 0;
   /// Someone else has stored to the line. The host does so even through a lock.
-  virtual void lose_claims(Address line) = 0;
+  virtual void lose_atomic_ops(Address line) = 0;
 
  protected:
   ~Snoopable() = default;
@@ -28,12 +28,12 @@ class Snoopable {
 
 /// The bus that joins the cards of one address space. Cards on several threads need a subclass
 /// whose lock() and unlock() make them take turns; all else here is called between those two.
-class Fabric {
+class CoherenceBus {
  public:
-  Fabric() = default;
-  Fabric(const Fabric&) = delete;
-  Fabric& operator=(const Fabric&) = delete;
-  virtual ~Fabric() = default;
+  CoherenceBus() = default;
+  CoherenceBus(const CoherenceBus&) = delete;
+  CoherenceBus& operator=(const CoherenceBus&) = delete;
+  virtual ~CoherenceBus() = default;
 
   virtual void lock() {}
   virtual void unlock() {}
@@ -57,7 +57,7 @@ class Fabric {
 
   [[noreturn]] static void no_row(coherence::State state, coherence::Event event);
   Snooped announce(const Capp* from, Address line, coherence::Event event);
-  void break_claims(const Capp* from, Address line);
+  void break_atomic_ops(const Capp* from, Address line);
 
   std::vector<Capp*> capps_;
   coherence::Grid<std::uint64_t> uses_;
@@ -67,7 +67,7 @@ class Fabric {
 /// matter cross the link.
 class Capp {
  public:
-  Capp(Fabric& fabric, Snoopable& cache);
+  Capp(CoherenceBus& coherence_bus, Snoopable& cache);
   Capp(const Capp&) = delete;
   Capp& operator=(const Capp&) = delete;
   ~Capp();
@@ -75,16 +75,16 @@ class Capp {
   /// Serves a message from the card's own cache. If it is deferred, nothing has changed.
   Snooped serve(Address line, coherence::Event event);
   /// The card has stored to the line.
-  void stored(Address line) { fabric_.break_claims(this, line); }
+  void stored(Address line) { coherence_bus_.break_atomic_ops(this, line); }
   void clear() { directory_.clear(); }
 
  private:
-  friend class Fabric;
+  friend class CoherenceBus;
 
   coherence::State state_of(Address line);
   Snooped observe(Address line, coherence::Event event);
 
-  Fabric& fabric_;
+  CoherenceBus& coherence_bus_;
   Snoopable& cache_;
   LineMap<coherence::State> directory_;
 };

@@ -84,8 +84,9 @@ using enum State;
 using enum Event;
 using enum Action;
 
-inline constexpr Events kCommands{Load, Own,  Keep,  Acquire, Lock, Unlock,
-                                  Peek, Poke, Clean, Push,    Drop, Flush};
+inline constexpr Events kCommands{Load,  Own,    Keep,           Acquire,
+                                  Lock,  Unlock, ReadNoAllocate, WriteNoAllocate,
+                                  Clean, Push,   Drop,           Flush};
 inline constexpr Events kSnoops{SnoopRead, SnoopWrite};
 
 // clang-format off
@@ -94,27 +95,27 @@ inline constexpr auto kRows = std::to_array<Row>({
   {Invalid,      {Load},                              Filling,      AskShared},
   {Invalid,      {Own, Keep, Lock},                   Claiming,     AskOwned},
   {Invalid,      {Acquire},                           Acquiring,    AskOwned},
-  {Invalid,      {Peek},                              Bypassing,    AskRead},
-  {Invalid,      {Poke, Flush},                       Bypassing,    AskWrite},
+  {Invalid,      {ReadNoAllocate},                              Bypassing,    AskRead},
+  {Invalid,      {WriteNoAllocate, Flush},                       Bypassing,    AskWrite},
   {Invalid,      {Clean, Push, Drop},                 Invalid,      Nothing},
   {Invalid,      {Unlock},                            Invalid,      Refuse},
 
-  {Shared,       {Load, Peek},                        Shared,       Perform},
+  {Shared,       {Load, ReadNoAllocate},                        Shared,       Perform},
   {Shared,       {Own, Keep, Acquire, Lock},          Upgrading,    AskOwned},
-  {Shared,       {Poke, Flush},                       Bypassing,    AskWrite},
+  {Shared,       {WriteNoAllocate, Flush},                       Bypassing,    AskWrite},
   {Shared,       {Clean, Push},                       Shared,       Nothing},
   {Shared,       {Drop, Replace, SnoopWrite},         Invalid,      Forget},
   {Shared,       {Unlock},                            Shared,       Refuse},
 
   {Owned,        {Acquire},                           Owned,        Perform},
   {Owned,        {Overwrite},                         Modified,     Nothing},
-  {Owned,        {Load, Own, Keep, Lock, Peek, Poke}, Invalid,      Forget},
+  {Owned,        {Load, Own, Keep, Lock, ReadNoAllocate, WriteNoAllocate}, Invalid,      Forget},
   {Owned,        {Clean, Push},                       Owned,        Nothing},
   {Owned,        {Drop, Flush, Replace},              Invalid,      Forget},
   {Owned,        kSnoops,                             Invalid,      Forget},
   {Owned,        {Unlock},                            Owned,        Refuse},
 
-  {Modified,     {Load, Own, Acquire, Peek, Poke},    Modified,     Perform},
+  {Modified,     {Load, Own, Acquire, ReadNoAllocate, WriteNoAllocate},    Modified,     Perform},
   {Modified,     {Keep},                              Retained,     Perform},
   {Modified,     {Lock},                              Locked,       Perform},
   {Modified,     {Clean},                             Cleaning,     WriteBack},
@@ -122,7 +123,7 @@ inline constexpr auto kRows = std::to_array<Row>({
   {Modified,     kSnoops,                             Invalid,      Yield},
   {Modified,     {Unlock},                            Modified,     Refuse},
 
-  {Retained,     {Load, Keep, Acquire, Peek, Poke},   Retained,     Perform},
+  {Retained,     {Load, Keep, Acquire, ReadNoAllocate, WriteNoAllocate},   Retained,     Perform},
   {Retained,     {Own},                               Modified,     Perform},
   {Retained,     {Lock},                              Locked,       Perform},
   {Retained,     {Clean},                             Cleaning,     WriteBack},
@@ -131,7 +132,7 @@ inline constexpr auto kRows = std::to_array<Row>({
   {Retained,     {SnoopWrite},                        Invalid,      Yield},
   {Retained,     {Unlock},                            Retained,     Refuse},
 
-  {Locked,       {Load, Own, Keep, Lock, Peek, Poke}, Locked,       Perform},
+  {Locked,       {Load, Own, Keep, Lock, ReadNoAllocate, WriteNoAllocate}, Locked,       Perform},
   {Locked,       {Acquire},                           Locked,       Perform},
   {Locked,       {Unlock},                            Modified,     Perform},
   {Locked,       {Expire},                            Modified,     Nothing},

@@ -15,12 +15,12 @@ class Bursts {
   Bursts(Observer* observer, Statistics& statistics)
       : observer_(observer), statistics_(statistics), open_(statistics.open_burst) {}
 
-  /// The action reaches the AFU at `arrival`, having taken `journey` cycles that are not simulated.
-  void begin(Cycle arrival, Cycle journey) {
+  /// The action reaches the AFU at `arrival`, having taken `latency` cycles that are not simulated.
+  void begin(Cycle arrival, Cycle latency) {
     end();
     ++number_;
     counted_until_ = arrival;
-    journey_ = journey;
+    latency_ = latency;
   }
 
   void end() {
@@ -41,7 +41,7 @@ class Bursts {
     if (open_.commands == 0) return;
     open_.responses += count;
     const Cycle until = std::max(now, counted_until_);
-    const Cycle cycles = until - std::exchange(counted_until_, until) + std::exchange(journey_, 0);
+    const Cycle cycles = until - std::exchange(counted_until_, until) + std::exchange(latency_, 0);
     open_.cycles += cycles;
     statistics_.cycles += cycles;
   }
@@ -69,7 +69,7 @@ class Bursts {
   Burst& open_;
   std::uint64_t number_ = 0;
   Cycle counted_until_ = kNever;
-  Cycle journey_ = 0;
+  Cycle latency_ = 0;
 };
 
 }  // namespace caper::psl

@@ -7,35 +7,35 @@
 
 namespace caper::psl {
 
-/// A liberty that the PSL may take, and the n of the "one time in n" that chaos takes it.
-struct Liberty {
+/// A perturbation that the PSL may take, and the n of the "one time in n" that chaos takes it.
+struct Perturbation {
   ChaosKind kind;
   unsigned one_in;
 };
 
-namespace liberties {
-inline constexpr Liberty kLongDelay{ChaosKind::Delays, 16};
-inline constexpr Liberty kSwapHalves{ChaosKind::Transfers, 2};
-inline constexpr Liberty kOmitHalf{ChaosKind::Transfers, 2};
-inline constexpr Liberty kJunkBeat{ChaosKind::Transfers, 2};
-inline constexpr Liberty kRepeatBeat{ChaosKind::Transfers, 4};
-inline constexpr Liberty kInterleave{ChaosKind::Transfers, 2};
-inline constexpr Liberty kGap{ChaosKind::Transfers, 4};
-inline constexpr Liberty kEarlyFetch{ChaosKind::Transfers, 2};
-inline constexpr Liberty kSecondFetch{ChaosKind::Transfers, 2};
-inline constexpr Liberty kPaged{ChaosKind::Faults, 12};
-inline constexpr Liberty kCalmSpell{ChaosKind::Faults, 4};
-inline constexpr Liberty kLastingFault{ChaosKind::Faults, 4};
-inline constexpr Liberty kOtherReading{ChaosKind::Faults, 2};
-inline constexpr Liberty kEvict{ChaosKind::Evictions, 8};
-inline constexpr Liberty kLoseClaim{ChaosKind::Claims, 6};
-inline constexpr Liberty kRefuseWhileLocked{ChaosKind::Claims, 8};
-inline constexpr Liberty kWithholdCredit{ChaosKind::Credits, 4};
-inline constexpr Liberty kTakeCredit{ChaosKind::Credits, 4};
-}  // namespace liberties
+namespace perturbations {
+inline constexpr Perturbation kLongDelay{ChaosKind::Delays, 16};
+inline constexpr Perturbation kSwapHalves{ChaosKind::Transfers, 2};
+inline constexpr Perturbation kOmitHalf{ChaosKind::Transfers, 2};
+inline constexpr Perturbation kJunkBeat{ChaosKind::Transfers, 2};
+inline constexpr Perturbation kRepeatBeat{ChaosKind::Transfers, 4};
+inline constexpr Perturbation kInterleave{ChaosKind::Transfers, 2};
+inline constexpr Perturbation kGap{ChaosKind::Transfers, 4};
+inline constexpr Perturbation kEarlyFetch{ChaosKind::Transfers, 2};
+inline constexpr Perturbation kSecondFetch{ChaosKind::Transfers, 2};
+inline constexpr Perturbation kPaged{ChaosKind::Faults, 12};
+inline constexpr Perturbation kFaultFreePeriod{ChaosKind::Faults, 4};
+inline constexpr Perturbation kLastingFault{ChaosKind::Faults, 4};
+inline constexpr Perturbation kOtherInterpretation{ChaosKind::Faults, 2};
+inline constexpr Perturbation kEvict{ChaosKind::Evictions, 8};
+inline constexpr Perturbation kLoseAtomicOp{ChaosKind::Atomics, 6};
+inline constexpr Perturbation kRefuseWhileLocked{ChaosKind::Atomics, 8};
+inline constexpr Perturbation kWithholdCredit{ChaosKind::Credits, 4};
+inline constexpr Perturbation kTakeCredit{ChaosKind::Credits, 4};
+}  // namespace perturbations
 
 /// Every random choice of the model. Choices are drawn for commands and never for cycles or MMIO,
-/// so that the host's pace doesn't change them. While chaos is off, no liberty is taken.
+/// so that the host's pace doesn't change them. While chaos is off, no perturbation is taken.
 class Chaos {
  public:
   explicit Chaos(const Parameters& parameters)
@@ -47,20 +47,22 @@ class Chaos {
   /// So that a job's choices don't depend on how long the one before it polled.
   void begin_job() {
     random_ = Random(job_seeds_.next());
-    calm_until_ = 0;
+    fault_free_until_ = 0;
     faulting_line_ = kNoLine;
     if (!does(ChaosKind::Faults)) return;
-    using enum Readings::Scope;
-    readings_ = {.scope = takes(liberties::kOtherReading) ? Wide : Smallest,
-                 .flushes_every_mode = takes(liberties::kOtherReading),
-                 .addressed_restart = takes(liberties::kOtherReading)};
+    using enum Interpretation::Scope;
+    interpretation_ = {.scope = takes(perturbations::kOtherInterpretation) ? Wide : Smallest,
+                       .flushes_every_mode = takes(perturbations::kOtherInterpretation),
+                       .addressed_restart = takes(perturbations::kOtherInterpretation)};
   }
 
-  [[nodiscard]] const Readings& readings() const { return readings_; }
+  [[nodiscard]] const Interpretation& interpretation() const { return interpretation_; }
 
   [[nodiscard]] bool does(ChaosKind kind) const { return kinds_.has(kind); }
   [[nodiscard]] bool on() const { return kinds_.any(); }
-  bool takes(Liberty liberty) { return does(liberty.kind) && random_.below(liberty.one_in) == 0; }
+  bool takes(Perturbation perturbation) {
+    return does(perturbation.kind) && random_.below(perturbation.one_in) == 0;
+  }
   Random& random() { return random_; }
 
   bool puts_off_translation(Address line, Ordering ordering) {
@@ -72,10 +74,10 @@ class Chaos {
       if (!waits) return true;
       faulting_line_ = kNoLine;
     }
-    if (++translations_ < calm_until_ || !takes(liberties::kPaged)) return false;
-    if (!waits && takes(liberties::kLastingFault)) faulting_line_ = line;
+    if (++translations_ < fault_free_until_ || !takes(perturbations::kPaged)) return false;
+    if (!waits && takes(perturbations::kLastingFault)) faulting_line_ = line;
     // Without calm spells, flushing would keep an AFU from ever filling its queues.
-    if (takes(liberties::kCalmSpell)) calm_until_ = translations_ + 256;
+    if (takes(perturbations::kFaultFreePeriod)) fault_free_until_ = translations_ + 256;
     return true;
   }
 
@@ -86,8 +88,9 @@ class Chaos {
   }
 
   Cycle extra_delay() {
-    return does(ChaosKind::Delays) ? random_.below(takes(liberties::kLongDelay) ? kLongestDelay : 8)
-                                   : 0;
+    return does(ChaosKind::Delays)
+               ? random_.below(takes(perturbations::kLongDelay) ? kLongestDelay : 8)
+               : 0;
   }
 
   static constexpr Cycle kLongestDelay = 1024;
@@ -98,9 +101,9 @@ class Chaos {
   Random job_seeds_;
   Random random_;
   std::uint64_t translations_ = 0;
-  std::uint64_t calm_until_ = 0;
+  std::uint64_t fault_free_until_ = 0;
   Address faulting_line_ = kNoLine;
-  Readings readings_;
+  Interpretation interpretation_;
 };
 
 }  // namespace caper::psl

@@ -41,7 +41,7 @@ constexpr Mode mode_of(Ordering ordering) {
 
 /// The manual says two things on each of these. Unless chaos sets one, an AFU that was written for
 /// either reading works.
-struct Readings {
+struct Interpretation {
   /// What a failure in Page mode flushes: the profile's page, the smallest, or the 16 MiB on each
   /// side. The last two don't depend on address randomisation, so a seed repeats.
   enum class Scope : std::uint8_t { Page, Smallest, Wide } scope = Scope::Page;
@@ -59,14 +59,15 @@ constexpr unsigned page_shift(const Parameters& parameters) {
 /// What a failure does to its command and to later ones.
 class Flushing {
  public:
-  Flushing(const Parameters& parameters, const Readings& readings)
-      : page_shift_(page_shift(parameters)), readings_(&readings) {}
+  Flushing(const Parameters& parameters, const Interpretation& interpretation)
+      : page_shift_(page_shift(parameters)), interpretation_(&interpretation) {}
 
   [[nodiscard]] bool active() const { return all_ || !pages_.empty(); }
 
   [[nodiscard]] bool covers(const Command& command, bool has_address) const {
     if (all_ || pages_.empty() || !has_address) return all_;
-    if (!mode_of(command.ordering).waits_for_os() && !readings_->flushes_every_mode) return false;
+    if (!mode_of(command.ordering).waits_for_os() && !interpretation_->flushes_every_mode)
+      return false;
     const auto [first, last] = scope_of(command);
     return pages_.lower_bound(first) != pages_.upper_bound(last);
   }
@@ -91,7 +92,7 @@ class Flushing {
     const std::pair<Address, Address> named = scope_of(command);
     std::erase_if(pages_, [&](const auto& failure) {
       const auto& [page, cause] = failure;
-      return !readings_->addressed_restart || cause != Response::Paged ||
+      return !interpretation_->addressed_restart || cause != Response::Paged ||
              (page >= named.first && page <= named.second);
     });
   }
@@ -101,15 +102,15 @@ class Flushing {
   [[nodiscard]] std::pair<Address, Address> scope_of(const Command& command) const {
     constexpr Address kWide = (Address{16} << 20 >> kHostPageShift) - 1;
     const Address page = command.address >> kHostPageShift;
-    if (readings_->scope == Readings::Scope::Smallest) return {page, page};
-    if (readings_->scope == Readings::Scope::Wide)
+    if (interpretation_->scope == Interpretation::Scope::Smallest) return {page, page};
+    if (interpretation_->scope == Interpretation::Scope::Wide)
       return {page - std::min(page, kWide), page + kWide};
     const Address rest = (Address{1} << (page_shift_ - kHostPageShift)) - 1;
     return {page & ~rest, page | rest};
   }
 
   unsigned page_shift_;
-  const Readings* readings_;
+  const Interpretation* interpretation_;
   bool all_ = false;
   /// By host page.
   std::map<Address, Response> pages_;

@@ -3,7 +3,7 @@
 #include "psl_model/common/bursts.hpp"
 #include "psl_model/common/chaos.hpp"
 #include "psl_model/interface/address_space.hpp"
-#include "psl_model/interface/lookout.hpp"
+#include "psl_model/interface/probe.hpp"
 #include "psl_model/link/link.hpp"
 #include "psl_model/link/machines.hpp"
 
@@ -12,8 +12,8 @@ namespace caper::psl {
 /// What every stage of one PSL uses.
 struct SharedParts {
   SharedParts(const Parameters& chosen, Observer& listener, Statistics& counts,
-              Watcher* watcher = nullptr)
-      : parameters(chosen), observer(listener), statistics(counts), lookout(watcher, counts) {}
+              Probe* probe = nullptr)
+      : parameters(chosen), observer(listener), statistics(counts), probe_point(probe, counts) {}
 
   /// Forgets what has been booked, of the link and the machines.
   void clear_bookings() {
@@ -24,7 +24,7 @@ struct SharedParts {
   const Parameters parameters;
   Observer& observer;
   Statistics& statistics;
-  Lookout lookout;
+  ProbePoint probe_point;
   Chaos chaos{parameters};
   Link link{parameters, statistics};
   /// For reads and touches, and for writes.

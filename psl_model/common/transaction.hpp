@@ -29,13 +29,13 @@ class AddressSpace;
 struct Context;
 
 /// What is known of a command from its issue to its response.
-struct Progress {
+struct TransactionState {
   Command command;
   const CommandKind* kind = nullptr;
   /// Both null if the command names no attached context.
   Context* context = nullptr;
   AddressSpace* memory = nullptr;
-  /// Stands for its line in the cache and on the fabric, apart from other programs' lines.
+  /// Stands for its line in the cache and on the coherence_bus, apart from other programs' lines.
   Address key = 0;
   std::uint64_t serial = 0;
   Cycle issued = 0;
@@ -55,7 +55,7 @@ struct Progress {
   bool needs_data = false;
   bool awaits_data = false;
   bool has_data = false;
-  bool tells_program = false;
+  bool notifies_program = false;
 
   // For LineOrder.
   bool behind = false;
@@ -68,7 +68,7 @@ struct Progress {
   [[nodiscard]] bool writes() const { return kind->action == Action::Write; }
 };
 
-struct Transaction : Progress {
+struct Transaction : TransactionState {
   Line data{};
 
   /// The part of a line that the command names.

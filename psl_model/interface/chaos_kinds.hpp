@@ -15,7 +15,7 @@ enum class ChaosKind : std::uint8_t {
   InitialState,
   Faults,
   Evictions,
-  Claims,
+  Atomics,
   Credits,
   Rules,
   Parity,
@@ -43,7 +43,7 @@ struct ChaosKinds {
 
 /// ha_croom while the AFU runs. The manual gives it no value, so most seeds cut the profile's, but
 /// not so far that too few commands are in flight to be reordered.
-constexpr unsigned room_of(unsigned credits, ChaosKinds chaos, std::uint64_t seed) {
+constexpr unsigned credits_for(unsigned credits, ChaosKinds chaos, std::uint64_t seed) {
   constexpr unsigned kLeast = 16;
   constexpr std::array kQuarters{4U, 1U, 2U, 3U};
   if (!chaos.has(ChaosKind::Room)) return credits;

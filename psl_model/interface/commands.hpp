@@ -21,7 +21,7 @@ enum class Action : std::uint8_t {
 };
 
 /// What a command does with the reservation or the lock.
-enum class Claim : std::uint8_t { None, Reserve, IfReserved, Lock, Unlock };
+enum class AtomicOp : std::uint8_t { None, Reserve, IfReserved, Lock, Unlock };
 
 enum class Lookup : std::uint8_t { None, Hit, Miss };
 
@@ -31,8 +31,8 @@ struct CommandKind {
   Opcode opcode;
   const char* name;
   Action action;
-  Event event = Event::Peek;  ///< For a command that has an address.
-  Claim claim = Claim::None;
+  Event event = Event::ReadNoAllocate;  ///< For a command that has an address.
+  AtomicOp atomic_op = AtomicOp::None;
 
   [[nodiscard]] constexpr bool has_address() const { return action <= Action::Touch; }
   [[nodiscard]] constexpr bool reads_memory() const { return action <= Action::ReadPart; }
@@ -48,20 +48,20 @@ struct CommandKind {
 inline constexpr auto kCommandKinds = [] {
   using E = coherence::Event;
   return std::to_array<CommandKind>({
-    {Opcode::ReadClNa,    "read_cl_na",   Action::ReadLine, E::Peek},
-    {Opcode::WriteNa,     "write_na",     Action::Write,    E::Poke},
+    {Opcode::ReadClNa,    "read_cl_na",   Action::ReadLine, E::ReadNoAllocate},
+    {Opcode::WriteNa,     "write_na",     Action::Write,    E::WriteNoAllocate},
     {Opcode::ReadClS,     "read_cl_s",    Action::ReadLine, E::Load},
     {Opcode::WriteMi,     "write_mi",     Action::Write,    E::Own},
     {Opcode::ReadClM,     "read_cl_m",    Action::ReadLine, E::Own},
     {Opcode::WriteMs,     "write_ms",     Action::Write,    E::Keep},
-    {Opcode::ReadPna,     "read_pna",     Action::ReadPart, E::Peek},
-    {Opcode::WriteInj,    "write_inj",    Action::Write,    E::Poke},
-    {Opcode::ReadClLck,   "read_cl_lck",  Action::ReadLine, E::Lock,   Claim::Lock},
-    {Opcode::WriteUnlock, "write_unlock", Action::Write,    E::Unlock, Claim::Unlock},
-    {Opcode::ReadClRes,   "read_cl_res",  Action::ReadLine, E::Own,    Claim::Reserve},
-    {Opcode::WriteC,      "write_c",      Action::Write,    E::Own,    Claim::IfReserved},
-    {Opcode::Lock,        "lock",         Action::Touch,    E::Lock,   Claim::Lock},
-    {Opcode::Unlock,      "unlock",       Action::Touch,    E::Unlock, Claim::Unlock},
+    {Opcode::ReadPna,     "read_pna",     Action::ReadPart, E::ReadNoAllocate},
+    {Opcode::WriteInj,    "write_inj",    Action::Write,    E::WriteNoAllocate},
+    {Opcode::ReadClLck,   "read_cl_lck",  Action::ReadLine, E::Lock,   AtomicOp::Lock},
+    {Opcode::WriteUnlock, "write_unlock", Action::Write,    E::Unlock, AtomicOp::Unlock},
+    {Opcode::ReadClRes,   "read_cl_res",  Action::ReadLine, E::Own,    AtomicOp::Reserve},
+    {Opcode::WriteC,      "write_c",      Action::Write,    E::Own,    AtomicOp::IfReserved},
+    {Opcode::Lock,        "lock",         Action::Touch,    E::Lock,   AtomicOp::Lock},
+    {Opcode::Unlock,      "unlock",       Action::Touch,    E::Unlock, AtomicOp::Unlock},
     {Opcode::TouchI,      "touch_i",      Action::Touch,    E::Acquire},
     {Opcode::TouchS,      "touch_s",      Action::Touch,    E::Load},
     {Opcode::TouchM,      "touch_m",      Action::Touch,    E::Own},

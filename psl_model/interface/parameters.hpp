@@ -67,7 +67,7 @@ struct Parameters {
   /// No formula gives the times of random choices.
   [[nodiscard]] bool goes_fast() const { return fast && !chaos.any() && paged_percent == 0; }
 
-  [[nodiscard]] int room() const { return static_cast<int>(room_of(credits, chaos, seed)); }
+  [[nodiscard]] int room() const { return static_cast<int>(credits_for(credits, chaos, seed)); }
 
   [[nodiscard]] std::size_t cache_lines() const {
     return std::size_t{cache_kib} * 1024 / kLineBytes;

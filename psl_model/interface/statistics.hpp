@@ -62,7 +62,7 @@ struct Statistics {
   std::uint64_t evictions = 0;
   std::uint64_t write_backs = 0;
   std::uint64_t snoops = 0;
-  std::uint64_t lost_claims = 0;
+  std::uint64_t lost_atomics = 0;
   std::uint64_t torn_atomics = 0;
 
   std::uint64_t erat_misses = 0;
@@ -121,7 +121,7 @@ inline constexpr std::array kCounters{
     Counter{"/cache/evictions", &Statistics::evictions},
     Counter{"/cache/write_backs", &Statistics::write_backs},
     Counter{"/cache/snoops", &Statistics::snoops},
-    Counter{"/atomics/lost", &Statistics::lost_claims},
+    Counter{"/atomics/lost", &Statistics::lost_atomics},
     Counter{"/atomics/torn", &Statistics::torn_atomics},
     Counter{"/translation/erat_misses", &Statistics::erat_misses},
     Counter{"/translation/tlb_misses", &Statistics::tlb_misses},

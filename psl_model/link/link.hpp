@@ -17,7 +17,7 @@ inline double cycles_per_line(const Parameters& parameters, double gb_per_s) {
 /// a whole line, and one without takes no time but waits its turn.
 class Link {
  public:
-  enum class Cargo : std::uint8_t { None, ToHost, ToCard };
+  enum class Payload : std::uint8_t { None, ToHost, ToCard };
 
   Link(const Parameters& parameters, Statistics& statistics)
       : to_host_period_(ticks(cycles_per_line(parameters, parameters.write_gb_per_s))),
@@ -30,17 +30,17 @@ class Link {
   };
 
   /// The cycle before which such a request couldn't set out.
-  [[nodiscard]] Cycle booked_until(Cargo cargo) const {
-    return cycle_of(std::max(to_host_free_, cargo == Cargo::ToCard ? to_card_free_ : 0));
+  [[nodiscard]] Cycle booked_until(Payload payload) const {
+    return cycle_of(std::max(to_host_free_, payload == Payload::ToCard ? to_card_free_ : 0));
   }
 
   /// Books a request and its answer. Returns the cycle from which their latency runs.
-  Cycle book(Cycle now, Cargo cargo) {
+  Cycle book(Cycle now, Payload payload) {
     Ticks start = std::max(Ticks{now} * kTicksPerCycle, to_host_free_);
-    if (cargo == Cargo::ToHost) {
+    if (payload == Payload::ToHost) {
       to_host_free_ = start + to_host_period_;
       ++statistics_.lines_to_host;
-    } else if (cargo == Cargo::ToCard) {
+    } else if (payload == Payload::ToCard) {
       start = std::max(start, to_card_free_);
       to_card_free_ = start + to_card_period_;
       ++statistics_.lines_to_card;
@@ -49,14 +49,14 @@ class Link {
   }
 
   /// The same for `count` lines in a row, of which the first and the last are ready as given.
-  Span book_run(Span ready, std::size_t count, Cargo cargo) {
-    const Cycle first = book(ready.first, cargo);
+  Span book_run(Span ready, std::size_t count, Payload payload) {
+    const Cycle first = book(ready.first, payload);
     if (count == 1) return {first, first};
-    const bool to_host = cargo == Cargo::ToHost;
+    const bool to_host = payload == Payload::ToHost;
     (to_host ? to_host_free_ : to_card_free_) +=
         (count - 2) * (to_host ? to_host_period_ : to_card_period_);
     (to_host ? statistics_.lines_to_host : statistics_.lines_to_card) += count - 2;
-    return {first, book(ready.last, cargo)};
+    return {first, book(ready.last, payload)};
   }
 
   void clear() { to_host_free_ = to_card_free_ = 0; }

@@ -2,7 +2,7 @@
 
 namespace caper::psl {
 
-[[gnu::noinline]] void Tally::note_response(Cycle now, const Transaction& transaction) {
+[[gnu::noinline]] void ContextCounters::note_response(Cycle now, const Transaction& transaction) {
   count_command(counts, transaction.kind, 1);
   count_response(counts, transaction.response, now - transaction.issued);
   bursts.note_commands(1);
@@ -17,8 +17,9 @@ namespace caper::psl {
   counts.interrupts += action == Action::Interrupt;
 }
 
-[[gnu::noinline]] void Tally::note_range(const Range& range, const RangePath::Booking& booking,
-                                         std::size_t bytes) {
+[[gnu::noinline]] void ContextCounters::note_range(const Range& range,
+                                                   const RangePath::Booking& booking,
+                                                   std::size_t bytes) {
   count_command(counts, kind_of(range), booking.commands);
   counts.misses += booking.commands;
   counts.responses += booking.commands;

@@ -13,9 +13,10 @@ constexpr const CommandKind* kind_of(const Range& range) {
 }
 
 /// A context's share of the counts of a card that serves several.
-class Tally {
+class ContextCounters {
  public:
-  explicit Tally(Statistics& its_counts) : counts(its_counts), bursts(nullptr, its_counts) {}
+  explicit ContextCounters(Statistics& its_counts)
+      : counts(its_counts), bursts(nullptr, its_counts) {}
 
   void note_response(Cycle now, const Transaction& transaction);
   /// A range of fast speed.
@@ -34,14 +35,14 @@ struct Context {
       : attachment(program),
         space_key(Address{program.space} << kContextShift),
         translator(shared, translations, attachment) {
-    if (program.counts != nullptr) tally.emplace(*program.counts);
+    if (program.counts != nullptr) counters.emplace(*program.counts);
   }
 
   const Attachment attachment;
   /// Sets its lines apart from those at the same addresses in other programs.
   const Address space_key;
   Translator translator;
-  std::optional<Tally> tally;
+  std::optional<ContextCounters> counters;
   unsigned in_flight = 0;
   /// Writes that have not reached the address space.
   unsigned writes_pending = 0;

@@ -6,7 +6,7 @@ namespace caper::psl {
 namespace {
 
 bool is_plain_write(const Transaction& transaction) {
-  return transaction.writes() && transaction.kind->claim == Claim::None;
+  return transaction.writes() && transaction.kind->atomic_op == AtomicOp::None;
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ bool is_plain_write(const Transaction& transaction) {
 
 [[gnu::noinline]] bool CriticalSection::look_up(Transaction& transaction, Cycle now) {
   const bool same_line = transaction.key == state_.line;
-  const Claim claim = transaction.kind->claim;
+  const AtomicOp atomic_op = transaction.kind->atomic_op;
   if (same_line && !state_.has_read && cache_.locked_line() == state_.line) {
     cache_.refresh(transaction);
   } else {
@@ -33,7 +33,8 @@ bool is_plain_write(const Transaction& transaction) {
     return transaction.context == lock_.context && look_up_broken(transaction, now);
   }
   // Another line's write may be a flag, and a reservation is on the bytes in memory.
-  if (same_line ? claim == Claim::Reserve || claim == Claim::IfReserved : transaction.writes()) {
+  if (same_line ? atomic_op == AtomicOp::Reserve || atomic_op == AtomicOp::IfReserved
+                : transaction.writes()) {
     publish(now);
   }
   return false;
@@ -41,7 +42,7 @@ bool is_plain_write(const Transaction& transaction) {
 
 bool CriticalSection::look_up_broken(Transaction& transaction, Cycle now) {
   state_.has_read_a_host_store |= transaction.kind->reads_memory();
-  if (transaction.kind->claim != Claim::Unlock && !is_plain_write(transaction)) return false;
+  if (transaction.kind->atomic_op != AtomicOp::Unlock && !is_plain_write(transaction)) return false;
   // After NLOCK for a write_unlock the AFU begins again, which undoes a read but not a write.
   const bool unsound = transaction.writes() ? state_.has_written || is_plain_write(transaction)
                                             : state_.has_read_a_host_store;
@@ -52,7 +53,7 @@ bool CriticalSection::look_up_broken(Transaction& transaction, Cycle now) {
 
 [[gnu::noinline]] bool CriticalSection::hold(const Transaction& write) {
   // A lone write_unlock can be refused, which is better than a failure.
-  const bool joins = write.kind->claim == Claim::Unlock && state_.has_written;
+  const bool joins = write.kind->atomic_op == AtomicOp::Unlock && state_.has_written;
   if (write.key != state_.line || cache_.lock_was_broken() || !(is_plain_write(write) || joins)) {
     return false;
   }
@@ -87,7 +88,7 @@ void CriticalSection::overlay(Line& line) const {
   if (!active() || cache_.locked_line() == state_.line) return;
   publish(now);
   // The AFU can't know that its lock was broken until it releases it.
-  const bool released = last != nullptr && last->kind->claim == Claim::Unlock &&
+  const bool released = last != nullptr && last->kind->atomic_op == AtomicOp::Unlock &&
                         last->key == state_.line && last->response != Response::Flushed;
   if (released || !cache_.lock_was_broken()) state_ = {};
 }

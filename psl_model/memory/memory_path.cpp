@@ -20,52 +20,52 @@ bool needs_data(const Transaction& transaction, coherence::State waiting) {
          waiting != coherence::State::Acquiring;
 }
 
-Link::Cargo cargo_of(const Transaction& transaction) {
+Link::Payload payload_of(const Transaction& transaction) {
   if (transaction.request == coherence::Event::WriteOnce) {
-    return transaction.writes() ? Link::Cargo::ToHost : Link::Cargo::None;
+    return transaction.writes() ? Link::Payload::ToHost : Link::Payload::None;
   }
-  return transaction.needs_data ? Link::Cargo::ToCard : Link::Cargo::None;
+  return transaction.needs_data ? Link::Payload::ToCard : Link::Payload::None;
 }
 
 }  // namespace
 
-MemoryPath::MemoryPath(SharedParts& shared, Fabric& fabric)
+MemoryPath::MemoryPath(SharedParts& shared, CoherenceBus& coherence_bus)
     : shared_(shared),
-      fabric_(fabric),
+      coherence_bus_(coherence_bus),
       read_cycles_(shared.parameters.cycles(shared.parameters.read_ns)),
       write_cycles_(shared.parameters.cycles(shared.parameters.write_ns)),
       snoop_cycles_(shared.parameters.cycles(shared.parameters.snoop_ns)),
       reservation_cycles_(shared.parameters.cycles(shared.parameters.reservation_timeout_ns)),
-      cache_(shared, fabric) {}
+      cache_(shared, coherence_bus) {}
 
 [[gnu::noinline]] void MemoryPath::drive(Cycle now) {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   cache_.catch_up(now);
   section_.follow(nullptr, now);
   lock_expiry_ = std::min(cache_.lock_expiry(), section_.due());
 }
 
 bool MemoryPath::any_cached(const Range& range, Address space_key) {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   return any_line_of(range, [&](Address line) {
     return cache_.state_of(line ^ space_key) != coherence::State::Invalid;
   });
 }
 
 void MemoryPath::settle() {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   cache_.settle();
 }
 
 [[gnu::noinline]] void MemoryPath::unlock() {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   section_.end(cache_.now());
   cache_.expire_lock();
 }
 
 void MemoryPath::publish() {
   if (!section_.active()) return;
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   section_.publish(cache_.now());
   lock_expiry_ = std::min(lock_expiry_, section_.due());
 }
@@ -75,17 +75,17 @@ void MemoryPath::unlock(const Context& context) {
 }
 
 void MemoryPath::break_lock(const Context& context) {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   if (section_.is_of(context)) cache_.break_lock();
 }
 
 void MemoryPath::forget_space(Address space_key) {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   cache_.forget_space(space_key);
 }
 
 void MemoryPath::clear() {
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   section_.end(cache_.now());
   section_.begin_job();
   cache_.clear();
@@ -99,14 +99,14 @@ MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
   if (transaction.stage == Stage::Commit) [[unlikely]] {
     return await_commit(transaction, now);
   }
-  const std::lock_guard turn(fabric_);
+  const std::lock_guard turn(coherence_bus_);
   cache_.catch_up(now);
   const Next next = arriving                           ? arrive(transaction, now)
                     : transaction.stage == Stage::Send ? send(transaction, now)
                                                        : look_up(transaction, now);
-  if (transaction.kind->claim != Claim::None || section_.active()) [[unlikely]] {
+  if (transaction.kind->atomic_op != AtomicOp::None || section_.active()) [[unlikely]] {
     const bool finished = next.kind == Next::Finish;
-    if (finished) count_claim(transaction, now);
+    if (finished) count_atomic_op(transaction, now);
     section_.follow(finished ? &transaction : nullptr, now);
     lock_expiry_ = std::min(cache_.lock_expiry(), section_.due());
     if (finished && transaction.stage == Stage::Commit) return {Next::Wait, now + kLatePoll};
@@ -134,7 +134,7 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
   } else if (section_.look_up(transaction, now)) {
     return {Next::Finish, hit};
   }
-  if (shared_.chaos.on()) take_liberties(transaction);
+  if (shared_.chaos.on()) perturb(transaction);
   if (transaction.response == Response::Done) transaction.response = refusal(transaction, now);
   if (transaction.response != Response::Done) return {Next::Finish, hit};
 
@@ -143,7 +143,7 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
   if (step.action == Forget && !coherence::is_hint(event)) [[unlikely]] {
     // After touch_i. Only a write of the whole line can do without the data.
     const bool overwrites = transaction.writes() && transaction.command.size == kLineBytes &&
-                            transaction.kind->claim == Claim::None;
+                            transaction.kind->atomic_op == AtomicOp::None;
     if (overwrites && transaction.awaits_data) return {Next::Fetch};
     cache_.apply(line, overwrites ? coherence::Event::Overwrite : event);
     step = coherence::kTable.at(cache_.state_of(line), event);
@@ -176,7 +176,7 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
   transaction.request = coherence::request_of(step.action);
   transaction.needs_data = needs_data(transaction, step.next);
   const Cycle has_machine = shared_.machines[transaction.writes()].take(now);
-  if (has_machine == now || has_machine <= shared_.link.booked_until(cargo_of(transaction)))
+  if (has_machine == now || has_machine <= shared_.link.booked_until(payload_of(transaction)))
       [[likely]] {
     return send(transaction, now);
   }
@@ -189,7 +189,7 @@ MemoryPath::Next MemoryPath::look_up(Transaction& transaction, Cycle now) {
 
 MemoryPath::Next MemoryPath::send(Transaction& transaction, Cycle now) {
   transaction.stage = Stage::Arrive;
-  const Cycle sent = shared_.link.book(now, cargo_of(transaction));
+  const Cycle sent = shared_.link.book(now, payload_of(transaction));
   shared_.statistics.link_stalls += sent - now;
   const Cycle latency = shared_.chaos.vary(transaction.writes() ? write_cycles_ : read_cycles_);
   // The latency is from pin to pin, so it includes the time on the buses.
@@ -249,32 +249,32 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
   }
 }
 
-[[gnu::noinline]] void MemoryPath::take_liberties(Transaction& transaction) {
+[[gnu::noinline]] void MemoryPath::perturb(Transaction& transaction) {
   Chaos& chaos = shared_.chaos;
   const Address line = transaction.key;
-  const Claim claim = transaction.kind->claim;
+  const AtomicOp atomic_op = transaction.kind->atomic_op;
   const Address locked = cache_.locked_line();
   if (locked != line && coherence::takes_a_way(cache_.state_of(line)) &&
-      chaos.takes(liberties::kEvict)) {
+      chaos.takes(perturbations::kEvict)) {
     ++shared_.statistics.evictions;
     cache_.apply(line, coherence::Event::Replace);
   }
-  if (claim > Claim::Reserve && chaos.takes(liberties::kLoseClaim)) {
-    if (claim == Claim::IfReserved) cache_.reservation().drop();
-    if (claim == Claim::Unlock) cache_.expire_lock();
-    if (claim == Claim::Lock) transaction.response = Response::Nlock;
+  if (atomic_op > AtomicOp::Reserve && chaos.takes(perturbations::kLoseAtomicOp)) {
+    if (atomic_op == AtomicOp::IfReserved) cache_.reservation().drop();
+    if (atomic_op == AtomicOp::Unlock) cache_.expire_lock();
+    if (atomic_op == AtomicOp::Lock) transaction.response = Response::Nlock;
   }
-  if (locked != kNoLine && locked != line && chaos.takes(liberties::kRefuseWhileLocked)) {
+  if (locked != kNoLine && locked != line && chaos.takes(perturbations::kRefuseWhileLocked)) {
     transaction.response = Response::Nlock;
   }
 }
 
 Response MemoryPath::refusal(const Transaction& transaction, Cycle now) {
   const Address line = transaction.key;
-  if (transaction.kind->claim == Claim::Lock) {
+  if (transaction.kind->atomic_op == AtomicOp::Lock) {
     const Address locked = cache_.locked_line();
     if ((locked != kNoLine && locked != line) || section_.due() != kNever) return Response::Nlock;
-  } else if (transaction.kind->claim == Claim::IfReserved) {
+  } else if (transaction.kind->atomic_op == AtomicOp::IfReserved) {
     const Reservation& reservation = cache_.reservation();
     if (!reservation.covers(line) || reservation.expired(now)) return Response::Nres;
   }
@@ -303,7 +303,7 @@ bool MemoryPath::load(Transaction& transaction, const Line* copy, Cycle now) {
     return false;
   }
   if (section_.active()) section_.note_read(transaction);
-  if (transaction.kind->claim == Claim::Reserve) {
+  if (transaction.kind->atomic_op == AtomicOp::Reserve) {
     cache_.reservation().take(transaction.key, transaction.data,
                               reservation_cycles_ != 0 ? now + reservation_cycles_ : kNever);
   }
@@ -320,8 +320,8 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
     shared_.bursts.note_write(bytes.size());
     return true;
   }
-  if (copy != nullptr && transaction.kind->claim != Claim::None) {
-    if (!store_if_claimed(transaction, *copy, now)) return false;
+  if (copy != nullptr && transaction.kind->atomic_op != AtomicOp::None) {
+    if (!store_conditionally(transaction, *copy, now)) return false;
     if (transaction.response != Response::Done || transaction.stage == Stage::Commit) return true;
   } else if (!transaction.memory->write(address, bytes)) {
     return false;
@@ -333,10 +333,10 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
   return true;
 }
 
-[[gnu::noinline]] bool MemoryPath::store_if_claimed(Transaction& transaction, const Line& copy,
-                                                    Cycle now) {
+[[gnu::noinline]] bool MemoryPath::store_conditionally(Transaction& transaction, const Line& copy,
+                                                       Cycle now) {
   // A locked line stays cached, so its copy is what the AFU saw. A reserved one may not have.
-  const bool reserved = transaction.kind->claim == Claim::IfReserved;
+  const bool reserved = transaction.kind->atomic_op == AtomicOp::IfReserved;
   const Commit outcome = reserved && cache_.reservation().bytes() != copy
                              ? Commit::Lost
                              : transaction.memory->commit(transaction.command.address,
@@ -347,7 +347,7 @@ bool MemoryPath::store(Transaction& transaction, Line* copy, Cycle now) {
 }
 
 bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle now) {
-  const bool reserved = transaction.kind->claim == Claim::IfReserved;
+  const bool reserved = transaction.kind->atomic_op == AtomicOp::IfReserved;
   if (outcome == Commit::Lost || outcome == Commit::Torn) shared_.bursts.note_race();
   if (outcome == Commit::Lost) transaction.response = reserved ? Response::Nres : Response::Nlock;
   if (outcome == Commit::Torn) {
@@ -361,18 +361,19 @@ bool MemoryPath::conclude_commit(Transaction& transaction, Commit outcome, Cycle
   return outcome != Commit::Denied;
 }
 
-[[gnu::noinline]] void MemoryPath::count_claim(const Transaction& transaction, Cycle now) {
-  const Claim claim = transaction.kind->claim;
+[[gnu::noinline]] void MemoryPath::count_atomic_op(const Transaction& transaction, Cycle now) {
+  const AtomicOp atomic_op = transaction.kind->atomic_op;
   const bool lost =
       transaction.response == Response::Nres || transaction.response == Response::Nlock;
-  if (claim == Claim::IfReserved && (lost || transaction.response == Response::Done)) {
+  if (atomic_op == AtomicOp::IfReserved && (lost || transaction.response == Response::Done)) {
     cache_.reservation().drop();
   }
-  if (claim == Claim::Lock && transaction.response == Response::Done) section_.begin(transaction);
-  if (claim != Claim::IfReserved && claim != Claim::Unlock) return;
+  if (atomic_op == AtomicOp::Lock && transaction.response == Response::Done)
+    section_.begin(transaction);
+  if (atomic_op != AtomicOp::IfReserved && atomic_op != AtomicOp::Unlock) return;
   if (transaction.response == Response::Done) losses_in_a_row_ = 0;
   if (!lost) return;
-  ++shared_.statistics.lost_claims;
+  ++shared_.statistics.lost_atomics;
   if (++losses_in_a_row_ == kLossesWorthAWarning) {
     const std::string warning = fmt::format(
         "cycle {}: the AFU has lost its reservation or lock {} times in a row ({}); a host thread "

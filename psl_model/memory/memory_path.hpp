@@ -2,12 +2,12 @@
 
 #include "psl_model/common/transaction.hpp"
 #include "psl_model/memory/critical_section.hpp"
-#include "psl_model/memory/reread_watch.hpp"
+#include "psl_model/memory/reread_detector.hpp"
 
 namespace caper::psl {
 
 /// Takes a translated command through the cache, over the link and to memory. It takes its turn
-/// on the fabric for each call, so that a command's effect is one step to every other card.
+/// on the coherence_bus for each call, so that a command's effect is one step to every other card.
 class MemoryPath {
  public:
   struct Next {
@@ -21,7 +21,7 @@ class MemoryPath {
     Cycle cycle = 0;
   };
 
-  MemoryPath(SharedParts& shared, Fabric& fabric);
+  MemoryPath(SharedParts& shared, CoherenceBus& coherence_bus);
 
   /// For a transaction at Stage::LookUp, Send, Arrive or Commit, and first in the queue for its
   /// line.
@@ -31,7 +31,7 @@ class MemoryPath {
   [[nodiscard]] Cycle due() const { return lock_expiry_; }
   void drive(Cycle now);
 
-  /// False until the first line is cached. Unlike the next, it needs no turn on the fabric.
+  /// False until the first line is cached. Unlike the next, it needs no turn on the coherence_bus.
   [[nodiscard]] bool may_hold_lines() const { return has_filled_; }
   [[nodiscard]] bool any_cached(const Range& range, Address space_key);
 
@@ -56,19 +56,19 @@ class MemoryPath {
   Next arrive(Transaction& transaction, Cycle now);
   Next await_commit(Transaction& transaction, Cycle now);
   void note_lock_wait(const Transaction& transaction, Cycle now, Cycle retry);
-  void take_liberties(Transaction& transaction);
+  void perturb(Transaction& transaction);
   Response refusal(const Transaction& transaction, Cycle now);
   /// These return false if memory refuses the access.
   bool fill_and_replay(Transaction& transaction, coherence::Action granted, Cycle now);
   bool perform(Transaction& transaction, Line* copy, Cycle now);
   bool load(Transaction& transaction, const Line* copy, Cycle now);
   bool store(Transaction& transaction, Line* copy, Cycle now);
-  bool store_if_claimed(Transaction& transaction, const Line& copy, Cycle now);
+  bool store_conditionally(Transaction& transaction, const Line& copy, Cycle now);
   bool conclude_commit(Transaction& transaction, Commit outcome, Cycle now);
-  void count_claim(const Transaction& transaction, Cycle now);
+  void count_atomic_op(const Transaction& transaction, Cycle now);
 
   SharedParts& shared_;
-  Fabric& fabric_;
+  CoherenceBus& coherence_bus_;
   Cycle read_cycles_;
   Cycle write_cycles_;
   Cycle snoop_cycles_;
@@ -77,7 +77,7 @@ class MemoryPath {
   Cycle lock_expiry_ = kNever;
   unsigned losses_in_a_row_ = 0;
   bool has_filled_ = false;
-  RereadWatch rereads_{shared_};
+  RereadDetector rereads_{shared_};
   Cache cache_;
   CriticalSection section_{shared_, cache_};
 };

@@ -43,8 +43,8 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
     return booking_;
   }
   if (range.in_bulk && range.row_bytes >= kLineBytes) {
-    if (const Census census = census_of(range); census.commands >= 2 * window_) {
-      book_in_bulk(range, census);
+    if (const CommandCount counted = count_commands(range); counted.commands >= 2 * window_) {
+      book_in_bulk(range, counted);
       return booking_;
     }
   }
@@ -69,16 +69,16 @@ RangePath::Booking RangeTimer::book(Context& context, const Range& range, Cycle 
   return booking_;
 }
 
-RangeTimer::Census RangeTimer::census_of(const Range& range) {
-  Census census;
+RangeTimer::CommandCount RangeTimer::count_commands(const Range& range) {
+  CommandCount counted;
   // The writes of part of a line are one for each bit of its length, and wait for each other.
   const auto add_part = [&](std::size_t bytes) {
     constexpr std::uint64_t kBitsOfNibbles = 0x4332'3221'3221'2110;
     const std::size_t writes =
         (kBitsOfNibbles >> bytes % 16 * 4 & 15) + (kBitsOfNibbles >> bytes / 16 * 4 & 15);
-    census.commands += writes;
-    census.round_trips += writes * (writes + 1) / 2;
-    census.last_chain = std::max<std::size_t>(writes, 1);
+    counted.commands += writes;
+    counted.round_trips += writes * (writes + 1) / 2;
+    counted.last_chain = std::max<std::size_t>(writes, 1);
   };
   // Rows that are whole lines apart, and share none, are all alike.
   Address row = range.address;
@@ -97,19 +97,19 @@ RangeTimer::Census RangeTimer::census_of(const Range& range) {
     } else if (std::exchange(last_read, line_of(row + range.row_bytes - 1)) == line_of(row)) {
       --lines;
     }
-    census.commands += lines;
-    census.round_trips += lines;
+    counted.commands += lines;
+    counted.round_trips += lines;
   }
-  census.commands *= alike;
-  census.round_trips *= alike;
-  return census;
+  counted.commands *= alike;
+  counted.round_trips *= alike;
+  return counted;
 }
 
 /// As one run, at the pace of the link, the pins or the credits, whichever is the slowest. Where
 /// nothing is copied, taking the runs one by one would cost as much as the AFU's own work.
-void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
+void RangeTimer::book_in_bulk(const Range& range, const CommandCount& counted) {
   const Parameters& parameters = shared_.parameters;
-  const std::size_t count = census.commands;
+  const std::size_t count = counted.commands;
   const Cycle latency = latency_[store_];
   const double line_time =
       short_of_machines_[store_] ? shared_.machines[store_].pace() : line_time_[store_];
@@ -136,20 +136,21 @@ void RangeTimer::book_in_bulk(const Range& range, const Census& census) {
   });
 
   const Cycle by_credits =
-      std::max(credits.last, first_translated) + census.round_trips * latency / window_ - latency;
+      std::max(credits.last, first_translated) + counted.round_trips * latency / window_ - latency;
   const Cycle by_link =
       first_translated + static_cast<Cycle>(line_time * static_cast<double>(count - 1));
   const Cycle last_ready =
       std::max(translated, std::max({first_issue + count - 1, by_credits, by_link}) + lost);
-  const Link::Span sent = shared_.link.book_run({first_translated, last_ready}, count,
-                                                store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+  const Link::Span sent =
+      shared_.link.book_run({first_translated, last_ready}, count,
+                            store_ ? Link::Payload::ToHost : Link::Payload::ToCard);
   const Cycle first = std::max(sent.first + latency, bus_free_[store_]);
   const Cycle last = std::max(sent.last + latency, first + (count - 1) * bus_cycles_[store_]);
   bus_free_[store_] = last + bus_cycles_[store_];
 
   const Cycle last_window = last - (last - first) * (window_ - 1) / (count - 1);
   credits_.give(store_, {last_window, last}, window_);
-  booking_ = {.due = last + (census.last_chain - 1) * (latency - kResponseDelay),
+  booking_ = {.due = last + (counted.last_chain - 1) * (latency - kResponseDelay),
               .commands = count};
   const Cycle last_issue = std::max(first_issue + count - 1, std::min(last_window, sent.last));
   count_run(count, {first_issue, last_issue}, first_translated, sent, (first + last) / 2,
@@ -191,7 +192,7 @@ void RangeTimer::book_run(Address line, std::size_t count) {
     machine_wait = (ready.first + ready.last - wanted.first - wanted.last) / 2;
   }
   Link::Span sent =
-      shared_.link.book_run(ready, count, store_ ? Link::Cargo::ToHost : Link::Cargo::ToCard);
+      shared_.link.book_run(ready, count, store_ ? Link::Payload::ToHost : Link::Payload::ToCard);
   Cycle first = std::max(sent.first + latency_[store_], bus_free_[store_]);
   Cycle last = std::max(sent.last + latency_[store_], first + (count - 1) * bus_cycles_[store_]);
   bus_free_[store_] = last + bus_cycles_[store_];

@@ -34,14 +34,14 @@ class RangeTimer {
   };
 
   /// The commands of a range, and the round trips for which they hold their credits.
-  struct Census {
+  struct CommandCount {
     std::size_t commands = 0;
     std::size_t round_trips = 0;
     std::size_t last_chain = 1;
   };
 
-  static Census census_of(const Range& range);
-  void book_in_bulk(const Range& range, const Census& census);
+  static CommandCount count_commands(const Range& range);
+  void book_in_bulk(const Range& range, const CommandCount& counted);
   void book_lines(Address line, std::size_t count);
   void book_part_of_line(Address address, std::size_t bytes);
   void book_run(Address line, std::size_t count);

@@ -22,14 +22,14 @@ Translator::Translator(SharedParts& shared, Translations& translations, const At
       program_(program),
       walk_cycles_(shared.parameters.cycles(shared.parameters.walk_ns)),
       fault_cycles_(shared.parameters.cycles(shared.parameters.fault_ns)),
-      flushing_(shared.parameters, shared.chaos.readings()),
+      flushing_(shared.parameters, shared.chaos.interpretation()),
       pages_(shared.parameters.page_kib, program.handle) {
   if (program.prefault != Prefault::None && program.memory->permits(program.wed, false)) {
     translations_.tlb.add(add_page(program.wed).page, {});
   }
 }
 
-void Translator::overhear(const Transaction& restart) {
+void Translator::on_other_restart(const Transaction& restart) {
   flushing_.restart(restart.command);
   last_restart_ = restart;
 }
@@ -44,7 +44,7 @@ void Translator::translate(Transaction& transaction, Cycle now) {
   const bool ordered = mode_of(command.ordering).in_issue_order;
   Cycle ready = ordered ? std::max(now, strict_free_) : now;
   if (transaction.kind->action == Action::Restart) [[unlikely]] {
-    overhear(transaction);
+    on_other_restart(transaction);
     ready = std::max(ready, failure_known_);
   } else if (flushing_.covers(command, transaction.kind->has_address())) [[unlikely]] {
     transaction.response = Response::Flushed;
@@ -60,15 +60,16 @@ void Translator::translate(Transaction& transaction, Cycle now) {
 Cycle Translator::look_up(Transaction& transaction, Cycle start) {
   const std::uint64_t host_page = transaction.command.address >> kHostPageShift;
   // Hashed, since a copy's source and destination are often a power of two apart.
-  Memo& memo = memos_[(host_page * 0x9E37'79B9'7F4A'7C15 >> 32) % memos_.size()];
-  if (memo.host_page != host_page || memo.epoch != epoch_ ||
-      (transaction.writes() && !memo.writable)) [[unlikely]] {
-    return discover(transaction, memo, start);
+  PageInfo& info = page_infos_[(host_page * 0x9E37'79B9'7F4A'7C15 >> 32) % page_infos_.size()];
+  if (info.host_page != host_page || info.epoch != epoch_ ||
+      (transaction.writes() && !info.writable)) [[unlikely]] {
+    return discover(transaction, info, start);
   }
-  return search(transaction, memo.placement, start, false);
+  return search(transaction, info.placement, start, false);
 }
 
-[[gnu::noinline]] Cycle Translator::discover(Transaction& transaction, Memo& memo, Cycle start) {
+[[gnu::noinline]] Cycle Translator::discover(Transaction& transaction, PageInfo& info,
+                                             Cycle start) {
   const Address address = transaction.command.address;
   const Mode mode = mode_of(transaction.command.ordering);
   const std::optional<Placement> known = pages_.find(address);
@@ -83,11 +84,11 @@ Cycle Translator::look_up(Transaction& transaction, Cycle start) {
     return start;
   }
   const Placement placement = known ? *known : add_page(address);
-  memo = {.host_page = address >> kHostPageShift,
+  info = {.host_page = address >> kHostPageShift,
           .epoch = epoch_,
           .writable = transaction.writes(),
           .placement = placement};
-  return search(transaction, memo.placement, start, absent);
+  return search(transaction, info.placement, start, absent);
 }
 
 [[gnu::noinline]] Placement Translator::add_page(Address address) {
@@ -199,7 +200,7 @@ Translation Translator::walk(Cycle start, bool faults, Mode mode) {
 [[gnu::noinline]] void Translator::fail_late(Transaction& transaction, Response cause,
                                              std::span<Transaction> all) {
   forget_permissions();
-  Flushing caused(shared_.parameters, shared_.chaos.readings());
+  Flushing caused(shared_.parameters, shared_.chaos.interpretation());
   fail(transaction, cause, caused);
   // A restart that is already on its way ends this flushing, as it would have ended an early one.
   Flushing left = caused;
@@ -220,7 +221,7 @@ void Translator::fail(Transaction& transaction, Response cause, Flushing& flushi
   transaction.response = flushing.fail(transaction.command, cause);
   const Mode mode = mode_of(transaction.command.ordering);
   if (mode.flushes != Flushes::Nothing) last_failure_ = transaction;
-  transaction.tells_program = cause == Response::Aerror && mode.interrupts_os;
+  transaction.notifies_program = cause == Response::Aerror && mode.interrupts_os;
 }
 
 }  // namespace caper::psl

@@ -35,7 +35,7 @@ class Translator {
   /// Sets the transaction's `ready`, and its `frame` or its `response`.
   void translate(Transaction& transaction, Cycle now);
   /// Another context's restart, which ends this one's flushing too.
-  void overhear(const Transaction& restart);
+  void on_other_restart(const Transaction& restart);
   /// When the translation of so many commands to one page would be over, in Strict or Page mode,
   /// if it works. It asks for no permission.
   Cycle time_translation(Address address, Cycle now, Ordering ordering, std::size_t commands);
@@ -43,14 +43,14 @@ class Translator {
   /// and flushes those of `all` that should have been and still can be.
   void fail_late(Transaction& transaction, Response cause, std::span<Transaction> all);
   /// The last command that began any flushing, until a restart follows it.
-  [[nodiscard]] const Progress* unrestarted() const {
+  [[nodiscard]] const TransactionState* unrestarted() const {
     return flushing_.active() && last_restart_.serial <= last_failure_.serial ? &last_failure_
                                                                               : nullptr;
   }
 
  private:
   /// What was last learnt of a host page. It saves wall-clock time, and changes no count.
-  struct Memo {
+  struct PageInfo {
     std::uint64_t host_page = 0;
     std::uint64_t epoch = 0;
     bool writable = false;
@@ -58,7 +58,7 @@ class Translator {
   };
 
   Cycle look_up(Transaction& transaction, Cycle start);
-  Cycle discover(Transaction& transaction, Memo& memo, Cycle start);
+  Cycle discover(Transaction& transaction, PageInfo& info, Cycle start);
   Cycle search(Transaction& transaction, const Placement& placement, Cycle start, bool absent);
   Translation fill_erat(Address page, Cycle start, bool absent, Mode mode);
   Placement add_page(Address address);
@@ -75,8 +75,8 @@ class Translator {
   Cycle walk_cycles_;
   Cycle fault_cycles_;
   Flushing flushing_;
-  Progress last_failure_;
-  Progress last_restart_;
+  TransactionState last_failure_;
+  TransactionState last_restart_;
   PageMap pages_;
   Cycle strict_free_ = 0;
   /// The page of the last Strict command, and how long the first in a row to it was held up.
@@ -84,7 +84,7 @@ class Translator {
   Cycle strict_held_ = 0;
   Cycle failure_known_ = 0;
   std::uint64_t epoch_ = 1;
-  std::array<Memo, 64> memos_{};
+  std::array<PageInfo, 64> page_infos_{};
 };
 
 }  // namespace caper::psl

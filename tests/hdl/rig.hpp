@@ -19,7 +19,7 @@ class Rig {
   Rig(const char* module, const psl::Parameters& parameters, std::uint64_t wed = 0)
       : afu_(runtime::load_module(module).create(
             {.credits = parameters.credits, .chaos = parameters.chaos, .seed = parameters.seed})),
-        psl(parameters, *afu_, fabric_, reports, statistics) {
+        psl(parameters, *afu_, coherence_bus_, reports, statistics) {
     psl.reset();
     finish();
     psl.start({.memory = &memory::own_memory(), .wed = wed, .interrupts = 1});
@@ -61,7 +61,7 @@ class Rig {
   }
 
   std::unique_ptr<psl::AfuPort> afu_;
-  psl::Fabric fabric_;
+  psl::CoherenceBus coherence_bus_;
 
  public:
   psl::test::Reports reports;

@@ -181,7 +181,7 @@ struct ScriptedAfu final : AfuPort {
 struct TestCard {
   static constexpr std::uint64_t kWed = 0x0102'0304'0506'0708;
 
-  TestCard(const Parameters& parameters, AddressSpace& program, Fabric& bus)
+  TestCard(const Parameters& parameters, AddressSpace& program, CoherenceBus& bus)
       : attachment{.memory = &program, .wed = kWed, .interrupts = 3},
         psl(parameters, afu, bus, reports, statistics) {
     reset();
@@ -258,12 +258,12 @@ constexpr ChaosKinds only(ChaosKind kind) { return {1U << static_cast<unsigned>(
 
 struct Machine {
   FlatMemory memory;
-  Fabric fabric;
+  CoherenceBus coherence_bus;
 };
 
 /// A machine with one card.
 struct System : Machine, TestCard {
-  explicit System(const Parameters& parameters) : TestCard(parameters, memory, fabric) {}
+  explicit System(const Parameters& parameters) : TestCard(parameters, memory, coherence_bus) {}
 };
 
 class Bench : public testing::Test, protected System {

@@ -9,7 +9,7 @@
 namespace caper::tool::test {
 namespace {
 
-class Survey : public Workspace {
+class TrafficStats : public Workspace {
  protected:
   static nlohmann::json card_of(const std::string& command) {
     const Result result = shell(command);
@@ -37,7 +37,7 @@ class Survey : public Workspace {
   }
 };
 
-TEST_F(Survey, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
+TEST_F(TrafficStats, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
   for (const char* afu : {"memcopy-rtl", "memcopy", "memcopy --speed fast"}) {
     SCOPED_TRACE(afu);
     const auto card = card_of(
@@ -56,7 +56,7 @@ TEST_F(Survey, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
   }
 }
 
-TEST_F(Survey, ARangeThatFailsCountsNoBytes) {
+TEST_F(TrafficStats, ARangeThatFailsCountsNoBytes) {
   const bench::Child lender(Arguments{LENDER});
   ASSERT_FALSE(lender.hear().empty());
   expect_totals(
@@ -65,13 +65,13 @@ TEST_F(Survey, ARangeThatFailsCountsNoBytes) {
                           lender.pid())));
 }
 
-TEST_F(Survey, AWalkHasOneCommandInFlight) {
+TEST_F(TrafficStats, AWalkHasOneCommandInFlight) {
   const auto card = card_of("caper run --stats s.json --afu walk -- \"$examples/walk\" 3000");
   const std::vector<double> in_flight = card["timeline"]["in_flight"];
   EXPECT_NEAR(in_flight[in_flight.size() / 2], 1, 0.05);
 }
 
-TEST_F(Survey, NamesTheContendedVariable) {
+TEST_F(TrafficStats, NamesTheContendedVariable) {
   const auto card = card_of("caper run --stats s.json --afu " EXERCISER_AFU " -- " CONTENDER);
   expect_totals(card);
   const auto& line = card["contended_lines"][0];
@@ -84,13 +84,13 @@ TEST_F(Survey, NamesTheContendedVariable) {
   EXPECT_EQ(card["hot_lines"][1]["symbol"], "job");
 }
 
-TEST_F(Survey, AddsUpMoreProcessesThanItHasRoomFor) {
+TEST_F(TrafficStats, AddsUpMoreProcessesThanItHasRoomFor) {
   expect_totals(
       card_of("caper run --stats s.json --afu memcopy -- bash -c "
               "'for i in {1..70}; do \"$0\" $((i * 100)); done' \"$examples/memcopy\""));
 }
 
-TEST_F(Survey, KnowsTheMappingsOfATargetAndOfAClient) {
+TEST_F(TrafficStats, KnowsTheMappingsOfATargetAndOfAClient) {
   const bench::Child lender(Arguments{LENDER});
   ASSERT_FALSE(lender.hear().empty());
   const auto loan = card_of(

@@ -18,8 +18,8 @@ class PinAdapter {
  public:
   /// Every input must be 0.
   PinAdapter(Pins& pins, const psl::AfuOptions& options)
-      : room_(
-            static_cast<std::uint8_t>(psl::room_of(options.credits, options.chaos, options.seed))),
+      : room_(static_cast<std::uint8_t>(
+            psl::credits_for(options.credits, options.chaos, options.seed))),
         room_while_stopped_(options.chaos.has(psl::ChaosKind::Room) ? std::uint8_t{0xFF} : room_),
         spoils_parity_(options.chaos.has(psl::ChaosKind::Parity)) {
     pins.ha_croom = room_while_stopped_;

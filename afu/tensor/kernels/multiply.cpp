@@ -79,9 +79,9 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, c
 
 /// Fetches the lines of the next panel a few at a time, while this one is in use. With one block
 /// of rows there is no such while.
-class Forerunner {
+class Prefetcher {
  public:
-  Forerunner(const Multiplication& task, const Slab& slab, Index column)
+  Prefetcher(const Multiplication& task, const Slab& slab, Index column)
       : b_(task.b + column * task.b_pitch),
         taps_(task.b_taps + slab.first),
         pitch_(task.b_pitch),
@@ -117,7 +117,7 @@ class Forerunner {
 
 template <Index kWidth>
 void multiply_panel(const Multiplication& task, const Slab& slab, float* panel, Index column,
-                    Forerunner ahead) {
+                    Prefetcher ahead) {
   constexpr decltype(&multiply_block<kWidth, 1>) kBlocks[kMostRows]{
       multiply_block<kWidth, 1>, multiply_block<kWidth, 2>, multiply_block<kWidth, 3>,
       multiply_block<kWidth, 4>, multiply_block<kWidth, 5>, multiply_block<kWidth, 6>};
@@ -192,7 +192,7 @@ void multiply(const Multiplication& task) {
     next = slab_at(slab.first + slab.depth);
     for (Index column = streamed; column < task.columns; column += kWidePanel) {
       const bool last = column + kWidePanel >= task.columns;
-      const Forerunner ahead(task, last ? next : slab, last ? streamed : column + kWidePanel);
+      const Prefetcher ahead(task, last ? next : slab, last ? streamed : column + kWidePanel);
       if (task.columns - column > kPanel) {
         multiply_panel<kWidePanel>(task, slab, panel, column, ahead);
       } else {

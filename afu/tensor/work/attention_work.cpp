@@ -10,8 +10,8 @@ namespace {
 
 class AttentionWork final : public Work {
  public:
-  AttentionWork(const AttentionPlan& plan, Workshop& shop)
-      : Work(plan, shop),
+  AttentionWork(const AttentionPlan& plan, Workspace& workspace)
+      : Work(plan, workspace),
         plan_(plan),
         // A tile of keys need not begin a panel, so its last may reach further.
         scores_pitch_(round_up(plan.keys() + kWidestPanel, kWidestPanel)),
@@ -28,8 +28,9 @@ class AttentionWork final : public Work {
     const Index page_bytes = step.scattered.each.bytes();
     std::byte* into = stage.scattered.bytes(step.scattered.count * page_bytes);
     for (Index page = 0; page < step.scattered.count; ++page) {
-      shop_.mover.load(plan_.cached(step, tokens_in(step, page)), into + page * page_bytes,
-                       stage.loads, pointers[page * step.boxes[table].local[kColumn]]);
+      workspace_.tile_transfer.load(plan_.cached(step, tokens_in(step, page)),
+                                    into + page * page_bytes, stage.loads,
+                                    pointers[page * step.regions[table].local[kColumn]]);
     }
     co_return;
   }
@@ -44,9 +45,10 @@ class AttentionWork final : public Work {
     task.rows = rows;
     Dims a{0, 0, 0, 0, scores_pitch_, 1};
     if (step.pass == 0) {
-      const Box& query = step.boxes[kQuery];
+      const StridedRegion& query = step.regions[kQuery];
       if (step.first)
-        query_ = for_array(kQuery, stage.tiles[kQuery], query.elements, shop_.staging[kQuery].wide);
+        query_ =
+            for_array(kQuery, stage.tiles[kQuery], query.elements, workspace_.staging[kQuery].wide);
       a = query.local;
       task.a = query_;
       task.sums = scores(step) + step.origin[kColumn];
@@ -86,9 +88,11 @@ class AttentionWork final : public Work {
 
  private:
   float* scores(const Step& step) {
-    return shop_.sums[0].floats(step.extent[kRow] * scores_pitch_);
+    return workspace_.sums[0].floats(step.extent[kRow] * scores_pitch_);
   }
-  float* sums(const Step& step) { return shop_.sums[1].floats(step.extent[kRow] * sums_pitch_); }
+  float* sums(const Step& step) {
+    return workspace_.sums[1].floats(step.extent[kRow] * sums_pitch_);
+  }
 
   [[nodiscard]] Index tokens_in(const Step& step, Index page) const {
     const Index whole = operation_.tensors[kKey].shape[kRow];
@@ -100,19 +104,19 @@ class AttentionWork final : public Work {
     const Step& step = stage.step;
     const std::size_t slot = step.pass == 0 ? kKey : kValue;
     if (!plan_.paged()) {
-      return {
-          for_array(slot, stage.tiles[slot], step.boxes[slot].elements, shop_.staging[slot].wide),
-          step.boxes[slot].local};
+      return {for_array(slot, stage.tiles[slot], step.regions[slot].elements,
+                        workspace_.staging[slot].wide),
+              step.regions[slot].local};
     }
     const View& layout = operation_.tensors[slot];
     const Index width = layout.shape[kColumn];
     const Dims strides{0, 0, 0, 0, width, 1};
-    float* joined = shop_.staging[slot].arranged.floats(step.extent[kColumn] * width);
+    float* joined = workspace_.staging[slot].arranged.floats(step.extent[kColumn] * width);
     for (Index page = 0; page < step.scattered.count; ++page) {
-      const Box box = plan_.cached(step, tokens_in(step, page));
+      const StridedRegion region = plan_.cached(step, tokens_in(step, page));
       const std::byte* tile = stage.scattered.data() + page * step.scattered.each.bytes();
-      rearrange(kernels_, for_array(slot, tile, box.elements, shop_.staging[slot].wide), box.local,
-                joined + page * layout.shape[kRow] * width, strides,
+      rearrange(kernels_, for_array(slot, tile, region.elements, workspace_.staging[slot].wide),
+                region.local, joined + page * layout.shape[kRow] * width, strides,
                 {1, 1, 1, 1, tokens_in(step, page), width});
     }
     return {joined, strides};
@@ -125,7 +129,7 @@ class AttentionWork final : public Work {
     const Step& step = stage.step;
     const Index keys = plan_.keys();
     const View& mask = operation_.tensors[kMask];
-    const bool one_row = step.boxes[kMask].local[kRow] == 0;
+    const bool one_row = step.regions[kMask].local[kRow] == 0;
     const Dims extent{1, 1, 1, 1, one_row ? 1 : step.extent[kRow], keys};
     const float* masks = mask ? arranged(stage, kMask, extent, dense_strides(extent)) : nullptr;
     const Operation scaling{.alpha = operation_.alpha};
@@ -159,8 +163,8 @@ class AttentionWork final : public Work {
 
 }  // namespace
 
-std::unique_ptr<Work> attention_work(const Plan& plan, Workshop& shop) {
-  return std::make_unique<AttentionWork>(static_cast<const AttentionPlan&>(plan), shop);
+std::unique_ptr<Work> attention_work(const Plan& plan, Workspace& workspace) {
+  return std::make_unique<AttentionWork>(static_cast<const AttentionPlan&>(plan), workspace);
 }
 
 }  // namespace caper::tensor::core

@@ -11,8 +11,8 @@ namespace {
 
 class EmbeddingWork final : public Work {
  public:
-  EmbeddingWork(const EmbeddingPlan& plan, Workshop& shop)
-      : Work(plan, shop), entries_(plan.entries()) {}
+  EmbeddingWork(const EmbeddingPlan& plan, Workspace& workspace)
+      : Work(plan, workspace), entries_(plan.entries()) {}
 
   afu::Task<> follow_pointers(Stage& stage) override {
     const Scattered& rows = stage.step.scattered;
@@ -23,8 +23,8 @@ class EmbeddingWork final : public Work {
       pointers[entry] = rows.indexed ? 0 : static_cast<std::uint64_t>(value);
       if (!rows.indexed || value < 0) continue;
       if (value >= table.shape[kColumn]) throw BadIndex();
-      shop_.mover.load(Box(table, {0, 0, 0, 0, 0, value}, kOnes),
-                       reinterpret_cast<std::byte*>(pointers + entry), stage.loads);
+      workspace_.tile_transfer.load(StridedRegion(table, {0, 0, 0, 0, 0, value}, kOnes),
+                                    reinterpret_cast<std::byte*>(pointers + entry), stage.loads);
     }
     co_await stage.loads.arrival();
     std::byte* into = stage.scattered.bytes(rows.count * rows.each.bytes());
@@ -34,23 +34,24 @@ class EmbeddingWork final : public Work {
       if (!afu::is_fast()) {
         co_await stage.loads.arrival_of_all_but(rows_in_ring(rows.each, pointers[entry]));
       }
-      shop_.mover.load(rows.each, into + entry * rows.each.bytes(), stage.loads, pointers[entry]);
+      workspace_.tile_transfer.load(rows.each, into + entry * rows.each.bytes(), stage.loads,
+                                    pointers[entry]);
     }
   }
 
   void use_array(Stage& stage) override {
     const Step& step = stage.step;
-    const Box& each = step.scattered.each;
+    const StridedRegion& each = step.scattered.each;
     const Index width = step.extent[EmbeddingPlan::kElement];
     const Index count = step.extent[EmbeddingPlan::kBag] * width;
-    float* sums = shop_.sums[added_ % 2].floats(count);
+    float* sums = workspace_.sums[added_ % 2].floats(count);
     if (step.first) std::fill_n(sums, count, 0.0F);
     if (step.last) ++added_;
     const auto* pointers = reinterpret_cast<const std::uint64_t*>(stage.pointers.data());
     for (Index entry = 0; entry < step.scattered.count; ++entry) {
       if (pointers[entry] == 0) continue;
       const float* row = widened(kRowLayout, stage.scattered.data() + entry * each.bytes(),
-                                 each.elements, shop_.staging[kRowLayout].wide);
+                                 each.elements, workspace_.staging[kRowLayout].wide);
       float* bag = sums + entry / step.extent[EmbeddingPlan::kEntry] * width;
       for (Index i = 0; i < width; ++i) bag[i] += row[each.elements == 1 ? 0 : i];
     }
@@ -62,7 +63,7 @@ class EmbeddingWork final : public Work {
     const Dims extent{
         1, 1, 1, 1, step.extent[EmbeddingPlan::kBag], step.extent[EmbeddingPlan::kElement]};
     const Dims strides = dense_strides(extent);
-    kernels_.finish(operation_, {.sums = shop_.sums[finished_++ % 2].floats(product(extent)),
+    kernels_.finish(operation_, {.sums = workspace_.sums[finished_++ % 2].floats(product(extent)),
                                  .pitch = 0,
                                  .bias = nullptr,
                                  .bias_pitch = 0,
@@ -75,9 +76,9 @@ class EmbeddingWork final : public Work {
   }
 
  private:
-  /// The hardware's mover retires lines in order, so one that waits for a table walk lets only so
-  /// many rows set out behind it.
-  static std::size_t rows_in_ring(const Box& row, std::uint64_t pointer) {
+  /// The hardware's tile_transfer retires lines in order, so one that waits for a table walk lets
+  /// only so many rows set out behind it.
+  static std::size_t rows_in_ring(const StridedRegion& row, std::uint64_t pointer) {
     constexpr std::size_t kRingLines = 127;
     const std::size_t end =
         psl::offset_in_line(pointer + row.address) + static_cast<std::size_t>(row.bytes());
@@ -87,7 +88,7 @@ class EmbeddingWork final : public Work {
   [[nodiscard]] Index entry_of(const Stage& stage, Index entry) const {
     const Index in_a_bag = stage.step.extent[EmbeddingPlan::kEntry];
     const Index at =
-        dot({0, 0, 0, 0, entry / in_a_bag, entry % in_a_bag}, stage.step.boxes[entries_].local);
+        dot({0, 0, 0, 0, entry / in_a_bag, entry % in_a_bag}, stage.step.regions[entries_].local);
     const std::byte* tile = stage.tiles[entries_];
     return operation_.tensors[entries_].type == DataType::Int32
                ? reinterpret_cast<const std::int32_t*>(tile)[at]
@@ -101,8 +102,8 @@ class EmbeddingWork final : public Work {
 
 }  // namespace
 
-std::unique_ptr<Work> embedding_work(const Plan& plan, Workshop& shop) {
-  return std::make_unique<EmbeddingWork>(static_cast<const EmbeddingPlan&>(plan), shop);
+std::unique_ptr<Work> embedding_work(const Plan& plan, Workspace& workspace) {
+  return std::make_unique<EmbeddingWork>(static_cast<const EmbeddingPlan&>(plan), workspace);
 }
 
 }  // namespace caper::tensor::core

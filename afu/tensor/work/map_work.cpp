@@ -8,17 +8,18 @@ namespace {
 
 class MapWork final : public Work {
  public:
-  MapWork(const MapPlan& plan, Workshop& shop) : Work(plan, shop), slots_(plan.slots()) {}
+  MapWork(const MapPlan& plan, Workspace& workspace)
+      : Work(plan, workspace), slots_(plan.slots()) {}
 
   [[nodiscard]] InPlace in_place(const Step& step, std::size_t slot) const override {
-    return step.boxes[slot].elements % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;
+    return step.regions[slot].elements % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;
   }
 
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
-    const Dims& strides = step.boxes[kOutput].local;
+    const Dims& strides = step.regions[kOutput].local;
     if (only_moves()) {
-      return rearrange(kernels_, stage.tiles[kInput], step.boxes[kInput].local,
+      return rearrange(kernels_, stage.tiles[kInput], step.regions[kInput].local,
                        stage.tiles[kOutput], strides, step.extent,
                        bytes_of(operation_.tensors[kInput].type));
     }
@@ -42,17 +43,17 @@ class MapWork final : public Work {
   void apply(float* out, Index count) {
     // Lighter work is done before another core could fetch its tile.
     constexpr Index kLeastPart = 16384;
-    const Index parts =
-        std::min<Index>(count * traits_of(operation_.code).cost / kLeastPart, shop_.crew.size());
+    const Index parts = std::min<Index>(count * traits_of(operation_.code).cost / kLeastPart,
+                                        workspace_.thread_pool.size());
     if (parts <= 1) return kernels_.map(operation_, inputs_.data(), out, count);
     const Index each = round_up(divide_up(count, parts), kWidestPanel);
-    shop_.crew.start(static_cast<int>(divide_up(count, each)), [&](int part) {
+    workspace_.thread_pool.start(static_cast<int>(divide_up(count, each)), [&](int part) {
       const Index first = part * each;
       auto inputs = inputs_;
       for (std::size_t slot = kInput; slot < slots_; ++slot) inputs[slot] += first;
       kernels_.map(operation_, inputs.data(), out + first, std::min(each, count - first));
     });
-    shop_.crew.finish();
+    workspace_.thread_pool.finish();
   }
 
   std::size_t slots_;
@@ -62,8 +63,8 @@ class MapWork final : public Work {
 
 }  // namespace
 
-std::unique_ptr<Work> map_work(const Plan& plan, Workshop& shop) {
-  return std::make_unique<MapWork>(static_cast<const MapPlan&>(plan), shop);
+std::unique_ptr<Work> map_work(const Plan& plan, Workspace& workspace) {
+  return std::make_unique<MapWork>(static_cast<const MapPlan&>(plan), workspace);
 }
 
 }  // namespace caper::tensor::core

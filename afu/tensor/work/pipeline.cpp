@@ -16,11 +16,11 @@ void for_each_slot(Slots slots, Visit visit) {
   for (; slots != 0; slots &= slots - 1) visit(static_cast<std::size_t>(std::countr_zero(slots)));
 }
 
-std::unique_ptr<Work> work_for(const Plan& plan, Workshop& shop) {
+std::unique_ptr<Work> work_for(const Plan& plan, Workspace& workspace) {
   // In the order of Family. What is left of a recurrent operation is element-wise.
   constexpr std::array kMakers{product_work, embedding_work, map_work,      row_work,
                                pool_work,    map_work,       attention_work};
-  return kMakers[static_cast<std::size_t>(traits_of(plan.operation.code).family)](plan, shop);
+  return kMakers[static_cast<std::size_t>(traits_of(plan.operation.code).family)](plan, workspace);
 }
 
 /// For tiles whose arithmetic is done elsewhere.
@@ -34,7 +34,7 @@ class NoWork final : public Work {
   void use_vector(Stage& /*stage*/) override {}
 };
 
-/// For the mover.
+/// For the tile_transfer.
 std::byte* buffer_of(const Stage& stage, std::size_t slot) {
   return (stage.in_place & slot_bit(slot)) != 0 ? nullptr : stage.tiles[slot];
 }
@@ -45,25 +45,25 @@ afu::Task<> Pipeline::run(Operation operation, const Setting& setting) {
   std::unique_ptr<Plan> plan = plan_for(operation, setting);
   if (plan->steps() == 0) co_return;
   co_await afu::compute(kSequencerCycles);
-  shop_.crew.use(afu::in_place_guard());
-  const auto whole = WholeProduct::of(operation, *plan, shop_, whole_stage_);
+  workspace_.thread_pool.use(afu::in_place_guard());
+  const auto whole = WholeProduct::of(operation, *plan, workspace_, whole_stage_);
   std::unique_ptr<Work> work;
-  // If this is cancelled, the crew may still be using the work.
-  const std::unique_ptr<Crew, void (*)(Crew*)> waits(&shop_.crew,
-                                                     [](Crew* crew) { crew->finish(); });
+  // If this is cancelled, the thread_pool may still be using the work.
+  const std::unique_ptr<ThreadPool, void (*)(ThreadPool*)> waits(
+      &workspace_.thread_pool, [](ThreadPool* thread_pool) { thread_pool->finish(); });
   only_timing_ = whole != nullptr;
   if (whole) {
     whole->begin();
-    work = std::make_unique<NoWork>(*plan, shop_);
+    work = std::make_unique<NoWork>(*plan, workspace_);
     co_await run_steps(*plan, *work);
     if (whole->end()) co_return;
     // Tile by tile, the fault is found again with its address.
     only_timing_ = false;
     work.reset();
     plan = plan_for(operation, setting);
-    shop_.crew.use(afu::in_place_guard());
+    workspace_.thread_pool.use(afu::in_place_guard());
   }
-  work = work_for(*plan, shop_);
+  work = work_for(*plan, workspace_);
   co_await run_steps(*plan, *work);
   if (whole) throw afu::BadAddress(operation.tensors[kOutput].address, false, kWasGone);
 }
@@ -93,7 +93,7 @@ afu::Task<> Pipeline::watch(afu::Task<> lane) {
 
 Slots Pipeline::choose_in_place(const Work& work, const Step& step, Slots slots) const {
   Slots chosen = 0;
-  for_each_slot(shop_.crew.is_guarded() ? slots : 0, [&](std::size_t slot) {
+  for_each_slot(workspace_.thread_pool.is_guarded() ? slots : 0, [&](std::size_t slot) {
     if (work.can_use_in_place(step, slot)) chosen |= slot_bit(slot);
   });
   return chosen;
@@ -103,11 +103,11 @@ void Pipeline::start_loads(Stage& stage, Slots slots) {
   for_each_slot(stage.step.inputs & ~held_in_place_, [&](std::size_t slot) {
     BufferPair& pair = scratchpad_[slot];
     stage.tiles[slot] = (slots & slot_bit(slot)) != 0
-                            ? pair.next().bytes(stage.step.boxes[slot].bytes())
+                            ? pair.next().bytes(stage.step.regions[slot].bytes())
                             : pair.current().data();
   });
   for_each_slot(slots, [&](std::size_t slot) {
-    shop_.mover.load(stage.step.boxes[slot], buffer_of(stage, slot), stage.loads);
+    workspace_.tile_transfer.load(stage.step.regions[slot], buffer_of(stage, slot), stage.loads);
   });
 }
 
@@ -115,18 +115,18 @@ void Pipeline::start_loads(Stage& stage, Slots slots) {
 afu::Task<> Pipeline::report_fault() {
   // Either lane may notice the other's fault, and meanwhile the stages move on.
   if (std::exchange(reporting_, true)) co_return;
-  std::vector<std::pair<Box, bool>> suspects;
+  std::vector<std::pair<StridedRegion, bool>> suspects;
   for (const Stage& stage : stages_) {
     for_each_slot(stage.in_place, [&](std::size_t slot) {
-      suspects.emplace_back(stage.step.boxes[slot], (stage.step.stores & slot_bit(slot)) != 0);
+      suspects.emplace_back(stage.step.regions[slot], (stage.step.stores & slot_bit(slot)) != 0);
     });
   }
   Buffer copy;
   Transfers accesses;
-  for (const auto& [box, stored] : suspects) {
-    shop_.mover.load(box, copy.bytes(box.bytes()), accesses);
+  for (const auto& [region, stored] : suspects) {
+    workspace_.tile_transfer.load(region, copy.bytes(region.bytes()), accesses);
     co_await accesses.arrival();
-    if (stored) shop_.mover.store(box, copy.data(), accesses);
+    if (stored) workspace_.tile_transfer.store(region, copy.data(), accesses);
     co_await accesses.arrival();
   }
   throw afu::BadAddress(suspects.empty() ? 0 : suspects.front().first.address, false, kWasGone);
@@ -152,7 +152,8 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
 }
 
 void Pipeline::prepare(Stage& stage, Work& work) {
-  if (!std::exchange(stage.prepared, true)) shop_.crew.run_guarded([&] { work.prepare(stage); });
+  if (!std::exchange(stage.prepared, true))
+    workspace_.thread_pool.run_guarded([&] { work.prepare(stage); });
 }
 
 afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
@@ -163,21 +164,21 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     co_await stage.loads.arrival();
     while (stage.step.follows_vector && finished_ < multiplied_ && !error_) co_await progress_;
     if (error_) co_return;
-    const Effort& effort = stage.step.effort;
-    if (effort.array_cycles == 0) continue;
+    const StepCost& cost = stage.step.cost;
+    if (cost.array_cycles == 0) continue;
     prepare(stage, work);
-    shop_.crew.run_guarded([&] { work.use_array(stage); });
-    co_await afu::compute(static_cast<std::uint64_t>(effort.array_cycles));
-    // Meanwhile the crew is still at work on this step.
+    workspace_.thread_pool.run_guarded([&] { work.use_array(stage); });
+    co_await afu::compute(static_cast<std::uint64_t>(cost.array_cycles));
+    // Meanwhile the thread_pool is still at work on this step.
     if (Stage& next = stage_of(multiplied_ + 1);
         requested_ > multiplied_ + 1 && next.loads.have_arrived())
       prepare(next, work);
-    if (!only_timing_) shop_.crew.finish();
+    if (!only_timing_) workspace_.thread_pool.finish();
     if (has_faulted()) {
       co_await report_fault();
       co_return;
     }
-    busy_cycles_ += static_cast<std::uint64_t>(effort.busy_cycles);
+    busy_cycles_ += static_cast<std::uint64_t>(cost.busy_cycles);
   }
 }
 
@@ -187,22 +188,22 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
     if (error_) co_return;
     Stage& stage = stage_of(finished_);
     const Step& step = stage.step;
-    if (step.effort.vector_cycles == 0) continue;
+    if (step.cost.vector_cycles == 0) continue;
     if (step.stores != 0) {
       turn ^= 1;
       if (!stores_[turn].empty()) co_await stores_[turn].arrival();
     }
     for_each_slot(step.stores & ~stage.in_place, [&](std::size_t slot) {
-      stage.tiles[slot] = scratchpad_[slot].next().bytes(step.boxes[slot].bytes());
+      stage.tiles[slot] = scratchpad_[slot].next().bytes(step.regions[slot].bytes());
     });
-    shop_.crew.run_guarded([&] { work.use_vector(stage); });
+    workspace_.thread_pool.run_guarded([&] { work.use_vector(stage); });
     if (has_faulted()) {
       co_await report_fault();
       co_return;
     }
-    co_await afu::compute(static_cast<std::uint64_t>(step.effort.vector_cycles));
+    co_await afu::compute(static_cast<std::uint64_t>(step.cost.vector_cycles));
     for_each_slot(step.stores, [&](std::size_t slot) {
-      shop_.mover.store(step.boxes[slot], buffer_of(stage, slot), stores_[turn]);
+      workspace_.tile_transfer.store(step.regions[slot], buffer_of(stage, slot), stores_[turn]);
     });
   }
 }

@@ -10,7 +10,7 @@ class Pipeline {
   /// Ends when all of its stores have landed, whether or not it throws.
   afu::Task<> run(Operation operation, const Setting& setting);
 
-  void use_threads(unsigned threads) { shop_.crew.resize(threads); }
+  void use_threads(unsigned threads) { workspace_.thread_pool.resize(threads); }
   /// Since it was made.
   [[nodiscard]] std::uint64_t busy_cycles() const { return busy_cycles_; }
 
@@ -25,7 +25,9 @@ class Pipeline {
   void start_loads(Stage& stage, Slots slots);
   void prepare(Stage& stage, Work& work);
   afu::Task<> report_fault();
-  [[nodiscard]] bool has_faulted() const { return !only_timing_ && shop_.crew.faulted(); }
+  [[nodiscard]] bool has_faulted() const {
+    return !only_timing_ && workspace_.thread_pool.faulted();
+  }
   Stage& stage_of(Index number) { return stages_[static_cast<std::size_t>(number % 2)]; }
 
   std::array<BufferPair, kSlots> scratchpad_;
@@ -34,7 +36,7 @@ class Pipeline {
   Stage whole_stage_;
   std::array<Transfers, 2> stores_;
   // Last, so that its threads stop before the memory that they use goes.
-  Workshop shop_;
+  Workspace workspace_;
 
   // How many steps each lane has finished with.
   Index requested_ = 0;
@@ -42,7 +44,7 @@ class Pipeline {
   Index finished_ = 0;
   afu::Signal progress_;
   bool reporting_ = false;
-  bool only_timing_ = false;  ///< The crew is at work on a WholeProduct.
+  bool only_timing_ = false;  ///< The thread_pool is at work on a WholeProduct.
   std::exception_ptr error_;
   std::uint64_t busy_cycles_ = 0;
 };

@@ -7,7 +7,7 @@ namespace {
 
 class PoolWork final : public Work {
  public:
-  PoolWork(const PoolPlan& plan, Workshop& shop) : Work(plan, shop), plan_(plan) {}
+  PoolWork(const PoolPlan& plan, Workspace& workspace) : Work(plan, workspace), plan_(plan) {}
 
   [[nodiscard]] InPlace in_place(const Step& step, std::size_t /*slot*/) const override {
     return step.extent[kChannel] % kWidestVector == 0 ? InPlace::Dense : InPlace::Never;
@@ -67,8 +67,8 @@ class PoolWork final : public Work {
 
 }  // namespace
 
-std::unique_ptr<Work> pool_work(const Plan& plan, Workshop& shop) {
-  return std::make_unique<PoolWork>(static_cast<const PoolPlan&>(plan), shop);
+std::unique_ptr<Work> pool_work(const Plan& plan, Workspace& workspace) {
+  return std::make_unique<PoolWork>(static_cast<const PoolPlan&>(plan), workspace);
 }
 
 }  // namespace caper::tensor::core

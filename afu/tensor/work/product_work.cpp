@@ -8,7 +8,7 @@ namespace {
 
 class ProductWork final : public Work {
  public:
-  ProductWork(const ProductPlan& plan, Workshop& shop) : Work(plan, shop), plan_(plan) {}
+  ProductWork(const ProductPlan& plan, Workspace& workspace) : Work(plan, workspace), plan_(plan) {}
 
   [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t slot) const override {
     return slot == kBias ? InPlace::Never : beside_array(slot);
@@ -19,10 +19,11 @@ class ProductWork final : public Work {
     const Window& window = operation_.window;
     prepare_input(stage);
     if ((step.loads & slot_bit(kB)) != 0) {
-      kernel_ = for_array(kB, stage.tiles[kB], step.boxes[kB].elements, shop_.wide_kernel.next());
+      kernel_ =
+          for_array(kB, stage.tiles[kB], step.regions[kB].elements, workspace_.wide_kernel.next());
     }
     const Dims& a = input_strides_;
-    const Dims& b = step.boxes[kB].local;
+    const Dims& b = step.regions[kB].local;
     const std::array<Index, 3> taps{step.extent[kDepth], window.kernel[0], window.kernel[1]};
     list_offsets(stage.a_rows, {1, step.extent[kDown], step.extent[kAcross]},
                  {0, pixel_strides_[0], pixel_strides_[1]});
@@ -37,14 +38,14 @@ class ProductWork final : public Work {
     if (way_ != WayOut::Later) {
       early_ = finishing(stage, multiplied_);
       early_.out = reinterpret_cast<float*>(stage.tiles[kOutput]);
-      early_.out_pitch = step.boxes[kOutput].local[way_ == WayOut::InRows ? kWidth : kChannel];
+      early_.out_pitch = step.regions[kOutput].local[way_ == WayOut::InRows ? kWidth : kChannel];
     }
     start({.a = input_,
            .a_rows = stage.a_rows.data(),
            .a_taps = stage.a_taps.data(),
            .b = kernel_,
            .b_taps = stage.b_taps.data(),
-           .b_pitch = step.boxes[kB].local[kImage],
+           .b_pitch = step.regions[kB].local[kImage],
            .sums = sums_of(step, multiplied_),
            .pitch = pitch_of(step),
            .rows = std::ssize(stage.a_rows),
@@ -84,7 +85,7 @@ class ProductWork final : public Work {
     const Step& step = stage.step;
     if ((stage.in_place & slot_bit(kOutput)) == 0 || beside_array(kOutput) != InPlace::Strided)
       return WayOut::Later;
-    const Dims& own = step.boxes[kOutput].local;
+    const Dims& own = step.regions[kOutput].local;
     if (own[kHeight] != 0 && own[kHeight] != own[kWidth] * step.extent[kAcross])
       return WayOut::Later;
     return own[kChannel] == 1 ? WayOut::InRows
@@ -102,10 +103,10 @@ class ProductWork final : public Work {
     task.columns = step.extent[kFilter];
     task.integer = setting_.precision == Precision::Int8;
     if (!operation_.tensors[kBias]) return task;
-    const Dims& local = step.boxes[kBias].local;
+    const Dims& local = step.regions[kBias].local;
     const bool one_row = local[kHeight] == 0 && local[kWidth] == 0;
     const Dims part = one_row ? Dims{1, 1, 1, task.columns, 1, 1} : output_extent(step);
-    task.bias = arranged(stage, kBias, part, channels_last(part), shop_.biases[tile % 2]);
+    task.bias = arranged(stage, kBias, part, channels_last(part), workspace_.biases[tile % 2]);
     task.bias_pitch = one_row ? 0 : task.columns;
     return task;
   }
@@ -131,7 +132,8 @@ class ProductWork final : public Work {
   static Index pitch_of(const Step& step) { return round_up(step.extent[kFilter], kWidestPanel); }
 
   float* sums_of(const Step& step, std::size_t tile) {
-    return shop_.sums[tile % 2].floats(step.extent[kDown] * step.extent[kAcross] * pitch_of(step));
+    return workspace_.sums[tile % 2].floats(step.extent[kDown] * step.extent[kAcross] *
+                                            pitch_of(step));
   }
 
   void clear_around(float* framed, Dims extent, std::size_t axis, const Patch& patch) const {
@@ -149,7 +151,7 @@ class ProductWork final : public Work {
   void prepare_input(const Stage& stage) {
     const Step& step = stage.step;
     const Window& window = operation_.window;
-    const Box& box = step.boxes[kA];
+    const StridedRegion& region = step.regions[kA];
     const Patch down = plan_.patch(step, 0);
     const Patch across = plan_.patch(step, 1);
     const Dims pixels{1, 1, 1, step.extent[kDepth], step.extent[kDown], step.extent[kAcross]};
@@ -157,9 +159,10 @@ class ProductWork final : public Work {
                      pixels[kChannel], pixels[kHeight], pixels[kWidth]};
     const bool loaded = (step.loads & slot_bit(kA)) != 0;
     if (std::exchange(frame_, frame) == frame && !loaded) return;
-    if (loaded) unpadded_ = for_array(kA, stage.tiles[kA], box.elements, shop_.wide_input.next());
+    if (loaded)
+      unpadded_ = for_array(kA, stage.tiles[kA], region.elements, workspace_.wide_input.next());
     input_ = unpadded_;
-    input_strides_ = box.local;
+    input_strides_ = region.local;
     const bool padded = down.skipped != 0 || down.count < reach(window, 0, pixels[kHeight]) ||
                         across.skipped != 0 || across.count < reach(window, 1, pixels[kWidth]);
     if (padded) {
@@ -169,11 +172,11 @@ class ProductWork final : public Work {
                        pixels[kChannel],
                        span_of(window, 0, pixels[kHeight]),
                        span_of(window, 1, pixels[kWidth])};
-      input_strides_ = box.local[kChannel] == 1 ? channels_last(whole) : dense_strides(whole);
-      float* framed = shop_.arranged_input.next().floats(product(whole));
+      input_strides_ = region.local[kChannel] == 1 ? channels_last(whole) : dense_strides(whole);
+      float* framed = workspace_.arranged_input.next().floats(product(whole));
       clear_around(framed, whole, kHeight, down);
       clear_around(framed, whole, kWidth, across);
-      rearrange(kernels_, unpadded_, box.local,
+      rearrange(kernels_, unpadded_, region.local,
                 framed + dot({0, 0, 0, 0, down.skipped, across.skipped}, input_strides_),
                 input_strides_, {1, 1, 1, pixels[kChannel], down.count, across.count});
       input_ = framed;
@@ -183,13 +186,13 @@ class ProductWork final : public Work {
 
     // With one tap and the channels apart, each panel of filters would fetch a line for each.
     constexpr Index kFiltersThatRepayACopy = 256;
-    if (padded || window.kernel != Window::Pair{1, 1} || box.local[kChannel] == 1 ||
+    if (padded || window.kernel != Window::Pair{1, 1} || region.local[kChannel] == 1 ||
         step.extent[kFilter] < kFiltersThatRepayACopy)
       return;
-    float* packed = shop_.arranged_input.next().floats(product(pixels));
+    float* packed = workspace_.arranged_input.next().floats(product(pixels));
     input_strides_ = channels_last(pixels);
     rearrange(kernels_, unpadded_,
-              {0, 0, 0, box.local[kChannel], pixel_strides_[0], pixel_strides_[1]}, packed,
+              {0, 0, 0, region.local[kChannel], pixel_strides_[0], pixel_strides_[1]}, packed,
               input_strides_, pixels);
     pixel_strides_ = {input_strides_[kHeight], input_strides_[kWidth]};
     input_ = packed;
@@ -211,8 +214,8 @@ class ProductWork final : public Work {
 
 }  // namespace
 
-std::unique_ptr<Work> product_work(const Plan& plan, Workshop& shop) {
-  return std::make_unique<ProductWork>(static_cast<const ProductPlan&>(plan), shop);
+std::unique_ptr<Work> product_work(const Plan& plan, Workspace& workspace) {
+  return std::make_unique<ProductWork>(static_cast<const ProductPlan&>(plan), workspace);
 }
 
 }  // namespace caper::tensor::core

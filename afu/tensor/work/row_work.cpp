@@ -10,8 +10,8 @@ namespace {
 
 class RowWork final : public Work {
  public:
-  RowWork(const RowPlan& plan, Workshop& shop)
-      : Work(plan, shop), plan_(plan), split_(plan.first_row_axis()) {}
+  RowWork(const RowPlan& plan, Workspace& workspace)
+      : Work(plan, workspace), plan_(plan), split_(plan.first_row_axis()) {}
 
   [[nodiscard]] InPlace in_place(const Step& step, std::size_t slot) const override {
     // It reads each half of a row after it has written the other, and the output may be the input.
@@ -38,7 +38,7 @@ class RowWork final : public Work {
     for (std::size_t axis = split_; axis < kRank; ++axis) {
       begin = begin * plan_.shape()[axis] + step.origin[axis];
     }
-    shop_.rows.resize(std::max(shop_.rows.size(), static_cast<std::size_t>(rows)));
+    workspace_.rows.resize(std::max(workspace_.rows.size(), static_cast<std::size_t>(rows)));
     for (Index row = 0; row < rows; ++row) {
       const RowPiece piece{x + row * count,
                            second.row(row),
@@ -48,7 +48,7 @@ class RowWork final : public Work {
                            count,
                            product(plan_.shape(), split_)};
       for (int pass = step.pass; pass <= last_pass; ++pass) {
-        kernels_.row_pass(operation_, pass, piece, shop_.rows[static_cast<std::size_t>(row)]);
+        kernels_.row_pass(operation_, pass, piece, workspace_.rows[static_cast<std::size_t>(row)]);
       }
     }
     if (writes) {
@@ -68,7 +68,7 @@ class RowWork final : public Work {
 
   Operand operand(const Stage& stage, std::size_t slot) {
     if (!operation_.tensors[slot] || operation_.code == Feature::Moments) return {};
-    const Dims& local = stage.step.boxes[slot].local;
+    const Dims& local = stage.step.regions[slot].local;
     const auto outer = static_cast<Index>(split_);
     const bool one_row = std::count(local.begin(), local.begin() + outer, 0) == outer;
     Dims extent = stage.step.extent;
@@ -82,7 +82,8 @@ class RowWork final : public Work {
     Dims extent = stage.step.extent;
     std::fill(extent.begin() + static_cast<Index>(split_), extent.end(), 1);
     const Dims strides = dense_strides(extent);
-    const std::span rows = std::span(shop_.rows).first(static_cast<std::size_t>(product(extent)));
+    const std::span rows =
+        std::span(workspace_.rows).first(static_cast<std::size_t>(product(extent)));
     const auto put = [&](std::size_t slot, float RowState::* result) {
       std::ranges::transform(rows, results(stage, slot, strides), [&](const RowState& row) {
         return std::isnan(row.*result) ? std::numeric_limits<float>::quiet_NaN() : row.*result;
@@ -91,10 +92,10 @@ class RowWork final : public Work {
     };
     const auto put_indices = [&]<typename Integer>(Integer) {
       auto* indices = reinterpret_cast<Integer*>(
-          shop_.staging[kOutput].arranged.bytes(product(extent) * Index{sizeof(Integer)}));
+          workspace_.staging[kOutput].arranged.bytes(product(extent) * Index{sizeof(Integer)}));
       std::ranges::transform(rows, indices,
                              [](const RowState& row) { return static_cast<Integer>(row.index); });
-      rearrange(kernels_, indices, strides, stage.tiles[kOutput], stage.step.boxes[kOutput].local,
+      rearrange(kernels_, indices, strides, stage.tiles[kOutput], stage.step.regions[kOutput].local,
                 extent, sizeof(Integer));
     };
     const DataType type = operation_.tensors[kOutput].type;
@@ -110,8 +111,8 @@ class RowWork final : public Work {
 
 }  // namespace
 
-std::unique_ptr<Work> row_work(const Plan& plan, Workshop& shop) {
-  return std::make_unique<RowWork>(static_cast<const RowPlan&>(plan), shop);
+std::unique_ptr<Work> row_work(const Plan& plan, Workspace& workspace) {
+  return std::make_unique<RowWork>(static_cast<const RowPlan&>(plan), workspace);
 }
 
 }  // namespace caper::tensor::core

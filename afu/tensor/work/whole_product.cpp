@@ -7,19 +7,22 @@
 namespace caper::tensor::core {
 
 std::unique_ptr<WholeProduct> WholeProduct::of(const Operation& operation, const Plan& tiled,
-                                               Workshop& shop, Stage& stage) {
+                                               Workspace& workspace, Stage& stage) {
   if (traits_of(operation.code).family != Family::Product || tiled.steps() == 1 ||
-      tiled.setting.precision != Precision::Float32 || !shop.crew.is_guarded())
+      tiled.setting.precision != Precision::Float32 || !workspace.thread_pool.is_guarded())
     return nullptr;
   Setting boundless = tiled.setting;
   boundless.capacity = std::numeric_limits<std::int32_t>::max();
-  auto whole = std::make_unique<WholeProduct>(operation, boundless, shop, stage);
+  auto whole = std::make_unique<WholeProduct>(operation, boundless, workspace, stage);
   return whole->suits() ? std::move(whole) : nullptr;
 }
 
-WholeProduct::WholeProduct(const Operation& operation, const Setting& boundless, Workshop& shop,
-                           Stage& stage)
-    : plan_(operation, boundless), shop_(shop), stage_(stage), work_(product_work(plan_, shop)) {
+WholeProduct::WholeProduct(const Operation& operation, const Setting& boundless,
+                           Workspace& workspace, Stage& stage)
+    : plan_(operation, boundless),
+      workspace_(workspace),
+      stage_(stage),
+      work_(product_work(plan_, workspace)) {
   plan_.advance(stage_.step);
 }
 
@@ -28,7 +31,7 @@ bool WholeProduct::suits() const {
   constexpr Index kMostMultiplyAdds = Index{1} << 30;
   constexpr Index kMostBuffered = Index{1} << 20;
   const Step& step = stage_.step;
-  if (plan_.steps() != 1 || step.effort.multiply_adds > kMostMultiplyAdds) return false;
+  if (plan_.steps() != 1 || step.cost.multiply_adds > kMostMultiplyAdds) return false;
   const Dims& extent = step.extent;
   const Window& window = plan_.operation.window;
   const Index pixels = extent[ProductPlan::kDown] * extent[ProductPlan::kAcross];
@@ -37,7 +40,7 @@ bool WholeProduct::suits() const {
       product({extent[ProductPlan::kDepth], span_of(window, 0, extent[ProductPlan::kDown]),
                span_of(window, 1, extent[ProductPlan::kAcross]), 1, 1, 1}) > kMostBuffered)
     return false;
-  if (plan_.operation.tensors[kBias] && step.boxes[kBias].levels != 0) return false;
+  if (plan_.operation.tensors[kBias] && step.regions[kBias].levels != 0) return false;
   return std::ranges::all_of(std::array{kOutput, kA, kB}, [&](std::size_t slot) {
     return plan_.operation.tensors[slot].type == DataType::Float32 &&
            work_->can_use_in_place(step, slot);
@@ -46,9 +49,9 @@ bool WholeProduct::suits() const {
 
 void WholeProduct::begin() {
   stage_.use_in_place(slot_bit(kOutput) | slot_bit(kA) | slot_bit(kB));
-  shop_.crew.run_guarded([&] {
+  workspace_.thread_pool.run_guarded([&] {
     if (plan_.operation.tensors[kBias]) {
-      const Box& bias = stage_.step.boxes[kBias];
+      const StridedRegion& bias = stage_.step.regions[kBias];
       stage_.tiles[kBias] = stage_.scattered.bytes(bias.bytes());
       std::memcpy(stage_.tiles[kBias], reinterpret_cast<const void*>(bias.address),
                   static_cast<std::size_t>(bias.bytes()));
@@ -59,9 +62,9 @@ void WholeProduct::begin() {
 }
 
 bool WholeProduct::end() {
-  shop_.crew.finish();
-  shop_.crew.run_guarded([&] { work_->use_vector(stage_); });
-  return !shop_.crew.faulted();
+  workspace_.thread_pool.finish();
+  workspace_.thread_pool.run_guarded([&] { work_->use_vector(stage_); });
+  return !workspace_.thread_pool.faulted();
 }
 
 }  // namespace caper::tensor::core

@@ -12,11 +12,12 @@ class WholeProduct {
  public:
   /// Null if it would not pay, or its tensors can't all be used in place.
   static std::unique_ptr<WholeProduct> of(const Operation& operation, const Plan& tiled,
-                                          Workshop& shop, Stage& stage);
+                                          Workspace& workspace, Stage& stage);
 
-  WholeProduct(const Operation& operation, const Setting& boundless, Workshop& shop, Stage& stage);
+  WholeProduct(const Operation& operation, const Setting& boundless, Workspace& workspace,
+               Stage& stage);
 
-  /// Leaves the crew at work, so that the tiles can be timed meanwhile.
+  /// Leaves the thread_pool at work, so that the tiles can be timed meanwhile.
   void begin();
   /// False if it met a bad address.
   [[nodiscard]] bool end();
@@ -25,7 +26,7 @@ class WholeProduct {
   [[nodiscard]] bool suits() const;
 
   ProductPlan plan_;
-  Workshop& shop_;
+  Workspace& workspace_;
   Stage& stage_;
   std::unique_ptr<Work> work_;
 };

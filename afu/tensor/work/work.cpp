@@ -18,18 +18,18 @@ void Stage::use_in_place(Slots slots) {
   in_place = slots;
   for (std::size_t slot = 0; (slots >> slot) != 0; ++slot) {
     if ((slots & slot_bit(slot)) == 0) continue;
-    tiles[slot] = reinterpret_cast<std::byte*>(step.boxes[slot].address);
-    step.boxes[slot].local = step.boxes[slot].strides;
+    tiles[slot] = reinterpret_cast<std::byte*>(step.regions[slot].address);
+    step.regions[slot].local = step.regions[slot].strides;
   }
 }
 
 bool Work::can_use_in_place(const Step& step, std::size_t slot) const {
   const View& view = operation_.tensors[slot];
-  const Box& box = step.boxes[slot];
-  if (box.elements == 0 || box.address % static_cast<std::uint64_t>(bytes_of(view.type)) != 0)
+  const StridedRegion& region = step.regions[slot];
+  if (region.elements == 0 || region.address % static_cast<std::uint64_t>(bytes_of(view.type)) != 0)
     return false;
   const InPlace allowed = in_place(step, slot);
-  if (box.levels == 0) return allowed != InPlace::Never;
+  if (region.levels == 0) return allowed != InPlace::Never;
   // The kernels' offsets are int32.
   const auto [begin, end] = bounds_of(view);
   return allowed == InPlace::Strided && end - begin < std::uint64_t{1} << 32;
@@ -62,31 +62,31 @@ const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elem
 
 const float* Work::arranged(const Stage& stage, std::size_t slot, const Dims& extent,
                             const Dims& strides, Staging& staging) {
-  const Box& box = stage.step.boxes[slot];
-  const float* values = widened(slot, stage.tiles[slot], box.elements, staging.wide);
-  if (box.local == strides) return values;
+  const StridedRegion& region = stage.step.regions[slot];
+  const float* values = widened(slot, stage.tiles[slot], region.elements, staging.wide);
+  if (region.local == strides) return values;
   float* moved = staging.arranged.floats(product(extent));
-  rearrange(kernels_, values, box.local, moved, strides, extent);
+  rearrange(kernels_, values, region.local, moved, strides, extent);
   return moved;
 }
 
 float* Work::results(Stage& stage, std::size_t slot, const Dims& strides) {
-  const Box& box = stage.step.boxes[slot];
-  if (box.local != strides) return shop_.staging[slot].arranged.floats(box.elements);
+  const StridedRegion& region = stage.step.regions[slot];
+  if (region.local != strides) return workspace_.staging[slot].arranged.floats(region.elements);
   return stays_raw(operation_, operation_.tensors[slot])
              ? reinterpret_cast<float*>(stage.tiles[slot])
-             : shop_.staging[slot].wide.floats(box.elements);
+             : workspace_.staging[slot].wide.floats(region.elements);
 }
 
 void Work::deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dims& strides) {
-  const Box& box = stage.step.boxes[slot];
-  float* in_order = results(stage, slot, box.local);
-  if (box.local != strides) {
-    rearrange(kernels_, results(stage, slot, strides), strides, in_order, box.local, extent);
+  const StridedRegion& region = stage.step.regions[slot];
+  float* in_order = results(stage, slot, region.local);
+  if (region.local != strides) {
+    rearrange(kernels_, results(stage, slot, strides), strides, in_order, region.local, extent);
   }
   const View& view = operation_.tensors[slot];
   if (!stays_raw(operation_, view))
-    kernels_.narrow(in_order, view, stage.tiles[slot], box.elements);
+    kernels_.narrow(in_order, view, stage.tiles[slot], region.elements);
 }
 
 Work::InPlace Work::beside_array(std::size_t slot) const {
@@ -105,20 +105,20 @@ void Work::start(const Multiplication& task) {
   // The sums of such a band stay in the cache until they are finished, which counts for most
   // where there is little depth.
   const Index most_band = task.depth <= 128 ? 192 : 384;
-  const Index threads = shop_.crew.size();
+  const Index threads = workspace_.thread_pool.size();
   const bool in_bands =
       task.rows >= std::max(task.columns, 2 * kLeastBand) || task.columns <= kernels_.panel;
   const Index size = in_bands ? task.rows : task.columns;
   const Index unit = in_bands ? kernels_.block : kernels_.panel;
-  const Index effort =
+  const Index cost =
       std::max<Index>(task.depth * (in_bands ? task.columns : task.rows + kPacking), 1);
   // With few rows the time is that of reading b, which is quicker in long runs.
   const bool streams = task.rows <= kFewRows && task.b_pitch == 1;
   const Index least_shape = in_bands ? kLeastBand : streams ? kLeastRun : 1;
-  const Index least = std::max(kLeastEffort / effort, std::min(least_shape, size / threads));
+  const Index least = std::max(kLeastEffort / cost, std::min(least_shape, size / threads));
 
   // The parts get smaller, so that the threads end together.
-  std::vector<Index>& cuts = shop_.cuts;
+  std::vector<Index>& cuts = workspace_.cuts;
   for (cuts.assign(1, 0); cuts.back() < size;) {
     const Index left = size - cuts.back();
     const Index share = threads == 1 || streams ? left / threads : left * 2 / (3 * threads);
@@ -127,19 +127,20 @@ void Work::start(const Multiplication& task) {
     cuts.push_back(left < part + least / 2 ? size
                                            : std::min(cuts.back() + round_up(part, unit), size));
   }
-  shop_.crew.start(static_cast<int>(cuts.size()) - 1, [this, task, in_bands](int number) {
-    const Index first = shop_.cuts[static_cast<std::size_t>(number)];
-    const Index row = in_bands ? first : 0;
-    const Index column = in_bands ? 0 : first;
-    Multiplication part = task;
-    part.a_rows += row;
-    part.b += column * task.b_pitch;
-    part.sums += row * task.pitch + column;
-    (in_bands ? part.rows : part.columns) =
-        shop_.cuts[static_cast<std::size_t>(number) + 1] - first;
-    kernels_.multiply(part);
-    made(row, column, part);
-  });
+  workspace_.thread_pool.start(
+      static_cast<int>(cuts.size()) - 1, [this, task, in_bands](int number) {
+        const Index first = workspace_.cuts[static_cast<std::size_t>(number)];
+        const Index row = in_bands ? first : 0;
+        const Index column = in_bands ? 0 : first;
+        Multiplication part = task;
+        part.a_rows += row;
+        part.b += column * task.b_pitch;
+        part.sums += row * task.pitch + column;
+        (in_bands ? part.rows : part.columns) =
+            workspace_.cuts[static_cast<std::size_t>(number) + 1] - first;
+        kernels_.multiply(part);
+        made(row, column, part);
+      });
 }
 
 void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,

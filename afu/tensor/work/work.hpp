@@ -4,8 +4,8 @@
 
 #include "afu/tensor/isa/plan/plan.hpp"
 #include "afu/tensor/work/buffer.hpp"
-#include "afu/tensor/work/crew.hpp"
-#include "afu/tensor/work/mover.hpp"
+#include "afu/tensor/work/thread_pool.hpp"
+#include "afu/tensor/work/tile_transfer.hpp"
 
 namespace caper::tensor::core {
 
@@ -13,7 +13,7 @@ namespace caper::tensor::core {
 struct Stage {
   Step step;
   std::array<std::byte*, kSlots> tiles{};
-  /// The tiles that are in the program's memory. Their boxes' local strides are the program's.
+  /// The tiles that are in the program's memory. Their regions' local strides are the program's.
   Slots in_place = 0;
   Buffer pointers;
   Buffer scattered;
@@ -32,9 +32,9 @@ struct Staging {
 };
 
 /// What outlasts an operation, so that the next finds its memory and its threads ready.
-struct Workshop {
+struct Workspace {
   const Kernels& kernels = *usable_kernels().front();
-  Mover mover;
+  TileTransfer tile_transfer;
   std::array<Staging, kSlots> staging;
   // For two tiles of a product's output.
   std::array<Buffer, 2> sums;
@@ -42,7 +42,7 @@ struct Workshop {
   BufferPair wide_input, arranged_input, wide_kernel;
   std::vector<Index> cuts;
   std::vector<RowState> rows;
-  Crew crew;
+  ThreadPool thread_pool;
 };
 
 /// An embedding's index lay beyond its table.
@@ -50,8 +50,11 @@ struct BadIndex : afu::InvalidJob {};
 
 class Work {
  public:
-  Work(const Plan& plan, Workshop& shop)
-      : operation_(plan.operation), setting_(plan.setting), shop_(shop), kernels_(shop.kernels) {}
+  Work(const Plan& plan, Workspace& workspace)
+      : operation_(plan.operation),
+        setting_(plan.setting),
+        workspace_(workspace),
+        kernels_(workspace.kernels) {}
   Work(const Work&) = delete;
   Work& operator=(const Work&) = delete;
   virtual ~Work() = default;
@@ -65,15 +68,15 @@ class Work {
 
   /// Starts the loads that go through a table, which has arrived.
   virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
-  /// What needs the step's tiles alone. The crew may still be at work on the step before.
+  /// What needs the step's tiles alone. The thread_pool may still be at work on the step before.
   virtual void prepare(Stage& /*stage*/) {}
-  /// It may leave the crew at work. The step before may still be in use_vector(). An output that is
-  /// in place may be written already.
+  /// It may leave the thread_pool at work. The step before may still be in use_vector(). An output
+  /// that is in place may be written already.
   virtual void use_array(Stage& /*stage*/) {}
   virtual void use_vector(Stage& stage) = 0;
 
  protected:
-  /// A tile as float32, in the layout of its box.
+  /// A tile as float32, in the layout of its region.
   const float* widened(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide);
   /// The same, at the job's precision.
   const float* for_array(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide);
@@ -82,7 +85,7 @@ class Work {
                         const Dims& strides, Staging& staging);
   const float* arranged(const Stage& stage, std::size_t slot, const Dims& extent,
                         const Dims& strides) {
-    return arranged(stage, slot, extent, strides, shop_.staging[slot]);
+    return arranged(stage, slot, extent, strides, workspace_.staging[slot]);
   }
   /// Where to put results that have these strides, and then what makes them the output's tile.
   float* results(Stage& stage, std::size_t slot, const Dims& strides);
@@ -91,13 +94,13 @@ class Work {
   /// For a tile that enters the array, or that finish() makes. Only float32 needs no conversion.
   [[nodiscard]] InPlace beside_array(std::size_t slot) const;
 
-  /// Shares it among the crew. Whoever has made some of the sums then calls made().
+  /// Shares it among the thread_pool. Whoever has made some of the sums then calls made().
   void start(const Multiplication& task);
   virtual void made(Index /*row*/, Index /*column*/, const Multiplication& /*part*/) const {}
 
   const Operation& operation_;
   const Setting& setting_;
-  Workshop& shop_;
+  Workspace& workspace_;
   const Kernels& kernels_;
 };
 
@@ -108,15 +111,15 @@ inline Dims channels_last(const Dims& extent) {
   return {0, 0, dense[2], dense[5], dense[3], dense[4]};
 }
 
-/// Sets `offsets` to those of a box's elements, in row-major order.
+/// Sets `offsets` to those of a region's elements, in row-major order.
 void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,
                   const std::array<Index, 3>& strides);
 
-std::unique_ptr<Work> product_work(const Plan& plan, Workshop& shop);
-std::unique_ptr<Work> embedding_work(const Plan& plan, Workshop& shop);
-std::unique_ptr<Work> map_work(const Plan& plan, Workshop& shop);
-std::unique_ptr<Work> row_work(const Plan& plan, Workshop& shop);
-std::unique_ptr<Work> pool_work(const Plan& plan, Workshop& shop);
-std::unique_ptr<Work> attention_work(const Plan& plan, Workshop& shop);
+std::unique_ptr<Work> product_work(const Plan& plan, Workspace& workspace);
+std::unique_ptr<Work> embedding_work(const Plan& plan, Workspace& workspace);
+std::unique_ptr<Work> map_work(const Plan& plan, Workspace& workspace);
+std::unique_ptr<Work> row_work(const Plan& plan, Workspace& workspace);
+std::unique_ptr<Work> pool_work(const Plan& plan, Workspace& workspace);
+std::unique_ptr<Work> attention_work(const Plan& plan, Workspace& workspace);
 
 }  // namespace caper::tensor::core

@@ -41,7 +41,7 @@ long modes(Card& card) {
 
 bool is_open_as(cxl_afu_h* afu, runtime::View view) {
   const std::shared_ptr<Afu> found = find(afu);
-  return found->device && found->device->context.place().view == view;
+  return found->device && found->device->context.slot().view == view;
 }
 
 int get_for_master(cxl_afu_h* afu, long* valp, std::uint32_t runtime::Window::* field) {

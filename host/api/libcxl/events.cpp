@@ -64,7 +64,7 @@ int cxl_read_event(cxl_afu_h* afu, cxl_event* event) {
     const std::shared_ptr<Afu> found = find(afu);
     caper::runtime::Context& context = found->opened().context;
     context.require_attached();
-    const cxl_event taken = encode(context.events().take(), context.place().handle);
+    const cxl_event taken = encode(context.events().take(), context.slot().handle);
     std::memcpy(event, &taken, taken.header.size);
   });
 }
@@ -84,7 +84,7 @@ int cxl_fprint_event(FILE* stream, cxl_event* event) {
         return std::fprintf(stream, "AFU Invalid memory reference: 0x%llx\n",
                             static_cast<unsigned long long>(event->fault.addr));
       case CXL_EVENT_AFU_ERROR:
-        return std::fprintf(stream, "AFU SystemError: 0x%llx\n",
+        return std::fprintf(stream, "AFU Error: 0x%llx\n",
                             static_cast<unsigned long long>(event->afu_error.error));
       case kFailedRead:
         throw SystemError(ENODATA);

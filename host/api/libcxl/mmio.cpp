@@ -16,7 +16,7 @@ Word transfer(cxl_afu_h* handle, std::uint64_t offset, bool read, Word data) {
   Device& device = afu->opened();
   const Afu::Mapping mapping = afu->mapping;
   require(mapping != Afu::Mapping::None && offset % sizeof data == 0 &&
-              offset < device.context.place().window.bytes,
+              offset < device.context.slot().window.bytes,
           EINVAL);
   const bool reverse = mapping == Afu::Mapping::ByteReversed;
   const auto result =
@@ -53,7 +53,7 @@ int cxl_mmio_map(cxl_afu_h* afu, __u32 flags) {
     const Device& device = found->opened(ENODEV);
     require((flags & ~__u32{CXL_MMIO_FLAGS}) == 0, ENODEV);
     device.context.require_attached();
-    require(device.context.place().window.bytes != 0, EINVAL);
+    require(device.context.slot().window.bytes != 0, EINVAL);
     // Host order is little-endian on every machine that Caper runs on.
     found->mapping =
         flags == CXL_MMIO_BIG_ENDIAN ? Afu::Mapping::AsNumbers : Afu::Mapping::ByteReversed;

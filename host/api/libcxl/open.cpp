@@ -20,7 +20,7 @@ std::string device_name(unsigned card, View view) {
 cxl_afu_h* add_open_handle(unsigned card, std::shared_ptr<Device> device, int fd) {
   auto afu = std::make_shared<Afu>();
   afu->card = card;
-  afu->name = device_name(card, device->context.place().view);
+  afu->name = device_name(card, device->context.slot().view);
   afu->fd = fd;
   afu->device = std::move(device);
   return add_handle(std::move(afu));
@@ -116,7 +116,7 @@ int cxl_afu_fd(cxl_afu_h* afu) {
 }
 
 int cxl_afu_get_process_element(cxl_afu_h* afu) {
-  return boundary([&] { return int{find(afu)->opened().context.place().handle}; });
+  return boundary([&] { return int{find(afu)->opened().context.slot().handle}; });
 }
 
 int cxl_afu_sysfs_pci(cxl_afu_h* afu, char** pathp) {

@@ -97,15 +97,15 @@ class CategorySets {
   std::vector<bool> is_taken_;
 };
 
-void set_numerical(Draft& draft, std::int64_t number, Branch branch, double threshold,
+void set_numerical(TreeBuilder& builder, std::int64_t number, Branch branch, double threshold,
                    std::uint32_t decision_type) {
   enum Missing : std::uint8_t { kNone, kZeroOrNan, kNan };
   const std::uint32_t missing = bounded("a missing type", decision_type >> 2, kNone, kNan);
   const bool default_is_left = (decision_type & 2) != 0;
   if (missing == kZeroOrNan) {
-    const std::int64_t nonzero = draft.add();
+    const std::int64_t nonzero = builder.add();
     const std::int64_t by_default = default_is_left ? branch.inside : branch.outside;
-    draft.set_interval(number, {branch.feature, by_default, nonzero, true}, {-kZero, kZero});
+    builder.set_interval(number, {branch.feature, by_default, nonzero, true}, {-kZero, kZero});
     number = nonzero;
   }
   branch.missing_is_inside = missing == kNone ? threshold >= 0 : default_is_left;
@@ -113,10 +113,10 @@ void set_numerical(Draft& draft, std::int64_t number, Branch branch, double thre
   if (std::abs(threshold) <= kZero) {
     left = threshold < 0 ? Interval::below(-kZero) : Interval::at_most(kZero);
   }
-  draft.set_interval(number, branch, left);
+  builder.set_interval(number, branch, left);
 }
 
-Draft read_tree(const Section& tree, std::int64_t output) {
+TreeBuilder read_tree(const Section& tree, std::int64_t output) {
   if (tree.has("is_linear") && tree.text("is_linear") != "0") {
     refuse("linear trees are not supported; train without linear_tree");
   }
@@ -134,19 +134,19 @@ Draft read_tree(const Section& tree, std::int64_t output) {
     bounded("a child's number", number, -std::int64_t{leaves}, std::int64_t{splits} - 1);
     return number < 0 ? splits + ~number : number;
   };
-  Draft draft(splits + leaves);
+  TreeBuilder builder(splits + leaves);
   for (std::uint32_t i = 0; i < splits; ++i) {
     const Branch branch{features[i], child(lefts[i]), child(rights[i]), false};
     if ((types[i] & 1) != 0) {
-      draft.set_categories(i, branch, sets.take(thresholds[i]), true);
+      builder.set_categories(i, branch, sets.take(thresholds[i]), true);
     } else {
-      set_numerical(draft, i, branch, thresholds[i], types[i]);
+      set_numerical(builder, i, branch, thresholds[i], types[i]);
     }
   }
   for (std::uint32_t i = 0; i < leaves; ++i) {
-    draft.set_leaf(splits + i, std::array{Vote{output, values[i]}});
+    builder.set_leaf(splits + i, std::array{Vote{output, values[i]}});
   }
-  return draft;
+  return builder;
 }
 
 void read_objective(std::string_view words, Traits& traits) {
@@ -174,7 +174,7 @@ void read_objective(std::string_view words, Traits& traits) {
   const std::string_view name = take_word(words);
   const auto found = kFunctions.find(name);
   if (found == kFunctions.end()) refuse("the objective {} is not supported", excerpt(name));
-  Link& link = traits.link;
+  LinkFunction& link = traits.link;
   link.function = found->second;
   for (std::string_view word; !(word = take_word(words)).empty();) {
     constexpr std::string_view kSlope = "sigmoid:";

@@ -47,40 +47,40 @@ struct Splits {
   std::vector<double> thresholds;
 };
 
-void set_comparison(Draft& draft, std::int64_t number, const Branch& branch, Mode mode,
+void set_comparison(TreeBuilder& builder, std::int64_t number, const Branch& branch, Mode mode,
                     double threshold) {
   switch (mode) {
     case Mode::AtMost:
-      return draft.set_interval(number, branch, Interval::at_most(threshold));
+      return builder.set_interval(number, branch, Interval::at_most(threshold));
     case Mode::Below:
-      return draft.set_interval(number, branch, Interval::below(threshold));
+      return builder.set_interval(number, branch, Interval::below(threshold));
     case Mode::AtLeast:
-      return draft.set_interval(number, branch, Interval::at_least(threshold));
+      return builder.set_interval(number, branch, Interval::at_least(threshold));
     case Mode::Above:
-      return draft.set_interval(number, branch, Interval::above(threshold));
+      return builder.set_interval(number, branch, Interval::above(threshold));
     case Mode::Equal:
-      return draft.set_interval(number, branch, {threshold, threshold});
+      return builder.set_interval(number, branch, {threshold, threshold});
     case Mode::Unequal:  // NaN is unequal to anything.
-      return draft.set_interval(number, {branch.feature, branch.outside, branch.inside, false},
-                                {threshold, threshold});
+      return builder.set_interval(number, {branch.feature, branch.outside, branch.inside, false},
+                                  {threshold, threshold});
     default:
       refuse("BRANCH_MEMBER is only for the operator TreeEnsemble");
   }
 }
 
 /// A binary search of sorted values. They need not be whole, so a mask won't do.
-void set_members(Draft& draft, std::int64_t number, const Branch& branch,
+void set_members(TreeBuilder& builder, std::int64_t number, const Branch& branch,
                  std::span<const double> members) {
   if (members.size() <= 1) {
-    return set_comparison(draft, number, branch, Mode::Equal,
+    return set_comparison(builder, number, branch, Mode::Equal,
                           members.empty() ? std::nan("") : members.front());
   }
   const std::size_t half = members.size() / 2;
-  const std::int64_t lower = draft.add(), upper = draft.add();
-  draft.set_interval(number, {branch.feature, upper, lower, false},
-                     Interval::at_least(members[half]));
-  set_members(draft, lower, branch, members.first(half));
-  set_members(draft, upper, branch, members.subspan(half));
+  const std::int64_t lower = builder.add(), upper = builder.add();
+  builder.set_interval(number, {branch.feature, upper, lower, false},
+                       Interval::at_least(members[half]));
+  set_members(builder, lower, branch, members.first(half));
+  set_members(builder, upper, branch, members.subspan(half));
 }
 
 /// Opset 5, in which leaves have lists of their own, and NaN ends each set of members.
@@ -98,7 +98,7 @@ void read_ensemble(const OnnxAttributes& attributes, Packer& packer) {
     if (is_leaf == 0) return bounded("a node's number", number, 0, first_leaf - 1);
     return first_leaf + bounded("a leaf's number", number, 0, std::ssize(targets) - 1);
   };
-  Draft draft(splits.size() + targets.size());
+  TreeBuilder builder(splits.size() + targets.size());
   auto next_member = members.begin();
   for (std::uint32_t i = 0; i < splits.size(); ++i) {
     const Branch branch = splits.branch(i, child(splits.trues[i], true_leaves[i]),
@@ -106,22 +106,22 @@ void read_ensemble(const OnnxAttributes& attributes, Packer& packer) {
     const bool is_known = modes[i] >= 0 && modes[i] <= static_cast<int>(Mode::Member);
     if (!is_known) refuse("nodes_modes has the unknown value {}", modes[i]);
     if (const auto mode = static_cast<Mode>(modes[i]); mode != Mode::Member) {
-      set_comparison(draft, i, branch, mode, splits.thresholds[i]);
+      set_comparison(builder, i, branch, mode, splits.thresholds[i]);
       continue;
     }
     if (next_member == members.end()) refuse("membership_values has too few sets");
     const auto end = std::find_if(next_member, members.end(), [](double x) { return x != x; });
     std::sort(next_member, end);
-    set_members(draft, i, branch, {next_member, end});
+    set_members(builder, i, branch, {next_member, end});
     next_member = end == members.end() ? end : end + 1;
   }
   for (std::uint32_t i = 0; i < targets.size(); ++i) {
-    draft.set_leaf(first_leaf + i, std::array{Vote{targets[i], weights[i]}});
+    builder.set_leaf(first_leaf + i, std::array{Vote{targets[i], weights[i]}});
   }
   const auto roots = attributes.integers("tree_roots");
   if (roots.empty()) refuse("tree_roots is missing");
   for (const std::int64_t root : roots) child(root, 0);
-  packer.add(draft, roots);
+  packer.add(builder, roots);
 }
 
 /// Opsets 1 and 3, in which a node is known by its tree's ID and its own.
@@ -152,7 +152,7 @@ class ListedTrees {
 
   void pack(Packer& packer, const Traits& traits) const {
     for (const auto& tree : trees_) {
-      within("tree", tree.first, [&] { packer.add(draft_of(tree.second, traits)); });
+      within("tree", tree.first, [&] { packer.add(builder_of(tree.second, traits)); });
     }
   }
 
@@ -169,8 +169,8 @@ class ListedTrees {
     std::vector<std::uint32_t> nodes, votes;
   };
 
-  [[nodiscard]] Draft draft_of(const Tree& tree, const Traits& traits) const {
-    Draft draft(tree.nodes.size());
+  [[nodiscard]] TreeBuilder builder_of(const Tree& tree, const Traits& traits) const {
+    TreeBuilder builder(tree.nodes.size());
     std::unordered_map<std::int64_t, std::uint32_t> numbers;
     for (const std::uint32_t i : tree.nodes) {
       if (!numbers.emplace(ids_[i], numbers.size()).second) refuse("it has two nodes {}", ids_[i]);
@@ -189,17 +189,17 @@ class ListedTrees {
       const auto mode = static_cast<Mode>(
           OnnxAttributes::choice("nodes_modes", modes_.strings(static_cast<int>(i)), kModes));
       if (mode != Mode::Leaf) {
-        set_comparison(draft, number,
+        set_comparison(builder, number,
                        splits_.branch(i, number_of(splits_.trues[i]), number_of(splits_.falses[i])),
                        mode, splits_.thresholds[i]);
       } else if (traits.combine == core::Combine::Sum) {
-        draft.set_summed_leaf(number, std::move(votes[number]));
+        builder.set_summed_leaf(number, std::move(votes[number]));
       } else {
         if (votes[number].empty()) votes[number].push_back({0, std::nan("")});
-        draft.set_leaf(number, votes[number]);
+        builder.set_leaf(number, votes[number]);
       }
     }
-    return draft;
+    return builder;
   }
 
   Splits splits_;
@@ -212,7 +212,7 @@ class ListedTrees {
 /// Converters give two classes one list of weights, under the first's ID, which ONNX Runtime takes
 /// for the second's probability if none is negative, and otherwise for its margin.
 void follow_binary_convention(const ListedTrees& trees, Traits& traits) {
-  Link& link = traits.link;
+  LinkFunction& link = traits.link;
   const bool is_first = trees.all_vote_for(0);
   if (is_first || trees.all_vote_for(1)) {
     const bool is_margin = trees.has_negative_weights() || link.function == Function::Sigmoid;
@@ -251,7 +251,7 @@ Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input) {
   Traits traits{.features = input.features,
                 .rounds_features_to_float = input.rounds_to_float,
                 .takes_missing_values = input.takes_missing_values};
-  Link& link = traits.link;
+  LinkFunction& link = traits.link;
   link.function = kFunctions[attributes.option("post_transform", kTransforms, 0)];
   link.offsets = attributes.reals("base_values");
   // Or the errors of a forest's float weights would break its ties.

@@ -34,7 +34,7 @@ std::map<std::int64_t, std::vector<std::uint32_t>> categories_of(const Json& tre
 }
 
 /// For trees that have a value for every output in each leaf.
-void set_vector_leaves(Draft& draft, const Json& tree, std::size_t width, float weight) {
+void set_vector_leaves(TreeBuilder& builder, const Json& tree, std::size_t width, float weight) {
   const auto lefts = list_of(tree, "left_children"), rights = list_of(tree, "right_children");
   // From version 3.2, a leaf's right child is its place in a list of their own.
   const bool are_apart = tree.contains("leaf_weights");
@@ -45,11 +45,11 @@ void set_vector_leaves(Draft& draft, const Json& tree, std::size_t width, float 
     const std::size_t place = bounded("a leaf's number", are_apart ? rights[node] : node, 0, last);
     std::vector<Vote> votes(width);
     for (std::uint32_t i = 0; i < width; ++i) votes[i] = {i, values[place * width + i] * weight};
-    draft.set_leaf(node, votes);
+    builder.set_leaf(node, votes);
   }
 }
 
-Draft read_tree(const Json& tree, std::int64_t output, float weight) {
+TreeBuilder read_tree(const Json& tree, std::int64_t output, float weight) {
   const Json& parameters = member(tree, "tree_param");
   const std::size_t nodes = count_of(parameters, "num_nodes", kMaxNodes);
   const std::size_t width = count_of(parameters, "size_leaf_vector", core::kMaxOutputs);
@@ -62,24 +62,24 @@ Draft read_tree(const Json& tree, std::int64_t output, float weight) {
                                                  : std::vector<std::int64_t>(nodes);
   auto categories = categories_of(tree);
 
-  Draft draft(nodes);
+  TreeBuilder builder(nodes);
   for (std::uint32_t i = 0; i < nodes; ++i) {
     if (lefts[i] == -1) {
-      if (width <= 1) draft.set_leaf(i, std::array{Vote{output, conditions[i] * weight}});
+      if (width <= 1) builder.set_leaf(i, std::array{Vote{output, conditions[i] * weight}});
       continue;
     }
-    const std::int64_t left = draft.child(lefts[i]), right = draft.child(rights[i]);
+    const std::int64_t left = builder.child(lefts[i]), right = builder.child(rights[i]);
     if (bounded("a split_type", types[i], 0, 1) == 0) {
-      draft.set_interval(i, {features[i], left, right, default_lefts[i] != 0},
-                         Interval::below(conditions[i]));
+      builder.set_interval(i, {features[i], left, right, default_lefts[i] != 0},
+                           Interval::below(conditions[i]));
     } else {
       if (!categories.contains(i)) refuse("node {} is not in categories_nodes", i);
-      draft.set_categories(i, {features[i], right, left, default_lefts[i] == 0},
-                           std::move(categories[i]), false);
+      builder.set_categories(i, {features[i], right, left, default_lefts[i] == 0},
+                             std::move(categories[i]), false);
     }
   }
-  if (width > 1) set_vector_leaves(draft, tree, width, weight);
-  return draft;
+  if (width > 1) set_vector_leaves(builder, tree, width, weight);
+  return builder;
 }
 
 /// "classifier", "regressor" or "ranker" if a scikit-learn class has saved it.

@@ -1,8 +1,8 @@
 #include <fstream>
 
+#include "host/libs/forest/checks.hpp"
 #include "host/libs/forest/packer.hpp"
 #include "host/libs/forest/readers.hpp"
-#include "host/libs/forest/refusal.hpp"
 
 namespace caper::forest {
 namespace {

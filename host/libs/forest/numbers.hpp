@@ -4,7 +4,7 @@
 #include <charconv>
 #include <vector>
 
-#include "host/libs/forest/refusal.hpp"
+#include "host/libs/forest/checks.hpp"
 
 namespace caper::forest::detail {
 

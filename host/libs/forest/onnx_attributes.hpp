@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "host/libs/forest/refusal.hpp"
+#include "host/libs/forest/checks.hpp"
 
 namespace caper::forest::detail {
 

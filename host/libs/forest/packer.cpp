@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/libs/forest/refusal.hpp"
+#include "host/libs/forest/checks.hpp"
 
 namespace caper::forest::detail {
 namespace {
 
-std::span<const std::uint32_t> successors_of(const Draft::Entry& entry) {
+std::span<const std::uint32_t> successors_of(const TreeBuilder::Entry& entry) {
   if (entry.node.kind == core::Kind::Leaf) return {};
   return std::span(entry.next).first(entry.node.kind == core::Kind::Vote ? 1 : 2);
 }
@@ -33,7 +33,7 @@ core::Node& Packer::slot(std::size_t number) {
   return pages_[number / core::kNodesInAPage].nodes[number % core::kNodesInAPage];
 }
 
-void Packer::write(std::size_t number, const Draft::Entry& entry, const Visit& visit) {
+void Packer::write(std::size_t number, const TreeBuilder::Entry& entry, const Visit& visit) {
   core::Node& node = slot(number) = entry.node;
   node.next = HostPtr<const core::Node>::at(visit.successors_slot);
   std::uint32_t& used = node.kind <= core::Kind::Mask ? features_used_ : outputs_used_;
@@ -41,10 +41,10 @@ void Packer::write(std::size_t number, const Draft::Entry& entry, const Visit& v
 }
 
 /// Depth first, so that a small subtree lies in one page.
-void Packer::place(const Draft& draft, std::uint32_t root, std::vector<Visit>& visits) {
+void Packer::place(const TreeBuilder& builder, std::uint32_t root, std::vector<Visit>& visits) {
   for (std::vector<std::uint32_t> path{root}; !path.empty();) {
     Visit& visit = visits[path.back()];
-    const auto successors = successors_of(draft.entries()[path.back()]);
+    const auto successors = successors_of(builder.entries()[path.back()]);
     if (!std::exchange(visit.has_begun, true)) visit.successors_slot = allocate(successors.size());
 
     const auto open =
@@ -57,7 +57,7 @@ void Packer::place(const Draft& draft, std::uint32_t root, std::vector<Visit>& v
     visit.height = 1;
     for (std::size_t i = 0; i < successors.size(); ++i) {
       const Visit& below = visits[successors[i]];
-      write(visit.successors_slot + i, draft.entries()[successors[i]], below);
+      write(visit.successors_slot + i, builder.entries()[successors[i]], below);
       visit.height = std::max(visit.height, below.height + 1);
     }
     if (visit.height > core::kMaxDepth) refuse("it is more than {} nodes deep", core::kMaxDepth);
@@ -65,17 +65,17 @@ void Packer::place(const Draft& draft, std::uint32_t root, std::vector<Visit>& v
   }
 }
 
-void Packer::add(const Draft& draft, std::span<const std::int64_t> roots) {
+void Packer::add(const TreeBuilder& builder, std::span<const std::int64_t> roots) {
   if (roots_.size() + roots.size() > core::kMaxTrees) {
     refuse("the model has more than {} trees", core::kMaxTrees);
   }
-  nodes_in_file_ += static_cast<std::int64_t>(draft.nodes_in_file());
-  std::vector<Visit> visits(draft.entries().size());
+  nodes_in_file_ += static_cast<std::int64_t>(builder.nodes_in_file());
+  std::vector<Visit> visits(builder.entries().size());
   for (const std::int64_t number : roots) {
     const auto root = static_cast<std::uint32_t>(number);
     roots_.push_back(allocate(1));
-    place(draft, root, visits);
-    write(roots_.back(), draft.entries()[root], visits[root]);
+    place(builder, root, visits);
+    write(roots_.back(), builder.entries()[root], visits[root]);
   }
 }
 

@@ -1,10 +1,10 @@
-// Checks drafts, and lays their nodes out in pages for the AFU.
+// Checks trees, and lays their nodes out in pages for the AFU.
 #pragma once
 
 #include <caper/forest.hpp>
 
-#include "host/libs/forest/draft.hpp"
-#include "host/libs/forest/link.hpp"
+#include "host/libs/forest/link_function.hpp"
+#include "host/libs/forest/tree_builder.hpp"
 
 namespace caper::forest::detail {
 
@@ -24,7 +24,7 @@ struct Traits {
   bool rounds_features_to_float = false;
   bool takes_missing_values = true;
   bool is_multilabel = false;
-  Link link{};
+  LinkFunction link{};
   std::vector<std::int64_t> classes{};
   std::vector<std::string> class_names{};
   std::vector<std::string> feature_names{};
@@ -48,8 +48,8 @@ struct PackedModel {
 /// Both members throw Refusal.
 class Packer {
  public:
-  void add(const Draft& draft, std::span<const std::int64_t> roots);
-  void add(const Draft& tree) { add(tree, std::array<std::int64_t, 1>{0}); }
+  void add(const TreeBuilder& builder, std::span<const std::int64_t> roots);
+  void add(const TreeBuilder& tree) { add(tree, std::array<std::int64_t, 1>{0}); }
   [[nodiscard]] std::size_t trees() const { return roots_.size(); }
   Model finish(Traits traits) &&;
 
@@ -62,8 +62,8 @@ class Packer {
 
   std::uint32_t allocate(std::size_t count);
   core::Node& slot(std::size_t number);
-  void place(const Draft& draft, std::uint32_t root, std::vector<Visit>& visits);
-  void write(std::size_t number, const Draft::Entry& entry, const Visit& visit);
+  void place(const TreeBuilder& builder, std::uint32_t root, std::vector<Visit>& visits);
+  void write(std::size_t number, const TreeBuilder::Entry& entry, const Visit& visit);
 
   /// Until finish(), pointers are the numbers of slots.
   std::vector<NodePage> pages_;

@@ -78,12 +78,12 @@ void Journal::write_group(Group group) {
       plan().compaction_is_due()
           ? std::clamp(2 * SpacePlan::kPace * bytes, log_.segment_bytes(), plan().step_bytes())
           : 0;
-  Survivors survivors = survivors_of(step);
-  if (!has_room(bytes + survivors.records.size(), spare)) survivors = survivors_of(0);
-  const std::uint64_t passed = survivors.start - log_.start();
-  commit(survivors, group);
+  LiveRecords live_records = live_records_of(step);
+  if (!has_room(bytes + live_records.records.size(), spare)) live_records = live_records_of(0);
+  const std::uint64_t passed = live_records.start - log_.start();
+  commit(live_records, group);
 
-  const std::uint64_t dead = plan().dead_bytes() + passed - survivors.records.size();
+  const std::uint64_t dead = plan().dead_bytes() + passed - live_records.records.size();
   const std::uint64_t debt = SpacePlan::kPace * (bytes + dead - std::min(dead, dead_before));
   try {
     guarded([&] {
@@ -116,8 +116,8 @@ SpacePlan Journal::plan() const {
   return {log_, contents_.data_bytes() + contents_.index.count() * sizeof(RecordHeader)};
 }
 
-Survivors Journal::survivors_of(std::uint64_t bytes) try {
-  return find_survivors(log_, contents_.index, bytes);
+LiveRecords Journal::live_records_of(std::uint64_t bytes) try {
+  return find_live_records(log_, contents_.index, bytes);
 } catch (const CorruptionError&) {
   // The log can't be compacted past that, so it must not grow.
   failure_ = std::current_exception();
@@ -168,9 +168,9 @@ std::uint64_t Journal::make_room(const Demand& demand) {
   }
 }
 
-Position Journal::make_durable(const Survivors& survivors, Group group) try {
-  Position start = survivors.start;
-  const Position moved_to = log_.append(survivors.records);
+Position Journal::make_durable(const LiveRecords& live_records, Group group) try {
+  Position start = live_records.start;
+  const Position moved_to = log_.append(live_records.records);
   for (const Write* write : group) {
     for (const Prepared* prepared = write->prepared.data(); const Change& change : write->changes) {
       const RecordHeader header = header_of(change);
@@ -195,28 +195,28 @@ Position Journal::make_durable(const Survivors& survivors, Group group) try {
   throw;
 }
 
-void Journal::commit(const Survivors& survivors, Group group) {
+void Journal::commit(const LiveRecords& live_records, Group group) {
   guarded([&] {
-    const Position moved_to = make_durable(survivors, group);
+    const Position moved_to = make_durable(live_records, group);
     ++commits_;
 
     const std::lock_guard lock(contents_.mutex);
-    for (const auto& [node, offset] : survivors.offsets)
+    for (const auto& [node, offset] : live_records.offsets)
       publish(node->host_word, moved_to + offset);
     for (const Write* write : group) contents_.apply(write->changes, write->prepared);
   });
 }
 
 bool Journal::compact_a_step(const Node** obstacle) {
-  const Survivors survivors = survivors_of(plan().step_bytes());
-  if (survivors.start == log_.start()) return false;
-  if (!has_room(survivors.records.size(), survivors.records.empty() ? 0 : 1)) {
+  const LiveRecords live_records = live_records_of(plan().step_bytes());
+  if (live_records.start == log_.start()) return false;
+  if (!has_room(live_records.records.size(), live_records.records.empty() ? 0 : 1)) {
     // The last, as only that one can reach far beyond the step.
-    if (obstacle != nullptr && !survivors.offsets.empty())
-      *obstacle = survivors.offsets.back().first;
+    if (obstacle != nullptr && !live_records.offsets.empty())
+      *obstacle = live_records.offsets.back().first;
     return false;
   }
-  commit(survivors, {});
+  commit(live_records, {});
   guarded([this] { log_.write_header(); });
   return true;
 }

@@ -3,8 +3,8 @@
 #include <condition_variable>
 
 #include "host/libs/kv/contents.hpp"
+#include "host/libs/kv/live_records.hpp"
 #include "host/libs/kv/space_plan.hpp"
-#include "host/libs/kv/survivors.hpp"
 
 namespace caper::kv::detail {
 
@@ -59,14 +59,14 @@ class Journal {
   void write_group(Group group);
   [[nodiscard]] Demand demand_of(Group group) const;
   [[nodiscard]] SpacePlan plan() const;
-  [[nodiscard]] Survivors survivors_of(std::uint64_t bytes);
+  [[nodiscard]] LiveRecords live_records_of(std::uint64_t bytes);
   bool has_room(std::uint64_t bytes, std::uint64_t spare);
   /// Gives the segments that are to stay free. Throws DiskFullError.
   std::uint64_t make_room(const Demand& demand);
-  /// Gives the position of the survivors.
-  Position make_durable(const Survivors& survivors, Group group);
+  /// Gives the position of the live_records.
+  Position make_durable(const LiveRecords& live_records, Group group);
   /// The log's header is still to be written.
-  void commit(const Survivors& survivors, Group group);
+  void commit(const LiveRecords& live_records, Group group);
   /// False if there is nothing to compact, or no room to move `obstacle`.
   bool compact_a_step(const Node** obstacle = nullptr);
   void keep_compact(std::uint64_t debt);

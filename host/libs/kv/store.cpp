@@ -18,7 +18,7 @@ struct alignas(128) FirstGuess {
   std::array<char, 256> bytes;
 };
 
-struct Flight {
+struct LookupBatch {
   /// What get_async() keeps for its caller.
   struct OwnLookup {
     FirstGuess buffer;
@@ -26,16 +26,16 @@ struct Flight {
     std::string key;
   };
 
-  Flight(Core& its_core, std::span<Lookup> all, std::unique_ptr<OwnLookup> its_own = nullptr)
+  LookupBatch(Core& its_core, std::span<Lookup> all, std::unique_ptr<OwnLookup> its_own = nullptr)
       : core(its_core.shared_from_this()),
         own(std::move(its_own)),
         lookups(reinterpret_cast<caper_kv_lookup*>(all.data()), all.size()),
         submitted(core->submit(lookups)) {
     static_assert(std::is_standard_layout_v<Lookup> && sizeof(Lookup) == sizeof(caper_kv_lookup));
   }
-  Flight(const Flight&) = delete;
-  Flight& operator=(const Flight&) = delete;
-  ~Flight() {
+  LookupBatch(const LookupBatch&) = delete;
+  LookupBatch& operator=(const LookupBatch&) = delete;
+  ~LookupBatch() {
     if (!concluded) core->conclude(submitted);
   }
 
@@ -75,7 +75,7 @@ void collect(Core& core, std::span<const Lookup> finished, std::span<Value> valu
       const std::size_t doubled = std::min(2 * (*value ? (*value)->size() : 0), kMaxValueBytes);
       again.emplace_back(lookup.key(), value->emplace(std::max(lookup.size(), doubled), '\0'));
     }
-    Flight(core, again).wait();
+    LookupBatch(core, again).wait();
     std::size_t left = 0;
     for (std::size_t i = 0; i < again.size(); ++i) {
       Value& value = *too_large[i].second;
@@ -91,30 +91,30 @@ void collect(Core& core, std::span<const Lookup> finished, std::span<Value> valu
   }
 }
 
-Flight& flight_of(const std::unique_ptr<Flight>& flight) {
-  if (!flight) throw std::invalid_argument("these lookups have been moved from");
-  return *flight;
+LookupBatch& flight_of(const std::unique_ptr<LookupBatch>& batch) {
+  if (!batch) throw std::invalid_argument("these lookups have been moved from");
+  return *batch;
 }
 
 }  // namespace
 }  // namespace detail
 
-using detail::Flight;
+using detail::LookupBatch;
 using detail::Value;
 
-PendingLookups::PendingLookups(std::unique_ptr<Flight> flight) : flight_(std::move(flight)) {}
+PendingLookups::PendingLookups(std::unique_ptr<LookupBatch> batch) : batch_(std::move(batch)) {}
 PendingLookups::PendingLookups(PendingLookups&& other) noexcept = default;
 PendingLookups& PendingLookups::operator=(PendingLookups&& other) noexcept = default;
 PendingLookups::~PendingLookups() = default;
 
-bool PendingLookups::ready() const { return detail::flight_of(flight_).submitted.job.ready(); }
+bool PendingLookups::ready() const { return detail::flight_of(batch_).submitted.job.ready(); }
 
-void PendingLookups::wait(Limit limit) { detail::flight_of(flight_).wait(limit); }
+void PendingLookups::wait(Limit limit) { detail::flight_of(batch_).wait(limit); }
 
 Value PendingValue::get(Limit limit) {
   lookups_.wait(limit);
   Value value;
-  detail::collect(*lookups_.flight_->core, {&lookups_.flight_->own->lookup, 1}, {&value, 1});
+  detail::collect(*lookups_.batch_->core, {&lookups_.batch_->own->lookup, 1}, {&value, 1});
   return value;
 }
 
@@ -136,28 +136,28 @@ std::vector<Value> Store::get_all(std::span<const std::string_view> keys) const 
     for (std::size_t i = 0; i < lookups.size(); ++i) {
       lookups[i] = Lookup(keys[done + i], buffers[i].bytes);
     }
-    Flight(core(), lookups).wait();
+    LookupBatch(core(), lookups).wait();
     detail::collect(core(), lookups, std::span(values).subspan(done));
   }
   return values;
 }
 
 PendingValue Store::get_async(std::string key) const {
-  auto own = std::make_unique<Flight::OwnLookup>();
+  auto own = std::make_unique<LookupBatch::OwnLookup>();
   own->key = std::move(key);
   own->lookup = Lookup(own->key, own->buffer.bytes);
   const std::span<Lookup> one(&own->lookup, 1);
-  return PendingValue(PendingLookups(std::make_unique<Flight>(core(), one, std::move(own))));
+  return PendingValue(PendingLookups(std::make_unique<LookupBatch>(core(), one, std::move(own))));
 }
 
 bool Store::exists(std::string_view key) const {
   Lookup lookup(key);
-  Flight(core(), {&lookup, 1}).wait();
+  LookupBatch(core(), {&lookup, 1}).wait();
   return lookup.found();
 }
 
 PendingLookups Store::look_up_async(std::span<Lookup> lookups) const {
-  return PendingLookups(std::make_unique<Flight>(core(), lookups));
+  return PendingLookups(std::make_unique<LookupBatch>(core(), lookups));
 }
 
 void Store::put(std::string_view key, std::string_view value) {

@@ -29,7 +29,7 @@ Card open_card(const Options& options) {
 }  // namespace
 
 struct Accelerator::Parts {
-  struct Flight {
+  struct RunningJob {
     detail::JobMemory memory;
     std::optional<Future<core::WireJob>> future;
   };
@@ -57,11 +57,12 @@ struct Accelerator::Parts {
     return detail::arguments_for(design, precision, threads);
   }
 
-  /// Throws core::Refusal.
+  /// Throws core::InvalidOperation.
   [[nodiscard]] core::Operation accept(const Operation& operation, Precision precision) const {
     core::Operation wire =
         detail::Encoded::of(operation).checked(core::Setting(arguments(precision)));
-    if (const auto lack = capabilities.lacks(operation, precision)) throw core::Refusal(*lack);
+    if (const auto lack = capabilities.lacks(operation, precision))
+      throw core::InvalidOperation(*lack);
     return wire;
   }
 
@@ -70,7 +71,7 @@ struct Accelerator::Parts {
   unsigned threads;
   std::mutex mutex;
   /// Before the queue, whose end stops the AFU from using them.
-  std::deque<Flight> flights;
+  std::deque<RunningJob> flights;
   Card card;
   Context context;
   Queue queue;
@@ -93,7 +94,7 @@ Submission Accelerator::submit(const Job& job) {
   for (const Operation& operation : job.operations) {
     try {
       list.push_back(own.accept(operation, job.precision));
-    } catch (const core::Refusal& refusal) {
+    } catch (const core::InvalidOperation& refusal) {
       throw OperationError(own.card.name(), list.size(), operation.name(), refusal.what());
     }
   }
@@ -105,7 +106,8 @@ Submission Accelerator::submit(const Job& job) {
     if (const auto& future = flights.front().future; future && !future->ready()) break;
     memory = std::move(flights.front().memory);
   }
-  Parts::Flight& flight = own.flights.emplace_back(Parts::Flight{std::move(memory), std::nullopt});
+  Parts::RunningJob& flight =
+      own.flights.emplace_back(Parts::RunningJob{std::move(memory), std::nullopt});
   try {
     wire.arguments.first = flight.memory.hold(list);
   } catch (const std::bad_alloc&) {
@@ -128,7 +130,7 @@ std::optional<std::string> Accelerator::why_not(const Operation& operation,
                                                 Precision precision) const {
   try {
     static_cast<void>(parts().accept(operation, precision));
-  } catch (const core::Refusal& refusal) {
+  } catch (const core::InvalidOperation& refusal) {
     return refusal.what();
   }
   return std::nullopt;

@@ -50,7 +50,7 @@ class Timeline {
     const auto slots = static_cast<Index>(core::traits_of(operation.code).roles.size());
     const auto common = static_cast<Index>(core::kCommonSlots);
     for (const Index lines : {1 + common, slots - common}) {
-      core::Box descriptor;
+      core::StridedRegion descriptor;
       descriptor.elements = 1;
       descriptor.run_bytes = lines * Index{kLineBytes};
       if (lines > 0) spent.cycles = transfer(descriptor, false, spent.cycles);
@@ -95,17 +95,17 @@ class Timeline {
   }
 
   /// Gives the cycle of its last response.
-  double transfer(const core::Box& box, bool store, double at, Index times = 1) {
+  double transfer(const core::StridedRegion& region, bool store, double at, Index times = 1) {
     // After so many, runs of floats repeat their places in a line.
     constexpr Index kSampledRuns = 32;
-    if (box.runs() * times == 0) return at;
-    const Index sampled = std::min(box.counts[0], kSampledRuns);
+    if (region.runs() * times == 0) return at;
+    const Index sampled = std::min(region.counts[0], kSampledRuns);
     Commands commands;
     for (Index run = 0; run < sampled; ++run) {
-      commands.add_run(box.address + static_cast<std::uint64_t>(run * box.pitches[0]),
-                       static_cast<std::uint64_t>(box.run_bytes), store);
+      commands.add_run(region.address + static_cast<std::uint64_t>(run * region.pitches[0]),
+                       static_cast<std::uint64_t>(region.run_bytes), store);
     }
-    const auto runs = static_cast<double>(box.runs() * times);
+    const auto runs = static_cast<double>(region.runs() * times);
     const double scale = runs / static_cast<double>(sampled);
     const double cycles_in_a_ns = link_.clock_mhz / 1000;
     const double latency = (store ? link_.write_ns : link_.read_ns) * cycles_in_a_ns;
@@ -116,7 +116,7 @@ class Timeline {
     const double on_tags =
         commands.round_trips * scale * latency / std::min(link_.credits, core::kTags);
     (store ? spent.bytes_written : spent.bytes_read) +=
-        store ? runs * static_cast<double>(box.run_bytes) : commands.count * scale * kLineBytes;
+        store ? runs * static_cast<double>(region.run_bytes) : commands.count * scale * kLineBytes;
     const double start = std::max(at, port_free_);
     port_free_ = start + std::max(on_link, on_tags);
     const double tail = commands.longest_chain * latency;
@@ -127,7 +127,8 @@ class Timeline {
     double done = at;
     for (; slots != 0; slots &= slots - 1) {
       done = std::max(
-          done, transfer(step.boxes[static_cast<std::size_t>(std::countr_zero(slots))], store, at));
+          done,
+          transfer(step.regions[static_cast<std::size_t>(std::countr_zero(slots))], store, at));
     }
     return done;
   }
@@ -138,11 +139,11 @@ class Timeline {
     if (scattered.count == 0) return transfer_all(step, step.loads, false, at);
     at = transfer_all(step, step.lookups, false, at);
     if (scattered.indexed) {
-      at = transfer(core::Box({.type = DataType::Pointer}, {}, core::kOnes), false, at,
+      at = transfer(core::StridedRegion({.type = DataType::Pointer}, {}, core::kOnes), false, at,
                     scattered.count);
     }
     // Where blocks lie is not known, so each is taken to begin in the middle of a line.
-    core::Box each = scattered.each;
+    core::StridedRegion each = scattered.each;
     each.address += kLineBytes / 2;
     const double gathered = transfer(each, false, at, scattered.count);
     return std::max(gathered, transfer_all(step, step.loads, false, at));
@@ -169,16 +170,16 @@ class Timeline {
       plan.advance(step);
       requested = std::max(requested, finished[side]);
       const double loaded = load(step, requested);
-      const core::Effort& effort = step.effort;
+      const core::StepCost& cost = step.cost;
       multiplied = std::max({multiplied, loaded, step.follows_vector ? finished[side ^ 1] : 0}) +
-                   static_cast<double>(effort.array_cycles);
+                   static_cast<double>(cost.array_cycles);
       const double buffer_free =
           step.stores == 0 ? 0 : stored[steps[side ^ 1].stores != 0 ? turn : turn ^ 1];
       spent.cycles = finished[side] = std::max({multiplied, finished[side ^ 1], buffer_free}) +
-                                      static_cast<double>(effort.vector_cycles);
-      spent.multiply_adds += static_cast<double>(effort.multiply_adds);
-      spent.busy_cycles += static_cast<double>(effort.busy_cycles);
-      spent.lane_operations += static_cast<double>(effort.lane_operations);
+                                      static_cast<double>(cost.vector_cycles);
+      spent.multiply_adds += static_cast<double>(cost.multiply_adds);
+      spent.busy_cycles += static_cast<double>(cost.busy_cycles);
+      spent.lane_operations += static_cast<double>(cost.lane_operations);
     });
     store(static_cast<std::size_t>(plan.steps() % 2));
     store(static_cast<std::size_t>(plan.steps() % 2) ^ 1);
@@ -225,7 +226,7 @@ Cost estimate(const Job& job, const Design& design, const Link& link,
     const Operation& operation = job.operations[index];
     try {
       timeline.run(detail::Encoded::of(operation).checked(setting));
-    } catch (const core::Refusal& refusal) {
+    } catch (const core::InvalidOperation& refusal) {
       throw OperationError("estimate", index, operation.name(), refusal.what());
     }
   }

@@ -49,7 +49,7 @@ core::Arguments arguments_for(const Design& design, Precision precision, unsigne
                                               saturated<std::uint32_t>(design.scratchpad_kib)}};
   try {
     core::check_machine(arguments);
-  } catch (const core::Refusal& refusal) {
+  } catch (const core::InvalidOperation& refusal) {
     throw std::invalid_argument(refusal.what());
   }
   const double clock = design.clock_mhz.value_or(1);
@@ -60,7 +60,7 @@ core::Arguments arguments_for(const Design& design, Precision precision, unsigne
 }
 
 core::Operation Encoded::checked(const core::Setting& setting) const {
-  if (!fault.empty()) throw core::Refusal(fault);
+  if (!fault.empty()) throw core::InvalidOperation(fault);
   core::check(wire, setting);
   core::Operation ready = wire;
   if (setting.precision == Precision::Int8 && wire.code <= Feature::Convolution &&

@@ -10,7 +10,8 @@ namespace caper::tensor::detail {
 struct Encoded {
   static const Encoded& of(const Operation& operation) { return *operation.encoded_; }
 
-  /// As the AFU is to have it in a job of that precision. Throws core::Refusal if it is wrong.
+  /// As the AFU is to have it in a job of that precision. Throws core::InvalidOperation if it is
+  /// wrong.
   [[nodiscard]] core::Operation checked(const core::Setting& setting) const;
 
   core::Operation wire;

@@ -58,7 +58,7 @@ void TargetMemory::perform_on_own_line(Access& access) {
 
 bool TargetMemory::may_write(psl::Address address) {
   const bool page_is_writable = map_.is_writable(address);
-  if (page_is_writable && !process_.is_writable() && !std::exchange(told_of_write_, true)) {
+  if (page_is_writable && !process_.is_writable() && !std::exchange(reported_write_, true)) {
     say(
         fmt::format("the AFU wants to store to {:#x}, but the target is read-only without --write "
                     "(and atomics need --stop-target too)",

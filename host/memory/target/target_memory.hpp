@@ -11,7 +11,7 @@
 
 namespace caper::memory {
 
-struct Lending {
+struct AccessPolicy {
   bool may_stop = false;  ///< For atomics.
   bool may_query = true;  ///< As for a MemoryMap.
 };
@@ -22,9 +22,9 @@ class TargetMemory final : public BatchedMemory {
   /// One line of this process's, for a job, shows at this address, which no program can have.
   static constexpr psl::Address kOwnLine = 0xFFFF'8000'0000'0000;
 
-  TargetMemory(const TargetProcess& process, Lending lending)
-      : process_(process), map_(process, lending.may_query) {
-    if (lending.may_stop) swapper_.emplace(process, lending.may_query);
+  TargetMemory(const TargetProcess& process, AccessPolicy policy)
+      : process_(process), map_(process, policy.may_query) {
+    if (policy.may_stop) swapper_.emplace(process, policy.may_query);
   }
 
   /// Only while the AFU doesn't use it.
@@ -64,7 +64,7 @@ class TargetMemory final : public BatchedMemory {
   std::vector<psl::Line> passes_;
   std::vector<iovec> parts_;
   std::vector<iovec> remote_;
-  bool told_of_write_ = false;
+  bool reported_write_ = false;
   std::string trouble_;
   std::atomic<bool> troubled_{false};
   std::atomic<bool> lost_target_{false};

@@ -4,17 +4,17 @@
 
 namespace caper::remote::client {
 
-class RemoteCard::RemoteSeat final : public runtime::Seat {
+class RemoteCard::RemoteContext final : public runtime::OpenContext {
  public:
-  RemoteSeat(RemoteCard& card, Visit visit, std::shared_ptr<runtime::Events> events)
+  RemoteContext(RemoteCard& card, Handshake handshake, std::shared_ptr<runtime::Events> events)
       : card_(card),
-        place_(visit.welcome.place),
-        link_(card.config(), std::move(visit), std::move(events)) {}
+        slot_(handshake.welcome.slot),
+        connection_(card.config(), std::move(handshake), std::move(events)) {}
 
-  [[nodiscard]] const runtime::Place& place() const override { return place_; }
+  [[nodiscard]] const runtime::ContextSlot& slot() const override { return slot_; }
 
   void attach(psl::Attachment attachment) override {
-    link_.agent().lend(*attachment.memory);
+    connection_.proxy().expose(*attachment.memory);
     call({.kind = Call::Kind::Attach,
           .prefault = static_cast<std::uint8_t>(attachment.prefault),
           .operand = attachment.interrupts,
@@ -40,47 +40,47 @@ class RemoteCard::RemoteSeat final : public runtime::Seat {
 
   void leave(bool /*attached*/) noexcept override {
     const std::lock_guard lock(card_.lock_);
-    RemoteSeat* listed = this;
+    RemoteContext* listed = this;
     if (std::exchange(left_, true)) return;
     psl::Statistics counts;
-    if (link_.call({.kind = Call::Kind::Detach}, &counts).error == 0) {
+    if (connection_.call({.kind = Call::Kind::Detach}, &counts).error == 0) {
       instrument::CardRecord& record = *card_.config().record;
       psl::accumulate(record.statistics, counts);
-      record.is_share |= place_.directed();
+      record.is_share |= slot_.directed();
     }
-    card_.seats_[place_.handle].compare_exchange_strong(listed, nullptr);
-    link_.agent().stop();
+    card_.contexts_[slot_.handle].compare_exchange_strong(listed, nullptr);
+    connection_.proxy().stop();
   }
 
-  Link& link() { return link_; }
+  Connection& connection() { return connection_; }
 
  private:
   std::uint64_t call(const Call& call, psl::Statistics* counts = nullptr) {
-    const runtime::Reply reply = link_.call(call, counts);
+    const runtime::Reply reply = connection_.call(call, counts);
     if (reply.error != 0) throw SystemError(reply.error);
     return reply.data;
   }
 
   RemoteCard& card_;
-  runtime::Place place_;
-  Link link_;
+  runtime::ContextSlot slot_;
+  Connection connection_;
   bool left_ = false;
 };
 
-RemoteCard::RemoteCard(runtime::CardConfig config, const CardFacts& facts)
+RemoteCard::RemoteCard(runtime::CardConfig config, const CardInfo& facts)
     : Card(std::move(config)), facts_(facts) {
   instrument::CardRecord& record = *this->config().record;
   record.speed = facts.speed;
   record.under_chaos |= facts.parameters.chaos.any();
 }
 
-Visit RemoteCard::visit(Hello hello) {
+Handshake RemoteCard::handshake(Hello hello) {
   require_own_process();
   const runtime::ServedAt server = config().served.value_or(runtime::ServedAt{});
   hello.card = static_cast<std::uint8_t>(server.card);
   try {
-    Visit visit = visit_server(server.socket, hello);
-    if (visit.welcome.facts.spec.str() == facts_.spec.str()) return visit;
+    Handshake handshake = shake_hands(server.socket, hello);
+    if (handshake.welcome.facts.spec.str() == facts_.spec.str()) return handshake;
   } catch (const NoServer& error) {
     // The server was there before, so the card has been lost rather than never found.
     throw SystemError(EIO, error.what());
@@ -96,9 +96,9 @@ std::optional<psl::ConfigurationRecord> RemoteCard::record(std::uint64_t index) 
 std::uint64_t RemoteCard::read_descriptor_word(std::uint32_t offset) {
   require_own_process();
   const std::lock_guard lock(inspection_);
-  if (!inspector_ || inspector_->agent().has_ended()) {
-    inspector_ = std::make_unique<Link>(config(), visit({.wish = Hello::Wish::Inspect}),
-                                        std::make_shared<runtime::Events>());
+  if (!inspector_ || inspector_->proxy().has_ended()) {
+    inspector_ = std::make_unique<Connection>(config(), handshake({.kind = Hello::Kind::Inspect}),
+                                              std::make_shared<runtime::Events>());
   }
   const runtime::Reply reply =
       inspector_->call({.kind = Call::Kind::ReadDescriptor, .size = 8, .operand = offset});
@@ -106,31 +106,31 @@ std::uint64_t RemoteCard::read_descriptor_word(std::uint32_t offset) {
   return reply.data;
 }
 
-std::unique_ptr<runtime::Seat> RemoteCard::open(runtime::View view,
-                                                std::shared_ptr<runtime::Events> events) {
-  auto seat = std::make_unique<RemoteSeat>(*this, visit({.wish = Hello::Wish::Open, .view = view}),
-                                           std::move(events));
+std::unique_ptr<runtime::OpenContext> RemoteCard::open(runtime::View view,
+                                                       std::shared_ptr<runtime::Events> events) {
+  auto context = std::make_unique<RemoteContext>(
+      *this, handshake({.kind = Hello::Kind::Open, .view = view}), std::move(events));
   const std::lock_guard lock(lock_);
   if (stopped_) throw SystemError(EIO);
   // One that is still listed there has lost its session.
-  seats_.at(seat->place().handle) = seat.get();
+  contexts_.at(context->slot().handle) = context.get();
   config().record->opened = true;
-  return seat;
+  return context;
 }
 
 void RemoteCard::stop() noexcept {
   if (abandoned()) return;
   const std::lock_guard lock(lock_);
   stopped_ = true;
-  for (const std::atomic<RemoteSeat*>& listed : seats_) {
-    if (RemoteSeat* seat = listed) seat->leave(true);
+  for (const std::atomic<RemoteContext*>& listed : contexts_) {
+    if (RemoteContext* context = listed) context->leave(true);
   }
 }
 
 void RemoteCard::abandon() noexcept {
   Card::abandon();
-  for (const std::atomic<RemoteSeat*>& listed : seats_) {
-    if (RemoteSeat* seat = listed) seat->link().abandon();
+  for (const std::atomic<RemoteContext*>& listed : contexts_) {
+    if (RemoteContext* context = listed) context->connection().abandon();
   }
 }
 

@@ -35,29 +35,29 @@ bool ClientEvents::is_awaited() {
   const auto now = std::chrono::steady_clock::now();
   if (now - last_asked_ >= kBetweenQuestions) {
     last_asked_ = now;
-    line_.segment().asked_if_awaited = 1;
-    line_.wake_agent();
+    connection_.segment().asked_if_awaited = 1;
+    connection_.wake_proxy();
   }
-  return now.time_since_epoch().count() < line_.segment().awaited_until;
+  return now.time_since_epoch().count() < connection_.segment().awaited_until;
 }
 
 void ClientEvents::add(const Notice& notice) {
-  if (line_.is_over()) return;
+  if (connection_.is_over()) return;
   backlog_.push_back(notice);
   send_backlog();
 }
 
 void ClientEvents::send_backlog() {
-  if (backlog_.empty() || line_.is_over()) return;
+  if (backlog_.empty() || connection_.is_over()) return;
   try {
     for (; !backlog_.empty() && notices_.has_room(); backlog_.pop_front()) {
       notices_.push(backlog_.front());
     }
-  } catch (const Garbled& garbage) {
-    return line_.end_for(garbage);
+  } catch (const ProtocolError& garbage) {
+    return connection_.end_for(garbage);
   }
   notices_.publish();
-  line_.wake_agent();
+  connection_.wake_proxy();
 }
 
 }  // namespace caper::remote::server

@@ -2,22 +2,22 @@
 
 #include <deque>
 
-#include "host/remote/server/client_line.hpp"
+#include "host/remote/server/connection.hpp"
 
 namespace caper::remote::server {
 
 /// A client's events on their way to it. For one that takes none, it keeps no more than Linux does.
 class ClientEvents final : public runtime::EventSink {
  public:
-  explicit ClientEvents(ClientLine& line) : line_(line) {}
+  explicit ClientEvents(Connection& connection) : connection_(connection) {}
 
   void post(const runtime::Event& event) override;
   void note_end() override;
   void close() override { add({.kind = Notice::Kind::Closed}); }
   void relay(const std::string& message) override;
-  [[nodiscard]] bool has_waiter() const override { return line_.segment().awaits_event != 0; }
+  [[nodiscard]] bool has_waiter() const override { return connection_.segment().awaits_event != 0; }
   [[nodiscard]] bool is_awaited() override;
-  [[nodiscard]] bool has_gone() const override { return line_.is_over(); }
+  [[nodiscard]] bool has_gone() const override { return connection_.is_over(); }
 
   /// Sends as many of those that had no room as now have.
   void send_backlog();
@@ -26,8 +26,8 @@ class ClientEvents final : public runtime::EventSink {
  private:
   void add(const Notice& notice);
 
-  ClientLine& line_;
-  NoticeRing::Writer notices_{line_.segment().notices};
+  Connection& connection_;
+  NoticeRing::Writer notices_{connection_.segment().notices};
   std::deque<Notice> backlog_;
   std::uint64_t messages_ = 0;
   bool ended_ = false;

@@ -8,7 +8,7 @@ using psl::Reach;
 
 std::size_t ClientMemory::transfer(const psl::Range& range) {
   if (!begin_transfer(range)) return 0;
-  std::byte* const shared = line_.segment().rows.data();
+  std::byte* const shared = connection_.segment().rows.data();
   std::size_t position = 0;
   while (position < range.bytes) {
     const psl::Range piece = range.piece_at(position, Segment::kRowBytes);
@@ -37,42 +37,42 @@ std::size_t ClientMemory::late_transfer() {
 }
 
 Reach ClientMemory::perform(std::span<Access> batch) {
-  if (line_.is_over()) return Reach::Gone;
+  if (connection_.is_over()) return Reach::Gone;
   for (const Access& access : batch) accesses_.push(access);
   accesses_.publish();
-  line_.wake_agent();
+  connection_.wake_proxy();
   Reach reach = spin(batch);
   for (auto since = std::chrono::steady_clock::now(); reach == Reach::Away;) {
-    line_.segment().server_asleep = 1;
+    connection_.segment().server_asleep = 1;
     reach = resume(batch);
     if (reach != Reach::Away) break;
-    if (std::chrono::steady_clock::now() - since >= kPatience) {
+    if (std::chrono::steady_clock::now() - since >= kClientTimeout) {
       awaited_ = true;
       if (card_is_wanted_()) break;
     }
-    pollfd woken = line_.watch();
-    ::poll(&woken, 1, static_cast<int>(kPatience.count()));
-    line_.note(woken);
+    pollfd woken = connection_.watch();
+    ::poll(&woken, 1, static_cast<int>(kClientTimeout.count()));
+    connection_.note(woken);
   }
-  if (line_.segment().server_asleep != 0) line_.segment().server_asleep = 0;
+  if (connection_.segment().server_asleep != 0) connection_.segment().server_asleep = 0;
   return reach;
 }
 
 Reach ClientMemory::spin(std::span<Access> batch) {
   Reach reach = Reach::Away;
-  if (!line_.is_crowded() && line_.segment().agent_core != line_.tell_core()) {
+  if (!connection_.is_crowded() && connection_.segment().proxy_core != connection_.publish_core()) {
     spinner_.await([&] { return (reach = resume(batch)) != Reach::Away; });
   }
   return reach;
 }
 
 Reach ClientMemory::resume(std::span<Access> batch) {
-  if (line_.is_over()) return Reach::Gone;
+  if (connection_.is_over()) return Reach::Gone;
   try {
     if (results_.waiting() < batch.size()) return Reach::Away;
     for (Access& access : batch) take_result(access, results_.take());
-  } catch (const Garbled& garbage) {
-    line_.end_for(garbage);
+  } catch (const ProtocolError& garbage) {
+    connection_.end_for(garbage);
     return Reach::Gone;
   }
   awaited_.store(false, std::memory_order_relaxed);

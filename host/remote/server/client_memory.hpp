@@ -2,19 +2,19 @@
 
 #include <functional>
 
-#include "host/remote/server/client_line.hpp"
+#include "host/remote/server/connection.hpp"
 #include "host/remote/wire/spinner.hpp"
 
 namespace caper::remote::server {
 
-/// A client's memory, reached through its agent.
+/// A client's memory, reached through its proxy.
 class ClientMemory final : public memory::BatchedMemory {
  public:
   /// How long the card waits for one client while others want it.
-  static constexpr std::chrono::milliseconds kPatience{25};
+  static constexpr std::chrono::milliseconds kClientTimeout{25};
 
-  ClientMemory(ClientLine& line, std::function<bool()> card_is_wanted)
-      : line_(line), card_is_wanted_(std::move(card_is_wanted)) {}
+  ClientMemory(Connection& connection, std::function<bool()> card_is_wanted)
+      : connection_(connection), card_is_wanted_(std::move(card_is_wanted)) {}
 
   std::size_t transfer(const psl::Range& range) override;
   std::size_t late_transfer() override;
@@ -27,11 +27,11 @@ class ClientMemory final : public memory::BatchedMemory {
   psl::Reach resume(std::span<Access> batch) override;
   psl::Reach spin(std::span<Access> batch);
 
-  ClientLine& line_;
+  Connection& connection_;
   std::function<bool()> card_is_wanted_;
-  AccessRing::Writer accesses_{line_.segment().accesses};
-  AccessRing::Reader results_{line_.segment().results};
-  /// For longer than a sleeping agent takes to wake.
+  AccessRing::Writer accesses_{connection_.segment().accesses};
+  AccessRing::Reader results_{connection_.segment().results};
+  /// For longer than a sleeping proxy takes to wake.
   Spinner spinner_{std::chrono::microseconds(100)};
   std::atomic<bool> awaited_{false};
   std::size_t moved_in_time_ = 0;

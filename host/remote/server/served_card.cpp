@@ -8,15 +8,15 @@ namespace caper::remote::server {
 namespace {
 
 /// From a card of its own, so that the server never has to wait for the thread of the real one.
-CardFacts find_facts(runtime::CardConfig config) {
+CardInfo find_facts(runtime::CardConfig config) {
   instrument::CardRecord record{};
-  psl::Fabric fabric;
+  psl::CoherenceBus coherence_bus;
   config.record = &record;
-  config.fabric = &fabric;
+  config.coherence_bus = &coherence_bus;
   config.run = nullptr;
   config.wave_setup = nullptr;
   runtime::LocalCard card(config);
-  CardFacts facts{};
+  CardInfo facts{};
   facts.parameters = config.parameters;
   try {
     facts.descriptor = card.descriptor();
@@ -34,16 +34,16 @@ CardFacts find_facts(runtime::CardConfig config) {
 }  // namespace
 
 ServedCard::ServedCard(runtime::CardConfig config, const std::string& spec,
-                       const std::string& profile, const Bell& news)
-    : config_(std::move(config)), facts_(find_facts(config_)), news_(news) {
-  config_.fabric = &fabric_;
+                       const std::string& profile, const EventFd& state_changed)
+    : config_(std::move(config)), facts_(find_facts(config_)), state_changed_(state_changed) {
+  config_.coherence_bus = &coherence_bus_;
   facts_.spec.assign(spec);
   facts_.profile.assign(profile);
   thread_ = start_card_thread(simulate, this, runtime::Simulation::kStackBytes);
 }
 
 ServedCard::~ServedCard() {
-  switchboard_.ask_to_stop();
+  arbiter_.ask_to_stop();
   pthread_join(thread_, nullptr);
 }
 
@@ -52,12 +52,12 @@ void* ServedCard::simulate(void* card) {
   self.simulation_.run();
   self.ended_ = 1;
   futex_wake(self.ended_);
-  self.news_.ring();
+  self.state_changed_.signal();
   return nullptr;
 }
 
 bool ServedCard::stop() {
-  switchboard_.ask_to_stop();
+  arbiter_.ask_to_stop();
   const auto deadline = std::chrono::steady_clock::now() + runtime::Simulation::kStopLimit;
   while (!has_ended() && std::chrono::steady_clock::now() < deadline) {
     futex_wait(ended_, 0, std::chrono::seconds(1));

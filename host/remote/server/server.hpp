@@ -23,7 +23,7 @@ class Server {
 
  private:
   /// One that has not been answered yet.
-  struct Caller {
+  struct PendingClient {
     struct Opening {
       Greeting greeting;
       Hello hello;
@@ -41,20 +41,20 @@ class Server {
   };
 
   [[nodiscard]] std::vector<pollfd> watch(int stop) const;
-  void see_clients_go(std::span<const pollfd> watched);
-  void accept_callers();
+  void remove_ended_clients(std::span<const pollfd> watched);
+  void accept_clients();
   /// False if it has to wait on.
-  bool hear(Caller& caller);
-  bool answer(Caller& caller);
-  void open_session(Caller& caller, ServedCard& card, Welcome& welcome);
+  bool receive(PendingClient& pending);
+  bool answer(PendingClient& pending);
+  void open_session(PendingClient& pending, ServedCard& card, Welcome& welcome);
   void send_status(int socket, const ServedCard& card, Welcome& welcome) const;
   [[nodiscard]] bool is_freeing_a_context(const ServedCard& card) const;
 
   Listener listener_;
-  Bell news_;
+  EventFd state_changed_;
   std::list<Client> clients_;
   std::list<ServedCard> cards_;
-  std::list<Caller> callers_;
+  std::list<PendingClient> pending_;
   bool out_of_descriptors_ = false;
 };
 

@@ -18,17 +18,18 @@ using Kind = runtime::Request::Kind;
 }  // namespace
 
 Session::Session(UniqueFd socket, std::shared_ptr<Segment> segment, const std::string& card_name,
-                 std::optional<runtime::Place> place, std::function<bool()> card_is_wanted)
-    : place_(place),
+                 std::optional<runtime::ContextSlot> slot, std::function<bool()> card_is_wanted)
+    : slot_(slot),
       pid_(peer_of(socket.get()).pid),
-      line_(std::move(socket), std::move(segment), fmt::format("{}: process {}", card_name, pid_)),
-      memory_(line_, std::move(card_is_wanted)) {}
+      connection_(std::move(socket), std::move(segment),
+                  fmt::format("{}: process {}", card_name, pid_)),
+      memory_(connection_, std::move(card_is_wanted)) {}
 
 bool Session::has_call() {
   try {
-    return !line_.is_over() && calls_.waiting() != 0;
-  } catch (const Garbled& garbage) {
-    line_.end_for(garbage);
+    return !connection_.is_over() && calls_.waiting() != 0;
+  } catch (const ProtocolError& garbage) {
+    connection_.end_for(garbage);
     return false;
   }
 }
@@ -37,36 +38,36 @@ const runtime::Request* Session::next_request() {
   events_.send_backlog();
   try {
     if (has_call() && prepare(calls_.take())) return &request_;
-  } catch (const Garbled& garbage) {
-    line_.end_for(garbage);
+  } catch (const ProtocolError& garbage) {
+    connection_.end_for(garbage);
   }
-  if (!line_.is_over() || !attached_) return nullptr;
+  if (!connection_.is_over() || !attached_) return nullptr;
   return prepare({.kind = Call::Kind::Detach}) ? &request_ : nullptr;
 }
 
 bool Session::prepare(const Call& call) {
   request_ = decode(call);
   if (request_.mmio.descriptor) return true;
-  if (!place_ || (request_.kind == Kind::Attach ? has_attached_ : !attached_)) {
+  if (!slot_ || (request_.kind == Kind::Attach ? has_attached_ : !attached_)) {
     answer({});
     return false;
   }
-  request_.handle = place_->handle;
+  request_.handle = slot_->handle;
   request_.statistics = &asked_for_;
   if (request_.kind == Kind::Attach) {
     attach_ = {.attachment = {.memory = &memory_,
                               .wed = call.value,
                               .interrupts = call.operand,
                               .prefault = static_cast<psl::Prefault>(call.prefault),
-                              .handle = place_->handle,
-                              .space = place_->handle,
+                              .handle = slot_->handle,
+                              .space = slot_->handle,
                               .counts = &share_},
-               .place = *place_,
+               .slot = *slot_,
                .events = {shared_from_this(), &events_},
                .client = pid_};
     request_.attach = &attach_;
   } else if (request_.kind != Kind::Detach) {
-    request_.asker = &events_;
+    request_.requester = &events_;
   }
   return true;
 }
@@ -78,13 +79,13 @@ void Session::answer(runtime::Reply reply) {
     attach_.events.reset();
   }
   if (request_.kind == Kind::Detach) attached_ = false;
-  Segment& segment = line_.segment();
+  Segment& segment = connection_.segment();
   if (request_.kind == Kind::Detach || request_.kind == Kind::Statistics) {
     segment.statistics = asked_for_;
   }
   // It may be the last data of another context.
   if (reply.error != 0 || !request_.mmio.read) reply.data = 0;
-  line_.tell_core();
+  connection_.publish_core();
   answers_.push({reply, memory_.accesses_sent(), events_.notices_sent()});
   answers_.publish();
   if (segment.caller_asleep != 0) {
@@ -94,7 +95,7 @@ void Session::answer(runtime::Reply reply) {
 
 ContextStatus Session::status() {
   using State = ContextStatus::State;
-  return {.place = place_.value_or(runtime::Place{}),
+  return {.slot = slot_.value_or(runtime::ContextSlot{}),
           .state = !attached_ ? State::Open
                               : (memory_.keeps_card_waiting() ? State::Away : State::Attached),
           .pid = pid_,

@@ -11,18 +11,18 @@ class Session : public std::enable_shared_from_this<Session> {
  public:
   /// Without a place, it can only read the descriptor space.
   Session(UniqueFd socket, std::shared_ptr<Segment> segment, const std::string& card_name,
-          std::optional<runtime::Place> place, std::function<bool()> card_is_wanted);
+          std::optional<runtime::ContextSlot> slot, std::function<bool()> card_is_wanted);
 
   /// The next call, or the detach that a client which has gone has left undone. Null if none.
   const runtime::Request* next_request();
   [[nodiscard]] bool has_call();
   void answer(runtime::Reply reply);
   /// The client has gone, and the card is done with it.
-  [[nodiscard]] bool is_finished() const { return line_.is_over() && !attached_; }
+  [[nodiscard]] bool is_finished() const { return connection_.is_over() && !attached_; }
 
   // For any thread.
-  ClientLine& line() { return line_; }
-  [[nodiscard]] const std::optional<runtime::Place>& place() const { return place_; }
+  Connection& connection() { return connection_; }
+  [[nodiscard]] const std::optional<runtime::ContextSlot>& slot() const { return slot_; }
   [[nodiscard]] ContextStatus status();
 
   /// Set by the card's thread once it no longer uses this.
@@ -32,13 +32,13 @@ class Session : public std::enable_shared_from_this<Session> {
   /// False if it has been answered already.
   bool prepare(const Call& call);
 
-  std::optional<runtime::Place> place_;
+  std::optional<runtime::ContextSlot> slot_;
   pid_t pid_;
-  ClientLine line_;
+  Connection connection_;
   ClientMemory memory_;
-  ClientEvents events_{line_};
-  CallRing::Reader calls_{line_.segment().calls};
-  AnswerRing::Writer answers_{line_.segment().answers};
+  ClientEvents events_{connection_};
+  CallRing::Reader calls_{connection_.segment().calls};
+  AnswerRing::Writer answers_{connection_.segment().answers};
   runtime::Request request_;
   runtime::Attach attach_;
   psl::Statistics share_;

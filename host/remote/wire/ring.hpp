@@ -12,7 +12,7 @@
 namespace caper::remote {
 
 /// What the other side has written makes no sense.
-class Garbled : public std::runtime_error {
+class ProtocolError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -31,10 +31,10 @@ struct Ring {
    public:
     explicit Writer(Ring& ring) : ring_(ring) {}
 
-    /// Throws Garbled.
+    /// Throws ProtocolError.
     [[nodiscard]] bool has_room() const {
       const std::uint32_t waiting = count() - ring_.taken.load();
-      if (waiting > kSlots) throw Garbled("a ring's reader is ahead of its writer");
+      if (waiting > kSlots) throw ProtocolError("a ring's reader is ahead of its writer");
       return waiting < kSlots;
     }
     /// The reader sees it after publish().
@@ -55,19 +55,19 @@ struct Ring {
    public:
     explicit Reader(Ring& ring) : ring_(ring) {}
 
-    /// How many can be taken. Throws Garbled.
+    /// How many can be taken. Throws ProtocolError.
     [[nodiscard]] std::uint32_t waiting() const {
       const std::uint32_t waiting = ring_.written.load() - count();
-      if (waiting > kSlots) throw Garbled("a ring holds more than fits in it");
+      if (waiting > kSlots) throw ProtocolError("a ring holds more than fits in it");
       return waiting;
     }
-    /// Throws Garbled. The caller has still to check the message's fields.
+    /// Throws ProtocolError. The caller has still to check the message's fields.
     Message take() {
       Slot slot;
       std::memcpy(static_cast<void*>(&slot), &ring_.slots[taken_ % kSlots], sizeof slot);
       // Or the compiler could read the shared slot again in place of the copy.
       asm volatile("" : : "r"(&slot) : "memory");
-      if (slot.number != taken_ + 1) throw Garbled("a message is out of sequence");
+      if (slot.number != taken_ + 1) throw ProtocolError("a message is out of sequence");
       ++taken_;
       return slot.message;
     }

@@ -12,7 +12,7 @@ namespace caper::remote {
 /// that is in vain doubles the number of waits that do without.
 class Spinner {
  public:
-  explicit Spinner(std::chrono::microseconds spell) : spell_(spell) {}
+  explicit Spinner(std::chrono::microseconds spell) : duration_(spell) {}
 
   /// False if the caller has to sleep. It never yields: that would hand a whole time slice to any
   /// thread that polls.
@@ -24,7 +24,7 @@ class Spinner {
       return is_done();
     }
     for (const auto start = std::chrono::steady_clock::now(); !is_done(); relax()) {
-      if (std::chrono::steady_clock::now() - start > spell_) {
+      if (std::chrono::steady_clock::now() - start > duration_) {
         skips_ = pause_ = std::min(2 * pause_ + 1, kLongestPause);
         return false;
       }
@@ -34,7 +34,7 @@ class Spinner {
   }
 
  private:
-  std::chrono::microseconds spell_;
+  std::chrono::microseconds duration_;
   unsigned skips_ = 0;
   unsigned pause_ = 0;
 };

@@ -4,7 +4,7 @@ namespace caper::remote {
 namespace {
 
 void require(bool sound, const char* otherwise) {
-  if (!sound) throw Garbled(otherwise);
+  if (!sound) throw ProtocolError(otherwise);
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ runtime::Request decode(const Call& call) {
     case Call::Kind::Advance:
       return {.kind = Kind::Advance, .deadline = call.value};
   }
-  throw Garbled("a call is of no known kind");
+  throw ProtocolError("a call is of no known kind");
 }
 
 void check_access(const Access& access) {

@@ -9,7 +9,7 @@
 #include "host/instrument/run_block.hpp"
 #include "host/memory/batched_memory.hpp"
 #include "host/remote/wire/ring.hpp"
-#include "host/runtime/inbox.hpp"
+#include "host/runtime/request_source.hpp"
 
 namespace caper::remote {
 
@@ -26,21 +26,21 @@ inline Greeting own_greeting() {
 }
 
 struct Hello {
-  enum class Wish : std::uint8_t {
+  enum class Kind : std::uint8_t {
     Describe,
     Status,   ///< ContextStatus records follow the Welcome.
     SetMode,  ///< To `mode`.
     Open,     ///< A context, through `view`.
     Inspect,  ///< A session that can only read the descriptor space.
   };
-  Wish wish = Wish::Describe;
+  Kind kind = Kind::Describe;
   runtime::View view = runtime::View::Dedicated;
   runtime::Mode mode = runtime::Mode::None;
   std::uint8_t card = 0;
 };
 
 /// What never changes about a served card.
-struct CardFacts {
+struct CardInfo {
   FixedText<PATH_MAX> spec;
   FixedText<PATH_MAX> profile;  ///< Lines: its name, its base and its settings.
   psl::Parameters parameters;
@@ -53,16 +53,16 @@ struct Welcome {
   std::int32_t error;  ///< An errno value, or 0.
   FixedText<256> reason;
   std::uint32_t cards;
-  CardFacts facts;
+  CardInfo facts;
   runtime::Mode mode;
-  runtime::Place place;
+  runtime::ContextSlot slot;
   std::uint32_t contexts;
   std::int32_t segment_id;  ///< As NewSegment has it.
 };
 
 struct ContextStatus {
   enum class State : std::uint8_t { Open, Attached, Away };
-  runtime::Place place;
+  runtime::ContextSlot slot;
   State state;
   std::int32_t pid;
   std::uint64_t commands;
@@ -121,13 +121,13 @@ struct Segment {
   alignas(64) Flag server_asleep;
   Flag crowded;  ///< The card has other clients, so spinning would take their time.
   std::atomic<std::int32_t> server_core;
-  alignas(64) Flag agent_asleep;
-  std::atomic<std::int32_t> agent_core;
+  alignas(64) Flag proxy_asleep;
+  std::atomic<std::int32_t> proxy_core;
   alignas(64) Flag caller_asleep;  ///< On `answers.written`.
   std::atomic<std::int32_t> caller_core;
   Flag awaits_event;
   Flag asked_if_awaited;
-  /// The agent's answer, on the steady clock: until then its program may be waiting for the AFU.
+  /// The proxy's answer, on the steady clock: until then its program may be waiting for the AFU.
   std::atomic<std::chrono::steady_clock::rep> awaited_until;
 
   CallRing calls;
@@ -139,7 +139,7 @@ struct Segment {
   alignas(128) std::array<std::byte, kRowBytes> rows;
 };
 
-// Each throws Garbled for a message that the other side can't have meant.
+// Each throws ProtocolError for a message that the other side can't have meant.
 
 runtime::Request decode(const Call& call);
 void check_access(const Access& access);

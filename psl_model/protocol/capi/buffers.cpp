@@ -6,13 +6,13 @@ void BeatQueue::push(const Transaction& transaction, Cycle due, bool junk_allowe
   Plan& plan = plans_[transaction.tag()];
   plan = {.beats = 0b01'00, .count = 2};
   if (shared_.chaos.does(ChaosKind::Transfers)) [[unlikely]] {
-    plan = improvise(transaction, junk_allowed);
+    plan = randomise(transaction, junk_allowed);
   }
   plan.waiting_since = due;
   queue_.push(transaction.tag(), std::max(due, free_));
 }
 
-[[gnu::noinline]] BeatQueue::Plan BeatQueue::improvise(const Transaction& transaction,
+[[gnu::noinline]] BeatQueue::Plan BeatQueue::randomise(const Transaction& transaction,
                                                        bool junk_allowed) {
   // The first commands get junk for certain, so that an AFU with only a few can't slip through.
   constexpr std::uint64_t kOpeningCommands = 4;
@@ -23,18 +23,19 @@ void BeatQueue::push(const Transaction& transaction, Cycle due, bool junk_allowe
 
   Plan plan;
   if (junk_allowed && transaction.serial < kOpeningCommands) plan.append(any_half() | kJunk);
-  while (junk_allowed && plan.count < kMostJunkBeats && chaos.takes(liberties::kJunkBeat)) {
+  while (junk_allowed && plan.count < kMostJunkBeats && chaos.takes(perturbations::kJunkBeat)) {
     plan.append(any_half() | kJunk);
   }
   const bool partial = transaction.command.size <= kHalfLineBytes &&
                        transaction.kind->has_address() && !transaction.kind->takes_whole_line();
   const auto needed =
       static_cast<std::uint32_t>(offset_in_line(transaction.command.address) / kHalfLineBytes);
-  const bool one_half = partial && chaos.takes(liberties::kOmitHalf);
-  const std::uint32_t first = one_half ? needed : chaos.takes(liberties::kSwapHalves);
+  const bool one_half = partial && chaos.takes(perturbations::kOmitHalf);
+  const std::uint32_t first = one_half ? needed : chaos.takes(perturbations::kSwapHalves);
   plan.append(first | right);
   if (!one_half) plan.append((first ^ 1U) | right);
-  if (chaos.takes(liberties::kRepeatBeat)) plan.append((one_half ? needed : any_half()) | right);
+  if (chaos.takes(perturbations::kRepeatBeat))
+    plan.append((one_half ? needed : any_half()) | right);
   return plan;
 }
 
@@ -49,11 +50,11 @@ BeatQueue::Move BeatQueue::pop_beat(Cycle now) {
   plan.beats >>= 2;
   if (move.last) {
     queue_.pop();
-  } else if (shared_.chaos.takes(liberties::kInterleave)) {
+  } else if (shared_.chaos.takes(perturbations::kInterleave)) {
     queue_.push(queue_.pop(), now);
   }
   rest_until(now + 1 +
-             (shared_.chaos.takes(liberties::kGap) ? shared_.chaos.random().below(4) : 0));
+             (shared_.chaos.takes(perturbations::kGap) ? shared_.chaos.random().below(4) : 0));
   return move;
 }
 
@@ -62,7 +63,7 @@ void BeatQueue::clear() {
   free_ = 0;
 }
 
-Transaction* Deliveries::drive(Cycle now, ToAfu& out) {
+Transaction* BufferWrites::drive(Cycle now, ToAfu& out) {
   const BeatQueue::Move move = beats_.pop_beat(now);
   Transaction& transaction = transactions_[move.beat.tag];
   out.signals |= ToAfu::kDeliver;
@@ -75,7 +76,7 @@ Transaction* Deliveries::drive(Cycle now, ToAfu& out) {
   return move.last ? &transaction : nullptr;
 }
 
-void Fetches::push(const Transaction& transaction, Cycle now) {
+void BufferReads::push(const Transaction& transaction, Cycle now) {
   if (transaction.has_data) [[unlikely]] {
     first_fetches_.resize(kTagCount);
     first_fetches_[transaction.tag()] = transaction.data;
@@ -83,7 +84,7 @@ void Fetches::push(const Transaction& transaction, Cycle now) {
   beats_.push(transaction, now, false);
 }
 
-Transaction* Fetches::drive(Cycle now, ToAfu& out) {
+Transaction* BufferReads::drive(Cycle now, ToAfu& out) {
   if (beats_.due() <= now) {
     const BeatQueue::Move move = beats_.pop_beat(now);
     const Cycle collection = now + transactions_[move.beat.tag].read_latency + 1;
@@ -106,12 +107,12 @@ Transaction* Fetches::drive(Cycle now, ToAfu& out) {
   return move.last ? &transaction : nullptr;
 }
 
-[[gnu::noinline]] bool Fetches::changed(const Transaction& transaction) const {
+[[gnu::noinline]] bool BufferReads::changed(const Transaction& transaction) const {
   return !std::ranges::equal(transaction.part_of(transaction.data),
                              transaction.part_of(first_fetches_[transaction.tag()]));
 }
 
-void Fetches::clear() {
+void BufferReads::clear() {
   beats_.clear();
   collections_.clear();
 }

@@ -1,5 +1,5 @@
 // The two buffer interfaces. Halves go in adjacent cycles, 0 then 1, because existing AFUs rely on
-// that. Chaos takes every liberty that the interface allows.
+// that. Chaos takes every perturbation that the interface allows.
 #pragma once
 
 #include <array>
@@ -45,7 +45,7 @@ class BeatQueue {
     void append(std::uint32_t beat) { beats |= beat << (2 * count++); }
   };
 
-  Plan improvise(const Transaction& transaction, bool junk_allowed);
+  Plan randomise(const Transaction& transaction, bool junk_allowed);
 
   SharedParts& shared_;
   TagQueue queue_;
@@ -54,9 +54,9 @@ class BeatQueue {
 };
 
 /// Buffer writes: the data of reads, on its way into the AFU.
-class Deliveries {
+class BufferWrites {
  public:
-  Deliveries(SharedParts& shared, std::array<Transaction, kTagCount>& transactions)
+  BufferWrites(SharedParts& shared, std::array<Transaction, kTagCount>& transactions)
       : shared_(shared), transactions_(transactions), beats_(shared) {}
 
   void push(const Transaction& transaction, Cycle now) { beats_.push(transaction, now, true); }
@@ -73,9 +73,9 @@ class Deliveries {
 };
 
 /// Buffer reads: the data of writes, on its way out of the AFU.
-class Fetches {
+class BufferReads {
  public:
-  Fetches(SharedParts& shared, std::array<Transaction, kTagCount>& transactions)
+  BufferReads(SharedParts& shared, std::array<Transaction, kTagCount>& transactions)
       : shared_(shared), transactions_(transactions), beats_(shared) {}
 
   void push(const Transaction& transaction, Cycle now);

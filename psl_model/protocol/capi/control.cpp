@@ -107,10 +107,10 @@ bool Control::refuses_access(Cycle now) {
   if (step_due_ <= now) {
     take_step(now, out);
     if ((out.signals & ToAfu::kJob) != 0) {
-      shared_.lookout.tell([&] { return seen::JobCommand{now, out.job, out.job_operand}; });
+      shared_.probe_point.notify([&] { return event::JobCommand{now, out.job, out.job_operand}; });
     }
     if ((out.signals & ToAfu::kMmio) != 0) {
-      shared_.lookout.tell([&] { return seen::Mmio{now, mmio_}; });
+      shared_.probe_point.notify([&] { return event::Mmio{now, mmio_}; });
     }
   }
   if (timebase_due_ <= now && (out.signals & ToAfu::kJob) != 0) timebase_due_ = now + 1;
@@ -247,7 +247,7 @@ void Control::observe_done(Cycle now, const FromAfu& bus) {
     }
     return;
   }
-  shared_.lookout.tell([&] { return seen::JobDone{now, bus.job_error}; });
+  shared_.probe_point.notify([&] { return event::JobDone{now, bus.job_error}; });
   if (step_ == Step::SendLlcmd || step_ == Step::AwaitJobAck) go(Step::None, kNever);
   state_ = JobState::Ended;
   stop_timers();
@@ -283,7 +283,7 @@ void Control::observe_ack(Cycle now, const FromAfu& bus) {
       shared_.checker.report(now, rules::kMmioHalves, describe_access());
     }
   }
-  shared_.lookout.tell([&] { return seen::MmioAck{now, mmio_.data}; });
+  shared_.probe_point.notify([&] { return event::MmioAck{now, mmio_.data}; });
   gap_end_ = now + 1 + (shared_.chaos.on() ? kAccessGapUnderChaos : kAccessGap);
   go(Step::None, kNever);
 }

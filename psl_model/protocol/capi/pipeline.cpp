@@ -19,13 +19,13 @@ void fill_process_element(Line& element, std::uint64_t wed) {
 
 }  // namespace
 
-Pipeline::Pipeline(ProtocolParts& shared, Fabric& fabric)
-    : shared_(shared), memory_(shared, fabric), credits_(shared.parameters.room()) {}
+Pipeline::Pipeline(ProtocolParts& shared, CoherenceBus& coherence_bus)
+    : shared_(shared), memory_(shared, coherence_bus), credits_(shared.parameters.room()) {}
 
 void Pipeline::accept(Cycle now, const FromAfu& bus) {
   Transaction& transaction = transactions_[bus.command.tag];
   const CommandKind* kind = find_kind(bus.command.opcode);
-  static_cast<Progress&>(transaction) = {
+  static_cast<TransactionState&>(transaction) = {
       .command = bus.command,
       .kind = kind,
       .serial = shared_.checker.note_command(now, bus.command),
@@ -72,7 +72,7 @@ void Pipeline::accept(Cycle now, const FromAfu& bus) {
     if (&context == transaction.context) {
       context.translator.translate(transaction, now);
     } else if (for_all) {
-      context.translator.overhear(transaction);
+      context.translator.on_other_restart(transaction);
     }
   });
   // Or the retries for a program that doesn't answer would crowd out the others' commands.
@@ -93,7 +93,7 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
   }
   if (!transaction.kind->has_address()) [[unlikely]] {
     const double ns = action == Action::Interrupt ? parameters.interrupt_ns : parameters.read_ns;
-    const Cycle sent = std::max(transaction.ready, shared_.link.book(now, Link::Cargo::None));
+    const Cycle sent = std::max(transaction.ready, shared_.link.book(now, Link::Payload::None));
     return conclude_by(transaction, now, sent + shared_.chaos.vary(parameters.cycles(ns)));
   }
 
@@ -105,10 +105,10 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
   ++accesses_pending_;
   transaction.stage = Stage::LookUp;
   line_order_.join(transaction);
-  if (transaction.awaits_data && shared_.chaos.takes(liberties::kEarlyFetch)) {
-    fetches_.push(transaction, now + 1);
+  if (transaction.awaits_data && shared_.chaos.takes(perturbations::kEarlyFetch)) {
+    buffer_reads_.push(transaction, now + 1);
   } else if (transaction.ready > now || transaction.behind) {
-    agenda_.add(transaction, std::max(transaction.ready, now + 1));
+    event_queue_.add(transaction, std::max(transaction.ready, now + 1));
   } else {
     follow(transaction, memory_.advance(transaction, now), now + 1);
   }
@@ -116,7 +116,7 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
 
 void Pipeline::conclude_by(Transaction& transaction, Cycle now, Cycle response_due) {
   transaction.stage = Stage::Conclude;
-  agenda_.add(transaction, std::max(response_due, now + 1 + kResponseDelay) - kResponseDelay);
+  event_queue_.add(transaction, std::max(response_due, now + 1 + kResponseDelay) - kResponseDelay);
 }
 
 void Pipeline::drive(Cycle now, ToAfu& out) {
@@ -124,13 +124,13 @@ void Pipeline::drive(Cycle now, ToAfu& out) {
     memory_.drive(now);
   }
   if (fetched_ != nullptr) note_fetched(*std::exchange(fetched_, nullptr), now);
-  while (agenda_.due() <= now) wake(transactions_[agenda_.pop()], now);
-  if (fetches_.due() <= now) {
-    fetched_ = fetches_.drive(now, out);
-    if (fetched_ != nullptr) agenda_.add(*fetched_, now + 1);
+  while (event_queue_.due() <= now) wake(transactions_[event_queue_.pop()], now);
+  if (buffer_reads_.due() <= now) {
+    fetched_ = buffer_reads_.drive(now, out);
+    if (fetched_ != nullptr) event_queue_.add(*fetched_, now + 1);
   }
-  if (deliveries_.due() <= now) {
-    if (Transaction* delivered = deliveries_.drive(now, out)) {
+  if (buffer_writes_.due() <= now) {
+    if (Transaction* delivered = buffer_writes_.drive(now, out)) {
       respond_after(*delivered, now, kResponseDelay - 1);
     }
   }
@@ -139,8 +139,8 @@ void Pipeline::drive(Cycle now, ToAfu& out) {
 
 void Pipeline::note_fetched(Transaction& transaction, Cycle now) {
   const bool first = !std::exchange(transaction.has_data, true);
-  transaction.awaits_data = first && shared_.chaos.takes(liberties::kSecondFetch);
-  if (!first && fetches_.changed(transaction)) {
+  transaction.awaits_data = first && shared_.chaos.takes(perturbations::kSecondFetch);
+  if (!first && buffer_reads_.changed(transaction)) {
     shared_.checker.report(now - 1, rules::kDataChanged, describe(transaction.command),
                            transaction.command.context);
   }
@@ -149,7 +149,7 @@ void Pipeline::note_fetched(Transaction& transaction, Cycle now) {
 void Pipeline::wake(Transaction& transaction, Cycle now) {
   switch (transaction.stage) {
     case Stage::LookUp:
-      if (transaction.ready > now) return agenda_.add(transaction, transaction.ready);
+      if (transaction.ready > now) return event_queue_.add(transaction, transaction.ready);
       transaction.parked = transaction.behind;
       if (transaction.parked) return;
       [[fallthrough]];
@@ -171,8 +171,8 @@ void Pipeline::wake(Transaction& transaction, Cycle now) {
 
 void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now) {
   using Next = MemoryPath::Next;
-  if (next.kind == Next::Wait) return agenda_.add(transaction, std::max(next.cycle, now));
-  if (next.kind == Next::Fetch) return fetches_.push(transaction, now);
+  if (next.kind == Next::Wait) return event_queue_.add(transaction, std::max(next.cycle, now));
+  if (next.kind == Next::Fetch) return buffer_reads_.push(transaction, now);
   // Stores are posted only while another write is on its way, to be told if one of them is lost.
   if (transaction.writes() && --transaction.context->writes_pending == 0 &&
       !transaction.memory->flush() && transaction.response == Response::Done) {
@@ -186,10 +186,10 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   if (Transaction* follower = line_order_.leave(transaction); follower && follower->parked) {
     shared_.statistics.same_line_stalls += now - follower->ready;
     follower->ready = now;
-    agenda_.add(*follower, now);
+    event_queue_.add(*follower, now);
   }
   if (transaction.response != Response::Done) [[unlikely]] {
-    note_in_vain(transaction);
+    note_wasted(transaction);
   } else if (transaction.kind->reads_memory()) {
     polls_.note_read(transaction.key + offset_in_line(transaction.command.address),
                      transaction.data);
@@ -199,18 +199,18 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   transaction.stage = Stage::Reply;
   const Cycle due = next.cycle + shared_.chaos.extra_delay();
   if (due <= now + kResponseDelay) return reply(transaction, now);
-  agenda_.add(transaction, due - kResponseDelay);
+  event_queue_.add(transaction, due - kResponseDelay);
 }
 
 [[gnu::noinline]] void Pipeline::deny(Transaction& transaction) {
   const bool away = transaction.memory->reach() == Reach::Away;
   transaction.context->translator.fail_late(transaction, away ? Response::Paged : Response::Aerror,
                                             transactions_);
-  if (transaction.tells_program) tell_of_fault(transaction);
+  if (transaction.notifies_program) report_fault(transaction);
   if (!away && transaction.writes()) transaction.memory->take_lost_store();
 }
 
-[[gnu::noinline]] void Pipeline::note_in_vain(const Transaction& transaction) {
+[[gnu::noinline]] void Pipeline::note_wasted(const Transaction& transaction) {
   if (transaction.memory == nullptr || transaction.memory->reach() != Reach::Away) {
     return polls_.note_progress();
   }
@@ -219,9 +219,9 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
 }
 
 [[gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
-  note_in_vain(transaction);
+  note_wasted(transaction);
   transaction.stage = Stage::Reply;
-  if (transaction.tells_program) tell_of_fault(transaction);
+  if (transaction.notifies_program) report_fault(transaction);
   if (transaction.response != Response::Done) return;
   if (transaction.kind->action == Action::ReadProcessElement) {
     fill_process_element(transaction.data, transaction.context->attachment.wed);
@@ -246,7 +246,7 @@ void Pipeline::interrupt(const Transaction& transaction) {
   shared_.observer.on_interrupt(context, number);
 }
 
-[[gnu::noinline]] void Pipeline::tell_of_fault(const Transaction& transaction) {
+[[gnu::noinline]] void Pipeline::report_fault(const Transaction& transaction) {
   AddressSpace& memory = *transaction.memory;
   Fault fault{
       .command = transaction.command, .cycle = transaction.issued, .store = transaction.writes()};
@@ -254,7 +254,7 @@ void Pipeline::interrupt(const Transaction& transaction) {
   if (fault.store) fault.command.address = memory.take_lost_store().value_or(fault.command.address);
   if (transaction.context->leaving || memory.reach() == Reach::Gone) return;
   ++shared_.statistics.faults;
-  if (transaction.context->tally) ++transaction.context->tally->counts.faults;
+  if (transaction.context->counters) ++transaction.context->counters->counts.faults;
   fault.readable = fault.store && memory.permits(fault.command.address, false);
   shared_.observer.on_fault(fault);
 }
@@ -262,12 +262,12 @@ void Pipeline::interrupt(const Transaction& transaction) {
 void Pipeline::reply(Transaction& transaction, Cycle now) {
   if (now >= shared_.responses_held_from) [[unlikely]] {
     shared_.bursts.note_race();
-    return agenda_.add(transaction, now + kHeldFor);
+    return event_queue_.add(transaction, now + kHeldFor);
   }
   const bool reads = transaction.kind != nullptr && transaction.kind->delivers_data();
   if (reads &&
-      (transaction.response == Response::Done || shared_.chaos.takes(liberties::kJunkBeat))) {
-    deliveries_.push(transaction, now);
+      (transaction.response == Response::Done || shared_.chaos.takes(perturbations::kJunkBeat))) {
+    buffer_writes_.push(transaction, now);
   } else {
     respond_after(transaction, now, kResponseDelay);
   }
@@ -278,7 +278,7 @@ void Pipeline::respond_after(Transaction& transaction, Cycle now, Cycle delay) {
   constexpr Cycle kLeastDelay = 2;
   transaction.stage = Stage::Respond;
   if (shared_.chaos.does(ChaosKind::Delays)) [[unlikely]] {
-    agenda_.add(transaction, now + kLeastDelay + shared_.chaos.extra_delay());
+    event_queue_.add(transaction, now + kLeastDelay + shared_.chaos.extra_delay());
   } else {
     responses_.push(transaction.tag(), now + delay);
   }
@@ -296,8 +296,8 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   last_response_ = now;
   // The last response in flight returns every credit, or the AFU could be left with none.
   int returned = 1 + credits_withheld_;
-  if (in_flight_ != 0 && shared_.chaos.takes(liberties::kWithholdCredit)) {
-    returned = credits_ > kSpareCredits && shared_.chaos.takes(liberties::kTakeCredit) ? -1 : 0;
+  if (in_flight_ != 0 && shared_.chaos.takes(perturbations::kWithholdCredit)) {
+    returned = credits_ > kSpareCredits && shared_.chaos.takes(perturbations::kTakeCredit) ? -1 : 0;
   }
   credits_withheld_ += 1 - returned;
   credits_ += returned;
@@ -309,20 +309,20 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   count_response(shared_.statistics, transaction.response, now - transaction.issued);
   if (Context* context = transaction.context) [[likely]] {
     --context->in_flight;
-    if (context->tally) {
-      context->tally->note_response(now, transaction);
-      note_turn(*context->tally, now);
+    if (context->counters) {
+      context->counters->note_response(now, transaction);
+      note_turn(*context->counters, now);
     }
   }
   shared_.checker.note_response(now, transaction);
   shared_.bursts.note_responses(now, 1);
-  shared_.lookout.tell([&transaction, now] {
-    return seen::Answer{now,
-                        transaction.issued,
-                        transaction.command,
-                        transaction.key,
-                        transaction.response,
-                        transaction.lookup};
+  shared_.probe_point.notify([&transaction, now] {
+    return event::Answer{now,
+                         transaction.issued,
+                         transaction.command,
+                         transaction.key,
+                         transaction.response,
+                         transaction.lookup};
   });
 }
 
@@ -350,30 +350,30 @@ bool Pipeline::holds_any_of(const Context& context, const Range& range) {
          });
 }
 
-void Pipeline::note_turn(Tally& tally, Cycle now) {
+void Pipeline::note_turn(ContextCounters& counters, Cycle now) {
   // Another context has been answered since this one's burst began.
-  if (std::exchange(tally.turns_seen, turns_ + 1) != turns_) tally.bursts.note_race();
+  if (std::exchange(counters.turns_seen, turns_ + 1) != turns_) counters.bursts.note_race();
   ++turns_;
-  tally.last_seen = now;
+  counters.last_seen = now;
 }
 
 void Pipeline::note_stall(Context& context, Cycle now) {
   polls_.note_stall();
   shared_.bursts.note_race();
-  if (!context.tally) return;
-  context.tally->bursts.note_race();
-  context.tally->last_seen = now;
+  if (!context.counters) return;
+  context.counters->bursts.note_race();
+  context.counters->last_seen = now;
 }
 
-void Pipeline::begin_burst(Context& context, Cycle arrival, Cycle journey) {
-  if (!context.tally) return;
-  if (context.in_flight != 0) return context.tally->bursts.note_race();
-  context.tally->bursts.begin(arrival, journey);
-  context.tally->turns_seen = turns_;
+void Pipeline::begin_burst(Context& context, Cycle arrival, Cycle latency) {
+  if (!context.counters) return;
+  if (context.in_flight != 0) return context.counters->bursts.note_race();
+  context.counters->bursts.begin(arrival, latency);
+  context.counters->turns_seen = turns_;
 }
 
-const Progress* Pipeline::unrestarted() const {
-  const Progress* failed = nullptr;
+const TransactionState* Pipeline::unrestarted() const {
+  const TransactionState* failed = nullptr;
   contexts_.for_each([&](const Context& context) {
     if (failed == nullptr) failed = context.translator.unrestarted();
   });
@@ -425,10 +425,10 @@ void Pipeline::settle() {
   credits_ = shared_.parameters.room();
   credits_withheld_ = 0;
   fetched_ = nullptr;
-  agenda_.clear();
+  event_queue_.clear();
   responses_.clear();
-  fetches_.clear();
-  deliveries_.clear();
+  buffer_reads_.clear();
+  buffer_writes_.clear();
   line_order_.clear();
   memory_.clear();
   shared_.clear_bookings();

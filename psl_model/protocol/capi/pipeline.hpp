@@ -6,8 +6,8 @@
 #include "psl_model/memory/context.hpp"
 #include "psl_model/memory/line_order.hpp"
 #include "psl_model/memory/memory_path.hpp"
-#include "psl_model/protocol/capi/agenda.hpp"
 #include "psl_model/protocol/capi/buffers.hpp"
+#include "psl_model/protocol/capi/event_queue.hpp"
 #include "psl_model/protocol/capi/poll_detector.hpp"
 #include "psl_model/protocol/capi/protocol_parts.hpp"
 
@@ -16,12 +16,12 @@ namespace caper::psl {
 /// Moves each command through its stages, from the command interface to the response interface.
 class Pipeline {
  public:
-  Pipeline(ProtocolParts& shared, Fabric& fabric);
+  Pipeline(ProtocolParts& shared, CoherenceBus& coherence_bus);
 
   /// The first cycle in which drive() has something to do.
   [[nodiscard]] Cycle due() const {
-    return std::min(std::min(std::min(agenda_.due(), memory_.due()), fetches_.due()),
-                    std::min(deliveries_.due(), responses_.due()));
+    return std::min(std::min(std::min(event_queue_.due(), memory_.due()), buffer_reads_.due()),
+                    std::min(buffer_writes_.due(), responses_.due()));
   }
   [[nodiscard]] unsigned in_flight() const { return in_flight_; }
   [[nodiscard]] bool has_credit() const { return credits_ > 0; }
@@ -30,7 +30,7 @@ class Pipeline {
   /// How many commands have set out for memory, and how many of those have not got there.
   [[nodiscard]] std::uint64_t accesses() const { return accesses_; }
   [[nodiscard]] unsigned accesses_pending() const { return accesses_pending_; }
-  [[nodiscard]] const Progress* unrestarted() const;
+  [[nodiscard]] const TransactionState* unrestarted() const;
   [[nodiscard]] Context* context(unsigned handle) const { return contexts_.find(handle); }
   [[nodiscard]] const Contexts& contexts() const { return contexts_; }
   /// Whether any of its lines is cached, or has a command on the way.
@@ -54,8 +54,8 @@ class Pipeline {
   void stop();
   void note_host_write();
   /// For a context's own counts: a host action, and an answer to one of its commands.
-  void begin_burst(Context& context, Cycle arrival, Cycle journey);
-  void note_turn(Tally& tally, Cycle now);
+  void begin_burst(Context& context, Cycle arrival, Cycle latency);
+  void note_turn(ContextCounters& counters, Cycle now);
   /// The context waits for a program that doesn't answer.
   void note_stall(Context& context, Cycle now);
   /// Before the AFU tells a program anything, the stores that it has seen done must have landed.
@@ -78,14 +78,14 @@ class Pipeline {
   /// `now` is the first cycle in which a bus can still be driven.
   void follow(Transaction& transaction, MemoryPath::Next next, Cycle now);
   void deny(Transaction& transaction);
-  void note_in_vain(const Transaction& transaction);
+  void note_wasted(const Transaction& transaction);
   void note_fetched(Transaction& transaction, Cycle now);
   void conclude(Transaction& transaction);
   void interrupt(const Transaction& transaction);
   void reply(Transaction& transaction, Cycle now);
   void respond_after(Transaction& transaction, Cycle now, Cycle delay);
   void respond(Cycle now, ToAfu& out);
-  void tell_of_fault(const Transaction& transaction);
+  void report_fault(const Transaction& transaction);
   void conclude_by(Transaction& transaction, Cycle now, Cycle response_due);
 
   ProtocolParts& shared_;
@@ -93,9 +93,9 @@ class Pipeline {
   Contexts contexts_{shared_.parameters};
   LineOrder line_order_{transactions_};
   MemoryPath memory_;
-  Fetches fetches_{shared_, transactions_};
-  Deliveries deliveries_{shared_, transactions_};
-  Agenda agenda_;
+  BufferReads buffer_reads_{shared_, transactions_};
+  BufferWrites buffer_writes_{shared_, transactions_};
+  EventQueue event_queue_;
   TagQueue responses_;
   PollDetector polls_;
   /// The write whose last data came in the cycle before.

@@ -31,7 +31,7 @@ bool has_value(const Map& map, const typename Map::mapped_type& value) {
 }
 
 void SequenceChecker::note_restart(History& history, const Command& command) const {
-  history.vain_restarts += std::exchange(history.flushed, false);
+  history.futile_restarts += std::exchange(history.flushed, false);
   std::vector<Address>& failed = history.failed_pages;
   if (const Address named = command.address >> page_shift_; std::erase(failed, named) != 0) {
     history.restarts.emplace(command.tag, named);
@@ -48,14 +48,14 @@ const Rule* SequenceChecker::check_access(History& history, const Command& comma
   if (history.locked_line != kNoLine && history.locked_line != line_of(command.address)) {
     return &rules::kCommandWhileLocked;
   }
-  if (history.vain_restarts >= kTriesOfALivelock) return &rules::kRestartAddress;
+  if (history.futile_restarts >= kTriesOfALivelock) return &rules::kRestartAddress;
   const bool hopeless = history.faults >= kTriesOfALivelock &&
                         history.faulted_line == line_of(command.address) &&
                         command.ordering != Ordering::Strict && command.ordering != Ordering::Page;
   return hopeless ? &rules::kFaultRetried : nullptr;
 }
 
-[[gnu::noinline]] void SequenceChecker::note_response(const Progress& transaction) {
+[[gnu::noinline]] void SequenceChecker::note_response(const TransactionState& transaction) {
   const auto found = contexts_.find(transaction.command.context);
   if (found == contexts_.end() || transaction.kind == nullptr) return;
   History& history = found->second;
@@ -70,10 +70,10 @@ const Rule* SequenceChecker::check_access(History& history, const Command& comma
     history.flushed = true;
   } else if (response == Response::Fault) {
     // A hint may well be sent again and again.
-    history.faults += kind.action != Action::Touch || kind.claim != Claim::None;
+    history.faults += kind.action != Action::Touch || kind.atomic_op != AtomicOp::None;
     history.faulted_line = transaction.line();
   } else {
-    history.faults = history.vain_restarts = 0;
+    history.faults = history.futile_restarts = 0;
   }
   const Address page = transaction.command.address >> page_shift_;
   // Another page's restart has ended its flushing too.
@@ -87,9 +87,10 @@ const Rule* SequenceChecker::check_access(History& history, const Command& comma
 
   const bool put_off =
       response == Response::Paged || response == Response::Flushed || response == Response::Fault;
-  const bool ends_lock = kind.claim == Claim::Unlock || kind.event == coherence::Event::Drop ||
+  const bool ends_lock = kind.atomic_op == AtomicOp::Unlock ||
+                         kind.event == coherence::Event::Drop ||
                          kind.event == coherence::Event::Flush;
-  if (kind.claim == Claim::Lock && response == Response::Done) {
+  if (kind.atomic_op == AtomicOp::Lock && response == Response::Done) {
     history.locked_line = transaction.line();
   } else if (ends_lock && !put_off && history.locked_line == transaction.line()) {
     history.locked_line = kNoLine;

@@ -16,7 +16,7 @@ class SequenceChecker {
 
   /// For a command that is right in itself. The rule that it breaks, or null.
   const Rule* check(const Command& command, const CommandKind& kind);
-  void note_response(const Progress& transaction);
+  void note_response(const TransactionState& transaction);
 
   void forget(unsigned context) { contexts_.erase(context); }
   void clear() { contexts_.clear(); }
@@ -33,7 +33,7 @@ class SequenceChecker {
     Address locked_line = kNoLine;
     /// Since an access last got anywhere.
     unsigned faults = 0;
-    unsigned vain_restarts = 0;
+    unsigned futile_restarts = 0;
     Address faulted_line = kNoLine;
     bool flushed = false;
   };

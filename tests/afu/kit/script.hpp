@@ -45,7 +45,7 @@ class Script {
         engine_(
             {"Script", {}, Afu::kTags, ordering, []() -> Afu* { return new Scripted; }},
             {.credits = parameters.credits, .chaos = parameters.chaos, .seed = parameters.seed}),
-        psl(parameters, engine_, fabric_, reports, statistics) {
+        psl(parameters, engine_, coherence_bus_, reports, statistics) {
     reset();
     start();
   }
@@ -92,7 +92,7 @@ class Script {
   Body body_;
   psl::AddressSpace& memory_;
   detail::Engine engine_;
-  psl::Fabric fabric_;
+  psl::CoherenceBus coherence_bus_;
 
  public:
   psl::test::Reports reports;

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "host/memory/own_memory.hpp"
-#include "host/remote/client/link.hpp"
+#include "host/remote/client/connection.hpp"
 #include "host/remote/wire/shared_segment.hpp"
 #include "tests/host/remote/served.hpp"
 #include "tests/support/soak.hpp"
@@ -12,7 +12,7 @@ namespace {
 
 using remote::Access;
 using remote::Call;
-using remote::Garbled;
+using remote::ProtocolError;
 
 /// Mostly small values, which get further into a decoder than wild ones do.
 void scribble(void* object, std::size_t size, std::size_t bytes, std::mt19937_64& random) {
@@ -45,7 +45,7 @@ TEST(Ring, CarriesEveryMessageInOrderAndNeverOneTwiceWhateverIsScribbled) {
         }
         reader.publish();
       }
-    } catch (const Garbled&) {
+    } catch (const ProtocolError&) {
       ASSERT_TRUE(noisy) << "seed " << seed;
       ++garbled;
     }
@@ -86,7 +86,7 @@ TEST(Ring, WhateverDecodesIsSafeToActOn) {
         ASSERT_LE(asked.rows().bytes, 1024);
       }
       ++accepted[2];
-    } catch (const Garbled&) {
+    } catch (const ProtocolError&) {
       continue;
     }
   }
@@ -102,13 +102,13 @@ TEST_F(Served, GarbageInItsRingsEndsThatClientAlone) {
   static const Node kEndless{&kEndless, 1};
   for (unsigned seed = 0; seed < soak_or(2000, 30); ++seed) {
     std::mt19937_64 random(seed);
-    remote::client::Visit visit = remote::client::visit_server(
-        socket, {.wish = remote::Hello::Wish::Open, .view = runtime::View::Slave});
+    remote::client::Handshake visit = remote::client::shake_hands(
+        socket, {.kind = remote::Hello::Kind::Open, .view = runtime::View::Slave});
     EXPECT_NE(ftruncate(visit.segment_file.get(), 0), 0);
     const auto segment = remote::map_segment(visit.segment_file.get());
     const int line = visit.socket.get();
-    remote::client::Link link(config, std::move(visit), std::make_shared<runtime::Events>());
-    link.agent().lend(memory::system_call_memory());
+    remote::client::Connection link(config, std::move(visit), std::make_shared<runtime::Events>());
+    link.proxy().expose(memory::system_call_memory());
     caper_walk_job job = walk_of(&kEndless);
     ASSERT_EQ(
         link.call({.kind = Call::Kind::Attach, .operand = 1, .value = address_of(&job)}).error, 0);
@@ -124,7 +124,7 @@ TEST_F(Served, GarbageInItsRingsEndsThatClientAlone) {
       const std::span<std::byte> part = parts[(seed + tries++ / 100) % parts.size()];
       scribble(part.data(), part.size(), 8, random);
       remote::wake(line);
-      return link.agent().has_ended();
+      return link.proxy().has_ended();
     })) << "seed "
         << seed;
   }

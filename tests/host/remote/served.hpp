@@ -5,7 +5,7 @@
 #include <list>
 #include <memory>
 
-#include "host/remote/client/visit.hpp"
+#include "host/remote/client/handshake.hpp"
 #include "host/remote/server/server.hpp"
 #include "host/runtime/module_loader.hpp"
 #include "tests/host/api/support.hpp"
@@ -26,8 +26,8 @@ inline caper_walk_job own_list(std::uint64_t value) {
   return walk_of(shared_address.data());
 }
 
-/// An agent's thread ends a moment after its context. TSan has a thread of its own.
-inline bool has_no_agent() {
+/// An proxy's thread ends a moment after its context. TSan has a thread of its own.
+inline bool has_no_proxy() {
   return std::ranges::none_of(std::filesystem::directory_iterator("/proc/self/task"),
                               [](const auto& task) {
                                 std::string name;
@@ -51,7 +51,7 @@ class Served : public testing::Test {
       EXPECT_EQ(server->end(), 0);
     }
     afu_ = afu;
-    eventually(has_no_agent);
+    eventually(has_no_proxy);
     server = std::make_unique<Child>([&] {
       instrument::CardRecord record{};
       remote::server::Server own(socket);
@@ -69,7 +69,7 @@ class Served : public testing::Test {
 
   [[nodiscard]] Card card() const { return Card(afu_, {.server = socket}); }
   [[nodiscard]] std::vector<remote::ContextStatus> contexts() const {
-    return remote::client::visit_server(socket, {.wish = remote::Hello::Wish::Status}).contexts;
+    return remote::client::shake_hands(socket, {.kind = remote::Hello::Kind::Status}).contexts;
   }
 
   [[nodiscard]] bool is_stalled(const Child& client) const {

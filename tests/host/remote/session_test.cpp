@@ -171,7 +171,7 @@ TEST_F(Served, AnotherUserIsRefusedByBothSides) {
     std::filesystem::current_path(std::filesystem::path(socket).parent_path());
     if (chmod(".", 0755) != 0 || chmod("card", 0666) != 0 || setuid(65534) != 0) return 1;
     Child::tell_parent(
-        thrown_by<SystemError>([] { remote::client::visit_server("card", {}); }).what());
+        thrown_by<SystemError>([] { remote::client::shake_hands("card", {}); }).what());
     const UniqueFd line = dial("card");
     receive<remote::Greeting>(line);
     return receive<remote::Welcome>(line).value_or(remote::Welcome{}).error;

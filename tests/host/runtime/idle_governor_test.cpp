@@ -16,7 +16,7 @@ class Governor : public testing::Test {
   instrument::Activity after_bursts(Step step, int bursts = 200) {
     instrument::Activity activity = instrument::Activity::Detached;
     for (int burst = 0; burst < bursts; ++burst) {
-      sample.now += IdleGovernor::kBurst;
+      sample.now += IdleGovernor::kSliceCycles;
       step();
       activity = governor.assess(sample);
     }
@@ -38,15 +38,17 @@ TEST_F(Governor, ComputingInSilenceIsNotIdle) {
   EXPECT_EQ(after_bursts([&] { state = state * 6364136223846793005U + 1; }),
             instrument::Activity::Silent);
   ++sample.progress;
-  EXPECT_EQ(after_bursts([&] { state -= IdleGovernor::kBurst; }), instrument::Activity::Silent);
+  EXPECT_EQ(after_bursts([&] { state -= IdleGovernor::kSliceCycles; }),
+            instrument::Activity::Silent);
 }
 
 TEST_F(Governor, AFreeRunningCounterIsToldFromComputing) {
-  EXPECT_EQ(after_bursts([&] { state += IdleGovernor::kBurst; }, 5000),
+  EXPECT_EQ(after_bursts([&] { state += IdleGovernor::kSliceCycles; }, 5000),
             instrument::Activity::Counting);
   EXPECT_FALSE(governor.repeats());
   ++sample.progress;
-  EXPECT_EQ(after_bursts([&] { state += IdleGovernor::kBurst; }, 2), instrument::Activity::Silent);
+  EXPECT_EQ(after_bursts([&] { state += IdleGovernor::kSliceCycles; }, 2),
+            instrument::Activity::Silent);
 }
 
 TEST_F(Governor, OnlyAPollThatComesBackToItsStateIsSureToBeWaiting) {
@@ -92,14 +94,14 @@ TEST_F(Governor, SleepsGrowToFiftyTimesABurstOrTenMilliseconds) {
   for (const auto& [burst, longest] : {std::pair(20us, 10'000us), std::pair(1000us, 50'000us)}) {
     governor = {};
     IdleGovernor::Clock::time_point now;
-    auto sleep = governor.sleep_after_burst(now, instrument::Activity::Polling);
+    auto sleep = governor.sleep_after_slice(now, instrument::Activity::Polling);
     EXPECT_EQ(sleep, 50us);
     for (int i = 0; i < 100; ++i) {
       governor.woke(now += sleep);
-      sleep = governor.sleep_after_burst(now += burst, instrument::Activity::Polling);
+      sleep = governor.sleep_after_slice(now += burst, instrument::Activity::Polling);
     }
     EXPECT_EQ(sleep, longest);
-    EXPECT_EQ(governor.sleep_after_burst(now, instrument::Activity::Idle), 5 * longest);
+    EXPECT_EQ(governor.sleep_after_slice(now, instrument::Activity::Idle), 5 * longest);
   }
 }
 

@@ -98,7 +98,7 @@ TEST_F(BurstsOfWork, AnyKindOfPollingLoopIsMarkedOnceTheHostStores) {
 }
 
 TEST_F(BurstsOfWork, AnotherCardsSnoopMarksTheNextOneButNotAfterAFreshAttach) {
-  TestCard other({}, memory, fabric);
+  TestCard other({}, memory, coherence_bus);
   for (const bool attach_again : {false, true}) {
     perform(ReadClS, kBase);
     other.perform(WriteNa, kBase);

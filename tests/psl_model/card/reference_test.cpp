@@ -48,8 +48,8 @@ constexpr Address kTable = 0x7F00'0000'0000;
 Statistics counts_of(const Parameters& parameters, Address bytes, unsigned seed,
                      const std::function<void(Address)>& also) {
   Zeros memory;
-  Fabric fabric;
-  TestCard card(parameters, memory, fabric);
+  CoherenceBus coherence_bus;
+  TestCard card(parameters, memory, coherence_bus);
   card.afu.remembers = false;
   std::mt19937_64 random(seed);
   for (int i = 0; i < 3000; ++i) {

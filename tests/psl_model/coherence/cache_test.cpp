@@ -202,7 +202,7 @@ TEST_F(Caching, AThousandLossesInARowAreWarnedOf) {
   EXPECT_THAT(reports.warnings, testing::IsEmpty());
   lose(1);
   EXPECT_THAT(reports.warnings, ElementsAre(HasSubstr("1000 times in a row")));
-  EXPECT_EQ(statistics.lost_claims, 1999U);
+  EXPECT_EQ(statistics.lost_atomics, 1999U);
 }
 
 TEST(ClaimLimits, ALockAndAReservationTimeOutOnlyIfTheProfileSaysSo) {

@@ -1,4 +1,4 @@
-// Two cards on one fabric.
+// Two cards on one coherence bus.
 #include <random>
 #include <set>
 
@@ -17,7 +17,7 @@ class TwoCards : public Bench {
     other.perform(EvictI, kBase);
   }
 
-  TestCard other{{}, memory, fabric};
+  TestCard other{{}, memory, coherence_bus};
 };
 
 TEST_F(TwoCards, AStoreIsSnoopedEvenIfItChangesNothing) {
@@ -88,7 +88,7 @@ class RandomAfu : public TestCard {
   static constexpr std::size_t kShare = 32;
 
   RandomAfu(const Parameters& parameters, Machine& machine, std::size_t first_byte)
-      : TestCard(parameters, machine.memory, machine.fabric),
+      : TestCard(parameters, machine.memory, machine.coherence_bus),
         random_(parameters.seed + first_byte),
         first_byte_(first_byte),
         flat_(machine.memory.bytes.begin(), machine.memory.bytes.begin() + kLines * kLineBytes) {
@@ -202,7 +202,7 @@ TEST(RandomStreams, ActLikeAFlatMemoryAndReachEveryRowOfTheTable) {
     for (std::size_t event = 0; event < coherence::kEventCount; ++event) {
       // It takes a write of a whole line, which cards that share their lines can't make.
       if (static_cast<coherence::Event>(event) == coherence::Event::Overwrite) continue;
-      EXPECT_EQ(machine.fabric.uses().cells[state][event] != 0,
+      EXPECT_EQ(machine.coherence_bus.uses().cells[state][event] != 0,
                 coherence::kTable.cells[state][event].action != coherence::Action::Impossible)
           << "state " << state << ", event " << event;
     }

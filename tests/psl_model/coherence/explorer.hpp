@@ -80,7 +80,7 @@ class Explorer {
   }
   static bool holds_data(State state) { return takes_a_way(state) || owns(state); }
   static bool stores(Event event) {
-    return event == Event::Own || event == Event::Keep || event == Event::Poke ||
+    return event == Event::Own || event == Event::Keep || event == Event::WriteNoAllocate ||
            event == Event::Unlock;
   }
   static bool holds_lock(const World& world, std::size_t card) {

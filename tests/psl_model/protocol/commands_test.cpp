@@ -5,7 +5,7 @@ namespace {
 
 using testing::ElementsAre;
 using Commands = Bench;
-using Claims = Bench;
+using Atomics = Bench;
 using Faults = Bench;
 constexpr Address kUnmapped = FlatMemory::kUnmapped;
 
@@ -63,7 +63,7 @@ TEST_F(Commands, OnlyRereadsOfUnchangedLinesAreNoProgress) {
   EXPECT_EQ(psl.polls().progress(), progress + 3);
 }
 
-TEST_F(Claims, AConditionalWriteNeedsAnUnbrokenReservationOnItsLine) {
+TEST_F(Atomics, AConditionalWriteNeedsAnUnbrokenReservationOnItsLine) {
   const auto before = memory.bytes;
   EXPECT_EQ(perform(Opcode::WriteC, kBase, 8), Response::Nres);
   perform(Opcode::ReadClRes, kBase + 128);

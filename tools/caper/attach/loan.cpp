@@ -11,9 +11,9 @@ using namespace std::chrono_literals;
 constexpr auto kGraceAfterTarget = 1s;
 constexpr auto kLongestPollPause = 2ms;
 
-runtime::CardConfig completed(runtime::CardConfig config, psl::Fabric& fabric, pid_t target) {
+runtime::CardConfig completed(runtime::CardConfig config, psl::CoherenceBus& fabric, pid_t target) {
   config.target = target;
-  config.fabric = &fabric;
+  config.coherence_bus = &fabric;
   return config;
 }
 

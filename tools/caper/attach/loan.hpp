@@ -29,7 +29,7 @@ class Loan {
   [[nodiscard]] const memory::TargetProcess& process() const { return process_; }
   [[nodiscard]] const psl::Parameters& parameters() const { return card_.config().parameters; }
   memory::TargetMemory& memory() { return memory_; }
-  [[nodiscard]] runtime::Window window() const { return context_.place().window; }
+  [[nodiscard]] runtime::Window window() const { return context_.slot().window; }
 
   std::uint64_t access(const psl::MmioAccess& access);
   psl::Statistics statistics();
@@ -50,7 +50,7 @@ class Loan {
   const EarlyEnd& early_end_;
   Clock::time_point target_seen_ = Clock::now();
   memory::TargetMemory memory_;
-  psl::Fabric fabric_;
+  psl::CoherenceBus fabric_;
   runtime::LocalCard card_;
   runtime::Context context_;
 };

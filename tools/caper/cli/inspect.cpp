@@ -83,8 +83,9 @@ void show_profiles(const std::optional<profile::Profile>& one) {
 int show_info(const std::string& spec) {
   const psl::Module& module = runtime::load_module(module_for(spec, false, Verbosity::Normal));
   instrument::CardRecord record{};
-  psl::Fabric fabric;
-  runtime::LocalCard card({.name = spec, .module = &module, .fabric = &fabric, .record = &record});
+  psl::CoherenceBus fabric;
+  runtime::LocalCard card(
+      {.name = spec, .module = &module, .coherence_bus = &fabric, .record = &record});
   try {
     card.descriptor();
     module.class_name != nullptr ? row("C++ class", module.class_name)

@@ -18,8 +18,8 @@ namespace caper::tool {
 namespace {
 
 using namespace std::chrono_literals;
-using instrument::Spool;
-using instrument::Spools;
+using instrument::ByteRing;
+using instrument::ByteRings;
 
 // Gathering more compresses better, but is lost if the machine goes down.
 constexpr auto kLongestWait = 50ms;
@@ -29,7 +29,7 @@ constexpr auto kPatience = 10s;
 
 class Drain {
  public:
-  Drain(Spools& spools, Sinks sinks) : spools_(spools), sinks_(std::move(sinks)) {}
+  Drain(ByteRings& spools, Sinks sinks) : spools_(spools), sinks_(std::move(sinks)) {}
 
   /// Until `caper` sends the ending or dies. False if a file is incomplete.
   bool run(int socket) {
@@ -41,7 +41,7 @@ class Drain {
     const bool told = got == sizeof ending;
     for (const auto end = Clock::now() + kLastWait; !told && go_round() && Clock::now() < end;) {
     }
-    for (std::size_t index = 0; index < Spools::kCount; ++index) serve(index, true);
+    for (std::size_t index = 0; index < ByteRings::kCount; ++index) serve(index, true);
     // `caper` has refused to run anything, so older files stay.
     if (!told && spools_.opened == 0) return true;
     for (auto* sink : {&sinks_.trace, &sinks_.recording}) {
@@ -81,26 +81,26 @@ class Drain {
   /// False if no stream is open.
   bool go_round() {
     bool any = false;
-    for (std::size_t index = 0; index < Spools::kCount; ++index) any |= serve(index, false);
-    futex_wait(spools_.bell, rung_, kLongestWait, Sharing::Processes);
-    rung_ = spools_.bell;
+    for (std::size_t index = 0; index < ByteRings::kCount; ++index) any |= serve(index, false);
+    futex_wait(spools_.wake_ups, rung_, kLongestWait, Sharing::Processes);
+    rung_ = spools_.wake_ups;
     return any;
   }
 
   void make_ring(std::size_t index) {
-    Spool& spool = spools_.all[index];
+    ByteRing& spool = spools_.all[index];
     try {
-      rings_.push_back(SharedMemory::create(Spools::kRingBytes + Spools::kOverhang));
+      rings_.push_back(SharedMemory::create(ByteRings::kRingBytes + ByteRings::kOverhang));
       readers_[index].ring = rings_.back().bytes().data();
-      spool.ring = rings_.back().id() + 1;
+      spool.memory_id = rings_.back().id() + 1;
     } catch (const SystemError& error) {
       say(error.what());
-      spool.ring = Spool::kNoRing;
+      spool.memory_id = ByteRing::kNoRing;
     }
     wake_writer(spool);
   }
 
-  static void wake_writer(Spool& spool) {
+  static void wake_writer(ByteRing& spool) {
     ++spool.drained;
     futex_wake(spool.drained, Sharing::Processes);
   }
@@ -108,7 +108,7 @@ class Drain {
   std::unique_ptr<Sink>& open(std::size_t index) {
     Reader& reader = readers_[index];
     const instrument::Origin origin = spools_.all[index].origin;
-    auto& sink = origin.cargo == instrument::Cargo::Trace ? sinks_.trace : sinks_.recording;
+    auto& sink = origin.kind == instrument::StreamKind::Trace ? sinks_.trace : sinks_.recording;
     reader = {reader.ring, &sink, spools_.all[index].number, 0, Clock::now()};
     attempt(sink, [&] { sink->open(reader.stream, origin); });
     return sink;
@@ -116,21 +116,22 @@ class Drain {
 
   /// False if no stream is open there now.
   bool serve(std::size_t index, bool last) {
-    Spool& spool = spools_.all[index];
-    if (spool.use == Spool::Use::Claimed && spool.ring == 0) make_ring(index);
+    ByteRing& spool = spools_.all[index];
+    if (spool.use == ByteRing::Use::Claimed && spool.memory_id == 0) make_ring(index);
     Reader& reader = readers_[index];
-    if (spool.use != Spool::Use::Open || reader.ring == nullptr) return false;
+    if (spool.use != ByteRing::Use::Open || reader.ring == nullptr) return false;
     auto& sink = reader.sink != nullptr ? *reader.sink : open(index);
-    const bool over = !spool.writer.is_there() || last;
-    const std::uint64_t waiting = std::min(spool.written - reader.read, Spools::kRingBytes);
-    if (!over && waiting < Spools::kStretch / 2 && Clock::now() - reader.last_taken < kLongestWait)
+    const bool over = !spool.writer.is_held() || last;
+    const std::uint64_t waiting = std::min(spool.written - reader.read, ByteRings::kRingBytes);
+    if (!over && waiting < ByteRings::kWakeBytes / 2 &&
+        Clock::now() - reader.last_taken < kLongestWait)
       return true;
 
     for (const std::uint64_t end = reader.read + waiting; reader.read != end;) {
-      const std::size_t offset = reader.read % Spools::kRingBytes;
+      const std::size_t offset = reader.read % ByteRings::kRingBytes;
       const std::size_t bytes =
-          std::min({end - reader.read, Spools::kRingBytes - offset, 2 * Spools::kStretch});
-      const bool behind = !over && spool.written - reader.read > Spools::kRingBytes / 2;
+          std::min({end - reader.read, ByteRings::kRingBytes - offset, 2 * ByteRings::kWakeBytes});
+      const bool behind = !over && spool.written - reader.read > ByteRings::kRingBytes / 2;
       attempt(sink, [&] { sink->take(reader.stream, {reader.ring + offset, bytes}, behind); });
       spool.read = reader.read += bytes;
       wake_writer(spool);
@@ -140,19 +141,19 @@ class Drain {
     attempt(sink, [&] { sink->close(reader.stream); });
     reader.sink = nullptr;
     // One that outlives the run still has its writer.
-    if (!last) spool.use = Spool::Use::Free;
+    if (!last) spool.use = ByteRing::Use::Free;
     return false;
   }
 
-  Spools& spools_;
+  ByteRings& spools_;
   std::vector<SharedMemory> rings_;
   Sinks sinks_;
-  std::array<Reader, Spools::kCount> readers_{};
+  std::array<Reader, ByteRings::kCount> readers_{};
   std::uint32_t rung_ = 0;
   bool whole_ = true;
 };
 
-[[noreturn]] void be_collector(Spools& spools, int socket, Sinks sinks) {
+[[noreturn]] void be_collector(ByteRings& spools, int socket, Sinks sinks) {
   ::setsid();
   ::prctl(PR_SET_NAME, "caper-collector");
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
@@ -162,7 +163,7 @@ class Drain {
   std::signal(SIGALRM, SIG_DFL);
   std::signal(SIGUSR1, [](int /*signal*/) { ::alarm(kPatience.count()); });
   ::prctl(PR_SET_PDEATHSIG, SIGUSR1);
-  spools.collector.arrive();
+  spools.collector.acquire();
   bool whole = true;
   ::send(socket, &whole, sizeof whole, 0);
   try {
@@ -198,7 +199,7 @@ bool wait_for_word(const UniqueFd& socket, bool in_a_hurry) {
 
 }  // namespace
 
-Collector::Collector(Spools& spools, Sinks sinks) : spools_(spools) {
+Collector::Collector(ByteRings& spools, Sinks sinks) : spools_(spools) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     refuse("can't make a socket: {}", errno_text(errno));
@@ -224,7 +225,7 @@ Collector::~Collector() {
 
 bool Collector::finish(const Ending& ending) {
   ::send(socket_.get(), &ending, sizeof ending, MSG_NOSIGNAL);
-  spools_.ring_bell();
+  spools_.wake_collector();
   const bool answers = wait_for_word(socket_, ending.timed_out || ending.signal != 0);
   if (!answers) ::kill(process_, SIGKILL);
   const std::optional<bool> whole = await_word(socket_);

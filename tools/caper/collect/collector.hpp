@@ -18,7 +18,7 @@ struct Sinks {
 class Collector {
  public:
   /// Call it while this process has one thread.
-  Collector(instrument::Spools& spools, Sinks sinks);
+  Collector(instrument::ByteRings& spools, Sinks sinks);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   ~Collector();
@@ -27,7 +27,7 @@ class Collector {
   [[nodiscard]] bool finish(const Ending& ending);
 
  private:
-  instrument::Spools& spools_;
+  instrument::ByteRings& spools_;
   UniqueFd socket_;
   pid_t process_ = 0;
 };

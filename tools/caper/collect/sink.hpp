@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "host/instrument/spools.hpp"
+#include "host/instrument/byte_rings.hpp"
 #include "run/supervisor.hpp"
 
 namespace caper::tool {

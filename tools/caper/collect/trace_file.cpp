@@ -36,7 +36,7 @@ class TraceFile final : public Sink {
       bytes = bytes.subspan(part);
       from.filled = (from.filled + part) % whole.size();
       // The program can write to the ring.
-      if (from.filled == 0 && from.next.index() < std::variant_size_v<psl::Sighting>) {
+      if (from.filled == 0 && from.next.index() < std::variant_size_v<psl::ProbeEvent>) {
         from.tracks.add(from.next);
       }
     }
@@ -59,7 +59,7 @@ class TraceFile final : public Sink {
     explicit Stream(const TraceTracks& its_tracks) : tracks(its_tracks) {}
 
     TraceTracks tracks;
-    psl::Sighting next;
+    psl::ProbeEvent next;
     std::size_t filled = 0;
   };
 

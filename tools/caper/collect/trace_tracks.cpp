@@ -9,7 +9,7 @@
 namespace caper::tool {
 namespace {
 
-namespace seen = psl::seen;
+namespace event = psl::event;
 
 constexpr std::array kTrackNames{"jobs", "control", "MMIO", "faults", "snoops"};
 constexpr std::uint64_t kThreadsOfACard = 1000;
@@ -75,7 +75,7 @@ void TraceTracks::write_event(unsigned track, std::string_view name, psl::Cycle 
   fmt::format_to(fmt::format_to(out_, format, values...), FMT_COMPILE("}}}}"));
 }
 
-void TraceTracks::add(const psl::Sighting& sighting) {
+void TraceTracks::add(const psl::ProbeEvent& sighting) {
   std::visit(
       [this](const auto& what) {
         latest_ = std::max(latest_, what.cycle);
@@ -85,23 +85,23 @@ void TraceTracks::add(const psl::Sighting& sighting) {
 }
 
 void TraceTracks::close() {
-  show(seen::Drop{latest_ + 1});
+  show(event::Drop{latest_ + 1});
   end_job(psl::kNever);
   end_accesses();
   end_unacknowledged();
 }
 
-void TraceTracks::show(const seen::JobCommand& command) {
+void TraceTracks::show(const event::JobCommand& command) {
   write_event(kControl, psl::name_of(command.opcode), command.cycle, std::nullopt,
               FMT_COMPILE(R"(,"operand":"{:#x}")"), command.operand);
 }
 
-void TraceTracks::show(const seen::JobDone& done) {
+void TraceTracks::show(const event::JobDone& done) {
   write_event(kControl, done.error == 0 ? "done" : "done with an error", done.cycle, std::nullopt,
               FMT_COMPILE(R"(,"error":"{:#x}")"), done.error);
 }
 
-void TraceTracks::show(const seen::BurstStart& start) {
+void TraceTracks::show(const event::BurstStart& start) {
   end_job(start.cycle);
   job_ = {start.cycle, start.cycle};
 }
@@ -112,15 +112,15 @@ void TraceTracks::end_job(psl::Cycle at_latest) {
               FMT_COMPILE(R"(,"number":{},"commands":{})"), jobs_++, job_->commands);
 }
 
-void TraceTracks::show(const seen::Mmio& mmio) {
+void TraceTracks::show(const event::Mmio& mmio) {
   if (unacknowledged_) end_accesses();
   end_unacknowledged();
   unacknowledged_ = mmio;
 }
 
-void TraceTracks::show(const seen::MmioAck& ack) {
+void TraceTracks::show(const event::MmioAck& ack) {
   if (!unacknowledged_) return;
-  seen::Mmio mmio = *unacknowledged_;
+  event::Mmio mmio = *unacknowledged_;
   unacknowledged_.reset();
   mmio.access.data = ack.data;
   const auto fields = [](const psl::MmioAccess& access) {
@@ -152,7 +152,7 @@ void TraceTracks::end_unacknowledged() {
               unacknowledged_->cycle, std::nullopt, FMT_COMPILE(R"(,"times":1)"));
 }
 
-void TraceTracks::show(const seen::Issue& issue) {
+void TraceTracks::show(const event::Issue& issue) {
   in_flight_[issue.command.tag] = issue;
   if (job_) ++job_->commands;
   if (issue.misses.pages == 0) return;
@@ -174,7 +174,7 @@ void TraceTracks::show_command(const psl::Command& command, psl::Cycle first, ps
   if (job_) job_->last = std::max(job_->last, last);
 }
 
-void TraceTracks::show(const seen::Answer& answer) {
+void TraceTracks::show(const event::Answer& answer) {
   const char* response = psl::name_of(answer.response);
   show_command(answer.command, answer.issued, answer.cycle, answer.lookup, response);
   if (!is_fault(answer.response)) return;
@@ -183,14 +183,14 @@ void TraceTracks::show(const seen::Answer& answer) {
               answer.command.tag);
 }
 
-void TraceTracks::show(const seen::Drop& drop) {
-  for (const std::optional<seen::Issue> issue : in_flight_) {
+void TraceTracks::show(const event::Drop& drop) {
+  for (const std::optional<event::Issue> issue : in_flight_) {
     if (issue) show_command(issue->command, issue->cycle, drop.cycle, psl::Lookup::None, "none");
   }
 }
 
 // Ranges overlap and have no tag, so the viewer is left to stack them.
-void TraceTracks::show(const seen::Booking& booking) {
+void TraceTracks::show(const event::Booking& booking) {
   if (job_) {
     job_->commands += booking.commands;
     job_->last = std::max(job_->last, booking.due);
@@ -220,7 +220,7 @@ void TraceTracks::show(const seen::Booking& booking) {
   }
 }
 
-void TraceTracks::show(const seen::Snoop& snoop) {
+void TraceTracks::show(const event::Snoop& snoop) {
   write_event(kSnoops, snoop.by_host ? "host store" : "other card", snoop.cycle, std::nullopt,
               FMT_COMPILE(R"(,"address":"{:#x}")"), psl::address_of_key(snoop.key));
 }

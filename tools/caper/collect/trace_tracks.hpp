@@ -5,7 +5,7 @@
 #include <bitset>
 #include <optional>
 
-#include "psl_model/interface/lookout.hpp"
+#include "psl_model/interface/probe.hpp"
 #include "run/cycle_window.hpp"
 
 namespace caper::tool {
@@ -16,7 +16,7 @@ class TraceTracks {
   TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
               double clock_mhz, CycleWindow window);
 
-  void add(const psl::Sighting& sighting);
+  void add(const psl::ProbeEvent& sighting);
   /// Writes what never ended.
   void close();
 
@@ -31,22 +31,22 @@ class TraceTracks {
 
   /// Reads of one register that gave one value, or a single write.
   struct Accesses {
-    psl::seen::Mmio first;
+    psl::event::Mmio first;
     psl::Cycle last = 0;
     std::uint64_t count = 1;
   };
 
-  void show(const psl::seen::JobCommand& command);
-  void show(const psl::seen::JobDone& done);
-  void show(const psl::seen::BurstStart& start);
-  void show(const psl::seen::Mmio& mmio);
-  void show(const psl::seen::MmioAck& ack);
-  void show(const psl::seen::Issue& issue);
-  void show(const psl::seen::Answer& answer);
-  void show(const psl::seen::Booking& booking);
-  static void show(const psl::seen::Transfer& /*transfer*/) {}
-  void show(const psl::seen::Snoop& snoop);
-  void show(const psl::seen::Drop& drop);
+  void show(const psl::event::JobCommand& command);
+  void show(const psl::event::JobDone& done);
+  void show(const psl::event::BurstStart& start);
+  void show(const psl::event::Mmio& mmio);
+  void show(const psl::event::MmioAck& ack);
+  void show(const psl::event::Issue& issue);
+  void show(const psl::event::Answer& answer);
+  void show(const psl::event::Booking& booking);
+  static void show(const psl::event::Transfer& /*transfer*/) {}
+  void show(const psl::event::Snoop& snoop);
+  void show(const psl::event::Drop& drop);
   void end_job(psl::Cycle at_latest);
   void end_accesses();
   void end_unacknowledged();
@@ -68,9 +68,9 @@ class TraceTracks {
   std::uint64_t jobs_ = 0;
   std::uint64_t ranges_ = 0;
   std::optional<Job> job_;
-  std::optional<psl::seen::Mmio> unacknowledged_;
+  std::optional<psl::event::Mmio> unacknowledged_;
   std::optional<Accesses> accesses_;
-  std::array<std::optional<psl::seen::Issue>, psl::kTagCount> in_flight_;
+  std::array<std::optional<psl::event::Issue>, psl::kTagCount> in_flight_;
   std::bitset<kFirstTag + psl::kTagCount> named_;
 };
 

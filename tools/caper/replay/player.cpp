@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/base/error.hpp"
-#include "host/instrument/tape.hpp"
+#include "host/instrument/recording_entries.hpp"
 #include "psl_model/interface/commands.hpp"
 #include "replay/signals.hpp"
 
@@ -249,11 +249,11 @@ psl::RangePath::Booking Player::book(const psl::Range& range, psl::Cycle now) {
 std::size_t Player::complete(const psl::Range& range, Booking& booking) {
   booking.is_late = false;
   return inside_afu([&]() -> std::size_t {
-    const std::uint64_t digest = instrument::tape::digest_of(range);
+    const std::uint64_t digest = instrument::recording::digest_of(range);
     const auto* found = std::get_if<entry::Complete>(&upcoming_);
     if (found == nullptr || found->cycle != booking.due || found->address != range.address ||
         found->store != range.store || found->digest != digest || found->moved > range.bytes ||
-        found->loaded != instrument::tape::loaded_bytes(range, found->moved)) {
+        found->loaded != instrument::recording::loaded_bytes(range, found->moved)) {
       diverge(recorded_deed(),
               {booking.due, words_for_completion(range.address, range.store, digest)});
       return 0;

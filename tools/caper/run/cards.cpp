@@ -139,7 +139,7 @@ void Cards::start_collector() {
   Sinks sinks;
   if (options_.trace) sinks.trace = trace_file(*options_.trace, *block_, options_.trace_window);
   if (options_.recording) sinks.recording = recording_file(*options_.recording, *block_);
-  collector_.emplace(block_->spools, std::move(sinks));
+  collector_.emplace(block_->rings, std::move(sinks));
 }
 
 runtime::CardConfig Cards::config(unsigned index) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "host/instrument/survey.hpp"
+#include "host/instrument/traffic_stats.hpp"
 
 struct Dwfl;
 struct Dwfl_Module;

@@ -147,9 +147,9 @@ std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const
     card.crashed |= record.crashed;
     note_stall(card, record, block.cards[record.card].module.str());
     psl::accumulate(card.statistics, record.statistics);
-    const std::uint32_t survey = record.survey - 1;
+    const std::uint32_t survey = record.traffic - 1;
     card.parts.push_back(
-        {&record.statistics, survey < block.surveys.size() ? &block.surveys[survey] : nullptr});
+        {&record.statistics, survey < block.traffic.size() ? &block.traffic[survey] : nullptr});
     psl::Burst open = record.statistics.open_burst;
     // The program was killed in the middle of it.
     if (open.responses != open.commands && !std::exchange(open.host_dependent, true)) {

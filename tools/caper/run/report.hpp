@@ -15,7 +15,7 @@ struct CardReport {
   /// One process's, in the run block.
   struct Part {
     const psl::Statistics* counts;
-    const instrument::Survey* survey;  ///< Null if it had none.
+    const instrument::TrafficStats* traffic;  ///< Null if it had none.
   };
 
   std::string spec;

@@ -11,8 +11,8 @@
 namespace caper::tool {
 namespace {
 
-using instrument::Survey;
 using instrument::Timeline;
+using instrument::TrafficStats;
 using nlohmann::ordered_json;
 
 constexpr std::size_t kListedLines = 20;
@@ -30,11 +30,11 @@ Timeline joined_timeline(const CardReport& card) {
                             counts.misses,     counts.tlb_misses,    counts.snoops};
     for (std::uint8_t index = 0; index < Timeline::kSeries; ++index) {
       const auto series = static_cast<Timeline::Series>(index);
-      if (part.survey == nullptr) {
+      if (part.traffic == nullptr) {
         joined.add(series, start, start + last, static_cast<double>(totals[series]));
         continue;
       }
-      const Timeline& own = part.survey->timeline;
+      const Timeline& own = part.traffic->timeline;
       for (psl::Cycle bucket = 0; bucket < Timeline::kBuckets; ++bucket) {
         joined.add(series, start + std::min(bucket << own.shift(), last),
                    start + std::min(((bucket + 1) << own.shift()) - 1, last),
@@ -71,9 +71,9 @@ ordered_json timeline_json(const CardReport& card) {
   return json;
 }
 
-ordered_json mappings_json(const std::vector<const Survey*>& surveys, LineNames& names) {
+ordered_json mappings_json(const std::vector<const TrafficStats*>& surveys, LineNames& names) {
   std::map<std::pair<psl::Address, std::string>, std::array<std::uint64_t, 4>> sums;
-  for (const Survey* survey : surveys) {
+  for (const TrafficStats* survey : surveys) {
     for (const instrument::Mapping& mapping : survey->mappings) {
       if (mapping.commands + mapping.snoops == 0) continue;
       auto& sum = sums[{mapping.start, names.mapping_name(mapping, mapping.end)}];
@@ -103,12 +103,12 @@ struct CountedLine {
 };
 
 /// Runs of one program have their lines at the same addresses, and are added up.
-std::vector<CountedLine> joined_lines(const std::vector<const Survey*>& surveys) {
+std::vector<CountedLine> joined_lines(const std::vector<const TrafficStats*>& surveys) {
   std::map<std::pair<psl::Address, std::string>, CountedLine> sums;
-  for (const Survey* survey : surveys) {
+  for (const TrafficStats* survey : surveys) {
     for (const auto& set : survey->lines) {
       for (const instrument::LineCounts& line : set) {
-        if (line.heat == 0 || line.mapping >= Survey::kMappings) continue;
+        if (line.heat == 0 || line.mapping >= TrafficStats::kMappings) continue;
         const instrument::Mapping& mapping = survey->mappings[line.mapping];
         const auto [place, is_new] =
             sums.try_emplace({line.key, mapping.name.str()}, CountedLine{line, &mapping});
@@ -149,12 +149,12 @@ ordered_json lines_json(std::vector<CountedLine> lines, LineNames& names, Score 
   return list;
 }
 
-void add_work(ordered_json& entry, const std::vector<const Survey*>& surveys) {
+void add_work(ordered_json& entry, const std::vector<const TrafficStats*>& surveys) {
   constexpr std::uint64_t kFewestSamples = 20;
   std::uint64_t most = 0;
   std::uint64_t samples = 0;
   std::uint64_t working = 0;
-  for (const Survey* survey : surveys) {
+  for (const TrafficStats* survey : surveys) {
     most = std::max(most, survey->most_in_flight);
     samples += survey->samples;
     working += survey->working_samples;
@@ -168,9 +168,9 @@ void add_work(ordered_json& entry, const std::vector<const Survey*>& surveys) {
 }  // namespace
 
 void add_surveys(ordered_json& entry, const CardReport& card) {
-  std::vector<const Survey*> surveys;
+  std::vector<const TrafficStats*> surveys;
   for (const CardReport::Part& part : card.parts) {
-    if (part.survey != nullptr) surveys.push_back(part.survey);
+    if (part.traffic != nullptr) surveys.push_back(part.traffic);
   }
   if (surveys.empty()) return;
   add_work(entry, surveys);

@@ -8,13 +8,13 @@
 
 #include "host/base/distinct_files.hpp"
 #include "host/base/refusal.hpp"
-#include "host/remote/client/visit.hpp"
+#include "host/remote/client/handshake.hpp"
 #include "host/remote/server/server.hpp"
 
 namespace caper::tool {
 namespace {
 
-/// As CardFacts has it.
+/// As CardInfo has it.
 std::string describe_profile(const profile::Profile& profile) {
   return fmt::format("{}\n{}\n{}", on_one_line(profile.name), profile.base->name,
                      fmt::join(profile.settings, "\n"));
@@ -74,9 +74,9 @@ int serve(const ServeOptions& options) {
 }
 
 CardsOptions as_the_server_has_them(CardsOptions options) {
-  const std::vector<remote::CardFacts> cards =
+  const std::vector<remote::CardInfo> cards =
       remote::client::cards_of_server(options.server.value_or(""));
-  for (const remote::CardFacts& card : cards) options.specs.push_back(card.spec.str());
+  for (const remote::CardInfo& card : cards) options.specs.push_back(card.spec.str());
   const std::string description = cards.front().profile.str();
   std::string_view lines = description;
   const std::string name(take_line(lines));

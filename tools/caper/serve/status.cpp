@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/remote/client/visit.hpp"
+#include "host/remote/client/handshake.hpp"
 #include "serve/serve.hpp"
 
 namespace caper::tool {
@@ -25,8 +25,8 @@ const char* name_among(const Names& names, Value value) {
 
 void show_status(const fs::path& socket) {
   for (std::uint32_t card = 0, cards = 1; card < cards; ++card) {
-    remote::client::Visit visit = remote::client::visit_server(
-        socket, {.wish = remote::Hello::Wish::Status, .card = static_cast<std::uint8_t>(card)});
+    remote::client::Handshake visit = remote::client::shake_hands(
+        socket, {.kind = remote::Hello::Kind::Status, .card = static_cast<std::uint8_t>(card)});
     const remote::Welcome& welcome = visit.welcome;
     cards = welcome.cards;
     const unsigned most =
@@ -39,10 +39,10 @@ void show_status(const fs::path& socket) {
     if (visit.contexts.empty()) continue;
     print_status_row("context", "pid", "view", "state", "commands", "bytes_read", "bytes_written",
                      "mmio", "interrupts", "faults");
-    std::ranges::sort(visit.contexts, {}, [](const auto& context) { return context.place.handle; });
+    std::ranges::sort(visit.contexts, {}, [](const auto& context) { return context.slot.handle; });
     for (const remote::ContextStatus& context : visit.contexts) {
       print_status_row(
-          context.place.handle, context.pid, name_among(runtime::kViewNames, context.place.view),
+          context.slot.handle, context.pid, name_among(runtime::kViewNames, context.slot.view),
           name_among(kStateNames, context.state), context.commands, context.bytes_read,
           context.bytes_written, context.mmio_accesses, context.interrupts, context.faults);
     }

@@ -90,7 +90,7 @@ Arguments settings_at(const std::vector<Axis>& axes, const std::vector<std::size
 /// Of every value in the profile, and nothing of how they were written.
 std::string profile_hash(const psl::Parameters& parameters) {
   std::string values;
-  for (const Key& key : profile::profile_keys()) values += value_text(parameters, key) + '\n';
+  for (const profile::Key& key : profile::profile_keys()) values += value_text(parameters, key) + '\n';
   return content_hash(values);
 }
 

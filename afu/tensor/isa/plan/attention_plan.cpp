@@ -20,7 +20,7 @@ AttentionPlan::AttentionPlan(const Operation& its_operation, const Setting& its_
   steps_ = product({2, grid_.count(), 1, 1, 1, 1});
 }
 
-Box AttentionPlan::cached(const Step& step, Index count) const {
+StridedRegion AttentionPlan::cached(const Step& step, Index count) const {
   const View& view = operation.tensors[step.pass == 0 ? kKey : kValue];
   Dims origin = step.origin;
   origin[kHead] /= operation.tensors[kQuery].shape[kHead] / view.shape[kHead];
@@ -41,7 +41,7 @@ void AttentionPlan::describe(Index number, Step& step) {
   const auto of_queries = [&](std::size_t slot, Index width) {
     Dims origin = step.origin;
     origin[kColumn] = 0;
-    return Box(tensors[slot], origin, {1, 1, 1, 1, rows, width});
+    return StridedRegion(tensors[slot], origin, {1, 1, 1, 1, rows, width});
   };
 
   if (paged()) {
@@ -49,8 +49,8 @@ void AttentionPlan::describe(Index number, Step& step) {
     const Index page = tensors[kKey].shape[kRow];
     const Index pages = divide_up(count, page);
     if (load(step, table,
-             Box(tensors[table], {0, 0, 0, 0, 0, step.origin[kColumn] / page},
-                 {1, 1, 1, 1, 1, pages}))) {
+             StridedRegion(tensors[table], {0, 0, 0, 0, 0, step.origin[kColumn] / page},
+                           {1, 1, 1, 1, 1, pages}))) {
       std::swap(step.lookups, step.loads);
     }
     step.scattered = {.count = pages, .each = cached(step, std::min(page, count))};

@@ -15,7 +15,7 @@ class AttentionPlan final : public Plan {
   [[nodiscard]] bool paged() const { return operation.code == Feature::PagedAttention; }
   [[nodiscard]] Index keys() const { return keys_; }
   /// The step's keys or values, or `count` of them from the start of a page.
-  [[nodiscard]] Box cached(const Step& step, Index count) const;
+  [[nodiscard]] StridedRegion cached(const Step& step, Index count) const;
 
  private:
   void describe(Index number, Step& step) override;

@@ -23,15 +23,15 @@ void check_size(const View& view, const Role& role) {
   for (std::size_t axis = 0; axis < kRank; ++axis) {
     const Index size = view.shape[axis];
     if (size < 0 || size > kLargestDimension) {
-      refuse("{} has the shape {}, but a dimension is from 0 to {}", role.name,
+      reject("{} has the shape {}, but a dimension is from 0 to {}", role.name,
              text_of(view.shape, view.rank), kLargestDimension);
     }
     if ((axis + view.rank < kRank && size != 1) || (size == 1 && view.strides[axis] != 0)) {
-      refuse("{} is malformed", role.name);
+      reject("{} is malformed", role.name);
     }
   }
   if (product(view.shape) > kMostElements) {
-    refuse("{} has the shape {}, which is more than 2^40 elements", role.name,
+    reject("{} has the shape {}, which is more than 2^40 elements", role.name,
            text_of(view.shape, view.rank));
   }
   __int128 span = 0;
@@ -40,35 +40,35 @@ void check_size(const View& view, const Role& role) {
     span += (stride < 0 ? -stride : stride) * std::max<Index>(view.shape[axis] - 1, 1);
   }
   if (span * bytes_of(view.type) > kLongestSpan) {
-    refuse("{} has the strides {}, which span more than 2^47 bytes", role.name,
+    reject("{} has the strides {}, which span more than 2^47 bytes", role.name,
            text_of(view.strides, view.rank));
   }
   if (product(view.shape) == 0 || role.relative) return;
-  if (view.address == 0) refuse("{} has a null pointer", role.name);
+  if (view.address == 0) reject("{} has a null pointer", role.name);
   if (const auto [begin, end] = bounds_of(view); end <= begin) {
-    refuse("{} at {:#x} runs past an end of the address space", role.name, view.address);
+    reject("{} at {:#x} runs past an end of the address space", role.name, view.address);
   }
 }
 
 void check_tensor(const View& view, const Role& role) {
-  if (!view && !role.optional) refuse("{} is missing", role.name);
-  if (view.type > DataType::Pointer || view.rank > kRank) refuse("{} is malformed", role.name);
+  if (!view && !role.optional) reject("{} is missing", role.name);
+  if (view.type > DataType::Pointer || view.rank > kRank) reject("{} is malformed", role.name);
   if (!view) {
-    if (view.shape != kOnes || view.strides != Dims{}) refuse("{} is malformed", role.name);
+    if (view.shape != kOnes || view.strides != Dims{}) reject("{} is malformed", role.name);
     return;
   }
   if ((role.types & type_bit(view.type)) == 0) {
-    refuse("{} is {}, but must be {}", role.name, name_of(view.type), names_of(role.types));
+    reject("{} is {}, but must be {}", role.name, name_of(view.type), names_of(role.types));
   }
   if (!(view.scale > 0) || !std::isnormal(view.scale) || !std::isnormal(view.reciprocal)) {
-    refuse("{} has the scale {}, but a scale is positive, and it and its inverse are normal floats",
+    reject("{} has the scale {}, but a scale is positive, and it and its inverse are normal floats",
            role.name, view.scale);
   }
   if (view.type > DataType::Int32 && (view.scale != 1 || view.zero_point != 0)) {
-    refuse("{} is {}, which can't be quantised", role.name, name_of(view.type));
+    reject("{} is {}, which can't be quantised", role.name, name_of(view.type));
   }
   if (view.zero_point < -128 || view.zero_point > 127) {
-    refuse("{} has the zero point {}, which is no int8", role.name, view.zero_point);
+    reject("{} has the zero point {}, which is no int8", role.name, view.zero_point);
   }
   check_size(view, role);
 }
@@ -94,7 +94,7 @@ void check_overlaps(const Operation& operation, const Traits& traits) {
     const Role& role = traits.roles[slot];
     if (!output || !role.output) continue;
     if (const Overlap found = overlap_with_itself(output); found != Overlap::No) {
-      refuse("{} {} itself, with the shape {} and the strides {}", role.name, verb(found),
+      reject("{} {} itself, with the shape {} and the strides {}", role.name, verb(found),
              text_of(output.shape, output.rank), text_of(output.strides, output.rank));
     }
     for (std::size_t other = 0; other < traits.roles.size(); ++other) {
@@ -103,7 +103,7 @@ void check_overlaps(const Operation& operation, const Traits& traits) {
       const bool allowed = may_be_one(operation, traits, slot, other);
       if (allowed && are_one_view(output, view)) continue;
       if (const Overlap found = overlap(output, view); found != Overlap::No) {
-        refuse("{} {} {}{}", role.name, verb(found), traits.roles[other].name,
+        reject("{} {} {}{}", role.name, verb(found), traits.roles[other].name,
                allowed ? ", without being the very same view" : "");
       }
     }
@@ -124,29 +124,29 @@ void check_machine(const Arguments& arguments) {
   const Machine& machine = arguments.machine;
   if (!std::has_single_bit(machine.array_size) || machine.array_size < 2 ||
       machine.array_size > 256) {
-    refuse("array_size must be a power of two from 2 to 256");
+    reject("array_size must be a power of two from 2 to 256");
   }
   if (machine.vector_width < 1 || machine.vector_width > 4096) {
-    refuse("vector_width must be from 1 to 4096");
+    reject("vector_width must be from 1 to 4096");
   }
   if (machine.scratchpad_kib < 64 || machine.scratchpad_kib > 262144) {
-    refuse("scratchpad_kib must be from 64 to 262144");
+    reject("scratchpad_kib must be from 64 to 262144");
   }
   if (arguments.float32_passes < 1 || arguments.float32_passes > 16) {
-    refuse("float32_passes must be from 1 to 16");
+    reject("float32_passes must be from 1 to 16");
   }
-  if (arguments.threads < 1 || arguments.threads > 256) refuse("threads must be from 1 to 256");
-  if (arguments.precision > Precision::Int8) refuse("there is no such precision");
+  if (arguments.threads < 1 || arguments.threads > 256) reject("threads must be from 1 to 256");
+  if (arguments.precision > Precision::Int8) reject("there is no such precision");
 }
 
 void check(const Operation& operation, const Setting& setting) {
-  if (operation.code > kLastOperation) refuse("there is no such operation");
+  if (operation.code > kLastOperation) reject("there is no such operation");
   const Traits& traits = traits_of(operation.code);
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
     if (slot < traits.roles.size()) {
       check_tensor(operation.tensors[slot], traits.roles[slot]);
     } else if (operation.tensors[slot]) {
-      refuse("it has a tensor too many");
+      reject("it has a tensor too many");
     }
   }
   check_shapes(operation, setting);

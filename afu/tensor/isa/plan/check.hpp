@@ -15,16 +15,16 @@ inline constexpr Index kMostElements = Index{1} << 40;
 inline constexpr Index kLargestWindowValue = 65535;
 
 /// what() is the cause.
-struct Refusal : std::runtime_error {
+struct InvalidOperation : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 template <typename... Values>
-[[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) {
-  throw Refusal(fmt::format(format, std::forward<Values>(values)...));
+[[noreturn]] void reject(fmt::format_string<Values...> format, Values&&... values) {
+  throw InvalidOperation(fmt::format(format, std::forward<Values>(values)...));
 }
 
-/// These throw Refusal.
+/// These throw InvalidOperation.
 void check_machine(const Arguments& arguments);
 void check(const Operation& operation, const Setting& setting);
 /// The part of check() that differs between operations.

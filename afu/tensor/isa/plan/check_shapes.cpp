@@ -35,14 +35,14 @@ class ShapeCheck {
                     const char* dimensions) const {
     const View& view = tensors_[slot];
     if (!view || (view.rank >= least && view.rank <= most)) return;
-    refuse("{} has the shape {}, but must be {}", name(slot), text(slot), dimensions);
+    reject("{} has the shape {}, but must be {}", name(slot), text(slot), dimensions);
   }
 
   void require_shape(std::size_t slot, const Dims& wanted) const {
     if (!tensors_[slot] || shape(slot) == wanted) return;
     const auto leading = std::ranges::find_if(wanted, [](Index size) { return size != 1; });
     const auto rank = static_cast<std::size_t>(wanted.end() - leading);
-    refuse("{} has the shape {}, but must have {}", name(slot), text(slot),
+    reject("{} has the shape {}, but must have {}", name(slot), text(slot),
            text_of(wanted, std::max<std::size_t>(rank, tensors_[slot].rank)));
   }
 
@@ -51,28 +51,28 @@ class ShapeCheck {
                          std::size_t end = kRank) const {
     for (std::size_t axis = 0; axis < end; ++axis) {
       if (shape(slot)[axis] == 1 || shape(slot)[axis] == to[axis]) continue;
-      refuse("{} has the shape {}, which does not broadcast to {}", name(slot), text(slot),
+      reject("{} has the shape {}, which does not broadcast to {}", name(slot), text(slot),
              text_of(to, rank));
     }
   }
 
   void require_room(Index elements, const char* what) const {
     if (elements <= setting_.capacity) return;
-    refuse("{} has {} elements, but a buffer of this scratchpad holds {}", what, elements,
+    reject("{} has {} elements, but a buffer of this scratchpad holds {}", what, elements,
            setting_.capacity);
   }
 
   void require_float_precision() const {
-    if (setting_.precision == Precision::Int8) refuse("it has no form for int8 precision");
+    if (setting_.precision == Precision::Int8) reject("it has no form for int8 precision");
   }
 
   void require_epsilon() const {
     if (operation_.alpha >= 0 && std::isfinite(operation_.alpha)) return;
-    refuse("epsilon is {}, but must be finite and not negative", operation_.alpha);
+    reject("epsilon is {}, but must be finite and not negative", operation_.alpha);
   }
 
   void require_clip() const {
-    if (!(operation_.clip > 0)) refuse("the clip is {}, but must be above 0", operation_.clip);
+    if (!(operation_.clip > 0)) reject("the clip is {}, but must be above 0", operation_.clip);
   }
 
   [[nodiscard]] Dims windowed(Dims output) const;
@@ -96,11 +96,11 @@ Dims ShapeCheck::windowed(Dims output) const {
                                              {"the padding", window.before[side], 0},
                                              {"the padding", window.after[side], 0}}) {
       if (value >= least && value <= kLargestWindowValue) continue;
-      refuse("{} must be from {} to {} on each side", what, least, kLargestWindowValue);
+      reject("{} must be from {} to {} on each side", what, least, kLargestWindowValue);
     }
     const Index padded = shape(kInput)[kHeight + side] + window.before[side] + window.after[side];
     if (padded < reach(window, side, 1)) {
-      refuse("the window's {} is {}, but the input's is {} with its padding",
+      reject("the window's {} is {}, but the input's is {} with its padding",
              side == 0 ? "height" : "width", reach(window, side, 1), padded);
     }
     output[kHeight + side] = (padded - reach(window, side, 1)) / window.stride[side] + 1;
@@ -115,7 +115,7 @@ void ShapeCheck::matmul() const {
     require_rank(slot, 2, kRank, "a matrix or a stack of them");
   }
   if (shape(kA)[kColumn] != shape(kB)[kRow]) {
-    refuse("a is {} and b is {}, but a needs as many columns as b has rows", text(kA), text(kB));
+    reject("a is {} and b is {}, but a needs as many columns as b has rows", text(kA), text(kB));
   }
   Dims output = shape(kOutput);
   output[kRow] = shape(kA)[kRow];
@@ -132,10 +132,10 @@ void ShapeCheck::convolution() const {
   const Index groups = operation_.count;
   const Index filters = shape(kB)[kImage];
   if (groups < 1 || groups > kLargestDimension || filters % groups != 0) {
-    refuse("{} groups don't divide the {} filters", groups, filters);
+    reject("{} groups don't divide the {} filters", groups, filters);
   }
   if (shape(kB)[kChannel] * groups != shape(kA)[kChannel]) {
-    refuse("the input has {} channels, but the kernel {} with {} group(s) takes {}",
+    reject("the input has {} channels, but the kernel {} with {} group(s) takes {}",
            shape(kA)[kChannel], text(kB), groups, shape(kB)[kChannel] * groups);
   }
   require_shape(kOutput, windowed({1, 1, shape(kA)[kImage], filters, 1, 1}));
@@ -148,25 +148,25 @@ void ShapeCheck::product_types() const {
   for (const std::size_t slot : {kA, kB}) {
     const View& view = tensors_[slot];
     if (integer && is_float(view.type) && view.quantised == 0) {
-      refuse("{} is {}, which at int8 precision needs a scale: use quantised()", name(slot),
+      reject("{} is {}, which at int8 precision needs a scale: use quantised()", name(slot),
              name_of(view.type));
     }
     if (!integer && !is_float(view.type))
-      refuse("{} is int8, so the job needs Precision::Int8", name(slot));
+      reject("{} is int8, so the job needs Precision::Int8", name(slot));
   }
   const bool integer_bias = tensors_[kBias] && tensors_[kBias].type == DataType::Int32;
   const bool raw = tensors_[kOutput].type == DataType::Int32;
   if (!integer && (raw || integer_bias)) {
-    refuse("{} is int32, so the job needs Precision::Int8", name(raw ? kOutput : kBias));
+    reject("{} is int32, so the job needs Precision::Int8", name(raw ? kOutput : kBias));
   }
   if (raw && ((tensors_[kBias] && !integer_bias) || operation_.alpha != 1 ||
               std::isfinite(operation_.clip))) {
-    refuse("an int32 output holds the plain sums, so it takes no scale, clip or float bias");
+    reject("an int32 output holds the plain sums, so it takes no scale, clip or float bias");
   }
   if (operation_.mode > static_cast<unsigned>(Comparison::Less))
-    refuse("there is no such comparison");
+    reject("there is no such comparison");
   if (operation_.mode != 0 && (raw || !tensors_[kBias] || integer_bias)) {
-    refuse("a comparison needs a float bias to compare with, and no int32 output");
+    reject("a comparison needs a float bias to compare with, and no int32 output");
   }
 }
 
@@ -194,27 +194,27 @@ void ShapeCheck::map() const {
   const Feature code = operation_.code;
   if (code == Feature::InverseSqrt || code == Feature::BatchNorm) require_epsilon();
   if (code == Feature::LeakyRelu && !std::isfinite(operation_.alpha)) {
-    refuse("the slope is {}, but must be finite", operation_.alpha);
+    reject("the slope is {}, but must be finite", operation_.alpha);
   }
   if (tensors_[4].present != tensors_[5].present)
-    refuse("it takes a mean and a variance, or neither");
+    reject("it takes a mean and a variance, or neither");
   const DataType from = tensors_[kInput].type;
   const DataType to = tensors_[kOutput].type;
   if (from != to && std::max(from, to) > DataType::Int32) {
-    refuse("it can't convert {} to {}", name_of(from), name_of(to));
+    reject("it can't convert {} to {}", name_of(from), name_of(to));
   }
 }
 
 void ShapeCheck::row() const {
   const Feature code = operation_.code;
-  if (operation_.axes > kRank) refuse("it has too many axes");
+  if (operation_.axes > kRank) reject("it has too many axes");
   const Index length = product(shape(kInput), kRank - operation_.axes);
   Dims output = shape(kInput);
   Dims parameters = output;
   if (reduces_rows(code)) std::fill(output.end() - operation_.axes, output.end(), 1);
   if (code == Feature::Rotary) {
     require_rank(kInput, 1, kRank - 1, "of 1 to 5 dimensions");
-    if (output[kColumn] % 2 != 0) refuse("the input {} has rows of an odd length", text(kInput));
+    if (output[kColumn] % 2 != 0) reject("the input {} has rows of an odd length", text(kInput));
     require_room(output[kColumn], "a row");
     parameters[kColumn] /= 2;
   }
@@ -226,19 +226,19 @@ void ShapeCheck::row() const {
   }
   if (code >= Feature::LayerNorm && code <= Feature::L2Normalise) require_epsilon();
   if (operation_.count < 0 || operation_.count > length) {
-    refuse("the count is {}, but a row has {} elements", operation_.count, length);
+    reject("the count is {}, but a row has {} elements", operation_.count, length);
   }
   if (code != Feature::ReduceExtreme) return;
   const auto reduction = Reduction{operation_.mode};
   if (reduction < Reduction::Min || reduction > Reduction::ArgMax)
-    refuse("there is no such reduction");
+    reject("there is no such reduction");
   const DataType type = tensors_[kOutput].type;
   if (is_float(type) == (reduction >= Reduction::ArgMin)) {
-    refuse("the output is {}, but an index is an integer and a value a float", name_of(type));
+    reject("the output is {}, but an index is an integer and a value a float", name_of(type));
   }
   if (is_float(type) || product(output) == 0) return;
-  if (length == 0) refuse("an empty row has no index of its extreme");
-  if (type == DataType::Int32 && length > kLargestDimension) refuse("its indices need int64");
+  if (length == 0) reject("an empty row has no index of its extreme");
+  if (type == DataType::Int32 && length > kLargestDimension) reject("its indices need int64");
 }
 
 void ShapeCheck::pool() const {
@@ -247,14 +247,14 @@ void ShapeCheck::pool() const {
   const Window& window = operation_.window;
   for (const std::size_t side : {0U, 1U}) {
     if (std::max(window.before[side], window.after[side]) < reach(window, side, 1)) continue;
-    refuse("the padding must be narrower than the window");
+    reject("the padding must be narrower than the window");
   }
 }
 
 void ShapeCheck::recurrent() const {
   require_float_precision();
   if (Direction{operation_.mode} > Direction::Both || operation_.gates > GateOrder::Telum) {
-    refuse("there is no such direction or order of gates");
+    reject("there is no such direction or order of gates");
   }
   require_rank(kInput, 3, 3, "[time, batch, features]");
   require_rank(kHiddenWeights, 2, 3, "[directions, gates * hidden, hidden]");
@@ -272,10 +272,10 @@ void ShapeCheck::recurrent() const {
     require_shape(slot, {1, 1, 1, directions, input[kRow], hidden});
   }
   if (!tensors_[kOutput] && !tensors_[kLastHidden] && !tensors_[kLastCell])
-    refuse("it has no output");
+    reject("it has no output");
   if (Lowering(operation_).workspace_bytes() > kMostElements ||
       input[kHead] * input[kRow] > kLargestDimension) {
-    refuse("its gates, for the input {}, would take too much memory", text(kInput));
+    reject("its gates, for the input {}, would take too much memory", text(kInput));
   }
 }
 
@@ -290,7 +290,7 @@ void ShapeCheck::attention() const {
   const Dims& query = shape(kQuery);
   const Index heads = shape(kKey)[kHead];
   if (query[kHead] != 0 && (heads == 0 || query[kHead] % heads != 0)) {
-    refuse("the keys' {} heads don't divide the query's {}", heads, query[kHead]);
+    reject("the keys' {} heads don't divide the query's {}", heads, query[kHead]);
   }
   const auto ending_in = [](Dims dims, Index size) {
     dims[kColumn] = size;
@@ -308,11 +308,11 @@ void ShapeCheck::attention() const {
   require_room(std::max(width, query[kColumn]) * (paged ? page : 1),
                paged ? "a head's page" : "a head");
   if (!paged) return;
-  if (page == 0) refuse("a page holds no tokens");
+  if (page == 0) reject("a page holds no tokens");
   for (const std::size_t slot : {kKeyPages, kValuePages}) {
     require_rank(slot, 1, 1, "[pages]");
     if (keys >= 0 && keys <= shape(slot)[kColumn] * page) continue;
-    refuse("the length is {}, but {} has {} pages of {} tokens", keys, name(slot),
+    reject("the length is {}, but {} has {} pages of {} tokens", keys, name(slot),
            shape(slot)[kColumn], page);
   }
 }

@@ -37,21 +37,21 @@ void EmbeddingPlan::describe(Index number, Step& step) {
   step.last = at[kEntry] + size[kEntry] == shape_[kEntry];
 
   step.inputs = step.lookups = slot_bit(entries());
-  step.boxes[entries()] = Box(tensors[entries()], {0, 0, 0, 0, at[kBag], at[kEntry]},
-                              {1, 1, 1, 1, size[kBag], size[kEntry]});
+  step.regions[entries()] = StridedRegion(tensors[entries()], {0, 0, 0, 0, at[kBag], at[kEntry]},
+                                          {1, 1, 1, 1, size[kBag], size[kEntry]});
   step.scattered = {.count = size[kBag] * size[kEntry],
-                    .each = Box(tensors[kRowLayout], {0, 0, 0, 0, 0, at[kElement]},
-                                {1, 1, 1, 1, 1, size[kElement]}),
+                    .each = StridedRegion(tensors[kRowLayout], {0, 0, 0, 0, 0, at[kElement]},
+                                          {1, 1, 1, 1, 1, size[kElement]}),
                     .indexed = entries() == kIndices};
   // The adders stand in the array's place in the pipeline.
   sweep(step, size[kBag] * std::max<Index>(size[kEntry], 1), size[kElement], 1);
-  std::swap(step.effort.array_cycles, step.effort.vector_cycles);
+  std::swap(step.cost.array_cycles, step.cost.vector_cycles);
   if (!step.last) return;
 
   store(step, kOutput,
-        Box(tensors[kOutput], {0, 0, 0, 0, at[kBag], at[kElement]},
-            {1, 1, 1, 1, size[kBag], size[kElement]}));
-  const bool together = step.boxes[kOutput].local[kColumn] <= 1;
+        StridedRegion(tensors[kOutput], {0, 0, 0, 0, at[kBag], at[kElement]},
+                      {1, 1, 1, 1, size[kBag], size[kElement]}));
+  const bool together = step.regions[kOutput].local[kColumn] <= 1;
   sweep(step, together ? size[kBag] : size[kBag] * size[kElement], together ? size[kElement] : 1,
         1);
 }

@@ -36,23 +36,23 @@ void Plan::advance(Step& step) {
   step.pass = 0;
   step.first = step.last = true;
   step.follows_vector = false;
-  step.effort = {};
+  step.cost = {};
   step.scattered.count = 0;
   describe(next_++, step);
 }
 
-bool Plan::load(Step& step, std::size_t slot, const Box& box) {
-  step.boxes[slot] = box;
+bool Plan::load(Step& step, std::size_t slot, const StridedRegion& region) {
+  step.regions[slot] = region;
   step.inputs |= slot_bit(slot);
-  if ((held_ & slot_bit(slot)) != 0 && box.holds_the_same_as(held_boxes_[slot])) return false;
+  if ((held_ & slot_bit(slot)) != 0 && region.holds_the_same_as(held_regions_[slot])) return false;
   held_ |= slot_bit(slot);
-  held_boxes_[slot] = box;
+  held_regions_[slot] = region;
   step.loads |= slot_bit(slot);
   return true;
 }
 
-void Plan::store(Step& step, std::size_t slot, const Box& box) {
-  step.boxes[slot] = box;
+void Plan::store(Step& step, std::size_t slot, const StridedRegion& region) {
+  step.regions[slot] = region;
   step.stores |= slot_bit(slot);
 }
 
@@ -60,15 +60,15 @@ void Plan::store(Step& step, std::size_t slot, const Box& box) {
 void Plan::multiply(Step& step, Index rows, Index depth, Index columns) const {
   const Index size = setting.array;
   const Index passes = std::max<Index>(divide_up(depth, size), 1) * divide_up(columns, size);
-  step.effort.busy_cycles = passes * setting.passes * rows;
-  step.effort.array_cycles = passes * setting.passes * std::max(rows, size + 2) + 2 * size + 4;
-  step.effort.multiply_adds = rows * depth * columns;
+  step.cost.busy_cycles = passes * setting.passes * rows;
+  step.cost.array_cycles = passes * setting.passes * std::max(rows, size + 2) + 2 * size + 4;
+  step.cost.multiply_adds = rows * depth * columns;
 }
 
 void Plan::sweep(Step& step, Index rows, Index length, Index cost) const {
   constexpr Index kPipeline = 4;
-  step.effort.vector_cycles += rows * divide_up(length, setting.lanes) * cost + kPipeline;
-  step.effort.lane_operations += rows * length * cost;
+  step.cost.vector_cycles += rows * divide_up(length, setting.lanes) * cost + kPipeline;
+  step.cost.lane_operations += rows * length * cost;
 }
 
 Index Plan::halved(Index size) const {

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "afu/tensor/isa/plan/box.hpp"
+#include "afu/tensor/isa/plan/strided_region.hpp"
 
 namespace caper::tensor::core {
 
@@ -36,7 +36,7 @@ inline constexpr Index kSequencerCycles = 23;
 using Slots = unsigned;
 constexpr Slots slot_bit(std::size_t slot) { return 1U << slot; }
 
-struct Effort {
+struct StepCost {
   Index array_cycles = 0;
   Index busy_cycles = 0;  ///< Those of them in which a row enters the array.
   Index vector_cycles = 0;
@@ -47,7 +47,7 @@ struct Effort {
 /// Tiles that are found through a table of pointers.
 struct Scattered {
   Index count = 0;
-  Box each{};  ///< Its address is an offset from the pointer.
+  StridedRegion each{};  ///< Its address is an offset from the pointer.
   bool indexed = false;
 };
 
@@ -64,10 +64,10 @@ struct Step {
   Slots lookups = 0;  ///< Tables, which must arrive before the rest can be asked for.
   Slots loads = 0;
   Slots stores = 0;
-  Effort effort{};
+  StepCost cost{};
   Scattered scattered{};
   /// Valid for its inputs, whether or not it has to load them, and for its stores.
-  std::array<Box, kSlots> boxes{};
+  std::array<StridedRegion, kSlots> regions{};
 };
 
 /// A shape in tiles, which are numbered in row-major order.
@@ -107,13 +107,13 @@ class Plan {
   virtual void describe(Index number, Step& step) = 0;
 
   /// Loads the tile, unless the scratchpad holds it from the step before. True if it does load it.
-  bool load(Step& step, std::size_t slot, const Box& box);
+  bool load(Step& step, std::size_t slot, const StridedRegion& region);
   bool load(Step& step, std::size_t slot) {
-    return load(step, slot, Box(operation.tensors[slot], step.origin, step.extent));
+    return load(step, slot, StridedRegion(operation.tensors[slot], step.origin, step.extent));
   }
-  void store(Step& step, std::size_t slot, const Box& box);
+  void store(Step& step, std::size_t slot, const StridedRegion& region);
   void store(Step& step, std::size_t slot) {
-    store(step, slot, Box(operation.tensors[slot], step.origin, step.extent));
+    store(step, slot, StridedRegion(operation.tensors[slot], step.origin, step.extent));
   }
   /// The array's time for rows x depth by depth x columns.
   void multiply(Step& step, Index rows, Index depth, Index columns) const;
@@ -127,7 +127,7 @@ class Plan {
  private:
   Index next_ = 0;
   Slots held_ = 0;
-  std::array<Box, kSlots> held_boxes_{};
+  std::array<StridedRegion, kSlots> held_regions_{};
 };
 
 /// For an operation that check() has passed, and that is not recurrent.

@@ -39,7 +39,7 @@ void PoolPlan::describe(Index number, Step& step) {
     origin[kHeight + side] = covered.begin;
     extent[kHeight + side] = covered.count;
   }
-  load(step, kInput, Box(operation.tensors[kInput], origin, extent));
+  load(step, kInput, StridedRegion(operation.tensors[kInput], origin, extent));
   store(step, kOutput);
   const Window& window = operation.window;
   sweep(step, 1, product(step.extent), Index{window.kernel[0]} * window.kernel[1]);

@@ -80,7 +80,8 @@ Patch ProductPlan::patch(const Step& step, std::size_t side) const {
                   operation.tensors[kA].shape[kHeight + side]);
 }
 
-Box ProductPlan::box(std::size_t slot, Index batch, const Dims& origin, const Dims& extent) const {
+StridedRegion ProductPlan::region(std::size_t slot, Index batch, const Dims& origin,
+                                  const Dims& extent) const {
   View view = operation.tensors[slot];
   for (std::size_t axis = kRow; axis-- > 0 && batch != 0; batch /= batches_[axis]) {
     view.address = address_at(view, batch % batches_[axis] * batch_strides_[slot][axis]);
@@ -99,21 +100,21 @@ void ProductPlan::describe(Index number, Step& step) {
   const Patch down = patch(step, 0);
   const Patch across = patch(step, 1);
   load(step, kA,
-       box(kA, batch, {0, 0, 0, at[kDepth], down.begin, across.begin},
-           {1, 1, 1, size[kDepth], down.count, across.count}));
+       region(kA, batch, {0, 0, 0, at[kDepth], down.begin, across.begin},
+              {1, 1, 1, size[kDepth], down.count, across.count}));
   load(step, kB,
-       box(kB, batch, {0, 0, at[kFilter], at[kDepth], 0, 0},
-           {1, 1, size[kFilter], size[kDepth], window.kernel[0], window.kernel[1]}));
+       region(kB, batch, {0, 0, at[kFilter], at[kDepth], 0, 0},
+              {1, 1, size[kFilter], size[kDepth], window.kernel[0], window.kernel[1]}));
   const Index pixels = size[kDown] * size[kAcross];
   multiply(step, pixels, size[kDepth] * window.kernel[0] * window.kernel[1], size[kFilter]);
   if (!step.last) return;
 
   const Dims origin{0, 0, 0, at[kFilter], at[kDown], at[kAcross]};
   const Dims extent{1, 1, 1, size[kFilter], size[kDown], size[kAcross]};
-  if (operation.tensors[kBias]) load(step, kBias, box(kBias, batch, origin, extent));
-  store(step, kOutput, box(kOutput, batch, origin, extent));
+  if (operation.tensors[kBias]) load(step, kBias, region(kBias, batch, origin, extent));
+  store(step, kOutput, region(kOutput, batch, origin, extent));
   // The lanes' results go to the scratchpad together only if they are neighbours there.
-  const bool together = step.boxes[kOutput].local[kChannel] <= 1;
+  const bool together = step.regions[kOutput].local[kChannel] <= 1;
   sweep(step, together ? pixels : pixels * size[kFilter], together ? size[kFilter] : 1, 1);
 }
 

@@ -7,7 +7,7 @@ namespace caper::tensor::core {
 /// Matrix multiplies and convolutions, as hdl/tensor/tensor_tiler.sv cuts them. A multiply is a
 /// convolution of one row of pixels with a kernel of one tap.
 ///
-/// A step's dimensions are these four. The boxes have those of an image, or of a kernel.
+/// A step's dimensions are these four. The regions have those of an image, or of a kernel.
 class ProductPlan final : public Plan {
  public:
   static constexpr std::size_t kDown = 2, kAcross = 3, kFilter = 4, kDepth = 5;
@@ -21,8 +21,8 @@ class ProductPlan final : public Plan {
   void arrange_convolution();
   [[nodiscard]] Dims choose_tile() const;
   void describe(Index number, Step& step) override;
-  [[nodiscard]] Box box(std::size_t slot, Index batch, const Dims& origin,
-                        const Dims& extent) const;
+  [[nodiscard]] StridedRegion region(std::size_t slot, Index batch, const Dims& origin,
+                                     const Dims& extent) const;
 
   Dims batches_ = kOnes;
   std::array<Dims, kCommonSlots> batch_strides_{};

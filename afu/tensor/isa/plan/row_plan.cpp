@@ -87,7 +87,7 @@ void RowPlan::describe(Index number, Step& step) {
     } else if (ending && step.last) {
       Dims extent = step.extent;
       std::fill(extent.begin() + static_cast<Index>(split), extent.end(), 1);
-      store(step, slot, Box(operation.tensors[slot], step.origin, extent));
+      store(step, slot, StridedRegion(operation.tensors[slot], step.origin, extent));
     }
   }
   sweep(step, product(step.extent, 0, split), product(step.extent, split),

@@ -11,7 +11,7 @@
 #include <span>
 
 namespace caper::detail {
-class Ring;
+class JobRing;
 struct Ticket;
 using JobWords = std::array<std::uint64_t, 16>;
 }  // namespace caper::detail
@@ -23,7 +23,7 @@ namespace detail {
 
 struct AnyFuture {
   AnyFuture() = default;
-  AnyFuture(std::shared_ptr<Ring> its_ring, std::shared_ptr<Ticket> its_ticket)
+  AnyFuture(std::shared_ptr<JobRing> its_ring, std::shared_ptr<Ticket> its_ticket)
       : ring(std::move(its_ring)), ticket(std::move(its_ticket)) {}
   AnyFuture(const AnyFuture& other) = default;
   AnyFuture(AnyFuture&& other) noexcept = default;
@@ -38,7 +38,7 @@ struct AnyFuture {
   [[nodiscard]] const JobWords& wait(Limit limit) const;
   [[nodiscard]] const JobWords& get(Limit limit) const;
 
-  std::shared_ptr<Ring> ring;
+  std::shared_ptr<JobRing> ring;
   std::shared_ptr<Ticket> ticket;
 };
 
@@ -114,7 +114,7 @@ class Queue {
 
   std::vector<detail::AnyFuture> submit_words(std::span<const detail::JobWords> jobs, Limit limit);
 
-  std::shared_ptr<detail::Ring> ring_;
+  std::shared_ptr<detail::JobRing> ring_;
 };
 
 }  // namespace caper

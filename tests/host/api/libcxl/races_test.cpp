@@ -137,8 +137,8 @@ class Race {
   Flaw flaw_;
   std::uint64_t rounds_;
   FlawedMemory memory_;
-  psl::Fabric fabric_;
-  psl::test::TestCard card_{{.read_ns = 60, .write_ns = 60}, memory_, fabric_};
+  psl::CoherenceBus coherence_bus_;
+  psl::test::TestCard card_{{.read_ns = 60, .write_ns = 60}, memory_, coherence_bus_};
 };
 
 /// `race` returns with `wrong` set if it saw a wrong result.
@@ -170,7 +170,7 @@ void count_together(Race& race, Opcode claim, Opcode commit) {
   if (race.line[0] != by_host + race.done) race.wrong = true;
   if (race.flawed()) return;
   std::printf("%lu additions by the AFU and %lu by the host, %lu tried again, %lu lost\n",
-              race.done, by_host, race.statistics().lost_claims,
+              race.done, by_host, race.statistics().lost_atomics,
               by_host + race.done - race.line[0]);
 }
 

@@ -151,14 +151,14 @@ TEST(TensorAccelerator, FastSpeedKeepsNearTimedAndThreadsChangeNoCycle) {
   for (const char* profile : {"capi1", "opencapi", "on-chip"}) {
     const CardOptions fast{.speed = Speed::Fast, .profile = profile};
     Accelerator timed({.card = {.profile = profile}}), alone({.card = fast}),
-        crewed({.card = fast, .threads = 3});
+        threaded({.card = fast, .threads = 3});
     for (bench::Workload& workload : workloads) {
       workload.job.precision = Precision::Float32;
       const auto cycles = static_cast<double>(timed.run(workload.job).cycles);
       const std::uint64_t quick = alone.run(workload.job).cycles;
       EXPECT_NEAR(static_cast<double>(quick), cycles, cycles / 10)
           << workload.name << " on " << profile;
-      EXPECT_EQ(crewed.run(workload.job).cycles, quick) << workload.name;
+      EXPECT_EQ(threaded.run(workload.job).cycles, quick) << workload.name;
     }
   }
 }

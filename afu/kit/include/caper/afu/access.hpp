@@ -81,11 +81,12 @@ class Pending {
   Pending() = default;
   explicit Pending(detail::Operation* operation) : operation_(operation) {}
   Pending(Pending&& other) noexcept
-      : operation_(std::exchange(other.operation_, nullptr)), claim_(std::move(other.claim_)) {}
+      : operation_(std::exchange(other.operation_, nullptr)),
+        await_link_(std::move(other.await_link_)) {}
   Pending& operator=(Pending&& other) noexcept {
     Pending replaced(std::move(other));
     std::swap(operation_, replaced.operation_);
-    claim_ = std::move(replaced.claim_);
+    await_link_ = std::move(replaced.await_link_);
     return *this;
   }
   ~Pending() {
@@ -94,7 +95,7 @@ class Pending {
 
   /// Whether awaiting it would not wait.
   [[nodiscard]] bool done() const {
-    return operation_ != nullptr ? detail::is_done(*operation_) : !claim_.held();
+    return operation_ != nullptr ? detail::is_done(*operation_) : !await_link_.held();
   }
 
   auto operator co_await() { return Awaiter(*this); }
@@ -102,9 +103,9 @@ class Pending {
  private:
   struct Awaiter {
     explicit Awaiter(Pending& pending)
-        : claim(pending.claim_), work(std::exchange(pending.operation_, nullptr)) {}
+        : await_link(pending.await_link_), work(std::exchange(pending.operation_, nullptr)) {}
 
-    detail::Claim claim;
+    detail::AwaitLink await_link;
     Pending work;
 
     [[nodiscard]] bool await_ready() const { return work.done(); }
@@ -113,7 +114,7 @@ class Pending {
       detail::resume_when_done(*work.operation_, detail::Frame::of(waiter));
     }
     T await_resume() {
-      claim.end();
+      await_link.end();
       if constexpr (std::is_void_v<T>) {
         if (work.operation_ != nullptr) detail::outcome_of(*work.operation_);
       } else {
@@ -124,7 +125,7 @@ class Pending {
   };
 
   detail::Operation* operation_ = nullptr;
-  detail::Claim claim_;
+  detail::AwaitLink await_link_;
 };
 
 #define CAPER_AWAIT_IT nodiscard("work that is dropped is cancelled: co_await it, or keep it")

@@ -21,22 +21,22 @@ class Task;
 namespace detail {
 
 /// A place in a circular list, or the list itself. It leaves the list when it is destroyed.
-class Link {
+class ListNode {
  public:
-  Link() = default;
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link() { leave(); }
+  ListNode() = default;
+  ListNode(const ListNode&) = delete;
+  ListNode& operator=(const ListNode&) = delete;
+  ~ListNode() { leave(); }
 
   [[nodiscard]] bool alone() const { return next_ == this; }
-  [[nodiscard]] Link& next() const { return *next_; }
+  [[nodiscard]] ListNode& next() const { return *next_; }
 
   void leave() {
     previous_->next_ = next_;
     next_->previous_ = previous_;
     previous_ = next_ = this;
   }
-  void append(Link& last) {
+  void append(ListNode& last) {
     last.leave();
     last.previous_ = std::exchange(previous_, &last);
     last.previous_->next_ = &last;
@@ -44,31 +44,31 @@ class Link {
   }
 
  private:
-  Link* previous_ = this;
-  Link* next_ = this;
+  ListNode* previous_ = this;
+  ListNode* next_ = this;
 };
 
 /// Ties a Task or a Pending to the await that has taken its work over, for as long as that lasts.
-class Claim {
+class AwaitLink {
  public:
-  Claim() = default;
-  explicit Claim(Claim& owner) {
+  AwaitLink() = default;
+  explicit AwaitLink(AwaitLink& owner) {
     if (owner.held()) throw std::logic_error("two tasks await one Task or Pending; use a Signal");
     owner.link_.append(link_);
   }
-  Claim(Claim&& other) noexcept { *this = std::move(other); }
-  Claim& operator=(Claim&& other) noexcept {
+  AwaitLink(AwaitLink&& other) noexcept { *this = std::move(other); }
+  AwaitLink& operator=(AwaitLink&& other) noexcept {
     other.link_.append(link_);
     other.end();
     return *this;
   }
-  ~Claim() = default;
+  ~AwaitLink() = default;
 
   [[nodiscard]] bool held() const { return !link_.alone(); }
   void end() { link_.leave(); }
 
  private:
-  Link link_;
+  ListNode link_;
 };
 
 class Scheduler;
@@ -77,7 +77,7 @@ Scheduler* current_scheduler() noexcept;
 struct Frame;
 void end(Frame& frame) noexcept;
 void cancel(Frame& frame) noexcept;
-void wake_all(Link& waiters);
+void wake_all(ListNode& waiters);
 
 /// What a task has by reference, as far as its end can be seen. The stack unwinds at every await,
 /// so whatever lay there when a task began, such as a temporary, is gone when it resumes.
@@ -95,7 +95,7 @@ class Borrowed {
 };
 
 /// What the scheduler knows of a coroutine.
-struct Frame : Link {
+struct Frame : ListNode {
   struct End : std::suspend_always {
     Frame& frame;
     void await_suspend(std::coroutine_handle<> /*self*/) const noexcept { end(frame); }
@@ -215,11 +215,11 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
   /// Awaiting an empty Task<> does nothing.
   Task() = default;
   Task(Task&& other) noexcept
-      : frame_(std::exchange(other.frame_, nullptr)), claim_(std::move(other.claim_)) {}
+      : frame_(std::exchange(other.frame_, nullptr)), await_link_(std::move(other.await_link_)) {}
   Task& operator=(Task&& other) noexcept {
     Task replaced(std::move(other));
     std::swap(frame_, replaced.frame_);
-    claim_ = std::move(replaced.claim_);
+    await_link_ = std::move(replaced.await_link_);
     return *this;
   }
   ~Task() {
@@ -228,16 +228,17 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
 
   /// Whether awaiting it would not wait.
   [[nodiscard]] bool done() const {
-    return frame_ != nullptr ? frame_->self.done() : !claim_.held();
+    return frame_ != nullptr ? frame_->self.done() : !await_link_.held();
   }
 
   auto operator co_await() { return Awaiter(*this); }
 
  private:
   struct Awaiter {
-    explicit Awaiter(Task& task) : claim(task.claim_), frame(std::exchange(task.frame_, nullptr)) {}
+    explicit Awaiter(Task& task)
+        : await_link(task.await_link_), frame(std::exchange(task.frame_, nullptr)) {}
 
-    detail::Claim claim;
+    detail::AwaitLink await_link;
     promise_type* frame;
 
     [[nodiscard]] bool await_ready() const { return frame == nullptr || frame->self.done(); }
@@ -247,7 +248,7 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
       frame->parent->child = frame;
     }
     T await_resume() {
-      claim.end();
+      await_link.end();
       if (frame == nullptr) return detail::Outcome<T>().take();
       if (frame->parent != nullptr) frame->parent->child = nullptr;
       const Task finished(frame);
@@ -259,7 +260,7 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
   explicit Task(promise_type* frame) : frame_(frame) {}
 
   promise_type* frame_ = nullptr;
-  detail::Claim claim_;
+  detail::AwaitLink await_link_;
 };
 
 /// A condition variable for tasks: `while (!ready) co_await signal;`. It takes no modelled time.
@@ -272,7 +273,7 @@ class Signal {
 
  private:
   struct Awaiter : std::suspend_always {
-    detail::Link& waiters;
+    detail::ListNode& waiters;
 
     template <std::derived_from<detail::Frame> Promise>
     void await_suspend(std::coroutine_handle<Promise> waiter) const {
@@ -280,7 +281,7 @@ class Signal {
     }
   };
 
-  detail::Link waiters_;
+  detail::ListNode waiters_;
 };
 
 }  // namespace caper::afu

@@ -72,7 +72,7 @@ class JobServer : public Afu {
   unsigned at_once_;
 };
 
-struct Blueprint {
+struct AfuTraits {
   const char* name;
   Descriptor descriptor;
   unsigned tags;
@@ -80,7 +80,7 @@ struct Blueprint {
   Afu* (*make)();
 };
 
-const void* describe_module(const Blueprint& blueprint);
+const void* describe_module(const AfuTraits& traits);
 void* shared_object(const void* key, std::shared_ptr<void> (*make)());
 
 }  // namespace detail

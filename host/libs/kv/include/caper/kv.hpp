@@ -15,7 +15,7 @@
 
 namespace caper::kv::detail {
 class Core;
-struct Flight;
+struct LookupBatch;
 }  // namespace caper::kv::detail
 
 #pragma GCC visibility push(default)
@@ -111,9 +111,9 @@ class [[nodiscard]] PendingLookups {
  private:
   friend class Store;
   friend class PendingValue;
-  explicit PendingLookups(std::unique_ptr<detail::Flight> flight);
+  explicit PendingLookups(std::unique_ptr<detail::LookupBatch> batch);
 
-  std::unique_ptr<detail::Flight> flight_;
+  std::unique_ptr<detail::LookupBatch> batch_;
 };
 
 /// The same for one key, with a buffer of its own.

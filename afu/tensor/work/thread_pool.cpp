@@ -1,0 +1,62 @@
+#include "afu/tensor/work/thread_pool.hpp"
+
+#include <chrono>
+
+namespace caper::tensor::core {
+
+void ThreadPool::resize(unsigned threads) {
+  if (threads == helpers_.size() + 1) return;
+  finish();
+  untaken_ = kStopped;
+  untaken_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+  helpers_.clear();
+  untaken_ = 0;
+  // They inherit the card thread's name, its blocked signals and its rounding mode.
+  while (helpers_.size() + 1 < threads) helpers_.emplace_back([this] { help(); });
+}
+
+void ThreadPool::start(int parts, std::function<void(int)> work) {
+  if (helpers_.empty() || parts == 1) {
+    for (int part = 0; part < parts; ++part) run_guarded([&] { work(part); });
+    return;
+  }
+  work_ = std::move(work);
+  parts_ = parts;
+  unfinished_ = parts;
+  untaken_ = parts;
+  untaken_.notify_all();
+}
+
+void ThreadPool::finish() {
+  while (unfinished_ != 0) {
+    if (!take_part()) std::this_thread::yield();
+  }
+}
+
+bool ThreadPool::take_part() {
+  for (int left = untaken_; left > 0;) {
+    if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
+    run_guarded([&] { work_(parts_ - left); });
+    --unfinished_;
+    return true;
+  }
+  return false;
+}
+
+void ThreadPool::help() {
+  using Clock = std::chrono::steady_clock;
+  // Waking takes as long as a small tile, so a helper stays up for the next step or job.
+  constexpr std::chrono::microseconds kVigil{500};
+  for (auto idle_since = Clock::now(); untaken_ != kStopped;) {
+    if (take_part()) {
+      idle_since = Clock::now();
+    } else if (Clock::now() - idle_since < kVigil) {
+      std::this_thread::yield();
+    } else {
+      untaken_.wait(0);
+    }
+  }
+}
+
+}  // namespace caper::tensor::core

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <list>
+#include <vector>
+
+#include "host/runtime/card_config.hpp"
+
+namespace caper::api {
+
+/// A card as the program asks for it.
+struct CardRequest {
+  std::string spec;
+  psl::Parameters parameters;
+  bool own_profile = false;
+  std::string server;  ///< Empty for none.
+};
+
+/// Decides what a card runs, on which model, and where it counts, from `caper run`'s block,
+/// CAPER_SERVER, CAPER_AFU and the program's wishes. Not thread-safe; calls throw SystemError.
+class CardResolver {
+ public:
+  unsigned numbered_count();
+  runtime::CardConfig for_number(unsigned index);
+  runtime::CardConfig for_name(const CardRequest& request);
+
+  /// Its card has stopped.
+  void release(instrument::CardRecord& record);
+  /// In a forked child, for which they are the parent's.
+  void forget_spare_records() { spare_records_.clear(); }
+
+ private:
+  instrument::RunBlock* run();
+  const std::vector<std::filesystem::path>& numbered();
+  unsigned index_in_run(const std::string& spec);
+  unsigned add_to_run(const std::string& spec, const std::filesystem::path& module);
+  /// Empty if neither `caper run` nor the environment names one.
+  std::string chosen_server();
+  runtime::CardConfig on_server(const std::string& socket, const std::string& spec);
+  runtime::CardConfig from_server(std::string name, const runtime::ServedAt& at);
+  runtime::CardConfig under_run(unsigned index);
+  runtime::CardConfig alone(std::string name, const std::filesystem::path& module);
+
+  instrument::RunBlock* run_ = nullptr;
+  std::vector<std::filesystem::path> numbered_;
+  /// In the order of their first use, which is that of the --afu flags that replace them.
+  std::vector<std::string> names_;
+  std::list<instrument::CardRecord> private_records_;
+  std::vector<instrument::CardRecord*> spare_records_;
+  unsigned served_count_ = 0;
+  bool reported_profile_ = false;
+};
+
+}  // namespace caper::api

@@ -1,0 +1,185 @@
+#include "host/remote/client/memory_proxy.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sched.h>
+
+#include <caper/layout.hpp>
+
+#include "host/base/error.hpp"
+#include "host/base/futex.hpp"
+#include "host/base/threads.hpp"
+#include "host/remote/wire/socket.hpp"
+
+namespace caper::remote::client {
+namespace {
+
+// The program's thread-local storage comes out of it too.
+constexpr std::size_t kProxyStackBytes = std::size_t{8} << 20;
+constexpr int kLookIntervalMs = 250;
+
+}  // namespace
+
+MemoryProxy::MemoryProxy(const runtime::CardConfig& card, int socket, Segment& segment,
+                         runtime::Events& events)
+    : card_(card), socket_(socket), segment_(segment), events_(events) {
+  pthread_detach(start_card_thread(run, this, kProxyStackBytes));
+}
+
+void MemoryProxy::stop() noexcept {
+  stopping_ = true;
+  ::shutdown(socket_, SHUT_RDWR);
+  while (!has_ended()) futex_wait(ended_, 0, std::chrono::hours(1));
+}
+
+void* MemoryProxy::run(void* proxy) {
+  auto& self = *static_cast<MemoryProxy*>(proxy);
+  const CardThread card_thread;
+  std::string reason;
+  try {
+    reason = self.serve();
+  } catch (const ProtocolError& garbage) {
+    reason = fmt::format("the memory shared with the server is overwritten: {}", garbage.what());
+  }
+  ::shutdown(self.socket_, SHUT_RDWR);
+  if (self.stopping_) {
+    self.events_.close();
+  } else {
+    say(self.card_.name + ": " + reason);
+    self.fail(reason);
+    self.events_.cut_off(reason);
+  }
+  // Once it has ended, all of this may be freed. Waking takes only the addresses.
+  std::atomic<std::uint32_t>& ended = self.ended_;
+  std::atomic<std::uint32_t>& answers = self.segment_.answers.written;
+  ended = 1;
+  futex_wake(ended);
+  futex_wake(answers, Sharing::Processes);
+  return nullptr;
+}
+
+std::string MemoryProxy::serve() {
+  for (bool connected = true; connected && !stopping_;) {
+    if (segment_.asked_if_awaited != 0) publish_if_awaited();
+    if (work() && spin_for_work()) continue;
+    segment_.proxy_asleep = 1;
+    pollfd woken{.fd = socket_, .events = POLLIN, .revents = 0};
+    if (!has_work() && ::poll(&woken, 1, kLookIntervalMs) == 0) {
+      segment_.awaits_event = events_.has_waiter();
+      // Otherwise this thread would keep a finished program alive.
+      if (only_card_threads_are_left()) stopping_ = true;
+    }
+    segment_.proxy_asleep = 0;
+    if (woken.revents != 0) connected = take_wake_ups(socket_);
+  }
+  // The server's last words.
+  if (!stopping_) work();
+  return fmt::format("the server at {} has gone, or has ended this session",
+                     card_.served.value_or(runtime::ServedAt{}).socket);
+}
+
+void MemoryProxy::publish_if_awaited() {
+  // It runs out, so that a suspended program doesn't keep its server busy.
+  constexpr std::chrono::milliseconds kAnswerHolds{50};
+  segment_.asked_if_awaited = 0;
+  const auto now = std::chrono::steady_clock::now();
+  const bool awaited = events_.is_awaited() || host_.is_active(now);
+  segment_.awaited_until = awaited ? (now + kAnswerHolds).time_since_epoch().count() : 0;
+}
+
+bool MemoryProxy::spin_for_work() {
+  const int core = sched_getcpu();
+  segment_.proxy_core.store(core, std::memory_order_relaxed);
+  return segment_.crowded == 0 && segment_.server_core != core &&
+         spinner_.await([this] { return has_work(); });
+}
+
+bool MemoryProxy::work() {
+  // In this order, as an event tells of the stores before it.
+  const std::uint32_t notices = notices_.waiting();
+  const std::uint32_t accesses = accesses_.waiting();
+  bool stored = false;
+  for (std::uint32_t i = 0; i < accesses; ++i) {
+    Access access = accesses_.take();
+    check_access(access);
+    // The AFU may have issued a read because it took an earlier store of this batch for done.
+    if (std::exchange(stored, access.kind == Access::Kind::Write) && !stored) fence_.fetch_add(1);
+    perform(access);
+    results_.push(access);
+  }
+  if (accesses != 0) {
+    accesses_.publish();
+    results_.publish();
+  }
+  for (std::uint32_t i = 0; i < notices; ++i) deliver(notices_.take());
+  if (notices != 0) notices_.publish();
+  if (accesses + notices == 0) return false;
+  if (segment_.server_asleep != 0 && segment_.server_asleep.exchange(0) != 0) wake(socket_);
+  return true;
+}
+
+void MemoryProxy::perform(Access& access) {
+  using Kind = Access::Kind;
+  psl::AddressSpace* memory = memory_;
+  if (memory == nullptr) throw ProtocolError("an access has come before the attach");
+  switch (access.kind) {
+    case Kind::Read:
+      access.outcome = memory->read(access.address, access.data());
+      break;
+    case Kind::Write:
+      access.outcome = memory->write(access.address, access.data());
+      break;
+    case Kind::Expected:
+      expected_ = access.bytes;
+      break;
+    case Kind::Commit:
+      access.outcome = static_cast<std::uint8_t>(
+          memory->commit(access.address, expected_.data(), access.data()));
+      break;
+    case Kind::MayWrite:
+      access.outcome = memory->permits(access.address, true);
+      break;
+    case Kind::Resident:
+      access.outcome = memory->resident(access.address);
+      break;
+    case Kind::ReadRows:
+    case Kind::WriteRows: {
+      Access::Rows rows = access.rows();
+      const std::size_t moved = memory->transfer({.address = access.address,
+                                                  .buffer = segment_.rows.data(),
+                                                  .bytes = rows.bytes,
+                                                  .row_bytes = rows.row_bytes,
+                                                  .pitch = rows.pitch,
+                                                  .store = access.kind == Kind::WriteRows});
+      access.outcome = std::exchange(rows.bytes, moved) == moved;
+      access.set_rows(rows);
+    }
+  }
+}
+
+void MemoryProxy::deliver(const Notice& notice) {
+  switch (notice.kind) {
+    case Notice::Kind::AfuError:
+      if (notice.value == kViolationError || notice.value == kHaltError) fail(notice.text.str());
+      [[fallthrough]];
+    case Notice::Kind::Interrupt:
+    case Notice::Kind::Fault:
+      return events_.post({.kind = static_cast<runtime::Event::Kind>(notice.kind),
+                           .store = notice.store != 0,
+                           .value = notice.value,
+                           .cause = notice.text.str()});
+    case Notice::Kind::Words:
+      return say(card_.name + ": " + notice.text.str());
+    case Notice::Kind::Ended:
+      return events_.note_end();
+    case Notice::Kind::Closed:
+      return events_.close();
+  }
+  throw ProtocolError("an event is of no known kind");
+}
+
+void MemoryProxy::fail(const std::string& reason) const {
+  if (card_.record->failure.bytes[0] == '\0') card_.record->failure.assign(reason);
+}
+
+}  // namespace caper::remote::client

@@ -1,0 +1,59 @@
+// What programs ask of a card's thread, and how that thread gets to hear of it.
+#pragma once
+
+#include <cerrno>
+#include <chrono>
+#include <memory>
+
+#include "host/runtime/context_table.hpp"
+#include "host/runtime/event_sink.hpp"
+#include "psl_model/interface/address_space.hpp"
+#include "psl_model/interface/statistics.hpp"
+
+namespace caper::runtime {
+
+struct Attach {
+  psl::Attachment attachment;  ///< With `counts`, in directed mode.
+  ContextSlot slot;
+  std::shared_ptr<EventSink> events;
+  pid_t client = 0;  ///< Of a server.
+};
+
+struct Request {
+  enum class Kind : std::uint8_t { PowerOn, Attach, Detach, Mmio, Statistics, Advance };
+  Kind kind = Kind::Mmio;
+  std::uint16_t handle = 0;
+  psl::MmioAccess mmio{};  ///< A register's offset counts from the start of the context's window.
+  const Attach* attach = nullptr;
+  psl::Statistics* statistics = nullptr;  ///< A detach gives them too, if asked.
+  psl::Cycle deadline = 0;
+  /// Those of the context that asks. Unless it is attached under `handle`, the request fails.
+  const EventSink* requester = nullptr;
+};
+
+struct Reply {
+  int error = EIO;  ///< An errno value, or 0.
+  std::uint64_t data = 0;
+};
+
+/// All but ask_to_stop() are for the card's thread.
+class RequestSource {
+ public:
+  RequestSource() = default;
+  RequestSource(const RequestSource&) = delete;
+  RequestSource& operator=(const RequestSource&) = delete;
+  virtual ~RequestSource() = default;
+
+  /// Whether there is a request, or the wish to stop.
+  [[nodiscard]] virtual bool has_pending() = 0;
+  [[nodiscard]] virtual bool stop_requested() const = 0;
+  virtual const Request& request() = 0;
+  [[nodiscard]] virtual bool caller_shares_core() const = 0;
+  virtual void answer(const Reply& reply) = 0;
+  /// Returns early if there is state_changed.
+  virtual void sleep(std::chrono::nanoseconds limit) = 0;
+  /// Safe in a signal handler.
+  virtual void ask_to_stop() = 0;
+};
+
+}  // namespace caper::runtime
