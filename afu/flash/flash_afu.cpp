@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "afu/flash/medium.hpp"
+#include "afu/flash/backing_file.hpp"
 
 using namespace caper::afu;
 namespace flash = caper::flash;
@@ -12,7 +12,7 @@ class FlashController : public JobAfu<flash::Job> {
   using Operation = flash::Operation;
   static constexpr std::uint64_t kBlocksInABuffer = 16;
 
-  /// One of the queue's places, and its buffer.
+  /// One slot of the drive's queue, and its buffer.
   class QueueSlot {
    public:
     explicit QueueSlot(FlashController& drive) : drive_(drive) {
@@ -62,42 +62,43 @@ class FlashController : public JobAfu<flash::Job> {
  private:
   Task<int> perform(const flash::Request& request) {
     if (request.operation == Operation::Read || request.operation == Operation::Write) {
-      if (!medium_.has(request.first_block, request.blocks)) co_return ERANGE;
+      if (!file_.has(request.first_block, request.blocks)) co_return ERANGE;
       while (busy_ >= setup_.queue_depth) co_await progress_;
-      QueueSlot place(*this);
-      if (request.operation == Operation::Read) co_return co_await read_blocks(request, place);
-      co_return co_await write_blocks(request, place);
+      QueueSlot slot(*this);
+      if (request.operation == Operation::Read) co_return co_await read_blocks(request, slot);
+      co_return co_await write_blocks(request, slot);
     }
     while (finished_below_ < request.number) co_await progress_;
-    if (request.operation == Operation::Resize) co_return medium_.resize(request.blocks);
+    if (request.operation == Operation::Resize) co_return file_.resize(request.blocks);
     if (request.operation == Operation::Flush) {
       co_await compute(setup_.flush_latency);
-      co_return medium_.flush();
+      co_return file_.flush();
     }
     setup_ = co_await read(request.buffer.as<flash::Setup>());
-    co_return medium_.open(setup_);
+    co_return file_.open(setup_);
   }
 
-  Task<int> read_blocks(const flash::Request& request, QueueSlot& place) {
-    const std::uint64_t start = book(request.blocks * setup_.read_interval);
+  Task<int> read_blocks(const flash::Request& request, QueueSlot& slot) {
+    const std::uint64_t start = reserve_cells(request.blocks * setup_.read_interval);
     for (std::uint64_t done = 0; done < request.blocks;) {
-      const std::span<std::byte> part = place.room_for(request.blocks - done);
+      const std::span<std::byte> part = slot.room_for(request.blocks - done);
       const std::uint64_t first = std::exchange(done, done + part.size() / flash::kBlockBytes);
       co_await until(start + (done - 1) * setup_.read_interval + setup_.read_latency);
-      if (const int error = medium_.read(request.first_block + first, part)) co_return error;
+      if (const int error = file_.read(request.first_block + first, part)) co_return error;
       co_await write(request.buffer.as<std::byte>() + first * flash::kBlockBytes, part);
     }
     co_return 0;
   }
 
-  Task<int> write_blocks(const flash::Request& request, QueueSlot& place) {
+  Task<int> write_blocks(const flash::Request& request, QueueSlot& slot) {
     std::uint64_t last_start = 0;
     for (std::uint64_t done = 0; done < request.blocks;) {
-      const std::span<std::byte> part = place.room_for(request.blocks - done);
+      const std::span<std::byte> part = slot.room_for(request.blocks - done);
       const std::uint64_t blocks = part.size() / flash::kBlockBytes;
       co_await read(request.buffer.as<std::byte>() + done * flash::kBlockBytes, part);
-      last_start = book(blocks * setup_.write_interval) + (blocks - 1) * setup_.write_interval;
-      if (const int error = medium_.write(request.first_block + done, part)) co_return error;
+      last_start =
+          reserve_cells(blocks * setup_.write_interval) + (blocks - 1) * setup_.write_interval;
+      if (const int error = file_.write(request.first_block + done, part)) co_return error;
       done += blocks;
     }
     co_await until(last_start + setup_.write_latency);
@@ -105,7 +106,7 @@ class FlashController : public JobAfu<flash::Job> {
   }
 
   /// The cells take one block at a time. Gives the cycle in which they start on these.
-  std::uint64_t book(std::uint64_t cycles) {
+  std::uint64_t reserve_cells(std::uint64_t cycles) {
     const std::uint64_t start = std::max(cells_free_, cycle());
     cells_free_ = start + cycles;
     return start;
@@ -114,7 +115,7 @@ class FlashController : public JobAfu<flash::Job> {
   static Pending<> until(std::uint64_t due) { return compute(due - std::min(due, cycle())); }
 
   flash::Setup setup_;
-  flash::Medium medium_;
+  flash::BackingFile file_;
   std::uint64_t cells_free_ = 0;
   std::uint64_t busy_ = 0;
   std::vector<std::vector<std::byte>> buffers_;

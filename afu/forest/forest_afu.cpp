@@ -19,7 +19,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
       throw afu::InvalidJob("the number of rows in flight is out of range");
     }
     batch_ = {};
-    if (!held_ || held_ != arguments.forest || arguments.is_unchanged == 0) {
+    if (!cached_forest_ || cached_forest_ != arguments.forest || arguments.is_unchanged == 0) {
       co_await fetch_forest(arguments.forest);
     }
     const std::size_t batch = RowBuffer::capacity(forest_, arguments.rows_in_flight);
@@ -39,7 +39,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
 
  private:
   afu::Task<> fetch_forest(HostPtr<const Forest> at) {
-    held_ = nullptr;
+    cached_forest_ = nullptr;
     store_.clear();
     forest_ = co_await afu::read(at);
     if (forest_.trees > kMaxTrees || forest_.features > kMaxFeatures || forest_.outputs == 0 ||
@@ -52,7 +52,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
     afu::Pending<> roots = afu::read(forest_.roots.as<std::uint64_t>(), roots_);
     co_await afu::read(forest_.initial_margins, initial_margins_);
     co_await roots;
-    held_ = at;
+    cached_forest_ = at;
   }
 
   /// Takes every buffered row through these trees.
@@ -74,7 +74,7 @@ class ForestAfu : public afu::JobAfu<WireJob> {
     }
   }
 
-  HostPtr<const Forest> held_;
+  HostPtr<const Forest> cached_forest_;
   Forest forest_;
   std::vector<std::uint64_t> roots_;
   std::vector<double> initial_margins_;

@@ -13,7 +13,7 @@ namespace caper::forest::core {
 /// A Node whose pointer has become an address in the store, once it has been followed.
 struct alignas(32) StoredNode {
   /// The first four are Kind's.
-  enum class State : std::uint8_t { Range, Mask, Vote, Leaf, Unlinked, Malformed };
+  enum class State : std::uint8_t { Range, Mask, ChainedLeaf, Leaf, Unlinked, Malformed };
 
   [[nodiscard]] bool is_split() const { return state <= State::Mask; }
   void link(StoredNode* to) {

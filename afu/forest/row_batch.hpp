@@ -38,13 +38,16 @@ class RowBatch {
     descend();
     switch (combine_) {
       case Combine::Sum:
-        return vote([](double margin, double value) { return margin + value; });
+        return add_leaf_values([](double margin, double value) { return margin + value; });
       case Combine::SumOfFloats:
-        return vote([](double margin, double value) { return static_cast<float>(margin + value); });
+        return add_leaf_values(
+            [](double margin, double value) { return static_cast<float>(margin + value); });
       case Combine::Least:
-        return vote([](double margin, double value) { return std::fmin(margin, value); });
+        return add_leaf_values(
+            [](double margin, double value) { return std::fmin(margin, value); });
       default:
-        return vote([](double margin, double value) { return std::fmax(margin, value); });
+        return add_leaf_values(
+            [](double margin, double value) { return std::fmax(margin, value); });
     }
   }
 
@@ -136,27 +139,28 @@ class RowBatch {
   }
 
   template <typename Combiner>
-  bool vote(Combiner combine) {
-    std::size_t votes = 0;
-    const auto cast = [&](std::size_t row, const StoredNode& node) {
+  bool add_leaf_values(Combiner combine) {
+    std::size_t added = 0;
+    const auto add_value = [&](std::size_t row, const StoredNode& node) {
       double& margin = margins_[row * outputs_ + node.index];
       margin = combine(margin, std::bit_cast<double>(node.first));
-      ++votes;
+      ++added;
     };
     unfinished_ = filter(unfinished_, [&](std::size_t row) {
       StoredNode* node = at_[row];
-      for (std::uint32_t depth = 0; node->state == State::Vote; at_[row] = node = node->next) {
+      for (std::uint32_t depth = 0; node->state == State::ChainedLeaf;
+           at_[row] = node = node->next) {
         if (++depth > kMaxDepth) refuse_depth();
-        cast(row, *node);
+        add_value(row, *node);
       }
       if (node->state == State::Leaf) [[likely]] {
-        cast(row, *node);
+        add_value(row, *node);
         return false;
       }
       if (node->state != State::Malformed) return true;
       throw afu::InvalidJob("a node's kind, index or pointer is out of range");
     });
-    count_level(votes);
+    count_level(added);
     return is_empty(unfinished_);
   }
 

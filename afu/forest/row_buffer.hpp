@@ -11,7 +11,7 @@ namespace caper::forest::core {
 
 class RowBuffer {
  public:
-  /// How many rows make a batch: whole flights, unless the rows are too wide for one.
+  /// How many rows to buffer: a multiple of `rows_in_flight`, unless they are too wide for that.
   static std::size_t capacity(const Forest& forest, std::size_t rows_in_flight) {
     constexpr std::size_t kWords = (std::size_t{1} << 20) / sizeof(Key);
     const std::size_t rows = std::max<std::size_t>(kWords / (forest.features + forest.outputs), 1);

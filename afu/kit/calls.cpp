@@ -147,7 +147,7 @@ bool is_done(const Operation& operation) { return operation.done; }
 
 void resume_when_done(Operation& operation, Frame& waiter) { operation.waiter = &waiter; }
 
-const void* outcome_of(Operation& operation) {
+const void* result_of(Operation& operation) {
   operation.awaited = true;
   if (operation.response == psl::Response::Done || operation.kind == OperationState::Kind::Prefetch)
       [[likely]] {
@@ -166,7 +166,7 @@ void drop(Operation& operation) noexcept {
   Engine* engine = Engine::current_or_null();
   if (engine == nullptr) return;
   if (operation.kind == OperationState::Kind::Write && !operation.awaited &&
-      !engine->is_giving_up()) {
+      !engine->is_unwinding()) {
     engine->warn("a write to " + hex(operation.range.address) +
                  " was dropped without a co_await, so it may not happen");
   }
@@ -189,14 +189,14 @@ void end(Frame& frame) noexcept {
   if (frame.parent != nullptr) {
     Scheduler::wake(*frame.parent);
   } else if (frame.error) {
-    engine->note_unseen(frame);
+    engine->note_unhandled(frame);
   }
 }
 
 void cancel(Frame& frame) noexcept {
   Engine* engine = Engine::current_or_null();
   if (engine == nullptr || (frame.self.done() && !frame.error)) return frame.destroy();
-  if (frame.error && !engine->is_giving_up()) {
+  if (frame.error && !engine->is_unwinding()) {
     try {
       std::rethrow_exception(frame.error);
     } catch (const BadAddress& bad) {
@@ -217,15 +217,16 @@ void cancel(Frame& frame) noexcept {
 }
 
 void wake_all(ListNode& waiters) {
-  while (!waiters.alone()) Scheduler::wake(static_cast<Frame&>(waiters.next()));
+  while (!waiters.is_unlinked()) Scheduler::wake(static_cast<Frame&>(waiters.next()));
 }
 
-Latch::Latch(std::uint32_t at, std::uint32_t size, bool host_may_write, std::uint64_t initial)
+RegisterState::RegisterState(std::uint32_t at, std::uint32_t size, bool host_may_write,
+                             std::uint64_t initial)
     : offset(at), bytes(size), writable(host_may_write), bits(initial) {
   Engine::current().registers.add(*this);
 }
 
-Latch::~Latch() {
+RegisterState::~RegisterState() {
   if (Engine* engine = Engine::current_or_null()) engine->registers.remove(*this);
 }
 

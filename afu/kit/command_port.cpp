@@ -10,14 +10,14 @@ using psl::Opcode;
 using psl::Response;
 
 void CommandPort::clear() {
-  credits_ = static_cast<int>(room_);
+  credits_ = static_cast<int>(max_credits_);
   on_bus_ = 0;
   booked_lines_ = 0;
   state_ = State::Sending;
   queue_.clear();
-  for (SerialQueue* turns : {&swaps_, &interrupts_}) {
-    turns->current = nullptr;
-    turns->waiting.clear();
+  for (SerialQueue* serial : {&swaps_, &interrupts_}) {
+    serial->current = nullptr;
+    serial->waiting.clear();
   }
   retries_.clear();
   free_tags_.clear();
@@ -25,9 +25,9 @@ void CommandPort::clear() {
 }
 
 void CommandPort::submit(Operation& operation, psl::Cycle now) {
-  if (SerialQueue* turns = serial_queue_of(operation)) {
-    if (turns->current != nullptr) return turns->waiting.push_back(operation);
-    turns->current = &operation;
+  if (SerialQueue* serial = serial_queue_of(operation)) {
+    if (serial->current != nullptr) return serial->waiting.push_back(operation);
+    serial->current = &operation;
   }
   if (!queue_.empty() || !book(operation, now)) queue_.push_back(operation);
 }
@@ -36,16 +36,16 @@ const psl::Range& CommandPort::next_piece(const Operation& operation) {
   const psl::Range& range = operation.range;
   if (!context_) return range;
   piece_ =
-      range.piece_at(operation.position, kLinesInATurn * std::min(range.row_bytes, kLineBytes));
+      range.piece_at(operation.position, kQuantumLines * std::min(range.row_bytes, kLineBytes));
   return piece_;
 }
 
 bool CommandPort::book(Operation& operation, psl::Cycle now) {
-  if (!goes_whole(operation) || awaits_turn(operation)) return false;
+  if (!uses_range_path(operation) || is_throttled(operation)) return false;
   const psl::Range& piece = next_piece(operation);
   operation.booking = path_->book(piece, now);
-  operation.goes_by_line = operation.booking.due == psl::kNever;
-  if (operation.goes_by_line) return false;
+  operation.line_by_line = operation.booking.due == psl::kNever;
+  if (operation.line_by_line) return false;
   scheduler_.timers.add(operation);
   booked_lines_ += operation.booking.commands;
   return operation.position + piece.bytes == operation.range.bytes;
@@ -61,7 +61,7 @@ void CommandPort::complete(Operation& operation) {
     operation.QueueHook::unlink();
     return scheduler_.finish(operation);
   }
-  operation.goes_by_line = moved != piece.bytes;
+  operation.line_by_line = moved != piece.bytes;
   if (!operation.QueueHook::is_linked()) queue_.push_back(operation);
 }
 
@@ -100,8 +100,8 @@ void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {
     retries_.pop_back();
   } else {
     while (!queue_.empty() && book(queue_.front(), now)) queue_.pop_front();
-    if (!can_cut() || (!may_reserve && queue_.front().is_swap())) return;
-    out.command = cut_command(queue_.front());
+    if (!can_make_command() || (!may_reserve && queue_.front().is_swap())) return;
+    out.command = make_command(queue_.front());
   }
   out.signals |= psl::FromAfu::kCommand;
   out.command.context = context_.value_or(0);
@@ -110,7 +110,7 @@ void CommandPort::send(psl::Cycle now, psl::FromAfu& out, bool may_reserve) {
   ++on_bus_;
 }
 
-const psl::Command& CommandPort::cut_command(Operation& operation) {
+const psl::Command& CommandPort::make_command(Operation& operation) {
   const psl::Range& range = operation.range;
   const psl::Range::Part part = range.part_at(operation.position);
   Slot& slot = slots_[free_tags_.back()];
@@ -166,27 +166,27 @@ bool CommandPort::take_response(const psl::ToAfu& in) {
   credits_ += in.credits;
   --on_bus_;
   const Opcode opcode = slots_[in.response_tag].command.opcode;
-  conclude(in.response_tag, in.response);
+  handle_response(in.response_tag, in.response);
   return opcode == Opcode::WriteC ||
          (opcode == Opcode::ReadClRes &&
           (swaps_.current == nullptr || swaps_.current->kind != Kind::Commit));
 }
 
-void CommandPort::conclude(psl::Tag tag, Response response) {
+void CommandPort::handle_response(psl::Tag tag, Response response) {
   if (tag == kRestartTag) {
     state_ = State::Sending;
     return;
   }
   Slot& slot = slots_[tag];
   Operation& operation = *slot.operation;
-  const bool put_off = response == Response::Paged || response == Response::Flushed;
-  if ((put_off || response == Response::Aerror || response == Response::Derror) &&
+  const bool must_retry = response == Response::Paged || response == Response::Flushed;
+  if ((must_retry || response == Response::Aerror || response == Response::Derror) &&
       std::exchange(state_, State::Draining) != State::Draining) {
     failed_address_ = psl::line_of(slot.command.address);
   }
   if (!operation.is_wanted()) return retire(slot);
   const bool is_hint = operation.kind == Kind::Prefetch;
-  if (put_off || (response == Response::Fault && !is_hint)) {
+  if (must_retry || (response == Response::Fault && !is_hint)) {
     // It is sure to get through, and of several bad addresses it finds the first.
     if (!is_hint) slot.command.ordering = psl::Ordering::Strict;
     const auto serial = [this](psl::Tag other) { return slots_[other].serial; };
@@ -231,12 +231,12 @@ void CommandPort::retire(Slot& slot) {
 
 void CommandPort::finish_if_over(Operation& operation) {
   if (operation.commands != 0 || operation.QueueHook::is_linked()) return;
-  if (SerialQueue* turns = serial_queue_of(operation);
-      turns != nullptr && turns->current == &operation) {
-    turns->current = turns->waiting.empty() ? nullptr : &turns->waiting.front();
-    if (turns->current != nullptr) {
-      turns->waiting.pop_front();
-      queue_.push_back(*turns->current);
+  if (SerialQueue* serial = serial_queue_of(operation);
+      serial != nullptr && serial->current == &operation) {
+    serial->current = serial->waiting.empty() ? nullptr : &serial->waiting.front();
+    if (serial->current != nullptr) {
+      serial->waiting.pop_front();
+      queue_.push_back(*serial->current);
     }
   }
   scheduler_.finish(operation);

@@ -15,7 +15,7 @@ class CommandPort {
   /// It has a `context` in directed mode.
   CommandPort(Scheduler& scheduler, unsigned credits, unsigned tags,
               std::optional<std::uint16_t> context)
-      : scheduler_(scheduler), room_(credits), tags_(tags), context_(context) {
+      : scheduler_(scheduler), max_credits_(credits), tags_(tags), context_(context) {
     clear();
   }
 
@@ -36,7 +36,7 @@ class CommandPort {
 
   [[nodiscard]] bool has_command() const {
     if (state_ != State::Sending) return state_ == State::Draining && on_bus_ == 0;
-    return credits_ > 0 && (!retries_.empty() || can_cut());
+    return credits_ > 0 && (!retries_.empty() || can_make_command());
   }
   [[nodiscard]] bool idle() const { return on_bus_ == 0 && !has_command(); }
   /// Puts it on the bus, unless the fast path takes all that there is, or it would need the
@@ -54,7 +54,7 @@ class CommandPort {
   using Queue = boost::intrusive::list<Operation, boost::intrusive::constant_time_size<false>>;
   enum class State : std::uint8_t { Sending, Draining, Restarting };
   /// In directed mode, no context books many more lines than this ahead of the others.
-  static constexpr std::size_t kLinesInATurn = 2048;
+  static constexpr std::size_t kQuantumLines = 2048;
   static constexpr psl::Tag kRestartTag = psl::kTagCount - 1;
 
   struct Slot {
@@ -75,30 +75,30 @@ class CommandPort {
     if (operation.is_swap()) return &swaps_;
     return operation.kind == OperationState::Kind::Interrupt ? &interrupts_ : nullptr;
   }
-  [[nodiscard]] bool goes_whole(const Operation& operation) const {
+  [[nodiscard]] bool uses_range_path(const Operation& operation) const {
     return path_ != nullptr && operation.kind <= OperationState::Kind::Write &&
-           !operation.goes_by_line;
+           !operation.line_by_line;
   }
-  [[nodiscard]] bool awaits_turn(const Operation& operation) const {
-    return context_ && goes_whole(operation) &&
-           (booked_lines_ >= kLinesInATurn || operation.awaits_cycle());
+  [[nodiscard]] bool is_throttled(const Operation& operation) const {
+    return context_ && uses_range_path(operation) &&
+           (booked_lines_ >= kQuantumLines || operation.awaits_cycle());
   }
-  [[nodiscard]] bool can_cut() const {
-    return !queue_.empty() && !free_tags_.empty() && !awaits_turn(queue_.front());
+  [[nodiscard]] bool can_make_command() const {
+    return !queue_.empty() && !free_tags_.empty() && !is_throttled(queue_.front());
   }
   /// What one booking takes of it. Valid until the next call.
   const psl::Range& next_piece(const Operation& operation);
-  /// True if it has no more need of the queue.
+  /// Books the next piece on the fast path. True if the operation can leave the queue.
   bool book(Operation& operation, psl::Cycle now);
-  const psl::Command& cut_command(Operation& operation);
-  void conclude(psl::Tag tag, psl::Response response);
+  const psl::Command& make_command(Operation& operation);
+  void handle_response(psl::Tag tag, psl::Response response);
   void take_data(const Slot& slot);
   void retire(Slot& slot);
   void finish_if_over(Operation& operation);
 
   Scheduler& scheduler_;
   psl::RangePath* path_ = nullptr;
-  unsigned room_;
+  unsigned max_credits_;
   unsigned tags_;
   std::optional<std::uint16_t> context_;
   int credits_ = 0;

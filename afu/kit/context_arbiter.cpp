@@ -8,9 +8,9 @@ constexpr psl::Cycle kLongestReservation = 8192;
 }  // namespace
 
 ContextArbiter::ContextArbiter(const AfuTraits& traits, const psl::AfuOptions& options)
-    : traits_(traits), options_(options), members_(traits.descriptor.contexts) {
+    : traits_(traits), options_(options), requesters_(traits.descriptor.contexts) {
   card_.engine = std::make_unique<Engine>(traits_, options_);
-  card_.engine->scheduler.set_alarm(card_.due);
+  card_.engine->scheduler.use_due_cycle(card_.due);
   reset();
 }
 
@@ -24,15 +24,15 @@ psl::Cycle ContextArbiter::next_event() const noexcept {
   if (signals_ != 0 || !pending_signals_.empty()) return now_;
   if (!running_) return psl::kNever;
   psl::Cycle next = card_.due;
-  for (const Member* member : turns_) {
-    next = std::min(next, member->has_command && credits_ > 0 ? now_ : member->due);
+  for (const Requester* requester : active_) {
+    next = std::min(next, requester->has_command && credits_ > 0 ? now_ : requester->due);
   }
   return std::max(next, now_);
 }
 
 void ContextArbiter::run_cycle(const psl::ToAfu& in, psl::FromAfu& out) {
   using psl::ToAfu;
-  show(out);
+  drive_outputs(out);
   if (running_ && credits_ > 0) send(out);
   if ((in.signals & ToAfu::kJob) != 0) take_job(in);
   if ((in.signals & ToAfu::kMmio) != 0) take_mmio(in.mmio);
@@ -40,51 +40,51 @@ void ContextArbiter::run_cycle(const psl::ToAfu& in, psl::FromAfu& out) {
   if (!running_) return;
 
   if ((in.signals & ToAfu::kResponse) != 0) take_response(in);
-  if (card_.due <= now_) work(card_);
-  for (Member* member : turns_) {
-    if (member->due <= now_) work(*member);
+  if (card_.due <= now_) run_due_tasks(card_);
+  for (Requester* requester : active_) {
+    if (requester->due <= now_) run_due_tasks(*requester);
   }
-  if (llcmd_member_ != nullptr && llcmd_is_done()) {
-    llcmd_member_ = nullptr;
+  if (llcmd_requester_ != nullptr && llcmd_is_done()) {
+    llcmd_requester_ = nullptr;
     signals_ |= psl::FromAfu::kJobAck;
   }
 }
 
-void ContextArbiter::show(psl::FromAfu& out) {
+void ContextArbiter::drive_outputs(psl::FromAfu& out) {
   out.signals = std::exchange(signals_, 0);
   out.mmio_data = mmio_data_;
   out.job_error = 0;
   if (!pending_signals_.empty()) {
-    shown_ = std::move(pending_signals_.front());
+    driven_signal_ = std::move(pending_signals_.front());
     pending_signals_.pop_front();
-    out.signals |= shown_.signal;
-    out.context = shown_.context;
-    out.job_error = shown_.error;
-    out.warning = out.error_cause = shown_.text.c_str();
-    running_ = running_ && shown_.signal != psl::FromAfu::kJobDone;
+    out.signals |= driven_signal_.signal;
+    out.context = driven_signal_.context;
+    out.job_error = driven_signal_.error;
+    out.warning = out.error_cause = driven_signal_.text.c_str();
+    running_ = running_ && driven_signal_.signal != psl::FromAfu::kJobDone;
   }
   out.running = running_;
 }
 
 void ContextArbiter::send(psl::FromAfu& out) {
   if (now_ >= reserved_until_) reserver_ = nullptr;
-  for (std::size_t tried = 0; tried < turns_.size(); ++tried) {
-    if (next_turn_ >= turns_.size()) next_turn_ = 0;
-    Member& member = *turns_[next_turn_++];
-    if (!member.has_command) continue;
-    member.engine->port.send(now_, out, reserver_ == nullptr || reserver_ == &member);
-    member.due = now_;
+  for (std::size_t tried = 0; tried < active_.size(); ++tried) {
+    if (next_active_ >= active_.size()) next_active_ = 0;
+    Requester& requester = *active_[next_active_++];
+    if (!requester.has_command) continue;
+    requester.engine->port.send(now_, out, reserver_ == nullptr || reserver_ == &requester);
+    requester.due = now_;
     if ((out.signals & psl::FromAfu::kCommand) == 0) continue;
 
     if (out.command.opcode == psl::Opcode::ReadClRes) {
-      reserver_ = &member;
+      reserver_ = &requester;
       reserved_until_ = now_ + kLongestReservation;
     }
-    tag_owners_[free_tags_.back()] = {&member, out.command.tag};
+    tag_owners_[free_tags_.back()] = {&requester, out.command.tag};
     out.command.tag = free_tags_.back();
     free_tags_.pop_back();
     --credits_;
-    ++member.on_bus;
+    ++requester.on_bus;
     return;
   }
 }
@@ -104,43 +104,44 @@ void ContextArbiter::take_job(const psl::ToAfu& in) {
 }
 
 void ContextArbiter::take_llcmd(psl::Llcmd operation, std::uint16_t handle) {
-  Member& member = members_.at(handle);
+  Requester& requester = requesters_.at(handle);
   llcmd_ = operation;
-  llcmd_member_ = &member;
+  llcmd_requester_ = &requester;
   if (operation == psl::Llcmd::Add) {
-    member.engine = std::make_unique<Engine>(traits_, options_, card_.engine.get(), handle);
-    member.engine->scheduler.set_alarm(member.due);
-    if (path_ != nullptr) member.engine->port.use(*path_);
-    turns_.push_back(&member);
-    member.engine->start_context(now_);
-    member.due = now_;
+    requester.engine = std::make_unique<Engine>(traits_, options_, card_.engine.get(), handle);
+    requester.engine->scheduler.use_due_cycle(requester.due);
+    if (path_ != nullptr) requester.engine->port.use(*path_);
+    active_.push_back(&requester);
+    requester.engine->start_context(now_);
+    requester.due = now_;
   } else if (operation == psl::Llcmd::Terminate) {
-    member.engine->port.abandon_bookings();
-    member.engine->reset();
-    member.due = now_;
-    std::erase_if(pending_signals_, [handle](const PendingSignal& notice) {
-      return notice.signal == psl::FromAfu::kContextEnded && notice.context == handle;
+    requester.engine->port.abandon_bookings();
+    requester.engine->reset();
+    requester.due = now_;
+    std::erase_if(pending_signals_, [handle](const PendingSignal& pending) {
+      return pending.signal == psl::FromAfu::kContextEnded && pending.context == handle;
     });
   } else {
-    std::erase(turns_, &member);
-    member = {};
+    std::erase(active_, &requester);
+    requester = {};
   }
 }
 
 bool ContextArbiter::llcmd_is_done() const {
   // Until main() has begun, the program could write registers that don't exist yet.
-  if (llcmd_ == psl::Llcmd::Add) return !llcmd_member_->engine->awaits_element();
-  return llcmd_member_->on_bus == 0;
+  if (llcmd_ == psl::Llcmd::Add) return !llcmd_requester_->engine->awaits_element();
+  return llcmd_requester_->on_bus == 0;
 }
 
 void ContextArbiter::take_mmio(psl::MmioAccess access) {
-  Member* member = &card_;
+  Requester* requester = &card_;
   if (!access.descriptor && access.offset >= kFirstWindow) {
     const std::size_t handle = (access.offset - kFirstWindow) / kWindowBytes;
-    member = handle < members_.size() ? &members_[handle] : nullptr;
+    requester = handle < requesters_.size() ? &requesters_[handle] : nullptr;
     access.offset %= kWindowBytes;
   }
-  mmio_data_ = member != nullptr && member->engine ? member->engine->registers.access(access) : 0;
+  mmio_data_ =
+      requester != nullptr && requester->engine ? requester->engine->registers.access(access) : 0;
   signals_ |= psl::FromAfu::kMmioAck;
 }
 
@@ -153,49 +154,49 @@ void ContextArbiter::move_data(const psl::ToAfu& in) {
     ToAfu own = in;
     own.signals = signal;
     (own.*beat).tag = owner.tag;
-    if (owner.member != nullptr) owner.member->engine->port.move_data(own);
+    if (owner.requester != nullptr) owner.requester->engine->port.move_data(own);
   }
 }
 
 void ContextArbiter::take_response(const psl::ToAfu& in) {
   const TagOwner owner = std::exchange(tag_owners_[in.response_tag], {});
-  Member& member = *owner.member;
+  Requester& requester = *owner.requester;
   free_tags_.push_back(in.response_tag);
   credits_ += in.credits;
-  --member.on_bus;
-  if (!member.engine->running()) return;
+  --requester.on_bus;
+  if (!requester.engine->running()) return;
   psl::ToAfu own;
   own.response_tag = owner.tag;
   own.response = in.response;
-  const bool swap_is_over = member.engine->port.take_response(own);
-  if (swap_is_over && reserver_ == &member) reserver_ = nullptr;
-  member.due = now_;
+  const bool swap_is_over = requester.engine->port.take_response(own);
+  if (swap_is_over && reserver_ == &requester) reserver_ = nullptr;
+  requester.due = now_;
 }
 
-void ContextArbiter::work(Member& member) {
-  Engine& engine = *member.engine;
-  psl::FromAfu said;
-  engine.work(now_, said);
-  if ((said.signals & psl::FromAfu::kWarning) != 0) {
-    const unsigned context = &member == &card_ ? psl::kEveryContext : engine.context();
+void ContextArbiter::run_due_tasks(Requester& requester) {
+  Engine& engine = *requester.engine;
+  psl::FromAfu outputs;
+  engine.run_due_tasks(now_, outputs);
+  if ((outputs.signals & psl::FromAfu::kWarning) != 0) {
+    const unsigned context = &requester == &card_ ? psl::kEveryContext : engine.context();
     pending_signals_.push_back({.signal = psl::FromAfu::kWarning,
                                 .context = static_cast<std::uint16_t>(context),
-                                .text = said.warning});
+                                .text = outputs.warning});
   }
-  if ((said.signals & psl::FromAfu::kJobDone) != 0) {
+  if ((outputs.signals & psl::FromAfu::kJobDone) != 0) {
     engine.port.abandon_bookings();
     pending_signals_.push_back(
-        {.signal = &member == &card_ ? psl::FromAfu::kJobDone : psl::FromAfu::kContextEnded,
+        {.signal = &requester == &card_ ? psl::FromAfu::kJobDone : psl::FromAfu::kContextEnded,
          .context = engine.context(),
-         .error = said.job_error,
-         .text = said.error_cause});
+         .error = outputs.job_error,
+         .text = outputs.error_cause});
   }
-  member.has_command = engine.running() && engine.port.has_command();
-  member.due = engine.running() ? engine.scheduler.timers.next() : psl::kNever;
+  requester.has_command = engine.running() && engine.port.has_command();
+  requester.due = engine.running() ? engine.scheduler.timers.next() : psl::kNever;
 }
 
 void ContextArbiter::reset() {
-  for (Member* member : std::exchange(turns_, {})) *member = {};
+  for (Requester* requester : std::exchange(active_, {})) *requester = {};
   card_.engine->reset();
   card_.due = psl::kNever;
   tag_owners_ = {};
@@ -204,7 +205,7 @@ void ContextArbiter::reset() {
     free_tags_.push_back(static_cast<psl::Tag>(--tag));
   }
   credits_ = static_cast<int>(psl::credits_for(options_.credits, options_.chaos, options_.seed));
-  reserver_ = llcmd_member_ = nullptr;
+  reserver_ = llcmd_requester_ = nullptr;
   running_ = false;
   pending_signals_.clear();
 }

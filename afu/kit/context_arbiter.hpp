@@ -22,14 +22,14 @@ class ContextArbiter final : public EventDrivenPort {
   }
   [[nodiscard]] psl::Cycle next_event() const noexcept override;
   [[nodiscard]] bool may_compute_for(unsigned context) const noexcept override {
-    return members_[context].due != psl::kNever || card_.due != psl::kNever;
+    return requesters_[context].due != psl::kNever || card_.due != psl::kNever;
   }
   void use(psl::RangePath& path) noexcept override;
 
  private:
   friend EventDrivenPort;
 
-  struct Member {
+  struct Requester {
     std::unique_ptr<Engine> engine;
     /// When its tasks next have something to do.
     psl::Cycle due = psl::kNever;
@@ -37,13 +37,13 @@ class ContextArbiter final : public EventDrivenPort {
     unsigned on_bus = 0;
   };
 
-  /// Whose a tag on the bus is, and what its engine calls it.
+  /// The owner of a tag on the bus, and the tag that its own engine uses for the command.
   struct TagOwner {
-    Member* member = nullptr;
+    Requester* requester = nullptr;
     psl::Tag tag = 0;
   };
 
-  /// A warning, or the end of a context or of the whole job. One is shown in a cycle.
+  /// A warning, or the end of a context or of the whole job. One is driven in each cycle.
   struct PendingSignal {
     unsigned signal = 0;
     std::uint16_t context = 0;
@@ -52,14 +52,14 @@ class ContextArbiter final : public EventDrivenPort {
   };
 
   void run_cycle(const psl::ToAfu& in, psl::FromAfu& out);
-  void show(psl::FromAfu& out);
+  void drive_outputs(psl::FromAfu& out);
   void send(psl::FromAfu& out);
   void take_job(const psl::ToAfu& in);
   void take_llcmd(psl::Llcmd operation, std::uint16_t handle);
   void take_mmio(psl::MmioAccess access);
   void move_data(const psl::ToAfu& in);
   void take_response(const psl::ToAfu& in);
-  void work(Member& member);
+  void run_due_tasks(Requester& requester);
   [[nodiscard]] bool llcmd_is_done() const;
   void reset();
 
@@ -67,28 +67,28 @@ class ContextArbiter final : public EventDrivenPort {
   psl::AfuOptions options_;
   psl::RangePath* path_ = nullptr;
   /// Has the descriptor, the registers outside the windows, and what the contexts share.
-  Member card_;
-  /// By handle, and those in use in the order of their turns.
-  std::vector<Member> members_;
-  std::vector<Member*> turns_;
-  std::size_t next_turn_ = 0;
+  Requester card_;
+  /// All of them by handle, and the attached ones in round-robin order.
+  std::vector<Requester> requesters_;
+  std::vector<Requester*> active_;
+  std::size_t next_active_ = 0;
 
   std::array<TagOwner, psl::kTagCount> tag_owners_{};
   std::vector<psl::Tag> free_tags_;
   int credits_ = 0;
   /// The PSL has one reservation. Its holder keeps it to the commit, or for a limited time.
-  Member* reserver_ = nullptr;
+  Requester* reserver_ = nullptr;
   psl::Cycle reserved_until_ = 0;
 
   /// The LLCMD that waits for its acknowledge.
-  Member* llcmd_member_ = nullptr;
+  Requester* llcmd_requester_ = nullptr;
   psl::Llcmd llcmd_ = psl::Llcmd::Add;
 
   bool running_ = false;
   unsigned signals_ = 0;
   std::uint64_t mmio_data_ = 0;
   std::deque<PendingSignal> pending_signals_;
-  PendingSignal shown_;
+  PendingSignal driven_signal_;
 };
 
 }  // namespace caper::afu::detail

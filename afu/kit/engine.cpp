@@ -51,7 +51,7 @@ psl::Cycle Engine::advance(const ToAfu& in, FromAfu& out, psl::Cycle limit) noex
 }
 
 void Engine::count_computing() {
-  // A context that is terminated hasn't been told the time.
+  // The engine of a terminated context has a stale `now_`.
   const psl::Cycle now = std::max(now_, card_.computing_since_);
   const psl::Cycle cycles = now - std::exchange(card_.computing_since_, now);
   card_.computed_.span += card_.computes_ != 0 ? cycles : 0;
@@ -68,14 +68,14 @@ void Engine::start_context(psl::Cycle now) {
   const MakeCurrent scope(*this);
   now_ = now;
   running_ = awaits_element_ = true;
-  life_ = live({});
+  main_task_ = run_main({});
 }
 
-void Engine::work(psl::Cycle now, FromAfu& out) {
+void Engine::run_due_tasks(psl::Cycle now, FromAfu& out) {
   const MakeCurrent scope(*this);
   now_ = now;
   if (running_) run_tasks();
-  if (signals_ != 0) show(out);
+  if (signals_ != 0) drive_outputs(out);
 }
 
 void Engine::require_program() const {
@@ -92,7 +92,7 @@ void* Engine::shared(const void* key, std::shared_ptr<void> (*make)()) {
   card_.now_ = now_;
   std::shared_ptr<void> object = make();
   // It may have begun tasks.
-  card_.scheduler.ring_alarm();
+  card_.scheduler.mark_due();
   return card_.shared_.emplace_back(key, std::move(object)).second.get();
 }
 
@@ -102,7 +102,7 @@ psl::Cycle Engine::next_event() const noexcept {
 }
 
 [[gnu::always_inline]] inline void Engine::run_cycle(const ToAfu& in, FromAfu& out) {
-  if (signals_ != 0) show(out);
+  if (signals_ != 0) drive_outputs(out);
   if (running_ && port.has_command()) port.send(now_, out);
 
   if ((in.signals & ToAfu::kJob) != 0 && in.job == psl::JobOpcode::Reset) {
@@ -112,7 +112,7 @@ psl::Cycle Engine::next_event() const noexcept {
     running_ = true;
     signals_ |= FromAfu::kRunningChanged;
     registers.set_error(0, 0, {});
-    life_ = live(HostPtr<void>::at(in.job_operand));
+    main_task_ = run_main(HostPtr<void>::at(in.job_operand));
   }
   if ((in.signals & ToAfu::kMmio) != 0) {
     mmio_data_ = registers.access(in.mmio);
@@ -132,23 +132,24 @@ psl::Cycle Engine::next_event() const noexcept {
   }
   while (running_ && scheduler.has_ready()) scheduler.resume_one();
   // With nothing left to happen, whoever might have awaited it is waiting for something else.
-  if (!unseen_.alone() && running_ && port.idle() && scheduler.timers.next() == psl::kNever) {
-    stop_for(static_cast<Frame&>(unseen_.next()).error, "a task that nothing awaits");
+  if (!unhandled_.is_unlinked() && running_ && port.idle() &&
+      scheduler.timers.next() == psl::kNever) {
+    stop_for(static_cast<Frame&>(unhandled_.next()).error, "a task that nothing awaits");
   }
 }
 
-void Engine::show(FromAfu& out) {
+void Engine::drive_outputs(FromAfu& out) {
   out.signals = std::exchange(signals_, 0);
   out.running = running_;
   out.mmio_data = mmio_data_;
   out.job_error = error_;
   out.error_cause = cause_.c_str();
   // The AFU may warn again before the PSL has read this.
-  if ((out.signals & FromAfu::kWarning) != 0) shown_warning_.swap(warning_);
-  out.warning = shown_warning_.c_str();
+  if ((out.signals & FromAfu::kWarning) != 0) driven_warning_.swap(warning_);
+  out.warning = driven_warning_.c_str();
 }
 
-Task<> Engine::live(HostPtr<void> wed) {
+Task<> Engine::run_main(HostPtr<void> wed) {
   try {
     if (awaits_element_) {
       Pending<std::uint64_t> element(start_element_read());
@@ -199,7 +200,7 @@ void Engine::reset() {
   running_ = false;
   error_ = 0;
   ++cancelling;
-  life_ = {};
+  main_task_ = {};
   afu_.reset();
   while (!shared_.empty()) shared_.pop_back();
   --cancelling;

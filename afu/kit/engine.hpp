@@ -37,8 +37,8 @@ class Engine final : public EventDrivenPort {
   /// It fetches its WED from the process element.
   void start_context(psl::Cycle now);
   void start_without_program() { running_ = true; }
-  /// Runs the tasks that are due, and shows what has come of it.
-  void work(psl::Cycle now, psl::FromAfu& out);
+  /// Runs the tasks that are due, and drives the signals that they have raised.
+  void run_due_tasks(psl::Cycle now, psl::FromAfu& out);
   void reset();
   [[nodiscard]] bool awaits_element() const { return running_ && awaits_element_; }
 
@@ -67,21 +67,21 @@ class Engine final : public EventDrivenPort {
   void stop(std::uint64_t code, std::uint64_t address, std::string cause);
   void stop_for(const std::exception_ptr& error, const char* whose);
   /// A task has ended with an exception, and nobody awaits it yet.
-  void note_unseen(Frame& frame) { unseen_.append(frame); }
-  /// Only the first in a cycle is shown.
+  void note_unhandled(Frame& frame) { unhandled_.append(frame); }
+  /// Only the first warning in a cycle is reported.
   void warn(std::string text);
 
   /// While a task is being cancelled, or an exception is under way, it is normal to drop work.
-  [[nodiscard]] bool is_giving_up() const {
+  [[nodiscard]] bool is_unwinding() const {
     return cancelling != 0 || std::uncaught_exceptions() != 0;
   }
 
  private:
   friend EventDrivenPort;
 
-  Task<> live(HostPtr<void> wed);
+  Task<> run_main(HostPtr<void> wed);
   void run_cycle(const psl::ToAfu& in, psl::FromAfu& out);
-  void show(psl::FromAfu& out);
+  void drive_outputs(psl::FromAfu& out);
   void run_tasks();
 
   AfuTraits traits_;
@@ -108,11 +108,11 @@ class Engine final : public EventDrivenPort {
   std::uint64_t error_ = 0;
   std::string cause_;
   std::string warning_;
-  std::string shown_warning_;
-  ListNode unseen_;
+  std::string driven_warning_;
+  ListNode unhandled_;
   std::vector<std::pair<const void*, std::shared_ptr<void>>> shared_;
   std::unique_ptr<Afu> afu_;
-  Task<> life_;
+  Task<> main_task_;
 };
 
 }  // namespace caper::afu::detail

@@ -7,7 +7,7 @@
 
 namespace caper::afu::detail {
 
-/// A port whose clock leaps from one event to the next.
+/// A port whose clock skips the idle cycles between events.
 class EventDrivenPort : public psl::AfuPort {
  public:
   [[nodiscard]] const char* halt_reason() const noexcept override {

@@ -15,7 +15,7 @@ struct Header {
 static_assert(sizeof(Header) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
 
 /// What a coroutine_handle points to, with GCC and Clang.
-struct Entries {
+struct FrameFunctions {
   void (*resume)(void* start);
   void (*destroy)(void* start);
 };
@@ -43,7 +43,7 @@ void* aligned_down(void* address) {
 
 void Frame::begin(std::coroutine_handle<> from_promise) {
   self = from_promise;
-  home = current_scheduler();
+  scheduler = current_scheduler();
   header_of(aligned_down(self.address())).promise = this;
 }
 
@@ -53,12 +53,14 @@ Frame& Frame::of(std::coroutine_handle<> suspended) {
 
 void Frame::resume() const {
   void* start = aligned_down(self.address());
-  start == self.address() ? self.resume() : static_cast<Entries*>(self.address())->resume(start);
+  start == self.address() ? self.resume()
+                          : static_cast<FrameFunctions*>(self.address())->resume(start);
 }
 
 void Frame::destroy() const {
   void* start = aligned_down(self.address());
-  start == self.address() ? self.destroy() : static_cast<Entries*>(self.address())->destroy(start);
+  start == self.address() ? self.destroy()
+                          : static_cast<FrameFunctions*>(self.address())->destroy(start);
 }
 
 }  // namespace caper::afu::detail

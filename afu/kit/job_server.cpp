@@ -15,16 +15,16 @@ constexpr std::size_t kStatusWord = 15;
 
 }  // namespace
 
-class JobIntake {
+class JobDispatcher {
  public:
-  JobIntake(JobServer& afu, HostPtr<void> wed) : afu_(afu) {
-    if (wed) rung_.push_back(wed.address());
+  JobDispatcher(JobServer& afu, HostPtr<void> wed) : afu_(afu) {
+    if (wed) doorbell_jobs_.push_back(wed.address());
   }
 
   Task<> serve() {
     try {
       for (;;) {
-        while (rung_.empty() && head_ == tail_) co_await arrival_;
+        while (doorbell_jobs_.empty() && head_ == tail_) co_await job_ready_;
         co_await run(take());
       }
     } catch (...) {
@@ -36,20 +36,21 @@ class JobIntake {
   [[nodiscard]] std::uint64_t slots() const { return std::uint64_t{1} << queue_value_ % 32; }
 
   std::uint64_t take() {
-    if (rung_.empty()) return psl::line_of(queue_value_) + head_++ % slots() * sizeof(JobLine);
-    const std::uint64_t address = rung_.front();
-    rung_.pop_front();
+    if (doorbell_jobs_.empty())
+      return psl::line_of(queue_value_) + head_++ % slots() * sizeof(JobLine);
+    const std::uint64_t address = doorbell_jobs_.front();
+    doorbell_jobs_.pop_front();
     return address;
   }
 
   Task<> watch_doorbell() {
     for (;;) {
       const std::uint64_t address = co_await doorbell_.written();
-      if (rung_.size() == CAPER_JOB_QUEUE_DEPTH) {
+      if (doorbell_jobs_.size() == CAPER_JOB_QUEUE_DEPTH) {
         engine_.stop(CAPER_ERROR_TOO_MANY_JOBS, address, "too many jobs wait at the doorbell");
       }
-      rung_.push_back(address);
-      arrival_.notify();
+      doorbell_jobs_.push_back(address);
+      job_ready_.notify();
     }
   }
 
@@ -67,7 +68,7 @@ class JobIntake {
         engine_.stop(CAPER_ERROR_TOO_MANY_JOBS, psl::line_of(queue_value_),
                      "the queue's tail is further ahead than it has slots");
       }
-      arrival_.notify();
+      job_ready_.notify();
     }
   }
 
@@ -114,11 +115,11 @@ class JobIntake {
   Mmio<Register<const std::uint64_t>{CAPER_REGISTER_FINISHED}> finished_;
   Mmio<Register<std::uint64_t>{CAPER_REGISTER_QUEUE}> queue_;
   Mmio<Register<std::uint64_t>{CAPER_REGISTER_QUEUE_TAIL}> queue_tail_;
-  std::deque<std::uint64_t> rung_;
+  std::deque<std::uint64_t> doorbell_jobs_;
   std::uint64_t queue_value_ = 0;
   std::uint32_t head_ = 0;
   std::uint32_t tail_ = 0;
-  Signal arrival_;
+  Signal job_ready_;
   std::array<Task<>, 3> watchers_{watch_doorbell(), watch_queue(), watch_tail()};
 };
 
@@ -127,7 +128,7 @@ Task<> JobServer::main(HostPtr<void> wed) {
     throw std::invalid_argument("a JobAfu runs from 1 to 1,024 jobs at once, not " +
                                 std::to_string(at_once_));
   }
-  JobIntake intake(*this, wed);
+  JobDispatcher intake(*this, wed);
   std::vector<Task<>> lanes;
   lanes.reserve(at_once_);
   while (lanes.size() < at_once_) lanes.push_back(intake.serve());

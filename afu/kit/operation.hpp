@@ -15,7 +15,7 @@ using QueueHook = boost::intrusive::list_base_hook<AutoUnlink>;
 using NearHook = boost::intrusive::list_base_hook<AutoUnlink, boost::intrusive::tag<class Timers>>;
 using FarHook = boost::intrusive::set_base_hook<AutoUnlink>;
 
-/// What an operation begins afresh with.
+/// The part of an Operation that is reset when the pool reuses it.
 struct OperationState {
   enum class Kind : std::uint8_t {
     Read,
@@ -35,7 +35,7 @@ struct OperationState {
   /// Those commands that have no final response yet.
   unsigned commands = 0;
   psl::RangePath::Booking booking{};
-  bool goes_by_line = false;
+  bool line_by_line = false;
 
   psl::Response response = psl::Response::Done;
   psl::Address failed_at = 0;
@@ -51,7 +51,7 @@ struct OperationState {
   }
 };
 
-/// What stands behind a Pending.
+/// The state of one Pending.
 struct Operation : OperationState, QueueHook, NearHook, FarHook {
   [[nodiscard]] bool awaits_cycle() const { return NearHook::is_linked() || FarHook::is_linked(); }
 

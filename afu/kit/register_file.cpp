@@ -6,22 +6,22 @@
 
 namespace caper::afu::detail {
 
-void RegisterFile::add(Latch& latch) {
-  const std::uint32_t last = latch.offset + latch.bytes - 4;
-  if (words_.contains(latch.offset) || words_.contains(last)) {
-    throw std::logic_error("two registers overlap at offset " + hex(latch.offset));
+void RegisterFile::add(RegisterState& state) {
+  const std::uint32_t last = state.offset + state.bytes - 4;
+  if (words_.contains(state.offset) || words_.contains(last)) {
+    throw std::logic_error("two registers overlap at offset " + hex(state.offset));
   }
   const std::uint32_t end = is_window_ ? kWindowBytes : kFirstWindow;
-  if (descriptor_.contexts != 0 && latch.offset >= end) {
+  if (descriptor_.contexts != 0 && state.offset >= end) {
     throw std::logic_error("in directed mode this register must lie below " + hex(end) +
-                           ", not at " + hex(latch.offset));
+                           ", not at " + hex(state.offset));
   }
-  words_[latch.offset] = words_[last] = &latch;
+  words_[state.offset] = words_[last] = &state;
 }
 
-void RegisterFile::remove(const Latch& latch) {
-  words_.erase(latch.offset);
-  words_.erase(latch.offset + latch.bytes - 4);
+void RegisterFile::remove(const RegisterState& state) {
+  words_.erase(state.offset);
+  words_.erase(state.offset + state.bytes - 4);
 }
 
 void RegisterFile::set_error(std::uint64_t code, std::uint64_t address, const std::string& cause) {
@@ -47,15 +47,15 @@ std::uint32_t RegisterFile::access_word(const psl::MmioAccess& access, std::uint
   }
   const auto found = words_.find(offset);
   if (found == words_.end()) return 0;
-  Latch& latch = *found->second;
-  const bool last = offset + 4 == latch.offset + latch.bytes;
+  RegisterState& state = *found->second;
+  const bool last = offset + 4 == state.offset + state.bytes;
   const unsigned shift = last ? 0 : 32;
-  if (!access.read && latch.writable) {
-    latch.bits = (latch.bits & ~(0xFFFF'FFFFULL << shift)) | std::uint64_t{data} << shift;
-    latch.fresh |= last;
-    if (last) latch.written.notify();
+  if (!access.read && state.writable) {
+    state.bits = (state.bits & ~(0xFFFF'FFFFULL << shift)) | std::uint64_t{data} << shift;
+    state.has_new_write |= last;
+    if (last) state.written.notify();
   }
-  return static_cast<std::uint32_t>(latch.bits >> shift);
+  return static_cast<std::uint32_t>(state.bits >> shift);
 }
 
 std::uint64_t RegisterFile::read_descriptor(std::uint32_t offset) const {

@@ -19,8 +19,8 @@ class RegisterFile {
       : descriptor_(descriptor), is_window_(is_window) {}
 
   /// Throws if it overlaps another, or lies outside its area.
-  void add(Latch& latch);
-  void remove(const Latch& latch);
+  void add(RegisterState& state);
+  void remove(const RegisterState& state);
 
   /// The first two words of the error buffer, and the text that follows them.
   void set_error(std::uint64_t code, std::uint64_t address, const std::string& cause);
@@ -36,7 +36,7 @@ class RegisterFile {
   Descriptor descriptor_;
   bool is_window_;
   /// By the offset of each 32-bit word.
-  std::map<std::uint32_t, Latch*> words_;
+  std::map<std::uint32_t, RegisterState*> words_;
   std::array<char, 4096> error_buffer_{};
 };
 

@@ -45,15 +45,16 @@ void Scheduler::abandon(Operation& operation) {
 }
 
 void Scheduler::wake(Frame& frame) {
-  if (frame.home == nullptr) throw std::logic_error("a Task was begun outside an attached AFU");
-  frame.home->ready_.append(frame);
-  frame.home->ring_alarm();
+  if (frame.scheduler == nullptr)
+    throw std::logic_error("a Task was begun outside an attached AFU");
+  frame.scheduler->ready_.append(frame);
+  frame.scheduler->mark_due();
 }
 
 void Scheduler::resume_one() {
   auto& frame = static_cast<Frame&>(ready_.next());
-  frame.leave();
-  if (frame.borrowed.is_gone()) [[unlikely]] {
+  frame.unlink();
+  if (frame.dangling_check.is_dangling()) [[unlikely]] {
     return stop_for_dangling(frame);
   }
   stack_of_tasks_ = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));

@@ -18,10 +18,10 @@ class Scheduler {
 
   /// In its own context, which may be another than the caller's.
   static void wake(Frame& frame);
-  /// Where to note, as cycle 0, that a task has become ready.
-  void set_alarm(psl::Cycle& alarm) { alarm_ = &alarm; }
-  void ring_alarm() { *alarm_ = 0; }
-  [[nodiscard]] bool has_ready() const { return !ready_.alone(); }
+  /// The arbiter's due cycle for this engine. It is set to 0 when a task becomes ready.
+  void use_due_cycle(psl::Cycle& due) { due_ = &due; }
+  void mark_due() { *due_ = 0; }
+  [[nodiscard]] bool has_ready() const { return !ready_.is_unlinked(); }
   void resume_one();
   /// Whether it lies in the part of the stack that unwinds at the running task's next await.
   [[nodiscard]] bool is_transient(const void* object) const {
@@ -42,8 +42,8 @@ class Scheduler {
   std::vector<Operation*> free_;
   ListNode ready_;
   std::uintptr_t stack_of_tasks_ = 0;  ///< Where that part begins, while a task is resumed.
-  psl::Cycle no_alarm_ = 0;
-  psl::Cycle* alarm_ = &no_alarm_;
+  psl::Cycle unused_due_ = 0;
+  psl::Cycle* due_ = &unused_due_;
   unsigned cancelled_accesses_ = 0;
   Signal cancelled_accesses_ended_;
 };

@@ -28,15 +28,15 @@ class Kv : public JobAfu<caper_kv_job> {
   static constexpr std::uint64_t kMatch = 4;
   static constexpr std::uint64_t kMove = 2;
   /// What its queues and the shell add to each trip to memory, while other lanes go on.
-  static constexpr std::uint64_t kTrip = 4;
+  static constexpr std::uint64_t kAccessOverhead = 4;
   /// An await costs as much to simulate as an access, so a lane runs up to this much ahead.
-  static constexpr std::uint64_t kMostOwed = 96;
+  static constexpr std::uint64_t kMostPendingCycles = 96;
 
   /// One lookup in flight.
   struct Lane {
     std::array<std::byte, kKeyWindow> key;
     std::array<std::byte, kDataWindow> data;
-    std::uint64_t owed_cycles;
+    std::uint64_t pending_cycles;
   };
 
   /// A lookup, and a node whose hash and key size agree with it.
@@ -97,11 +97,11 @@ class Kv : public JobAfu<caper_kv_job> {
  private:
   /// The usual lookup is all in this one coroutine, which is much the quickest to simulate.
   Task<> serve(Local<Job>& job, Lane& lane) {
-    lane.owed_cycles = 0;
+    lane.pending_cycles = 0;
     while (!waiting_.empty()) {
       Record<Lookup>& lookup = waiting_.front();
       waiting_ = waiting_.subspan(1);
-      conclude(lookup, CAPER_KV_MISSING, 0);
+      set_outcome(lookup, CAPER_KV_MISSING, 0);
       const std::size_t key_size = lookup[&Lookup::key_size];
 
       const std::byte* key = keys_[static_cast<std::size_t>(&lookup - group_.data())];
@@ -113,7 +113,8 @@ class Kv : public JobAfu<caper_kv_job> {
         key = lane.key.data();
       }
       const std::uint64_t hash = hasher.finish();
-      if (owes(lane, kTake + kMix + std::min(key_size, kKeyWindow) / 8)) co_await pay(lane);
+      if (add_cycles(lane, kTake + kMix + std::min(key_size, kKeyWindow) / 8))
+        co_await await_cycles(lane);
       HostPtr<Node> next =
           co_await read(job[&Job::buckets] + (hash >> (64 - job[&Job::bucket_bits])));
 
@@ -121,7 +122,7 @@ class Kv : public JobAfu<caper_kv_job> {
         // The rest of the line comes for nothing, and often has the key and the value.
         const Bytes at = next.as<std::byte>();
         const std::size_t held = sizeof(Node) + (0 - at.address() - sizeof(Node)) % kLineBytes;
-        if (owes(lane, kFollow)) co_await pay(lane);
+        if (add_cycles(lane, kFollow)) co_await await_cycles(lane);
         co_await read(at, std::span(lane.data).first(held));
         const auto node = detail::from_bytes<Record<Node>>(lane.data.data());
         job.set(&Job::nodes_visited, job[&Job::nodes_visited] + 1);
@@ -135,32 +136,34 @@ class Kv : public JobAfu<caper_kv_job> {
           if (!co_await long_keys_agree(match, lane)) continue;
         } else {
           if (wanted > held) {
-            if (owes(lane, 1)) co_await pay(lane);
+            if (add_cycles(lane, 1)) co_await await_cycles(lane);
             co_await read(at + held, std::span(lane.data).subspan(held, wanted - held));
           }
           if (std::memcmp(key, &lane.data[sizeof(Node)], key_size) != 0) continue;
         }
 
         const auto buffer = lookup[&Lookup::buffer].as<std::byte>();
-        if (owes(lane, kMatch + std::min(key_size + 7, kKeyWindow) / 8 + 1)) co_await pay(lane);
+        if (add_cycles(lane, kMatch + std::min(key_size + 7, kKeyWindow) / 8 + 1))
+          co_await await_cycles(lane);
         if (match.is_small) {
           co_await write(buffer, std::span(lane.data).subspan(key_end, match.value_size));
         } else if (match.moves_value) {
           co_await copy(match.value, buffer, match.value_size, lane);
         }
-        conclude(lookup, match.outcome, match.value_size);
+        set_outcome(lookup, match.outcome, match.value_size);
         job.set(&Job::found, job[&Job::found] + 1);
         break;
       }
     }
-    co_await pay(lane);
+    co_await await_cycles(lane);
   }
 
   Task<> absorb_key(const Record<Lookup>& lookup, kv::SipHash& hasher, Lane& lane) {
     const std::size_t key_size = lookup[&Lookup::key_size];
     for (std::size_t done = 0; done < key_size; done += kKeyWindow) {
       const auto part = std::span(lane.key).first(std::min(kKeyWindow, key_size - done));
-      if (owes(lane, done == 0 ? kMove : kHashPart + kKeyWindow / 8)) co_await pay(lane);
+      if (add_cycles(lane, done == 0 ? kMove : kHashPart + kKeyWindow / 8))
+        co_await await_cycles(lane);
       co_await read(lookup[&Lookup::key].as<std::byte>() + done, part);
       hasher.absorb(part);
     }
@@ -169,7 +172,8 @@ class Kv : public JobAfu<caper_kv_job> {
   Task<bool> long_keys_agree(const Candidate& match, Lane& lane) {
     for (std::size_t done = 0; done < match.key_size; done += kKeyWindow) {
       const std::size_t size = std::min(kKeyWindow, match.key_size - done);
-      if (owes(lane, kMove + 1 + (done == 0 ? 0 : kKeyWindow / 8))) co_await pay(lane);
+      if (add_cycles(lane, kMove + 1 + (done == 0 ? 0 : kKeyWindow / 8)))
+        co_await await_cycles(lane);
       Pending<> ours = read(match.key + done, std::span(lane.key).first(size));
       co_await read(match.its_key + done, std::span(lane.data).first(size));
       co_await ours;
@@ -184,24 +188,27 @@ class Kv : public JobAfu<caper_kv_job> {
       const std::size_t room = kDataWindow - (to + done).address() % kLineBytes;
       const auto part = std::span(lane.data).first(std::min(room, size - done));
       co_await read(from + done, part);
-      if (owes(lane, kMove)) co_await pay(lane);
+      if (add_cycles(lane, kMove)) co_await await_cycles(lane);
       co_await write(to + done, part);
-      if (owes(lane, kMove)) co_await pay(lane);
+      if (add_cycles(lane, kMove)) co_await await_cycles(lane);
       done += part.size();
     }
   }
 
-  /// Books the one sequencer for a step that ends in a trip to memory. True if it is time to pay.
-  bool owes(Lane& lane, std::uint64_t cycles) {
+  /// Reserves the one sequencer for a step that ends in an access. True if the lane must now wait.
+  bool add_cycles(Lane& lane, std::uint64_t cycles) {
     const std::uint64_t now = cycle();
     sequencer_free_ = std::max(sequencer_free_, now) + cycles;
-    lane.owed_cycles += sequencer_free_ - now + kTrip;
-    return lane.owed_cycles > kMostOwed;
+    lane.pending_cycles += sequencer_free_ - now + kAccessOverhead;
+    return lane.pending_cycles > kMostPendingCycles;
   }
 
-  static Pending<> pay(Lane& lane) { return compute(std::exchange(lane.owed_cycles, 0)); }
+  static Pending<> await_cycles(Lane& lane) {
+    return compute(std::exchange(lane.pending_cycles, 0));
+  }
 
-  static void conclude(Record<Lookup>& lookup, caper_kv_outcome outcome, std::uint32_t value_size) {
+  static void set_outcome(Record<Lookup>& lookup, caper_kv_outcome outcome,
+                          std::uint32_t value_size) {
     lookup.set(&Lookup::outcome, outcome);
     lookup.set(&Lookup::value_size, value_size);
   }

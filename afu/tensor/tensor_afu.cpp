@@ -37,13 +37,13 @@ class TensorAfu : public afu::JobAfu<WireJob> {
 
  private:
   afu::Task<> follow(const Arguments& arguments, Results& results) {
-    const Setting setting(arguments);
+    const MachineConfig config(arguments);
     for (auto at = arguments.first; at; at = operation_.next, ++results.finished) {
       co_await fetch(at);
-      check(operation_, setting);
+      check(operation_, config);
       const Lowering lowering(operation_);
       for (Index part = 0; part < lowering.parts(); ++part) {
-        afu::Task<> running = pipeline_.run(lowering.part(part), setting);
+        afu::Task<> running = pipeline_.run(lowering.part(part), config);
         co_await running;
       }
     }

@@ -32,10 +32,10 @@ inline double magnitude_of(Key key) {
 }
 
 enum class Kind : std::uint8_t {
-  Range,  ///< Goes to next[1] if key - first < extent, modulo 2^64, and otherwise to next[0].
-  Mask,   ///< The same if bit number code - first of `extent` is set. A code is a truncated value.
-  Vote,   ///< Gives the double in `first` to an output, and goes to next[0].
-  Leaf,   ///< The same, but ends the walk.
+  Range,        ///< Goes to next[1] if key - first < extent, modulo 2^64, or else to next[0].
+  Mask,         ///< The same if bit (truncated value - first) of `extent` is set.
+  ChainedLeaf,  ///< Adds the double in `first` to an output, and goes to next[0].
+  Leaf,         ///< The same, but ends the walk.
 };
 
 struct alignas(32) Node {
@@ -53,7 +53,7 @@ static_assert(sizeof(Node) == 32);
 inline constexpr std::size_t kPageBytes = 4096;
 inline constexpr std::size_t kNodesInAPage = kPageBytes / sizeof(Node);
 
-/// How an output's votes make its margin, in the order of the trees. The last two ignore NaN.
+/// How an output's leaf values make its margin, in the trees' order. The last two ignore NaN.
 enum class Combine : std::uint8_t { Sum, SumOfFloats, Least, Greatest };
 
 struct Forest {

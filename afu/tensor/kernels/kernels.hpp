@@ -32,7 +32,7 @@ struct Multiplication {
 };
 
 /// A matrix product's vector stage. Int32 values lie in the floats' place.
-struct Finishing {
+struct Epilogue {
   const float* sums;
   Index pitch;
   const float* bias;  ///< Or null.
@@ -89,7 +89,7 @@ struct Kernels {
   void (*transpose)(const float* from, Index from_pitch, float* to, Index to_pitch, Index rows,
                     Index columns);
   void (*multiply)(const Multiplication& task);
-  void (*finish)(const Operation& operation, const Finishing& task);
+  void (*finish)(const Operation& operation, const Epilogue& task);
   /// `inputs` are by slot.
   void (*map)(const Operation& operation, const float* const* inputs, float* out, Index count);
   void (*row_pass)(const Operation& operation, int pass, const RowPiece& piece, RowState& state);

@@ -48,25 +48,25 @@ struct Mapping {
 };
 
 /// Each gate comes in two parts: from the input, and from the hidden state.
-void map_cell(Cell cell, const Mapping& each) {
+void map_cell(RecurrentCell cell, const Mapping& each) {
   const auto gate = [](Floats x, Floats h) { return logistic(hn::Add(x, h)); };
   switch (cell) {
-    case Cell::Zero:
+    case RecurrentCell::Zero:
       return each.apply<0>([] { return all(0); });
-    case Cell::LstmState:
+    case RecurrentCell::LstmState:
       return each.apply<7>(
           [=](Floats state, Floats xi, Floats hi, Floats xf, Floats hf, Floats xc, Floats hc) {
             return fused(gate(xf, hf), state,
                          hn::Mul(gate(xi, hi), hyperbolic_tangent(hn::Add(xc, hc))));
           });
-    case Cell::LstmHidden:
+    case RecurrentCell::LstmHidden:
       return each.apply<3>([=](Floats state, Floats xo, Floats ho) {
         return hn::Mul(gate(xo, ho), hyperbolic_tangent(state));
       });
-    case Cell::GruReset:
+    case RecurrentCell::GruReset:
       return each.apply<3>(
           [=](Floats h, Floats xr, Floats hr) { return hn::Mul(gate(xr, hr), h); });
-    case Cell::GruHidden:
+    case RecurrentCell::GruHidden:
       return each.apply<5>([=](Floats hidden, Floats xz, Floats hz, Floats xh, Floats hh) {
         const Floats keep = gate(xz, hz);
         return fused(keep, hidden,
@@ -135,7 +135,7 @@ void map(const Operation& operation, const float* const* inputs, float* out, Ind
       return each.apply<1>([](Floats x) { return x; });
     case Feature::Lstm:
     case Feature::Gru:
-      return map_cell(Cell{operation.mode}, each);
+      return map_cell(RecurrentCell{operation.mode}, each);
     default:
       return map_pair(operation.code, each);
   }

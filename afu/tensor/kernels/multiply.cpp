@@ -12,43 +12,44 @@ constexpr Index kMostIntegerDepth = 256;
 constexpr Index kMostDepth = kWidePanel == kPanel ? 256 : 512;
 static_assert(kWidestPanel % kPanel == 0 && kWidePanel <= 2 * kPanel);
 
-struct Slab {
+struct DepthChunk {
   Index first;
   Index depth;
   bool contiguous;  ///< Whether b's taps are.
 };
 
 template <Index kWidth>
-void pack(const Multiplication& task, const Slab& slab, Index column, float* panel) {
+void pack(const Multiplication& task, const DepthChunk& chunk, Index column, float* panel) {
   const float* b = task.b + column * task.b_pitch;
-  const std::int32_t* taps = task.b_taps + slab.first;
+  const std::int32_t* taps = task.b_taps + chunk.first;
   const Index width = HWY_MIN(kWidth, task.columns - column);
   if (task.b_pitch == 1 && width == kWidth) {
-    for (Index k = 0; k < slab.depth; ++k) {
+    for (Index k = 0; k < chunk.depth; ++k) {
       const float* const row = b + taps[k];
       for (Index j = 0; j < kWidth; j += kLanes) store(load(row + j), panel + k * kWidth + j);
     }
     return;
   }
   if (width < kWidth)
-    __builtin_memset(panel, 0, sizeof(float) * kWidth * static_cast<std::size_t>(slab.depth));
-  if (slab.contiguous) {
-    if (slab.depth > 0) transpose_tile(b + taps[0], task.b_pitch, panel, kWidth, width, slab.depth);
+    __builtin_memset(panel, 0, sizeof(float) * kWidth * static_cast<std::size_t>(chunk.depth));
+  if (chunk.contiguous) {
+    if (chunk.depth > 0)
+      transpose_tile(b + taps[0], task.b_pitch, panel, kWidth, width, chunk.depth);
     return;
   }
-  for (Index k = 0; k < slab.depth; ++k) {
+  for (Index k = 0; k < chunk.depth; ++k) {
     for (Index j = 0; j < width; ++j) panel[k * kWidth + j] = b[j * task.b_pitch + taps[k]];
   }
 }
 
 template <Index kWidth, Index kRows>
-HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, const float* panel,
-                                 Index row, Index column) {
+HWY_NOINLINE void multiply_block(const Multiplication& task, const DepthChunk& chunk,
+                                 const float* panel, Index row, Index column) {
   constexpr Index kVectors = kWidth / kLanes;
   const Index pitch = task.pitch;
   float* const first = task.sums + row * pitch + column;
   const auto place = [=](Index n) { return first + n / kVectors * pitch + n % kVectors * kLanes; };
-  const bool fresh = task.fresh && slab.first == 0;
+  const bool fresh = task.fresh && chunk.first == 0;
   const bool integer = task.integer;
   const float* a[kRows];
   for (Index i = 0; i < kRows; ++i) a[i] = task.a + task.a_rows[row + i];
@@ -58,9 +59,9 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, c
     sums[n] = fresh || integer ? all(0) : load(place(n));
     if (n % kVectors * kLanes % kFloatsInLine == 0) __builtin_prefetch(place(n) + kRows * pitch);
   }
-  const std::int32_t* const end = task.a_taps + slab.first + slab.depth;
+  const std::int32_t* const end = task.a_taps + chunk.first + chunk.depth;
 #pragma GCC unroll 4
-  for (const std::int32_t* tap = task.a_taps + slab.first; tap != end; ++tap, panel += kWidth) {
+  for (const std::int32_t* tap = task.a_taps + chunk.first; tap != end; ++tap, panel += kWidth) {
     Floats weights[kVectors];
 #pragma GCC unroll 4
     for (Index j = 0; j < kVectors; ++j) weights[j] = load(panel + j * kLanes);
@@ -77,19 +78,19 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Slab& slab, c
   for (Index n = 0; n < kRows * kVectors; ++n) store(total(sums[n], place(n)), place(n));
 }
 
-/// Fetches the lines of the next panel a few at a time, while this one is in use. With one block
-/// of rows there is no such while.
+/// Prefetches the next panel a few lines at a time, between the row blocks of this one. It does
+/// nothing if there is only one block.
 class Prefetcher {
  public:
-  Prefetcher(const Multiplication& task, const Slab& slab, Index column)
+  Prefetcher(const Multiplication& task, const DepthChunk& chunk, Index column)
       : b_(task.b + column * task.b_pitch),
-        taps_(task.b_taps + slab.first),
+        taps_(task.b_taps + chunk.first),
         pitch_(task.b_pitch),
-        along_(divide_up(slab.depth, kFloatsInLine) + 1),
-        lines_(slab.depth <= 0 || task.rows <= kMostRows ? 0
-               : pitch_ == 1                             ? slab.depth
-               : slab.contiguous                         ? kWidePanel * along_
-                                                         : 0),
+        along_(divide_up(chunk.depth, kFloatsInLine) + 1),
+        lines_(chunk.depth <= 0 || task.rows <= kMostRows ? 0
+               : pitch_ == 1                              ? chunk.depth
+               : chunk.contiguous                         ? kWidePanel * along_
+                                                          : 0),
         each_(divide_up(lines_, divide_up(task.rows, kMostRows))) {}
 
   HWY_INLINE void advance() {
@@ -116,19 +117,19 @@ class Prefetcher {
 };
 
 template <Index kWidth>
-void multiply_panel(const Multiplication& task, const Slab& slab, float* panel, Index column,
+void multiply_panel(const Multiplication& task, const DepthChunk& chunk, float* panel, Index column,
                     Prefetcher ahead) {
   constexpr decltype(&multiply_block<kWidth, 1>) kBlocks[kMostRows]{
       multiply_block<kWidth, 1>, multiply_block<kWidth, 2>, multiply_block<kWidth, 3>,
       multiply_block<kWidth, 4>, multiply_block<kWidth, 5>, multiply_block<kWidth, 6>};
-  pack<kWidth>(task, slab, column, panel);
+  pack<kWidth>(task, chunk, column, panel);
   for (Index row = 0; row < task.rows;) {
     // A block of under four rows would wait on its own sums, so the last ones share the shortfall.
     const Index left = task.rows - row;
     const Index rows =
         left > 3 * kMostRows ? kMostRows : divide_up(left, divide_up(left, kMostRows));
     ahead.advance();
-    kBlocks[rows - 1](task, slab, panel, row, column);
+    kBlocks[rows - 1](task, chunk, panel, row, column);
     row += rows;
   }
 }
@@ -152,7 +153,7 @@ HWY_INLINE Floats compared(Comparison comparison, Floats x, Floats y) {
 }
 
 template <typename Formula>
-HWY_INLINE void finish_rows(const Finishing task, Floats no_bias, Formula formula) {
+HWY_INLINE void finish_rows(const Epilogue task, Floats no_bias, Formula formula) {
   for (Index i = 0; i < task.rows; ++i) {
     const auto result = [&](Index j) {
       return formula(load(task.sums + i * task.pitch + j),
@@ -179,30 +180,31 @@ void multiply(const Multiplication& task) {
   const Index streamed = stream(task);
   if (streamed == task.columns) return;
   alignas(64) float panel[kMostDepth * kWidePanel];
-  const Index slabs =
+  const Index chunks =
       HWY_MAX(divide_up(task.depth, task.integer ? kMostIntegerDepth : kMostDepth), 1);
-  const Index depth = round_up(divide_up(task.depth, slabs), kBlock);
-  const auto slab_at = [&](Index first) {
+  const Index depth = round_up(divide_up(task.depth, chunks), kBlock);
+  const auto chunk_at = [&](Index first) {
     const Index count = HWY_MAX(HWY_MIN(depth, task.depth - first), 0);
-    return Slab{first, count, task.b_pitch != 1 && are_consecutive(task.b_taps + first, count)};
+    return DepthChunk{first, count,
+                      task.b_pitch != 1 && are_consecutive(task.b_taps + first, count)};
   };
-  Slab next = slab_at(0);
-  for (Index number = 0; number < slabs; ++number) {
-    const Slab slab = next;
-    next = slab_at(slab.first + slab.depth);
+  DepthChunk next = chunk_at(0);
+  for (Index number = 0; number < chunks; ++number) {
+    const DepthChunk chunk = next;
+    next = chunk_at(chunk.first + chunk.depth);
     for (Index column = streamed; column < task.columns; column += kWidePanel) {
       const bool last = column + kWidePanel >= task.columns;
-      const Prefetcher ahead(task, last ? next : slab, last ? streamed : column + kWidePanel);
+      const Prefetcher ahead(task, last ? next : chunk, last ? streamed : column + kWidePanel);
       if (task.columns - column > kPanel) {
-        multiply_panel<kWidePanel>(task, slab, panel, column, ahead);
+        multiply_panel<kWidePanel>(task, chunk, panel, column, ahead);
       } else {
-        multiply_panel<kPanel>(task, slab, panel, column, ahead);
+        multiply_panel<kPanel>(task, chunk, panel, column, ahead);
       }
     }
   }
 }
 
-void finish(const Operation& operation, const Finishing& task) {
+void finish(const Operation& operation, const Epilogue& task) {
   const bool relu = (operation.flags & kRelu) != 0;
   if (operation.tensors[0].type == DataType::Int32) {
     return finish_rows(task, all(0), [relu](Floats sum, Floats bias) {

@@ -47,7 +47,7 @@ class RowPass {
       for (Index v = 0; v < kVectors; ++v) store(partial[v], sums + v * kLanes);
       for (Index j = 0; j < kSums; ++j) kept[(j + turn) % kSums] = sums[j];
     }
-    // Any turn of the 16 pairs the same ones.
+    // Rotating the 16 sums does not change which of them are paired.
     for (Index half = kVectors / 2; half > 0; half /= 2) {
       for (Index v = 0; v < half; ++v) partial[v] = combine(partial[v], partial[v + half]);
     }

@@ -13,7 +13,7 @@ constexpr Index kDeepestSweep = kLanes == 16 ? 16 : 32;
 constexpr int kSweepLocality = kLanes == 16 ? 3 : 2;
 /// AVX-512 has twice the registers.
 constexpr Index kRowsAtOnce = kLanes == 16 ? 2 * kMostRows : kMostRows;
-/// With more, packing b is repaid. That comes sooner with wide panels.
+/// With more rows, packing b is faster than streaming it. Wide panels reach that point sooner.
 constexpr Index kMostStreamedRows = kWidePanel == kPanel ? 64 : 40;
 
 /// Some of b's rows, all the way across. It fetches those that lie `ahead` of them.
@@ -107,7 +107,7 @@ HWY_NOINLINE void stream_columns(const Multiplication& task, Index columns, Inde
       next += 2 * kBlock * kBlock;
 #pragma GCC unroll 2
       for (Index half = 0; half < 2; ++half) {
-        turn_block(b + half * kBlock * pitch + first, pitch, [&](Index k, auto weights) {
+        transpose_block(b + half * kBlock * pitch + first, pitch, [&](Index k, auto weights) {
 #pragma GCC unroll 4
           for (Index i = 0; i < kRows; ++i) {
             const float activation = task.a[task.a_rows[i] + task.a_taps[first + k]];
@@ -138,7 +138,7 @@ Index stream_columns(const Multiplication& /*task*/, Index /*columns*/) { return
 
 Index stream(const Multiplication& task) {
   const Index columns = task.columns / kPanel * kPanel;
-  // Gathering the activations is repaid only by enough columns.
+  // Gathering the activations is worth its cost only with enough columns.
   const Index most_rows = columns >= 128 ? kMostStreamedRows : 24;
   if (task.integer || task.rows > most_rows || task.rows == 0 || task.depth < 2 || columns == 0)
     return 0;

@@ -26,7 +26,7 @@ void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, I
 void multiply(const Multiplication& task);
 /// Does the first columns of a product if it has few rows, and says how many.
 Index stream(const Multiplication& task);
-void finish(const Operation& operation, const Finishing& task);
+void finish(const Operation& operation, const Epilogue& task);
 void map(const Operation& operation, const float* const* inputs, float* out, Index count);
 void row_pass(const Operation& operation, int pass, const RowPiece& piece, RowState& state);
 void pool(Feature kind, const Pooling& task);

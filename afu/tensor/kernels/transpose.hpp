@@ -10,7 +10,7 @@ inline constexpr hn::CappedTag<float, kBlock> kBlockRow;
 
 /// Gives `take` each column of a square of kBlock elements in turn, with its number.
 template <typename Take>
-HWY_INLINE void turn_block(const float* from, Index from_pitch, Take take) {
+HWY_INLINE void transpose_block(const float* from, Index from_pitch, Take take) {
 #if HWY_TARGET == HWY_SCALAR
   static_cast<void>(from_pitch);
   take(0, hn::LoadU(kBlockRow, from));
@@ -59,7 +59,7 @@ HWY_INLINE void transpose_tile(const float* from, Index from_pitch, float* to, I
       const Index j = HWY_MIN(column, columns - kBlock);
       for (Index row = band; row < HWY_MIN(rows, band + kBand); row += kBlock) {
         const Index i = HWY_MIN(row, rows - kBlock);
-        turn_block(from + i * from_pitch + j, from_pitch, [&](Index k, auto turned) {
+        transpose_block(from + i * from_pitch + j, from_pitch, [&](Index k, auto turned) {
           hn::StoreU(turned, kBlockRow, to + (j + k) * to_pitch + i);
         });
       }

@@ -18,16 +18,16 @@ class AttentionWork final : public Work {
         sums_pitch_(round_up(operation_.tensors[kOutput].shape[kColumn], kWidestPanel)) {}
 
   [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t slot) const override {
-    return slot < kMask ? beside_array(slot) : InPlace::Never;
+    return slot < kMask ? in_place_for_array(slot) : InPlace::Never;
   }
 
   afu::Task<> follow_pointers(Stage& stage) override {
     const Step& step = stage.step;
     const std::size_t table = step.pass == 0 ? kKeyPages : kValuePages;
     const auto* pointers = reinterpret_cast<const std::uint64_t*>(stage.tiles[table]);
-    const Index page_bytes = step.scattered.each.bytes();
-    std::byte* into = stage.scattered.bytes(step.scattered.count * page_bytes);
-    for (Index page = 0; page < step.scattered.count; ++page) {
+    const Index page_bytes = step.gather.each.bytes();
+    std::byte* into = stage.gather.bytes(step.gather.count * page_bytes);
+    for (Index page = 0; page < step.gather.count; ++page) {
       workspace_.tile_transfer.load(plan_.cached(step, tokens_in(step, page)),
                                     into + page * page_bytes, stage.loads,
                                     pointers[page * step.regions[table].local[kColumn]]);
@@ -77,7 +77,7 @@ class AttentionWork final : public Work {
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
     if (!step.last) return;
-    if (step.pass == 0) return weigh(stage);
+    if (step.pass == 0) return softmax_scores(stage);
     const Dims extent{1, 1, 1, 1, step.extent[kRow], operation_.tensors[kOutput].shape[kColumn]};
     const Dims strides = dense_strides(extent);
     static constexpr Operation kPlain{};
@@ -112,9 +112,9 @@ class AttentionWork final : public Work {
     const Index width = layout.shape[kColumn];
     const Dims strides{0, 0, 0, 0, width, 1};
     float* joined = workspace_.staging[slot].arranged.floats(step.extent[kColumn] * width);
-    for (Index page = 0; page < step.scattered.count; ++page) {
+    for (Index page = 0; page < step.gather.count; ++page) {
       const StridedRegion region = plan_.cached(step, tokens_in(step, page));
-      const std::byte* tile = stage.scattered.data() + page * step.scattered.each.bytes();
+      const std::byte* tile = stage.gather.data() + page * step.gather.each.bytes();
       rearrange(kernels_, for_array(slot, tile, region.elements, workspace_.staging[slot].wide),
                 region.local, joined + page * layout.shape[kRow] * width, strides,
                 {1, 1, 1, 1, tokens_in(step, page), width});
@@ -123,7 +123,7 @@ class AttentionWork final : public Work {
   }
 
   /// Turns each row of scores into the weights of the values.
-  void weigh(const Stage& stage) {
+  void softmax_scores(const Stage& stage) {
     constexpr float kHidden = -std::numeric_limits<float>::infinity();
     static constexpr Operation kSoftmax{.code = Feature::Softmax};
     const Step& step = stage.step;
@@ -146,12 +146,12 @@ class AttentionWork final : public Work {
       const RowPiece piece{x, nullptr, nullptr, x, 0, seen, seen};
       RowState state;
       kernels_.row_pass(kSoftmax, 0, piece, state);
-      const bool blind = state.centre == kHidden;
-      for (int pass = 1; pass < 3 && !blind; ++pass)
+      const bool all_masked = state.centre == kHidden;
+      for (int pass = 1; pass < 3 && !all_masked; ++pass)
         kernels_.row_pass(kSoftmax, pass, piece, state);
-      std::fill(x + (blind ? 0 : seen), x + keys, 0.0F);
-      if (setting_.precision == Precision::BFloat16)
-        kernels_.round(x, {}, setting_.precision, x, keys);
+      std::fill(x + (all_masked ? 0 : seen), x + keys, 0.0F);
+      if (config_.precision == Precision::BFloat16)
+        kernels_.round(x, {}, config_.precision, x, keys);
     }
   }
 

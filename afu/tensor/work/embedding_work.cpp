@@ -15,7 +15,7 @@ class EmbeddingWork final : public Work {
       : Work(plan, workspace), entries_(plan.entries()) {}
 
   afu::Task<> follow_pointers(Stage& stage) override {
-    const Scattered& rows = stage.step.scattered;
+    const Gather& rows = stage.step.gather;
     auto* pointers = reinterpret_cast<std::uint64_t*>(stage.pointers.bytes(rows.count * 8));
     const View& table = operation_.tensors[kTable];
     for (Index entry = 0; entry < rows.count; ++entry) {
@@ -26,13 +26,13 @@ class EmbeddingWork final : public Work {
       workspace_.tile_transfer.load(StridedRegion(table, {0, 0, 0, 0, 0, value}, kOnes),
                                     reinterpret_cast<std::byte*>(pointers + entry), stage.loads);
     }
-    co_await stage.loads.arrival();
-    std::byte* into = stage.scattered.bytes(rows.count * rows.each.bytes());
+    co_await stage.loads.wait_all();
+    std::byte* into = stage.gather.bytes(rows.count * rows.each.bytes());
     for (Index entry = 0; entry < rows.count; ++entry) {
       if (pointers[entry] == 0) continue;
       // Fast speed's formula books all of the rows at once.
       if (!afu::is_fast()) {
-        co_await stage.loads.arrival_of_all_but(rows_in_ring(rows.each, pointers[entry]));
+        co_await stage.loads.wait_all_but(rows_in_ring(rows.each, pointers[entry]));
       }
       workspace_.tile_transfer.load(rows.each, into + entry * rows.each.bytes(), stage.loads,
                                     pointers[entry]);
@@ -41,16 +41,16 @@ class EmbeddingWork final : public Work {
 
   void use_array(Stage& stage) override {
     const Step& step = stage.step;
-    const StridedRegion& each = step.scattered.each;
+    const StridedRegion& each = step.gather.each;
     const Index width = step.extent[EmbeddingPlan::kElement];
     const Index count = step.extent[EmbeddingPlan::kBag] * width;
     float* sums = workspace_.sums[added_ % 2].floats(count);
     if (step.first) std::fill_n(sums, count, 0.0F);
     if (step.last) ++added_;
     const auto* pointers = reinterpret_cast<const std::uint64_t*>(stage.pointers.data());
-    for (Index entry = 0; entry < step.scattered.count; ++entry) {
+    for (Index entry = 0; entry < step.gather.count; ++entry) {
       if (pointers[entry] == 0) continue;
-      const float* row = widened(kRowLayout, stage.scattered.data() + entry * each.bytes(),
+      const float* row = widened(kRowLayout, stage.gather.data() + entry * each.bytes(),
                                  each.elements, workspace_.staging[kRowLayout].wide);
       float* bag = sums + entry / step.extent[EmbeddingPlan::kEntry] * width;
       for (Index i = 0; i < width; ++i) bag[i] += row[each.elements == 1 ? 0 : i];
@@ -76,8 +76,8 @@ class EmbeddingWork final : public Work {
   }
 
  private:
-  /// The hardware's tile_transfer retires lines in order, so one that waits for a table walk lets
-  /// only so many rows set out behind it.
+  /// The RTL retires lines in order, so only this many rows can be requested behind one that
+  /// waits for a table walk.
   static std::size_t rows_in_ring(const StridedRegion& row, std::uint64_t pointer) {
     constexpr std::size_t kRingLines = 127;
     const std::size_t end =

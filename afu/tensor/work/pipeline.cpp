@@ -34,21 +34,21 @@ class NoWork final : public Work {
   void use_vector(Stage& /*stage*/) override {}
 };
 
-/// For the tile_transfer.
+/// The buffer to transfer, or null for a tile that is used in place.
 std::byte* buffer_of(const Stage& stage, std::size_t slot) {
   return (stage.in_place & slot_bit(slot)) != 0 ? nullptr : stage.tiles[slot];
 }
 
 }  // namespace
 
-afu::Task<> Pipeline::run(Operation operation, const Setting& setting) {
-  std::unique_ptr<Plan> plan = plan_for(operation, setting);
+afu::Task<> Pipeline::run(Operation operation, const MachineConfig& config) {
+  std::unique_ptr<Plan> plan = plan_for(operation, config);
   if (plan->steps() == 0) co_return;
   co_await afu::compute(kSequencerCycles);
   workspace_.thread_pool.use(afu::in_place_guard());
   const auto whole = WholeProduct::of(operation, *plan, workspace_, whole_stage_);
   std::unique_ptr<Work> work;
-  // If this is cancelled, the thread_pool may still be using the work.
+  // If this is cancelled, the thread pool may still be using the work.
   const std::unique_ptr<ThreadPool, void (*)(ThreadPool*)> waits(
       &workspace_.thread_pool, [](ThreadPool* thread_pool) { thread_pool->finish(); });
   only_timing_ = whole != nullptr;
@@ -60,7 +60,7 @@ afu::Task<> Pipeline::run(Operation operation, const Setting& setting) {
     // Tile by tile, the fault is found again with its address.
     only_timing_ = false;
     work.reset();
-    plan = plan_for(operation, setting);
+    plan = plan_for(operation, config);
     workspace_.thread_pool.use(afu::in_place_guard());
   }
   work = work_for(*plan, workspace_);
@@ -77,7 +77,7 @@ afu::Task<> Pipeline::run_steps(Plan& plan, Work& work) {
   for (afu::Task<>& lane : lanes) co_await lane;
   for (Stage& stage : stages_) stage.loads.cancel();
   for (Transfers& stores : stores_) {
-    if (!stores.empty()) co_await watch(stores.arrival());
+    if (!stores.empty()) co_await watch(stores.wait_all());
   }
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
@@ -125,9 +125,9 @@ afu::Task<> Pipeline::report_fault() {
   Transfers accesses;
   for (const auto& [region, stored] : suspects) {
     workspace_.tile_transfer.load(region, copy.bytes(region.bytes()), accesses);
-    co_await accesses.arrival();
+    co_await accesses.wait_all();
     if (stored) workspace_.tile_transfer.store(region, copy.data(), accesses);
-    co_await accesses.arrival();
+    co_await accesses.wait_all();
   }
   throw afu::BadAddress(suspects.empty() ? 0 : suspects.front().first.address, false, kWasGone);
 }
@@ -142,9 +142,9 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
     Step& step = stage.step;
     held_in_place_ = (held_in_place_ & ~step.loads) | choose_in_place(work, step, step.loads);
     stage.use_in_place((held_in_place_ & step.inputs) | choose_in_place(work, step, step.stores));
-    if (step.scattered.count != 0) {
+    if (step.gather.count != 0) {
       start_loads(stage, step.lookups);
-      co_await stage.loads.arrival();
+      co_await stage.loads.wait_all();
       co_await work.follow_pointers(stage);
     }
     start_loads(stage, step.loads);
@@ -161,7 +161,7 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     while (requested_ == multiplied_ && !error_) co_await progress_;
     if (error_) co_return;
     Stage& stage = stage_of(multiplied_);
-    co_await stage.loads.arrival();
+    co_await stage.loads.wait_all();
     while (stage.step.follows_vector && finished_ < multiplied_ && !error_) co_await progress_;
     if (error_) co_return;
     const StepCost& cost = stage.step.cost;
@@ -169,9 +169,9 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     prepare(stage, work);
     workspace_.thread_pool.run_guarded([&] { work.use_array(stage); });
     co_await afu::compute(static_cast<std::uint64_t>(cost.array_cycles));
-    // Meanwhile the thread_pool is still at work on this step.
+    // Meanwhile the thread pool is still at work on this step.
     if (Stage& next = stage_of(multiplied_ + 1);
-        requested_ > multiplied_ + 1 && next.loads.have_arrived())
+        requested_ > multiplied_ + 1 && next.loads.all_done())
       prepare(next, work);
     if (!only_timing_) workspace_.thread_pool.finish();
     if (has_faulted()) {
@@ -191,7 +191,7 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
     if (step.cost.vector_cycles == 0) continue;
     if (step.stores != 0) {
       turn ^= 1;
-      if (!stores_[turn].empty()) co_await stores_[turn].arrival();
+      if (!stores_[turn].empty()) co_await stores_[turn].wait_all();
     }
     for_each_slot(step.stores & ~stage.in_place, [&](std::size_t slot) {
       stage.tiles[slot] = scratchpad_[slot].next().bytes(step.regions[slot].bytes());

@@ -8,7 +8,7 @@ namespace caper::tensor::core {
 class Pipeline {
  public:
   /// Ends when all of its stores have landed, whether or not it throws.
-  afu::Task<> run(Operation operation, const Setting& setting);
+  afu::Task<> run(Operation operation, const MachineConfig& config);
 
   void use_threads(unsigned threads) { workspace_.thread_pool.resize(threads); }
   /// Since it was made.
@@ -44,7 +44,7 @@ class Pipeline {
   Index finished_ = 0;
   afu::Signal progress_;
   bool reporting_ = false;
-  bool only_timing_ = false;  ///< The thread_pool is at work on a WholeProduct.
+  bool only_timing_ = false;  ///< The thread pool is at work on a WholeProduct.
   std::exception_ptr error_;
   std::uint64_t busy_cycles_ = 0;
 };

@@ -11,7 +11,7 @@ class ProductWork final : public Work {
   ProductWork(const ProductPlan& plan, Workspace& workspace) : Work(plan, workspace), plan_(plan) {}
 
   [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t slot) const override {
-    return slot == kBias ? InPlace::Never : beside_array(slot);
+    return slot == kBias ? InPlace::Never : in_place_for_array(slot);
   }
 
   void prepare(Stage& stage) override {
@@ -34,11 +34,12 @@ class ProductWork final : public Work {
 
   void use_array(Stage& stage) override {
     const Step& step = stage.step;
-    way_ = step.last ? way_out(stage) : WayOut::Later;
-    if (way_ != WayOut::Later) {
-      early_ = finishing(stage, multiplied_);
+    output_path_ = step.last ? output_path(stage) : OutputPath::Later;
+    if (output_path_ != OutputPath::Later) {
+      early_ = epilogue(stage, multiplied_);
       early_.out = reinterpret_cast<float*>(stage.tiles[kOutput]);
-      early_.out_pitch = step.regions[kOutput].local[way_ == WayOut::InRows ? kWidth : kChannel];
+      early_.out_pitch =
+          step.regions[kOutput].local[output_path_ == OutputPath::InRows ? kWidth : kChannel];
     }
     start({.a = input_,
            .a_rows = stage.a_rows.data(),
@@ -52,7 +53,7 @@ class ProductWork final : public Work {
            .depth = std::ssize(stage.a_taps),
            .columns = step.extent[kFilter],
            .fresh = step.first,
-           .integer = setting_.precision == Precision::Int8});
+           .integer = config_.precision == Precision::Int8});
     if (step.last) ++multiplied_;
   }
 
@@ -60,10 +61,10 @@ class ProductWork final : public Work {
     const Step& step = stage.step;
     if (!step.last) return;
     const std::size_t tile = finished_++;
-    if (way_out(stage) != WayOut::Later) return;
+    if (output_path(stage) != OutputPath::Later) return;
     const Dims extent = output_extent(step);
     const Dims strides = channels_last(extent);
-    Finishing task = finishing(stage, tile);
+    Epilogue task = epilogue(stage, tile);
     task.out = results(stage, kOutput, strides);
     task.out_pitch = task.columns;
     kernels_.finish(operation_, task);
@@ -75,33 +76,34 @@ class ProductWork final : public Work {
                                kFilter = ProductPlan::kFilter, kDepth = ProductPlan::kDepth;
 
   /// Where results go straight to the program's memory, each part finishes its own sums.
-  enum class WayOut : std::uint8_t { Later, InRows, InColumns };
+  enum class OutputPath : std::uint8_t { Later, InRows, InColumns };
 
   static Dims output_extent(const Step& step) {
     return {1, 1, 1, step.extent[kFilter], step.extent[kDown], step.extent[kAcross]};
   }
 
-  [[nodiscard]] WayOut way_out(const Stage& stage) const {
+  [[nodiscard]] OutputPath output_path(const Stage& stage) const {
     const Step& step = stage.step;
-    if ((stage.in_place & slot_bit(kOutput)) == 0 || beside_array(kOutput) != InPlace::Strided)
-      return WayOut::Later;
+    if ((stage.in_place & slot_bit(kOutput)) == 0 ||
+        in_place_for_array(kOutput) != InPlace::Strided)
+      return OutputPath::Later;
     const Dims& own = step.regions[kOutput].local;
     if (own[kHeight] != 0 && own[kHeight] != own[kWidth] * step.extent[kAcross])
-      return WayOut::Later;
-    return own[kChannel] == 1 ? WayOut::InRows
-           : own[kWidth] == 1 ? WayOut::InColumns
-                              : WayOut::Later;
+      return OutputPath::Later;
+    return own[kChannel] == 1 ? OutputPath::InRows
+           : own[kWidth] == 1 ? OutputPath::InColumns
+                              : OutputPath::Later;
   }
 
-  /// All but where its results go.
-  Finishing finishing(const Stage& stage, std::size_t tile) {
+  /// The epilogue of a tile, with its output still to be filled in.
+  Epilogue epilogue(const Stage& stage, std::size_t tile) {
     const Step& step = stage.step;
-    Finishing task{};
+    Epilogue task{};
     task.sums = sums_of(step, tile);
     task.pitch = pitch_of(step);
     task.rows = step.extent[kDown] * step.extent[kAcross];
     task.columns = step.extent[kFilter];
-    task.integer = setting_.precision == Precision::Int8;
+    task.integer = config_.precision == Precision::Int8;
     if (!operation_.tensors[kBias]) return task;
     const Dims& local = step.regions[kBias].local;
     const bool one_row = local[kHeight] == 0 && local[kWidth] == 0;
@@ -111,14 +113,14 @@ class ProductWork final : public Work {
     return task;
   }
 
-  void made(Index row, Index column, const Multiplication& part) const override {
-    if (way_ == WayOut::Later) return;
-    Finishing task = early_;
+  void on_part_done(Index row, Index column, const Multiplication& part) const override {
+    if (output_path_ == OutputPath::Later) return;
+    Epilogue task = early_;
     task.sums = part.sums;
     task.rows = part.rows;
     task.columns = part.columns;
     if (task.bias != nullptr) task.bias += row * task.bias_pitch + column;
-    if (way_ == WayOut::InRows) {
+    if (output_path_ == OutputPath::InRows) {
       task.out += row * task.out_pitch + column;
       return kernels_.finish(operation_, task);
     }
@@ -205,8 +207,8 @@ class ProductWork final : public Work {
   Dims input_strides_{};
   std::array<Index, 2> pixel_strides_{};
   Dims frame_{};
-  WayOut way_ = WayOut::Later;
-  Finishing early_{};
+  OutputPath output_path_ = OutputPath::Later;
+  Epilogue early_{};
   // Tiles of the output, which take turns with the two buffers of sums.
   std::size_t multiplied_ = 0;
   std::size_t finished_ = 0;

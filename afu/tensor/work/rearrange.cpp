@@ -12,15 +12,15 @@ struct Loop {
 };
 
 /// Innermost first.
-struct Nest {
+struct LoopNest {
   std::array<Loop, kRank> loops{};
   std::size_t depth = 0;
 };
 
-Nest nest_of(const Dims& from, const Dims& to, const Dims& extent) {
+LoopNest nest_of(const Dims& from, const Dims& to, const Dims& extent) {
   std::array<std::size_t, kRank> order{0, 1, 2, 3, 4, 5};
   std::ranges::sort(order, {}, [&](std::size_t axis) { return to[axis]; });
-  Nest nest;
+  LoopNest nest;
   for (const std::size_t axis : order) {
     if (extent[axis] == 1) continue;
     Loop& inner = nest.loops[std::max<std::size_t>(nest.depth, 1) - 1];
@@ -38,7 +38,8 @@ Nest nest_of(const Dims& from, const Dims& to, const Dims& extent) {
 }
 
 template <typename Word>
-void copy(const Kernels& kernels, const Nest& nest, std::size_t level, const Word* from, Word* to) {
+void copy(const Kernels& kernels, const LoopNest& nest, std::size_t level, const Word* from,
+          Word* to) {
   const Loop& outer = nest.loops[level];
   if (level > 1) {
     for (Index i = 0; i < outer.count; ++i) {
@@ -67,7 +68,7 @@ void copy(const Kernels& kernels, const Nest& nest, std::size_t level, const Wor
 void rearrange(const Kernels& kernels, const void* from, const Dims& from_strides, void* to,
                const Dims& to_strides, const Dims& extent, Index element_bytes) {
   if (product(extent) == 0) return;
-  const Nest nest = nest_of(from_strides, to_strides, extent);
+  const LoopNest nest = nest_of(from_strides, to_strides, extent);
   const auto as = [&]<typename Word>(Word) {
     copy(kernels, nest, std::max<std::size_t>(nest.depth, 2) - 1, static_cast<const Word*>(from),
          static_cast<Word*>(to));

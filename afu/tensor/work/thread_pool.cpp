@@ -5,19 +5,19 @@
 namespace caper::tensor::core {
 
 void ThreadPool::resize(unsigned threads) {
-  if (threads == helpers_.size() + 1) return;
+  if (threads == workers_.size() + 1) return;
   finish();
   untaken_ = kStopped;
   untaken_.notify_all();
-  for (std::thread& helper : helpers_) helper.join();
-  helpers_.clear();
+  for (std::thread& worker : workers_) worker.join();
+  workers_.clear();
   untaken_ = 0;
   // They inherit the card thread's name, its blocked signals and its rounding mode.
-  while (helpers_.size() + 1 < threads) helpers_.emplace_back([this] { help(); });
+  while (workers_.size() + 1 < threads) workers_.emplace_back([this] { worker_loop(); });
 }
 
 void ThreadPool::start(int parts, std::function<void(int)> work) {
-  if (helpers_.empty() || parts == 1) {
+  if (workers_.empty() || parts == 1) {
     for (int part = 0; part < parts; ++part) run_guarded([&] { work(part); });
     return;
   }
@@ -30,11 +30,11 @@ void ThreadPool::start(int parts, std::function<void(int)> work) {
 
 void ThreadPool::finish() {
   while (unfinished_ != 0) {
-    if (!take_part()) std::this_thread::yield();
+    if (!run_one_part()) std::this_thread::yield();
   }
 }
 
-bool ThreadPool::take_part() {
+bool ThreadPool::run_one_part() {
   for (int left = untaken_; left > 0;) {
     if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
     run_guarded([&] { work_(parts_ - left); });
@@ -44,14 +44,14 @@ bool ThreadPool::take_part() {
   return false;
 }
 
-void ThreadPool::help() {
+void ThreadPool::worker_loop() {
   using Clock = std::chrono::steady_clock;
-  // Waking takes as long as a small tile, so a helper stays up for the next step or job.
-  constexpr std::chrono::microseconds kVigil{500};
+  // Waking takes as long as a small tile, so a worker spins for the next step or job.
+  constexpr std::chrono::microseconds kSpinTime{500};
   for (auto idle_since = Clock::now(); untaken_ != kStopped;) {
-    if (take_part()) {
+    if (run_one_part()) {
       idle_since = Clock::now();
-    } else if (Clock::now() - idle_since < kVigil) {
+    } else if (Clock::now() - idle_since < kSpinTime) {
       std::this_thread::yield();
     } else {
       untaken_.wait(0);

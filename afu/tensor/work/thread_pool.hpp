@@ -19,7 +19,7 @@ class ThreadPool {
 
   /// The caller counts as one.
   void resize(unsigned threads);
-  [[nodiscard]] int size() const { return static_cast<int>(helpers_.size()) + 1; }
+  [[nodiscard]] int size() const { return static_cast<int>(workers_.size()) + 1; }
 
   /// Has `work` called once for each part, by the time that finish() returns.
   void start(int parts, std::function<void(int)> work);
@@ -44,10 +44,10 @@ class ThreadPool {
  private:
   static constexpr int kStopped = -1;
 
-  void help();
-  bool take_part();
+  void worker_loop();
+  bool run_one_part();
 
-  std::vector<std::thread> helpers_;
+  std::vector<std::thread> workers_;
   std::function<void(int)> work_;
   int parts_ = 0;
   psl::Guard guard_ = nullptr;

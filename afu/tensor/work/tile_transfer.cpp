@@ -19,14 +19,14 @@ void join_loops(StridedRegion& region) {
 
 }  // namespace
 
-afu::Task<> Transfers::arrival() {
-  co_await arrival_of_all_but(0);
+afu::Task<> Transfers::wait_all() {
+  co_await wait_all_but(0);
   const std::exception_ptr error = first_error_;
   cancel();
   if (error) std::rethrow_exception(error);
 }
 
-afu::Task<> Transfers::arrival_of_all_but(std::size_t latest) {
+afu::Task<> Transfers::wait_all_but(std::size_t latest) {
   for (; awaited_ + latest < pending_.size(); ++awaited_) {
     try {
       co_await pending_[awaited_];

@@ -11,12 +11,12 @@ namespace caper::tensor::core {
 class Transfers {
  public:
   /// Waits for them all, and then throws the first BadAddress.
-  afu::Task<> arrival();
-  /// Waits for all but the latest few, and leaves a BadAddress to arrival().
-  afu::Task<> arrival_of_all_but(std::size_t latest);
+  afu::Task<> wait_all();
+  /// Waits for all but the latest few, and leaves a BadAddress to wait_all().
+  afu::Task<> wait_all_but(std::size_t latest);
   [[nodiscard]] bool empty() const { return pending_.empty(); }
   /// Or have failed.
-  [[nodiscard]] bool have_arrived() const {
+  [[nodiscard]] bool all_done() const {
     return std::ranges::all_of(pending_, &afu::Pending<>::done);
   }
   void cancel() {

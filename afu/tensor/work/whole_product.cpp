@@ -9,24 +9,24 @@ namespace caper::tensor::core {
 std::unique_ptr<WholeProduct> WholeProduct::of(const Operation& operation, const Plan& tiled,
                                                Workspace& workspace, Stage& stage) {
   if (traits_of(operation.code).family != Family::Product || tiled.steps() == 1 ||
-      tiled.setting.precision != Precision::Float32 || !workspace.thread_pool.is_guarded())
+      tiled.config.precision != Precision::Float32 || !workspace.thread_pool.is_guarded())
     return nullptr;
-  Setting boundless = tiled.setting;
-  boundless.capacity = std::numeric_limits<std::int32_t>::max();
-  auto whole = std::make_unique<WholeProduct>(operation, boundless, workspace, stage);
-  return whole->suits() ? std::move(whole) : nullptr;
+  MachineConfig unbounded = tiled.config;
+  unbounded.capacity = std::numeric_limits<std::int32_t>::max();
+  auto whole = std::make_unique<WholeProduct>(operation, unbounded, workspace, stage);
+  return whole->is_suitable() ? std::move(whole) : nullptr;
 }
 
-WholeProduct::WholeProduct(const Operation& operation, const Setting& boundless,
+WholeProduct::WholeProduct(const Operation& operation, const MachineConfig& unbounded,
                            Workspace& workspace, Stage& stage)
-    : plan_(operation, boundless),
+    : plan_(operation, unbounded),
       workspace_(workspace),
       stage_(stage),
       work_(product_work(plan_, workspace)) {
   plan_.advance(stage_.step);
 }
 
-bool WholeProduct::suits() const {
+bool WholeProduct::is_suitable() const {
   // It can't be cancelled, and it needs buffers for its sums, its padded input and its taps.
   constexpr Index kMostMultiplyAdds = Index{1} << 30;
   constexpr Index kMostBuffered = Index{1} << 20;
@@ -52,7 +52,7 @@ void WholeProduct::begin() {
   workspace_.thread_pool.run_guarded([&] {
     if (plan_.operation.tensors[kBias]) {
       const StridedRegion& bias = stage_.step.regions[kBias];
-      stage_.tiles[kBias] = stage_.scattered.bytes(bias.bytes());
+      stage_.tiles[kBias] = stage_.gather.bytes(bias.bytes());
       std::memcpy(stage_.tiles[kBias], reinterpret_cast<const void*>(bias.address),
                   static_cast<std::size_t>(bias.bytes()));
     }

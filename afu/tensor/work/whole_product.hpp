@@ -14,16 +14,16 @@ class WholeProduct {
   static std::unique_ptr<WholeProduct> of(const Operation& operation, const Plan& tiled,
                                           Workspace& workspace, Stage& stage);
 
-  WholeProduct(const Operation& operation, const Setting& boundless, Workspace& workspace,
+  WholeProduct(const Operation& operation, const MachineConfig& unbounded, Workspace& workspace,
                Stage& stage);
 
-  /// Leaves the thread_pool at work, so that the tiles can be timed meanwhile.
+  /// Leaves the thread pool at work, so that the tiles can be timed meanwhile.
   void begin();
   /// False if it met a bad address.
   [[nodiscard]] bool end();
 
  private:
-  [[nodiscard]] bool suits() const;
+  [[nodiscard]] bool is_suitable() const;
 
   ProductPlan plan_;
   Workspace& workspace_;

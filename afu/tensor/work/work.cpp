@@ -51,7 +51,7 @@ const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elem
     return wide.floats(elements);
   }
   const float* values = widened(slot, tile, elements, wide);
-  const Precision precision = setting_.precision;
+  const Precision precision = config_.precision;
   if (precision == Precision::Float32 ||
       (precision == Precision::BFloat16 && view.type == DataType::BFloat16)) {
     return values;
@@ -89,16 +89,16 @@ void Work::deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dim
     kernels_.narrow(in_order, view, stage.tiles[slot], region.elements);
 }
 
-Work::InPlace Work::beside_array(std::size_t slot) const {
+Work::InPlace Work::in_place_for_array(std::size_t slot) const {
   const bool as_it_is = stays_raw(operation_, operation_.tensors[slot]) &&
-                        (slot == 0 || setting_.precision == Precision::Float32);
+                        (slot == 0 || config_.precision == Precision::Float32);
   return as_it_is ? InPlace::Strided : InPlace::Dense;
 }
 
 void Work::start(const Multiplication& task) {
   // Each part packs its own panels, which takes about as long as this many rows.
   constexpr Index kPacking = 8;
-  constexpr Index kLeastEffort = 1 << 17;
+  constexpr Index kLeastCost = 1 << 17;
   constexpr Index kLeastBand = 96;
   constexpr Index kFewRows = 40;
   constexpr Index kLeastRun = 128;
@@ -115,7 +115,7 @@ void Work::start(const Multiplication& task) {
   // With few rows the time is that of reading b, which is quicker in long runs.
   const bool streams = task.rows <= kFewRows && task.b_pitch == 1;
   const Index least_shape = in_bands ? kLeastBand : streams ? kLeastRun : 1;
-  const Index least = std::max(kLeastEffort / cost, std::min(least_shape, size / threads));
+  const Index least = std::max(kLeastCost / cost, std::min(least_shape, size / threads));
 
   // The parts get smaller, so that the threads end together.
   std::vector<Index>& cuts = workspace_.cuts;
@@ -139,7 +139,7 @@ void Work::start(const Multiplication& task) {
         (in_bands ? part.rows : part.columns) =
             workspace_.cuts[static_cast<std::size_t>(number) + 1] - first;
         kernels_.multiply(part);
-        made(row, column, part);
+        on_part_done(row, column, part);
       });
 }
 

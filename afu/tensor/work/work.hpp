@@ -16,7 +16,7 @@ struct Stage {
   /// The tiles that are in the program's memory. Their regions' local strides are the program's.
   Slots in_place = 0;
   Buffer pointers;
-  Buffer scattered;
+  Buffer gather;
   Transfers loads;
   bool prepared = false;
   /// For its Multiplication.
@@ -52,7 +52,7 @@ class Work {
  public:
   Work(const Plan& plan, Workspace& workspace)
       : operation_(plan.operation),
-        setting_(plan.setting),
+        config_(plan.config),
         workspace_(workspace),
         kernels_(workspace.kernels) {}
   Work(const Work&) = delete;
@@ -68,9 +68,9 @@ class Work {
 
   /// Starts the loads that go through a table, which has arrived.
   virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
-  /// What needs the step's tiles alone. The thread_pool may still be at work on the step before.
+  /// What needs the step's tiles alone. The thread pool may still be at work on the step before.
   virtual void prepare(Stage& /*stage*/) {}
-  /// It may leave the thread_pool at work. The step before may still be in use_vector(). An output
+  /// It may leave the thread pool at work. The step before may still be in use_vector(). An output
   /// that is in place may be written already.
   virtual void use_array(Stage& /*stage*/) {}
   virtual void use_vector(Stage& stage) = 0;
@@ -92,14 +92,15 @@ class Work {
   void deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dims& strides);
 
   /// For a tile that enters the array, or that finish() makes. Only float32 needs no conversion.
-  [[nodiscard]] InPlace beside_array(std::size_t slot) const;
+  [[nodiscard]] InPlace in_place_for_array(std::size_t slot) const;
 
-  /// Shares it among the thread_pool. Whoever has made some of the sums then calls made().
+  /// Splits it among the pool's threads. Each calls on_part_done() for the sums that it made.
   void start(const Multiplication& task);
-  virtual void made(Index /*row*/, Index /*column*/, const Multiplication& /*part*/) const {}
+  virtual void on_part_done(Index /*row*/, Index /*column*/, const Multiplication& /*part*/) const {
+  }
 
   const Operation& operation_;
-  const Setting& setting_;
+  const MachineConfig& config_;
   Workspace& workspace_;
   const Kernels& kernels_;
 };

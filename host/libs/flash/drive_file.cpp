@@ -28,7 +28,7 @@ void drop_page_cache(const UniqueFd& file, const std::filesystem::path& path) {
 
 }  // namespace
 
-UniqueFd open_alone(const std::filesystem::path& path) {
+UniqueFd open_exclusive(const std::filesystem::path& path) {
   // Not blocking, in case it is a FIFO.
   UniqueFd opened(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600));
   // Clear of the standard streams: were one closed, the program's messages would land in the file.

@@ -45,7 +45,7 @@ Card open_card(const FlashOptions& options) {
 class Drive : public std::enable_shared_from_this<Drive> {
  public:
   Drive(const std::filesystem::path& path, const FlashOptions& options)
-      : name_(path), card_(open_card(options)), file_(open_alone(path)) {
+      : name_(path), card_(open_card(options)), file_(open_exclusive(path)) {
     const auto cycles = [this](std::chrono::nanoseconds time) {
       return static_cast<std::uint64_t>(
           std::llround(static_cast<double>(time.count()) * card_.clock_mhz() / 1e3));

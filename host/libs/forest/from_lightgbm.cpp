@@ -144,12 +144,12 @@ TreeBuilder read_tree(const Section& tree, std::int64_t output) {
     }
   }
   for (std::uint32_t i = 0; i < leaves; ++i) {
-    builder.set_leaf(splits + i, std::array{Vote{output, values[i]}});
+    builder.set_leaf(splits + i, std::array{LeafValue{output, values[i]}});
   }
   return builder;
 }
 
-void read_objective(std::string_view words, Traits& traits) {
+void read_objective(std::string_view words, ModelInfo& info) {
   using enum Function;
   static const std::map<std::string_view, Function> kFunctions{{"", Identity},
                                                                {"custom", Identity},
@@ -174,7 +174,7 @@ void read_objective(std::string_view words, Traits& traits) {
   const std::string_view name = take_word(words);
   const auto found = kFunctions.find(name);
   if (found == kFunctions.end()) refuse("the objective {} is not supported", excerpt(name));
-  LinkFunction& link = traits.link;
+  LinkFunction& link = info.link;
   link.function = found->second;
   for (std::string_view word; !(word = take_word(words)).empty();) {
     constexpr std::string_view kSlope = "sigmoid:";
@@ -183,10 +183,10 @@ void read_objective(std::string_view words, Traits& traits) {
       link.slope = number_in<double>(kSlope, word.substr(kSlope.size()));
   }
   if (name == "binary") {
-    bounded("a binary model's num_tree_per_iteration", traits.margins, 1, 1);
+    bounded("a binary model's num_tree_per_iteration", info.margins, 1, 1);
     link.first_class = FirstClass::Complement;
   }
-  if (name == "binary" || name.starts_with("multiclass")) traits.make_classifier();
+  if (name == "binary" || name.starts_with("multiclass")) info.make_classifier();
 }
 
 std::vector<std::string> feature_names_in(const Section& header) {
@@ -234,17 +234,17 @@ std::vector<std::vector<Category>> frame_categories_in(std::string_view after_tr
 
 Model read_lightgbm(std::string_view text) {
   const lightgbm::Section header(text);
-  Traits traits{.format = Format::Lightgbm,
-                .features = header.count("max_feature_idx", 0, core::kMaxFeatures - 1) + 1,
-                .margins = header.count("num_tree_per_iteration", 1, core::kMaxOutputs)};
-  lightgbm::read_objective(header.has("objective") ? header.text("objective") : "", traits);
+  ModelInfo info{.format = Format::Lightgbm,
+                 .features = header.count("max_feature_idx", 0, core::kMaxFeatures - 1) + 1,
+                 .margins = header.count("num_tree_per_iteration", 1, core::kMaxOutputs)};
+  lightgbm::read_objective(header.has("objective") ? header.text("objective") : "", info);
 
   Packer packer;
   for (bool is_last = header.is_last(); !is_last;) {
     const auto number = static_cast<std::int64_t>(packer.trees());
     within("tree", number, [&] {
       const lightgbm::Section tree(text);
-      packer.add(lightgbm::read_tree(tree, number % traits.margins));
+      packer.add(lightgbm::read_tree(tree, number % info.margins));
       is_last = tree.is_last();
     });
   }
@@ -252,15 +252,15 @@ Model read_lightgbm(std::string_view text) {
     const auto listed = numbers_in<std::uint64_t>("tree_sizes", header.text("tree_sizes")).size();
     if (listed != packer.trees()) refuse("it has {} of its {} trees", packer.trees(), listed);
   }
-  if (packer.trees() % traits.margins != 0) refuse("its last iteration lacks some trees");
+  if (packer.trees() % info.margins != 0) refuse("its last iteration lacks some trees");
   // LightGBM's raw scores are sums even so.
-  if (const std::size_t iterations = packer.trees() / traits.margins;
+  if (const std::size_t iterations = packer.trees() / info.margins;
       header.has("average_output") && iterations != 0) {
-    traits.link.slope /= static_cast<double>(iterations);
+    info.link.slope /= static_cast<double>(iterations);
   }
-  traits.feature_names = lightgbm::feature_names_in(header);
-  traits.categories = lightgbm::frame_categories_in(text);
-  return std::move(packer).finish(std::move(traits));
+  info.feature_names = lightgbm::feature_names_in(header);
+  info.categories = lightgbm::frame_categories_in(text);
+  return std::move(packer).finish(std::move(info));
 }
 
 }  // namespace caper::forest::detail

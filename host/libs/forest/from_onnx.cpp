@@ -27,8 +27,8 @@ constexpr std::array kFunctions{Function::Identity, Function::Softmax, Function:
                                 Function::SoftmaxOfNonzero, Function::Probit};
 
 /// What the two forms of the operator have in common.
-struct Splits {
-  explicit Splits(const OnnxAttributes& attributes, const std::string& thresholds_name)
+struct SplitLists {
+  explicit SplitLists(const OnnxAttributes& attributes, const std::string& thresholds_name)
       : features(attributes.integers("nodes_featureids")),
         trues(attributes.integers("nodes_truenodeids", features.size())),
         falses(attributes.integers("nodes_falsenodeids", features.size())),
@@ -85,7 +85,7 @@ void set_members(TreeBuilder& builder, std::int64_t number, const Branch& branch
 
 /// Opset 5, in which leaves have lists of their own, and NaN ends each set of members.
 void read_ensemble(const OnnxAttributes& attributes, Packer& packer) {
-  const Splits splits(attributes, "nodes_splits");
+  const SplitLists splits(attributes, "nodes_splits");
   const auto modes = attributes.reals("nodes_modes", splits.size());
   const auto true_leaves = attributes.integers("nodes_trueleafs", splits.size());
   const auto false_leaves = attributes.integers("nodes_falseleafs", splits.size());
@@ -116,7 +116,7 @@ void read_ensemble(const OnnxAttributes& attributes, Packer& packer) {
     next_member = end == members.end() ? end : end + 1;
   }
   for (std::uint32_t i = 0; i < targets.size(); ++i) {
-    builder.set_leaf(first_leaf + i, std::array{Vote{targets[i], weights[i]}});
+    builder.set_leaf(first_leaf + i, std::array{LeafValue{targets[i], weights[i]}});
   }
   const auto roots = attributes.integers("tree_roots");
   if (roots.empty()) refuse("tree_roots is missing");
@@ -127,49 +127,49 @@ void read_ensemble(const OnnxAttributes& attributes, Packer& packer) {
 /// Opsets 1 and 3, in which a node is known by its tree's ID and its own.
 class ListedTrees {
  public:
-  /// `prefix` begins the names of the lists of votes.
+  /// `prefix` begins the names of the lists of leaf weights.
   ListedTrees(const OnnxAttributes& attributes, const std::string& prefix)
       : splits_(attributes, "nodes_values"),
         modes_(attributes["nodes_modes"]),
         ids_(attributes.integers("nodes_nodeids", splits_.size())),
-        vote_nodes_(attributes.integers(prefix + "_nodeids")),
-        vote_outputs_(attributes.integers(prefix + "_ids", vote_nodes_.size())),
-        vote_weights_(attributes.reals(prefix + "_weights", vote_nodes_.size())) {
+        weight_nodes_(attributes.integers(prefix + "_nodeids")),
+        weight_outputs_(attributes.integers(prefix + "_ids", weight_nodes_.size())),
+        weights_(attributes.reals(prefix + "_weights", weight_nodes_.size())) {
     require_length("nodes_modes", static_cast<std::size_t>(modes_.strings_size()), splits_.size());
     const auto node_trees = attributes.integers("nodes_treeids", splits_.size());
     for (std::uint32_t i = 0; i < node_trees.size(); ++i) {
       trees_[node_trees[i]].nodes.push_back(i);
       if (trees_.size() > core::kMaxTrees) refuse("it has more than {} trees", core::kMaxTrees);
     }
-    const auto vote_trees = attributes.integers(prefix + "_treeids", vote_nodes_.size());
-    for (std::uint32_t i = 0; i < vote_trees.size(); ++i) {
-      const auto found = trees_.find(vote_trees[i]);
+    const auto weight_trees = attributes.integers(prefix + "_treeids", weight_nodes_.size());
+    for (std::uint32_t i = 0; i < weight_trees.size(); ++i) {
+      const auto found = trees_.find(weight_trees[i]);
       if (found == trees_.end())
-        refuse("a weight is for tree {}, which has no nodes", vote_trees[i]);
-      found->second.votes.push_back(i);
+        refuse("a weight is for tree {}, which has no nodes", weight_trees[i]);
+      found->second.leaf_values.push_back(i);
     }
   }
 
-  void pack(Packer& packer, const Traits& traits) const {
+  void pack(Packer& packer, const ModelInfo& info) const {
     for (const auto& tree : trees_) {
-      within("tree", tree.first, [&] { packer.add(builder_of(tree.second, traits)); });
+      within("tree", tree.first, [&] { packer.add(builder_of(tree.second, info)); });
     }
   }
 
-  [[nodiscard]] bool all_vote_for(std::int64_t output) const {
-    return std::ranges::count(vote_outputs_, output) == std::ssize(vote_outputs_);
+  [[nodiscard]] bool all_weights_are_for(std::int64_t output) const {
+    return std::ranges::count(weight_outputs_, output) == std::ssize(weight_outputs_);
   }
   [[nodiscard]] bool has_negative_weights() const {
-    return std::ranges::any_of(vote_weights_, [](double weight) { return weight < 0; });
+    return std::ranges::any_of(weights_, [](double weight) { return weight < 0; });
   }
 
  private:
   /// Places in the lists. The first node is the root.
   struct Tree {
-    std::vector<std::uint32_t> nodes, votes;
+    std::vector<std::uint32_t> nodes, leaf_values;
   };
 
-  [[nodiscard]] TreeBuilder builder_of(const Tree& tree, const Traits& traits) const {
+  [[nodiscard]] TreeBuilder builder_of(const Tree& tree, const ModelInfo& info) const {
     TreeBuilder builder(tree.nodes.size());
     std::unordered_map<std::int64_t, std::uint32_t> numbers;
     for (const std::uint32_t i : tree.nodes) {
@@ -180,9 +180,9 @@ class ListedTrees {
       if (found == numbers.end()) refuse("it refers to node {}, which does not exist", id);
       return found->second;
     };
-    std::vector<std::vector<Vote>> votes(tree.nodes.size());
-    for (const std::uint32_t i : tree.votes) {
-      votes[number_of(vote_nodes_[i])].push_back({vote_outputs_[i], vote_weights_[i]});
+    std::vector<std::vector<LeafValue>> leaf_values(tree.nodes.size());
+    for (const std::uint32_t i : tree.leaf_values) {
+      leaf_values[number_of(weight_nodes_[i])].push_back({weight_outputs_[i], weights_[i]});
     }
     for (std::uint32_t number = 0; number < tree.nodes.size(); ++number) {
       const std::uint32_t i = tree.nodes[number];
@@ -192,53 +192,53 @@ class ListedTrees {
         set_comparison(builder, number,
                        splits_.branch(i, number_of(splits_.trues[i]), number_of(splits_.falses[i])),
                        mode, splits_.thresholds[i]);
-      } else if (traits.combine == core::Combine::Sum) {
-        builder.set_summed_leaf(number, std::move(votes[number]));
+      } else if (info.combine == core::Combine::Sum) {
+        builder.set_summed_leaf(number, std::move(leaf_values[number]));
       } else {
-        if (votes[number].empty()) votes[number].push_back({0, std::nan("")});
-        builder.set_leaf(number, votes[number]);
+        if (leaf_values[number].empty()) leaf_values[number].push_back({0, std::nan("")});
+        builder.set_leaf(number, leaf_values[number]);
       }
     }
     return builder;
   }
 
-  Splits splits_;
+  SplitLists splits_;
   const ::onnx::AttributeProto& modes_;
-  std::span<const std::int64_t> ids_, vote_nodes_, vote_outputs_;
-  std::vector<double> vote_weights_;
+  std::span<const std::int64_t> ids_, weight_nodes_, weight_outputs_;
+  std::vector<double> weights_;
   std::map<std::int64_t, Tree> trees_;
 };
 
 /// Converters give two classes one list of weights, under the first's ID, which ONNX Runtime takes
 /// for the second's probability if none is negative, and otherwise for its margin.
-void follow_binary_convention(const ListedTrees& trees, Traits& traits) {
-  LinkFunction& link = traits.link;
-  const bool is_first = trees.all_vote_for(0);
-  if (is_first || trees.all_vote_for(1)) {
+void follow_binary_convention(const ListedTrees& trees, ModelInfo& info) {
+  LinkFunction& link = info.link;
+  const bool is_first = trees.all_weights_are_for(0);
+  if (is_first || trees.all_weights_are_for(1)) {
     const bool is_margin = trees.has_negative_weights() || link.function == Function::Sigmoid;
     link.decision = {is_first ? 0U : 1U, is_margin ? 0 : 0.5};
     if (is_first && link.offsets.size() < 2) {
       if (link.function == Function::Probit) refuse("PROBIT needs weights for both classes");
       if (link.function != Function::Sigmoid) link.function = Function::Identity;
       link.first_class = is_margin ? FirstClass::Negation : FirstClass::Complement;
-      traits.margins = 1;
+      info.margins = 1;
     } else if (!is_first && link.offsets.size() == 1) {
       link.offsets.clear();
     }
   }
-  if (link.offsets.size() == 1) link.offsets.resize(traits.margins);
+  if (link.offsets.size() == 1) link.offsets.resize(info.margins);
 }
 
-void read_classes(const OnnxAttributes& attributes, const ListedTrees& trees, Traits& traits) {
+void read_classes(const OnnxAttributes& attributes, const ListedTrees& trees, ModelInfo& info) {
   const auto labels = attributes.integers("classlabels_int64s");
   const auto& names = attributes["classlabels_strings"].strings();
   if (labels.empty() == names.empty()) refuse("it must have one list of class labels");
-  traits.margins =
+  info.margins =
       bounded("the number of classes", std::ssize(labels) + names.size(), 1, core::kMaxOutputs);
-  if (traits.margins == 2) follow_binary_convention(trees, traits);
-  traits.make_classifier();
-  std::ranges::copy(labels, traits.classes.begin());
-  traits.class_names.assign(names.begin(), names.end());
+  if (info.margins == 2) follow_binary_convention(trees, info);
+  info.make_classifier();
+  std::ranges::copy(labels, info.classes.begin());
+  info.class_names.assign(names.begin(), names.end());
 }
 
 }  // namespace
@@ -248,21 +248,21 @@ Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input) {
   using namespace onnx_ml;
   const OnnxAttributes attributes(node);
   const bool is_classifier = node.op_type() == "TreeEnsembleClassifier";
-  Traits traits{.features = input.features,
-                .rounds_features_to_float = input.rounds_to_float,
-                .takes_missing_values = input.takes_missing_values};
-  LinkFunction& link = traits.link;
+  ModelInfo info{.features = input.features,
+                 .rounds_features_to_float = input.rounds_to_float,
+                 .takes_missing_values = input.takes_missing_values};
+  LinkFunction& link = info.link;
   link.function = kFunctions[attributes.option("post_transform", kTransforms, 0)];
   link.offsets = attributes.reals("base_values");
   // Or the errors of a forest's float weights would break its ties.
   link.rounds_to_float = is_classifier;
   if (!is_classifier) {
-    traits.margins = bounded("n_targets", attributes["n_targets"].i(), 1, core::kMaxOutputs);
+    info.margins = bounded("n_targets", attributes["n_targets"].i(), 1, core::kMaxOutputs);
   }
   const std::size_t aggregate = attributes.option("aggregate_function", kAggregates, kSum);
   if (aggregate == kMin || aggregate == kMax) {
-    traits.combine = aggregate == kMin ? core::Combine::Least : core::Combine::Greatest;
-    link.nan_is_no_vote = true;
+    info.combine = aggregate == kMin ? core::Combine::Least : core::Combine::Greatest;
+    link.nan_means_no_value = true;
   }
 
   Packer packer;
@@ -270,15 +270,15 @@ Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input) {
     read_ensemble(attributes, packer);
   } else if (is_classifier || node.op_type() == "TreeEnsembleRegressor") {
     const ListedTrees trees(attributes, is_classifier ? "class" : "target");
-    if (is_classifier) read_classes(attributes, trees, traits);
-    trees.pack(packer, traits);
+    if (is_classifier) read_classes(attributes, trees, info);
+    trees.pack(packer, info);
   } else {
     refuse("{} is not a tree operator", excerpt(node.op_type()));
   }
-  if (!link.offsets.empty()) require_length("base_values", link.offsets.size(), traits.margins);
-  if (link.nan_is_no_vote) traits.initial_margins.assign(traits.margins, std::nan(""));
+  if (!link.offsets.empty()) require_length("base_values", link.offsets.size(), info.margins);
+  if (link.nan_means_no_value) info.initial_margins.assign(info.margins, std::nan(""));
   if (aggregate == kAverage) link.divisor = static_cast<double>(packer.trees());
-  return std::move(packer).finish(std::move(traits));
+  return std::move(packer).finish(std::move(info));
 }
 
 }  // namespace detail

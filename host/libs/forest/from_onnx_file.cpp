@@ -26,20 +26,20 @@ bool is_real(std::int64_t type) {
          kUseTheImporter);
 }
 
-/// Of scikit-learn's models, skl2onnx keeps the ways of missing values only for those that use
-/// histograms. The others either refuse such values, or have learnt ways that the file lacks. Its
+/// skl2onnx saves which branch a missing value takes only for scikit-learn's histogram models.
+/// The others either refuse such values, or have learnt directions that the file lacks. Its
 /// converter for XGBoost writes no hit rates.
 bool has_lost_missing_values(const ::onnx::ModelProto& model, const NodeProto& trees) {
   const OnnxAttributes attributes(trees);
-  const auto ways = attributes.integers("nodes_missing_value_tracks_true");
+  const auto directions = attributes.integers("nodes_missing_value_tracks_true");
   return model.producer_name() == "skl2onnx" && !attributes.reals("nodes_hitrates").empty() &&
-         std::ranges::count(ways, 0) == std::ssize(ways);
+         std::ranges::count(directions, 0) == std::ssize(directions);
 }
 
 /// Follows the values of a graph through its nodes, which ONNX lists in the order of their use.
-class Flow {
+class GraphCheck {
  public:
-  explicit Flow(const GraphProto& graph) {
+  explicit GraphCheck(const GraphProto& graph) {
     for (const TensorProto& tensor : graph.initializer()) constants_[tensor.name()] = &tensor;
     for (const ::onnx::ValueInfoProto& input : graph.input()) {
       const auto& type = input.type().tensor_type();
@@ -109,7 +109,7 @@ Model read_onnx(std::string_view bytes) {
     refuse("it has {} tree operators rather than one; {}", count, kUseTheImporter);
   }
   const NodeProto& trees = *std::ranges::find_if(nodes, is_trees);
-  OnnxInput input = Flow(model.graph()).input();
+  OnnxInput input = GraphCheck(model.graph()).input();
   input.takes_missing_values = !has_lost_missing_values(model, trees);
   return read_onnx_node(trees, input);
 }

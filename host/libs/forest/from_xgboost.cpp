@@ -43,9 +43,10 @@ void set_vector_leaves(TreeBuilder& builder, const Json& tree, std::size_t width
   for (std::uint32_t node = 0; node < lefts.size(); ++node) {
     if (lefts[node] != -1) continue;
     const std::size_t place = bounded("a leaf's number", are_apart ? rights[node] : node, 0, last);
-    std::vector<Vote> votes(width);
-    for (std::uint32_t i = 0; i < width; ++i) votes[i] = {i, values[place * width + i] * weight};
-    builder.set_leaf(node, votes);
+    std::vector<LeafValue> leaf_values(width);
+    for (std::uint32_t i = 0; i < width; ++i)
+      leaf_values[i] = {i, values[place * width + i] * weight};
+    builder.set_leaf(node, leaf_values);
   }
 }
 
@@ -65,7 +66,7 @@ TreeBuilder read_tree(const Json& tree, std::int64_t output, float weight) {
   TreeBuilder builder(nodes);
   for (std::uint32_t i = 0; i < nodes; ++i) {
     if (lefts[i] == -1) {
-      if (width <= 1) builder.set_leaf(i, std::array{Vote{output, conditions[i] * weight}});
+      if (width <= 1) builder.set_leaf(i, std::array{LeafValue{output, conditions[i] * weight}});
       continue;
     }
     const std::int64_t left = builder.child(lefts[i]), right = builder.child(rights[i]);
@@ -89,7 +90,7 @@ std::string estimator_of(const Json& learner) {
   return saved.contains("_estimator_type") ? text_of(saved, "_estimator_type") : "";
 }
 
-void read_objective(const Json& learner, const Version& version, Traits& traits) {
+void read_objective(const Json& learner, const Version& version, ModelInfo& info) {
   using enum Function;
   static const std::map<std::string_view, Function> kFunctions{
       {"reg:squarederror", Identity},
@@ -116,46 +117,45 @@ void read_objective(const Json& learner, const Version& version, Traits& traits)
   const std::string& name = text_of(member(learner, "objective"), "name");
   const auto found = kFunctions.find(name);
   if (found == kFunctions.end()) refuse("the objective {} is not supported", excerpt(name));
-  traits.link.function =
-      found->second == Sort && version < Version{3, 4} ? Identity : found->second;
+  info.link.function = found->second == Sort && version < Version{3, 4} ? Identity : found->second;
 
   // An estimator's class, more than its objective, decides whether it predicts labels.
   const std::string estimator = estimator_of(learner);
   const bool has_classes = name.starts_with("multi:");
   const bool has_labels = estimator.empty() ? has_classes || name.starts_with("binary:")
                                             : estimator == "classifier" || name == "multi:softmax";
-  traits.is_multilabel = has_labels && !has_classes && traits.margins > 1;
-  if (!has_labels || traits.is_multilabel) return;
-  if (!has_classes) traits.link.first_class = FirstClass::Complement;
-  traits.make_classifier();
+  info.is_multilabel = has_labels && !has_classes && info.margins > 1;
+  if (!has_labels || info.is_multilabel) return;
+  if (!has_classes) info.link.first_class = FirstClass::Complement;
+  info.make_classifier();
 }
 
 /// The file has them as scores, from after the link function.
-void read_base_scores(const Json& parameters, Traits& traits) {
+void read_base_scores(const Json& parameters, ModelInfo& info) {
   auto scores = numbers_in<float>("base_score", text_of(parameters, "base_score"), "[], ");
-  if (scores.size() == 1) scores.assign(traits.margins, float{scores.front()});
-  require_length("base_score", scores.size(), traits.margins);
-  if (traits.link.function == Function::CumulativeSoftplus) {
+  if (scores.size() == 1) scores.assign(info.margins, float{scores.front()});
+  require_length("base_score", scores.size(), info.margins);
+  if (info.link.function == Function::CumulativeSoftplus) {
     for (std::size_t i = scores.size() - 1; i > 0; --i) {
       const float gap = std::max(scores[i] - scores[i - 1] - kLeastGap, kLeastGap);
       scores[i] = gap + std::log(-std::expm1(-gap));
     }
   }
   for (float score : scores) {
-    if (traits.link.function == Function::Sigmoid) {
+    if (info.link.function == Function::Sigmoid) {
       constexpr float kEdge = 1e-6F;
       if (score < 0 || score > 1) refuse("base_score is {}, but must be from 0 to 1", score);
       score = -std::log(1 / std::clamp(score, kEdge, 1 - kEdge) - 1);
-    } else if (traits.link.function == Function::Exp) {
+    } else if (info.link.function == Function::Exp) {
       score = std::log(score);
     }
-    traits.initial_margins.push_back(score);
+    info.initial_margins.push_back(score);
   }
 }
 
 /// After early stopping, the scikit-learn classes predict from the best iteration, and a Booster
 /// from the last. The file says which of them saved it.
-std::size_t trees_in_use(const Json& learner, const Json& model, const Traits& traits) {
+std::size_t trees_in_use(const Json& learner, const Json& model, const ModelInfo& info) {
   const std::size_t trees = array_of(model, "trees").size();
   if (!learner.contains("attributes")) return trees;
   const Json& attributes = learner["attributes"];
@@ -168,7 +168,7 @@ std::size_t trees_in_use(const Json& learner, const Json& model, const Traits& t
   }
   const std::size_t parallel =
       count_of(member(model, "gbtree_model_param"), "num_parallel_tree", core::kMaxTrees);
-  return std::min(trees, iterations * traits.margins * std::max<std::size_t>(parallel, 1));
+  return std::min(trees, iterations * info.margins * std::max<std::size_t>(parallel, 1));
 }
 
 std::vector<std::string> feature_names_in(const Json& learner) {
@@ -195,7 +195,7 @@ std::vector<Category> names_in(const Json& column) {
 }
 
 /// From version 3.1, each feature has a list of numbers, or of bytes with the bounds of its names.
-void read_frame_categories(const Json& model, const Version& version, Traits& traits) {
+void read_frame_categories(const Json& model, const Version& version, ModelInfo& info) {
   constexpr std::int64_t kFirstType = 9;
   constexpr std::array kTypes{"int8",  "uint8",  "int16", "uint16",
                               "int32", "uint32", "int64", "uint64"};
@@ -219,8 +219,8 @@ void read_frame_categories(const Json& model, const Version& version, Traits& tr
     types.emplace_back(names.empty() ? "" : "str");
     if (!names.empty()) lists.push_back(std::move(names));
   }
-  traits.categories = std::move(lists);
-  traits.category_types = std::move(types);
+  info.categories = std::move(lists);
+  info.category_types = std::move(types);
 }
 
 const Json& learner_in(const Json& document) {
@@ -249,17 +249,17 @@ Model read_xgboost(std::string_view text) {
   const Json& model = member(booster.contains("gbtree") ? booster["gbtree"] : booster, "model");
 
   const Json& parameters = member(learner, "learner_model_param");
-  Traits traits{.format = Format::Xgboost,
-                .features = count_of(parameters, "num_feature", core::kMaxFeatures),
-                .margins = std::max({count_of(parameters, "num_class", core::kMaxOutputs),
-                                     count_of(parameters, "num_target", core::kMaxOutputs), 1U}),
-                .combine = core::Combine::SumOfFloats,
-                .rounds_features_to_float = true,
-                .feature_names = feature_names_in(learner)};
+  ModelInfo info{.format = Format::Xgboost,
+                 .features = count_of(parameters, "num_feature", core::kMaxFeatures),
+                 .margins = std::max({count_of(parameters, "num_class", core::kMaxOutputs),
+                                      count_of(parameters, "num_target", core::kMaxOutputs), 1U}),
+                 .combine = core::Combine::SumOfFloats,
+                 .rounds_features_to_float = true,
+                 .feature_names = feature_names_in(learner)};
   const Version version = document.contains("version") ? list_of(document, "version") : Version();
-  read_frame_categories(model, version, traits);
-  read_objective(learner, version, traits);
-  read_base_scores(parameters, traits);
+  read_frame_categories(model, version, info);
+  read_objective(learner, version, info);
+  read_base_scores(parameters, info);
 
   const Json& trees = array_of(model, "trees");
   const auto outputs = list_of(model, "tree_info", trees.size());
@@ -270,11 +270,11 @@ Model read_xgboost(std::string_view text) {
     weights = list_of<float>(model, "weight_drop", trees.size());
   }
   Packer packer;
-  for (std::size_t i = 0, count = trees_in_use(learner, model, traits); i < count; ++i) {
+  for (std::size_t i = 0, count = trees_in_use(learner, model, info); i < count; ++i) {
     within("tree", static_cast<std::int64_t>(i),
            [&] { packer.add(read_tree(trees[i], outputs[i], weights[i])); });
   }
-  return std::move(packer).finish(std::move(traits));
+  return std::move(packer).finish(std::move(info));
 }
 
 }  // namespace caper::forest::detail

@@ -59,7 +59,7 @@ void add_up_gaps(std::span<double> scores) {
 
 void LinkFunction::finish_margins(std::span<double> margins) const {
   for (std::size_t i = 0; i < margins.size(); ++i) {
-    double margin = nan_is_no_vote && std::isnan(margins[i]) ? 0 : margins[i] / divisor;
+    double margin = nan_means_no_value && std::isnan(margins[i]) ? 0 : margins[i] / divisor;
     if (!offsets.empty()) margin += offsets[i];
     margins[i] = rounds_to_float ? static_cast<float>(margin) : margin;
   }

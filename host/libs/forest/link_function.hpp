@@ -45,7 +45,7 @@ struct LinkFunction {
                                     std::span<const double> scores) const;
 
   // These make the margins.
-  bool nan_is_no_vote = false;
+  bool nan_means_no_value = false;
   double divisor = 1;
   std::vector<double> offsets{};
   bool rounds_to_float = false;

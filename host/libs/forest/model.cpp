@@ -76,31 +76,29 @@ Model Model::load(const std::filesystem::path& path) try {
   throw ModelError(path.string(), refusal.what());
 }
 
-Format Model::format() const { return packed_->traits.format; }
+Format Model::format() const { return packed_->info.format; }
 
 std::int64_t Model::features() const {
-  return packed_->traits.features.value_or(packed_->forest.features);
+  return packed_->info.features.value_or(packed_->forest.features);
 }
 
-bool Model::takes_wider_rows() const { return !packed_->traits.features; }
+bool Model::takes_wider_rows() const { return !packed_->info.features; }
 
-bool Model::takes_missing_values() const { return packed_->traits.takes_missing_values; }
+bool Model::takes_missing_values() const { return packed_->info.takes_missing_values; }
 
-const std::vector<std::string>& Model::feature_names() const {
-  return packed_->traits.feature_names;
-}
+const std::vector<std::string>& Model::feature_names() const { return packed_->info.feature_names; }
 
 const std::vector<std::vector<Category>>& Model::categories() const {
-  return packed_->traits.categories;
+  return packed_->info.categories;
 }
 
 const std::vector<std::string>& Model::category_types() const {
-  return packed_->traits.category_types;
+  return packed_->info.category_types;
 }
 
-std::int64_t Model::outputs() const { return static_cast<std::int64_t>(packed_->traits.outputs()); }
+std::int64_t Model::outputs() const { return static_cast<std::int64_t>(packed_->info.outputs()); }
 
-std::int64_t Model::raw_outputs() const { return packed_->traits.margins; }
+std::int64_t Model::raw_outputs() const { return packed_->info.margins; }
 
 std::int64_t Model::trees() const { return packed_->forest.trees; }
 
@@ -108,10 +106,10 @@ std::int64_t Model::nodes() const { return packed_->nodes_in_file; }
 
 bool Model::is_classifier() const { return !classes().empty(); }
 
-bool Model::is_multilabel() const { return packed_->traits.is_multilabel; }
+bool Model::is_multilabel() const { return packed_->info.is_multilabel; }
 
-const std::vector<std::int64_t>& Model::classes() const { return packed_->traits.classes; }
+const std::vector<std::int64_t>& Model::classes() const { return packed_->info.classes; }
 
-const std::vector<std::string>& Model::class_names() const { return packed_->traits.class_names; }
+const std::vector<std::string>& Model::class_names() const { return packed_->info.class_names; }
 
 }  // namespace caper::forest

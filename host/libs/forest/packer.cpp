@@ -10,12 +10,12 @@ namespace {
 
 std::span<const std::uint32_t> successors_of(const TreeBuilder::Entry& entry) {
   if (entry.node.kind == core::Kind::Leaf) return {};
-  return std::span(entry.next).first(entry.node.kind == core::Kind::Vote ? 1 : 2);
+  return std::span(entry.next).first(entry.node.kind == core::Kind::ChainedLeaf ? 1 : 2);
 }
 
 }  // namespace
 
-void Traits::make_classifier() {
+void ModelInfo::make_classifier() {
   classes.resize(outputs());
   std::iota(classes.begin(), classes.end(), 0);
 }
@@ -33,34 +33,38 @@ core::Node& Packer::slot(std::size_t number) {
   return pages_[number / core::kNodesInAPage].nodes[number % core::kNodesInAPage];
 }
 
-void Packer::write(std::size_t number, const TreeBuilder::Entry& entry, const Visit& visit) {
+void Packer::write(std::size_t number, const TreeBuilder::Entry& entry,
+                   const Placement& placement) {
   core::Node& node = slot(number) = entry.node;
-  node.next = HostPtr<const core::Node>::at(visit.successors_slot);
+  node.next = HostPtr<const core::Node>::at(placement.successors_slot);
   std::uint32_t& used = node.kind <= core::Kind::Mask ? features_used_ : outputs_used_;
   used = std::max(used, node.index + 1);
 }
 
 /// Depth first, so that a small subtree lies in one page.
-void Packer::place(const TreeBuilder& builder, std::uint32_t root, std::vector<Visit>& visits) {
+void Packer::place(const TreeBuilder& builder, std::uint32_t root,
+                   std::vector<Placement>& placements) {
   for (std::vector<std::uint32_t> path{root}; !path.empty();) {
-    Visit& visit = visits[path.back()];
+    Placement& placement = placements[path.back()];
     const auto successors = successors_of(builder.entries()[path.back()]);
-    if (!std::exchange(visit.has_begun, true)) visit.successors_slot = allocate(successors.size());
+    if (!std::exchange(placement.has_begun, true))
+      placement.successors_slot = allocate(successors.size());
 
-    const auto open =
-        std::ranges::find(successors, 0U, [&](std::uint32_t next) { return visits[next].height; });
+    const auto open = std::ranges::find(
+        successors, 0U, [&](std::uint32_t next) { return placements[next].height; });
     if (open != successors.end()) {
-      if (visits[*open].has_begun) refuse("its nodes form a cycle");
+      if (placements[*open].has_begun) refuse("its nodes form a cycle");
       path.push_back(*open);
       continue;
     }
-    visit.height = 1;
+    placement.height = 1;
     for (std::size_t i = 0; i < successors.size(); ++i) {
-      const Visit& below = visits[successors[i]];
-      write(visit.successors_slot + i, builder.entries()[successors[i]], below);
-      visit.height = std::max(visit.height, below.height + 1);
+      const Placement& below = placements[successors[i]];
+      write(placement.successors_slot + i, builder.entries()[successors[i]], below);
+      placement.height = std::max(placement.height, below.height + 1);
     }
-    if (visit.height > core::kMaxDepth) refuse("it is more than {} nodes deep", core::kMaxDepth);
+    if (placement.height > core::kMaxDepth)
+      refuse("it is more than {} nodes deep", core::kMaxDepth);
     path.pop_back();
   }
 }
@@ -70,21 +74,21 @@ void Packer::add(const TreeBuilder& builder, std::span<const std::int64_t> roots
     refuse("the model has more than {} trees", core::kMaxTrees);
   }
   nodes_in_file_ += static_cast<std::int64_t>(builder.nodes_in_file());
-  std::vector<Visit> visits(builder.entries().size());
+  std::vector<Placement> placements(builder.entries().size());
   for (const std::int64_t number : roots) {
     const auto root = static_cast<std::uint32_t>(number);
     roots_.push_back(allocate(1));
-    place(builder, root, visits);
-    write(roots_.back(), builder.entries()[root], visits[root]);
+    place(builder, root, placements);
+    write(roots_.back(), builder.entries()[root], placements[root]);
   }
 }
 
-Model Packer::finish(Traits traits) && {
-  if (traits.features && features_used_ > *traits.features) {
-    refuse("a split uses feature {}, but there are only {}", features_used_ - 1, *traits.features);
+Model Packer::finish(ModelInfo info) && {
+  if (info.features && features_used_ > *info.features) {
+    refuse("a split uses feature {}, but there are only {}", features_used_ - 1, *info.features);
   }
-  if (outputs_used_ > traits.margins) {
-    refuse("a leaf is for output {}, but there are only {}", outputs_used_ - 1, traits.margins);
+  if (outputs_used_ > info.margins) {
+    refuse("a leaf is for output {}, but there are only {}", outputs_used_ - 1, info.margins);
   }
   pages_.shrink_to_fit();
   for (std::size_t number = 0; number < slots_; ++number) {
@@ -95,20 +99,20 @@ Model Packer::finish(Traits traits) && {
   for (const std::uint32_t root : roots_) model->roots.emplace_back(&slot(root));
   model->pages = std::move(pages_);
   model->nodes_in_file = nodes_in_file_;
-  model->traits = std::move(traits);
-  model->traits.initial_margins.resize(model->traits.margins);
+  model->info = std::move(info);
+  model->info.initial_margins.resize(model->info.margins);
 
   // About 256 KiB, which stay in the host's cache at fast speed.
   constexpr std::size_t kNodesInAPass = 8192;
   const std::size_t trees_in_a_pass = kNodesInAPass * trees() / std::max<std::size_t>(slots_, 1);
   model->forest = {.roots = model->roots.data(),
-                   .initial_margins = model->traits.initial_margins.data(),
+                   .initial_margins = model->info.initial_margins.data(),
                    .trees = static_cast<std::uint32_t>(trees()),
                    .features = features_used_,
-                   .outputs = model->traits.margins,
+                   .outputs = model->info.margins,
                    .trees_in_a_pass = std::max(static_cast<std::uint32_t>(trees_in_a_pass), 1U),
-                   .combine = model->traits.combine,
-                   .rounds_to_float = model->traits.rounds_features_to_float};
+                   .combine = model->info.combine,
+                   .rounds_to_float = model->info.rounds_features_to_float};
   return Model(std::move(model));
 }
 

@@ -9,7 +9,7 @@
 namespace caper::forest::detail {
 
 /// All of a model but its trees.
-struct Traits {
+struct ModelInfo {
   /// With the labels from 0 up. Call it once `margins` and the link's first class are set.
   void make_classifier();
   [[nodiscard]] std::size_t outputs() const {
@@ -38,7 +38,7 @@ struct alignas(core::kPageBytes) NodePage {
 
 /// It points into itself, so it is never copied.
 struct PackedModel {
-  Traits traits;
+  ModelInfo info;
   std::int64_t nodes_in_file = 0;
   std::vector<NodePage> pages;
   std::vector<HostPtr<const core::Node>> roots;
@@ -51,10 +51,10 @@ class Packer {
   void add(const TreeBuilder& builder, std::span<const std::int64_t> roots);
   void add(const TreeBuilder& tree) { add(tree, std::array<std::int64_t, 1>{0}); }
   [[nodiscard]] std::size_t trees() const { return roots_.size(); }
-  Model finish(Traits traits) &&;
+  Model finish(ModelInfo info) &&;
 
  private:
-  struct Visit {
+  struct Placement {
     std::uint32_t successors_slot = 0;
     std::uint32_t height = 0;  ///< 0 until all below it have been placed.
     bool has_begun = false;
@@ -62,8 +62,8 @@ class Packer {
 
   std::uint32_t allocate(std::size_t count);
   core::Node& slot(std::size_t number);
-  void place(const TreeBuilder& builder, std::uint32_t root, std::vector<Visit>& visits);
-  void write(std::size_t number, const TreeBuilder::Entry& entry, const Visit& visit);
+  void place(const TreeBuilder& builder, std::uint32_t root, std::vector<Placement>& placements);
+  void write(std::size_t number, const TreeBuilder::Entry& entry, const Placement& placement);
 
   /// Until finish(), pointers are the numbers of slots.
   std::vector<NodePage> pages_;

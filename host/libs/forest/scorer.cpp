@@ -81,15 +81,15 @@ void refuse_missing_values(const core::Arguments& job, std::int64_t features) {
 }
 
 /// The AFU's margins lie at the start of `scores`. A row may grow, so the last goes first.
-void finish_rows(const detail::Traits& traits, std::size_t count, std::span<double> scores,
+void finish_rows(const detail::ModelInfo& info, std::size_t count, std::span<double> scores,
                  const ScoreOptions& options) {
-  std::vector<double> margins(traits.margins), linked(traits.outputs());
+  std::vector<double> margins(info.margins), linked(info.outputs());
   const std::vector<double>& wanted = options.raw ? margins : linked;
   for (std::size_t row = count; row-- > 0;) {
     std::ranges::copy(scores.subspan(row * margins.size(), margins.size()), margins.begin());
-    traits.link.finish_margins(margins);
-    if (!options.raw || !options.classes.empty()) traits.link.score(margins, linked);
-    if (!options.classes.empty()) options.classes[row] = traits.link.choose(margins, linked);
+    info.link.finish_margins(margins);
+    if (!options.raw || !options.classes.empty()) info.link.score(margins, linked);
+    if (!options.classes.empty()) options.classes[row] = info.link.choose(margins, linked);
     std::ranges::copy(wanted, &scores[row * wanted.size()]);
   }
 }
@@ -115,23 +115,23 @@ struct Scorer::Parts {
   };
 
   /// One job at a time, since cancelling one would cancel all.
-  class Turn {
+  class JobLock {
    public:
-    Turn(Parts& parts, const std::function<void()>& poll) : parts_(parts) {
+    JobLock(Parts& parts, const std::function<void()>& poll) : parts_(parts) {
       for (;; poll ? poll() : void()) {
         std::unique_lock lock(parts.mutex);
-        if (!parts.turn_ended.wait_for(lock, kPollPeriod, [&] { return !parts.is_busy; })) continue;
+        if (!parts.job_ended.wait_for(lock, kPollPeriod, [&] { return !parts.is_busy; })) continue;
         if (!parts.attached) parts.attached = std::make_unique<Attached>(parts.card);
         parts.is_busy = true;
         return;
       }
     }
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() {
+    JobLock(const JobLock&) = delete;
+    JobLock& operator=(const JobLock&) = delete;
+    ~JobLock() {
       const std::lock_guard lock(parts_.mutex);
       parts_.is_busy = false;
-      parts_.turn_ended.notify_one();
+      parts_.job_ended.notify_one();
     }
 
    private:
@@ -145,7 +145,7 @@ struct Scorer::Parts {
         attached(std::make_unique<Attached>(card)) {}
 
   core::Results run(const core::WireJob& job, const std::function<void()>& poll) {
-    const Turn turn(*this, poll);
+    const JobLock job_lock(*this, poll);
     std::optional<Future<core::WireJob>> future;
     try {
       future = attached->queue.submit(job);
@@ -176,7 +176,7 @@ struct Scorer::Parts {
   Options options;
   Card card;
   std::mutex mutex;
-  std::condition_variable turn_ended;
+  std::condition_variable job_ended;
   bool is_busy = false;
   Statistics earlier;
   std::unique_ptr<Attached> attached;
@@ -213,11 +213,11 @@ Report Scorer::score(const Rows& rows, std::span<double> scores, const ScoreOpti
       .is_unchanged = 1};
   const core::Results results = own.run({.arguments = arguments}, options.poll);
   // Only now is it known that the rows can be read.
-  if (!packed.traits.takes_missing_values) {
+  if (!packed.info.takes_missing_values) {
     rows.is_double ? refuse_missing_values<double>(arguments, packed.forest.features)
                    : refuse_missing_values<float>(arguments, packed.forest.features);
   }
-  finish_rows(packed.traits, arguments.count, scores, options);
+  finish_rows(packed.info, arguments.count, scores, options);
   return {.cycles = results.cycles,
           .seconds = static_cast<double>(results.cycles) / own.card.clock_mhz() / 1e6,
           .nodes_visited = results.nodes_visited};

@@ -89,23 +89,23 @@ void TreeBuilder::set_masks(std::int64_t number, const Branch& branch,
   set_masks(upper, branch, masks.subspan(half));
 }
 
-void TreeBuilder::set_leaf(std::int64_t number, std::span<const Vote> votes) {
-  for (const Vote& vote : votes) {
-    const bool is_last = &vote == &votes.back();
+void TreeBuilder::set_leaf(std::int64_t number, std::span<const LeafValue> leaf_values) {
+  for (const LeafValue& leaf_value : leaf_values) {
+    const bool is_last = &leaf_value == &leaf_values.back();
     const std::int64_t next = is_last ? 0 : add();
     entries_.at(static_cast<std::size_t>(number)) = {
-        {.first = std::bit_cast<std::uint64_t>(vote.value),
-         .index = bounded("a leaf's output", vote.output, 0, core::kMaxOutputs - 1),
-         .kind = is_last ? core::Kind::Leaf : core::Kind::Vote},
+        {.first = std::bit_cast<std::uint64_t>(leaf_value.value),
+         .index = bounded("a leaf's output", leaf_value.output, 0, core::kMaxOutputs - 1),
+         .kind = is_last ? core::Kind::Leaf : core::Kind::ChainedLeaf},
         {static_cast<std::uint32_t>(next), 0}};
     number = next;
   }
 }
 
-void TreeBuilder::set_summed_leaf(std::int64_t number, std::vector<Vote> votes) {
-  std::erase_if(votes, [](const Vote& vote) { return vote.value == 0; });
-  if (votes.empty()) votes.push_back({0, 0});
-  set_leaf(number, votes);
+void TreeBuilder::set_summed_leaf(std::int64_t number, std::vector<LeafValue> leaf_values) {
+  std::erase_if(leaf_values, [](const LeafValue& leaf_value) { return leaf_value.value == 0; });
+  if (leaf_values.empty()) leaf_values.push_back({0, 0});
+  set_leaf(number, leaf_values);
 }
 
 }  // namespace caper::forest::detail

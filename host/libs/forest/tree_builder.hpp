@@ -33,7 +33,7 @@ struct Branch {
   bool missing_is_inside;
 };
 
-struct Vote {
+struct LeafValue {
   std::int64_t output;
   double value;
 };
@@ -57,10 +57,10 @@ class TreeBuilder {
   /// A value's code is its whole part.
   void set_categories(std::int64_t number, const Branch& branch, std::vector<std::uint32_t> codes,
                       bool truncates_negative_values);
-  /// There is at least one vote.
-  void set_leaf(std::int64_t number, std::span<const Vote> votes);
-  /// The same for votes that are summed, of which those of zero need no node.
-  void set_summed_leaf(std::int64_t number, std::vector<Vote> votes);
+  /// There is at least one value.
+  void set_leaf(std::int64_t number, std::span<const LeafValue> leaf_values);
+  /// The same for values that are summed, where a zero needs no node.
+  void set_summed_leaf(std::int64_t number, std::vector<LeafValue> leaf_values);
 
   [[nodiscard]] std::size_t nodes_in_file() const { return nodes_in_file_; }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }

@@ -8,7 +8,7 @@
 
 namespace caper::forest::detail::xgboost {
 
-/// Its numbers are floats, which a way through double might round otherwise.
+/// Its numbers are floats, since parsing them as doubles first could round them differently.
 using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
                                   std::uint64_t, float>;
 

@@ -18,13 +18,13 @@ void with_widened(const Array& array, Visit visit) {
   detail::is_signed_integer(array.type()) ? as(std::int64_t{}) : as(std::uint64_t{});
 }
 
-template <typename Given, typename Made>
-bool has_survived(Given given, Made made) {
+template <typename Given, typename Result>
+bool is_preserved(Given given, Result result) {
   static_assert(std::numeric_limits<long double>::digits >= 64);
-  if constexpr (std::floating_point<Given> && std::floating_point<Made>) {
-    return std::isfinite(made) || !std::isfinite(given);
+  if constexpr (std::floating_point<Given> && std::floating_point<Result>) {
+    return std::isfinite(result) || !std::isfinite(given);
   } else {
-    return static_cast<long double>(given) == static_cast<long double>(made);
+    return static_cast<long double>(given) == static_cast<long double>(result);
   }
 }
 
@@ -34,9 +34,9 @@ Array convert_input(const Port& port, const Array& array) {
   if (array.type() == port.type) return array;
   Array converted = array.copy_as(port.type);
   with_widened(array, [&](auto given) {
-    with_widened(converted, [&](auto made) {
+    with_widened(converted, [&](auto result) {
       for (std::size_t i = 0; i < given.size(); ++i) {
-        if (has_survived(given[i], made[i])) continue;
+        if (is_preserved(given[i], result[i])) continue;
         throw InputError(
             "the input " + port.name,
             fmt::format("it is {}, and the model's {} can't hold its element {}, which is {}",

@@ -8,45 +8,44 @@ namespace caper::graph {
 
 namespace detail {
 
-Body& Body::of(Graph& graph) {
-  if (!graph.body_) graph.body_ = std::make_unique<Body>();
-  return *graph.body_;
+GraphImpl& GraphImpl::of(Graph& graph) {
+  if (!graph.impl_) graph.impl_ = std::make_unique<GraphImpl>();
+  return *graph.impl_;
 }
 
-const Body& Body::of(const Graph& graph) {
-  static const Body kEmpty;
-  return graph.body_ ? *graph.body_ : kEmpty;
+const GraphImpl& GraphImpl::of(const Graph& graph) {
+  static const GraphImpl kEmpty;
+  return graph.impl_ ? *graph.impl_ : kEmpty;
 }
 
-Index Body::add_value(Array constant) {
+Index GraphImpl::add_value(Array constant) {
   static std::atomic<std::uint64_t> made = 0;
   constants.push_back(std::move(constant));
-  makers.push_back(++made);
-  return std::ssize(makers) - 1;
+  value_ids.push_back(++made);
+  return std::ssize(value_ids) - 1;
 }
 
-Value Body::value_at(Index index) const {
+Value GraphImpl::value_at(Index index) const {
   Value value;
   value.index_ = index;
-  if (index >= 0) value.maker_ = makers[static_cast<std::size_t>(index)];
+  if (index >= 0) value.id_ = value_ids[static_cast<std::size_t>(index)];
   return value;
 }
 
-Index Body::index_of(Value value) const {
-  if (value &&
-      (value.index_ >= std::ssize(makers) || value_at(value.index_).maker_ != value.maker_))
+Index GraphImpl::index_of(Value value) const {
+  if (value && (value.index_ >= std::ssize(value_ids) || value_at(value.index_).id_ != value.id_))
     refuse("a value belongs to another graph");
   return value.index_;
 }
 
-const Array& Body::constant_at(Index index) const {
+const Array& GraphImpl::constant_at(Index index) const {
   static const Array kNone;
   return index < 0 ? kNone : constants[static_cast<std::size_t>(index)];
 }
 
-Values Body::add_node(Node node, const Values& from, std::size_t results) {
+Values GraphImpl::add_node(Node node, const Values& from, std::size_t results) {
   if (node.layer.empty()) node.layer = fmt::format("{}_{}", node.operation, nodes.size());
-  blaming<ModelError>(context_of(node), [&] {
+  with_context<ModelError>(context_of(node), [&] {
     if (nodes.size() >= kMostNodes) refuse("the graph is past its limit of {} nodes", kMostNodes);
     if (results < 1 || results > kMostNodes) refuse("it can't have {} outputs", results);
     for (const Value value : from) node.inputs.push_back(index_of(value));
@@ -62,15 +61,15 @@ Values Body::add_node(Node node, const Values& from, std::size_t results) {
 
 }  // namespace detail
 
-using detail::Body;
+using detail::GraphImpl;
 
 Graph::Graph() = default;
-Graph::Graph(const Graph& other) : body_(std::make_unique<Body>(Body::of(other))) {}
+Graph::Graph(const Graph& other) : impl_(std::make_unique<GraphImpl>(GraphImpl::of(other))) {}
 Graph::Graph(Graph&& other) noexcept = default;
 Graph::~Graph() = default;
 
 Graph& Graph::operator=(Graph other) noexcept {
-  std::swap(body_, other.body_);
+  std::swap(impl_, other.impl_);
   return *this;
 }
 
@@ -79,9 +78,9 @@ Value Graph::input(std::string name, Type type, std::vector<Dimension> shape) {
 }
 
 Value Graph::input(Port port) {
-  Body& body = Body::of(*this);
-  detail::blaming<ModelError>("the input " + port.name, [&] {
-    if (body.input_places.contains(port.name)) {
+  GraphImpl& impl = GraphImpl::of(*this);
+  detail::with_context<ModelError>("the input " + port.name, [&] {
+    if (impl.input_places.contains(port.name)) {
       refuse("there is one of that name already");
     }
     Shape least;
@@ -90,9 +89,9 @@ Value Graph::input(Port port) {
     }
     detail::count_of(least);
   });
-  body.input_places[port.name] = body.inputs.size();
-  body.inputs.push_back(std::move(port));
-  return body.value_at(body.input_values.emplace_back(body.add_value()));
+  impl.input_places[port.name] = impl.inputs.size();
+  impl.inputs.push_back(std::move(port));
+  return impl.value_at(impl.input_values.emplace_back(impl.add_value()));
 }
 
 Value Graph::constant(Array array) {
@@ -100,8 +99,8 @@ Value Graph::constant(Array array) {
   if (reinterpret_cast<std::uintptr_t>(array.data()) % size_of(array.type()) != 0) {
     array = array.copy_as(array.type());
   }
-  Body& body = Body::of(*this);
-  return body.value_at(body.add_value(std::move(array)));
+  GraphImpl& impl = GraphImpl::of(*this);
+  return impl.value_at(impl.add_value(std::move(array)));
 }
 
 Value Graph::apply(const std::string& name, const Values& inputs, Attributes attributes,
@@ -111,13 +110,13 @@ Value Graph::apply(const std::string& name, const Values& inputs, Attributes att
 
 Values Graph::apply_many(const std::string& name, const Values& inputs, std::size_t outputs,
                          Attributes attributes, std::string layer) {
-  const detail::Native* native = detail::find_native(name);
+  const detail::NativeOperator* native = detail::find_native(name);
   if (native == nullptr) throw ModelError(name, "there is no native operator of that name");
-  return Body::of(*this).add_node({.layer = std::move(layer),
-                                   .operation = name,
-                                   .native = native,
-                                   .attributes = std::move(attributes)},
-                                  inputs, outputs);
+  return GraphImpl::of(*this).add_node({.layer = std::move(layer),
+                                        .operation = name,
+                                        .native = native,
+                                        .attributes = std::move(attributes)},
+                                       inputs, outputs);
 }
 
 Value Graph::apply(std::shared_ptr<Operator> plugin, const Values& inputs, std::string layer) {
@@ -128,7 +127,7 @@ Values Graph::apply_many(std::shared_ptr<Operator> plugin, const Values& inputs,
                          std::size_t outputs, std::string layer) {
   if (!plugin) throw ModelError("a plugin", "it is null");
   std::string name = plugin->name();
-  return Body::of(*this).add_node(
+  return GraphImpl::of(*this).add_node(
       {.layer = std::move(layer), .operation = std::move(name), .plugin = std::move(plugin)},
       inputs, outputs);
 }
@@ -143,9 +142,9 @@ Value Graph::apply(const Graph& inner, const Values& inputs, const std::string& 
 
 Values Graph::apply_many(const Graph& inner, const Values& inputs, const std::string& layer) {
   // A copy, as it may be this graph.
-  const Body nested = Body::of(inner);
-  Body& body = Body::of(*this);
-  const std::string prefix = layer.empty() ? fmt::format("graph_{}", body.nodes.size()) : layer;
+  const GraphImpl nested = GraphImpl::of(inner);
+  GraphImpl& impl = GraphImpl::of(*this);
+  const std::string prefix = layer.empty() ? fmt::format("graph_{}", impl.nodes.size()) : layer;
   if (inputs.size() != nested.inputs.size()) {
     throw ModelError(
         prefix, fmt::format("it takes {} inputs, not {}", nested.inputs.size(), inputs.size()));
@@ -162,7 +161,7 @@ Values Graph::apply_many(const Graph& inner, const Values& inputs, const std::st
     return values;
   };
   for (const detail::Node& node : nested.nodes) {
-    const Values made = body.add_node({.layer = prefix + "/" + node.layer,
+    const Values made = impl.add_node({.layer = prefix + "/" + node.layer,
                                        .operation = node.operation,
                                        .native = node.native,
                                        .plugin = node.plugin,
@@ -176,27 +175,27 @@ Values Graph::apply_many(const Graph& inner, const Values& inputs, const std::st
 void Graph::output(std::string name, Value value) { output(Port{.name = std::move(name)}, value); }
 
 void Graph::output(Port port, Value value) {
-  Body& body = Body::of(*this);
-  detail::blaming<ModelError>("the output " + port.name, [&] {
+  GraphImpl& impl = GraphImpl::of(*this);
+  detail::with_context<ModelError>("the output " + port.name, [&] {
     if (!value) refuse("it has no value");
-    if (body.output_places.contains(port.name)) {
+    if (impl.output_places.contains(port.name)) {
       refuse("there is one of that name already");
     }
-    body.output_values.push_back(body.index_of(value));
+    impl.output_values.push_back(impl.index_of(value));
   });
-  body.output_places[port.name] = body.outputs.size();
-  body.outputs.push_back(std::move(port));
+  impl.output_places[port.name] = impl.outputs.size();
+  impl.outputs.push_back(std::move(port));
 }
 
-const std::vector<Port>& Graph::inputs() const { return Body::of(*this).inputs; }
+const std::vector<Port>& Graph::inputs() const { return GraphImpl::of(*this).inputs; }
 
-const std::vector<Port>& Graph::outputs() const { return Body::of(*this).outputs; }
+const std::vector<Port>& Graph::outputs() const { return GraphImpl::of(*this).outputs; }
 
 std::vector<Spec> Graph::infer(const std::vector<Spec>& inputs) const {
-  const Body& body = Body::of(*this);
+  const GraphImpl& impl = GraphImpl::of(*this);
   const detail::Target none;
   detail::Tracer tracer(none);
-  detail::trace(tracer, body, detail::request_for(body, inputs));
+  detail::trace(tracer, impl, detail::request_for(impl, inputs));
   std::vector<Spec> specs;
   specs.reserve(tracer.program.outputs.size());
   for (const detail::View& view : tracer.program.outputs) specs.push_back({view.type, view.shape});

@@ -71,7 +71,7 @@ class Heap::Chunk {
     return memory_.get() + begin;
   }
 
-  void give_back(const std::byte* block, Index bytes) {
+  void deallocate(const std::byte* block, Index bytes) {
     const std::lock_guard lock(mutex_);
     Index begin = block - memory_.get();
     Index end = begin + bytes;
@@ -141,7 +141,8 @@ std::shared_ptr<std::byte> Heap::take(Index bytes) {
       chunks_.push_back(std::make_shared<Chunk>(std::max(bytes + spare, kLeastChunk)));
     }
     if (std::byte* const block = chunks_[i]->take(bytes))
-      return {block, [chunk = chunks_[i], bytes](std::byte* own) { chunk->give_back(own, bytes); }};
+      return {block,
+              [chunk = chunks_[i], bytes](std::byte* own) { chunk->deallocate(own, bytes); }};
   }
 }
 

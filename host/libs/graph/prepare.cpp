@@ -12,13 +12,13 @@ namespace caper::graph::detail {
 namespace {
 
 /// Frees each constant as its last reader goes, so that weights are not held twice.
-class Readers {
+class UseCounts {
  public:
-  explicit Readers(Body& body) : body_(body) {
-    for (const Node& node : body.nodes)
+  explicit UseCounts(GraphImpl& impl) : impl_(impl) {
+    for (const Node& node : impl.nodes)
       std::ranges::for_each(node.inputs, [&](Index value) { add(value); });
-    for (const Index value : body.output_values) add(value);
-    for (Index value = 0; value < std::ssize(body.constants); ++value) free_if_unread(value);
+    for (const Index value : impl.output_values) add(value);
+    for (Index value = 0; value < std::ssize(impl.constants); ++value) free_if_unread(value);
   }
 
   [[nodiscard]] Index of(Index value) { return counts_[value]; }
@@ -33,8 +33,8 @@ class Readers {
 
  private:
   void free_if_unread(Index value) {
-    if (of(value) > 0 || !body_.constant_at(value)) return;
-    Array& array = body_.constants[static_cast<std::size_t>(value)];
+    if (of(value) > 0 || !impl_.constant_at(value)) return;
+    Array& array = impl_.constants[static_cast<std::size_t>(value)];
     freed_ += array.size() * bytes_of(array.type());
     array = Array();
     if (freed_ < kBytesWorthReturning) return;
@@ -42,19 +42,19 @@ class Readers {
     return_free_memory();
   }
 
-  Body& body_;
+  GraphImpl& impl_;
   std::unordered_map<Index, Index> counts_;
   Index freed_ = 0;
 };
 
-class Folder {
+class ConstantFolder {
  public:
-  explicit Folder(Body& body) : body_(body), readers_(body) {}
+  explicit ConstantFolder(GraphImpl& impl) : impl_(impl), uses_(impl) {}
 
   void run() {
     std::vector<Node> kept;
     std::unordered_map<Index, std::size_t> convolutions;
-    for (Node& node : std::exchange(body_.nodes, {})) {
+    for (Node& node : std::exchange(impl_.nodes, {})) {
       if (!node.plugin && are_constant(node, 0)) {
         fold(node);
       } else if (const auto before = convolutions.find(node.inputs.empty() ? -1 : node.inputs[0]);
@@ -63,19 +63,19 @@ class Folder {
         kept.push_back(std::move(node));
       }
     }
-    body_.nodes = std::move(kept);
+    impl_.nodes = std::move(kept);
   }
 
  private:
   [[nodiscard]] bool are_constant(const Node& node, std::size_t first) const {
     return std::all_of(node.inputs.begin() + static_cast<Index>(first), node.inputs.end(),
-                       [&](Index value) { return value < 0 || body_.constant_at(value); });
+                       [&](Index value) { return value < 0 || impl_.constant_at(value); });
   }
 
   [[nodiscard]] Views constants_of(const Node& node, Tracer& tracer) const {
     Views views;
     for (const Index value : node.inputs) {
-      const Array& array = body_.constant_at(value);
+      const Array& array = impl_.constant_at(value);
       views.push_back(array ? tracer.constant(array) : View());
     }
     return views;
@@ -85,19 +85,19 @@ class Folder {
     Tracer tracer(no_card_);
     const Views out = lower(tracer, node, constants_of(node, tracer));
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      body_.constants[static_cast<std::size_t>(node.outputs[i])] = tracer.evaluate(out.at(i));
+      impl_.constants[static_cast<std::size_t>(node.outputs[i])] = tracer.evaluate(out.at(i));
     }
-    for (const Index value : node.inputs) readers_.drop(value);
+    for (const Index value : node.inputs) uses_.drop(value);
   }
 
   bool fold_norm(Node& convolution, const Node& norm) {
     if (!norm.is("BatchNormalization") || !are_constant(norm, 1) || norm.outputs.size() != 1 ||
-        readers_.of(norm.inputs[0]) != 1)
+        uses_.of(norm.inputs[0]) != 1)
       return false;
     Tracer tracer(no_card_);
     Views own = constants_of(convolution, tracer);
     own.resize(kBias + 1);
-    const Call call(tracer, norm, constants_of(norm, tracer));
+    const OperatorCall call(tracer, norm, constants_of(norm, tracer));
     const View& kernel = own[kB];
     const auto fits = [&](const View& vector) {
       return !vector || (vector.type == Type::Float32 && vector.shape == Shape{kernel.shape[0]});
@@ -116,44 +116,45 @@ class Folder {
     convolution.inputs.resize(1);
     for (const View& view : {tracer.map(Multiply, {kernel, tracer.reshape(factor, by_filter)}),
                              tracer.map(Add, {tracer.map(Multiply, {offset, factor}), call[2]})}) {
-      convolution.inputs.push_back(readers_.add(body_.add_value(tracer.evaluate(view))));
+      convolution.inputs.push_back(uses_.add(impl_.add_value(tracer.evaluate(view))));
     }
     convolution.outputs = norm.outputs;
     convolution.folded = "+BatchNormalization";
-    for (std::size_t slot = 1; slot < old.size(); ++slot) readers_.drop(old[slot]);
-    for (const Index value : norm.inputs) readers_.drop(value);
+    for (std::size_t slot = 1; slot < old.size(); ++slot) uses_.drop(old[slot]);
+    for (const Index value : norm.inputs) uses_.drop(value);
     return true;
   }
 
-  Body& body_;
-  Readers readers_;
+  GraphImpl& impl_;
+  UseCounts uses_;
   const Target no_card_;
 };
 
 /// How one product's weights are to be kept.
-struct Storage {
+struct WeightLayout {
   Index value;
   Shape order;  ///< Of the axes, from the longest stride to the shortest.
   Type type;
 
-  auto operator<=>(const Storage& other) const = default;
+  auto operator<=>(const WeightLayout& other) const = default;
 };
 
 /// With a row of the output's columns contiguous, the array takes the weights as they lie.
-std::optional<Storage> storage_for(const Body& body, const Node& node, Precision precision) {
+std::optional<WeightLayout> layout_for(const GraphImpl& impl, const Node& node,
+                                       Precision precision) {
   if (!node.is("MatMul") && !node.is("Gemm") && !node.is("Conv")) return std::nullopt;
-  const Array& weights = body.constant_at(node.inputs[kB]);
+  const Array& weights = impl.constant_at(node.inputs[kB]);
   const std::size_t rank = weights.shape().size();
   if (!weights || !is_card_float(weights.type()) || rank < 2 || weights.size() == 0)
     return std::nullopt;
-  Storage storage{node.inputs[kB], counting(0, rank), weights.type()};
+  WeightLayout layout{node.inputs[kB], counting(0, rank), weights.type()};
   const auto transposed = node.attributes.find("transB");
   const Index* flag =
       transposed == node.attributes.end() ? nullptr : std::get_if<Index>(&transposed->second);
-  if (node.is("Conv") || (flag != nullptr && *flag != 0)) storage.order = with_last({0}, rank);
-  if (precision == Precision::BFloat16) storage.type = Type::BFloat16;
-  if (precision == Precision::Int8) storage.type = Type::Int8;
-  return storage;
+  if (node.is("Conv") || (flag != nullptr && *flag != 0)) layout.order = with_last({0}, rank);
+  if (precision == Precision::BFloat16) layout.type = Type::BFloat16;
+  if (precision == Precision::Int8) layout.type = Type::Int8;
+  return layout;
 }
 
 /// Gives the scale of what is stored.
@@ -173,55 +174,55 @@ double store(const View& weights, const View& stored) {
 
 }  // namespace
 
-void fold_constants(Body& body) {
-  const std::vector<bool> needed = nodes_needed(body, body.output_values);
-  std::vector<Node> all = std::exchange(body.nodes, {});
+void fold_constants(GraphImpl& impl) {
+  const std::vector<bool> needed = nodes_needed(impl, impl.output_values);
+  std::vector<Node> all = std::exchange(impl.nodes, {});
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (needed[i]) body.nodes.push_back(std::move(all[i]));
+    if (needed[i]) impl.nodes.push_back(std::move(all[i]));
   }
   all.clear();
-  blaming<ModelError>("the constants", [&] { Folder(body).run(); });
+  with_context<ModelError>("the constants", [&] { ConstantFolder(impl).run(); });
 }
 
-void store_weights(Body& body, const tensor::Capabilities& capabilities, Precision precision) {
-  Readers readers(body);
-  // Weights that are also read in another way, as a tied embedding's are, serve as they lie.
+void store_weights(GraphImpl& impl, const tensor::Capabilities& capabilities, Precision precision) {
+  UseCounts uses(impl);
+  // Weights that are also read in another way, as a tied embedding's are, keep their layout.
   std::set<const void*> shared;
-  for (const Node& node : body.nodes) {
+  for (const Node& node : impl.nodes) {
     for (std::size_t slot = 0; slot < node.inputs.size(); ++slot) {
-      if (slot != kB || !storage_for(body, node, precision))
-        shared.insert(body.constant_at(node.inputs[slot]).data());
+      if (slot != kB || !layout_for(impl, node, precision))
+        shared.insert(impl.constant_at(node.inputs[slot]).data());
     }
   }
-  std::map<Storage, std::vector<Node*>> wanted;
+  std::map<WeightLayout, std::vector<Node*>> wanted;
   Index bytes = 0;
-  for (Node& node : body.nodes) {
+  for (Node& node : impl.nodes) {
     const bool on_card =
         capabilities.has(node.is("Conv") ? tensor::Feature::Convolution : tensor::Feature::Matmul);
-    const auto storage = storage_for(body, node, on_card ? precision : Precision::Float32);
-    if (!storage) continue;
-    const Array& weights = body.constant_at(storage->value);
-    if (shared.contains(weights.data()) && storage->type == weights.type() &&
+    const auto layout = layout_for(impl, node, on_card ? precision : Precision::Float32);
+    if (!layout) continue;
+    const Array& weights = impl.constant_at(layout->value);
+    if (shared.contains(weights.data()) && layout->type == weights.type() &&
         capabilities.has(tensor::Feature::MatmulTranspose))
       continue;
-    if (wanted[*storage].empty()) bytes += whole_lines(weights.size() * bytes_of(storage->type));
-    wanted[*storage].push_back(&node);
+    if (wanted[*layout].empty()) bytes += whole_lines(weights.size() * bytes_of(layout->type));
+    wanted[*layout].push_back(&node);
   }
   if (wanted.empty()) return;
-  const auto memory = blaming<ModelError>("the weights", [&] { return allocate(bytes); });
+  const auto memory = with_context<ModelError>("the weights", [&] { return allocate(bytes); });
   std::byte* next = memory.get();
-  for (const auto& [storage, nodes] : wanted) {
-    const View weights = View::of(body.constant_at(storage.value));
+  for (const auto& [layout, nodes] : wanted) {
+    const View weights = View::of(impl.constant_at(layout.value));
     const View stored =
-        View::of(Array::borrow(next, storage.type, weights.permuted(storage.order).shape))
-            .permuted(inverse_of(storage.order));
+        View::of(Array::borrow(next, layout.type, weights.permuted(layout.order).shape))
+            .permuted(inverse_of(layout.order));
     next += whole_lines(stored.size() * bytes_of(stored.type));
     const double scale = store(weights, stored);
-    const Index value = body.add_value(stored.array(memory));
+    const Index value = impl.add_value(stored.array(memory));
     for (Node* node : nodes) {
-      node->inputs[kB] = readers.add(value);
+      node->inputs[kB] = uses.add(value);
       if (stored.type != weights.type) node->narrowed = {weights.type, scale};
-      readers.drop(storage.value);
+      uses.drop(layout.value);
     }
   }
   return_free_memory();

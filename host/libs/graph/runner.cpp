@@ -42,7 +42,7 @@ class Runner::Run {
   void all() {
     const Statistics before = runner_.statistics();
     while (done_ < steps_.size()) {
-      tell_progress();
+      report_progress();
       if (steps_[done_].why_host.empty()) {
         list();
       } else {
@@ -50,14 +50,14 @@ class Runner::Run {
         ++done_;
       }
     }
-    tell_progress();
-    const Statistics spent = runner_.statistics() - before;
-    report_.bytes_read += spent.bytes_read;
-    report_.bytes_written += spent.bytes_written;
+    report_progress();
+    const Statistics used = runner_.statistics() - before;
+    report_.bytes_read += used.bytes_read;
+    report_.bytes_written += used.bytes_written;
   }
 
  private:
-  void tell_progress() const {
+  void report_progress() const {
     if (options_.progress) options_.progress(done_, steps_.size());
   }
 
@@ -73,7 +73,7 @@ class Runner::Run {
     if (step.plugin) {
       work();
     } else {
-      blaming<InputError>(fmt::format("{} ({})", step.layer, step.operation), work);
+      with_context<InputError>(fmt::format("{} ({})", step.layer, step.operation), work);
     }
     if (layer.place == "host") {
       layer.host_seconds =
@@ -81,17 +81,17 @@ class Runner::Run {
       report_.host_seconds += layer.host_seconds;
     }
     if (!step.plugin) return;
-    const Statistics spent = step.plugin->statistics() - before;
-    layer.cycles = spent.cycles;
-    layer.bytes = spent.bytes_read + spent.bytes_written;
-    report_.cycles += spent.cycles;
-    report_.seconds += spent.seconds;
-    report_.bytes_read += spent.bytes_read;
-    report_.bytes_written += spent.bytes_written;
+    const Statistics used = step.plugin->statistics() - before;
+    layer.cycles = used.cycles;
+    layer.bytes = used.bytes_read + used.bytes_written;
+    report_.cycles += used.cycles;
+    report_.seconds += used.seconds;
+    report_.bytes_read += used.bytes_read;
+    report_.bytes_written += used.bytes_written;
   }
 
   /// Whether its operation is the same in every run.
-  [[nodiscard]] bool is_steady(const Step& step) const {
+  [[nodiscard]] bool is_cacheable(const Step& step) const {
     const auto steady = [&](const View& view) {
       const auto kind = view ? plan_.program.buffer_of(view).kind : Buffer::Kind::Constant;
       return kind == Buffer::Kind::Constant || kind == Buffer::Kind::Temporary;
@@ -105,7 +105,7 @@ class Runner::Run {
     std::optional<tensor::Operation>& kept = plan_.operations[index];
     if (kept) return *kept;
     tensor::Operation made = operation_for(step, bound(step.in), bound(step.out));
-    if (is_steady(step)) kept = made;
+    if (is_cacheable(step)) kept = made;
     return made;
   }
 
@@ -120,13 +120,13 @@ class Runner::Run {
       return;
     }
     for (; done_ < end; ++done_) {
-      tell_progress();
+      report_progress();
       job.operations = {operation(done_)};
       const Statistics before = runner_.statistics();
       Layer& layer = report_.layers[done_];
       layer.cycles = submit(job);
-      const Statistics spent = runner_.statistics() - before;
-      layer.bytes = spent.bytes_read + spent.bytes_written;
+      const Statistics used = runner_.statistics() - before;
+      layer.bytes = used.bytes_read + used.bytes_written;
       // The work is the cost model's count, and the cycles are the card's.
       const tensor::Cost cost = runner_.card().estimate(job);
       layer.multiply_adds = static_cast<std::uint64_t>(cost.multiply_adds);
@@ -136,10 +136,10 @@ class Runner::Run {
 
   std::uint64_t submit(const tensor::Job& job) {
     try {
-      const tensor::Report spent = wait_for(runner_.card().submit(job));
-      report_.cycles += spent.cycles;
-      report_.seconds += spent.seconds;
-      return spent.cycles;
+      const tensor::Report used = wait_for(runner_.card().submit(job));
+      report_.cycles += used.cycles;
+      report_.seconds += used.seconds;
+      return used.cycles;
     } catch (const tensor::OperationError& error) {
       throw tensor::OperationError(steps_[done_ + error.index()].layer + " on " + error.context(),
                                    error.index(), job.operations[error.index()].name(),
@@ -157,7 +157,7 @@ class Runner::Run {
       try {
         return submission.wait(std::chrono::milliseconds(50));
       } catch (const TimeoutError&) {
-        tell_progress();
+        report_progress();
       }
     }
   }
@@ -186,10 +186,10 @@ void Runner::close_card() {
   card_.reset();
 }
 
-Result Runner::run(Plan& plan, const Request& request, const RunOptions& options, Heap& heap) {
-  Result result{.report = plan.outline(afu_)};
+Result Runner::run(Plan& plan, const RunRequest& request, const RunOptions& options, Heap& heap) {
+  Result result{.report = plan.empty_report(afu_)};
   std::vector<Array> inputs;
-  blaming<ModelError>("the plan", [&] {
+  with_context<ModelError>("the plan", [&] {
     inputs = placed_inputs(plan.program, request.elements, heap);
     if (plan.arena_bytes > arena_bytes_ || !arena_) {
       // A cache's plans grow a little at a time.

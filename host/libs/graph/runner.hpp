@@ -16,7 +16,7 @@ class Runner {
   [[nodiscard]] Statistics statistics() const;
 
   /// Gives all but the outputs' names.
-  Result run(Plan& plan, const Request& request, const RunOptions& options, Heap& heap);
+  Result run(Plan& plan, const RunRequest& request, const RunOptions& options, Heap& heap);
 
  private:
   class Run;

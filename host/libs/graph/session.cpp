@@ -14,7 +14,7 @@ namespace caper::graph {
 namespace {
 
 using detail::Plan;
-using detail::Request;
+using detail::RunRequest;
 using tensor::Feature;
 using tensor::Precision;
 
@@ -66,7 +66,9 @@ struct Session::Parts {
   static constexpr std::size_t kPlansKept = 16;
 
   Parts(Graph its_graph, const Options& options)
-      : graph(std::move(its_graph)), body(detail::Body::of(graph)), runner(options.accelerator) {
+      : graph(std::move(its_graph)),
+        impl(detail::GraphImpl::of(graph)),
+        runner(options.accelerator) {
     static std::atomic<std::uint64_t> made = 0;
     identity = ++made;
     const tensor::Capabilities& capabilities = runner.card().capabilities();
@@ -75,22 +77,22 @@ struct Session::Parts {
       throw OpenError(runner.afu(), "its capabilities lack the precision int8");
     float_precision = precision == Precision::Int8 ? best_float(capabilities) : precision;
     const detail::Heap::Use use(heap);
-    detail::fold_constants(body);
+    detail::fold_constants(impl);
     // Products at a precision that the card lacks are the host's, in float32.
-    detail::store_weights(body, capabilities,
+    detail::store_weights(impl, capabilities,
                           has_precision(capabilities, precision) ? precision : Precision::Float32);
-    detail::blaming<ModelError>("the constants",
-                                [&] { heap.adopt(body.constants, detail::kBytesWorthPages - 1); });
-    cached = detail::find_cached_inputs(body);
+    detail::with_context<ModelError>(
+        "the constants", [&] { heap.adopt(impl.constants, detail::kBytesWorthPages - 1); });
+    cached = detail::find_cached_inputs(impl);
     std::set<Operator*> attached;
-    for (const detail::Node& node : body.nodes) {
+    for (const detail::Node& node : impl.nodes) {
       if (node.plugin && attached.insert(node.plugin.get()).second)
         node.plugin->attach(options.accelerator.card);
     }
   }
 
   /// The latest is first.
-  Plan& plan_for(const Request& request) {
+  Plan& plan_for(const RunRequest& request) {
     const auto fitting = std::ranges::find_if(
         plans, [&](const Plan& plan) { return plan.reusable && plan.fits(request); });
     if (fitting != plans.end()) {
@@ -99,15 +101,15 @@ struct Session::Parts {
     }
     plans.remove_if([](const Plan& plan) { return !plan.reusable; });
     if (plans.size() >= kPlansKept) plans.pop_back();
-    return plans.emplace_front(body, request, detail::Target(runner.card(), float_precision));
+    return plans.emplace_front(impl, request, detail::Target(runner.card(), float_precision));
   }
 
-  void use_cache(Request& request, std::unique_ptr<detail::Pages>& pages) const {
+  void use_cache(RunRequest& request, std::unique_ptr<detail::CachePages>& pages) const {
     if (cached.empty()) {
       throw InputError("the KvCache",
                        "the model has no past keys and values that it only appends to");
     }
-    if (!pages) pages = std::make_unique<detail::Pages>(detail::Pages{identity, 0, {}});
+    if (!pages) pages = std::make_unique<detail::CachePages>(detail::CachePages{identity, 0, {}});
     if (pages->session != identity) throw InputError("the KvCache", "it serves another session");
     pages->streams.resize(cached.size());
     request.pages = pages.get();
@@ -117,32 +119,32 @@ struct Session::Parts {
     }
   }
 
-  void feed(Request& request, const Feeds& feeds) const {
+  void feed(RunRequest& request, const Feeds& feeds) const {
     const auto is_cached = [&](std::size_t input) {
       return std::ranges::count(request.cached, input, &detail::CachedInput::input) > 0;
     };
     for (const auto& [name, array] : feeds) {
-      const std::size_t input = port_named(body.inputs, body.input_places, name, "input");
+      const std::size_t input = port_named(impl.inputs, impl.input_places, name, "input");
       if (is_cached(input)) throw InputError("the input " + name, "the KvCache stands for it");
       if (!array) continue;
-      detail::check_input(body.inputs[input], array.spec());
+      detail::check_input(impl.inputs[input], array.spec());
       request.specs[input] = array.spec();
       const bool aligned =
           reinterpret_cast<std::uintptr_t>(array.data()) % size_of(array.type()) == 0;
       request.elements[input] = aligned ? array : array.copy_as(array.type());
     }
     std::vector<Port> missing;
-    for (std::size_t input = 0; input < body.inputs.size(); ++input) {
-      if (!request.elements[input] && !is_cached(input)) missing.push_back(body.inputs[input]);
+    for (std::size_t input = 0; input < impl.inputs.size(); ++input) {
+      if (!request.elements[input] && !is_cached(input)) missing.push_back(impl.inputs[input]);
     }
     if (!missing.empty())
       throw InputError("the inputs", "the model also needs " + names_of(missing));
   }
 
-  void choose_outputs(Request& request, const std::vector<std::string>& names) const {
+  void choose_outputs(RunRequest& request, const std::vector<std::string>& names) const {
     for (const std::string& name : names)
-      request.outputs.push_back(port_named(body.outputs, body.output_places, name, "output"));
-    for (std::size_t output = 0; names.empty() && output < body.outputs.size(); ++output) {
+      request.outputs.push_back(port_named(impl.outputs, impl.output_places, name, "output"));
+    for (std::size_t output = 0; names.empty() && output < impl.outputs.size(); ++output) {
       if (std::ranges::count(request.cached, output, &detail::CachedInput::output) == 0) {
         request.outputs.push_back(output);
       }
@@ -151,7 +153,7 @@ struct Session::Parts {
 
   detail::Heap heap;
   Graph graph;
-  detail::Body& body;
+  detail::GraphImpl& impl;
   std::uint64_t identity = 0;
   Precision precision = Precision::Float32;
   Precision float_precision = Precision::Float32;  ///< Of the products that have no int8 weights.
@@ -172,9 +174,9 @@ Session::Parts& Session::parts() const {
   return *parts_;
 }
 
-const std::vector<Port>& Session::inputs() const { return parts().body.inputs; }
+const std::vector<Port>& Session::inputs() const { return parts().impl.inputs; }
 
-const std::vector<Port>& Session::outputs() const { return parts().body.outputs; }
+const std::vector<Port>& Session::outputs() const { return parts().impl.outputs; }
 
 std::vector<std::string> Session::cached_inputs() const {
   std::vector<std::string> names;
@@ -188,15 +190,15 @@ Report Session::plan(const std::vector<Spec>& inputs) {
   Parts& own = parts();
   const std::lock_guard lock(own.mutex);
   const detail::Heap::Use use(own.heap);
-  return own.plan_for(detail::request_for(own.body, inputs)).outline(own.runner.afu());
+  return own.plan_for(detail::request_for(own.impl, inputs)).empty_report(own.runner.afu());
 }
 
 Result Session::run(const Feeds& feeds, const RunOptions& options) {
   Parts& own = parts();
   const std::lock_guard lock(own.mutex);
   const detail::Heap::Use use(own.heap);
-  Request request{.specs = std::vector<Spec>(own.body.inputs.size()),
-                  .elements = std::vector<Array>(own.body.inputs.size())};
+  RunRequest request{.specs = std::vector<Spec>(own.impl.inputs.size()),
+                     .elements = std::vector<Array>(own.impl.inputs.size())};
   if (options.cache != nullptr) own.use_cache(request, options.cache->pages_);
   own.feed(request, feeds);
   own.choose_outputs(request, options.outputs);
@@ -205,7 +207,7 @@ Result Session::run(const Feeds& feeds, const RunOptions& options) {
   Result result = own.runner.run(plan, request, options, own.heap);
   if (request.pages != nullptr) request.pages->length = length;
   for (const std::size_t output : request.outputs)
-    result.names.push_back(own.body.outputs[output].name);
+    result.names.push_back(own.impl.outputs[output].name);
   return result;
 }
 

@@ -32,7 +32,7 @@ bool View::is_row_major() const {
 }
 
 Shape View::stride_order() const {
-  // An axis that has no say stays where it is.
+  // An axis of size 1 or stride 0 keeps its position.
   Shape order = counting(0, rank());
   Shape movable = order;
   const auto stride = [&](Index axis) { return std::abs(strides[static_cast<std::size_t>(axis)]); };

@@ -10,9 +10,9 @@ constexpr std::size_t kPrefetchDistance = 8;
 
 }  // namespace
 
-std::vector<Prepared> Contents::prepare(std::span<const Change> changes) const {
-  std::vector<Prepared> all(changes.size());
-  for (Prepared* prepared = all.data(); const Change& change : changes) {
+std::vector<PreparedChange> Contents::prepare(std::span<const Change> changes) const {
+  std::vector<PreparedChange> all(changes.size());
+  for (PreparedChange* prepared = all.data(); const Change& change : changes) {
     if (change.key.size() > kMaxKeyBytes) refuse_size("key", change.key.size(), kMaxKeyBytes);
     if (change.value.size() > kMaxValueBytes)
       refuse_size("value", change.value.size(), kMaxValueBytes);
@@ -26,8 +26,8 @@ std::vector<Prepared> Contents::prepare(std::span<const Change> changes) const {
   return all;
 }
 
-void Contents::apply(std::span<Change> changes, std::span<Prepared> prepared) {
-  readers.sweep();
+void Contents::apply(std::span<Change> changes, std::span<PreparedChange> prepared) {
+  reclaimer.sweep();
   const std::size_t count = changes.size();
   for (std::size_t i = 0; i < count; ++i) {
     if (i + 2 * kPrefetchDistance < count)
@@ -37,7 +37,7 @@ void Contents::apply(std::span<Change> changes, std::span<Prepared> prepared) {
   }
 }
 
-void Contents::apply(Change& change, Prepared& prepared) {
+void Contents::apply(Change& change, PreparedChange& prepared) {
   Node* old = nullptr;
   if (change.kind == Change::Kind::Put) {
     data_bytes_ += data_bytes_of(*prepared.node);
@@ -55,15 +55,15 @@ void Contents::apply(Change& change, Prepared& prepared) {
   data_bytes_ -= data_bytes_of(*old);
   if (cached_) cache.evict(*old);
   const std::size_t bytes = sizeof(Node) + (cached_ ? old->key_size : data_bytes_of(*old));
-  readers.retire(Owned<void>(old), bytes);
+  reclaimer.retire(Owned<void>(old), bytes);
 }
 
-void Contents::let_readers_catch_up() {
+void Contents::wait_for_readers() {
   for (;;) {
     {
       const std::lock_guard lock(mutex);
-      readers.sweep();
-      if (readers.retired_bytes() <= kMostRetiredBytes && !index.is_held_up()) return;
+      reclaimer.sweep();
+      if (reclaimer.retired_bytes() <= kMostRetiredBytes && !index.is_growth_blocked()) return;
     }
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }

@@ -46,31 +46,31 @@ Core::Core(const Options& options)
 
 Core::Submitted Core::submit(std::span<caper_kv_lookup> lookups) {
   std::unique_lock lock(contents_.mutex);
-  const Readers::Ticket ticket = contents_.readers.enter();
+  const EpochReclaimer::Epoch epoch = contents_.reclaimer.enter();
   caper_kv_job job = contents_.index.job();
   lock.unlock();
   job.lookups = lookups.data();
   job.count = lookups.size();
   try {
-    Submitted submitted{ticket, queue_.submit(job)};
+    Submitted submitted{epoch, queue_.submit(job)};
     lock.lock();
-    contents_.readers.watch(ticket, submitted.job);
+    contents_.reclaimer.watch(epoch, submitted.job);
     counts_.lookups += lookups.size();
     return submitted;
   } catch (...) {
     lock.lock();
-    contents_.readers.leave(ticket);
+    contents_.reclaimer.leave(epoch);
     throw;
   }
 }
 
-void Core::conclude(const Submitted& submitted) noexcept {
+void Core::finish(const Submitted& submitted) noexcept {
   try {
     const caper_kv_job job = submitted.job.wait();
     const std::lock_guard lock(contents_.mutex);
     counts_.found += job.found;
     counts_.nodes_visited += job.nodes_visited;
-    contents_.readers.leave(submitted.ticket);
+    contents_.reclaimer.leave(submitted.epoch);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the AFU has stopped, as a sweep sees.
   }
 }
@@ -83,8 +83,8 @@ void Core::fetch(std::span<caper_kv_lookup> lookups) {
 }
 
 void Core::write(std::span<Change> changes) {
-  std::vector<Prepared> prepared = contents_.prepare(changes);
-  contents_.let_readers_catch_up();
+  std::vector<PreparedChange> prepared = contents_.prepare(changes);
+  contents_.wait_for_readers();
   if (journal_) return journal_->write(changes, prepared);
   const std::lock_guard lock(contents_.mutex);
   contents_.apply(changes, prepared);

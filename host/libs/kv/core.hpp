@@ -10,13 +10,13 @@ class Core : public std::enable_shared_from_this<Core> {
   explicit Core(const Options& options);
 
   struct Submitted {
-    Readers::Ticket ticket;
-    Readers::Job job;
+    EpochReclaimer::Epoch epoch;
+    EpochReclaimer::Job job;
   };
 
   Submitted submit(std::span<caper_kv_lookup> lookups);
   /// Once the AFU has finished with it.
-  void conclude(const Submitted& submitted) noexcept;
+  void finish(const Submitted& submitted) noexcept;
   /// Delivers the values that the AFU found not to be in memory.
   void fetch(std::span<caper_kv_lookup> lookups);
 

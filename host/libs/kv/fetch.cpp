@@ -6,7 +6,7 @@ namespace caper::kv::detail {
 namespace {
 
 /// Read side by side, unless one value is larger.
-constexpr std::size_t kBytesInAWave = std::size_t{1} << 20;
+constexpr std::size_t kBytesInARead = std::size_t{1} << 20;
 
 Node* node_for(const caper_kv_lookup& lookup, const Index& index) {
   const std::string_view key(static_cast<const char*>(lookup.key), lookup.key_size);
@@ -42,31 +42,31 @@ std::uint64_t fetch_values(std::span<caper_kv_lookup> lookups, Contents& content
     next = std::ranges::find(next, lookups.end(), CAPER_KV_ELSEWHERE, &caper_kv_lookup::outcome);
     if (next == lookups.end()) return fetched;
 
-    std::vector<caper_kv_lookup*> wave;
-    std::vector<Log::Excerpt> excerpts;
+    std::vector<caper_kv_lookup*> batch;
+    std::vector<Log::ReadRequest> requests;
     std::unique_lock lock(contents.mutex);
     for (std::size_t bytes = 0; caper_kv_lookup & lookup : std::span(next, lookups.end())) {
       if (lookup.outcome != CAPER_KV_ELSEWHERE) continue;
       const Node* node = node_for(lookup, contents.index);
       answer_from_memory(lookup, node);
       if (node == nullptr || lookup.outcome != CAPER_KV_ELSEWHERE) continue;
-      wave.push_back(&lookup);
-      excerpts.push_back({place_of_value(*node), node->value_size});
+      batch.push_back(&lookup);
+      requests.push_back({place_of_value(*node), node->value_size});
       bytes += node->value_size + kBlockBytes;
-      if (bytes >= kBytesInAWave) break;
+      if (bytes >= kBytesInARead) break;
     }
     lock.unlock();
-    log.read(excerpts);
+    log.read(requests);
 
     lock.lock();
-    for (std::size_t i = 0; i < wave.size(); ++i) {
-      // If compaction has moved it meanwhile, the next wave looks again.
-      const std::optional<std::string_view>& value = excerpts[i].bytes;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      // If compaction has moved it meanwhile, the next batch looks again.
+      const std::optional<std::string_view>& value = requests[i].bytes;
       if (!value) continue;
-      Node* node = node_for(*wave[i], contents.index);
-      if (node != nullptr && node->value == nullptr && place_of_value(*node) == excerpts[i].at)
+      Node* node = node_for(*batch[i], contents.index);
+      if (node != nullptr && node->value == nullptr && place_of_value(*node) == requests[i].at)
         contents.cache.offer(*node, *value);
-      deliver(*wave[i], value->data());
+      deliver(*batch[i], value->data());
       ++fetched;
     }
   }

@@ -14,8 +14,8 @@ constexpr std::size_t kEmptyBucketsForAKey = 16;
 
 }  // namespace
 
-Index::Index(const HashSeed& seed, Readers& readers)
-    : seed_(seed), readers_(readers), table_(kFirstBits) {}
+Index::Index(const HashSeed& seed, EpochReclaimer& reclaimer)
+    : seed_(seed), reclaimer_(reclaimer), table_(kFirstBits) {}
 
 Index::~Index() {
   for (Node* node : std::span(table_.heads.get(), table_.size())) {
@@ -47,7 +47,7 @@ Node* Index::put(Owned<Node> node) {
   node->next[link_] = old != nullptr ? old->next[link_] : nullptr;
   publish(*link, node.release());
   note_change(hash);
-  if (old == nullptr && ++count_ > table_.size() / kBucketsForAKey) grow_a_little();
+  if (old == nullptr && ++count_ > table_.size() / kBucketsForAKey) grow_step();
   return old;
 }
 
@@ -66,7 +66,7 @@ void Index::clear() {
   for (Node* node : std::span(table_.heads.get(), table_.size())) {
     while (node != nullptr) {
       const std::size_t bytes = sizeof(Node) + data_bytes_of(*node);
-      readers_.retire(Owned<void>(std::exchange(node, node->next[link_])), bytes);
+      reclaimer_.retire(Owned<void>(std::exchange(node, node->next[link_])), bytes);
     }
   }
   count_ = 0;
@@ -94,9 +94,9 @@ void Index::note_change(std::uint64_t hash) {
   if (table_.index_of(hash) < split_) split(table_.index_of(hash));
 }
 
-void Index::grow_a_little() {
+void Index::grow_step() {
   if (!larger_.heads) {
-    if (readers_.any_before(switched_at_)) return;
+    if (reclaimer_.any_before(switched_at_)) return;
     try {
       larger_ = Table(table_.bits + 1);
     } catch (const std::bad_alloc&) {
@@ -110,7 +110,7 @@ void Index::grow_a_little() {
   while (split_ < end) split(split_++);
   if (split_ < table_.size()) return;
   link_ ^= 1;
-  switched_at_ = readers_.next_ticket();
+  switched_at_ = reclaimer_.next_epoch();
   replace_table(std::move(larger_));
 }
 
@@ -125,7 +125,7 @@ void Index::replace_table(Table table) {
   std::swap(table_, table);
   larger_ = {};
   split_ = 0;
-  readers_.retire(Owned<void>(table.heads.release()), table.size() * sizeof(Node*));
+  reclaimer_.retire(Owned<void>(table.heads.release()), table.size() * sizeof(Node*));
 }
 
 }  // namespace caper::kv::detail

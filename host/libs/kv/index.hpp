@@ -3,7 +3,7 @@
 #include <caper/kv.hpp>
 
 #include "afu/kv/isa/sip_hash.hpp"
-#include "host/libs/kv/readers.hpp"
+#include "host/libs/kv/epoch_reclaimer.hpp"
 
 namespace caper::kv::detail {
 
@@ -16,7 +16,7 @@ namespace caper::kv::detail {
 /// lies within that job's own time.
 class Index {
  public:
-  Index(const HashSeed& seed, Readers& readers);
+  Index(const HashSeed& seed, EpochReclaimer& reclaimer);
   Index(const Index&) = delete;
   Index& operator=(const Index&) = delete;
   ~Index();
@@ -24,7 +24,7 @@ class Index {
   [[nodiscard]] std::uint64_t hash_of(std::string_view key) const {
     return SipHash(seed_).absorb(std::as_bytes(std::span(key))).finish();
   }
-  /// For a job that has entered the readers.
+  /// For a job that has called EpochReclaimer::enter().
   [[nodiscard]] caper_kv_job job() const;
 
   [[nodiscard]] Node* find(std::uint64_t hash, std::string_view key) const {
@@ -37,15 +37,15 @@ class Index {
   void clear();
   [[nodiscard]] Page scan(std::uint64_t cursor, std::size_t keys) const;
 
-  // A large table is far from the processor, so a batch asks for each of these ahead of its turn.
+  // A large table misses the processor's caches, so a batch prefetches for later changes.
   void prefetch_bucket(std::uint64_t hash) const { __builtin_prefetch(&table_.bucket_of(hash)); }
   void prefetch_chain(std::uint64_t hash) const { __builtin_prefetch(table_.bucket_of(hash)); }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t buckets() const { return table_.size(); }
   /// Whether chains are getting long because an old job still follows the other link.
-  [[nodiscard]] bool is_held_up() const {
-    return count_ > 2 * buckets() && readers_.any_before(switched_at_);
+  [[nodiscard]] bool is_growth_blocked() const {
+    return count_ > 2 * buckets() && reclaimer_.any_before(switched_at_);
   }
 
  private:
@@ -65,19 +65,19 @@ class Index {
   /// To the key's node, or the null that ends its chain.
   [[nodiscard]] Node** link_to(std::uint64_t hash, std::string_view key) const;
   void note_change(std::uint64_t hash);
-  void grow_a_little();
+  void grow_step();
   void split(std::size_t bucket);
   void replace_table(Table table);
 
   HashSeed seed_;
-  Readers& readers_;
+  EpochReclaimer& reclaimer_;
   Table table_;
   unsigned link_ = 0;
   std::uint64_t count_ = 0;
   /// While it grows: the next table, which has all that is in the buckets below `split_`.
   Table larger_;
   std::size_t split_ = 0;
-  Readers::Ticket switched_at_ = 0;
+  EpochReclaimer::Epoch switched_at_ = 0;
 };
 
 }  // namespace caper::kv::detail

@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 
+#include "host/libs/kv/compaction_policy.hpp"
 #include "host/libs/kv/contents.hpp"
 #include "host/libs/kv/live_records.hpp"
-#include "host/libs/kv/space_plan.hpp"
 
 namespace caper::kv::detail {
 
@@ -21,7 +21,7 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  void write(std::span<Change> changes, std::span<Prepared> prepared);
+  void write(std::span<Change> changes, std::span<PreparedChange> prepared);
 
   [[nodiscard]] const Log& log() const { return log_; }
   [[nodiscard]] std::uint64_t commits() const { return commits_; }
@@ -29,13 +29,13 @@ class Journal {
  private:
   struct Write {
     std::span<Change> changes;
-    std::span<Prepared> prepared;
+    std::span<PreparedChange> prepared;
     std::exception_ptr error{};
     bool done = false;
   };
   using Group = std::span<Write* const>;
 
-  struct Demand {
+  struct SpaceNeeded {
     std::uint64_t bytes = 0;
     bool puts = false;
     bool clears = false;
@@ -55,15 +55,15 @@ class Journal {
     throw;
   }
 
-  void lead(Group group) noexcept;
+  void commit_as_leader(Group group) noexcept;
   void write_group(Group group);
-  [[nodiscard]] Demand demand_of(Group group) const;
-  [[nodiscard]] SpacePlan plan() const;
+  [[nodiscard]] SpaceNeeded space_needed_by(Group group) const;
+  [[nodiscard]] CompactionPolicy policy() const;
   [[nodiscard]] LiveRecords live_records_of(std::uint64_t bytes);
   bool has_room(std::uint64_t bytes, std::uint64_t spare);
   /// Gives the segments that are to stay free. Throws DiskFullError.
-  std::uint64_t make_room(const Demand& demand);
-  /// Gives the position of the live_records.
+  std::uint64_t make_room(const SpaceNeeded& needed);
+  /// Gives the new position of the live records.
   Position make_durable(const LiveRecords& live_records, Group group);
   /// The log's header is still to be written.
   void commit(const LiveRecords& live_records, Group group);
@@ -80,7 +80,7 @@ class Journal {
   std::uint64_t lasting_dead_bytes_ = 0;
 
   std::mutex mutex_;
-  std::condition_variable turn_;
+  std::condition_variable group_done_;
   std::vector<Write*> waiting_;
   bool has_leader_ = false;
 };

@@ -7,14 +7,14 @@ namespace caper::kv::detail {
 void replay(const Log& log, Contents& contents) {
   constexpr std::size_t kRecordsAtOnce = 256;
   std::vector<Change> changes;
-  std::vector<Prepared> prepared;
+  std::vector<PreparedChange> prepared;
   std::vector<std::string> erased_keys(kRecordsAtOnce);
   RecordReader reader(log);
   for (bool more = true; more; changes.clear(), prepared.clear()) {
     while (changes.size() < kRecordsAtOnce && (more = reader.next())) {
       const RecordHeader& header = reader.header();
-      Prepared& made =
-          prepared.emplace_back(Prepared{contents.index.hash_of(reader.key()), nullptr});
+      PreparedChange& made =
+          prepared.emplace_back(PreparedChange{contents.index.hash_of(reader.key()), nullptr});
       if (header.kind == RecordHeader::kPut) {
         made.node = make_node(made.hash, reader.key(), header.value_size);
         made.node->host_word = reader.record_start();

@@ -14,14 +14,14 @@ void refuse_size(const char* what, std::size_t bytes, std::size_t limit) {
 }
 
 /// Room for a value whose size is not known yet. Whole lines take the fewest writes.
-struct alignas(128) FirstGuess {
+struct alignas(128) InitialBuffer {
   std::array<char, 256> bytes;
 };
 
 struct LookupBatch {
   /// What get_async() keeps for its caller.
   struct OwnLookup {
-    FirstGuess buffer;
+    InitialBuffer buffer;
     Lookup lookup;
     std::string key;
   };
@@ -36,12 +36,12 @@ struct LookupBatch {
   LookupBatch(const LookupBatch&) = delete;
   LookupBatch& operator=(const LookupBatch&) = delete;
   ~LookupBatch() {
-    if (!concluded) core->conclude(submitted);
+    if (!is_finished) core->finish(submitted);
   }
 
   void wait(Limit limit = {}) {
     submitted.job.get(limit);
-    if (!std::exchange(concluded, true)) core->conclude(submitted);
+    if (!std::exchange(is_finished, true)) core->finish(submitted);
     core->fetch(lookups);
   }
 
@@ -49,7 +49,7 @@ struct LookupBatch {
   std::unique_ptr<OwnLookup> own;
   std::span<caper_kv_lookup> lookups;
   Core::Submitted submitted;
-  bool concluded = false;
+  bool is_finished = false;
 };
 
 namespace {
@@ -57,7 +57,7 @@ namespace {
 using Value = std::optional<std::string>;
 
 constexpr std::size_t kKeysInAJob = 4096;
-constexpr std::size_t kBytesInAVisit = std::size_t{4} << 20;
+constexpr std::size_t kBytesInABatch = std::size_t{4} << 20;
 
 /// Takes the values of finished lookups, and looks again for those that were too large.
 void collect(Core& core, std::span<const Lookup> finished, std::span<Value> values) {
@@ -91,7 +91,7 @@ void collect(Core& core, std::span<const Lookup> finished, std::span<Value> valu
   }
 }
 
-LookupBatch& flight_of(const std::unique_ptr<LookupBatch>& batch) {
+LookupBatch& batch_of(const std::unique_ptr<LookupBatch>& batch) {
   if (!batch) throw std::invalid_argument("these lookups have been moved from");
   return *batch;
 }
@@ -107,9 +107,9 @@ PendingLookups::PendingLookups(PendingLookups&& other) noexcept = default;
 PendingLookups& PendingLookups::operator=(PendingLookups&& other) noexcept = default;
 PendingLookups::~PendingLookups() = default;
 
-bool PendingLookups::ready() const { return detail::flight_of(batch_).submitted.job.ready(); }
+bool PendingLookups::ready() const { return detail::batch_of(batch_).submitted.job.ready(); }
 
-void PendingLookups::wait(Limit limit) { detail::flight_of(batch_).wait(limit); }
+void PendingLookups::wait(Limit limit) { detail::batch_of(batch_).wait(limit); }
 
 Value PendingValue::get(Limit limit) {
   lookups_.wait(limit);
@@ -129,7 +129,7 @@ Value Store::get(std::string_view key) const { return std::move(get_all({&key, 1
 
 std::vector<Value> Store::get_all(std::span<const std::string_view> keys) const {
   std::vector<Value> values(keys.size());
-  std::vector<detail::FirstGuess> buffers(std::min(keys.size(), detail::kKeysInAJob));
+  std::vector<detail::InitialBuffer> buffers(std::min(keys.size(), detail::kKeysInAJob));
   std::vector<Lookup> lookups;
   for (std::size_t done = 0; done < keys.size(); done += lookups.size()) {
     lookups.resize(std::min(keys.size() - done, buffers.size()));
@@ -191,7 +191,7 @@ void Store::for_each(const std::function<void(std::string_view, std::string_view
     look_up(sizes);
     for (std::size_t next = 0; next < sizes.size();) {
       std::vector<std::string_view> keys;
-      for (std::size_t bytes = 0; next < sizes.size() && bytes < detail::kBytesInAVisit; ++next) {
+      for (std::size_t bytes = 0; next < sizes.size() && bytes < detail::kBytesInABatch; ++next) {
         keys.push_back(sizes[next].key());
         bytes += sizes[next].size();
       }

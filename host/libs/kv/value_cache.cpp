@@ -22,7 +22,7 @@ void ValueCache::evict(Node& node) {
   publish(node.value, nullptr);
   entries_.erase(entries_.iterator_to(*entry));
   bytes_ -= cost_of(node);
-  readers_.retire(Owned<void>(entry), cost_of(node));
+  reclaimer_.retire(Owned<void>(entry), cost_of(node));
 }
 
 void ValueCache::clear() {

@@ -2,7 +2,7 @@
 
 #include <boost/intrusive/list.hpp>
 
-#include "host/libs/kv/readers.hpp"
+#include "host/libs/kv/epoch_reclaimer.hpp"
 
 namespace caper::kv::detail {
 
@@ -10,7 +10,8 @@ namespace caper::kv::detail {
 /// nodes. The AFU leaves no trace of its reads, so the oldest goes first.
 class ValueCache {
  public:
-  ValueCache(std::size_t capacity, Readers& readers) : capacity_(capacity), readers_(readers) {}
+  ValueCache(std::size_t capacity, EpochReclaimer& reclaimer)
+      : capacity_(capacity), reclaimer_(reclaimer) {}
   ValueCache(const ValueCache&) = delete;
   ValueCache& operator=(const ValueCache&) = delete;
   ~ValueCache() { entries_.clear_and_dispose(Free()); }
@@ -33,7 +34,7 @@ class ValueCache {
   static std::size_t cost_of(const Node& node) { return sizeof(Entry) + node.value_size + 16; }
 
   std::size_t capacity_;
-  Readers& readers_;
+  EpochReclaimer& reclaimer_;
   boost::intrusive::list<Entry> entries_;
   std::size_t bytes_ = 0;
 };

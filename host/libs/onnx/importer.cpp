@@ -26,7 +26,7 @@ std::string layer_of(const NodeProto& node) {
 
 /// Puts `what` before the cause of a refusal.
 template <typename Work>
-void about(const std::string& what, Work work) {
+void with_prefix(const std::string& what, Work work) {
   try {
     work();
   } catch (const Error&) {
@@ -61,7 +61,7 @@ class Importer {
       if (is_own_domain(opset.domain())) opset_ = opset.version();
     }
     if (proto_.output().empty()) refuse("it has no outputs, so it is truncated or no ONNX model");
-    if (const std::size_t most = graph::detail::Body::kMostNodes;
+    if (const std::size_t most = graph::detail::GraphImpl::kMostNodes;
         proto_.node_size() > static_cast<int>(most)) {
       refuse("it has {} nodes, and the limit is {}", proto_.node_size(), most);
     }
@@ -73,14 +73,15 @@ class Importer {
     for (const ::onnx::ValueInfoProto& input : proto_.input()) {
       // One that has an initialiser is a constant.
       if (values_.contains(input.name())) continue;
-      about("the input " + input.name(),
-            [&] { define(input.name(), model_.graph.input(port_of(input))); });
+      with_prefix("the input " + input.name(),
+                  [&] { define(input.name(), model_.graph.input(port_of(input))); });
     }
     for (NodeProto* node : in_order()) {
-      about(fmt::format("{} ({})", layer_of(*node), node->op_type()), [&] { add_node(*node); });
+      with_prefix(fmt::format("{} ({})", layer_of(*node), node->op_type()),
+                  [&] { add_node(*node); });
     }
     for (const ::onnx::ValueInfoProto& output : proto_.output()) {
-      about("the output " + output.name(), [&] { add_output(output); });
+      with_prefix("the output " + output.name(), [&] { add_output(output); });
     }
     return std::move(model_);
   }
@@ -137,8 +138,8 @@ class Importer {
     std::size_t freed = 0;
     const auto add = [&](const std::string name,
                          auto& tensor) {  // NOLINT(performance-*): take() clears it.
-      about("the tensor " + name,
-            [&] { define(name, model_.graph.constant(reader_.take(tensor))); });
+      with_prefix("the tensor " + name,
+                  [&] { define(name, model_.graph.constant(reader_.take(tensor))); });
     };
     for (::onnx::TensorProto& tensor : *proto_.mutable_initializer()) {
       freed += tensor.raw_data().size();
@@ -152,10 +153,10 @@ class Importer {
 
   /// Each after those that it reads, and otherwise as in the file.
   std::vector<NodeProto*> in_order() {
-    std::unordered_map<std::string, int> makers;
+    std::unordered_map<std::string, int> producers;
     for (int i = 0; i < proto_.node_size(); ++i) {
       for (const std::string& name : proto_.node(i).output()) {
-        if (!name.empty() && (values_.contains(name) || !makers.emplace(name, i).second)) {
+        if (!name.empty() && (values_.contains(name) || !producers.emplace(name, i).second)) {
           refuse("the tensor {} is defined twice", name);
         }
       }
@@ -165,7 +166,7 @@ class Importer {
     std::priority_queue<int, std::vector<int>, std::greater<>> ready;
     for (int i = 0; i < proto_.node_size(); ++i) {
       for (const std::string& name : proto_.node(i).input()) {
-        if (const auto maker = makers.find(name); maker != makers.end()) {
+        if (const auto maker = producers.find(name); maker != producers.end()) {
           readers.emplace(maker->second, i);
           ++awaited[i];
         }
@@ -181,19 +182,19 @@ class Importer {
         if (--awaited[reader->second] == 0) ready.push(reader->second);
       }
     }
-    if (std::ssize(order) < proto_.node_size()) refuse_cycle(makers, awaited);
+    if (std::ssize(order) < proto_.node_size()) refuse_cycle(producers, awaited);
     return order;
   }
 
   /// Walking back from any node that still waits leads into a cycle.
-  [[noreturn]] void refuse_cycle(const std::unordered_map<std::string, int>& makers,
+  [[noreturn]] void refuse_cycle(const std::unordered_map<std::string, int>& producers,
                                  const std::unordered_map<int, int>& awaited) const {
     int node = 0;
     while (awaited.at(node) == 0) ++node;
     for (std::set<int> seen; seen.insert(node).second;) {
-      node =
-          makers.at(*std::ranges::find_if(proto_.node(node).input(), [&](const std::string& name) {
-            return makers.contains(name) && awaited.at(makers.at(name)) > 0;
+      node = producers.at(
+          *std::ranges::find_if(proto_.node(node).input(), [&](const std::string& name) {
+            return producers.contains(name) && awaited.at(producers.at(name)) > 0;
           }));
     }
     refuse("the graph has a cycle, through {} ({})", layer_of(proto_.node(node)),
@@ -219,13 +220,13 @@ class Importer {
       if (proto.op_type() != "Identity" || outputs != 1) refuse("it can't take strings or maps");
       labels_[proto.output(0)] = Labels(labelled->second);
     }
-    const Made made = apply(node, proto);
-    if (made.labels) labels_[proto.output(0)] = *made.labels;
+    const NodeOutputs result = apply(node, proto);
+    if (result.labels) labels_[proto.output(0)] = *result.labels;
     for (std::size_t i = 0; i < outputs; ++i)
-      define(proto.output(static_cast<int>(i)), made.values.at(i));
+      define(proto.output(static_cast<int>(i)), result.values.at(i));
   }
 
-  Made apply(Node& node, NodeProto& proto) {
+  NodeOutputs apply(Node& node, NodeProto& proto) {
     graph::Graph& graph = model_.graph;
     const auto maker = options_.plugins.find(full_name(proto));
     // The forest library reads the trees' attributes for itself.

@@ -8,9 +8,10 @@
 namespace caper::onnx::detail {
 namespace {
 
-class Trees final : public graph::Operator {
+class ForestOperator final : public graph::Operator {
  public:
-  Trees(std::string name, const forest::Model& model) : name_(std::move(name)), model_(model) {}
+  ForestOperator(std::string name, const forest::Model& model)
+      : name_(std::move(name)), model_(model) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::string place() const override { return "forest"; }
@@ -71,7 +72,7 @@ T attribute_or(const Node& node, std::string_view name, T otherwise) {
   refuse("the attribute {} is of the wrong kind", name);
 }
 
-Made apply_trees(Node& node, graph::Graph& graph) {
+NodeOutputs apply_trees(Node& node, graph::Graph& graph) {
   const forest::Model model = [&] {
     try {
       return forest::model_from(node.proto);
@@ -79,10 +80,10 @@ Made apply_trees(Node& node, graph::Graph& graph) {
       refuse("{}", error.cause());
     }
   }();
-  Made made{graph.apply_many(std::make_shared<Trees>(node.proto.op_type(), model), node.inputs,
-                             node.outputs, node.layer)};
-  if (!model.class_names().empty()) made.labels = {.names = model.class_names()};
-  return made;
+  NodeOutputs result{graph.apply_many(std::make_shared<ForestOperator>(node.proto.op_type(), model),
+                                      node.inputs, node.outputs, node.layer)};
+  if (!model.class_names().empty()) result.labels = {.names = model.class_names()};
+  return result;
 }
 
 graph::Value apply_scaler(Node& node, graph::Graph& graph, graph::Value x) {
@@ -142,7 +143,7 @@ graph::Value apply_extractor(Node& node, graph::Graph& graph) {
       {{"axis", -1}}, node.layer);
 }
 
-Made apply_zip_map(Node& node, graph::Graph& graph) {
+NodeOutputs apply_zip_map(Node& node, graph::Graph& graph) {
   Labels labels{true, attribute_or(node, "classlabels_int64s", Shape()),
                 attribute_or(node, "classlabels_strings", std::vector<std::string>())};
   if (labels.numbers.empty() == labels.names.empty()) refuse("it needs just one list of labels");
@@ -167,7 +168,7 @@ bool is_supported_machine_learning(const std::string& operation) {
   return std::ranges::count(kSupported, operation) > 0;
 }
 
-Made apply_machine_learning(Node& node, graph::Graph& graph) {
+NodeOutputs apply_machine_learning(Node& node, graph::Graph& graph) {
   const std::string& operation = node.proto.op_type();
   if (operation == "ArrayFeatureExtractor") return {{apply_extractor(node, graph)}};
   if (node.inputs.size() != 1 || !node.inputs[0]) refuse("it takes one input");

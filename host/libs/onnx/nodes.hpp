@@ -27,10 +27,10 @@ bool is_supported(const std::string& operation, Index opset);
 void upgrade(Node& node, Index opset, graph::Graph& graph);
 
 bool is_supported_machine_learning(const std::string& operation);
-struct Made {
+struct NodeOutputs {
   graph::Values values;
   std::optional<Labels> labels{};  ///< Of the first.
 };
-Made apply_machine_learning(Node& node, graph::Graph& graph);
+NodeOutputs apply_machine_learning(Node& node, graph::Graph& graph);
 
 }  // namespace caper::onnx::detail

@@ -7,14 +7,14 @@ namespace caper::onnx::detail {
 namespace {
 
 /// An attribute that became an input.
-struct Moved {
+struct AttributeToInput {
   std::string_view operation;  ///< Or the start of several.
   const char* attribute;
   std::size_t slot;
   Index since;
 };
 
-constexpr auto kMoved = std::to_array<Moved>({
+constexpr auto kAttributesToInputs = std::to_array<AttributeToInput>({
     {"Clip", "min", 1, 11},
     {"Clip", "max", 2, 11},
     {"Dropout", "ratio", 1, 12},
@@ -31,20 +31,20 @@ constexpr auto kMoved = std::to_array<Moved>({
 });
 
 /// Attributes that are gone, and the value at which they changed nothing.
-constexpr auto kIdle =
+constexpr auto kNeutralAttributes =
     std::to_array<std::pair<std::string_view, Index>>({{"spatial", 1}, {"is_test", 1}});
 
-void move_to_input(Node& node, const Moved& moved, graph::Graph& graph) {
-  const auto entry = node.attributes.extract(moved.attribute);
+void move_to_input(Node& node, const AttributeToInput& change, graph::Graph& graph) {
+  const auto entry = node.attributes.extract(change.attribute);
   if (!entry) return;
-  node.inputs.resize(std::max(node.inputs.size(), moved.slot + 1));
-  graph::Value& input = node.inputs[moved.slot];
+  node.inputs.resize(std::max(node.inputs.size(), change.slot + 1));
+  graph::Value& input = node.inputs[change.slot];
   if (const auto* list = std::get_if<Shape>(&entry.mapped())) {
     input = graph.constant(Array(static_cast<const std::vector<Index>&>(*list), {list->size()}));
   } else if (const auto* number = std::get_if<double>(&entry.mapped())) {
     input = graph.constant(Array::scalar(static_cast<float>(*number)));
   } else {
-    refuse("the attribute {} is of the wrong kind", moved.attribute);
+    refuse("the attribute {} is of the wrong kind", change.attribute);
   }
 }
 
@@ -59,9 +59,9 @@ bool is_supported(const std::string& operation, Index opset) {
 void upgrade(Node& node, Index opset, graph::Graph& graph) {
   const std::string& operation = node.proto.op_type();
   graph::Attributes& attributes = node.attributes;
-  for (const Moved& moved : kMoved) {
-    if (operation.starts_with(moved.operation) && opset < moved.since)
-      move_to_input(node, moved, graph);
+  for (const AttributeToInput& change : kAttributesToInputs) {
+    if (operation.starts_with(change.operation) && opset < change.since)
+      move_to_input(node, change, graph);
   }
   if (auto sparse = attributes.extract("sparse_value"))
     attributes["value"] = std::move(sparse.mapped());
@@ -74,10 +74,10 @@ void upgrade(Node& node, Index opset, graph::Graph& graph) {
   attributes.erase("output_sequence");
   // Without an axis, the old broadcasting is a case of today's.
   if (!attributes.contains("axis")) attributes.erase("broadcast");
-  for (const auto& [name, idle] : kIdle) {
+  for (const auto& [name, neutral] : kNeutralAttributes) {
     const auto found = attributes.find(name);
     const Index* value = found == attributes.end() ? nullptr : std::get_if<Index>(&found->second);
-    if (value != nullptr && *value == idle) attributes.erase(found);
+    if (value != nullptr && *value == neutral) attributes.erase(found);
   }
 }
 

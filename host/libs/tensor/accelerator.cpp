@@ -60,7 +60,7 @@ struct Accelerator::Parts {
   /// Throws core::InvalidOperation.
   [[nodiscard]] core::Operation accept(const Operation& operation, Precision precision) const {
     core::Operation wire =
-        detail::Encoded::of(operation).checked(core::Setting(arguments(precision)));
+        detail::Encoded::of(operation).checked(core::MachineConfig(arguments(precision)));
     if (const auto lack = capabilities.lacks(operation, precision))
       throw core::InvalidOperation(*lack);
     return wire;
@@ -71,7 +71,7 @@ struct Accelerator::Parts {
   unsigned threads;
   std::mutex mutex;
   /// Before the queue, whose end stops the AFU from using them.
-  std::deque<RunningJob> flights;
+  std::deque<RunningJob> running_jobs;
   Card card;
   Context context;
   Queue queue;
@@ -102,14 +102,14 @@ Submission Accelerator::submit(const Job& job) {
 
   const std::lock_guard lock(own.mutex);
   detail::JobMemory memory;
-  for (auto& flights = own.flights; !flights.empty(); flights.pop_front()) {
-    if (const auto& future = flights.front().future; future && !future->ready()) break;
-    memory = std::move(flights.front().memory);
+  for (auto& running_jobs = own.running_jobs; !running_jobs.empty(); running_jobs.pop_front()) {
+    if (const auto& future = running_jobs.front().future; future && !future->ready()) break;
+    memory = std::move(running_jobs.front().memory);
   }
-  Parts::RunningJob& flight =
-      own.flights.emplace_back(Parts::RunningJob{std::move(memory), std::nullopt});
+  Parts::RunningJob& running =
+      own.running_jobs.emplace_back(Parts::RunningJob{std::move(memory), std::nullopt});
   try {
-    wire.arguments.first = flight.memory.hold(list);
+    wire.arguments.first = running.memory.hold(list);
   } catch (const std::bad_alloc&) {
     const auto bytes = [](const core::Operation& operation) {
       return core::Lowering(operation).workspace_bytes();
@@ -121,7 +121,7 @@ Submission Accelerator::submit(const Job& job) {
         core::name_of(largest->code),
         fmt::format("there is no memory for the {} bytes of its gates", bytes(*largest)));
   }
-  const Future<core::WireJob>& future = flight.future.emplace(own.queue.submit(wire));
+  const Future<core::WireJob>& future = running.future.emplace(own.queue.submit(wire));
   return Submission(std::make_shared<detail::Submitted>(
       detail::Submitted{own.card.name(), own.card.clock_mhz(), job.operations, future}));
 }

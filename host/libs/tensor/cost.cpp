@@ -41,10 +41,10 @@ struct Commands {
   std::uint64_t line = ~std::uint64_t{0};
 };
 
-/// When each part of the AFU is next free, and what has been spent so far.
+/// When each part of the AFU is next free, and the totals so far.
 class Timeline {
  public:
-  Timeline(const core::Setting& setting, const Link& link) : setting_(setting), link_(link) {}
+  Timeline(const core::MachineConfig& config, const Link& link) : config_(config), link_(link) {}
 
   void run(const core::Operation& operation) {
     const auto slots = static_cast<Index>(core::traits_of(operation.code).roles.size());
@@ -53,44 +53,45 @@ class Timeline {
       core::StridedRegion descriptor;
       descriptor.elements = 1;
       descriptor.run_bytes = lines * Index{kLineBytes};
-      if (lines > 0) spent.cycles = transfer(descriptor, false, spent.cycles);
+      if (lines > 0) totals.cycles = transfer(descriptor, false, totals.cycles);
     }
     const core::Lowering lowering(operation);
-    const core::Lowering::Outline outline = lowering.outline();
+    const core::Lowering::PartCounts part_counts = lowering.part_counts();
     Index part = 0;
     const auto run_parts = [&](Index count) {
-      for (; count > 0; --count) run_plan(*plan_for(lowering.part(part++), setting_));
+      for (; count > 0; --count) run_plan(*plan_for(lowering.part(part++), config_));
     };
-    for (Index direction = 0; direction < outline.directions; ++direction) {
-      run_parts(outline.opening);
-      const Index closing = part + outline.times * outline.each_time;
-      sample(outline.times, [&](Index /*time*/) { run_parts(outline.each_time); });
+    for (Index direction = 0; direction < part_counts.directions; ++direction) {
+      run_parts(part_counts.opening);
+      const Index closing = part + part_counts.times * part_counts.each_time;
+      sample(part_counts.times, [&](Index /*time*/) { run_parts(part_counts.each_time); });
       part = closing;
-      run_parts(outline.closing);
+      run_parts(part_counts.closing);
     }
   }
 
-  struct Spent {
+  struct Totals {
     double cycles = 0;
     double bytes_read = 0;
     double bytes_written = 0;
     double multiply_adds = 0;
     double busy_cycles = 0;
     double lane_operations = 0;
-  } spent;
+  } totals;
 
  private:
   /// Beyond so many, the rest are taken to be like those before.
   template <typename Visit>
   void sample(Index count, Visit visit) {
     constexpr Index kMostVisits = 1 << 16;
-    const Spent before = spent;
+    const Totals before = totals;
     for (Index number = 0; number < std::min(count, kMostVisits); ++number) visit(number);
     if (count <= kMostVisits) return;
-    for (const auto field : {&Spent::cycles, &Spent::bytes_read, &Spent::bytes_written,
-                             &Spent::multiply_adds, &Spent::busy_cycles, &Spent::lane_operations}) {
-      spent.*field =
-          before.*field + (spent.*field - before.*field) * static_cast<double>(count) / kMostVisits;
+    for (const auto field :
+         {&Totals::cycles, &Totals::bytes_read, &Totals::bytes_written, &Totals::multiply_adds,
+          &Totals::busy_cycles, &Totals::lane_operations}) {
+      totals.*field = before.*field +
+                      (totals.*field - before.*field) * static_cast<double>(count) / kMostVisits;
     }
   }
 
@@ -115,7 +116,7 @@ class Timeline {
     const double on_link = std::max(commands.count * scale * period, runs);
     const double on_tags =
         commands.round_trips * scale * latency / std::min(link_.credits, core::kTags);
-    (store ? spent.bytes_written : spent.bytes_read) +=
+    (store ? totals.bytes_written : totals.bytes_read) +=
         store ? runs * static_cast<double>(region.run_bytes) : commands.count * scale * kLineBytes;
     const double start = std::max(at, port_free_);
     port_free_ = start + std::max(on_link, on_tags);
@@ -135,23 +136,23 @@ class Timeline {
 
   /// Gives the cycle in which its tiles have all arrived, and moves `at` past its lookups.
   double load(const core::Step& step, double& at) {
-    const core::Scattered& scattered = step.scattered;
-    if (scattered.count == 0) return transfer_all(step, step.loads, false, at);
+    const core::Gather& gather = step.gather;
+    if (gather.count == 0) return transfer_all(step, step.loads, false, at);
     at = transfer_all(step, step.lookups, false, at);
-    if (scattered.indexed) {
+    if (gather.indexed) {
       at = transfer(core::StridedRegion({.type = DataType::Pointer}, {}, core::kOnes), false, at,
-                    scattered.count);
+                    gather.count);
     }
     // Where blocks lie is not known, so each is taken to begin in the middle of a line.
-    core::StridedRegion each = scattered.each;
+    core::StridedRegion each = gather.each;
     each.address += kLineBytes / 2;
-    const double gathered = transfer(each, false, at, scattered.count);
+    const double gathered = transfer(each, false, at, gather.count);
     return std::max(gathered, transfer_all(step, step.loads, false, at));
   }
 
   void run_plan(core::Plan& plan) {
     if (plan.steps() == 0) return;
-    double requested = spent.cycles + core::kSequencerCycles;
+    double requested = totals.cycles + core::kSequencerCycles;
     double multiplied = requested;
     std::array finished{requested, requested};
     std::array stored = finished;
@@ -175,35 +176,34 @@ class Timeline {
                    static_cast<double>(cost.array_cycles);
       const double buffer_free =
           step.stores == 0 ? 0 : stored[steps[side ^ 1].stores != 0 ? turn : turn ^ 1];
-      spent.cycles = finished[side] = std::max({multiplied, finished[side ^ 1], buffer_free}) +
-                                      static_cast<double>(cost.vector_cycles);
-      spent.multiply_adds += static_cast<double>(cost.multiply_adds);
-      spent.busy_cycles += static_cast<double>(cost.busy_cycles);
-      spent.lane_operations += static_cast<double>(cost.lane_operations);
+      totals.cycles = finished[side] = std::max({multiplied, finished[side ^ 1], buffer_free}) +
+                                       static_cast<double>(cost.vector_cycles);
+      totals.multiply_adds += static_cast<double>(cost.multiply_adds);
+      totals.busy_cycles += static_cast<double>(cost.busy_cycles);
+      totals.lane_operations += static_cast<double>(cost.lane_operations);
     });
     store(static_cast<std::size_t>(plan.steps() % 2));
     store(static_cast<std::size_t>(plan.steps() % 2) ^ 1);
-    spent.cycles = std::max({spent.cycles, stored[0], stored[1]});
+    totals.cycles = std::max({totals.cycles, stored[0], stored[1]});
   }
 
-  core::Setting setting_;
+  core::MachineConfig config_;
   Link link_;
   double port_free_ = 0;
 };
 
-double joules_of(const Timeline::Spent& spent, const core::Setting& setting,
+double joules_of(const Timeline::Totals& totals, const core::MachineConfig& config,
                  const EnergyAssumptions& energy) {
-  const auto precision = static_cast<std::size_t>(setting.precision);
+  const auto precision = static_cast<std::size_t>(config.precision);
   const double multiply_add =
       std::array{energy.float32_multiply_add_pj, energy.bfloat16_multiply_add_pj,
                  energy.int8_multiply_add_pj}[precision];
   // For a row that enters the array, each column reads an operand, and reads and writes a sum.
-  const double row_bytes =
-      static_cast<double>(setting.array) * (std::array{4, 2, 1}[precision] + 8);
-  const double moved = spent.bytes_read + spent.bytes_written;
-  const double rows = spent.busy_cycles / static_cast<double>(setting.passes);
+  const double row_bytes = static_cast<double>(config.array) * (std::array{4, 2, 1}[precision] + 8);
+  const double moved = totals.bytes_read + totals.bytes_written;
+  const double rows = totals.busy_cycles / static_cast<double>(config.passes);
   return 1e-12 *
-         (spent.multiply_adds * multiply_add + spent.lane_operations * energy.lane_operation_pj +
+         (totals.multiply_adds * multiply_add + totals.lane_operations * energy.lane_operation_pj +
           (moved + rows * row_bytes) * energy.scratchpad_pj_per_byte +
           moved * energy.memory_pj_per_byte);
 }
@@ -212,7 +212,7 @@ double joules_of(const Timeline::Spent& spent, const core::Setting& setting,
 
 Cost estimate(const Job& job, const Design& design, const Link& link,
               const EnergyAssumptions& energy) {
-  const core::Setting setting(detail::arguments_for(design, job.precision));
+  const core::MachineConfig config(detail::arguments_for(design, job.precision));
   Link clocked = link;
   clocked.clock_mhz = design.clock_mhz.value_or(link.clock_mhz);
   const bool usable = clocked.clock_mhz > 0 && link.credits > 0 && link.read_gb_per_s > 0 &&
@@ -221,26 +221,26 @@ Cost estimate(const Job& job, const Design& design, const Link& link,
     throw std::invalid_argument(
         "a link needs a clock, credits and bandwidth: begin with Link::of()");
   }
-  Timeline timeline(setting, clocked);
+  Timeline timeline(config, clocked);
   for (std::size_t index = 0; index < job.operations.size(); ++index) {
     const Operation& operation = job.operations[index];
     try {
-      timeline.run(detail::Encoded::of(operation).checked(setting));
+      timeline.run(detail::Encoded::of(operation).checked(config));
     } catch (const core::InvalidOperation& refusal) {
       throw OperationError("estimate", index, operation.name(), refusal.what());
     }
   }
-  const Timeline::Spent& spent = timeline.spent;
-  const double seconds = spent.cycles / clocked.clock_mhz / 1e6;
-  const double cell_cycles = spent.cycles * static_cast<double>(setting.array * setting.array);
-  return {.cycles = spent.cycles,
+  const Timeline::Totals& totals = timeline.totals;
+  const double seconds = totals.cycles / clocked.clock_mhz / 1e6;
+  const double cell_cycles = totals.cycles * static_cast<double>(config.array * config.array);
+  return {.cycles = totals.cycles,
           .seconds = seconds,
-          .bytes_read = spent.bytes_read,
-          .bytes_written = spent.bytes_written,
-          .multiply_adds = spent.multiply_adds,
-          .array_utilisation = spent.multiply_adds * static_cast<double>(setting.passes) /
+          .bytes_read = totals.bytes_read,
+          .bytes_written = totals.bytes_written,
+          .multiply_adds = totals.multiply_adds,
+          .array_utilisation = totals.multiply_adds * static_cast<double>(config.passes) /
                                std::max(cell_cycles, 1.0),
-          .joules = joules_of(spent, setting, energy) + seconds * energy.idle_watts};
+          .joules = joules_of(totals, config, energy) + seconds * energy.idle_watts};
 }
 
 }  // namespace caper::tensor

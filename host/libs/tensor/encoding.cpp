@@ -59,11 +59,11 @@ core::Arguments arguments_for(const Design& design, Precision precision, unsigne
   return arguments;
 }
 
-core::Operation Encoded::checked(const core::Setting& setting) const {
+core::Operation Encoded::checked(const core::MachineConfig& config) const {
   if (!fault.empty()) throw core::InvalidOperation(fault);
-  core::check(wire, setting);
+  core::check(wire, config);
   core::Operation ready = wire;
-  if (setting.precision == Precision::Int8 && wire.code <= Feature::Convolution &&
+  if (config.precision == Precision::Int8 && wire.code <= Feature::Convolution &&
       wire.tensors[core::kOutput].type != DataType::Int32) {
     const auto times = [](float a, float b) {
       return with_default_rounding(a, b, std::multiplies());

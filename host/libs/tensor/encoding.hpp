@@ -12,10 +12,10 @@ struct Encoded {
 
   /// As the AFU is to have it in a job of that precision. Throws core::InvalidOperation if it is
   /// wrong.
-  [[nodiscard]] core::Operation checked(const core::Setting& setting) const;
+  [[nodiscard]] core::Operation checked(const core::MachineConfig& config) const;
 
   core::Operation wire;
-  /// A mistake that the wire has no way to show.
+  /// A mistake in the arguments that `wire` can't represent.
   std::string fault;
 };
 

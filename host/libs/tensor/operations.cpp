@@ -19,14 +19,14 @@ Operation activation(Feature code, const Tensor& x, const Tensor& out, float alp
 }
 
 /// Makes a vector lie along the axis that has `later` others after it.
-void stand_up(core::View& vector, std::size_t later) {
+void lay_along_axis(core::View& vector, std::size_t later) {
   if (vector.rank != 1 || later == 0) return;
   std::swap(vector.shape[core::kColumn], vector.shape[core::kColumn - later]);
   std::swap(vector.strides[core::kColumn], vector.strides[core::kColumn - later]);
   vector.rank = static_cast<std::uint8_t>(later + 1);
 }
 
-void rectify(Encoder& encoder, bool relu, float clip) {
+void set_relu(Encoder& encoder, bool relu, float clip) {
   encoder.flag(core::kRelu, relu)->clip = clip;
   if (!relu && clip != kNoClip) encoder.fail("it has a clip, but no ReLU");
 }
@@ -49,7 +49,7 @@ Operation pool(Feature code, const Tensor& x, const Tensor& out, const PoolOptio
       .flag(core::kCountPadding, options.count_padding);
 }
 
-Operation recur(Encoder encoder, const RecurrentOptions& options) {
+Operation finish_recurrent(Encoder encoder, const RecurrentOptions& options) {
   encoder->mode = static_cast<std::uint8_t>(options.direction);
   encoder->gates = options.gates;
   if (core::View& out = encoder->tensors[core::kOutput]; out.rank == 3) {
@@ -58,7 +58,7 @@ Operation recur(Encoder encoder, const RecurrentOptions& options) {
   return encoder;
 }
 
-Operation attend(Encoder encoder, const AttentionOptions& options) {
+Operation finish_attention(Encoder encoder, const AttentionOptions& options) {
   const auto width = static_cast<float>(encoder->tensors[core::kQuery].shape[core::kColumn]);
   encoder->alpha = options.scale.value_or(detail::with_default_rounding(
       1, std::max(width, 1.0F), [](float a, float b) { return a / std::sqrt(b); }));
@@ -122,7 +122,7 @@ Operation batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, c
         fmt::format("the input has {} dimensions, so no axis {}", rank, options.axis));
   }
   for (core::View& parameter : std::span(encoder->tensors).subspan(2)) {
-    stand_up(parameter, rank - 1 - *axis);
+    lay_along_axis(parameter, rank - 1 - *axis);
   }
   return encoder;
 }
@@ -176,7 +176,7 @@ Operation matmul(const Tensor& a, const Tensor& b, const Tensor& out,
                                     options.transpose_b ? b.transposed() : b, options.bias});
   encoder->alpha = options.scale;
   encoder->mode = static_cast<std::uint8_t>(options.compare);
-  rectify(encoder, options.relu, options.clip);
+  set_relu(encoder, options.relu, options.clip);
   return encoder;
 }
 
@@ -187,8 +187,8 @@ Operation convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
   encoder.window({taps[core::kHeight], taps[core::kWidth]}, options.stride, options.padding,
                  options.dilation);
   encoder->count = options.groups;
-  stand_up(encoder->tensors[core::kBias], 2);
-  rectify(encoder, options.relu, options.clip);
+  lay_along_axis(encoder->tensors[core::kBias], 2);
+  set_relu(encoder, options.relu, options.clip);
   return encoder;
 }
 
@@ -206,7 +206,7 @@ Operation lstm(const Tensor& x, const Tensor& input_weights, const Tensor& hidde
                                   options.hidden_bias, options.first_hidden, options.last_hidden,
                                   options.first_cell, options.last_cell});
   if (options.reset_before_linear) encoder.fail("an LSTM has no reset gate");
-  return recur(encoder, options);
+  return finish_recurrent(encoder, options);
 }
 
 Operation gru(const Tensor& x, const Tensor& input_weights, const Tensor& hidden_weights,
@@ -214,12 +214,13 @@ Operation gru(const Tensor& x, const Tensor& input_weights, const Tensor& hidden
   Encoder encoder(Feature::Gru, {out, x, input_weights, hidden_weights, options.input_bias,
                                  options.hidden_bias, options.first_hidden, options.last_hidden});
   if (options.first_cell || options.last_cell) encoder.fail("a GRU has no cell state");
-  return recur(encoder.flag(core::kResetBefore, options.reset_before_linear), options);
+  return finish_recurrent(encoder.flag(core::kResetBefore, options.reset_before_linear), options);
 }
 
 Operation attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& out,
                     const AttentionOptions& options) {
-  return attend(Encoder(Feature::Attention, {out, query, key, value, options.mask}), options);
+  return finish_attention(Encoder(Feature::Attention, {out, query, key, value, options.mask}),
+                          options);
 }
 
 Operation paged_attention(const Tensor& query, const PagedCache& cache, const Tensor& out,
@@ -227,7 +228,7 @@ Operation paged_attention(const Tensor& query, const PagedCache& cache, const Te
   Encoder encoder(Feature::PagedAttention, {out, query, cache.key_page, cache.value_page,
                                             options.mask, cache.key_table, cache.value_table});
   encoder->count = cache.length;
-  return attend(encoder, options);
+  return finish_attention(encoder, options);
 }
 
 Operation embedding(const Tensor& table, DataType row_type, const Tensor& out,

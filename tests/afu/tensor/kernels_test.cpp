@@ -7,15 +7,15 @@ namespace {
 
 using core::Kernels;
 
-class Workout {
+class KernelResults {
  public:
-  Workout(const Kernels& kernels, std::uint64_t seed)
-      : kernels_(kernels), dice_(seed), count_(dice_.size(300)) {
-    const bool odd = dice_.one_in(3);
+  KernelResults(const Kernels& kernels, std::uint64_t seed)
+      : kernels_(kernels), rng_(seed), count_(rng_.size(300)) {
+    const bool odd = rng_.one_in(3);
     for (float& value : in_) {
-      const auto any = std::bit_cast<float>(static_cast<std::uint32_t>(dice_.engine()()));
-      value = odd && dice_.one_in(9) ? dice_.pick({any, any, 0.0F, -0.0F, INFINITY, NAN})
-                                     : static_cast<float>(dice_.real(-9, 9));
+      const auto any = std::bit_cast<float>(static_cast<std::uint32_t>(rng_.engine()()));
+      value = odd && rng_.one_in(9) ? rng_.pick({any, any, 0.0F, -0.0F, INFINITY, NAN})
+                                    : static_cast<float>(rng_.real(-9, 9));
     }
     maps();
     rows();
@@ -92,9 +92,9 @@ class Workout {
   void products() {
     // Past two of the widest panels, and past the depth at which a panel is cut into slabs.
     constexpr Index kSumsPitch = 5 * core::kWidestPanel;
-    const Index rows = dice_.size(kMostRows), columns = dice_.size(kMostColumns);
-    const Index any_depth = dice_.size(kMostDepth);
-    const Index depth = dice_.one_in(2) ? any_depth : any_depth / 8 * 8;
+    const Index rows = rng_.size(kMostRows), columns = rng_.size(kMostColumns);
+    const Index any_depth = rng_.size(kMostDepth);
+    const Index depth = rng_.one_in(2) ? any_depth : any_depth / 8 * 8;
     kernels_.transpose(in_.data(), kPitch, out_.data(), rows, rows, columns);
     keep(rows * columns);
     std::vector<std::int32_t> along(kMostDepth), down(kMostDepth);
@@ -113,7 +113,7 @@ class Workout {
   }
 
   const Kernels& kernels_;
-  Dice dice_;
+  Rng rng_;
   Index count_;
   std::vector<float> in_ = std::vector<float>((kMostColumns + 3) * kPitch);
   std::vector<float> out_ = std::vector<float>(kMostRows * kMostColumns);
@@ -123,9 +123,9 @@ TEST(Kernels, GiveTheSameBitsInEveryInstructionSet) {
   const auto sets = core::usable_kernels();
   if (sets.size() == 1) GTEST_SKIP() << "this processor has only the portable kernels";
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
-    const Workout fastest(*sets.front(), seed);
+    const KernelResults fastest(*sets.front(), seed);
     for (const Kernels* other : sets.subspan(1)) {
-      const Workout slower(*other, seed);
+      const KernelResults slower(*other, seed);
       for (std::size_t i = 0; i < fastest.results.size(); ++i) {
         ASSERT_EQ(slower.results[i], fastest.results[i])
             << other->name << ", seed " << seed << ", result " << i;

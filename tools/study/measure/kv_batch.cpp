@@ -170,7 +170,7 @@ class KvBatch final : public Workload {
   caper_kv_job job_{};
   std::size_t stored_;
   std::size_t count_ = 0;
-  kv::detail::Readers readers_;
+  kv::detail::EpochReclaimer readers_;
   kv::detail::Index index_;
   std::vector<Key> keys_;
   Block<Value> values_;

@@ -4,8 +4,8 @@
 
 namespace caper::tensor::core {
 
-AttentionPlan::AttentionPlan(const Operation& its_operation, const Setting& its_setting)
-    : Plan(its_operation, its_setting) {
+AttentionPlan::AttentionPlan(const Operation& its_operation, const MachineConfig& its_config)
+    : Plan(its_operation, its_config) {
   const auto& tensors = operation.tensors;
   Dims shape = tensors[kOutput].shape;
   if (product(shape) == 0) return;
@@ -13,9 +13,9 @@ AttentionPlan::AttentionPlan(const Operation& its_operation, const Setting& its_
   keys_ = paged() ? operation.count : page;
   const Index width = std::max(tensors[kQuery].shape[kColumn], shape[kColumn]);
   shape[kColumn] = keys_;
-  Dims tile{1, 1, 1, 1, shape[kRow], setting.capacity / width};
-  while (tile[kRow] * std::max(keys_, width) > setting.capacity) tile[kRow] = halved(tile[kRow]);
-  if (paged()) tile[kColumn] = std::min(tile[kColumn] / page, setting.capacity / 2) * page;
+  Dims tile{1, 1, 1, 1, shape[kRow], config.capacity / width};
+  while (tile[kRow] * std::max(keys_, width) > config.capacity) tile[kRow] = halved(tile[kRow]);
+  if (paged()) tile[kColumn] = std::min(tile[kColumn] / page, config.capacity / 2) * page;
   grid_ = Grid(shape, tile);
   steps_ = product({2, grid_.count(), 1, 1, 1, 1});
 }
@@ -53,7 +53,7 @@ void AttentionPlan::describe(Index number, Step& step) {
                            {1, 1, 1, 1, 1, pages}))) {
       std::swap(step.lookups, step.loads);
     }
-    step.scattered = {.count = pages, .each = cached(step, std::min(page, count))};
+    step.gather = {.count = pages, .each = cached(step, std::min(page, count))};
   } else {
     load(step, step.pass == 0 ? kKey : kValue, cached(step, count));
   }
@@ -64,14 +64,14 @@ void AttentionPlan::describe(Index number, Step& step) {
     multiply(step, rows, depth, count);
     if (!step.last) return;
     if (tensors[kMask]) load(step, kMask, of_queries(kMask, keys_));
-    return sweep(step, rows, keys_, traits_of(operation.code).cost);
+    return use_vector_unit(step, rows, keys_, traits_of(operation.code).cost);
   }
   const Index width = tensors[kOutput].shape[kColumn];
   step.follows_vector = step.first;
   multiply(step, rows, count, width);
   if (!step.last) return;
   store(step, kOutput, of_queries(kOutput, width));
-  sweep(step, rows, width, 1);
+  use_vector_unit(step, rows, width, 1);
 }
 
 }  // namespace caper::tensor::core

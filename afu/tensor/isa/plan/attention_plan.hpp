@@ -10,7 +10,7 @@ namespace caper::tensor::core {
 /// A step's dimensions are the output's, but that the last counts keys.
 class AttentionPlan final : public Plan {
  public:
-  AttentionPlan(const Operation& its_operation, const Setting& its_setting);
+  AttentionPlan(const Operation& its_operation, const MachineConfig& its_config);
 
   [[nodiscard]] bool paged() const { return operation.code == Feature::PagedAttention; }
   [[nodiscard]] Index keys() const { return keys_; }

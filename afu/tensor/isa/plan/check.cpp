@@ -139,7 +139,7 @@ void check_machine(const Arguments& arguments) {
   if (arguments.precision > Precision::Int8) reject("there is no such precision");
 }
 
-void check(const Operation& operation, const Setting& setting) {
+void check(const Operation& operation, const MachineConfig& config) {
   if (operation.code > kLastOperation) reject("there is no such operation");
   const Traits& traits = traits_of(operation.code);
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
@@ -149,7 +149,7 @@ void check(const Operation& operation, const Setting& setting) {
       reject("it has a tensor too many");
     }
   }
-  check_shapes(operation, setting);
+  check_shapes(operation, config);
   check_overlaps(operation, traits);
 }
 

@@ -26,9 +26,9 @@ template <typename... Values>
 
 /// These throw InvalidOperation.
 void check_machine(const Arguments& arguments);
-void check(const Operation& operation, const Setting& setting);
+void check(const Operation& operation, const MachineConfig& config);
 /// The part of check() that differs between operations.
-void check_shapes(const Operation& operation, const Setting& setting);
+void check_shapes(const Operation& operation, const MachineConfig& config);
 
 /// As "[2, 3]", of the last `rank` dimensions.
 std::string text_of(const Dims& dims, std::size_t rank);

@@ -10,10 +10,10 @@ namespace {
 
 class ShapeCheck {
  public:
-  ShapeCheck(const Operation& operation, const Setting& setting)
+  ShapeCheck(const Operation& operation, const MachineConfig& config)
       : operation_(operation),
         tensors_(operation.tensors),
-        setting_(setting),
+        config_(config),
         roles_(traits_of(operation.code).roles) {}
 
   void product_of_either_kind() const;
@@ -57,13 +57,13 @@ class ShapeCheck {
   }
 
   void require_room(Index elements, const char* what) const {
-    if (elements <= setting_.capacity) return;
+    if (elements <= config_.capacity) return;
     reject("{} has {} elements, but a buffer of this scratchpad holds {}", what, elements,
-           setting_.capacity);
+           config_.capacity);
   }
 
   void require_float_precision() const {
-    if (setting_.precision == Precision::Int8) reject("it has no form for int8 precision");
+    if (config_.precision == Precision::Int8) reject("it has no form for int8 precision");
   }
 
   void require_epsilon() const {
@@ -82,7 +82,7 @@ class ShapeCheck {
 
   const Operation& operation_;
   const std::array<View, kSlots>& tensors_;
-  const Setting& setting_;
+  const MachineConfig& config_;
   std::span<const Role> roles_;
 };
 
@@ -144,7 +144,7 @@ void ShapeCheck::convolution() const {
 }
 
 void ShapeCheck::product_types() const {
-  const bool integer = setting_.precision == Precision::Int8;
+  const bool integer = config_.precision == Precision::Int8;
   for (const std::size_t slot : {kA, kB}) {
     const View& view = tensors_[slot];
     if (integer && is_float(view.type) && view.quantised == 0) {
@@ -319,7 +319,7 @@ void ShapeCheck::attention() const {
 
 }  // namespace
 
-void check_shapes(const Operation& operation, const Setting& setting) {
+void check_shapes(const Operation& operation, const MachineConfig& config) {
   // In the order of Family.
   constexpr std::array kChecks{&ShapeCheck::product_of_either_kind,
                                &ShapeCheck::embedding,
@@ -329,7 +329,7 @@ void check_shapes(const Operation& operation, const Setting& setting) {
                                &ShapeCheck::recurrent,
                                &ShapeCheck::attention};
   const auto family = static_cast<std::size_t>(traits_of(operation.code).family);
-  (ShapeCheck(operation, setting).*kChecks[family])();
+  (ShapeCheck(operation, config).*kChecks[family])();
 }
 
 }  // namespace caper::tensor::core

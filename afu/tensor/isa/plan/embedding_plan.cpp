@@ -4,8 +4,8 @@
 
 namespace caper::tensor::core {
 
-EmbeddingPlan::EmbeddingPlan(const Operation& its_operation, const Setting& its_setting)
-    : Plan(its_operation, its_setting) {
+EmbeddingPlan::EmbeddingPlan(const Operation& its_operation, const MachineConfig& its_config)
+    : Plan(its_operation, its_config) {
   constexpr Index kMostEntries = 256;
   const Dims& output = operation.tensors[kOutput].shape;
   if (product(output) == 0) return;
@@ -13,8 +13,7 @@ EmbeddingPlan::EmbeddingPlan(const Operation& its_operation, const Setting& its_
   Dims tile = shape_;
   for (;;) {
     const Index rows = tile[kBag] * std::max<Index>(tile[kEntry], 1);
-    if (rows <= kMostEntries &&
-        rows * round_up(tile[kElement], setting.array) <= setting.capacity) {
+    if (rows <= kMostEntries && rows * round_up(tile[kElement], config.array) <= config.capacity) {
       break;
     }
     const std::size_t axis = tile[kBag] > 1 ? kBag : tile[kEntry] > 1 ? kEntry : kElement;
@@ -39,12 +38,12 @@ void EmbeddingPlan::describe(Index number, Step& step) {
   step.inputs = step.lookups = slot_bit(entries());
   step.regions[entries()] = StridedRegion(tensors[entries()], {0, 0, 0, 0, at[kBag], at[kEntry]},
                                           {1, 1, 1, 1, size[kBag], size[kEntry]});
-  step.scattered = {.count = size[kBag] * size[kEntry],
-                    .each = StridedRegion(tensors[kRowLayout], {0, 0, 0, 0, 0, at[kElement]},
-                                          {1, 1, 1, 1, 1, size[kElement]}),
-                    .indexed = entries() == kIndices};
+  step.gather = {.count = size[kBag] * size[kEntry],
+                 .each = StridedRegion(tensors[kRowLayout], {0, 0, 0, 0, 0, at[kElement]},
+                                       {1, 1, 1, 1, 1, size[kElement]}),
+                 .indexed = entries() == kIndices};
   // The adders stand in the array's place in the pipeline.
-  sweep(step, size[kBag] * std::max<Index>(size[kEntry], 1), size[kElement], 1);
+  use_vector_unit(step, size[kBag] * std::max<Index>(size[kEntry], 1), size[kElement], 1);
   std::swap(step.cost.array_cycles, step.cost.vector_cycles);
   if (!step.last) return;
 
@@ -52,8 +51,8 @@ void EmbeddingPlan::describe(Index number, Step& step) {
         StridedRegion(tensors[kOutput], {0, 0, 0, 0, at[kBag], at[kElement]},
                       {1, 1, 1, 1, size[kBag], size[kElement]}));
   const bool together = step.regions[kOutput].local[kColumn] <= 1;
-  sweep(step, together ? size[kBag] : size[kBag] * size[kElement], together ? size[kElement] : 1,
-        1);
+  use_vector_unit(step, together ? size[kBag] : size[kBag] * size[kElement],
+                  together ? size[kElement] : 1, 1);
 }
 
 }  // namespace caper::tensor::core

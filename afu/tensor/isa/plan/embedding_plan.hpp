@@ -10,7 +10,7 @@ class EmbeddingPlan final : public Plan {
   /// A step's dimensions.
   static constexpr std::size_t kBag = 3, kElement = 4, kEntry = 5;
 
-  EmbeddingPlan(const Operation& its_operation, const Setting& its_setting);
+  EmbeddingPlan(const Operation& its_operation, const MachineConfig& its_config);
 
   /// The tensor that has an element for each entry of each bag.
   [[nodiscard]] std::size_t entries() const;

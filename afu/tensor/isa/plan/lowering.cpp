@@ -16,7 +16,7 @@ Operation part_of(Feature code, std::initializer_list<View> tensors) {
   return part;
 }
 
-Operation cell_of(Feature code, Cell cell, std::initializer_list<View> tensors) {
+Operation cell_of(Feature code, RecurrentCell cell, std::initializer_list<View> tensors) {
   Operation part = part_of(code, tensors);
   part.mode = static_cast<std::uint8_t>(cell);
   return part;
@@ -26,7 +26,8 @@ Operation no_part() { return part_of(Feature::Transform, {View{.present = 1, .sh
 
 Operation copy_of(const View& from, const View& to) {
   if (!to) return no_part();
-  return from ? part_of(Feature::Transform, {to, from}) : cell_of(Feature::Lstm, Cell::Zero, {to});
+  return from ? part_of(Feature::Transform, {to, from})
+              : cell_of(Feature::Lstm, RecurrentCell::Zero, {to});
 }
 
 Operation linear(const View& out, const View& in, const View& weights, const View& bias) {
@@ -43,7 +44,7 @@ Lowering::Lowering(const Operation& operation)
       batch_(operation.tensors[kInput].shape[kRow]),
       hidden_(operation.tensors[kHiddenWeights].shape[kColumn]) {}
 
-Lowering::Outline Lowering::outline() const {
+Lowering::PartCounts Lowering::part_counts() const {
   if (!recurrent_) return {1, 1, 0, 0, 0};
   const Index directions =
       batch_ * hidden_ == 0 ? 0 : operation_.tensors[kHiddenWeights].shape[kHead];
@@ -51,7 +52,7 @@ Lowering::Outline Lowering::outline() const {
 }
 
 Index Lowering::parts() const {
-  const auto [directions, opening, times, each_time, closing] = outline();
+  const auto [directions, opening, times, each_time, closing] = part_counts();
   return directions * (opening + times * each_time + closing);
 }
 
@@ -135,12 +136,12 @@ Operation Lowering::lstm_step(Index number, Index direction, Index time) const {
   }
   if (number == 1) {
     return cell_of(
-        Feature::Lstm, Cell::LstmState,
+        Feature::Lstm, RecurrentCell::LstmState,
         {area(kState), area(kState), gate(x, kInputGate), gate(h, kInputGate), gate(x, kForgetGate),
          gate(h, kForgetGate), gate(x, kCellGate), gate(h, kCellGate)});
   }
   if (number == 3) return no_part();
-  return cell_of(Feature::Lstm, Cell::LstmHidden,
+  return cell_of(Feature::Lstm, RecurrentCell::LstmHidden,
                  {area(kHidden), area(kState), gate(x, kOutputGate), gate(h, kOutputGate)});
 }
 
@@ -157,7 +158,7 @@ Operation Lowering::gru_step(Index number, Index direction, Index time) const {
   }
   if (number == 1) {
     return cell_of(
-        Feature::Gru, Cell::GruReset,
+        Feature::Gru, RecurrentCell::GruReset,
         {before ? area(kState) : gate(h, kHiddenGate),
          before ? area(kHidden) : gate(h, kHiddenGate), gate(x, kResetGate), gate(h, kResetGate)});
   }
@@ -166,7 +167,7 @@ Operation Lowering::gru_step(Index number, Index direction, Index time) const {
                            gate(bias, kHiddenGate))
                   : no_part();
   }
-  return cell_of(Feature::Gru, Cell::GruHidden,
+  return cell_of(Feature::Gru, RecurrentCell::GruHidden,
                  {area(kHidden), area(kHidden), gate(x, kUpdateGate), gate(h, kUpdateGate),
                   gate(x, kHiddenGate), gate(h, kHiddenGate)});
 }

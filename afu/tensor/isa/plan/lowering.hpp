@@ -4,18 +4,18 @@
 
 namespace caper::tensor::core {
 
-/// The operations that have plans, which an operation of the list stands for. Most stand for
-/// themselves. An LSTM or a GRU is multiplies and cells, on float32 state in its workspace.
+/// Splits an operation of the list into parts that have plans. Most operations are one part. An
+/// LSTM or a GRU is multiplies and cells, on float32 state in its workspace.
 class Lowering {
  public:
   explicit Lowering(const Operation& operation);
 
   /// For each of `directions`: the opening parts, those of each time, and the closing ones.
-  struct Outline {
+  struct PartCounts {
     Index directions, opening, times, each_time, closing;
   };
 
-  [[nodiscard]] Outline outline() const;
+  [[nodiscard]] PartCounts part_counts() const;
   [[nodiscard]] Index parts() const;
   /// One with an empty output is a part that this operation does without.
   [[nodiscard]] Operation part(Index number) const;

@@ -4,8 +4,8 @@
 
 namespace caper::tensor::core {
 
-MapPlan::MapPlan(const Operation& its_operation, const Setting& its_setting)
-    : Plan(its_operation, its_setting) {
+MapPlan::MapPlan(const Operation& its_operation, const MachineConfig& its_config)
+    : Plan(its_operation, its_config) {
   // Nothing is used twice, so a tile need only be long enough to keep the link busy.
   constexpr Index kStreamedTile = 65536;
   while (slots_ < kSlots && operation.tensors[slots_]) ++slots_;
@@ -13,7 +13,8 @@ MapPlan::MapPlan(const Operation& its_operation, const Setting& its_setting)
   follow_output();
 
   const Index words = bytes_of(operation.tensors[kOutput].type) > 4 ? 2 : 1;
-  const Index share = setting.capacity * Setting::kBuffers / 2 / static_cast<Index>(slots_) / words;
+  const Index share =
+      config.capacity * MachineConfig::kBuffers / 2 / static_cast<Index>(slots_) / words;
   const bool squarely = transposes();
   const Index most = std::min(share, kStreamedTile);
   Dims tile = shape_;
@@ -71,7 +72,8 @@ void MapPlan::describe(Index number, Step& step) {
   store(step, kOutput);
   const Traits& traits = traits_of(operation.code);
   // An LSTM's cell takes two such operations.
-  sweep(step, 1, product(step.extent), traits.cost / (operation.code == Feature::Lstm ? 2 : 1));
+  use_vector_unit(step, 1, product(step.extent),
+                  traits.cost / (operation.code == Feature::Lstm ? 2 : 1));
 }
 
 }  // namespace caper::tensor::core

@@ -7,7 +7,7 @@ namespace caper::tensor::core {
 /// Element-wise operations: one output, and inputs that are broadcast to its shape.
 class MapPlan final : public Plan {
  public:
-  MapPlan(const Operation& its_operation, const Setting& its_setting);
+  MapPlan(const Operation& its_operation, const MachineConfig& its_config);
 
   /// The tensors before this slot are present.
   [[nodiscard]] std::size_t slots() const { return slots_; }

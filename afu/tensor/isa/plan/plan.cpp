@@ -37,7 +37,7 @@ void Plan::advance(Step& step) {
   step.first = step.last = true;
   step.follows_vector = false;
   step.cost = {};
-  step.scattered.count = 0;
+  step.gather.count = 0;
   describe(next_++, step);
 }
 
@@ -58,38 +58,38 @@ void Plan::store(Step& step, std::size_t slot, const StridedRegion& region) {
 
 // As hdl/tensor/tensor_feeder.sv: a sum must leave the array before it can enter again.
 void Plan::multiply(Step& step, Index rows, Index depth, Index columns) const {
-  const Index size = setting.array;
+  const Index size = config.array;
   const Index passes = std::max<Index>(divide_up(depth, size), 1) * divide_up(columns, size);
-  step.cost.busy_cycles = passes * setting.passes * rows;
-  step.cost.array_cycles = passes * setting.passes * std::max(rows, size + 2) + 2 * size + 4;
+  step.cost.busy_cycles = passes * config.passes * rows;
+  step.cost.array_cycles = passes * config.passes * std::max(rows, size + 2) + 2 * size + 4;
   step.cost.multiply_adds = rows * depth * columns;
 }
 
-void Plan::sweep(Step& step, Index rows, Index length, Index cost) const {
+void Plan::use_vector_unit(Step& step, Index rows, Index length, Index cost) const {
   constexpr Index kPipeline = 4;
-  step.cost.vector_cycles += rows * divide_up(length, setting.lanes) * cost + kPipeline;
+  step.cost.vector_cycles += rows * divide_up(length, config.lanes) * cost + kPipeline;
   step.cost.lane_operations += rows * length * cost;
 }
 
 Index Plan::halved(Index size) const {
-  const Index unit = std::max<Index>(setting.array, 32);
+  const Index unit = std::max<Index>(config.array, 32);
   return round_up(divide_up(size, 2), size > unit ? unit : 1);
 }
 
-std::unique_ptr<Plan> plan_for(const Operation& operation, const Setting& setting) {
+std::unique_ptr<Plan> plan_for(const Operation& operation, const MachineConfig& config) {
   switch (traits_of(operation.code).family) {
     case Family::Product:
-      return std::make_unique<ProductPlan>(operation, setting);
+      return std::make_unique<ProductPlan>(operation, config);
     case Family::Embedding:
-      return std::make_unique<EmbeddingPlan>(operation, setting);
+      return std::make_unique<EmbeddingPlan>(operation, config);
     case Family::Row:
-      return std::make_unique<RowPlan>(operation, setting);
+      return std::make_unique<RowPlan>(operation, config);
     case Family::Pool:
-      return std::make_unique<PoolPlan>(operation, setting);
+      return std::make_unique<PoolPlan>(operation, config);
     case Family::Attention:
-      return std::make_unique<AttentionPlan>(operation, setting);
+      return std::make_unique<AttentionPlan>(operation, config);
     default:
-      return std::make_unique<MapPlan>(operation, setting);
+      return std::make_unique<MapPlan>(operation, config);
   }
 }
 

@@ -11,11 +11,11 @@
 namespace caper::tensor::core {
 
 /// The machine, and a job's precision.
-struct Setting {
+struct MachineConfig {
   /// Two each for either operand, the bias, the sums and the output.
   static constexpr Index kBuffers = 10;
 
-  explicit Setting(const Arguments& arguments)
+  explicit MachineConfig(const Arguments& arguments)
       : array(arguments.machine.array_size),
         lanes(arguments.machine.vector_width),
         capacity(Index{arguments.machine.scratchpad_kib} * 1024 / kBuffers / 128 * 32),
@@ -45,7 +45,7 @@ struct StepCost {
 };
 
 /// Tiles that are found through a table of pointers.
-struct Scattered {
+struct Gather {
   Index count = 0;
   StridedRegion each{};  ///< Its address is an offset from the pointer.
   bool indexed = false;
@@ -65,7 +65,7 @@ struct Step {
   Slots loads = 0;
   Slots stores = 0;
   StepCost cost{};
-  Scattered scattered{};
+  Gather gather{};
   /// Valid for its inputs, whether or not it has to load them, and for its stores.
   std::array<StridedRegion, kSlots> regions{};
 };
@@ -89,8 +89,8 @@ class Grid {
 
 class Plan {
  public:
-  Plan(const Operation& its_operation, const Setting& its_setting)
-      : operation(its_operation), setting(its_setting) {}
+  Plan(const Operation& its_operation, const MachineConfig& its_config)
+      : operation(its_operation), config(its_config) {}
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   virtual ~Plan() = default;
@@ -101,7 +101,7 @@ class Plan {
 
   /// A plan may put its tensors' dimensions in an order that suits it.
   Operation operation;
-  const Setting setting;
+  const MachineConfig config;
 
  protected:
   virtual void describe(Index number, Step& step) = 0;
@@ -118,7 +118,7 @@ class Plan {
   /// The array's time for rows x depth by depth x columns.
   void multiply(Step& step, Index rows, Index depth, Index columns) const;
   /// The vector unit's time for that many rows, at `cost` operations for each element.
-  void sweep(Step& step, Index rows, Index length, Index cost) const;
+  void use_vector_unit(Step& step, Index rows, Index length, Index cost) const;
   /// About half, and whole lines and arrays if it is large enough.
   [[nodiscard]] Index halved(Index size) const;
 
@@ -131,6 +131,6 @@ class Plan {
 };
 
 /// For an operation that check() has passed, and that is not recurrent.
-std::unique_ptr<Plan> plan_for(const Operation& operation, const Setting& setting);
+std::unique_ptr<Plan> plan_for(const Operation& operation, const MachineConfig& config);
 
 }  // namespace caper::tensor::core

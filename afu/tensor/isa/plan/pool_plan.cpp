@@ -4,15 +4,15 @@
 
 namespace caper::tensor::core {
 
-PoolPlan::PoolPlan(const Operation& its_operation, const Setting& its_setting)
-    : Plan(its_operation, its_setting) {
+PoolPlan::PoolPlan(const Operation& its_operation, const MachineConfig& its_config)
+    : Plan(its_operation, its_config) {
   const Dims& shape = operation.tensors[kOutput].shape;
   if (product(shape) == 0) return;
   const Window& window = operation.window;
   const Index fewest_channels = operation.tensors[kInput].strides[kChannel] == 1 ? 256 : 16;
   Dims tile = shape;
   while (product({tile[kImage], tile[kChannel], span_of(window, 0, tile[kHeight]),
-                  span_of(window, 1, tile[kWidth]), 1, 1}) > setting.capacity) {
+                  span_of(window, 1, tile[kWidth]), 1, 1}) > config.capacity) {
     std::size_t axis = kChannel;
     if (tile[kImage] > 1) {
       axis = kImage;
@@ -42,7 +42,7 @@ void PoolPlan::describe(Index number, Step& step) {
   load(step, kInput, StridedRegion(operation.tensors[kInput], origin, extent));
   store(step, kOutput);
   const Window& window = operation.window;
-  sweep(step, 1, product(step.extent), Index{window.kernel[0]} * window.kernel[1]);
+  use_vector_unit(step, 1, product(step.extent), Index{window.kernel[0]} * window.kernel[1]);
 }
 
 }  // namespace caper::tensor::core

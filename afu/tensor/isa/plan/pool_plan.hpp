@@ -7,7 +7,7 @@ namespace caper::tensor::core {
 /// Max and average pooling. A step's dimensions are the output's.
 class PoolPlan final : public Plan {
  public:
-  PoolPlan(const Operation& its_operation, const Setting& its_setting);
+  PoolPlan(const Operation& its_operation, const MachineConfig& its_config);
 
   [[nodiscard]] Patch patch(const Step& step, std::size_t side) const;
 

@@ -4,8 +4,8 @@
 
 namespace caper::tensor::core {
 
-ProductPlan::ProductPlan(const Operation& its_operation, const Setting& its_setting)
-    : Plan(its_operation, its_setting) {
+ProductPlan::ProductPlan(const Operation& its_operation, const MachineConfig& its_config)
+    : Plan(its_operation, its_config) {
   if (product(operation.tensors[kOutput].shape) == 0) return;
   operation.code == Feature::Matmul ? arrange_matmul() : arrange_convolution();
   grid_ = Grid(shape_, choose_tile());
@@ -52,7 +52,7 @@ Dims ProductPlan::choose_tile() const {
   const Window& window = operation.window;
   const Index taps = Index{window.kernel[0]} * window.kernel[1];
   const auto overflows = [&](Index a, Index b, Index c) {
-    return product({a, b, c, 1, 1, 1}) > setting.capacity;
+    return product({a, b, c, 1, 1, 1}) > config.capacity;
   };
   for (Dims tile = shape_;;) {
     const Index pixels = tile[kDown] * tile[kAcross];
@@ -62,8 +62,8 @@ Dims ProductPlan::choose_tile() const {
     if (overflows(tile[kDepth], span_of(window, 0, tile[kDown]),
                   span_of(window, 1, tile[kAcross]))) {
       axis = pixels == 1 || (depth > pixels && tile[kDepth] > 1) ? kDepth : pixel_axis;
-    } else if (overflows(pixels, round_up(tile[kFilter], setting.array), 1)) {
-      axis = tile[kFilter] > std::max(pixels, setting.array) ? kFilter : pixel_axis;
+    } else if (overflows(pixels, round_up(tile[kFilter], config.array), 1)) {
+      axis = tile[kFilter] > std::max(pixels, config.array) ? kFilter : pixel_axis;
     } else if (overflows(depth, tile[kFilter], 1)) {
       const bool keeps_input =
           tile[kDepth] == shape_[kDepth] && tile[kFilter] > kFewestFiltersBesideAWholeInput;
@@ -115,7 +115,8 @@ void ProductPlan::describe(Index number, Step& step) {
   store(step, kOutput, region(kOutput, batch, origin, extent));
   // The lanes' results go to the scratchpad together only if they are neighbours there.
   const bool together = step.regions[kOutput].local[kChannel] <= 1;
-  sweep(step, together ? pixels : pixels * size[kFilter], together ? size[kFilter] : 1, 1);
+  use_vector_unit(step, together ? pixels : pixels * size[kFilter], together ? size[kFilter] : 1,
+                  1);
 }
 
 }  // namespace caper::tensor::core

@@ -12,7 +12,7 @@ class ProductPlan final : public Plan {
  public:
   static constexpr std::size_t kDown = 2, kAcross = 3, kFilter = 4, kDepth = 5;
 
-  ProductPlan(const Operation& its_operation, const Setting& its_setting);
+  ProductPlan(const Operation& its_operation, const MachineConfig& its_config);
 
   [[nodiscard]] Patch patch(const Step& step, std::size_t side) const;
 

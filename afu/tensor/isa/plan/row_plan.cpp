@@ -13,8 +13,8 @@ int passes_over_a_row(Feature code) {
 
 }  // namespace
 
-RowPlan::RowPlan(const Operation& its_operation, const Setting& its_setting)
-    : Plan(its_operation, its_setting), passes_(passes_over_a_row(its_operation.code)) {
+RowPlan::RowPlan(const Operation& its_operation, const MachineConfig& its_config)
+    : Plan(its_operation, its_config), passes_(passes_over_a_row(its_operation.code)) {
   if (product(operation.tensors[kOutput].shape) == 0) return;
   if (operation.code == Feature::Rotary) pair_halves();
   shape_ = operation.tensors[kInput].shape;
@@ -28,7 +28,7 @@ RowPlan::RowPlan(const Operation& its_operation, const Setting& its_setting)
 
 bool RowPlan::reduces() const { return reduces_rows(operation.code); }
 
-/// Makes each row two: the first of each pair that turns together, and the second.
+/// Splits each row in two: the first element of each rotated pair, and the second.
 void RowPlan::pair_halves() {
   const Index half = operation.tensors[kInput].shape[kColumn] / 2;
   operation.axes = 2;
@@ -60,9 +60,9 @@ Dims RowPlan::choose_tile() const {
     // Rows that lie side by side are taken together, or each element would cost a line.
     const bool side_by_side = strides[axis] == 1 && operation.code != Feature::Rotary &&
                               std::ranges::count(strides, 1) == 1;
-    shrink(axis, std::min(setting.capacity, kStreamedTile), side_by_side ? kElementsInLine : 1);
+    shrink(axis, std::min(config.capacity, kStreamedTile), side_by_side ? kElementsInLine : 1);
   }
-  for (std::size_t axis = first_row_axis(); axis < kRank; ++axis) shrink(axis, setting.capacity, 1);
+  for (std::size_t axis = first_row_axis(); axis < kRank; ++axis) shrink(axis, config.capacity, 1);
   return tile;
 }
 
@@ -90,8 +90,8 @@ void RowPlan::describe(Index number, Step& step) {
       store(step, slot, StridedRegion(operation.tensors[slot], step.origin, extent));
     }
   }
-  sweep(step, product(step.extent, 0, split), product(step.extent, split),
-        holds_rows() ? traits.cost : divide_up(traits.cost, passes_));
+  use_vector_unit(step, product(step.extent, 0, split), product(step.extent, split),
+                  holds_rows() ? traits.cost : divide_up(traits.cost, passes_));
 }
 
 }  // namespace caper::tensor::core

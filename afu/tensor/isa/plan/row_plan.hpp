@@ -8,7 +8,7 @@ namespace caper::tensor::core {
 /// scratchpad is read once for each pass, in pieces.
 class RowPlan final : public Plan {
  public:
-  RowPlan(const Operation& its_operation, const Setting& its_setting);
+  RowPlan(const Operation& its_operation, const MachineConfig& its_config);
 
   [[nodiscard]] std::size_t first_row_axis() const { return kRank - operation.axes; }
   [[nodiscard]] const Dims& shape() const { return shape_; }

@@ -13,7 +13,7 @@ constexpr Types kAnyType = kFloats | kInt8 | kIntegers | kPointers | type_bit(Da
 
 constexpr Role result(const char* name, Types types = kFloats) { return {name, types, true}; }
 constexpr Role operand(const char* name, Types types = kFloats) { return {name, types}; }
-constexpr Role may_lack(Role role) {
+constexpr Role optional_role(Role role) {
   role.optional = true;
   return role;
 }
@@ -28,42 +28,42 @@ constexpr Role pointed_to(const char* name) {
 constexpr Role kOut = result("the output");
 constexpr Role kIn = reusable(operand("the input"));
 constexpr Role kProductOut = result("the output", kFloats | kInt8 | kInt32);
-constexpr Role kProductBias = may_lack(reusable(operand("the bias", kFloats | kInt32)));
-constexpr Role kMaskRole = may_lack(operand("the mask", kFloats | type_bit(DataType::Bool)));
+constexpr Role kProductBias = optional_role(reusable(operand("the bias", kFloats | kInt32)));
+constexpr Role kMaskRole = optional_role(operand("the mask", kFloats | type_bit(DataType::Bool)));
 
 constexpr std::array kMatmul{kProductOut, operand("a", kFloats | kInt8),
                              operand("b", kFloats | kInt8), kProductBias};
 constexpr std::array kConvolution{kProductOut, operand("the input", kFloats | kInt8),
                                   operand("the kernel", kFloats | kInt8), kProductBias};
 constexpr std::array kEmbedding{kOut, operand("the table", kPointers), pointed_to("the row"),
-                                may_lack(operand("the index list", kIntegers))};
+                                optional_role(operand("the index list", kIntegers))};
 constexpr std::array kUnary{kOut, kIn};
 constexpr std::array kBinary{kOut, reusable(operand("a")), reusable(operand("b"))};
 constexpr std::array kBatchNorm{kOut,
                                 kIn,
                                 operand("the scale"),
                                 operand("the bias"),
-                                may_lack(operand("the mean")),
-                                may_lack(operand("the variance"))};
+                                optional_role(operand("the mean")),
+                                optional_role(operand("the variance"))};
 constexpr std::array kTransform{result("the output", kAnyType),
                                 reusable(operand("the input", kAnyType))};
-constexpr std::array kNorm{kOut, kIn, may_lack(operand("the scale")),
-                           may_lack(operand("the bias"))};
+constexpr std::array kNorm{kOut, kIn, optional_role(operand("the scale")),
+                           optional_role(operand("the bias"))};
 constexpr std::array kDistance{kOut, operand("a"), operand("b")};
 constexpr std::array kMoments{result("the mean"), operand("the input"), result("the variance")};
 constexpr std::array kShrinking{kOut, operand("the input")};
 constexpr std::array kExtreme{result("the output", kFloats | kIntegers), operand("the input")};
 constexpr std::array kRotary{kOut, kIn, operand("the cosine"), operand("the sine")};
-constexpr std::array kLstm{may_lack(kOut),
+constexpr std::array kLstm{optional_role(kOut),
                            operand("the input"),
                            operand("input_weights"),
                            operand("hidden_weights"),
-                           may_lack(operand("input_bias")),
-                           may_lack(operand("hidden_bias")),
-                           may_lack(operand("first_hidden")),
-                           may_lack(result("last_hidden")),
-                           may_lack(operand("first_cell")),
-                           may_lack(result("last_cell"))};
+                           optional_role(operand("input_bias")),
+                           optional_role(operand("hidden_bias")),
+                           optional_role(operand("first_hidden")),
+                           optional_role(result("last_hidden")),
+                           optional_role(operand("first_cell")),
+                           optional_role(result("last_cell"))};
 constexpr std::array kAttention{kOut, operand("the query"), operand("the key"),
                                 operand("the value"), kMaskRole};
 constexpr std::array kPagedAttention{kOut,

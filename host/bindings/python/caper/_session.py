@@ -69,7 +69,7 @@ class KvCache:
 
     def __init__(self) -> None:
         self._native = _native.KvCache()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> NoReturn:
         # A copy would share the pages, and so be no branch of the sequence.
@@ -78,17 +78,17 @@ class KvCache:
     @property
     def length(self) -> int:
         """In tokens."""
-        with self._turn:
+        with self._lock:
             return self._native.length()
 
     @property
     def pages(self) -> int:
-        with self._turn:
+        with self._lock:
             return self._native.pages()
 
     def truncate(self, length: int) -> None:
         """Forgets all but the first `length` tokens."""
-        with self._turn:
+        with self._lock:
             self._native.truncate(length)
 
 
@@ -126,7 +126,7 @@ class InferenceSession:
         self._labels = self._native.labels()
         self._report: _native.Report | None = None
         # Unlike a wait for the library's own lock, a wait for this one ends on Ctrl-C.
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def get_inputs(self) -> list[NodeArg]:
         return [_tensor_arg(*port) for port in self._native.inputs()]
@@ -162,11 +162,11 @@ class InferenceSession:
                 message = f"the input {name} is converted from {given} to the model's {taken}"
                 warnings.warn(message, stacklevel=3)
 
-        with self._turn:
+        with self._lock:
             if cache is None:
                 outputs, self._report = self._native.run(names, feeds, None, measure_layers, note)
             else:
-                with cache._turn:
+                with cache._lock:
                     outputs, self._report = self._native.run(
                         names, feeds, cache._native, measure_layers, note
                     )
@@ -191,7 +191,7 @@ class InferenceSession:
 
     def statistics(self) -> Statistics:
         """The card's counts since the session was made."""
-        with self._turn:
+        with self._lock:
             return Statistics(**self._native.statistics())
 
     def _output_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:

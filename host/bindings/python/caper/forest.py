@@ -47,7 +47,7 @@ class Scorer:
         self._native = _native.Scorer(encoded(path), options)
         self._model = self._native.describe()
         self._report: Report | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     @property
     def features(self) -> int:
@@ -95,7 +95,7 @@ class Scorer:
 
     def statistics(self) -> Statistics:
         """The card's counts for all calls so far."""
-        with self._turn:
+        with self._lock:
             return Statistics(**self._native.statistics())
 
     def _view_of(self, rows: object) -> _native.View:
@@ -115,7 +115,7 @@ class Scorer:
         scores = _native.View(out)
         if scores.shape != shape:
             raise InputError(f"the output is {scores.shape}, but must be {shape}")
-        with self._turn:
+        with self._lock:
             self._report = Report(*self._native.score(rows, scores, classes, raw))
         return out
 

@@ -59,7 +59,7 @@ class Accelerator(Operations):
             | tensor_options(precision, capabilities, design, threads)
         )
         self._report: Report | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def run(self, job: Job) -> Report:
         return self._run(tuple(job._operations), job._precision)
@@ -77,7 +77,7 @@ class Accelerator(Operations):
 
     def statistics(self) -> Statistics:
         """The card's counts since this was made."""
-        with self._turn:
+        with self._lock:
             return Statistics(**self._native.statistics())
 
     def _take(self, operation: _native.Operation) -> None:
@@ -86,6 +86,6 @@ class Accelerator(Operations):
     def _run(
         self, operations: tuple[_native.Operation, ...], precision: Precision | None
     ) -> Report:
-        with self._turn:
+        with self._lock:
             self._report = Report(*self._native.run(operations, precision))
             return self._report

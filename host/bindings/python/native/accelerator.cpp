@@ -6,9 +6,10 @@ namespace caper::python {
 namespace {
 
 /// An accelerator whose jobs can be interrupted. Its wrapper makes one call at a time.
-class Interruptible {
+class InterruptibleAccelerator {
  public:
-  explicit Interruptible(const py::dict& keywords) : options_(accelerator_options_from(keywords)) {
+  explicit InterruptibleAccelerator(const py::dict& keywords)
+      : options_(accelerator_options_from(keywords)) {
     const auto wanted = precision_from(keywords["precision"]);
     const WithoutGil released;
     const bool has_float32 = open().capabilities().has(tensor::Feature::Float32Precision);
@@ -68,11 +69,11 @@ class Interruptible {
 }  // namespace
 
 void bind_accelerator(py::module_& module) {
-  py::class_<Interruptible>(module, "Accelerator")
+  py::class_<InterruptibleAccelerator>(module, "Accelerator")
       .def(py::init<const py::dict&>())
-      .def("precision", &Interruptible::precision)
-      .def("run", &Interruptible::run)
-      .def("statistics", &statistics_of<Interruptible>);
+      .def("precision", &InterruptibleAccelerator::precision)
+      .def("run", &InterruptibleAccelerator::run)
+      .def("statistics", &statistics_of<InterruptibleAccelerator>);
 }
 
 }  // namespace caper::python

@@ -35,14 +35,14 @@ class WithoutGil {
   // and free arrays that the AFU is using, so the thread stops instead. A catch won't do: inside
   // another handler, it aborts too.
   [[gnu::noinline]] void take_gil() {
-    struct Trap {
-      ~Trap() {
+    struct UnwindBlocker {
+      ~UnwindBlocker() {
         while (armed) ::pause();
       }
       bool armed = true;
-    } trap;
+    } blocker;
     PyEval_RestoreThread(thread_);
-    trap.armed = false;
+    blocker.armed = false;
   }
 
   PyThreadState* thread_;

@@ -4,7 +4,7 @@ namespace caper::graph::detail {
 namespace {
 
 /// Any byte but 0 is true, which a bool would not allow.
-struct Truth {
+struct BoolByte {
   std::uint8_t byte;
 };
 
@@ -24,7 +24,7 @@ void with_element(Type type, Use use) {
     case Type::UInt16: return use(std::uint16_t{});
     case Type::UInt32: return use(std::uint32_t{});
     case Type::UInt64: return use(std::uint64_t{});
-    case Type::Bool: return use(Truth{});
+    case Type::Bool: return use(BoolByte{});
   }
   // clang-format on
 }
@@ -32,9 +32,9 @@ void with_element(Type type, Use use) {
 /// A float that is too large for 64 bits saturates, and NaN gives 0. Narrower integers then wrap.
 template <typename To, typename From>
 To converted(From x) {
-  if constexpr (std::same_as<From, Truth>) {
+  if constexpr (std::same_as<From, BoolByte>) {
     return x.byte != 0 ? To{1} : To{0};
-  } else if constexpr (std::same_as<To, Truth>) {
+  } else if constexpr (std::same_as<To, BoolByte>) {
     return {x != 0};
   } else if constexpr (std::is_class_v<From>) {
     return converted<To>(static_cast<float>(x));

@@ -46,7 +46,7 @@ Lane power(Lane base, Lane exponent) {
 }
 
 /// Those of floats alone.
-double (*curve_of(Function function))(double) {
+double (*float_function(Function function))(double) {
   using std::numbers::pi, std::numbers::sqrt2;
   // clang-format off
   switch (function) {
@@ -91,7 +91,7 @@ void map_piece(const Step& step, Type type, std::span<Lane> x, const Lane* y, co
         return left != 0 && (left < Lane{}) != (b < Lane{}) ? plus(left, b) : left;
       });
     case Function::Quantise: return each([&, low = least, high = most](Lane a, Lane b) {
-        const double whole = is_nan(a) ? 0 : curve_of(Function::Round)(real(a));
+        const double whole = is_nan(a) ? 0 : float_function(Function::Round)(real(a));
         return std::clamp(whole + real(b), low, high);
       });
     case Function::Equal: return each(std::equal_to());
@@ -106,7 +106,7 @@ void map_piece(const Step& step, Type type, std::span<Lane> x, const Lane* y, co
     case Function::Where:
       for (std::size_t i = 0; i < x.size(); ++i) x[i] = x[i] != 0 ? y[i] : z[i];
       return;
-    default: return each([&, curve = curve_of(step.function)](Lane a, Lane) { return curve(real(a)); });
+    default: return each([&, curve = float_function(step.function)](Lane a, Lane) { return curve(real(a)); });
   }
   // clang-format on
 }

@@ -22,9 +22,9 @@ Taps taps_at(const Window& window, std::size_t side, Index size, Index position)
   return {start + below(0) * gap, below(size) - below(0), below(size + window.after[side])};
 }
 
-class Pooler {
+class PoolKernel {
  public:
-  Pooler(const Step& step, const View& in, const View& out)
+  PoolKernel(const Step& step, const View& in, const View& out)
       : window_(step.window),
         average_(step.kind == Kind::AveragePool),
         sizes_(part_of(in.shape, 2, in.rank())),
@@ -45,7 +45,8 @@ class Pooler {
       reader.read(plane_);
       for (std::size_t i = 0; i < values.size(); ++i) {
         values[i] = pooled(static_cast<Index>(i));
-        indices[i] = plane * std::ssize(plane_) + (window_.column_major ? turned(best_) : best_);
+        indices[i] = plane * std::ssize(plane_) +
+                     (window_.column_major ? column_major_offset(best_) : best_);
       }
       writer.write(values);
       if (out.size() > 1) index_writer.write(indices);
@@ -83,7 +84,7 @@ class Pooler {
   }
 
   /// A row-major offset as a column-major one.
-  [[nodiscard]] Index turned(Index offset) const {
+  [[nodiscard]] Index column_major_offset(Index offset) const {
     Index result = 0;
     for (std::size_t side = sizes_.size(); side-- > 0;) {
       result = result * sizes_[side] + offset / strides_[side] % std::max<Index>(sizes_[side], 1);
@@ -104,7 +105,7 @@ class Pooler {
 }  // namespace
 
 void pool_windows(const Step& step, const View& in, const Views& out) {
-  Pooler(step, in, out[0]).run(in, out);
+  PoolKernel(step, in, out[0]).run(in, out);
 }
 
 }  // namespace caper::graph::detail

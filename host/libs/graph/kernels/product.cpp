@@ -10,7 +10,7 @@ namespace caper::graph::detail {
 namespace {
 
 /// out[i][j] is the sum over k of a[rows[i] + a_taps[k]] * b[b_taps[k] + j * b_pitch].
-struct Sums {
+struct ProductOffsets {
   std::vector<Index> rows;
   std::vector<Index> a_taps;
   std::vector<Index> b_taps;
@@ -39,9 +39,10 @@ Array summable(const View& view, Type type, const View& zero) {
 
 class Multiplier {
  public:
-  Multiplier(const Step& step, Sums sums) : step_(step), sums_(std::move(sums)) {
-    for (const auto& [from, to] :
-         {std::pair{&sums_.rows, &rows_}, {&sums_.a_taps, &a_taps_}, {&sums_.b_taps, &b_taps_}}) {
+  Multiplier(const Step& step, ProductOffsets sums) : step_(step), offsets_(std::move(sums)) {
+    for (const auto& [from, to] : {std::pair{&offsets_.rows, &rows_},
+                                   {&offsets_.a_taps, &a_taps_},
+                                   {&offsets_.b_taps, &b_taps_}}) {
       to->assign(from->begin(), from->end());
     }
   }
@@ -60,15 +61,15 @@ class Multiplier {
   void sum_block(const T* a, const T* b, Index first, Index rows, T* sums, Index pitch) const {
     if constexpr (std::same_as<T, float>) {
       tensor::core::usable_kernels().front()->multiply(
-          {a, rows_.data() + first, a_taps_.data(), b, b_taps_.data(), sums_.b_pitch, sums, pitch,
-           rows, std::ssize(a_taps_), sums_.columns, true, false});
+          {a, rows_.data() + first, a_taps_.data(), b, b_taps_.data(), offsets_.b_pitch, sums,
+           pitch, rows, std::ssize(a_taps_), offsets_.columns, true, false});
     } else {
       for (Index i = 0; i < rows; ++i, sums += pitch) {
-        std::fill_n(sums, sums_.columns, 0);
+        std::fill_n(sums, offsets_.columns, 0);
         for (std::size_t k = 0; k < a_taps_.size(); ++k) {
           const T x = a[rows_[static_cast<std::size_t>(first + i)] + a_taps_[k]];
-          for (Index j = 0; j < sums_.columns; ++j) {
-            sums[j] = plus(sums[j], times(x, b[b_taps_[k] + j * sums_.b_pitch]));
+          for (Index j = 0; j < offsets_.columns; ++j) {
+            sums[j] = plus(sums[j], times(x, b[b_taps_[k] + j * offsets_.b_pitch]));
           }
         }
       }
@@ -78,9 +79,9 @@ class Multiplier {
   template <typename T, typename Lane>
   void multiply_as(const View& a, const View& b, const View& bias, const View& out) {
     using tensor::core::kWidestPanel;
-    const Index pitch = (sums_.columns + kWidestPanel - 1) / kWidestPanel * kWidestPanel;
+    const Index pitch = (offsets_.columns + kWidestPanel - 1) / kWidestPanel * kWidestPanel;
     std::vector<T> block = lanes<T>(std::min(kRowsAtOnce, std::ssize(rows_)) * pitch);
-    std::vector<Lane> row = lanes<Lane>(sums_.columns);
+    std::vector<Lane> row = lanes<Lane>(offsets_.columns);
     std::vector<Lane> biases = row;
     Cursor writer(out);
     Cursor bias_reader(bias ? bias : out);
@@ -108,7 +109,7 @@ class Multiplier {
   }
 
   const Step& step_;
-  Sums sums_;
+  ProductOffsets offsets_;
   std::vector<std::int32_t> rows_, a_taps_, b_taps_;
 };
 

@@ -7,14 +7,14 @@ namespace caper::graph::detail {
 namespace {
 
 template <Function kFunction>
-Views of_floats(Call& call) {
+Views of_floats(OperatorCall& call) {
   call.require_float();
   return {call.tracer.map(kFunction, call.in)};
 }
 
 /// Of one operand or two, or of any number in turn.
 template <Function kFunction>
-Views of_numbers(Call& call) {
+Views of_numbers(OperatorCall& call) {
   call.require_number();
   call.require_one_type();
   if constexpr (kFunction > Function::GreaterOrEqual) return {call.tracer.map(kFunction, call.in)};
@@ -26,26 +26,26 @@ Views of_numbers(Call& call) {
 }
 
 template <Function kFunction, bool kSwapped = false>
-Views comparing(Call& call) {
+Views comparing(OperatorCall& call) {
   call.require_one_type();
   return {call.tracer.map(kFunction, {call[kSwapped ? 1 : 0], call[kSwapped ? 0 : 1]}, Type::Bool)};
 }
 
 /// A bool is 0 or 1, and what is not 0 is stored as 1.
 template <Function kFunction>
-Views of_bools(Call& call) {
+Views of_bools(OperatorCall& call) {
   if (call.require_one_type() != Type::Bool) refuse("it takes bool, not {}", name_of(call[0].type));
   return {
       call.tracer.map(kFunction, {call[0], call[1] ? call[1] : call.tracer.scalar(0, Type::Bool)})};
 }
 
 /// One that no input can change.
-std::optional<double> constant_scalar(Call& call, std::size_t slot) {
+std::optional<double> constant_scalar(OperatorCall& call, std::size_t slot) {
   if (!call.tracer.program.is_constant(call[slot]) || call[slot].size() != 1) return std::nullopt;
   return call.tracer.number(call[slot]);
 }
 
-Views lower_pow(Call& call) {
+Views lower_pow(OperatorCall& call) {
   call.require_number();
   Tracer& tracer = call.tracer;
   const View& x = call[0];
@@ -61,7 +61,7 @@ double largest_finite(Type type) {
   return type == Type::Float32 ? FLT_MAX : DBL_MAX;
 }
 
-Views lower_clip(Call& call) {
+Views lower_clip(OperatorCall& call) {
   call.require_number();
   Tracer& tracer = call.tracer;
   View x = call[0];
@@ -82,19 +82,19 @@ Views lower_clip(Call& call) {
   return {x};
 }
 
-Views lower_gelu(Call& call) {
+Views lower_gelu(OperatorCall& call) {
   const std::string form = call.text("approximate", "none");
   if (form != "none" && form != "tanh") refuse("approximate must be none or tanh, not {}", form);
   return form == "tanh" ? of_floats<Function::GeluTanh>(call) : of_floats<Function::GeluErf>(call);
 }
 
-Views lower_leaky_relu(Call& call) {
+Views lower_leaky_relu(OperatorCall& call) {
   call.require_float();
   return {
       call.tracer.map(Function::LeakyRelu, call.in, {}, {.factor = call.number("alpha", 0.01F)})};
 }
 
-Views lower_prelu(Call& call) {
+Views lower_prelu(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_one_type();
   const View negative = tracer.map(
@@ -103,7 +103,7 @@ Views lower_prelu(Call& call) {
   return {tracer.map(Function::Add, {tracer.map(Function::Relu, {call[0]}), negative})};
 }
 
-View hard_sigmoid(Call& call, double alpha, double beta) {
+View hard_sigmoid(OperatorCall& call, double alpha, double beta) {
   call.require_float();
   Tracer& tracer = call.tracer;
   const View line =
@@ -111,46 +111,46 @@ View hard_sigmoid(Call& call, double alpha, double beta) {
   return tracer.map(Function::Relu, {line}, {}, {.clip = 1});
 }
 
-Views lower_hard_sigmoid(Call& call) {
+Views lower_hard_sigmoid(OperatorCall& call) {
   return {hard_sigmoid(call, call.number("alpha", 0.2F), call.number("beta", 0.5))};
 }
 
-Views lower_hard_swish(Call& call) {
+Views lower_hard_swish(OperatorCall& call) {
   return {call.tracer.map(Function::Multiply, {call[0], hard_sigmoid(call, 1.0 / 6, 0.5)})};
 }
 
-Views lower_neg(Call& call) {
+Views lower_neg(OperatorCall& call) {
   call.require_number();
   return {call.tracer.map_with(Function::Multiply, call[0], -1)};
 }
 
-Views lower_reciprocal(Call& call) {
+Views lower_reciprocal(OperatorCall& call) {
   call.require_float();
   return {call.tracer.map(Function::Divide, {call.tracer.scalar(1, call[0].type), call[0]})};
 }
 
-Views lower_mod(Call& call) {
+Views lower_mod(OperatorCall& call) {
   return call.flag("fmod") ? of_numbers<Function::Remainder>(call)
                            : of_numbers<Function::Modulo>(call);
 }
 
-Views lower_is_nan(Call& call) {
+Views lower_is_nan(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   return {tracer.map_with(Function::Equal,
                           tracer.map(Function::Equal, {call[0], call[0]}, Type::Bool), 0)};
 }
 
-Views lower_where(Call& call) {
+Views lower_where(OperatorCall& call) {
   if (call[0].type != Type::Bool) refuse("the condition is {}, not bool", name_of(call[0].type));
   call.require_one_type(1);
   return {call.tracer.map(Function::Where, call.in)};
 }
 
-Views lower_cast(Call& call) {
+Views lower_cast(OperatorCall& call) {
   return {call.tracer.cast(call[0], call[1] ? call[1].type : call.type("to"))};
 }
 
-Views lower_dropout(Call& call) {
+Views lower_dropout(OperatorCall& call) {
   if (call[2] && call.tracer.number(call[2]) != 0 &&
       (!call[1] || call.tracer.number(call[1]) != 0)) {
     refuse("its training mode is not supported");
@@ -158,9 +158,9 @@ Views lower_dropout(Call& call) {
   return {call[0], call.tracer.scalar(1, Type::Bool).broadcast(call[0].shape)};
 }
 
-constexpr std::size_t kAny = Native::kMany;
+constexpr std::size_t kAny = NativeOperator::kMany;
 
-constexpr auto kElementwise = std::to_array<Native>({
+constexpr auto kElementwise = std::to_array<NativeOperator>({
     {"Abs", 1, 1, "", of_numbers<Function::Abs>},
     {"Add", 2, 2, "", of_numbers<Function::Add>},
     {"And", 2, 2, "", of_bools<Function::Multiply>},
@@ -211,6 +211,6 @@ constexpr auto kElementwise = std::to_array<Native>({
 
 }  // namespace
 
-std::span<const Native> elementwise_operators() { return kElementwise; }
+std::span<const NativeOperator> elementwise_operators() { return kElementwise; }
 
 }  // namespace caper::graph::detail

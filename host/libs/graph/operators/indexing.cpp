@@ -45,12 +45,12 @@ void gather_slices(const View& data, const View& indices, const View& out, std::
   }
 }
 
-Views lower_gather(Call& call) {
+Views lower_gather(OperatorCall& call) {
   require_indices(call[1]);
   return {gather(call.tracer, call[0], call[1], axis_in(call.integer("axis", 0), call[0].rank()))};
 }
 
-Views lower_gather_elements(Call& call) {
+Views lower_gather_elements(OperatorCall& call) {
   require_indices(call[1]);
   const std::size_t axis = axis_in(call.integer("axis", 0), call[0].rank());
   call.require_rank(1, call[0].rank(), call[0].rank());
@@ -73,12 +73,12 @@ Views lower_gather_elements(Call& call) {
   return {call.tracer.on_host({call[0].type, call[1].shape}, call.in, code)};
 }
 
-Views lower_concat(Call& call) {
+Views lower_concat(OperatorCall& call) {
   call.require_one_type();
   return {call.tracer.concatenate(call.in, axis_in(call.integer("axis"), call[0].rank()))};
 }
 
-Views lower_tile(Call& call) {
+Views lower_tile(OperatorCall& call) {
   View x = call[0];
   call.require_shape(1, {x.rank()});
   const Shape repeats = call.tracer.integers(call[1]);
@@ -111,7 +111,7 @@ Shape padding_sources(const std::string& mode, Index size, Index before, Index c
   return sources;
 }
 
-Views lower_pad(Call& call) {
+Views lower_pad(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   View x = call[0];
   const Shape axes = call[3] ? tracer.integers(call[3]) : counting(0, x.rank());
@@ -146,7 +146,7 @@ Views lower_pad(Call& call) {
   return {x};
 }
 
-Views lower_trilu(Call& call) {
+Views lower_trilu(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_rank(0, 2);
   const View& x = call[0];
@@ -162,8 +162,8 @@ Views lower_trilu(Call& call) {
   return {tracer.map(Function::Where, {kept, x, tracer.scalar(0, x.type)})};
 }
 
-constexpr auto kIndexing = std::to_array<Native>({
-    {"Concat", 1, Native::kMany, "axis", lower_concat},
+constexpr auto kIndexing = std::to_array<NativeOperator>({
+    {"Concat", 1, NativeOperator::kMany, "axis", lower_concat},
     {"Gather", 2, 2, "axis", lower_gather},
     {"GatherElements", 2, 2, "axis", lower_gather_elements},
     {"Pad", 2, 4, "mode", lower_pad},
@@ -185,6 +185,6 @@ View gather(Tracer& tracer, const View& data, const View& indices, std::size_t a
       [axis](const Views& in, const Views& out) { gather_slices(in[0], in[1], out[0], axis); });
 }
 
-std::span<const Native> indexing_operators() { return kIndexing; }
+std::span<const NativeOperator> indexing_operators() { return kIndexing; }
 
 }  // namespace caper::graph::detail

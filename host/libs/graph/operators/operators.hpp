@@ -2,15 +2,15 @@
 // specification does not allow.
 #pragma once
 
-#include "host/libs/graph/body.hpp"
+#include "host/libs/graph/graph_impl.hpp"
 #include "host/libs/graph/plan/tracer.hpp"
 
 namespace caper::graph::detail {
 
 /// One node, with its inputs' views.
-class Call {
+class OperatorCall {
  public:
-  Call(Tracer& its_tracer, const Node& its_node, Views inputs)
+  OperatorCall(Tracer& its_tracer, const Node& its_node, Views inputs)
       : tracer(its_tracer), node(its_node), in(std::move(inputs)) {}
 
   /// An absent view for one that is left out.
@@ -46,28 +46,28 @@ class Call {
   const T* find(std::string_view name, std::string_view kind) const;
 };
 
-struct Native {
+struct NativeOperator {
   static constexpr std::size_t kMany = SIZE_MAX;
 
   std::string_view name;
   std::size_t least_inputs;
   std::size_t most_inputs;
   std::string_view attributes;  ///< Their names, between spaces.
-  Views (*lower)(Call& call);
+  Views (*lower)(OperatorCall& call);
   std::size_t most_outputs = 1;
 };
 
-std::span<const Native> elementwise_operators();
-std::span<const Native> shaping_operators();
-std::span<const Native> indexing_operators();
-std::span<const Native> row_operators();
-std::span<const Native> product_operators();
-std::span<const Native> window_operators();
-std::span<const Native> recurrent_operators();
-std::span<const Native> quantising_operators();
+std::span<const NativeOperator> elementwise_operators();
+std::span<const NativeOperator> shaping_operators();
+std::span<const NativeOperator> indexing_operators();
+std::span<const NativeOperator> row_operators();
+std::span<const NativeOperator> product_operators();
+std::span<const NativeOperator> window_operators();
+std::span<const NativeOperator> recurrent_operators();
+std::span<const NativeOperator> quantising_operators();
 
 /// Or null.
-const Native* find_native(std::string_view name);
+const NativeOperator* find_native(std::string_view name);
 /// Refuses the wrong number of inputs or outputs, or an unknown attribute.
 void check_form(const Node& node, std::size_t outputs);
 std::string context_of(const Node& node);
@@ -77,7 +77,7 @@ Type type_numbered(Index number);
 // Shared between the groups.
 View gather(Tracer& tracer, const View& data, const View& indices, std::size_t axis);
 /// `b` may be weights that were narrowed.
-Step product_step(Call& call, const View& a, const View& b, const View& bias);
+Step product_step(OperatorCall& call, const View& a, const View& b, const View& bias);
 /// With the zero points taken off, in int32.
 View integer_matmul(Tracer& tracer, const View& a, const View& a_zero, const View& b,
                     const View& b_zero);

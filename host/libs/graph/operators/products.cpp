@@ -16,7 +16,7 @@ View with_vectors(const View& a, const View& b, Multiply multiply) {
   return b.rank() == 1 ? out.at(out.rank() - 1, 0) : out;
 }
 
-Views lower_matmul(Call& call) {
+Views lower_matmul(OperatorCall& call) {
   call.require_number();
   const Type type = call.require_one_type();
   return {with_vectors(call[0], call[1], [&](const View& a, const View& b) {
@@ -24,7 +24,7 @@ Views lower_matmul(Call& call) {
   })};
 }
 
-Views lower_gemm(Call& call) {
+Views lower_gemm(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_number();
   const Type type = call.require_one_type();
@@ -71,11 +71,11 @@ View simplest(Tracer& tracer, const View& zero) {
   return tracer.scalar(static_cast<double>(points[0]), zero.type);
 }
 
-Views lower_matmul_integer(Call& call) {
+Views lower_matmul_integer(OperatorCall& call) {
   return {integer_matmul(call.tracer, call[0], call[2], call[1], call[3])};
 }
 
-constexpr auto kProducts = std::to_array<Native>({
+constexpr auto kProducts = std::to_array<NativeOperator>({
     {"Gemm", 2, 3, "alpha beta transA transB", lower_gemm},
     {"MatMul", 2, 2, "", lower_matmul},
     {"MatMulInteger", 2, 4, "", lower_matmul_integer},
@@ -83,7 +83,7 @@ constexpr auto kProducts = std::to_array<Native>({
 
 }  // namespace
 
-Step product_step(Call& call, const View& a, const View& b, const View& bias) {
+Step product_step(OperatorCall& call, const View& a, const View& b, const View& bias) {
   Step step{.in = {a, b, bias}, .factor = call.node.narrowed ? call.node.narrowed->scale : 1};
   if (call.node.narrowed && b.type == Type::Int8) {
     step.in.push_back(
@@ -116,6 +116,6 @@ View integer_matmul(Tracer& tracer, const View& a, const View& a_zero, const Vie
   });
 }
 
-std::span<const Native> product_operators() { return kProducts; }
+std::span<const NativeOperator> product_operators() { return kProducts; }
 
 }  // namespace caper::graph::detail

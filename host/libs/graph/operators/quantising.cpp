@@ -5,7 +5,7 @@ namespace {
 
 /// A scale or a zero point, for the whole of `x`, for each place along an axis, or for blocks of
 /// them, so that it broadcasts to `x`.
-View spread_over(Call& call, const View& parameter, const View& x) {
+View spread_over(OperatorCall& call, const View& parameter, const View& x) {
   Tracer& tracer = call.tracer;
   const Index block = call.integer("block_size", 0);
   if (block < 0) refuse("block_size is negative");
@@ -31,7 +31,7 @@ void require_quantised(Type type) {
   refuse("{} is no quantised type", name_of(type));
 }
 
-Views lower_quantise(Call& call) {
+Views lower_quantise(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_float(1);
   const bool named = call.integer("output_dtype", 0) != 0;
@@ -44,7 +44,7 @@ Views lower_quantise(Call& call) {
   return {tracer.map(Function::Quantise, {steps, zero})};
 }
 
-Views lower_dequantise(Call& call) {
+Views lower_dequantise(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_float(1);
   const View& x = call[0];
@@ -55,7 +55,7 @@ Views lower_dequantise(Call& call) {
   return {tracer.map(Function::Multiply, {whole, spread_over(call, call[1], x)})};
 }
 
-Views lower_dynamic_quantise(Call& call) {
+Views lower_dynamic_quantise(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_float();
   const View& x = call[0];
@@ -78,7 +78,7 @@ Views lower_dynamic_quantise(Call& call) {
   return {quantised(x, zero), scale, zero};
 }
 
-Views lower_quantised_matmul(Call& call) {
+Views lower_quantised_matmul(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   for (const std::size_t slot : {1U, 4U, 6U}) call.require_float(slot);
   require_quantised(call[7].type);
@@ -100,7 +100,7 @@ Views lower_quantised_matmul(Call& call) {
   return {tracer.reshape(tracer.map(Function::Quantise, {steps, zero}), product.shape)};
 }
 
-constexpr auto kQuantising = std::to_array<Native>({
+constexpr auto kQuantising = std::to_array<NativeOperator>({
     {"DequantizeLinear", 2, 3, "axis block_size", lower_dequantise},
     {"DynamicQuantizeLinear", 1, 1, "", lower_dynamic_quantise, 3},
     {"QLinearMatMul", 8, 8, "", lower_quantised_matmul},
@@ -109,6 +109,6 @@ constexpr auto kQuantising = std::to_array<Native>({
 
 }  // namespace
 
-std::span<const Native> quantising_operators() { return kQuantising; }
+std::span<const NativeOperator> quantising_operators() { return kQuantising; }
 
 }  // namespace caper::graph::detail

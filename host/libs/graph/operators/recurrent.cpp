@@ -39,7 +39,7 @@ View activated(Tracer& tracer, const Activation& activation, const View& x) {
 }
 
 /// Each that has parameters takes the next ones of the two lists.
-std::vector<Activation> activations_of(const Call& call, std::vector<std::string> names) {
+std::vector<Activation> activations_of(const OperatorCall& call, std::vector<std::string> names) {
   static const std::map<std::string, std::vector<double>> kDefaults{
       {"affine", {1, 0}},     {"leakyrelu", {0.01F}},       {"thresholdedrelu", {1}},
       {"scaledtanh", {1, 1}}, {"hardsigmoid", {0.2F, 0.5}}, {"elu", {1}}};
@@ -67,7 +67,7 @@ std::vector<Activation> activations_of(const Call& call, std::vector<std::string
 
 class Recurrence {
  public:
-  Recurrence(Call& call, bool lstm) : call_(call), tracer_(call.tracer), lstm_(lstm) {
+  Recurrence(OperatorCall& call, bool lstm) : call_(call), tracer_(call.tracer), lstm_(lstm) {
     call.require_float();
     for (const std::size_t slot : {kX, kW, kR, kHidden, kCell}) call.require_rank(slot, 3, 3);
     const std::string direction = call.text("direction", "forward");
@@ -93,15 +93,15 @@ class Recurrence {
     const Index time = x_.shape[0];
     const Index batch = x_.shape[1];
     const bool batch_first = call_.flag("layout");
-    const View y = tracer_.fresh(x_.type, {time, directions_, batch, hidden_},
-                                 batch_first ? Shape{2, 0, 1, 3} : Shape());
+    const View y = tracer_.temporary(x_.type, {time, directions_, batch, hidden_},
+                                     batch_first ? Shape{2, 0, 1, 3} : Shape());
     Views out{y};
     for (int state = 0; state < (lstm_ ? 2 : 1); ++state) {
-      out.push_back(tracer_.fresh(x_.type, {directions_, batch, hidden_},
-                                  batch_first ? Shape{1, 0, 2} : Shape()));
+      out.push_back(tracer_.temporary(x_.type, {directions_, batch, hidden_},
+                                      batch_first ? Shape{1, 0, 2} : Shape()));
     }
     const View lengths = short_lengths();
-    if (!plain_ || lengths || !tracer_.offer(whole_step(out))) {
+    if (!plain_ || lengths || !tracer_.try_emit(whole_step(out))) {
       for (Index direction = 0; direction < directions_; ++direction)
         unroll(direction, lengths, out);
     }
@@ -235,16 +235,16 @@ class Recurrence {
     for (Index done = 0; done < time; ++done) {
       const Index now = reverse_ || direction == 1 ? time - 1 - done : done;
       Views next = lstm_ ? lstm_step(fed.at(0, now), state) : gru_step(fed.at(0, now), state[0]);
-      View shown = next[0];
+      View output = next[0];
       if (lengths) {
         const View moment = tracer_.scalar(static_cast<double>(now), lengths.type);
-        const View live = tracer_.map(Function::Greater, {lengths, moment}, Type::Bool);
-        shown = tracer_.map(Function::Where, {live, shown, zero});
+        const View in_sequence = tracer_.map(Function::Greater, {lengths, moment}, Type::Bool);
+        output = tracer_.map(Function::Where, {in_sequence, output, zero});
         for (std::size_t i = 0; i < next.size(); ++i) {
-          next[i] = tracer_.map(Function::Where, {live, next[i], state[i]});
+          next[i] = tracer_.map(Function::Where, {in_sequence, next[i], state[i]});
         }
       }
-      tracer_.copy(shown, own(out[0].at(0, now)));
+      tracer_.copy(output, own(out[0].at(0, now)));
       state = next;
     }
     for (std::size_t i = 0; i < state.size(); ++i) {
@@ -255,7 +255,7 @@ class Recurrence {
     }
   }
 
-  Call& call_;
+  OperatorCall& call_;
   Tracer& tracer_;
   bool lstm_;
   bool reverse_ = false;
@@ -269,11 +269,11 @@ class Recurrence {
 };
 
 template <bool kLstm>
-Views lower_recurrent(Call& call) {
+Views lower_recurrent(OperatorCall& call) {
   return Recurrence(call, kLstm).lower();
 }
 
-constexpr auto kRecurrent = std::to_array<Native>({
+constexpr auto kRecurrent = std::to_array<NativeOperator>({
     {"GRU", 3, 6,
      "activation_alpha activation_beta activations clip direction hidden_size layout "
      "linear_before_reset",
@@ -285,6 +285,6 @@ constexpr auto kRecurrent = std::to_array<Native>({
 
 }  // namespace
 
-std::span<const Native> recurrent_operators() { return kRecurrent; }
+std::span<const NativeOperator> recurrent_operators() { return kRecurrent; }
 
 }  // namespace caper::graph::detail

@@ -13,36 +13,36 @@ View without_axes(View x, const Shape& axes) {
   return x;
 }
 
-Shape axes_to_reduce(Call& call) {
+Shape axes_to_reduce(OperatorCall& call) {
   const Shape axes = call[1] ? call.tracer.integers(call[1]) : Shape();
   if (axes.empty() && !call.flag("noop_with_empty_axes")) return counting(0, call[0].rank());
   return axes_in(axes, call[0].rank());
 }
 
-Views kept_or_not(const Call& call, const View& result, const Shape& axes) {
+Views kept_or_not(const OperatorCall& call, const View& result, const Shape& axes) {
   return {call.flag("keepdims", true) ? result : without_axes(result, axes)};
 }
 
 template <Reduction kReduction>
-Views lower_reduce(Call& call) {
+Views lower_reduce(OperatorCall& call) {
   const Shape axes = axes_to_reduce(call);
   if (axes.empty()) return {call[0]};
   return kept_or_not(call, call.tracer.reduce(call[0], kReduction, axes), axes);
 }
 
 /// A type in which squares neither overflow nor are truncated.
-Type roomy(Type type) { return is_card_float(type) ? Type::Float32 : Type::Float64; }
+Type wider_float(Type type) { return is_card_float(type) ? Type::Float32 : Type::Float64; }
 
-Views lower_reduce_l2(Call& call) {
+Views lower_reduce_l2(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const Shape axes = axes_to_reduce(call);
-  const View x = tracer.cast(call[0], roomy(call[0].type));
+  const View x = tracer.cast(call[0], wider_float(call[0].type));
   const View sum = tracer.reduce(tracer.map(Function::Multiply, {x, x}), Reduction::Sum, axes);
   return kept_or_not(call, tracer.map(Function::Sqrt, {sum}, call[0].type), axes);
 }
 
 template <bool kSquares>
-Views lower_reduce_sizes(Call& call) {
+Views lower_reduce_sizes(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const Shape axes = axes_to_reduce(call);
   const View sizes = kSquares ? tracer.map(Function::Multiply, {call[0], call[0]})
@@ -51,7 +51,7 @@ Views lower_reduce_sizes(Call& call) {
 }
 
 template <Reduction kReduction>
-Views lower_arg(Call& call) {
+Views lower_arg(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const std::size_t axis = axis_in(call.integer("axis", 0), call[0].rank());
   const Index size = call[0].shape[axis];
@@ -65,13 +65,13 @@ Views lower_arg(Call& call) {
 }
 
 template <Reduction kReduction>
-Views lower_global_pool(Call& call) {
+Views lower_global_pool(OperatorCall& call) {
   call.require_float();
   call.require_rank(0, 2);
   return {call.tracer.reduce(call[0], kReduction, counting(2, call[0].rank()))};
 }
 
-Views lower_cumulative_sum(Call& call) {
+Views lower_cumulative_sum(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const std::size_t axis = axis_in(tracer.integers(tracer.reshape(call[1], {}))[0], call[0].rank());
   const auto code = [axis, exclusive = call.flag("exclusive"), reverse = call.flag("reverse")](
@@ -101,7 +101,7 @@ Views lower_cumulative_sum(Call& call) {
 
 /// With `flatten`, as before opset 13, it runs over all the axes from `axis` on.
 template <Kind kKind>
-Views lower_softmax(Call& call) {
+Views lower_softmax(OperatorCall& call) {
   call.require_float();
   Tracer& tracer = call.tracer;
   View x = call[0];
@@ -110,7 +110,7 @@ Views lower_softmax(Call& call) {
     x = tracer.reshape(
         x, joined(part_of(x.shape, 0, axis), {count_of(part_of(x.shape, axis, x.rank()))}));
   }
-  const View out = tracer.fresh(x.type, x.shape, x.stride_order());
+  const View out = tracer.temporary(x.type, x.shape, x.stride_order());
   const Shape order = with_last({axis}, x.rank());
   tracer.emit({.kind = kKind, .in = {x.permuted(order)}, .out = {out.permuted(order)}});
   return {x.rank() == call[0].rank() ? out : tracer.reshape(out, call[0].shape)};
@@ -132,7 +132,7 @@ View layer_norm(Tracer& tracer, const Views& in, std::size_t first_axis, double 
   for (const View& parameter : in) {
     if (parameter) static_cast<void>(parameter.broadcast(x.shape));
   }
-  View out = tracer.fresh(x.type, x.shape);
+  View out = tracer.temporary(x.type, x.shape);
   tracer.emit({.kind = Kind::LayerNorm,
                .in = in,
                .out = {out},
@@ -141,7 +141,7 @@ View layer_norm(Tracer& tracer, const Views& in, std::size_t first_axis, double 
   return out;
 }
 
-Views lower_layer_norm(Call& call) {
+Views lower_layer_norm(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_float();
   call.require_one_type();
@@ -159,12 +159,12 @@ Views lower_layer_norm(Call& call) {
 }
 
 /// A vector that broadcasts along the channels of the call's first input.
-View per_channel(Call& call, const View& vector) {
+View per_channel(OperatorCall& call, const View& vector) {
   return call.tracer.reshape(
       vector, joined({vector.size()}, filled(std::max<std::size_t>(call[0].rank(), 2) - 2, 1)));
 }
 
-Views lower_instance_norm(Call& call) {
+Views lower_instance_norm(OperatorCall& call) {
   call.require_float();
   call.require_one_type();
   call.require_rank(0, 3);
@@ -173,7 +173,7 @@ Views lower_instance_norm(Call& call) {
                      2, call.number("epsilon", 1e-5F))};
 }
 
-Views lower_batch_norm(Call& call) {
+Views lower_batch_norm(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const View& x = call[0];
   call.require_rank(0, 1);
@@ -185,11 +185,11 @@ Views lower_batch_norm(Call& call) {
   const bool training = call.flag("training_mode");
   if (!training && call.outputs() > 1) refuse("only its training mode has more than one output");
   if (!training && x.rank() > 1) {
-    const View out = tracer.fresh(x.type, x.shape, x.stride_order());
-    if (tracer.offer({.kind = Kind::BatchNorm, .in = call.in, .out = {out}, .factor = epsilon}))
+    const View out = tracer.temporary(x.type, x.shape, x.stride_order());
+    if (tracer.try_emit({.kind = Kind::BatchNorm, .in = call.in, .out = {out}, .factor = epsilon}))
       return {out};
   }
-  const View wide = tracer.cast(x, roomy(x.type));
+  const View wide = tracer.cast(x, wider_float(x.type));
   const auto parameter = [&](std::size_t slot) {
     return per_channel(call, tracer.cast(call[slot], wide.type));
   };
@@ -215,7 +215,7 @@ Views lower_batch_norm(Call& call) {
 constexpr std::string_view kOfReduce = "keepdims noop_with_empty_axes";
 constexpr std::string_view kOfArg = "axis keepdims select_last_index";
 
-constexpr auto kRows = std::to_array<Native>({
+constexpr auto kRows = std::to_array<NativeOperator>({
     {"ArgMax", 1, 1, kOfArg, lower_arg<Reduction::ArgMax>},
     {"ArgMin", 1, 1, kOfArg, lower_arg<Reduction::ArgMin>},
     {"BatchNormalization", 5, 5, "epsilon momentum training_mode", lower_batch_norm, 3},
@@ -238,6 +238,6 @@ constexpr auto kRows = std::to_array<Native>({
 
 }  // namespace
 
-std::span<const Native> row_operators() { return kRows; }
+std::span<const NativeOperator> row_operators() { return kRows; }
 
 }  // namespace caper::graph::detail

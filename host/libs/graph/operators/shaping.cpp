@@ -9,9 +9,9 @@
 namespace caper::graph::detail {
 namespace {
 
-Views lower_identity(Call& call) { return call.in; }
+Views lower_identity(OperatorCall& call) { return call.in; }
 
-Views lower_constant(Call& call) {
+Views lower_constant(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   if (call.node.attributes.size() != 1) refuse("it needs just one attribute");
   if (call.has("value_int")) return {tracer.reshape(tracer.list({call.integer("value_int")}), {})};
@@ -25,7 +25,7 @@ Views lower_constant(Call& call) {
   return {tracer.constant(call.array("value"))};
 }
 
-Views lower_constant_of_shape(Call& call) {
+Views lower_constant_of_shape(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const Array value = call.array("value");
   const View one = value ? tracer.constant(value) : tracer.scalar(0, Type::Float32);
@@ -50,7 +50,7 @@ Array range_between(Lane start, Lane limit, Lane delta, Type type) {
   return range;
 }
 
-Views lower_range(Call& call) {
+Views lower_range(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const Type type = call.require_one_type();
   const double start = tracer.number(call[0]);
@@ -61,7 +61,7 @@ Views lower_range(Call& call) {
   return {tracer.constant(range_between(exact(0), exact(1), exact(2), type))};
 }
 
-Views lower_shape(Call& call) {
+Views lower_shape(OperatorCall& call) {
   const Index rank = std::ssize(call[0].shape);
   const auto place = [&](Index axis) {
     return static_cast<std::size_t>(std::clamp<Index>(axis < 0 ? axis + rank : axis, 0, rank));
@@ -71,9 +71,9 @@ Views lower_shape(Call& call) {
   return {call.tracer.list(part_of(call[0].shape, first, end))};
 }
 
-Views lower_size(Call& call) { return {call.tracer.list({call[0].size()}).at(0, 0)}; }
+Views lower_size(OperatorCall& call) { return {call.tracer.list({call[0].size()}).at(0, 0)}; }
 
-Views lower_reshape(Call& call) {
+Views lower_reshape(OperatorCall& call) {
   const Shape wanted = call.tracer.integers(call[1]);
   Shape shape = wanted;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -92,7 +92,7 @@ Views lower_reshape(Call& call) {
   return {call.tracer.reshape(call[0], shape)};
 }
 
-Views lower_flatten(Call& call) {
+Views lower_flatten(OperatorCall& call) {
   const View& x = call[0];
   const Index wanted = call.integer("axis", 1);
   const std::size_t axis = wanted == std::ssize(x.shape) ? x.rank() : axis_in(wanted, x.rank());
@@ -100,7 +100,7 @@ Views lower_flatten(Call& call) {
       x, {count_of(part_of(x.shape, 0, axis)), count_of(part_of(x.shape, axis, x.rank()))})};
 }
 
-Views lower_squeeze(Call& call) {
+Views lower_squeeze(OperatorCall& call) {
   View x = call[0];
   const Shape axes = call[1] ? axes_in(call.tracer.integers(call[1]), x.rank()) : Shape();
   for (std::size_t axis = x.rank(); axis-- > 0;) {
@@ -111,7 +111,7 @@ Views lower_squeeze(Call& call) {
   return {x};
 }
 
-Views lower_unsqueeze(Call& call) {
+Views lower_unsqueeze(OperatorCall& call) {
   View x = call[0];
   const Shape axes = call.tracer.integers(call[1]);
   for (const Index axis : axes_in(axes, x.rank() + axes.size())) {
@@ -120,7 +120,7 @@ Views lower_unsqueeze(Call& call) {
   return {x};
 }
 
-Views lower_transpose(Call& call) {
+Views lower_transpose(OperatorCall& call) {
   const std::size_t rank = call[0].rank();
   Shape backwards = counting(0, rank);
   std::ranges::reverse(backwards);
@@ -131,7 +131,7 @@ Views lower_transpose(Call& call) {
   return {call[0].permuted(order)};
 }
 
-Views lower_expand(Call& call) {
+Views lower_expand(OperatorCall& call) {
   return {call[0].broadcast(broadcast_shape(call[0].shape, call.tracer.integers(call[1])))};
 }
 
@@ -148,7 +148,7 @@ View slice_axis(const View& x, std::size_t axis, Index start, Index end, Index s
   return x.sliced(axis, start, std::max<Index>(count, 0), step);
 }
 
-Views lower_slice(Call& call) {
+Views lower_slice(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   const Shape starts = tracer.integers(call[1]);
   const Shape ends = tracer.integers(call[2]);
@@ -166,7 +166,7 @@ Views lower_slice(Call& call) {
   return {x};
 }
 
-Views lower_split(Call& call) {
+Views lower_split(OperatorCall& call) {
   const std::size_t axis = axis_in(call.integer("axis", 0), call[0].rank());
   const Index size = call[0].shape[axis];
   const auto parts = static_cast<Index>(call.outputs());
@@ -192,7 +192,7 @@ Views lower_split(Call& call) {
   return out;
 }
 
-constexpr auto kShaping = std::to_array<Native>({
+constexpr auto kShaping = std::to_array<NativeOperator>({
     {"Constant", 0, 0, "value value_float value_floats value_int value_ints", lower_constant},
     {"ConstantOfShape", 1, 1, "value", lower_constant_of_shape},
     {"Expand", 2, 2, "", lower_expand},
@@ -203,7 +203,7 @@ constexpr auto kShaping = std::to_array<Native>({
     {"Shape", 1, 1, "start end", lower_shape},
     {"Size", 1, 1, "", lower_size},
     {"Slice", 3, 5, "", lower_slice},
-    {"Split", 1, 2, "axis num_outputs", lower_split, Native::kMany},
+    {"Split", 1, 2, "axis num_outputs", lower_split, NativeOperator::kMany},
     {"Squeeze", 1, 2, "", lower_squeeze},
     {"Transpose", 1, 1, "perm", lower_transpose},
     {"Unsqueeze", 2, 2, "", lower_unsqueeze},
@@ -211,6 +211,6 @@ constexpr auto kShaping = std::to_array<Native>({
 
 }  // namespace
 
-std::span<const Native> shaping_operators() { return kShaping; }
+std::span<const NativeOperator> shaping_operators() { return kShaping; }
 
 }  // namespace caper::graph::detail

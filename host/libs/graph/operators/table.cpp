@@ -5,13 +5,13 @@
 namespace caper::graph::detail {
 namespace {
 
-const std::map<std::string_view, const Native*>& natives() {
+const std::map<std::string_view, const NativeOperator*>& natives() {
   static const auto kByName = [] {
-    std::map<std::string_view, const Native*> all;
+    std::map<std::string_view, const NativeOperator*> all;
     for (const auto group :
          {elementwise_operators(), shaping_operators(), indexing_operators(), row_operators(),
           product_operators(), window_operators(), recurrent_operators(), quantising_operators()}) {
-      for (const Native& native : group) all[native.name] = &native;
+      for (const NativeOperator& native : group) all[native.name] = &native;
     }
     return all;
   }();
@@ -20,18 +20,18 @@ const std::map<std::string_view, const Native*>& natives() {
 
 }  // namespace
 
-const Native* find_native(std::string_view name) {
+const NativeOperator* find_native(std::string_view name) {
   const auto found = natives().find(name);
   return found == natives().end() ? nullptr : found->second;
 }
 
 void check_form(const Node& node, std::size_t outputs) {
-  const Native& native = *node.native;
+  const NativeOperator& native = *node.native;
   const std::size_t inputs = node.inputs.size();
   if (inputs > native.most_inputs) {
     refuse("it takes at most {} inputs, not {}", native.most_inputs, inputs);
   }
-  const bool all = native.most_inputs == Native::kMany;
+  const bool all = native.most_inputs == NativeOperator::kMany;
   for (std::size_t slot = 0; slot < std::max(native.least_inputs, all ? inputs : 0); ++slot) {
     if (slot >= inputs || node.inputs[slot] < 0) refuse("input {} is missing", slot);
   }

@@ -4,7 +4,7 @@
 namespace caper::graph::detail {
 namespace {
 
-Shape per_side(const Call& call, std::string_view name, std::size_t count, Index least) {
+Shape per_side(const OperatorCall& call, std::string_view name, std::size_t count, Index least) {
   Shape values = call.integers(name);
   if (values.empty()) return filled(count, least);
   for (const Index value : values) {
@@ -15,7 +15,7 @@ Shape per_side(const Call& call, std::string_view name, std::size_t count, Index
 }
 
 /// The window that the attributes describe, and the output's spatial sizes.
-std::pair<Window, Shape> window_of(const Call& call, const Shape& kernel) {
+std::pair<Window, Shape> window_of(const OperatorCall& call, const Shape& kernel) {
   const std::size_t sides = kernel.size();
   const Shape pads = per_side(call, "pads", 2 * sides, 0);
   Window window{.kernel = kernel,
@@ -72,7 +72,7 @@ void emit_windowed(Tracer& tracer, Step step) {
   tracer.emit(std::move(step));
 }
 
-Views lower_conv(Call& call) {
+Views lower_conv(OperatorCall& call) {
   call.require_float();
   const Type type = call.require_one_type();
   call.require_rank(kA, 3);
@@ -98,7 +98,7 @@ Views lower_conv(Call& call) {
                         : View();
   // With the channels last, a pixel's results and the next layer's operands are contiguous.
   const View out =
-      call.tracer.fresh(type, joined({x.shape[0], filters}, sizes), with_last({1}, rank));
+      call.tracer.temporary(type, joined({x.shape[0], filters}, sizes), with_last({1}, rank));
   Step step = product_step(call, x, kernel, bias);
   step.kind = Kind::Convolution;
   step.out = {out};
@@ -109,7 +109,7 @@ Views lower_conv(Call& call) {
 }
 
 template <Kind kKind>
-Views lower_pool(Call& call) {
+Views lower_pool(OperatorCall& call) {
   const View& x = call[0];
   if (kKind == Kind::AveragePool) call.require_float();
   call.require_rank(0, 3);
@@ -118,13 +118,13 @@ Views lower_pool(Call& call) {
   window.count_padding = call.flag("count_include_pad");
   window.column_major = call.flag("storage_order");
   const Shape shape = joined(part_of(x.shape, 0, 2), sizes);
-  Views out{call.tracer.fresh(x.type, shape, x.stride_order())};
-  if (call.outputs() > 1) out.push_back(call.tracer.fresh(Type::Int64, shape));
+  Views out{call.tracer.temporary(x.type, shape, x.stride_order())};
+  if (call.outputs() > 1) out.push_back(call.tracer.temporary(Type::Int64, shape));
   emit_windowed(call.tracer, {.kind = kKind, .in = {x}, .out = out, .window = window});
   return out;
 }
 
-constexpr auto kWindows = std::to_array<Native>({
+constexpr auto kWindows = std::to_array<NativeOperator>({
     {"AveragePool", 1, 1,
      "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
      lower_pool<Kind::AveragePool>},
@@ -135,6 +135,6 @@ constexpr auto kWindows = std::to_array<Native>({
 
 }  // namespace
 
-std::span<const Native> window_operators() { return kWindows; }
+std::span<const NativeOperator> window_operators() { return kWindows; }
 
 }  // namespace caper::graph::detail

@@ -23,7 +23,7 @@ class Arena {
     return first;
   }
 
-  void give_back(Index first, Index bytes) {
+  void deallocate(Index first, Index bytes) {
     if (const auto next = gaps_.extract(first + bytes)) bytes += next.mapped();
     const auto after = gaps_.lower_bound(first);
     if (after != gaps_.begin() && std::prev(after)->first + std::prev(after)->second == first) {
@@ -92,7 +92,7 @@ Index lay_out_arena(Program& program) {
     });
     const auto release = [&](const View& view) {
       if (!ends_here(view)) return;
-      arena.give_back(program.buffer_of(view).place, room(view));
+      arena.deallocate(program.buffer_of(view).place, room(view));
       last_use[number(view)] = kNever;
     };
     each_temporary(step.in, release);

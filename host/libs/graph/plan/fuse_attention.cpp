@@ -2,8 +2,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "host/libs/graph/plan/flow.hpp"
 #include "host/libs/graph/plan/passes.hpp"
+#include "host/libs/graph/plan/use_def.hpp"
 
 namespace caper::graph::detail {
 namespace {
@@ -17,13 +17,13 @@ struct Scores {
 
 class AttentionFuser {
  public:
-  explicit AttentionFuser(Tracer& tracer) : tracer_(tracer), flow_(tracer.program) {}
+  explicit AttentionFuser(Tracer& tracer) : tracer_(tracer), use_def_(tracer.program) {}
 
   /// Adds the steps that take its place, if it ends the pattern and the card has attention.
   bool fuse(const Step& last) {
     if (!is_plain_product(last) || last.input(kBias) || last.factor != 1) return false;
-    const Step* softmax = flow_.maker_of(last.in[kA], Kind::Softmax);
-    if (softmax == nullptr || !flow_.is_private(last.in[kA])) return false;
+    const Step* softmax = use_def_.producer_of(last.in[kA], Kind::Softmax);
+    if (softmax == nullptr || !use_def_.has_single_use(last.in[kA])) return false;
     const Scores scores = scores_in(softmax->in[0]);
     if (scores.product == nullptr) return false;
     Step step{.kind = Kind::Attention, .out = last.out, .factor = scores.product->factor};
@@ -33,10 +33,10 @@ class AttentionFuser {
     step.in.push_back(mask_of(scores));
     if (const std::optional<Step> paged = in_pages(step)) {
       tracer_.begin(softmax->layer, "PagedAttention");
-      if (tracer_.offer(*paged)) return true;
+      if (tracer_.try_emit(*paged)) return true;
     }
     tracer_.begin(softmax->layer, "Attention");
-    return tracer_.offer(step);
+    return tracer_.try_emit(step);
   }
 
  private:
@@ -47,28 +47,29 @@ class AttentionFuser {
 
   /// So low that adding a score to it changes nothing.
   [[nodiscard]] bool hides(const View& filler) const {
-    return flow_.scalar(filler).value_or(0) <= -1e30;
+    return use_def_.scalar(filler).value_or(0) <= -1e30;
   }
 
-  [[nodiscard]] const Step* private_maker(const View& view, const Shape& shape) const {
-    return view.shape == shape && flow_.is_private(view) ? flow_.maker_of(view) : nullptr;
+  [[nodiscard]] const Step* single_use_producer(const View& view, const Shape& shape) const {
+    return view.shape == shape && use_def_.has_single_use(view) ? use_def_.producer_of(view)
+                                                                : nullptr;
   }
 
-  [[nodiscard]] Scores scores_in(const View& softened) const {
+  [[nodiscard]] Scores scores_in(const View& logits) const {
     constexpr std::size_t kMostMasks = 4;
     Scores scores;
-    const Step* step = private_maker(softened, softened.shape);
+    const Step* step = single_use_producer(logits, logits.shape);
     while (step != nullptr && step->kind == Kind::Map && scores.masks.size() < kMostMasks) {
       std::size_t slot = 0;
       if (step->is(Function::Where) && (hides(step->in[1]) || hides(step->in[2]))) {
         slot = hides(step->in[2]) ? 1 : 2;
       } else if (step->is(Function::Add)) {
-        slot = private_maker(step->in[0], softened.shape) != nullptr ? 0 : 1;
+        slot = single_use_producer(step->in[0], logits.shape) != nullptr ? 0 : 1;
       } else {
         return {};
       }
       scores.masks.emplace_back(step, slot);
-      step = private_maker(step->in[slot], softened.shape);
+      step = single_use_producer(step->in[slot], logits.shape);
     }
     if (step != nullptr && is_plain_product(*step)) scores.product = step;
     return scores;
@@ -88,10 +89,10 @@ class AttentionFuser {
 
   /// Moves a scalar factor of an operand to the scale.
   [[nodiscard]] View unscaled(const View& operand, double& scale) const {
-    const Step* step = flow_.writer_of(operand);
+    const Step* step = use_def_.writer_of(operand);
     if (step == nullptr || (!step->is(Function::Multiply) && !step->is(Function::Divide)))
       return operand;
-    const double number = flow_.scalar(step->in[1]).value_or(0);
+    const double number = use_def_.scalar(step->in[1]).value_or(0);
     const std::optional<Shape> order = permutation_between(step->out[0], operand);
     if (!order || !std::isnormal(number) || step->in[0].shape != step->out[0].shape ||
         step->in[0].type != operand.type)
@@ -119,14 +120,14 @@ class AttentionFuser {
   }
 
   Tracer& tracer_;
-  Flow flow_;
+  UseDef use_def_;
 };
 
 }  // namespace
 
 void fuse_attention(Tracer& tracer) {
   AttentionFuser fuser(tracer);
-  // The flow points into these, which stay where they are while the program is made anew.
+  // The fuser points into these steps, so they stay in place while the program is rebuilt.
   const std::vector<Step> old = std::exchange(tracer.program.steps, {});
   tracer.program.steps.reserve(old.size());
   for (const Step& step : old) {

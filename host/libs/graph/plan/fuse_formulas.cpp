@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "host/libs/graph/plan/flow.hpp"
 #include "host/libs/graph/plan/passes.hpp"
+#include "host/libs/graph/plan/use_def.hpp"
 
 namespace caper::graph::detail {
 namespace {
@@ -14,16 +14,16 @@ struct Factors {
   Views views;
 };
 
-class Formulas {
+class FormulaMatcher {
  public:
-  explicit Formulas(Program& program) : flow_(program) {}
+  explicit FormulaMatcher(Program& program) : use_def_(program) {}
 
   [[nodiscard]] std::optional<Step> norm_ending_in(const Step& step) const {
     if (step.is(Function::Divide)) return norm_of(step.in[0], step.in[1]);
     if (!step.is(Function::Multiply)) return std::nullopt;
     for (const std::size_t side : {0U, 1U}) {
-      const Step* inverse = flow_.maker_of(step.in[side], Function::Divide);
-      if (inverse != nullptr && flow_.scalar(inverse->in[0]) == 1) {
+      const Step* inverse = use_def_.producer_of(step.in[side], Function::Divide);
+      if (inverse != nullptr && use_def_.scalar(inverse->in[0]) == 1) {
         return norm_of(step.in[1 - side], inverse->in[1]);
       }
     }
@@ -34,8 +34,8 @@ class Formulas {
   [[nodiscard]] std::optional<Step> gelu_ending_in(const Step& step) const {
     if (!step.is(Function::Multiply) && !step.is(Function::Divide)) return std::nullopt;
     for (const View& factor : factors_of(step.out[0], {}).views) {
-      const auto [curved, one] = with_scalar(flow_.maker_of(factor, Function::Add));
-      const Step* curve = flow_.maker_of(curved);
+      const auto [curved, one] = with_scalar(use_def_.producer_of(factor, Function::Add));
+      const Step* curve = use_def_.producer_of(curved);
       if (curve == nullptr || one != 1) continue;
       const View x = curve->is(Function::Erf)    ? scaled_by(curve->in[0], 1 / std::numbers::sqrt2)
                      : curve->is(Function::Tanh) ? under_cubic(curve->in[0])
@@ -61,7 +61,7 @@ class Formulas {
   /// The operand that is no scalar, and the one that is.
   [[nodiscard]] std::pair<View, double> with_scalar(const Step* step) const {
     for (std::size_t side = 0; step != nullptr && side < 2; ++side) {
-      if (const auto value = flow_.scalar(step->in[1 - side])) return {step->in[side], *value};
+      if (const auto value = use_def_.scalar(step->in[1 - side])) return {step->in[side], *value};
     }
     return {};
   }
@@ -74,10 +74,11 @@ class Formulas {
     for (int seen = 0; !open.empty(); ++seen) {
       const View view = open.back();
       open.pop_back();
-      const Step* step = view == whole || seen > kMostTerms ? nullptr : flow_.maker_of(view);
-      const auto divisor =
-          step != nullptr && step->is(Function::Divide) ? flow_.scalar(step->in[1]) : std::nullopt;
-      if (const auto value = flow_.scalar(view)) {
+      const Step* step = view == whole || seen > kMostTerms ? nullptr : use_def_.producer_of(view);
+      const auto divisor = step != nullptr && step->is(Function::Divide)
+                               ? use_def_.scalar(step->in[1])
+                               : std::nullopt;
+      if (const auto value = use_def_.scalar(view)) {
         factors.number *= *value;
       } else if (step != nullptr && step->is(Function::Multiply)) {
         open.insert(open.end(), step->in.begin(), step->in.end());
@@ -93,7 +94,7 @@ class Formulas {
 
   /// The x of which `view` is x * factor.
   [[nodiscard]] View scaled_by(const View& view, double factor) const {
-    const Step* step = flow_.maker_of(view);
+    const Step* step = use_def_.producer_of(view);
     if (step == nullptr || (!step->is(Function::Multiply) && !step->is(Function::Divide)))
       return {};
     const View x = with_scalar(step).first;
@@ -104,7 +105,7 @@ class Formulas {
   /// The x of sqrt(2 / pi) * (x + 0.044715 * x^3).
   [[nodiscard]] View under_cubic(const View& view) const {
     const Step* sum =
-        flow_.maker_of(scaled_by(view, std::sqrt(2 / std::numbers::pi)), Function::Add);
+        use_def_.producer_of(scaled_by(view, std::sqrt(2 / std::numbers::pi)), Function::Add);
     for (std::size_t side = 0; sum != nullptr && side < 2; ++side) {
       const View& x = sum->in[side];
       const Factors cubic = factors_of(sum->in[1 - side], x);
@@ -114,25 +115,25 @@ class Formulas {
   }
 
   [[nodiscard]] const Step* mean_giving(const View& view) const {
-    const Step* step = flow_.maker_of(view, Kind::Reduce);
+    const Step* step = use_def_.producer_of(view, Kind::Reduce);
     return step != nullptr && step->reduction == Reduction::Mean && step->axes > 0 ? step : nullptr;
   }
 
   /// x / sqrt(mean(x * x) + epsilon), where x may be y - mean(y).
   [[nodiscard]] std::optional<Step> norm_of(const View& x, const View& deviation) const {
-    const Step* root = flow_.maker_of(deviation, Function::Sqrt);
+    const Step* root = use_def_.producer_of(deviation, Function::Sqrt);
     if (root == nullptr) return std::nullopt;
-    const auto [variance, epsilon] = with_scalar(flow_.maker_of(root->in[0], Function::Add));
+    const auto [variance, epsilon] = with_scalar(use_def_.producer_of(root->in[0], Function::Add));
     const Step* spread = mean_giving(variance);
     const Step* square =
-        spread != nullptr ? flow_.maker_of(spread->in[0], Function::Multiply) : nullptr;
+        spread != nullptr ? use_def_.producer_of(spread->in[0], Function::Multiply) : nullptr;
     if (square == nullptr || square->in != Views{x, x}) return std::nullopt;
     Step norm{.kind = Kind::RmsNorm,
               .in = {x},
               .axes = spread->axes,
               .factor = epsilon,
               .operation = "RmsNorm"};
-    const Step* centring = flow_.maker_of(x, Function::Subtract);
+    const Step* centring = use_def_.producer_of(x, Function::Subtract);
     const Step* mean = centring != nullptr ? mean_giving(centring->in[1]) : nullptr;
     if (mean != nullptr && mean->in[0] == centring->in[0] && mean->axes == spread->axes) {
       norm.kind = Kind::LayerNorm;
@@ -142,17 +143,17 @@ class Formulas {
     return norm;
   }
 
-  Flow flow_;
+  UseDef use_def_;
 };
 
 }  // namespace
 
 void fuse_formulas(Program& program) {
-  const Formulas formulas(program);
+  const FormulaMatcher matcher(program);
   for (Step& step : program.steps) {
     if (step.kind != Kind::Map || !is_card_float(step.out[0].type)) continue;
-    std::optional<Step> fused = formulas.norm_ending_in(step);
-    if (!fused) fused = formulas.gelu_ending_in(step);
+    std::optional<Step> fused = matcher.norm_ending_in(step);
+    if (!fused) fused = matcher.gelu_ending_in(step);
     if (!fused || fused->in[0].shape != step.out[0].shape) continue;
     fused->out = step.out;
     fused->layer = step.layer;

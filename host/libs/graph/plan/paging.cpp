@@ -19,28 +19,28 @@ bool appends_to(const Node& node, Index value) {
 
 }  // namespace
 
-std::vector<CachedInput> find_cached_inputs(const Body& body) {
+std::vector<CachedInput> find_cached_inputs(const GraphImpl& impl) {
   std::multimap<Index, const Node*> readers;
-  for (const Node& node : body.nodes) {
+  for (const Node& node : impl.nodes) {
     for (const Index value : node.inputs) {
       if (!node.is("Shape")) readers.emplace(value, &node);
     }
   }
   std::vector<CachedInput> found;
-  for (std::size_t input = 0; input < body.inputs.size(); ++input) {
-    const Port& port = body.inputs[input];
-    const Index value = body.input_values[input];
+  for (std::size_t input = 0; input < impl.inputs.size(); ++input) {
+    const Port& port = impl.inputs[input];
+    const Index value = impl.input_values[input];
     if (!port.shape || port.shape->size() != 4 || readers.count(value) != 1) continue;
     const std::vector<Dimension>& shape = *port.shape;
     const Index heads = shape[1].size.value_or(0);
     const Index width = shape[3].size.value_or(0);
     const Node& reader = *readers.find(value)->second;
-    const auto output = std::ranges::find(body.output_values, reader.outputs[0]);
+    const auto output = std::ranges::find(impl.output_values, reader.outputs[0]);
     if (shape[0].size.value_or(1) != 1 || heads == 0 || shape[2].size || width == 0 ||
-        !appends_to(reader, value) || output == body.output_values.end() ||
-        std::ranges::count(body.output_values, value) > 0)
+        !appends_to(reader, value) || output == impl.output_values.end() ||
+        std::ranges::count(impl.output_values, value) > 0)
       continue;
-    found.push_back({input, static_cast<std::size_t>(output - body.output_values.begin()),
+    found.push_back({input, static_cast<std::size_t>(output - impl.output_values.begin()),
                      reader.outputs[0], port.type, heads, width});
   }
   return found;
@@ -55,7 +55,7 @@ View append_tokens(Tracer& tracer, const CachedInput& input, std::vector<Array>&
            name_of(tokens.type));
   }
   const Index total = length + added;
-  PagedSource source{.whole = tracer.fresh(input.type, {1, input.heads, total, input.width}),
+  PagedSource source{.whole = tracer.temporary(input.type, {1, input.heads, total, input.width}),
                      .table = {},
                      .pages = {},
                      .first_written = static_cast<std::size_t>(length / kPageTokens)};

@@ -1,7 +1,7 @@
 // Keys and values in pages, in place of inputs that a graph only appends to.
 #pragma once
 
-#include "host/libs/graph/body.hpp"
+#include "host/libs/graph/graph_impl.hpp"
 #include "host/libs/graph/plan/tracer.hpp"
 
 namespace caper::graph::detail {
@@ -17,9 +17,9 @@ struct CachedInput {
   Index width;
 };
 
-std::vector<CachedInput> find_cached_inputs(const Body& body);
+std::vector<CachedInput> find_cached_inputs(const GraphImpl& impl);
 
-struct Pages {
+struct CachePages {
   std::uint64_t session = 0;  ///< That it serves, or 0.
   Index length = 0;
   std::vector<std::vector<Array>> streams;  ///< For each cached input, its [heads, tokens, width]s.

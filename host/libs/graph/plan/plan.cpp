@@ -1,13 +1,13 @@
 #include "host/libs/graph/plan/plan.hpp"
 
 #include "host/libs/graph/memory.hpp"
-#include "host/libs/graph/plan/flow.hpp"
 #include "host/libs/graph/plan/passes.hpp"
+#include "host/libs/graph/plan/use_def.hpp"
 
 namespace caper::graph::detail {
 namespace {
 
-std::vector<Shape> strides_of(const Request& request) {
+std::vector<Shape> strides_of(const RunRequest& request) {
   std::vector<Shape> all;
   all.reserve(request.specs.size());
   for (std::size_t i = 0; i < request.specs.size(); ++i) {
@@ -39,11 +39,11 @@ Index tidy_buffers(Program& program) {
 
 }  // namespace
 
-Plan::Plan(const Body& body, const Request& request, const Target& target)
+Plan::Plan(const GraphImpl& impl, const RunRequest& request, const Target& target)
     : specs_(request.specs), strides_(strides_of(request)), outputs_(request.outputs) {
   Tracer tracer(target);
-  trace(tracer, body, request);
-  blaming<ModelError>("the plan", [&] {
+  trace(tracer, impl, request);
+  with_context<ModelError>("the plan", [&] {
     remove_dead_steps(tracer.program);
     fuse_formulas(tracer.program);
     fuse_epilogues(tracer.program, target);
@@ -69,7 +69,7 @@ Plan::Plan(const Body& body, const Request& request, const Target& target)
   }
 }
 
-bool Plan::fits(const Request& request) const {
+bool Plan::fits(const RunRequest& request) const {
   if (request.pages != nullptr || request.specs != specs_ || request.outputs != outputs_ ||
       strides_of(request) != strides_)
     return false;
@@ -92,7 +92,7 @@ std::pair<std::size_t, std::optional<Precision>> Plan::list_from(std::size_t fir
   return {end, precision};
 }
 
-Report Plan::outline(const std::string& afu) const {
+Report Plan::empty_report(const std::string& afu) const {
   Report report{.intermediate_bytes = arena_bytes, .bytes_without_reuse = bytes_without_reuse};
   report.layers.reserve(program.steps.size());
   std::size_t listed = 0;

@@ -8,11 +8,11 @@ namespace caper::graph::detail {
 
 /// A program that is ready to run, and what it was made for.
 struct Plan {
-  Plan(const Body& body, const Request& request, const Target& target);
+  Plan(const GraphImpl& impl, const RunRequest& request, const Target& target);
 
-  [[nodiscard]] bool fits(const Request& request) const;
-  /// Nothing is counted in it yet.
-  [[nodiscard]] Report outline(const std::string& afu) const;
+  [[nodiscard]] bool fits(const RunRequest& request) const;
+  /// A report with the layers and their places, and with every count still 0.
+  [[nodiscard]] Report empty_report(const std::string& afu) const;
   /// The end of the list that begins with this step of the card's, and the list's precision.
   [[nodiscard]] std::pair<std::size_t, std::optional<Precision>> list_from(std::size_t first) const;
 

@@ -25,13 +25,13 @@ Views lower_plugin(Tracer& tracer, const Node& node, Views in) {
   specs.reserve(in.size());
   for (const View& view : in) specs.push_back({view.type, view.shape});
   const std::vector<Spec> results = node.plugin->infer(specs);
-  return blaming<ModelError>(context_of(node), [&] {
+  return with_context<ModelError>(context_of(node), [&] {
     if (results.size() < node.outputs.size()) {
       refuse("it gives {} outputs, and the graph takes {}", results.size(), node.outputs.size());
     }
     for (View& view : in) view = tracer.row_major(view);
     Views out;
-    for (const Spec& result : results) out.push_back(tracer.fresh(result.type, result.shape));
+    for (const Spec& result : results) out.push_back(tracer.temporary(result.type, result.shape));
     tracer.emit({.kind = Kind::Plugin, .in = in, .out = out, .plugin = node.plugin});
     tracer.end();
     return out;
@@ -42,7 +42,7 @@ View as_output(Tracer& tracer, View view, std::size_t number) {
   const Buffer& buffer = tracer.program.buffer_of(view);
   if (buffer.kind != Buffer::Kind::Temporary || !view.is_row_major() ||
       buffer.bytes != view.size() * bytes_of(view.type)) {
-    const View copy = tracer.fresh(view.type, view.shape);
+    const View copy = tracer.temporary(view.type, view.shape);
     tracer.copy(view, copy);
     view = copy;
   }
@@ -51,29 +51,29 @@ View as_output(Tracer& tracer, View view, std::size_t number) {
   return view;
 }
 
-class Walk {
+class GraphLowering {
  public:
-  Walk(Tracer& tracer, const Body& body, const Request& request)
-      : tracer_(tracer), body_(body), request_(request), views_(body.constants.size()) {}
+  GraphLowering(Tracer& tracer, const GraphImpl& impl, const RunRequest& request)
+      : tracer_(tracer), impl_(impl), request_(request), views_(impl.constants.size()) {}
 
   void run() {
-    for (std::size_t i = 0; i < body_.inputs.size(); ++i) {
-      slot(body_.input_values[i]) =
+    for (std::size_t i = 0; i < impl_.inputs.size(); ++i) {
+      slot(impl_.input_values[i]) =
           tracer_.input(static_cast<Index>(i), request_.specs[i], request_.elements[i]);
     }
     std::vector<Index> wanted;
     wanted.reserve(request_.outputs.size() + request_.cached.size());
-    for (const std::size_t output : request_.outputs) wanted.push_back(body_.output_values[output]);
+    for (const std::size_t output : request_.outputs) wanted.push_back(impl_.output_values[output]);
     for (const CachedInput& cached : request_.cached) wanted.push_back(cached.longer);
-    const std::vector<bool> needed = nodes_needed(body_, wanted);
+    const std::vector<bool> needed = nodes_needed(impl_, wanted);
     for (std::size_t i = 0; i < needed.size(); ++i) {
-      if (needed[i]) visit(body_.nodes[i]);
+      if (needed[i]) visit(impl_.nodes[i]);
     }
     for (std::size_t i = 0; i < request_.outputs.size(); ++i) {
-      const std::string& name = body_.outputs[request_.outputs[i]].name;
+      const std::string& name = impl_.outputs[request_.outputs[i]].name;
       tracer_.begin(name, "Output");
-      tracer_.program.outputs.push_back(
-          blaming<ModelError>(name, [&] { return as_output(tracer_, view_of(wanted[i]), i); }));
+      tracer_.program.outputs.push_back(with_context<ModelError>(
+          name, [&] { return as_output(tracer_, view_of(wanted[i]), i); }));
     }
   }
 
@@ -82,7 +82,7 @@ class Walk {
 
   View view_of(Index value) {
     if (value < 0) return {};
-    if (!slot(value)) slot(value) = tracer_.constant(body_.constant_at(value));
+    if (!slot(value)) slot(value) = tracer_.constant(impl_.constant_at(value));
     return slot(value);
   }
 
@@ -95,7 +95,7 @@ class Walk {
       tracer_.begin(node.layer, "Append");
       auto& pages =
           request_.pages->streams[static_cast<std::size_t>(cached - request_.cached.begin())];
-      slot(cached->longer) = blaming<InputError>(context_of(node), [&] {
+      slot(cached->longer) = with_context<InputError>(context_of(node), [&] {
         return append_tokens(tracer_, *cached, pages, request_.pages->length, in[1]);
       });
       return;
@@ -106,8 +106,8 @@ class Walk {
   }
 
   Tracer& tracer_;
-  const Body& body_;
-  const Request& request_;
+  const GraphImpl& impl_;
+  const RunRequest& request_;
   Views views_;
 };
 
@@ -117,7 +117,7 @@ void check_input(const Port& port, const Spec& spec) {
   const auto fits = [](const Dimension& dimension, Index size) {
     return dimension.size.value_or(size) == size;
   };
-  blaming<InputError>("the input " + port.name, [&] {
+  with_context<InputError>("the input " + port.name, [&] {
     if (spec.type != port.type) {
       refuse("it is {}, but the model takes {}", name_of(spec.type), name_of(port.type));
     }
@@ -129,29 +129,29 @@ void check_input(const Port& port, const Spec& spec) {
   });
 }
 
-Request request_for(const Body& body, const std::vector<Spec>& specs) {
-  if (specs.size() != body.inputs.size()) {
+RunRequest request_for(const GraphImpl& impl, const std::vector<Spec>& specs) {
+  if (specs.size() != impl.inputs.size()) {
     throw InputError("the inputs",
-                     fmt::format("the model takes {}, not {}", body.inputs.size(), specs.size()));
+                     fmt::format("the model takes {}, not {}", impl.inputs.size(), specs.size()));
   }
-  for (std::size_t i = 0; i < specs.size(); ++i) check_input(body.inputs[i], specs[i]);
-  Request request{.specs = specs, .elements = std::vector<Array>(specs.size())};
-  for (std::size_t i = 0; i < body.outputs.size(); ++i) request.outputs.push_back(i);
+  for (std::size_t i = 0; i < specs.size(); ++i) check_input(impl.inputs[i], specs[i]);
+  RunRequest request{.specs = specs, .elements = std::vector<Array>(specs.size())};
+  for (std::size_t i = 0; i < impl.outputs.size(); ++i) request.outputs.push_back(i);
   return request;
 }
 
-std::vector<bool> nodes_needed(const Body& body, const std::vector<Index>& values) {
+std::vector<bool> nodes_needed(const GraphImpl& impl, const std::vector<Index>& values) {
   // From 1, as a value that is left out is -1.
-  std::vector<bool> wanted(body.constants.size() + 1);
+  std::vector<bool> wanted(impl.constants.size() + 1);
   const auto want = [&](Index value) { wanted[static_cast<std::size_t>(value + 1)] = true; };
   const auto is_wanted = [&](Index value) -> bool {
     return wanted[static_cast<std::size_t>(value + 1)];
   };
   std::ranges::for_each(values, want);
-  std::vector<bool> needed(body.nodes.size());
+  std::vector<bool> needed(impl.nodes.size());
   for (std::size_t i = needed.size(); i-- > 0;) {
-    needed[i] = std::ranges::any_of(body.nodes[i].outputs, is_wanted);
-    if (needed[i]) std::ranges::for_each(body.nodes[i].inputs, want);
+    needed[i] = std::ranges::any_of(impl.nodes[i].outputs, is_wanted);
+    if (needed[i]) std::ranges::for_each(impl.nodes[i].inputs, want);
   }
   return needed;
 }
@@ -160,7 +160,7 @@ Views lower(Tracer& tracer, const Node& node, Views inputs) {
   tracer.begin(node.layer, node.operation + node.folded);
   if (node.plugin) return lower_plugin(tracer, node, std::move(inputs));
   try {
-    Call call(tracer, node, std::move(inputs));
+    OperatorCall call(tracer, node, std::move(inputs));
     Views out = node.native->lower(call);
     tracer.end();
     return out;
@@ -171,11 +171,11 @@ Views lower(Tracer& tracer, const Node& node, Views inputs) {
   }
 }
 
-void trace(Tracer& tracer, const Body& body, const Request& request) {
+void trace(Tracer& tracer, const GraphImpl& impl, const RunRequest& request) {
   try {
-    Walk(tracer, body, request).run();
+    GraphLowering(tracer, impl, request).run();
   } catch (const NeedsElements& need) {
-    throw InputError("the input " + body.inputs[static_cast<std::size_t>(need.input)].name,
+    throw InputError("the input " + impl.inputs[static_cast<std::size_t>(need.input)].name,
                      "its elements decide a shape, so only a run can tell");
   }
 }

@@ -11,7 +11,7 @@ namespace caper::graph::detail {
 View Tracer::add(Buffer buffer, Type type, const Shape& shape, const Shape& strides) {
   buffer.bytes = count_of(shape) * bytes_of(type);
   program.buffers.push_back(std::move(buffer));
-  makers_.push_back(first_steps_.size() - 1);
+  producer_nodes_.push_back(first_steps_.size() - 1);
   return {
       .buffer = std::ssize(program.buffers) - 1, .type = type, .shape = shape, .strides = strides};
 }
@@ -47,7 +47,7 @@ View Tracer::page(const Array& array) {
   return view;
 }
 
-View Tracer::fresh(Type type, const Shape& shape, const Shape& order) {
+View Tracer::temporary(Type type, const Shape& shape, const Shape& order) {
   count_of(shape);
   if (order.empty()) return add({}, type, shape, row_major_strides(shape));
   const Shape in_order = View{.shape = shape, .strides = shape}.permuted(order).shape;
@@ -78,7 +78,7 @@ void Tracer::emit(Step step) {
   program.steps.push_back(std::move(step));
 }
 
-bool Tracer::offer(const Step& step) {
+bool Tracer::try_emit(const Step& step) {
   if (program.is_constant(step.in[0]) || !target_.accepts(step)) return false;
   emit(step);
   return true;
@@ -149,7 +149,7 @@ Array Tracer::evaluate(const View& view) {
       inputs_read_.insert(buffer.place);
     } else if (buffer.data == nullptr) {
       missing.insert(wanted.buffer);
-      nodes.insert(makers_[static_cast<std::size_t>(wanted.buffer)]);
+      nodes.insert(producer_nodes_[static_cast<std::size_t>(wanted.buffer)]);
     }
   };
   need(view);
@@ -189,8 +189,8 @@ View Tracer::map(Function function, const Views& operands, std::optional<Type> t
   for (const View& operand : operands) shape = broadcast_shape(shape, operand.shape);
   // It keeps an operand's layout, so that an image's channels stay last.
   const auto model = std::ranges::find(operands, shape, &View::shape);
-  View out = fresh(type.value_or(operands.back().type), shape,
-                   model == operands.end() ? Shape() : model->stride_order());
+  View out = temporary(type.value_or(operands.back().type), shape,
+                       model == operands.end() ? Shape() : model->stride_order());
   step.kind = Kind::Map;
   step.function = function;
   step.in = operands;
@@ -209,14 +209,14 @@ void Tracer::copy(const View& from, const View& to) {
 
 View Tracer::cast(const View& x, Type type) {
   if (!x || x.type == type) return x;
-  View out = fresh(type, x.shape, x.stride_order());
+  View out = temporary(type, x.shape, x.stride_order());
   copy(x, out);
   return out;
 }
 
 View Tracer::row_major(const View& x) {
   if (!x || x.is_row_major()) return x;
-  View out = fresh(x.type, x.shape);
+  View out = temporary(x.type, x.shape);
   copy(x, out);
   return out;
 }
@@ -243,7 +243,7 @@ View Tracer::concatenate(const Views& parts, std::size_t axis) {
   }
   if (const auto all = std::ranges::find(parts, shape, &View::shape); all != parts.end())
     return *all;
-  View out = fresh(parts[0].type, shape, parts[0].stride_order());
+  View out = temporary(parts[0].type, shape, parts[0].stride_order());
   Index first = 0;
   for (const View& part : parts) {
     copy(part, out.sliced(axis, first, part.shape[axis]));
@@ -256,7 +256,7 @@ View Tracer::reduce(const View& x, Reduction reduction, const Shape& axes) {
   Shape shape = x.shape;
   for (const Index axis : axes) shape[static_cast<std::size_t>(axis)] = 1;
   const bool index = reduction == Reduction::ArgMin || reduction == Reduction::ArgMax;
-  View out = fresh(index ? Type::Int64 : x.type, shape);
+  View out = temporary(index ? Type::Int64 : x.type, shape);
   const Shape order = with_last(axes, x.rank());
   emit({.kind = Kind::Reduce,
         .in = {x.permuted(order)},
@@ -274,7 +274,7 @@ View Tracer::matmul(Step step, Type type) {
   }
   const Shape stack =
       broadcast_shape(part_of(a.shape, 0, a.rank() - 2), part_of(b.shape, 0, b.rank() - 2));
-  View out = fresh(type, joined(stack, {a.extent(-2), b.extent(-1)}));
+  View out = temporary(type, joined(stack, {a.extent(-2), b.extent(-1)}));
   if (step.input(kBias)) static_cast<void>(step.in[kBias].broadcast(out.shape));
   step.kind = Kind::Matmul;
   step.out = {out};
@@ -287,7 +287,7 @@ View Tracer::matmul(const View& a, const View& b, const View& bias) {
 }
 
 View Tracer::on_host(const Spec& result, Views in, Step::Code code) {
-  View out = fresh(result.type, result.shape);
+  View out = temporary(result.type, result.shape);
   emit({.kind = Kind::Code, .in = std::move(in), .out = {out}, .code = std::move(code)});
   return out;
 }

@@ -26,14 +26,14 @@ class Tracer {
   /// Memory that outlives the run.
   View page(const Array& array);
   /// `order` has the axes from the longest stride to the shortest. By default it is row-major.
-  View fresh(Type type, const Shape& shape, const Shape& order = {});
+  View temporary(Type type, const Shape& shape, const Shape& order = {});
 
   /// The steps between these two are named so, and those of constants alone are then folded.
   void begin(const std::string& layer, const std::string& operation);
   void end();
   void emit(Step step);
   /// Emits a step that the host has no form of, if the card takes it.
-  bool offer(const Step& step);
+  bool try_emit(const Step& step);
 
   /// The elements, worked out now.
   Array evaluate(const View& view);
@@ -71,7 +71,7 @@ class Tracer {
   std::string layer_;
   std::string operation_;
   std::vector<std::size_t> first_steps_{0};  ///< By node, which is a call of begin().
-  std::vector<std::size_t> makers_;          ///< By buffer, the node whose steps write it.
+  std::vector<std::size_t> producer_nodes_;  ///< By buffer, the node whose steps write it.
   Index folded_bytes_ = 0;
   std::set<Index> inputs_read_;
 };

@@ -7,11 +7,11 @@
 
 namespace caper::kv::detail {
 
-std::uint64_t FileHeader::right_checksum() const {
+std::uint64_t FileHeader::computed_checksum() const {
   return XXH3_64bits(this, offsetof(FileHeader, checksum));
 }
 
-std::uint64_t Block::right_checksum(std::uint64_t salt) const {
+std::uint64_t Block::computed_checksum(std::uint64_t salt) const {
   return XXH3_64bits_withSeed(reinterpret_cast<const char*>(this) + sizeof checksum,
                               sizeof(Block) - sizeof checksum, salt);
 }

@@ -20,12 +20,12 @@ inline constexpr std::uint32_t kMostSegmentBlocks = 4096;
 /// In the payloads of all the log's blocks, from the first that it ever had.
 using Position = std::uint64_t;
 
-/// What is known to be durable.
-struct Marks {
+/// The part of the log that is known to be durable.
+struct LogBounds {
   Position start = 0;
   std::uint64_t end_block = 0;
 
-  bool operator==(const Marks&) const = default;
+  bool operator==(const LogBounds&) const = default;
 };
 
 struct FileHeader {
@@ -34,11 +34,11 @@ struct FileHeader {
   std::uint32_t segment_blocks = 0;
   std::uint64_t salt = 0;
   std::uint64_t sequence = 0;
-  Marks marks{};
+  LogBounds bounds{};
   std::uint64_t start_segment = 0;
   std::uint64_t checksum = 0;
 
-  [[nodiscard]] std::uint64_t right_checksum() const;
+  [[nodiscard]] std::uint64_t computed_checksum() const;
 };
 
 struct HeaderBlock {
@@ -56,9 +56,9 @@ struct alignas(128) Block {
   // NOLINTNEXTLINE(modernize-use-equals-default): that would have each buffer filled with zeros.
   Block() {}
 
-  [[nodiscard]] std::uint64_t right_checksum(std::uint64_t salt) const;
-  [[nodiscard]] bool is_sound(std::uint64_t salt, std::uint64_t its_number) const {
-    return number == its_number && used <= kPayloadBytes && checksum == right_checksum(salt);
+  [[nodiscard]] std::uint64_t computed_checksum(std::uint64_t salt) const;
+  [[nodiscard]] bool is_valid(std::uint64_t salt, std::uint64_t its_number) const {
+    return number == its_number && used <= kPayloadBytes && checksum == computed_checksum(salt);
   }
 
   std::uint64_t checksum;

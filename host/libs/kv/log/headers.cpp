@@ -5,13 +5,13 @@
 namespace caper::kv::detail {
 namespace {
 
-bool is_sound(const FileHeader& header, std::uint64_t slot) {
+bool is_valid(const FileHeader& header, std::uint64_t slot) {
   constexpr std::uint64_t kLastBlock = std::uint64_t{1} << 51;
   return header.magic == kMagic && header.version == kFormatVersion &&
-         header.checksum == header.right_checksum() && header.sequence % kHeaderBlocks == slot &&
+         header.checksum == header.computed_checksum() && header.sequence % kHeaderBlocks == slot &&
          header.segment_blocks >= 1 && header.segment_blocks <= kMostSegmentBlocks &&
-         header.marks.end_block < kLastBlock &&
-         header.marks.start <= header.marks.end_block * kPayloadBytes;
+         header.bounds.end_block < kLastBlock &&
+         header.bounds.start <= header.bounds.end_block * kPayloadBytes;
 }
 
 bool is_blank(std::span<const std::byte> bytes) {
@@ -40,38 +40,38 @@ Headers::Headers(Device& device, std::uint32_t segment_blocks) : device_(device)
                       fmt::format("its format is version {}, and this Caper reads up to version {}",
                                   header.version, kFormatVersion));
     }
-    if (!is_sound(header, slot)) continue;
-    if (!marks_[0] || header.sequence > newest_.sequence) newest_ = header;
-    marks_[slot] = header.marks;
+    if (!is_valid(header, slot)) continue;
+    if (!bounds_[0] || header.sequence > newest_.sequence) newest_ = header;
+    bounds_[slot] = header.bounds;
   }
   if (!has_magic) throw OpenError(device.name(), "it is not the file of a Caper key-value store");
-  if (!marks_[0] && !marks_[1])
+  if (!bounds_[0] && !bounds_[1])
     throw CorruptionError(device.name(), "both of its headers are damaged");
-  one_was_damaged_ = !marks_[0] || (!marks_[1] && newest_.sequence != 0);
+  one_was_damaged_ = !bounds_[0] || (!bounds_[1] && newest_.sequence != 0);
 }
 
-void Headers::claim_if_new() {
-  if (marks_[0] || marks_[1]) return;
+void Headers::initialise_if_new() {
+  if (bounds_[0] || bounds_[1]) return;
   device_.resize(1);
   store(newest_);
   device_.flush();
 }
 
-void Headers::write(const Marks& marks, std::uint64_t start_segment) {
+void Headers::write(const LogBounds& bounds, std::uint64_t start_segment) {
   FileHeader header = newest_;
   ++header.sequence;
-  header.marks = marks;
+  header.bounds = bounds;
   header.start_segment = start_segment;
   store(header);
 }
 
 void Headers::store(FileHeader header) {
-  header.checksum = header.right_checksum();
+  header.checksum = header.computed_checksum();
   alignas(Block) HeaderBlock block{header};
   const std::uint64_t slot = header.sequence % kHeaderBlocks;
   device_.write({{{slot, bytes_of(block)}}}, false);
   newest_ = header;
-  marks_[slot] = header.marks;
+  bounds_[slot] = header.bounds;
 }
 
 }  // namespace caper::kv::detail

@@ -13,15 +13,15 @@ class Headers {
   Headers(Device& device, std::uint32_t segment_blocks);
 
   [[nodiscard]] const FileHeader& newest() const { return newest_; }
-  [[nodiscard]] bool both_have(const Marks& marks) const {
-    return marks_[0] == marks && marks_[1] == marks;
+  [[nodiscard]] bool both_have(const LogBounds& bounds) const {
+    return bounds_[0] == bounds && bounds_[1] == bounds;
   }
   [[nodiscard]] bool one_was_damaged() const { return one_was_damaged_; }
 
   /// Makes an empty file ours, before it has anything else.
-  void claim_if_new();
+  void initialise_if_new();
   /// Over the older one. There must have been a flush since the last.
-  void write(const Marks& marks, std::uint64_t start_segment);
+  void write(const LogBounds& bounds, std::uint64_t start_segment);
   /// After a failed flush, which may have lost it.
   void write_newest_again() { store(newest_); }
 
@@ -30,7 +30,7 @@ class Headers {
 
   Device& device_;
   FileHeader newest_;
-  std::array<std::optional<Marks>, kHeaderBlocks> marks_;
+  std::array<std::optional<LogBounds>, kHeaderBlocks> bounds_;
   bool one_was_damaged_ = false;
 };
 

@@ -22,7 +22,7 @@ void Log::report_damage(std::uint64_t block, const char* what) const {
 }
 
 void Log::check(const Block& block, std::uint64_t number) const {
-  if (!block.is_sound(salt_, number)) report_damage(number, "is damaged");
+  if (!block.is_valid(salt_, number)) report_damage(number, "is damaged");
 }
 
 void Log::read_blocks(std::uint64_t first, std::uint64_t most, std::vector<Block>& blocks) const {
@@ -32,33 +32,33 @@ void Log::read_blocks(std::uint64_t first, std::uint64_t most, std::vector<Block
 
 // No lock keeps a segment from being used again during the read. Its blocks then have other
 // numbers.
-void Log::read(std::span<Excerpt> excerpts) const {
-  const auto is_gone = [this](const Excerpt& excerpt) {
-    return segments_.has_dropped(excerpt.at / kPayloadBytes);
+void Log::read(std::span<ReadRequest> requests) const {
+  const auto is_gone = [this](const ReadRequest& request) {
+    return segments_.has_dropped(request.at / kPayloadBytes);
   };
   std::vector<Device::Extent> extents;
-  for (Excerpt& excerpt : excerpts) {
-    excerpt.blocks.resize(divide_up(excerpt.at % kPayloadBytes + excerpt.size, kPayloadBytes));
-    if (!segments_.locate(excerpt.at / kPayloadBytes, excerpt.blocks, extents)) excerpt.blocks = {};
+  for (ReadRequest& request : requests) {
+    request.blocks.resize(divide_up(request.at % kPayloadBytes + request.size, kPayloadBytes));
+    if (!segments_.locate(request.at / kPayloadBytes, request.blocks, extents)) request.blocks = {};
   }
   try {
     device_.read(extents);
   } catch (const IoError& error) {
-    if (error.code() == ERANGE && std::ranges::any_of(excerpts, is_gone)) return;
+    if (error.code() == ERANGE && std::ranges::any_of(requests, is_gone)) return;
     throw;
   }
-  for (Excerpt& excerpt : excerpts) {
-    if (excerpt.blocks.empty()) continue;
+  for (ReadRequest& request : requests) {
+    if (request.blocks.empty()) continue;
     try {
-      char* const joined = excerpt.blocks.front().payload.data();
-      const std::uint64_t first = excerpt.at / kPayloadBytes;
-      for (std::size_t i = 0; i < excerpt.blocks.size(); ++i) {
-        check(excerpt.blocks[i], first + i);
-        std::memmove(joined + i * kPayloadBytes, excerpt.blocks[i].payload.data(), kPayloadBytes);
+      char* const joined = request.blocks.front().payload.data();
+      const std::uint64_t first = request.at / kPayloadBytes;
+      for (std::size_t i = 0; i < request.blocks.size(); ++i) {
+        check(request.blocks[i], first + i);
+        std::memmove(joined + i * kPayloadBytes, request.blocks[i].payload.data(), kPayloadBytes);
       }
-      excerpt.bytes = {joined + excerpt.at % kPayloadBytes, excerpt.size};
+      request.bytes = {joined + request.at % kPayloadBytes, request.size};
     } catch (const CorruptionError&) {
-      if (!is_gone(excerpt)) throw;
+      if (!is_gone(request)) throw;
     }
   }
 }
@@ -73,7 +73,8 @@ void Log::resize(std::uint64_t segments) {
 void Log::make_room(std::uint64_t bytes, std::uint64_t spare, std::uint64_t extra) {
   const std::uint64_t size = segments_.blocks_in_one();
   const std::uint64_t blocks = std::max<std::uint64_t>(divide_up(bytes, kPayloadBytes), 1);
-  const std::uint64_t needed = segments_.used() + (marks_.end_block % size + blocks) / size + spare;
+  const std::uint64_t needed =
+      segments_.used() + (bounds_.end_block % size + blocks) / size + spare;
   if (needed <= segments_.in_file()) return;
   try {
     resize(needed + extra);
@@ -94,7 +95,7 @@ void Log::begin_block() {
   block.commit = commit_;
   block.next_segment = segments_.blocks_left_after(block.number) == 0 ? segments_.extend() : 0;
   block.used = 0;
-  block.flags = block.number == marks_.end_block ? Block::kBeginsCommit : 0;
+  block.flags = block.number == bounds_.end_block ? Block::kBeginsCommit : 0;
 }
 
 Position Log::append(std::string_view bytes) {
@@ -113,7 +114,7 @@ Position Log::append(std::string_view bytes) {
 void Log::write_staged(bool then_flush) {
   for (Block& block : staged_) {
     std::fill(block.payload.begin() + block.used, block.payload.end(), 0);
-    block.checksum = block.right_checksum(salt_);
+    block.checksum = block.computed_checksum(salt_);
   }
   std::vector<Device::Extent> extents;
   segments_.locate(next_block_ - staged_.size(), staged_, extents);
@@ -125,12 +126,12 @@ void Log::commit(Position start) {
   if (!staged_.empty()) staged_.back().flags |= Block::kEndsCommit;
   write_staged(true);
   ++commit_;
-  marks_ = {start, next_block_};
+  bounds_ = {start, next_block_};
 }
 
 void Log::roll_back() {
   alignas(Block) std::array<std::byte, kBlockBytes> zeros{};
-  device_.write({{{segments_.file_block_of(marks_.end_block), zeros}}}, false);
+  device_.write({{{segments_.file_block_of(bounds_.end_block), zeros}}}, false);
   headers_.write_newest_again();
   device_.flush();
 }
@@ -138,13 +139,13 @@ void Log::roll_back() {
 // It is not flushed: until the next commit does that, recovery finds this one by its checksums.
 void Log::write_header() {
   // The flush just before has made the last header durable, and no recovery will look before it.
-  segments_.drop_before(headers_.newest().marks.start / kPayloadBytes);
-  headers_.write(marks_, segments_.segment_of(marks_.start / kPayloadBytes));
+  segments_.drop_before(headers_.newest().bounds.start / kPayloadBytes);
+  headers_.write(bounds_, segments_.segment_of(bounds_.start / kPayloadBytes));
 }
 
-void Log::settle() {
-  for (device_.flush(); !headers_.both_have(marks_); device_.flush()) write_header();
-  segments_.drop_before(marks_.start / kPayloadBytes);
+void Log::sync_headers() {
+  for (device_.flush(); !headers_.both_have(bounds_); device_.flush()) write_header();
+  segments_.drop_before(bounds_.start / kPayloadBytes);
 }
 
 }  // namespace caper::kv::detail

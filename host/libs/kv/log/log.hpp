@@ -9,21 +9,21 @@ namespace caper::kv::detail {
 /// start. One thread at a time uses it, but that any may read().
 class Log {
  public:
-  /// Finds where it ends. Nothing is written before take_over().
+  /// Finds where it ends. Nothing is written before begin_writing().
   Log(Device& device, std::uint32_t segment_blocks);
-  /// Once the whole log is known to be sound.
-  void take_over();
+  /// Call it once the whole log has been checked.
+  void begin_writing();
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
   /// Bytes within one commit.
-  struct Excerpt {
+  struct ReadRequest {
     Position at;
     std::size_t size;
     std::vector<Block> blocks{};
     /// In those blocks. Nothing if that part of the log has been dropped meanwhile.
     std::optional<std::string_view> bytes{};
   };
-  void read(std::span<Excerpt> excerpts) const;
+  void read(std::span<ReadRequest> requests) const;
   /// From `first` to the end of its segment at most, and unchecked.
   void read_blocks(std::uint64_t first, std::uint64_t most, std::vector<Block>& blocks) const;
   void check(const Block& block, std::uint64_t number) const;
@@ -41,12 +41,12 @@ class Log {
   /// After a failure in append() or commit(), keeps recovery from finding that commit.
   void roll_back();
   /// Brings both headers up to date, which frees all that has been dropped.
-  void settle();
+  void sync_headers();
   /// Cuts free segments off the file's end, leaving `spare`, if that gives back more than `worth`.
   void trim(std::uint64_t spare, std::uint64_t worth);
 
-  [[nodiscard]] Position start() const { return marks_.start; }
-  [[nodiscard]] Position end() const { return marks_.end_block * kPayloadBytes; }
+  [[nodiscard]] Position start() const { return bounds_.start; }
+  [[nodiscard]] Position end() const { return bounds_.end_block * kPayloadBytes; }
   [[nodiscard]] std::uint64_t segment_bytes() const {
     return segments_.blocks_in_one() * kBlockBytes;
   }
@@ -65,9 +65,9 @@ class Log {
   Headers headers_;
   const std::uint64_t salt_;
   Segments segments_;
-  Marks marks_;
+  LogBounds bounds_;
   std::vector<std::string> notes_;
-  bool has_remnants_ = false;
+  bool has_partial_commit_ = false;
 
   /// Never the same twice, so that two tries at one place in the log can't pass for one commit.
   std::uint64_t commit_ = random_word();

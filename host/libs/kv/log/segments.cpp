@@ -5,7 +5,7 @@ namespace caper::kv::detail {
 Segments::Segments(const FileHeader& header, std::uint64_t file_bytes)
     : blocks_(header.segment_blocks),
       used_{header.start_segment},
-      dropped_(header.marks.start / kPayloadBytes / blocks_),
+      dropped_(header.bounds.start / kPayloadBytes / blocks_),
       chain_{header.start_segment} {
   resize((std::max(file_bytes / kBlockBytes, kHeaderBlocks) - kHeaderBlocks) / blocks_);
 }

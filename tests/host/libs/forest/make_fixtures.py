@@ -52,7 +52,7 @@ def awkward_rows(random: np.random.Generator, count: int) -> Array:
     return rows
 
 
-class Maker:
+class FixtureWriter:
     def __init__(self, folder: Path, rounds: int, count: int) -> None:
         random = np.random.default_rng(1)
         self.folder = folder
@@ -168,8 +168,10 @@ class Maker:
         forest.set_params(random_state=0).fit(self.x, y)
         model = skl2onnx.to_onnx(forest, self.x[:1].astype(np.float32), name)
         [node] = [n for n in model.graph.node if n.op_type.startswith("TreeEnsemble")]
-        [ways] = [a for a in node.attribute if a.name == "nodes_missing_value_tracks_true"]
-        ways.ints[:] = [int(b) for one in forest.estimators_ for b in one.tree_.missing_go_to_left]
+        [directions] = [a for a in node.attribute if a.name == "nodes_missing_value_tracks_true"]
+        directions.ints[:] = [
+            int(b) for one in forest.estimators_ for b in one.tree_.missing_go_to_left
+        ]
         onnx.save(model, self.folder / f"onnx-{name}.onnx")
         self.expect(f"onnx-{name}.onnx", forest.predict(self.rows))
 
@@ -186,7 +188,7 @@ class Maker:
         self.onnx(name, model, attributes.get("classlabels_int64s", []))
 
 
-def make_xgboost_3_4(make: Maker) -> None:
+def make_xgboost_3_4(make: FixtureWriter) -> None:
     regressor = xgboost.XGBRegressor
     close = [0.45, 0.5, 0.55]
     crossing = {"objective": "reg:quantileerror", "quantile_alpha": close, "learning_rate": 1}
@@ -203,7 +205,7 @@ def make_xgboost_3_4(make: Maker) -> None:
     model.save_model(make.folder / "frame-utf8.json")
 
 
-def make_xgboost(make: Maker) -> None:
+def make_xgboost(make: FixtureWriter) -> None:
     regressor, classifier = xgboost.XGBRegressor, xgboost.XGBClassifier
     for name in ("squarederror", "squaredlogerror", "absoluteerror", "gamma", "tweedie"):
         make.xgboost(name, regressor, make.positive, objective=f"reg:{name}")
@@ -245,7 +247,7 @@ def make_xgboost(make: Maker) -> None:
     linear.save_model(make.folder / "refused-gblinear.json")
 
 
-def make_lightgbm(make: Maker) -> None:
+def make_lightgbm(make: FixtureWriter) -> None:
     regressor, classifier = lightgbm.LGBMRegressor, lightgbm.LGBMClassifier
     for name in ("l2", "l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"):
         make.lightgbm(name, regressor, make.positive, objective=name)
@@ -266,7 +268,7 @@ def make_lightgbm(make: Maker) -> None:
     linear.fit(make.x, make.real).booster_.save_model(make.folder / "refused-linear.txt")
 
 
-def make_converted(make: Maker) -> None:
+def make_converted(make: FixtureWriter) -> None:
     size = {"n_estimators": make.rounds, "max_depth": make.depth}
     names = np.array(["low", "middle", "high"])[make.three]
     make.sklearn("forest-names", ensemble.RandomForestClassifier(**size), names)
@@ -316,7 +318,7 @@ def make_from_frames(folder: Path) -> None:
 
 
 def stumps(prefix: str, outputs: list[int], weights: Array) -> dict[str, Any]:
-    """A tree for each comparison and each way of a missing value, whose leaves vote in turn."""
+    """A tree for each comparison and each way of a missing value, whose leaves take the outputs in turn."""
     modes = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ"] * 2
     trees = range(len(modes))
     return {
@@ -335,25 +337,25 @@ def stumps(prefix: str, outputs: list[int], weights: Array) -> dict[str, Any]:
     }
 
 
-def make_operators(make: Maker) -> None:
+def make_operators(make: FixtureWriter) -> None:
     small = np.random.default_rng(2).random(24) / 12
     signed = small * 12 - 0.5
     kind = "TreeEnsembleRegressor"
     for name in ("SUM", "AVERAGE", "MIN", "MAX"):
-        votes = stumps("target", [0, 1, 1], signed) | {"base_values": [0.5, -1.0, 0.0]}
-        make.operator(name.lower(), kind, 3, n_targets=3, aggregate_function=name, **votes)
+        trees = stumps("target", [0, 1, 1], signed) | {"base_values": [0.5, -1.0, 0.0]}
+        make.operator(name.lower(), kind, 3, n_targets=3, aggregate_function=name, **trees)
     for name in ("SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"):
-        votes = stumps("target", [0, 1, 1], small)
+        trees = stumps("target", [0, 1, 1], small)
         targets = 3 if name == "SOFTMAX_ZERO" else 2
-        make.operator(name.lower(), kind, 1, n_targets=targets, post_transform=name, **votes)
+        make.operator(name.lower(), kind, 1, n_targets=targets, post_transform=name, **trees)
     binaries: dict[str, dict[str, Any]] = {
         "probability": stumps("class", [0], small),
         "margin": stumps("class", [0], signed) | {"base_values": [0.125]},
         "second": stumps("class", [1], signed) | {"post_transform": "LOGISTIC"},
     }
-    for name, votes in binaries.items():
+    for name, trees in binaries.items():
         make.operator(
-            f"binary-{name}", "TreeEnsembleClassifier", 3, classlabels_int64s=[7, 9], **votes
+            f"binary-{name}", "TreeEnsembleClassifier", 3, classlabels_int64s=[7, 9], **trees
         )
 
     # ONNX's reference would end a set at a 0.
@@ -386,7 +388,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=32)
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
-    make = Maker(arguments.folder, arguments.rounds, arguments.rows)
+    make = FixtureWriter(arguments.folder, arguments.rounds, arguments.rows)
     make_xgboost(make)
     make_lightgbm(make)
     make_converted(make)

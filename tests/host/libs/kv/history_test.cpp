@@ -24,9 +24,9 @@ TEST(History, FindsEachKindOfFault) {
   EXPECT_THAT(fault_of({{21, 45, {}}}), HasSubstr("missed"));
 }
 
-class Contest {
+class ConcurrentRun {
  public:
-  explicit Contest(const kv::Options& options) : store_(options) {}
+  explicit ConcurrentRun(const kv::Options& options) : store_(options) {}
 
   void run(unsigned batches) {
     {
@@ -131,21 +131,23 @@ class Histories : public testing::TestWithParam<bool> {
   Histories() { mallopt(M_PERTURB, 0xA5); }
   ~Histories() override { mallopt(M_PERTURB, 0); }
 
-  static void contest(const std::string& afu, const CardOptions& card, unsigned batches) {
+  static void run_concurrently(const std::string& afu, const CardOptions& card, unsigned batches) {
     const ScratchFile file;
-    Contest({.afu = afu, .card = card, .file = GetParam() ? file.path() : "", .cache_bytes = 6400})
+    ConcurrentRun(
+        {.afu = afu, .card = card, .file = GetParam() ? file.path() : "", .cache_bytes = 6400})
         .run(batches);
   }
 };
 
 TEST_P(Histories, AreLinearisable) {
-  for (const Twin& twin : twins_of("kv")) contest(twin.afu, twin.options, soak_or(3000, 60));
+  for (const Twin& twin : twins_of("kv"))
+    run_concurrently(twin.afu, twin.options, soak_or(3000, 60));
 }
 
 TEST_P(Histories, AreLinearisableUnderChaos) {
   for (std::uint64_t seed = 0; seed < soak_or(50, 1); ++seed) {
     for (const std::string& afu : {rtl("kv"), std::string("kv")})
-      contest(afu, {.chaos_seed = seed}, 20);
+      run_concurrently(afu, {.chaos_seed = seed}, 20);
   }
 }
 

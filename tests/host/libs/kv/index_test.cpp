@@ -10,12 +10,12 @@ TEST(Index, KeepsAnOldJobsTableWholeHoweverFarItWouldGrow) {
     for (int i = first; i < end; ++i) {
       const std::string key = std::to_string(i);
       kv::Change change = kv::Change::put(key, "");
-      std::vector<kv::detail::Prepared> prepared = contents.prepare({&change, 1});
+      std::vector<kv::detail::PreparedChange> prepared = contents.prepare({&change, 1});
       contents.apply({&change, 1}, prepared);
     }
   };
   put(0, 100);
-  const kv::detail::Readers::Ticket ticket = contents.readers.enter();
+  const kv::detail::EpochReclaimer::Epoch epoch = contents.reclaimer.enter();
   const caper_kv_job job = contents.index.job();
   put(100, 5000);
   for (int i = 0; i < 100; ++i) {
@@ -24,12 +24,12 @@ TEST(Index, KeepsAnOldJobsTableWholeHoweverFarItWouldGrow) {
     while (node != nullptr && node->hash != hash) node = node->next[job.link];
     EXPECT_NE(node, nullptr) << i;
   }
-  EXPECT_TRUE(contents.index.is_held_up());
+  EXPECT_TRUE(contents.index.is_growth_blocked());
 
-  contents.readers.leave(ticket);
+  contents.reclaimer.leave(epoch);
   put(5000, 5500);
   EXPECT_GE(contents.index.buckets(), 2 * contents.index.count());
-  EXPECT_EQ(contents.readers.retired_bytes(), 0U);
+  EXPECT_EQ(contents.reclaimer.retired_bytes(), 0U);
 }
 
 }  // namespace

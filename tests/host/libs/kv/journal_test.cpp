@@ -1,5 +1,5 @@
 // The log on a simulated drive: power cuts, a full disk, and compaction.
-#include "tests/host/libs/kv/fragile_device.hpp"
+#include "tests/host/libs/kv/faulty_device.hpp"
 #include "tests/support/soak.hpp"
 
 namespace caper::test {
@@ -10,14 +10,15 @@ using kv::Change;
 struct PowerCuts {
   /// Opens the image, writes and closes, with the power cut before every step of that. What some of
   /// the cuts leave goes through the same again.
-  void live(std::string image, Model before, Model after, unsigned writes, unsigned depth) {
-    FragileDevice device(std::move(image));
+  void open_and_write(std::string image, Model before, Model after, unsigned writes,
+                      unsigned depth) {
+    FaultyDevice device(std::move(image));
     device.before_each_step = [&] {
       const bool again = depth < 2 && random() % 40 == 0;
       const std::string left = device.file.after_power_cut(random);
       ++cuts;
-      if (again) return live(left, before, after, 3, depth + 1);
-      FragileDevice rebooted(left);
+      if (again) return open_and_write(left, before, after, 3, depth + 1);
+      FaultyDevice rebooted(left);
       BareStore store(rebooted);
       const Model found = store.all();
       EXPECT_TRUE(found == before || found == after) << "at cut " << cuts;
@@ -48,7 +49,7 @@ struct PowerCuts {
 TEST(Journal, KeepsEveryAcknowledgedWriteThroughAPowerCutAtAnyStep) {
   for (std::uint64_t seed = 0; seed < soak_or(100, 1); ++seed) {
     PowerCuts run{Random(seed)};
-    run.live({}, {}, {}, 400, 0);
+    run.open_and_write({}, {}, {}, 400, 0);
     EXPECT_GT(run.cuts, 1000U);
     EXPECT_GT(run.unacknowledged_kept, 0U);
     EXPECT_GT(run.noted, 0U);
@@ -65,11 +66,11 @@ struct FailingDisk {
   };
 
   void open_and_write() {
-    FragileDevice device;
+    FaultyDevice device;
     device.file = state.file;
     std::optional<State> at_kill;
     device.before_each_step = [&] {
-      FragileDevice rebooted(device.file.after_power_cut(random));
+      FaultyDevice rebooted(device.file.after_power_cut(random));
       const Model found = BareStore(rebooted).all();
       EXPECT_TRUE(found == state.before || found == state.after);
       if (random() % 20 == 0) device.file.evict_clean_pages();
@@ -86,7 +87,7 @@ struct FailingDisk {
     if (at_kill) state = *at_kill;
   }
 
-  void use(FragileDevice& device) try {
+  void use(FaultyDevice& device) try {
     // As Flash does when it opens a file.
     device.flush();
     device.file.evict_clean_pages();
@@ -133,7 +134,7 @@ TEST(Journal, KeepsEveryAcknowledgedWriteAndNoFailedOneOnAFailingDisk) {
 TEST(Journal, OutlivesAFailedFlushWhosePagesStayInTheCache) {
   Random random(2);
   for (int time = 0; time < 20; ++time) {
-    FragileDevice device;
+    FaultyDevice device;
     {
       BareStore store(device);
       store.write(Change::put("before", "1"));
@@ -145,17 +146,17 @@ TEST(Journal, OutlivesAFailedFlushWhosePagesStayInTheCache) {
       EXPECT_THROW(store.write(Change::put("unlucky", std::string(20'000, 'x'))), IoError);
     }
     BareStore(device).write(Change::put("after", "3"));
-    FragileDevice rebooted(device.file.after_power_cut(random));
+    FaultyDevice rebooted(device.file.after_power_cut(random));
     EXPECT_EQ(BareStore(rebooted).all(), (Model{{"before", "1"}, {"after", "3"}}));
   }
 }
 
 TEST(Journal, SurvivesAPowerCutWhileItsFileIsMade) {
   Random random(1);
-  FragileDevice device;
+  FaultyDevice device;
   device.before_each_step = [&] {
     for (int i = 0; i < 50; ++i) {
-      FragileDevice rebooted(device.file.after_power_cut(random));
+      FaultyDevice rebooted(device.file.after_power_cut(random));
       BareStore store(rebooted);
       store.write(Change::put("key", "value"));
       EXPECT_EQ(store.all(), (Model{{"key", "value"}}));
@@ -171,8 +172,8 @@ std::size_t live_bytes_of(const Model& model) {
 }
 
 TEST(Journal, KeepsItsFileWithinTwiceTheLiveData) {
-  constexpr std::size_t kSlack = 32 * BareStore::kSegmentBlocks * FragileDevice::kBlock;
-  FragileDevice device;
+  constexpr std::size_t kSlack = 32 * BareStore::kSegmentBlocks * FaultyDevice::kBlock;
+  FaultyDevice device;
   BareStore store(device);
   Random random(4);
   Model model;
@@ -180,7 +181,7 @@ TEST(Journal, KeepsItsFileWithinTwiceTheLiveData) {
   const auto write = [&](Change change) {
     store.write(change);
     apply_to(model, {&change, 1});
-    asked += 1 + change.value.size() / FragileDevice::kBlock;
+    asked += 1 + change.value.size() / FaultyDevice::kBlock;
     ASSERT_LE(device.bytes(), 2 * live_bytes_of(model) + kSlack);
   };
   // Cold data at the log's start, hot data behind it, one huge record, and then less and less.
@@ -197,7 +198,7 @@ TEST(Journal, KeepsItsFileWithinTwiceTheLiveData) {
 }
 
 TEST(Journal, LosesNothingOnAFullDiskAndCanBeEmptied) {
-  FragileDevice device;
+  FaultyDevice device;
   device.capacity = 1 << 20;
   Random random(5);
   Model model;
@@ -235,7 +236,7 @@ int fill_up(BareStore& store) {
 
 TEST(Journal, NamesTheRecordThatHoldsCompactionUpAndLetsItGo) {
   for (const Change& remedy : {Change::erase("large\n"), Change::clear()}) {
-    FragileDevice device;
+    FaultyDevice device;
     device.capacity = 1 << 20;
     BareStore store(device);
     store.write(Change::put("large\n", std::string(200'000, 'v')));
@@ -252,7 +253,7 @@ TEST(Journal, NamesTheRecordThatHoldsCompactionUpAndLetsItGo) {
 }
 
 TEST(Journal, HasRoomAtOnceAfterAClear) {
-  FragileDevice device;
+  FaultyDevice device;
   device.capacity = 200'000;
   BareStore store(device);
   fill_up(store);
@@ -261,7 +262,7 @@ TEST(Journal, HasRoomAtOnceAfterAClear) {
 }
 
 TEST(Journal, DoesNotRewriteAFullDiskForEachWrite) {
-  FragileDevice device;
+  FaultyDevice device;
   device.capacity = 4 << 20;
   BareStore store(device);
   fill_up(store);
@@ -274,11 +275,11 @@ TEST(Journal, DoesNotRewriteAFullDiskForEachWrite) {
       EXPECT_EQ(error.code(), ENOSPC);
     }
   }
-  EXPECT_LT(device.blocks_written - before, 8 * device.capacity / FragileDevice::kBlock);
+  EXPECT_LT(device.blocks_written - before, 8 * device.capacity / FaultyDevice::kBlock);
 }
 
 TEST(Journal, OnlyReadsAfterTheDriveHasFailed) {
-  FragileDevice device;
+  FaultyDevice device;
   BareStore store(device);
   store.write(Change::put("key", "old"));
   device.before_each_step = [] { throw DiskFullError("fragile", "full after all", ENOSPC); };
@@ -294,7 +295,7 @@ TEST(Journal, OnlyReadsAfterTheDriveHasFailed) {
 }
 
 TEST(Journal, FindsAValueThatIsMovedWhileItIsRead) {
-  FragileDevice device;
+  FaultyDevice device;
   BareStore store(device);
   store.write(Change::put("key", "value"));
   device.before_a_read = [&] {

@@ -32,9 +32,9 @@ inline double rounding(DataType type, double size) {
   return unit_of(type) * size + (type == kF16 ? 0x1p-25 : type == kBf16 ? 0x1p-134 : 0x1p-149);
 }
 
-class Dice {
+class Rng {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  explicit Rng(std::uint64_t seed) : engine_(seed) {}
 
   Index between(Index least, Index most) {
     return std::uniform_int_distribution(least, most)(engine_);
@@ -100,32 +100,32 @@ class Array {
  public:
   enum Layout : std::uint8_t { kAny, kDense };
 
-  Array(Dice& dice, DataType type, Shape shape, Layout layout = kAny)
+  Array(Rng& rng, DataType type, Shape shape, Layout layout = kAny)
       : type_(type), shape_(std::move(shape)), strides_(shape_) {
     std::vector<std::size_t> order(shape_.size());
     std::iota(order.rbegin(), order.rend(), 0);
-    const bool odd = layout == kAny && !dice.one_in(3);
-    if (odd && dice.one_in(2)) std::ranges::shuffle(order, dice.engine());
+    const bool odd = layout == kAny && !rng.one_in(3);
+    if (odd && rng.one_in(2)) std::ranges::shuffle(order, rng.engine());
     const auto bytes = static_cast<Index>(size_of(type));
-    Index span = odd && dice.one_in(6) ? 2 : 1;
+    Index span = odd && rng.one_in(6) ? 2 : 1;
     Index first = 0;
     for (const std::size_t axis : order) {
-      const bool backward = odd && dice.one_in(8) && shape_[axis] > 0;
+      const bool backward = odd && rng.one_in(8) && shape_[axis] > 0;
       strides_[axis] = backward ? -span : span;
       first += backward ? span * (shape_[axis] - 1) : 0;
-      span = span * std::max<Index>(shape_[axis], 1) +
-             (odd && dice.one_in(3) ? dice.between(1, 5) : 0);
+      span =
+          span * std::max<Index>(shape_[axis], 1) + (odd && rng.one_in(3) ? rng.between(1, 5) : 0);
     }
     bytes_.assign(static_cast<std::size_t>(span * bytes + 3 * kPage), kUntouched);
     const Index page = 2 * kPage - static_cast<Index>(address_of(bytes_.data()) % kPage);
     start_ = page + first * bytes -
-             (layout == kAny ? dice.pick<Index>({0, bytes, 64, 128, dice.between(1, 200)}) : 0);
+             (layout == kAny ? rng.pick<Index>({0, bytes, 64, 128, rng.between(1, 200)}) : 0);
   }
 
   /// With values from `least` to `most`, rounded to the type.
-  Array(Dice& dice, DataType type, Shape shape, double least, double most, Layout layout = kAny)
-      : Array(dice, type, std::move(shape), layout) {
-    for_each_position(shape_, [&](const Position& at) { set(at, dice.real(least, most)); });
+  Array(Rng& rng, DataType type, Shape shape, double least, double most, Layout layout = kAny)
+      : Array(rng, type, std::move(shape), layout) {
+    for_each_position(shape_, [&](const Position& at) { set(at, rng.real(least, most)); });
   }
 
   Array(Array&&) = default;
@@ -254,8 +254,8 @@ void for_each_seed(unsigned quick, Test test) {
   for (std::uint64_t seed = 0; seed < soak_or(30 * quick, quick) && !testing::Test::HasFailure();
        ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    Dice dice(seed);
-    test(dice, accelerators[seed % accelerators.size()]);
+    Rng rng(seed);
+    test(rng, accelerators[seed % accelerators.size()]);
   }
 }
 

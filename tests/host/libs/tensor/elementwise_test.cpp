@@ -44,12 +44,12 @@ Expected expected_of(const Unary& unary, double x) {
 }
 
 TEST(Elementwise, FunctionsOfOneMatchTheirFormulas) {
-  for_each_seed(12, [](Dice& dice, Accelerator& accelerator) {
+  for_each_seed(12, [](Rng& rng, Accelerator& accelerator) {
     for (const Unary& unary : kUnary) {
-      const Shape shape = dice.shape(dice.between(0, 6), dice.one_in(8) ? 40'000 : 3000);
-      Array x(dice, dice.float_type(), dice.one_in(4) ? dice.part_of(shape) : shape, unary.least,
+      const Shape shape = rng.shape(rng.between(0, 6), rng.one_in(8) ? 40'000 : 3000);
+      Array x(rng, rng.float_type(), rng.one_in(4) ? rng.part_of(shape) : shape, unary.least,
               unary.most);
-      Array out(dice, dice.float_type(), shape);
+      Array out(rng, rng.float_type(), shape);
       accelerator.run(unary.make(x, out));
       EXPECT_TRUE(matches(
           out,
@@ -92,12 +92,12 @@ TEST(Elementwise, FunctionsOfTwoBroadcast) {
       {divide, [](double a, double b) { return a / b; }},
       {minimum, [](double a, double b) { return std::min(a, b); }},
       {maximum, [](double a, double b) { return std::max(a, b); }}};
-  for_each_seed(20, [&](Dice& dice, Accelerator& accelerator) {
+  for_each_seed(20, [&](Rng& rng, Accelerator& accelerator) {
     for (const auto& one : binary) {
-      const Shape shape = dice.shape(dice.between(0, 6), dice.one_in(8) ? 40'000 : 3000);
-      Array a(dice, dice.float_type(), dice.one_in(3) ? dice.part_of(shape) : shape, -4, 4);
-      Array b(dice, dice.float_type(), dice.part_of(shape), 0.5, 4);
-      Array out(dice, dice.float_type(), shape);
+      const Shape shape = rng.shape(rng.between(0, 6), rng.one_in(8) ? 40'000 : 3000);
+      Array a(rng, rng.float_type(), rng.one_in(3) ? rng.part_of(shape) : shape, -4, 4);
+      Array b(rng, rng.float_type(), rng.part_of(shape), 0.5, 4);
+      Array out(rng, rng.float_type(), shape);
       accelerator.run(one.first(a, b, out));
       EXPECT_TRUE(
           matches(out,
@@ -112,16 +112,16 @@ TEST(Elementwise, FunctionsOfTwoBroadcast) {
 }
 
 TEST(Elementwise, BatchNormTakesAnyAxisWithOrWithoutMoments) {
-  for_each_seed(24, [](Dice& dice, Accelerator& accelerator) {
-    const Shape shape = dice.shape(dice.between(1, 5), 6000);
-    const auto axis = static_cast<std::size_t>(dice.between(0, std::ssize(shape) - 1));
+  for_each_seed(24, [](Rng& rng, Accelerator& accelerator) {
+    const Shape shape = rng.shape(rng.between(1, 5), 6000);
+    const auto axis = static_cast<std::size_t>(rng.between(0, std::ssize(shape) - 1));
     const auto parameter = [&](double least) {
-      return Array(dice, dice.float_type(), {shape[axis]}, least, 2);
+      return Array(rng, rng.float_type(), {shape[axis]}, least, 2);
     };
-    Array x(dice, dice.float_type(), shape, -4, 4), out(dice, dice.float_type(), shape);
+    Array x(rng, rng.float_type(), shape, -4, 4), out(rng, rng.float_type(), shape);
     Array scale = parameter(-2), bias = parameter(-2), mean = parameter(-2),
           variance = parameter(0.1);
-    const bool folded = dice.one_in(2);
+    const bool folded = rng.one_in(2);
     accelerator.run(batch_norm(x, scale, bias, out,
                                {.mean = folded ? Tensor() : mean.tensor(),
                                 .variance = folded ? Tensor() : variance.tensor(),
@@ -139,11 +139,11 @@ TEST(Elementwise, BatchNormTakesAnyAxisWithOrWithoutMoments) {
 }
 
 TEST(Elementwise, TransformQuantisesDequantisesAndCopiesIntegersWhole) {
-  for_each_seed(16, [](Dice& dice, Accelerator& accelerator) {
-    const Shape shape = dice.shape(dice.between(1, 4), 5000);
-    Array x(dice, dice.float_type(), shape, -40, 40), back(dice, kF32, shape);
-    Array q(dice, dice.pick({DataType::Int8, DataType::Int32}), shape);
-    const auto zero = static_cast<int>(dice.between(-20, 20));
+  for_each_seed(16, [](Rng& rng, Accelerator& accelerator) {
+    const Shape shape = rng.shape(rng.between(1, 4), 5000);
+    Array x(rng, rng.float_type(), shape, -40, 40), back(rng, kF32, shape);
+    Array q(rng, rng.pick({DataType::Int8, DataType::Int32}), shape);
+    const auto zero = static_cast<int>(rng.between(-20, 20));
     const Tensor quantised = q.tensor().quantised(0.25F, zero);
     accelerator.run({{transform(x, quantised), transform(quantised, back)}});
     EXPECT_TRUE(matches(q, [&](const Position& at) {
@@ -159,12 +159,12 @@ TEST(Elementwise, TransformQuantisesDequantisesAndCopiesIntegersWhole) {
 }
 
 TEST(InPlace, GivesTheSameBitsAsASeparateOutput) {
-  for_each_seed(20, [](Dice& dice, Accelerator& accelerator) {
-    const Shape shape{dice.size(70), dice.pick({8, 30, 32, 64, 128})};
-    const Array::Layout layout = dice.pick({Array::kDense, Array::kDense, Array::kAny});
-    Array x(dice, dice.float_type(), shape, -4, 4, layout), out(dice, x.type(), shape, layout);
-    Array angles(dice, kF32, {shape[1] / 2}, -1, 1), a(dice, kF32, {shape[0], 3}, -1, 1),
-        b(dice, kF32, {3, shape[1]}, -1, 1);
+  for_each_seed(20, [](Rng& rng, Accelerator& accelerator) {
+    const Shape shape{rng.size(70), rng.pick({8, 30, 32, 64, 128})};
+    const Array::Layout layout = rng.pick({Array::kDense, Array::kDense, Array::kAny});
+    Array x(rng, rng.float_type(), shape, -4, 4, layout), out(rng, x.type(), shape, layout);
+    Array angles(rng, kF32, {shape[1] / 2}, -1, 1), a(rng, kF32, {shape[0], 3}, -1, 1),
+        b(rng, kF32, {3, shape[1]}, -1, 1);
     const auto into = [&](const Tensor& y) {
       return std::array{add(x, x, y),
                         gelu(x, y),
@@ -192,8 +192,8 @@ TEST(Comparison, NeverPassesANanAnUnwrittenElementOrAStrayByte) {
   EXPECT_FALSE(is_close(NAN, {NAN, 1}, kF32));
   EXPECT_FALSE(is_close(1, {INFINITY}, kF32));
   EXPECT_FALSE(is_close(1 + 0x1p-22, {1}, kF32));
-  Dice dice(1);
-  Array out(dice, kBf16, {3}, Array::kDense);
+  Rng rng(1);
+  Array out(rng, kBf16, {3}, Array::kDense);
   const auto anything = [](const Position&) { return Expected{0, 1e30}; };
   EXPECT_FALSE(matches(out, anything));
   for (const Index i : {0, 1, 2}) out.set({i}, 0);

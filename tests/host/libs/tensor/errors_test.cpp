@@ -149,16 +149,16 @@ TEST_F(TensorErrors, RefuseOverlapsButNotViewsThatInterleave) {
 TEST(TensorOverlap, AgreesWithListingEveryByte) {
   std::array<unsigned, 2> found{};
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {
-    Dice dice(seed);
+    Rng rng(seed);
     std::array<core::View, 2> views;
     std::array<std::set<Index>, 2> bytes;
     for (const std::size_t which : {0U, 1U}) {
       core::View& view = views[which];
-      view = {.address = static_cast<std::uint64_t>(dice.between(1000, 1060)),
-              .type = dice.pick({kF32, kF16, DataType::Int8})};
+      view = {.address = static_cast<std::uint64_t>(rng.between(1000, 1060)),
+              .type = rng.pick({kF32, kF16, DataType::Int8})};
       for (const std::size_t axis : {3U, 4U, 5U}) {
-        view.shape[axis] = dice.between(1, 3);
-        view.strides[axis] = view.shape[axis] == 1 ? 0 : dice.between(-12, 12);
+        view.shape[axis] = rng.between(1, 3);
+        view.strides[axis] = view.shape[axis] == 1 ? 0 : rng.between(-12, 12);
       }
       for_each_position(std::vector(view.shape.begin(), view.shape.end()), [&](const Position& at) {
         const auto first = static_cast<Index>(core::address_at(view, core::dot(at, view.strides)));
@@ -246,20 +246,20 @@ TEST(TensorFaults, AreCaughtInEveryKindOfKernelThatWorksInPlace) {
 
 TEST(TensorFaults, InAnyTileLeaveWhatIsBesideTheOutputAlone) {
   constexpr Index kRows = 5000;
-  for_each_seed(30, [](Dice& dice, Accelerator& accelerator) {
+  for_each_seed(30, [](Rng& rng, Accelerator& accelerator) {
     const Pages pages(20);
-    pages.protect(dice.one_in(2) ? 19 : static_cast<std::size_t>(dice.between(0, 19)), PROT_NONE);
+    pages.protect(rng.one_in(2) ? 19 : static_cast<std::size_t>(rng.between(0, 19)), PROT_NONE);
     const std::vector<float> weights(64 * 64);
     std::vector<float> out(2 * kRows * 64, 7);
     const Tensor x(pages.at(0), kF32, {kRows, 64}), y(out, {kRows, 64}),
         image(pages.at(0), kF32, {1, 50, 100, 64});
     const Operation operation =
-        dice.pick({matmul(x, Tensor(weights, {64, 64}), y), gelu(x, y), softmax(x, y),
-                   attention(x, Tensor(weights, {8, 64}), Tensor(weights, {8, 64}), y),
-                   convolution(from_nhwc(image), Tensor(weights, {4, 64, 3, 3}),
-                               Tensor(out, {1, 4, 50, 100}), {.padding = Padding::same()})});
+        rng.pick({matmul(x, Tensor(weights, {64, 64}), y), gelu(x, y), softmax(x, y),
+                  attention(x, Tensor(weights, {8, 64}), Tensor(weights, {8, 64}), y),
+                  convolution(from_nhwc(image), Tensor(weights, {4, 64, 3, 3}),
+                              Tensor(out, {1, 4, 50, 100}), {.padding = Padding::same()})});
     EXPECT_EQ(thrown_by<OperationError>([&] {
-                accelerator.run(operation, dice.pick({Precision::BFloat16, Precision::Float32}));
+                accelerator.run(operation, rng.pick({Precision::BFloat16, Precision::Float32}));
               }).status(),
               CAPER_JOB_BAD_ADDRESS);
     EXPECT_EQ(std::count(out.begin() + kRows * 64, out.end(), 7.0F), kRows * 64)

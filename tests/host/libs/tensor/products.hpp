@@ -8,24 +8,24 @@ namespace caper::tensor::test {
 /// What a multiply and a convolution have in common.
 class Product {
  public:
-  Product(Dice& dice, Precision its_precision, const Shape& a_shape, const Shape& b_shape,
+  Product(Rng& rng, Precision its_precision, const Shape& a_shape, const Shape& b_shape,
           const Shape& out_shape)
       : precision(its_precision),
-        a_(operand(dice, a_shape)),
-        b_(operand(dice, b_shape)),
-        out(dice,
-            integer() && dice.one_in(3) ? DataType::Int32
-            : dice.one_in(8)            ? DataType::Int8
-                                        : dice.float_type(),
+        a_(operand(rng, a_shape)),
+        b_(operand(rng, b_shape)),
+        out(rng,
+            integer() && rng.one_in(3) ? DataType::Int32
+            : rng.one_in(8)            ? DataType::Int8
+                                       : rng.float_type(),
             out_shape),
-        bias_(raw() || (integer() && dice.one_in(3))
-                  ? Array(dice, DataType::Int32, dice.part_of(out_shape), -999, 999)
-                  : Array(dice, dice.float_type(), dice.part_of(out_shape), -2, 2)),
-        has_bias_(!dice.one_in(4)),
-        relu_(dice.one_in(2)),
-        clip_(relu_ && !raw() && dice.one_in(2) ? 1.5F : kNoClip),
-        zero_a_(integer() ? static_cast<int>(dice.between(-9, 9)) : 0),
-        zero_b_(integer() ? static_cast<int>(dice.between(-9, 9)) : 0) {}
+        bias_(raw() || (integer() && rng.one_in(3))
+                  ? Array(rng, DataType::Int32, rng.part_of(out_shape), -999, 999)
+                  : Array(rng, rng.float_type(), rng.part_of(out_shape), -2, 2)),
+        has_bias_(!rng.one_in(4)),
+        relu_(rng.one_in(2)),
+        clip_(relu_ && !raw() && rng.one_in(2) ? 1.5F : kNoClip),
+        zero_a_(integer() ? static_cast<int>(rng.between(-9, 9)) : 0),
+        zero_b_(integer() ? static_cast<int>(rng.between(-9, 9)) : 0) {}
 
   const Precision precision;
 
@@ -35,9 +35,9 @@ class Product {
   [[nodiscard]] bool integer() const { return precision == Precision::Int8; }
   [[nodiscard]] bool raw() const { return out.type() == DataType::Int32; }
 
-  Array operand(Dice& dice, const Shape& shape) const {
-    if (integer() && !dice.one_in(3)) return {dice, DataType::Int8, shape, -128, 128};
-    return {dice, dice.float_type(), shape, -2.2, 2.2};
+  Array operand(Rng& rng, const Shape& shape) const {
+    if (integer() && !rng.one_in(3)) return {rng, DataType::Int8, shape, -128, 128};
+    return {rng, rng.float_type(), shape, -2.2, 2.2};
   }
 
   Tensor a() { return integer() ? a_.tensor().quantised(kStep, zero_a_) : a_.tensor(); }
@@ -96,9 +96,9 @@ class Product {
 
 class RandomMatmul : public Product {
  public:
-  RandomMatmul(Dice& dice, Precision its_precision, Index most_terms)
-      : RandomMatmul(dice, its_precision, dice.shape(dice.between(0, 4), dice.one_in(2) ? 1 : 6),
-                     dice.shape(3, most_terms)) {}
+  RandomMatmul(Rng& rng, Precision its_precision, Index most_terms)
+      : RandomMatmul(rng, its_precision, rng.shape(rng.between(0, 4), rng.one_in(2) ? 1 : 6),
+                     rng.shape(3, most_terms)) {}
 
   Operation operation() {
     return matmul(a(), b(), result(),
@@ -121,30 +121,30 @@ class RandomMatmul : public Product {
     return batches;
   }
 
-  RandomMatmul(Dice& dice, Precision its_precision, const Shape& batches, const Shape& sizes)
-      : Product(dice, its_precision, stacked(dice.part_of(batches), sizes[0], sizes[1]),
-                stacked(dice.part_of(batches), sizes[1], sizes[2]),
+  RandomMatmul(Rng& rng, Precision its_precision, const Shape& batches, const Shape& sizes)
+      : Product(rng, its_precision, stacked(rng.part_of(batches), sizes[0], sizes[1]),
+                stacked(rng.part_of(batches), sizes[1], sizes[2]),
                 stacked(batches, sizes[0], sizes[2])),
-        scale_(raw() ? 1 : dice.pick({1.0F, -0.75F})) {}
+        scale_(raw() ? 1 : rng.pick({1.0F, -0.75F})) {}
 
   float scale_;
 };
 
 /// A window that moves over an image.
 struct RandomWindow {
-  RandomWindow(Dice& dice, Index most_pixels) {
-    const Shape sizes = dice.shape(2, most_pixels);
-    padding.automatic = dice.one_in(4);
+  RandomWindow(Rng& rng, Index most_pixels) {
+    const Shape sizes = rng.shape(2, most_pixels);
+    padding.automatic = rng.one_in(4);
     for (const std::size_t side : {0U, 1U}) {
-      kernel[side] = dice.pick({1, 2, 3, 3, 5});
-      stride[side] = dice.pick({1, 1, 2, 3});
-      dilation[side] = dice.pick({1, 1, 1, 2});
+      kernel[side] = rng.pick({1, 2, 3, 3, 5});
+      stride[side] = rng.pick({1, 1, 2, 3});
+      dilation[side] = rng.pick({1, 1, 1, 2});
       const Index reach = (kernel[side] - 1) * dilation[side] + 1;
       image[side] = sizes[side] + reach - 1;
       const Index same =
           std::max<Index>((image[side] - 1) / stride[side] * stride[side] + reach - image[side], 0);
-      padding.before[side] = padding.automatic ? same / 2 : dice.between(0, reach - 1);
-      padding.after[side] = padding.automatic ? same - same / 2 : dice.between(0, reach - 1);
+      padding.before[side] = padding.automatic ? same / 2 : rng.between(0, reach - 1);
+      padding.after[side] = padding.automatic ? same - same / 2 : rng.between(0, reach - 1);
       output[side] =
           (image[side] + padding.before[side] + padding.after[side] - reach) / stride[side] + 1;
     }
@@ -172,9 +172,9 @@ struct RandomWindow {
 
 class RandomConvolution : public Product {
  public:
-  RandomConvolution(Dice& dice, Precision its_precision, Index most_terms)
-      : RandomConvolution(dice, its_precision, dice.shape(3, most_terms / 9),
-                          dice.pick({1, 1, 2, 3})) {}
+  RandomConvolution(Rng& rng, Precision its_precision, Index most_terms)
+      : RandomConvolution(rng, its_precision, rng.shape(3, most_terms / 9),
+                          rng.pick({1, 1, 2, 3})) {}
 
   Operation operation() {
     // A vector would be taken for one of filters.
@@ -205,14 +205,14 @@ class RandomConvolution : public Product {
   }
 
  private:
-  RandomConvolution(Dice& dice, Precision its_precision, const Shape& sizes, Index groups)
-      : RandomConvolution(dice, its_precision, RandomWindow(dice, sizes[0]), dice.between(1, 2),
+  RandomConvolution(Rng& rng, Precision its_precision, const Shape& sizes, Index groups)
+      : RandomConvolution(rng, its_precision, RandomWindow(rng, sizes[0]), rng.between(1, 2),
                           groups, (sizes[1] + groups - 1) / groups,
                           (sizes[2] + groups - 1) / groups) {}
 
-  RandomConvolution(Dice& dice, Precision its_precision, const RandomWindow& window, Index images,
+  RandomConvolution(Rng& rng, Precision its_precision, const RandomWindow& window, Index images,
                     Index groups, Index depth, Index filters)
-      : Product(dice, its_precision, {images, groups * depth, window.image[0], window.image[1]},
+      : Product(rng, its_precision, {images, groups * depth, window.image[0], window.image[1]},
                 {groups * filters, depth, window.kernel[0], window.kernel[1]},
                 {images, groups * filters, window.output[0], window.output[1]}),
         window_(window),
@@ -225,8 +225,8 @@ class RandomConvolution : public Product {
 /// Each row is a heap block of its own.
 class RandomEmbedding {
  public:
-  RandomEmbedding(Dice& dice, Precision its_precision, Index most_terms)
-      : RandomEmbedding(dice, its_precision, dice.shape(3, most_terms / 4)) {}
+  RandomEmbedding(Rng& rng, Precision its_precision, Index most_terms)
+      : RandomEmbedding(rng, its_precision, rng.shape(3, most_terms / 4)) {}
 
   Operation operation() {
     if (!indexed_)
@@ -254,14 +254,14 @@ class RandomEmbedding {
  private:
   static constexpr std::size_t kOffset = 6;
 
-  RandomEmbedding(Dice& dice, Precision its_precision, const Shape& sizes)
+  RandomEmbedding(Rng& rng, Precision its_precision, const Shape& sizes)
       : precision(its_precision),
-        out(dice, dice.float_type(), {sizes[0], sizes[2]}),
-        indices_(dice, dice.pick({DataType::Int32, DataType::Int64}), {sizes[0], sizes[1]}, -2, 12),
-        indexed_(dice.one_in(2)) {
-    const DataType type = dice.float_type();
+        out(rng, rng.float_type(), {sizes[0], sizes[2]}),
+        indices_(rng, rng.pick({DataType::Int32, DataType::Int64}), {sizes[0], sizes[1]}, -2, 12),
+        indexed_(rng.one_in(2)) {
+    const DataType type = rng.float_type();
     for (int row = 0; row < 12; ++row) {
-      rows_.emplace_back(dice, type, Shape{sizes[2]}, -2, 2, Array::kDense);
+      rows_.emplace_back(rng, type, Shape{sizes[2]}, -2, 2, Array::kDense);
       table_.push_back(row == 5 ? nullptr
                                 : static_cast<const char*>(rows_.back().tensor().data()) - kOffset);
     }

@@ -5,8 +5,8 @@ namespace {
 
 template <typename Random>
 void check_against_reference(unsigned seeds, Index most_terms) {
-  for_each_seed(seeds, [=](Dice& dice, Accelerator& accelerator) {
-    Random random(dice, dice.pick({Precision::Float32, Precision::BFloat16, Precision::Int8}),
+  for_each_seed(seeds, [=](Rng& rng, Accelerator& accelerator) {
+    Random random(rng, rng.pick({Precision::Float32, Precision::BFloat16, Precision::Int8}),
                   most_terms);
     accelerator.run(random.operation(), random.precision);
     EXPECT_TRUE(matches(random.out, std::cref(random)));
@@ -22,15 +22,15 @@ TEST(Products, EmbeddingMatchesItsReference) {
 }
 
 TEST(Products, PoolsMatchTheirReferences) {
-  for_each_seed(48, [](Dice& dice, Accelerator& accelerator) {
-    const Shape sizes = dice.shape(2, 1500);
-    const RandomWindow window(dice, sizes[0]);
-    const Index images = dice.between(1, 2);
-    Array x(dice, dice.float_type(), {images, sizes[1], window.image[0], window.image[1]}, -4, 4);
-    Array out(dice, dice.float_type(), {images, sizes[1], window.output[0], window.output[1]});
-    const bool average = dice.one_in(2);
+  for_each_seed(48, [](Rng& rng, Accelerator& accelerator) {
+    const Shape sizes = rng.shape(2, 1500);
+    const RandomWindow window(rng, sizes[0]);
+    const Index images = rng.between(1, 2);
+    Array x(rng, rng.float_type(), {images, sizes[1], window.image[0], window.image[1]}, -4, 4);
+    Array out(rng, rng.float_type(), {images, sizes[1], window.output[0], window.output[1]});
+    const bool average = rng.one_in(2);
     const PoolOptions options{window.kernel, window.stride, window.given_padding(), window.dilation,
-                              dice.one_in(2)};
+                              rng.one_in(2)};
     accelerator.run((average ? average_pool : max_pool)(x, out, options));
     EXPECT_TRUE(matches(out, [&](const Position& at) {
       double sum = 0, most = -INFINITY, taps = 0;
@@ -48,10 +48,10 @@ TEST(Products, PoolsMatchTheirReferences) {
 
 TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {
   constexpr Index kRows = 53, kDepth = 530, kColumns = 70;
-  Dice dice(3);
+  Rng rng(3);
   std::vector<float> a(kRows * kDepth), b(kDepth * kColumns), out(kRows * kColumns);
   for (auto* values : {&a, &b})
-    std::ranges::generate(*values, [&] { return static_cast<float>(dice.real(-2, 2)); });
+    std::ranges::generate(*values, [&] { return static_cast<float>(rng.real(-2, 2)); });
   for (const Precision precision : {Precision::Float32, Precision::BFloat16}) {
     const auto entering = [&](std::vector<float> values) {
       for (float& x : values) x = precision == Precision::BFloat16 ? float{BFloat16(x)} : x;
@@ -65,7 +65,7 @@ TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {
                              chain[at]);
       }
     }
-    for_each_seed(4, [&](Dice&, Accelerator& accelerator) {
+    for_each_seed(4, [&](Rng&, Accelerator& accelerator) {
       std::ranges::fill(out, NAN);
       accelerator.run(matmul(Tensor(a, {kRows, kDepth}), Tensor(b, {kDepth, kColumns}),
                              Tensor(out, {kRows, kColumns})),
@@ -76,13 +76,13 @@ TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {
 }
 
 TEST(Products, FewRowsAreOneChainTooWhicheverWayTheWeightsLie) {
-  for_each_seed(60, [](Dice& dice, Accelerator& accelerator) {
-    const Index rows = dice.one_in(2) ? dice.between(1, 5) : dice.between(1, 70);
-    const Index depth = dice.pick({1, 8}) * dice.between(1, 40), columns = dice.between(1, 300);
-    const bool turned = dice.one_in(2);
+  for_each_seed(60, [](Rng& rng, Accelerator& accelerator) {
+    const Index rows = rng.one_in(2) ? rng.between(1, 5) : rng.between(1, 70);
+    const Index depth = rng.pick({1, 8}) * rng.between(1, 40), columns = rng.between(1, 300);
+    const bool turned = rng.one_in(2);
     const auto random = [&](Index count) {
       std::vector<float> values(static_cast<std::size_t>(count));
-      std::ranges::generate(values, [&] { return static_cast<float>(dice.real(-2, 2)); });
+      std::ranges::generate(values, [&] { return static_cast<float>(rng.real(-2, 2)); });
       return values;
     };
     const std::vector<float> a = random(rows * depth), b = random(depth * columns);

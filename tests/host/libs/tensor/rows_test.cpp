@@ -7,14 +7,13 @@ namespace {
 
 /// An input, some axes of it, and the values along them.
 struct Rows {
-  Rows(Dice& dice, bool trailing, Index most_axes)
-      : x(dice, dice.float_type(), dice.shape(dice.between(1, 4), dice.one_in(4) ? 9000 : 2500), -3,
-          4),
+  Rows(Rng& rng, bool trailing, Index most_axes)
+      : x(rng, rng.float_type(), rng.shape(rng.between(1, 4), rng.one_in(4) ? 9000 : 2500), -3, 4),
         kept(x.shape()) {
     axes.resize(kept.size());
     std::iota(axes.rbegin(), axes.rend(), 0);
-    if (!trailing) std::ranges::shuffle(axes, dice.engine());
-    axes.resize(static_cast<std::size_t>(dice.between(1, std::min(most_axes, std::ssize(axes)))));
+    if (!trailing) std::ranges::shuffle(axes, rng.engine());
+    axes.resize(static_cast<std::size_t>(rng.between(1, std::min(most_axes, std::ssize(axes)))));
     for (const Index axis : axes) kept[static_cast<std::size_t>(axis)] = 1;
     for_each_position(x.shape(), [&](const Position& at) { rows[key_of(at)].push_back(x[at]); });
   }
@@ -53,13 +52,13 @@ struct Rows {
 };
 
 TEST(Rows, SoftmaxAlongAnyAxisWithLogAndCount) {
-  for_each_seed(32, [](Dice& dice, Accelerator& accelerator) {
-    Rows in(dice, false, 1);
-    Array out(dice, dice.float_type(), in.x.shape());
+  for_each_seed(32, [](Rng& rng, Accelerator& accelerator) {
+    Rows in(rng, false, 1);
+    Array out(rng, rng.float_type(), in.x.shape());
     const SoftmaxOptions options{
         .axis = in.axes[0],
-        .log = dice.one_in(3),
-        .count = dice.one_in(3) ? dice.between(1, static_cast<Index>(in.length())) : 0};
+        .log = rng.one_in(3),
+        .count = rng.one_in(3) ? rng.between(1, static_cast<Index>(in.length())) : 0};
     accelerator.run(softmax(in.x, out, options));
     const auto counts = [&](auto i) {
       return options.count == 0 || std::cmp_less(i, options.count);
@@ -80,15 +79,15 @@ TEST(Rows, SoftmaxAlongAnyAxisWithLogAndCount) {
 }
 
 TEST(Rows, LayerAndRmsNorms) {
-  for_each_seed(32, [](Dice& dice, Accelerator& accelerator) {
-    Rows in(dice, true, 3);
+  for_each_seed(32, [](Rng& rng, Accelerator& accelerator) {
+    Rows in(rng, true, 3);
     const Shape& shape = in.x.shape();
-    Array scale(dice, dice.float_type(), dice.part_of(shape), -2, 2);
-    Array bias(dice, dice.float_type(), dice.part_of(shape), -2, 2);
-    Array out(dice, dice.float_type(), shape);
-    const bool centred = dice.one_in(2);
-    const NormOptions options{.scale = dice.one_in(4) ? Tensor() : scale.tensor(),
-                              .bias = dice.one_in(4) ? Tensor() : bias.tensor(),
+    Array scale(rng, rng.float_type(), rng.part_of(shape), -2, 2);
+    Array bias(rng, rng.float_type(), rng.part_of(shape), -2, 2);
+    Array out(rng, rng.float_type(), shape);
+    const bool centred = rng.one_in(2);
+    const NormOptions options{.scale = rng.one_in(4) ? Tensor() : scale.tensor(),
+                              .bias = rng.one_in(4) ? Tensor() : bias.tensor(),
                               .epsilon = 0.0625F,
                               .axes = std::ssize(in.axes)};
     accelerator.run((centred ? layer_norm : rms_norm)(in.x, out, options));
@@ -106,18 +105,18 @@ TEST(Rows, LayerAndRmsNorms) {
 }
 
 TEST(Rows, L2NormaliseAndDistance) {
-  for_each_seed(20, [](Dice& dice, Accelerator& accelerator) {
-    Rows in(dice, false, 1);
-    Array unit(dice, dice.float_type(), in.x.shape());
+  for_each_seed(20, [](Rng& rng, Accelerator& accelerator) {
+    Rows in(rng, false, 1);
+    Array unit(rng, rng.float_type(), in.x.shape());
     accelerator.run(l2_normalise(in.x, unit, in.axes[0]));
     EXPECT_TRUE(matches(unit, [&](const Position& at) {
       const double value = in.x[at] / std::sqrt(in.squares(at, 0));
       return Expected{value, (in.sum_error() + 3 * kUnit) * std::abs(value)};
     }));
 
-    Rows a(dice, true, 1);
-    Array b(dice, dice.float_type(), dice.part_of(a.x.shape()), -3, 3),
-        out(dice, dice.float_type(), a.kept);
+    Rows a(rng, true, 1);
+    Array b(rng, rng.float_type(), rng.part_of(a.x.shape()), -3, 3),
+        out(rng, rng.float_type(), a.kept);
     accelerator.run(distance(a.x, b, out));
     EXPECT_TRUE(matches(out, [&](Position at) {
       const double value = std::sqrt(a.sum('d', at, [&](double v, auto i) {
@@ -130,10 +129,10 @@ TEST(Rows, L2NormaliseAndDistance) {
 }
 
 TEST(Rows, MomentsOverAnyAxes) {
-  for_each_seed(24, [](Dice& dice, Accelerator& accelerator) {
-    Rows in(dice, false, 3);
-    Array mean(dice, dice.float_type(), in.kept), variance(dice, dice.float_type(), in.kept);
-    const bool sample = in.length() > 1 && dice.one_in(2);
+  for_each_seed(24, [](Rng& rng, Accelerator& accelerator) {
+    Rows in(rng, false, 3);
+    Array mean(rng, rng.float_type(), in.kept), variance(rng, rng.float_type(), in.kept);
+    const bool sample = in.length() > 1 && rng.one_in(2);
     accelerator.run(moments(in.x, mean, variance, in.axes, sample));
     EXPECT_TRUE(
         matches(mean, [&](const Position& at) { return Expected{in.mean(at), in.mean_error()}; }));
@@ -147,12 +146,12 @@ TEST(Rows, MomentsOverAnyAxes) {
 
 TEST(Rows, ReductionsOverAnyAxes) {
   using enum Reduction;
-  for_each_seed(16, [](Dice& dice, Accelerator& accelerator) {
-    Rows in(dice, false, 3);
+  for_each_seed(16, [](Rng& rng, Accelerator& accelerator) {
+    Rows in(rng, false, 3);
     for (const Reduction reduction : {Sum, Mean, Min, Max, ArgMin, ArgMax}) {
       Array out(
-          dice,
-          reduction >= ArgMin ? dice.pick({DataType::Int32, DataType::Int64}) : dice.float_type(),
+          rng,
+          reduction >= ArgMin ? rng.pick({DataType::Int32, DataType::Int64}) : rng.float_type(),
           in.kept);
       accelerator.run(reduce(in.x, reduction, out, in.axes));
       EXPECT_TRUE(matches(out,
@@ -181,17 +180,16 @@ TEST(Rows, AnOutputMayLackTheReducedAxes) {
 }
 
 TEST(Rows, RotaryInBothPairings) {
-  for_each_seed(24, [](Dice& dice, Accelerator& accelerator) {
-    Shape shape = dice.shape(dice.between(0, 4), 100);
+  for_each_seed(24, [](Rng& rng, Accelerator& accelerator) {
+    Shape shape = rng.shape(rng.between(0, 4), 100);
     const std::size_t last = shape.size();
-    const Index half = dice.size(70);
-    Shape angles = dice.part_of(shape);
+    const Index half = rng.size(70);
+    Shape angles = rng.part_of(shape);
     angles.push_back(half);
     shape.push_back(2 * half);
-    Array x(dice, dice.float_type(), shape, -4, 4), out(dice, dice.float_type(), shape);
-    Array cosine(dice, dice.float_type(), angles, -1, 1),
-        sine(dice, dice.float_type(), angles, -1, 1);
-    const bool interleaved = dice.one_in(2);
+    Array x(rng, rng.float_type(), shape, -4, 4), out(rng, rng.float_type(), shape);
+    Array cosine(rng, rng.float_type(), angles, -1, 1), sine(rng, rng.float_type(), angles, -1, 1);
+    const bool interleaved = rng.one_in(2);
     accelerator.run(rotary(x, cosine, sine, out, interleaved));
     EXPECT_TRUE(matches(out, [&](const Position& at) {
       const bool second = interleaved ? at[last] % 2 == 1 : at[last] >= half;
@@ -208,9 +206,9 @@ TEST(Rows, RotaryInBothPairings) {
 
 TEST(Rows, NoBitDependsOnHowARowWasCut) {
   Accelerator small({.design = kSmallDesign}), large;
-  Dice dice(7);
-  Array x(dice, kF32, {3, 37, 133}, -3, 4, Array::kDense), y(dice, kF32, x.shape(), Array::kDense);
-  Array sums(dice, kF32, {3});
+  Rng rng(7);
+  Array x(rng, kF32, {3, 37, 133}, -3, 4, Array::kDense), y(rng, kF32, x.shape(), Array::kDense);
+  Array sums(rng, kF32, {3});
   const Tensor flat_y(const_cast<void*>(y.tensor().data()), kF32, {3, 37 * 133});
   const Job job{{layer_norm(x, y, {.axes = 2}), softmax(flat_y, flat_y), add(x, y, y),
                  reduce(y, Reduction::Sum, sums, {1, 2})}};

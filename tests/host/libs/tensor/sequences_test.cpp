@@ -20,33 +20,33 @@ Expected entering(Expected x, Precision precision) {
   return rounded(x, precision == Precision::BFloat16 ? 0x1p16 : 0);
 }
 Expected logistic(Expected x) { return rounded({1 / (1 + std::exp(-x.value)), x.error / 4}, 6); }
-Expected squashed(Expected x) { return rounded({std::tanh(x.value), x.error}, 6); }
+Expected hyperbolic_tangent(Expected x) { return rounded({std::tanh(x.value), x.error}, 6); }
 
 class RandomRecurrence {
  public:
-  RandomRecurrence(Dice& dice, bool is_lstm)
+  RandomRecurrence(Rng& rng, bool is_lstm)
       : gates_(is_lstm ? 4 : 3),
-        options_{.direction = dice.pick({Direction::Forward, Direction::Backward, Direction::Both}),
-                 .gates = dice.pick({GateOrder::Onnx, GateOrder::PyTorch, GateOrder::Telum}),
-                 .reset_before_linear = !is_lstm && dice.one_in(2)},
-        precision_(dice.pick({Precision::Float32, Precision::Float32, Precision::BFloat16})),
+        options_{.direction = rng.pick({Direction::Forward, Direction::Backward, Direction::Both}),
+                 .gates = rng.pick({GateOrder::Onnx, GateOrder::PyTorch, GateOrder::Telum}),
+                 .reset_before_linear = !is_lstm && rng.one_in(2)},
+        precision_(rng.pick({Precision::Float32, Precision::Float32, Precision::BFloat16})),
         directions_(options_.direction == Direction::Both ? 2 : 1),
-        hidden_(dice.size(34)),
-        x_(dice, dice.float_type(), {dice.between(1, 4), dice.between(1, 3), dice.size(40)}, -1, 1),
+        hidden_(rng.size(34)),
+        x_(rng, rng.float_type(), {rng.between(1, 4), rng.between(1, 3), rng.size(40)}, -1, 1),
         state_shape_{directions_, x_.shape()[1], hidden_},
-        w_(dice, dice.float_type(), {directions_, gates_ * hidden_, x_.shape()[2]}, -0.3, 0.3),
-        r_(dice, dice.float_type(), {directions_, gates_ * hidden_, hidden_}, -0.1, 0.1),
-        wb_(dice, dice.float_type(), {directions_, gates_ * hidden_}, -1, 1),
-        rb_(dice, dice.float_type(), wb_.shape(), -1, 1),
-        h0_(dice, dice.float_type(), state_shape_, -1, 1),
-        c0_(dice, dice.float_type(), state_shape_, -1, 1),
-        y_(dice, dice.float_type(), {x_.shape()[0], directions_, x_.shape()[1], hidden_}),
-        h_(dice, dice.float_type(), state_shape_),
-        c_(dice, dice.float_type(), state_shape_) {
-    if (!dice.one_in(4)) options_.input_bias = wb_;
-    if (!dice.one_in(4)) options_.hidden_bias = rb_;
-    if (!dice.one_in(4)) options_.first_hidden = h0_;
-    if (is_lstm && !dice.one_in(4)) options_.first_cell = c0_;
+        w_(rng, rng.float_type(), {directions_, gates_ * hidden_, x_.shape()[2]}, -0.3, 0.3),
+        r_(rng, rng.float_type(), {directions_, gates_ * hidden_, hidden_}, -0.1, 0.1),
+        wb_(rng, rng.float_type(), {directions_, gates_ * hidden_}, -1, 1),
+        rb_(rng, rng.float_type(), wb_.shape(), -1, 1),
+        h0_(rng, rng.float_type(), state_shape_, -1, 1),
+        c0_(rng, rng.float_type(), state_shape_, -1, 1),
+        y_(rng, rng.float_type(), {x_.shape()[0], directions_, x_.shape()[1], hidden_}),
+        h_(rng, rng.float_type(), state_shape_),
+        c_(rng, rng.float_type(), state_shape_) {
+    if (!rng.one_in(4)) options_.input_bias = wb_;
+    if (!rng.one_in(4)) options_.hidden_bias = rb_;
+    if (!rng.one_in(4)) options_.first_hidden = h0_;
+    if (is_lstm && !rng.one_in(4)) options_.first_cell = c0_;
     options_.last_hidden = h_;
     if (is_lstm) options_.last_cell = c_;
   }
@@ -107,17 +107,18 @@ class RandomRecurrence {
       for (Index i = 0; i < hidden_; ++i) {
         const auto unit = static_cast<std::size_t>(i);
         if (gates_ == 4) {
-          c[unit] =
-              logistic(gate('f', i)) * c[unit] + logistic(gate('i', i)) * squashed(gate('c', i));
-          h[unit] = logistic(gate('o', i)) * squashed(c[unit]);
+          c[unit] = logistic(gate('f', i)) * c[unit] +
+                    logistic(gate('i', i)) * hyperbolic_tangent(gate('c', i));
+          h[unit] = logistic(gate('o', i)) * hyperbolic_tangent(c[unit]);
         } else {
           const Expected keep = logistic(gate('z', i));
           const Expected recurrent =
               options_.reset_before_linear
                   ? linear(false, direction, 'h', i, reset)
                   : logistic(gate('r', i)) * linear(false, direction, 'h', i, old);
-          h[unit] = keep * old[unit] + rounded({1 - keep.value, keep.error}) *
-                                           squashed(linear(true, direction, 'h', i, x) + recurrent);
+          h[unit] = keep * old[unit] +
+                    rounded({1 - keep.value, keep.error}) *
+                        hyperbolic_tangent(linear(true, direction, 'h', i, x) + recurrent);
         }
         outputs_[{time, direction, item, i}] = h[unit];
         last_[{direction, item, i}] = {h[unit], c[unit]};
@@ -138,21 +139,20 @@ class RandomRecurrence {
 };
 
 TEST(Sequences, LstmMatchesItsReference) {
-  for_each_seed(20, [](Dice& dice, Accelerator& accelerator) {
-    RandomRecurrence(dice, true).check(accelerator);
+  for_each_seed(20, [](Rng& rng, Accelerator& accelerator) {
+    RandomRecurrence(rng, true).check(accelerator);
   });
 }
 
 TEST(Sequences, GruMatchesItsReference) {
-  for_each_seed(20, [](Dice& dice, Accelerator& accelerator) {
-    RandomRecurrence(dice, false).check(accelerator);
+  for_each_seed(20, [](Rng& rng, Accelerator& accelerator) {
+    RandomRecurrence(rng, false).check(accelerator);
   });
 }
 
 TEST(Sequences, AStateCarriedInPlaceContinuesASequence) {
-  Dice dice(5);
-  Array x(dice, kF32, {6, 2, 5}, -1, 1), w(dice, kF32, {28, 5}, -1, 1),
-      r(dice, kF32, {28, 7}, -1, 1);
+  Rng rng(5);
+  Array x(rng, kF32, {6, 2, 5}, -1, 1), w(rng, kF32, {28, 5}, -1, 1), r(rng, kF32, {28, 7}, -1, 1);
   std::vector<float> whole(6 * 14), h(14), c(14);
   const RecurrentOptions carried{.first_hidden = Tensor(h, {2, 7}),
                                  .first_cell = Tensor(c, {2, 7}),
@@ -166,22 +166,22 @@ TEST(Sequences, AStateCarriedInPlaceContinuesASequence) {
 }
 
 struct RandomAttention {
-  RandomAttention(Dice& dice, Index batch)
-      : shared(dice.between(1, 2)),
-        sizes(dice.shape(3, 6000)),
-        k(dice, dice.float_type(),
-          {batch, dice.between(1, 2), std::min<Index>(sizes[1], 1500),
+  RandomAttention(Rng& rng, Index batch)
+      : shared(rng.between(1, 2)),
+        sizes(rng.shape(3, 6000)),
+        k(rng, rng.float_type(),
+          {batch, rng.between(1, 2), std::min<Index>(sizes[1], 1500),
            std::min<Index>(sizes[2], 100)},
           -1, 1),
-        v(dice, k.type(), {batch, k.shape()[1], k.shape()[2], dice.size(20)}, -2, 2),
-        q(dice, dice.float_type(),
+        v(rng, k.type(), {batch, k.shape()[1], k.shape()[2], rng.size(20)}, -2, 2),
+        q(rng, rng.float_type(),
           {batch, shared * k.shape()[1], std::min<Index>(sizes[0], 300), k.shape()[3]}, -2, 2),
-        mask(dice, dice.pick({DataType::Bool, kF32, kF16}),
-             dice.part_of({batch, q.shape()[1], q.shape()[2], k.shape()[2]}), 0.5, 3),
-        out(dice, dice.float_type(), {batch, q.shape()[1], q.shape()[2], v.shape()[3]}),
-        options{.mask = dice.one_in(2) ? mask.tensor() : Tensor(), .causal = dice.one_in(2)},
-        precision(dice.pick({Precision::Float32, Precision::Float32, Precision::BFloat16})) {
-    if (dice.one_in(3)) options.scale = 0.25F;
+        mask(rng, rng.pick({DataType::Bool, kF32, kF16}),
+             rng.part_of({batch, q.shape()[1], q.shape()[2], k.shape()[2]}), 0.5, 3),
+        out(rng, rng.float_type(), {batch, q.shape()[1], q.shape()[2], v.shape()[3]}),
+        options{.mask = rng.one_in(2) ? mask.tensor() : Tensor(), .causal = rng.one_in(2)},
+        precision(rng.pick({Precision::Float32, Precision::Float32, Precision::BFloat16})) {
+    if (rng.one_in(3)) options.scale = 0.25F;
   }
 
   /// For the query that `at` is in.
@@ -239,8 +239,8 @@ struct RandomAttention {
 };
 
 TEST(Sequences, AttentionMatchesItsReference) {
-  for_each_seed(32, [](Dice& dice, Accelerator& accelerator) {
-    RandomAttention random(dice, dice.between(1, 2));
+  for_each_seed(32, [](Rng& rng, Accelerator& accelerator) {
+    RandomAttention random(rng, rng.between(1, 2));
     accelerator.run(attention(random.q, random.k, random.v, random.out, random.options),
                     random.precision);
     random.check();
@@ -248,10 +248,10 @@ TEST(Sequences, AttentionMatchesItsReference) {
 }
 
 TEST(Sequences, PagedAttentionMatchesItTooAndGivesTheSameBits) {
-  for_each_seed(24, [](Dice& dice, Accelerator& accelerator) {
-    RandomAttention random(dice, 1);
+  for_each_seed(24, [](Rng& rng, Accelerator& accelerator) {
+    RandomAttention random(rng, 1);
     const Index heads = random.k.shape()[1], length = random.k.shape()[2],
-                tokens = dice.pick({1, 3, 16});
+                tokens = rng.pick({1, 3, 16});
     const DataType type = random.k.type();
     // A page has its keys with the tokens innermost, and then its values with the heads inside the
     // tokens.

@@ -26,8 +26,8 @@ void compare_twins(const std::string& afu, bool chaos, unsigned seeds, Index mos
     Accelerator model(
         {.card = {.speed = Speed::Fast, .chaos_seed = chaos ? std::optional(seed) : std::nullopt}});
     for (const std::uint64_t own : {seed, seed + 1, seed + 2, seed + 3}) {
-      Dice dice(own);
-      Random random(dice, dice.pick({Precision::BFloat16, Precision::Int8}), most_terms);
+      Rng rng(own);
+      Random random(rng, rng.pick({Precision::BFloat16, Precision::Int8}), most_terms);
       const Operation operation = random.operation();
       ASSERT_TRUE(outcome(hardware, operation, random.precision, random.out) ==
                   outcome(model, operation, random.precision, random.out))
@@ -62,24 +62,24 @@ TEST(TensorTwins, DoSoUnderChaos) {
 TEST(TensorTwins, AgreeOnInfinitiesNansZerosAndDenormals) {
   Accelerator hardware({.afu = rtl("tensor"), .card = {.profile = "on-chip"}}), model;
   for (std::uint64_t seed = 0; seed < soak_or(2000, 24); ++seed) {
-    Dice dice(seed);
-    const double size = dice.pick({1.0, 1e-5, 1e-20, 1e-23, 1e19});
+    Rng rng(seed);
+    const double size = rng.pick({1.0, 1e-5, 1e-20, 1e-23, 1e19});
     const auto odd = [&](const Shape& shape) {
-      Array array(dice, dice.float_type(), shape, -size, size, Array::kDense);
+      Array array(rng, rng.float_type(), shape, -size, size, Array::kDense);
       for_each_position(shape, [&](const Position& at) {
-        if (dice.one_in(25))
-          array.set(at, dice.pick({0.0F, -0.0F, 1e-40F, -0.0F, 3e38F, INFINITY, -INFINITY, NAN}));
+        if (rng.one_in(25))
+          array.set(at, rng.pick({0.0F, -0.0F, 1e-40F, -0.0F, 3e38F, INFINITY, -INFINITY, NAN}));
       });
       return array;
     };
     Array a = odd({24, 3}), b = odd({3, 20}), bias = odd({20});
-    Array out(dice, dice.one_in(5) ? DataType::Int8 : dice.float_type(), {24, 20}, Array::kDense);
-    const Precision precision = dice.one_in(4) ? Precision::Int8 : Precision::BFloat16;
+    Array out(rng, rng.one_in(5) ? DataType::Int8 : rng.float_type(), {24, 20}, Array::kDense);
+    const Precision precision = rng.one_in(4) ? Precision::Int8 : Precision::BFloat16;
     const Operation operation = matmul(a.tensor().quantised(0.013F, 5), b.tensor().quantised(0.02F),
                                        out.tensor().quantised(0.03F, -7),
-                                       {.bias = dice.one_in(2) ? bias.tensor() : Tensor(),
-                                        .scale = dice.pick({1.0F, 0.3F}),
-                                        .relu = dice.one_in(3)});
+                                       {.bias = rng.one_in(2) ? bias.tensor() : Tensor(),
+                                        .scale = rng.pick({1.0F, 0.3F}),
+                                        .relu = rng.one_in(3)});
     ASSERT_TRUE(outcome(hardware, operation, precision, out) ==
                 outcome(model, operation, precision, out))
         << "seed " << seed;

@@ -66,7 +66,7 @@ Operation* start_compute(std::uint64_t cycles);
 bool is_done(const Operation& operation);
 void resume_when_done(Operation& operation, Frame& waiter);
 /// Throws its failure, or gives the bytes that it keeps.
-const void* outcome_of(Operation& operation);
+const void* result_of(Operation& operation);
 void drop(Operation& operation) noexcept;
 
 }  // namespace detail
@@ -116,10 +116,10 @@ class Pending {
     T await_resume() {
       await_link.end();
       if constexpr (std::is_void_v<T>) {
-        if (work.operation_ != nullptr) detail::outcome_of(*work.operation_);
+        if (work.operation_ != nullptr) detail::result_of(*work.operation_);
       } else {
         if (work.operation_ == nullptr) throw std::logic_error("an empty Pending has no value");
-        return detail::from_bytes<T>(detail::outcome_of(*work.operation_));
+        return detail::from_bytes<T>(detail::result_of(*work.operation_));
       }
     }
   };

@@ -9,17 +9,17 @@ namespace caper::afu {
 namespace detail {
 
 /// In the AFU's register file for as long as it lives.
-struct Latch {
-  Latch(std::uint32_t at, std::uint32_t size, bool host_may_write, std::uint64_t initial);
-  Latch(const Latch&) = delete;
-  Latch& operator=(const Latch&) = delete;
-  ~Latch();
+struct RegisterState {
+  RegisterState(std::uint32_t at, std::uint32_t size, bool host_may_write, std::uint64_t initial);
+  RegisterState(const RegisterState&) = delete;
+  RegisterState& operator=(const RegisterState&) = delete;
+  ~RegisterState();
 
   const std::uint32_t offset;
   const std::uint32_t bytes;
   const bool writable;
   std::uint64_t bits;
-  bool fresh = false;
+  bool has_new_write = false;
   Signal written;
 };
 
@@ -45,22 +45,22 @@ class Mmio {
 
   Mmio() : Mmio(std::bit_cast<Value>(Bits{0})) {}
   explicit Mmio(Value initial)
-      : latch_(kRegister.offset, sizeof(Bits), kWritable, std::bit_cast<Bits>(initial)) {}
+      : state_(kRegister.offset, sizeof(Bits), kWritable, std::bit_cast<Bits>(initial)) {}
 
-  [[nodiscard]] Value get() const { return std::bit_cast<Value>(static_cast<Bits>(latch_.bits)); }
-  void set(Value value) { latch_.bits = std::bit_cast<Bits>(value); }
+  [[nodiscard]] Value get() const { return std::bit_cast<Value>(static_cast<Bits>(state_.bits)); }
+  void set(Value value) { state_.bits = std::bit_cast<Bits>(value); }
 
   /// Gives the value once the program has written it, at once if that has happened since the last
   /// call. A task that does nothing else between two calls sees every write.
   Task<Value> written() {
     static_assert(kWritable, "the program can't write a const register");
-    while (!latch_.fresh) co_await latch_.written;
-    latch_.fresh = false;
+    while (!state_.has_new_write) co_await state_.written;
+    state_.has_new_write = false;
     co_return get();
   }
 
  private:
-  detail::Latch latch_;
+  detail::RegisterState state_;
 };
 
 }  // namespace caper::afu

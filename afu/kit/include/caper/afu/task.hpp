@@ -26,18 +26,18 @@ class ListNode {
   ListNode() = default;
   ListNode(const ListNode&) = delete;
   ListNode& operator=(const ListNode&) = delete;
-  ~ListNode() { leave(); }
+  ~ListNode() { unlink(); }
 
-  [[nodiscard]] bool alone() const { return next_ == this; }
+  [[nodiscard]] bool is_unlinked() const { return next_ == this; }
   [[nodiscard]] ListNode& next() const { return *next_; }
 
-  void leave() {
+  void unlink() {
     previous_->next_ = next_;
     next_->previous_ = previous_;
     previous_ = next_ = this;
   }
   void append(ListNode& last) {
-    last.leave();
+    last.unlink();
     last.previous_ = std::exchange(previous_, &last);
     last.previous_->next_ = &last;
     last.next_ = this;
@@ -64,8 +64,8 @@ class AwaitLink {
   }
   ~AwaitLink() = default;
 
-  [[nodiscard]] bool held() const { return !link_.alone(); }
-  void end() { link_.leave(); }
+  [[nodiscard]] bool held() const { return !link_.is_unlinked(); }
+  void end() { link_.unlink(); }
 
  private:
   ListNode link_;
@@ -79,14 +79,14 @@ void end(Frame& frame) noexcept;
 void cancel(Frame& frame) noexcept;
 void wake_all(ListNode& waiters);
 
-/// What a task has by reference, as far as its end can be seen. The stack unwinds at every await,
-/// so whatever lay there when a task began, such as a temporary, is gone when it resumes.
-class Borrowed {
+/// Detects some of a task's dangling references. The stack unwinds at every await, so whatever
+/// lay there when a task began, such as a temporary, is gone when it resumes.
+class DanglingCheck {
  public:
   void add(const volatile void* object);
   /// A lambda that is not `mutable` changes only when another object takes its place.
   void add_captures(std::span<const std::byte> lambda);
-  [[nodiscard]] bool is_gone() const;
+  [[nodiscard]] bool is_dangling() const;
 
  private:
   std::uintptr_t lowest_ = UINTPTR_MAX;  ///< Of those above the stack's top.
@@ -118,17 +118,17 @@ struct Frame : ListNode {
   void unhandled_exception() noexcept { error = std::current_exception(); }
 
   std::coroutine_handle<> self;
-  Scheduler* home = nullptr;  ///< Of the context that began it.
-  Frame* parent = nullptr;    ///< Awaits this one.
-  Frame* child = nullptr;     ///< Is awaited, and owned, by this one.
+  Scheduler* scheduler = nullptr;  ///< Of the context that began it.
+  Frame* parent = nullptr;         ///< Awaits this one.
+  Frame* child = nullptr;          ///< Is awaited, and owned, by this one.
   std::exception_ptr error;
-  Borrowed borrowed;
+  DanglingCheck dangling_check;
   const char* file = "";
   unsigned line = 0;
 };
 
 template <typename T>
-struct Outcome : Frame {
+struct TaskResult : Frame {
   void return_value(T result) { value.emplace(std::move(result)); }
   T take() {
     if (!value) throw std::logic_error("a Task with a value has ended without co_return");
@@ -138,7 +138,7 @@ struct Outcome : Frame {
 };
 
 template <>
-struct Outcome<void> : Frame {
+struct TaskResult<void> : Frame {
   void return_void() {}
   void take() {}
 };
@@ -169,25 +169,25 @@ struct Promise : Task<T>::promise_type {
     [[maybe_unused]] constexpr std::array<bool, sizeof...(Parameters)> kByReference{
         std::is_reference_v<Parameters>...};
     [[maybe_unused]] std::size_t index = sizeof...(Parameters) - sizeof...(Arguments);
-    ((borrow(arguments, kByReference[index], index == 0), ++index), ...);
+    ((track(arguments, kByReference[index], index == 0), ++index), ...);
   }
 
  private:
   template <typename Argument>
-  void borrow(Argument& argument, [[maybe_unused]] bool by_reference,
-              [[maybe_unused]] bool is_first) {
+  void track(Argument& argument, [[maybe_unused]] bool by_reference,
+             [[maybe_unused]] bool is_first) {
     if constexpr (std::is_object_v<Argument> && requires { sizeof(Argument); }) {
       if constexpr (std::is_empty_v<Argument>) return;
-      if (by_reference) this->borrowed.add(std::addressof(argument));
+      if (by_reference) this->dangling_check.add(std::addressof(argument));
       if constexpr (LambdaWithCaptures<Argument>) {
         if (by_reference && is_first)
-          this->borrowed.add_captures(std::as_bytes(std::span(&argument, 1)));
+          this->dangling_check.add_captures(std::as_bytes(std::span(&argument, 1)));
       } else if constexpr (std::is_pointer_v<Argument> &&
                            std::is_convertible_v<Argument, const void*>) {
-        this->borrowed.add(argument);
+        this->dangling_check.add(argument);
       } else if constexpr (std::ranges::borrowed_range<std::remove_cv_t<Argument>> &&
                            std::ranges::contiguous_range<Argument>) {
-        if (!std::ranges::empty(argument)) this->borrowed.add(std::ranges::data(argument));
+        if (!std::ranges::empty(argument)) this->dangling_check.add(std::ranges::data(argument));
       }
     }
   }
@@ -202,7 +202,7 @@ struct Promise : Task<T>::promise_type {
 template <typename T = void>
 class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it")]] Task {
  public:
-  struct promise_type : detail::Outcome<T> {
+  struct promise_type : detail::TaskResult<T> {
     Task get_return_object(const char* its_file = __builtin_FILE(),
                            unsigned its_line = __builtin_LINE()) {
       this->file = its_file;
@@ -249,7 +249,7 @@ class [[nodiscard("a Task that is dropped is cancelled: co_await it, or keep it"
     }
     T await_resume() {
       await_link.end();
-      if (frame == nullptr) return detail::Outcome<T>().take();
+      if (frame == nullptr) return detail::TaskResult<T>().take();
       if (frame->parent != nullptr) frame->parent->child = nullptr;
       const Task finished(frame);
       if (frame->error) std::rethrow_exception(std::exchange(frame->error, nullptr));

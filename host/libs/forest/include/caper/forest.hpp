@@ -38,7 +38,7 @@ class Model {
   [[nodiscard]] std::int64_t features() const;
   /// Whether the model leaves its width open, so that features() is only the least that rows need.
   [[nodiscard]] bool takes_wider_rows() const;
-  /// False if the file has lost the way that they go, as skl2onnx's of a random forest have.
+  /// False if the file doesn't say which branch they take, as for a random forest from skl2onnx.
   [[nodiscard]] bool takes_missing_values() const;
   /// Empty if the file has none. LightGBM has put `_` for each space.
   [[nodiscard]] const std::vector<std::string>& feature_names() const;

@@ -8,7 +8,7 @@
 namespace caper::graph {
 
 namespace detail {
-struct Body;
+struct GraphImpl;
 }
 
 /// A plugin: an operator of your own, as host code or on an AFU of your own. A session makes one
@@ -65,10 +65,10 @@ class Value {
   explicit operator bool() const { return index_ >= 0; }
 
  private:
-  friend struct detail::Body;
+  friend struct detail::GraphImpl;
 
   std::int64_t index_ = -1;
-  std::uint64_t maker_ = 0;
+  std::uint64_t id_ = 0;
 };
 
 using Values = std::vector<Value>;
@@ -115,9 +115,9 @@ class Graph {
   [[nodiscard]] std::vector<Spec> infer(const std::vector<Spec>& inputs) const;
 
  private:
-  friend struct detail::Body;
+  friend struct detail::GraphImpl;
 
-  std::unique_ptr<detail::Body> body_;
+  std::unique_ptr<detail::GraphImpl> impl_;
 };
 
 }  // namespace caper::graph

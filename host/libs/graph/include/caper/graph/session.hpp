@@ -6,7 +6,7 @@
 namespace caper::graph {
 
 namespace detail {
-struct Pages;
+struct CachePages;
 }
 
 struct Options {
@@ -65,7 +65,7 @@ class KvCache {
  private:
   friend class Session;
 
-  std::unique_ptr<detail::Pages> pages_;
+  std::unique_ptr<detail::CachePages> pages_;
 };
 
 using Feeds = std::map<std::string, Array, std::less<>>;

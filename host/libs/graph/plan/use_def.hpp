@@ -5,18 +5,18 @@
 namespace caper::graph::detail {
 
 /// Who writes and who reads each of a program's buffers, as they were when this was made.
-class Flow {
+class UseDef {
  public:
-  explicit Flow(Program& program);
+  explicit UseDef(Program& program);
 
   /// The one step that writes the view's buffer, or null.
   [[nodiscard]] Step* writer_of(const View& view) const;
   /// The same, if the view is just what that step gives.
-  [[nodiscard]] Step* maker_of(const View& view) const;
-  [[nodiscard]] Step* maker_of(const View& view, Kind kind) const;
-  [[nodiscard]] Step* maker_of(const View& view, Function function) const;
-  /// Whether one operand alone reads it, so that its maker may be changed.
-  [[nodiscard]] bool is_private(const View& view) const;
+  [[nodiscard]] Step* producer_of(const View& view) const;
+  [[nodiscard]] Step* producer_of(const View& view, Kind kind) const;
+  [[nodiscard]] Step* producer_of(const View& view, Function function) const;
+  /// Whether only one operand reads it, so that its producer may be changed.
+  [[nodiscard]] bool has_single_use(const View& view) const;
   /// The value of a constant of one element.
   [[nodiscard]] std::optional<double> scalar(const View& view) const;
 

@@ -5,13 +5,13 @@
 namespace caper::kv::detail {
 
 /// How much room a log may take, and when to compact it, given the size of its live records.
-class SpacePlan {
+class CompactionPolicy {
  public:
   /// Compaction reads this much for each byte written or made dead, while it is due. So even a log
   /// whose start is all live grows by only an eighth of that before dead records are reached.
   static constexpr std::uint64_t kPace = 4;
 
-  SpacePlan(const Log& log, std::uint64_t live_bytes)
+  CompactionPolicy(const Log& log, std::uint64_t live_bytes)
       : log_(log), segment_(log.segment_bytes()), live_(live_bytes) {}
 
   [[nodiscard]] std::uint64_t dead_bytes() const { return log_.end() - log_.start() - live_; }
@@ -29,7 +29,7 @@ class SpacePlan {
     return std::min<std::uint64_t>(2 + share(128), 64) * segment_;
   }
   /// The dead bytes for which a put on a full disk has the whole log compacted.
-  [[nodiscard]] std::uint64_t worth_a_pass() const { return (1 + share(128)) * segment_; }
+  [[nodiscard]] std::uint64_t full_pass_threshold() const { return (1 + share(128)) * segment_; }
 
   // In segments. On a full disk, puts leave room for erasures, and those for compaction.
   [[nodiscard]] std::uint64_t spare_after_puts() const { return 8 + share(32); }

@@ -1,29 +1,29 @@
-#include "host/libs/kv/readers.hpp"
+#include "host/libs/kv/epoch_reclaimer.hpp"
 
 namespace caper::kv::detail {
 
-Readers::Ticket Readers::enter() {
+EpochReclaimer::Epoch EpochReclaimer::enter() {
   jobs_.emplace_hint(jobs_.end(), next_, std::nullopt);
   return next_++;
 }
 
-void Readers::watch(Ticket ticket, const Job& job) { jobs_.at(ticket) = job; }
+void EpochReclaimer::watch(Epoch epoch, const Job& job) { jobs_.at(epoch) = job; }
 
-void Readers::leave(Ticket ticket) {
-  jobs_.erase(ticket);
+void EpochReclaimer::leave(Epoch epoch) {
+  jobs_.erase(epoch);
   if (!retired_.empty()) sweep();
 }
 
-void Readers::retire(Owned<void> block, std::size_t bytes) {
+void EpochReclaimer::retire(Owned<void> block, std::size_t bytes) {
   if (jobs_.empty()) return;
-  // Should there be no memory to note it in, a leak is the lesser harm.
+  // If push_back throws, leak the block: a job may still be reading it.
   void* const kept = block.release();
   retired_.push_back({next_, nullptr, bytes});
   retired_.back().block.reset(kept);
   retired_bytes_ += bytes;
 }
 
-void Readers::sweep() {
+void EpochReclaimer::sweep() {
   while (!jobs_.empty()) {
     const std::optional<Job>& oldest = jobs_.begin()->second;
     if (!oldest || !oldest->ready()) break;

@@ -1,4 +1,4 @@
-// A graph's inside. Values are numbers, and each node comes after those that make its inputs.
+// The contents of a Graph. Values are numbers, and each node comes after its inputs' producers.
 #pragma once
 
 #include <caper/graph/graph.hpp>
@@ -7,32 +7,32 @@
 
 namespace caper::graph::detail {
 
-struct Native;
+struct NativeOperator;
 
 struct Node {
   [[nodiscard]] bool is(std::string_view name) const { return !plugin && operation == name; }
 
   std::string layer{};
   std::string operation{};
-  const Native* native = nullptr;
+  const NativeOperator* native = nullptr;
   std::shared_ptr<Operator> plugin{};
   std::vector<Index> inputs{};  ///< -1 for one that is left out.
   std::vector<Index> outputs{};
   Attributes attributes{};
   std::string folded{};  ///< What it has taken in, for reports.
   /// Of a product whose weights were stored in a narrower type.
-  struct Narrowed {
+  struct NarrowedWeights {
     Type original;
     double scale;
   };
-  std::optional<Narrowed> narrowed{};
+  std::optional<NarrowedWeights> narrowed{};
 };
 
-struct Body {
+struct GraphImpl {
   static constexpr std::size_t kMostNodes = 1 << 20;
 
-  static Body& of(Graph& graph);
-  static const Body& of(const Graph& graph);
+  static GraphImpl& of(Graph& graph);
+  static const GraphImpl& of(const Graph& graph);
 
   Index add_value(Array constant = {});
   Values add_node(Node node, const Values& from, std::size_t results);
@@ -50,12 +50,12 @@ struct Body {
   std::vector<Node> nodes;
   // By value.
   std::vector<Array> constants;
-  std::vector<std::uint64_t> makers;
+  std::vector<std::uint64_t> value_ids;
 };
 
 /// Calls `work`, and turns a refusal into a `Failure` about `context`.
 template <typename Failure, typename Work>
-auto blaming(const std::string& context, Work work) {
+auto with_context(const std::string& context, Work work) {
   try {
     return work();
   } catch (const Error&) {

@@ -15,7 +15,7 @@ namespace caper::flash {
 
 /// The file that stands for the flash cells. Each call gives 0 or an errno value. They are made on
 /// the card's thread, which takes no signals.
-class Medium {
+class BackingFile {
  public:
   int open(const Setup& setup) {
     struct stat status{};

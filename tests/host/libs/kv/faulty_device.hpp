@@ -7,11 +7,11 @@
 namespace caper::test {
 
 /// A drive in memory that can tell what a power cut might leave of it.
-class FragileDevice final : public kv::detail::Device {
+class FaultyDevice final : public kv::detail::Device {
  public:
   static constexpr std::size_t kBlock = Flash::kBlockBytes;
 
-  explicit FragileDevice(std::string image = {}) : file(std::move(image)) {}
+  explicit FaultyDevice(std::string image = {}) : file(std::move(image)) {}
 
   [[nodiscard]] std::string name() const override { return "fragile"; }
   [[nodiscard]] std::uint64_t bytes() const override { return file.bytes().size(); }
@@ -60,10 +60,10 @@ class BareStore {
  public:
   static constexpr std::uint32_t kSegmentBlocks = 2;
 
-  explicit BareStore(FragileDevice& device) : journal_(device, contents_, kSegmentBlocks) {}
+  explicit BareStore(FaultyDevice& device) : journal_(device, contents_, kSegmentBlocks) {}
 
   void write(std::span<kv::Change> changes) {
-    std::vector<kv::detail::Prepared> prepared = contents_.prepare(changes);
+    std::vector<kv::detail::PreparedChange> prepared = contents_.prepare(changes);
     journal_.write(changes, prepared);
   }
   void write(kv::Change change) { write({&change, 1}); }

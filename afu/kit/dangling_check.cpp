@@ -12,18 +12,18 @@ std::size_t hash_of(std::span<const std::byte> bytes) {
 }  // namespace
 
 // Not inlined, so that all of its callers' variables lie above its own frame.
-[[gnu::noinline]] void Borrowed::add(const volatile void* object) {
+[[gnu::noinline]] void DanglingCheck::add(const volatile void* object) {
   const auto address = reinterpret_cast<std::uintptr_t>(object);
   if (address > reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)))
     lowest_ = std::min(lowest_, address);
 }
 
-void Borrowed::add_captures(std::span<const std::byte> lambda) {
+void DanglingCheck::add_captures(std::span<const std::byte> lambda) {
   captures_ = lambda;
   hash_of_captures_ = hash_of(lambda);
 }
 
-bool Borrowed::is_gone() const {
+bool DanglingCheck::is_dangling() const {
   return lowest_ < reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) ||
          (!captures_.empty() && hash_of(captures_) != hash_of_captures_);
 }

@@ -1,4 +1,4 @@
-#include "host/libs/graph/plan/flow.hpp"
+#include "host/libs/graph/plan/use_def.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -7,7 +7,7 @@
 
 namespace caper::graph::detail {
 
-Flow::Flow(Program& program) : program_(program), uses_(program.buffers.size()) {
+UseDef::UseDef(Program& program) : program_(program), uses_(program.buffers.size()) {
   for (Step& step : program.steps) {
     for (const View& view : step.in) {
       if (view) ++uses_[static_cast<std::size_t>(view.buffer)].readers;
@@ -20,43 +20,43 @@ Flow::Flow(Program& program) : program_(program), uses_(program.buffers.size()) 
   }
 }
 
-const Flow::Use* Flow::use_of(const View& view) const {
+const UseDef::Use* UseDef::use_of(const View& view) const {
   return view && view.buffer < std::ssize(uses_) ? &uses_[static_cast<std::size_t>(view.buffer)]
                                                  : nullptr;
 }
 
-Step* Flow::writer_of(const View& view) const {
+Step* UseDef::writer_of(const View& view) const {
   const Use* use = use_of(view);
   return use != nullptr && use->writers == 1 ? use->writer : nullptr;
 }
 
-Step* Flow::maker_of(const View& view) const {
+Step* UseDef::producer_of(const View& view) const {
   Step* step = writer_of(view);
   return step != nullptr && step->out.size() == 1 && step->out[0] == view ? step : nullptr;
 }
 
-Step* Flow::maker_of(const View& view, Kind kind) const {
-  Step* step = maker_of(view);
+Step* UseDef::producer_of(const View& view, Kind kind) const {
+  Step* step = producer_of(view);
   return step != nullptr && step->kind == kind ? step : nullptr;
 }
 
-Step* Flow::maker_of(const View& view, Function function) const {
-  Step* step = maker_of(view);
+Step* UseDef::producer_of(const View& view, Function function) const {
+  Step* step = producer_of(view);
   return step != nullptr && step->is(function) ? step : nullptr;
 }
 
-bool Flow::is_private(const View& view) const {
+bool UseDef::has_single_use(const View& view) const {
   const Use* use = use_of(view);
   return use != nullptr && use->readers == 1 &&
          program_.buffer_of(view).kind == Buffer::Kind::Temporary;
 }
 
-std::optional<double> Flow::scalar(const View& view) const {
+std::optional<double> UseDef::scalar(const View& view) const {
   if (!program_.is_constant(view) || view.size() != 1) return std::nullopt;
   return read_all<double>(program_.bound(view))[0];
 }
 
-void Flow::moved(const Step& from, Step& to) {
+void UseDef::moved(const Step& from, Step& to) {
   for (const View& view : from.out) uses_[static_cast<std::size_t>(view.buffer)].writer = &to;
 }
 
