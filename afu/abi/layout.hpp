@@ -112,6 +112,10 @@ class HostPtr {
   std::uint64_t address_ = 0;
 };
 
+/// The size of a cache line on the card. An access that begins with a line and covers whole lines
+/// takes the fewest commands.
+inline constexpr std::size_t kAfuLineBytes = 128;
+
 struct NoResults {};
 
 /// A job as caper/afu/job.h lays it out, with your own types in it. Both are plain structs, whose

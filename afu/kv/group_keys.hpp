@@ -8,7 +8,6 @@
 
 namespace caper::kv {
 
-inline constexpr std::size_t kLineBytes = 128;
 inline constexpr std::size_t kLookupsInAGroup = 256;
 /// A longer key goes in parts.
 inline constexpr std::size_t kKeyWindow = 128;
@@ -33,10 +32,10 @@ class GroupKeys {
     for (const std::byte** place = places_.data(); const auto& lookup : group) {
       const std::uint64_t key = lookup[&caper_kv_lookup::key].address();
       const std::size_t size = lookup[&caper_kv_lookup::key_size];
-      const std::size_t offset = key % kLineBytes;
+      const std::size_t offset = key % kAfuLineBytes;
       const std::size_t shared =
-          used != 0 && key - offset == run_start + run_bytes - kLineBytes ? kLineBytes : 0;
-      const std::size_t fresh = (offset + size > kLineBytes ? 2 : 1) * kLineBytes - shared;
+          used != 0 && key - offset == run_start + run_bytes - kAfuLineBytes ? kAfuLineBytes : 0;
+      const std::size_t fresh = (offset + size > kAfuLineBytes ? 2 : 1) * kAfuLineBytes - shared;
       const bool fits = size != 0 && size <= kKeyWindow && used + fresh <= lines_.size();
       *place++ = fits ? &lines_[used - shared + offset] : nullptr;
       if (!fits) continue;
@@ -57,7 +56,7 @@ class GroupKeys {
   const std::byte* operator[](std::size_t index) const { return places_[index]; }
 
  private:
-  std::array<std::byte, 256 * kLineBytes> lines_{};
+  std::array<std::byte, 256 * kAfuLineBytes> lines_{};
   std::array<const std::byte*, kLookupsInAGroup> places_{};
 };
 

@@ -8,6 +8,7 @@
 #include "afu/kv/isa/sip_hash.hpp"
 
 using namespace caper::afu;
+using caper::kAfuLineBytes;
 namespace kv = caper::kv;
 
 class Kv : public JobAfu<caper_kv_job> {
@@ -15,7 +16,6 @@ class Kv : public JobAfu<caper_kv_job> {
   using Lookup = caper_kv_lookup;
   using Node = caper_kv_node;
   using Bytes = HostPtr<const std::byte>;
-  static constexpr std::size_t kLineBytes = kv::kLineBytes;
   static constexpr std::size_t kLanes = 32;
   static constexpr std::size_t kKeyWindow = kv::kKeyWindow;
   static constexpr std::size_t kDataWindow = 640;
@@ -79,7 +79,7 @@ class Kv : public JobAfu<caper_kv_job> {
     for (std::uint64_t left = job[&Job::count]; left != 0;) {
       // A group ends with a line, unless it is the last.
       const std::size_t room =
-          kv::kLookupsInAGroup - lookups.address() % kLineBytes / sizeof(Lookup);
+          kv::kLookupsInAGroup - lookups.address() % kAfuLineBytes / sizeof(Lookup);
       const auto group = std::span(group_).first(std::min(room, left));
       co_await read(lookups, group);
       co_await keys_.fetch(group);
@@ -121,7 +121,7 @@ class Kv : public JobAfu<caper_kv_job> {
       while (next) {
         // The rest of the line comes for nothing, and often has the key and the value.
         const Bytes at = next.as<std::byte>();
-        const std::size_t held = sizeof(Node) + (0 - at.address() - sizeof(Node)) % kLineBytes;
+        const std::size_t held = sizeof(Node) + (0 - at.address() - sizeof(Node)) % kAfuLineBytes;
         if (add_cycles(lane, kFollow)) co_await await_cycles(lane);
         co_await read(at, std::span(lane.data).first(held));
         const auto node = detail::from_bytes<Record<Node>>(lane.data.data());
@@ -185,7 +185,7 @@ class Kv : public JobAfu<caper_kv_job> {
   /// In parts that end with the buffer's lines, as a part of a line takes up to seven writes.
   Task<> copy(Bytes from, HostPtr<std::byte> to, std::size_t size, Lane& lane) {
     for (std::size_t done = 0; done < size;) {
-      const std::size_t room = kDataWindow - (to + done).address() % kLineBytes;
+      const std::size_t room = kDataWindow - (to + done).address() % kAfuLineBytes;
       const auto part = std::span(lane.data).first(std::min(room, size - done));
       co_await read(from + done, part);
       if (add_cycles(lane, kMove)) co_await await_cycles(lane);

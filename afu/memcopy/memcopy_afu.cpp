@@ -5,10 +5,10 @@
 #include <caper/afu.hpp>
 
 using namespace caper::afu;
+using caper::kAfuLineBytes;
 
 class Memcopy : public JobAfu<caper_memcopy_job> {
   using Job = caper_memcopy_job;
-  static constexpr std::size_t kLineBytes = 128;
   static constexpr std::size_t kBuffers = 8;
   static constexpr std::size_t kReadsAhead = 5;
   /// Eight small chunks are the RTL's ring. A long copy is held back as much by the tags, so it
@@ -29,9 +29,9 @@ class Memcopy : public JobAfu<caper_memcopy_job> {
 
     // Chunks end with the source's lines. The RTL leaves a line of its ring empty if the first byte
     // sits later in the destination's line than in the source's.
-    const std::size_t offset = source.address() % kLineBytes;
+    const std::size_t offset = source.address() % kAfuLineBytes;
     const std::size_t lead =
-        offset + (offset < destination.address() % kLineBytes ? kLineBytes : 0);
+        offset + (offset < destination.address() % kAfuLineBytes ? kAfuLineBytes : 0);
 
     std::array<Pending<>, kBuffers> in_flight;
     std::array<std::size_t, kBuffers> sizes{};
@@ -43,7 +43,7 @@ class Memcopy : public JobAfu<caper_memcopy_job> {
     while (written < length) {
       const bool reading = requested < length && reads - writes < kReadsAhead;
       const std::size_t slot = (reading ? reads++ : writes++) % kBuffers;
-      std::byte* const chunk = &buffers_[slot][kLineBytes];
+      std::byte* const chunk = &buffers_[slot][kAfuLineBytes];
       co_await in_flight[slot];
       if (reading) {
         sizes[slot] = std::min(chunk_bytes - (requested == 0 ? lead : 0), length - requested);
@@ -55,7 +55,7 @@ class Memcopy : public JobAfu<caper_memcopy_job> {
       const std::span ready(chunk - left_over.size(), chunk + sizes[slot]);
       std::ranges::copy(left_over, ready.begin());
       const std::uint64_t end = written + ready.size();
-      left_over = ready.last(end == length ? 0 : (destination + end).address() % kLineBytes);
+      left_over = ready.last(end == length ? 0 : (destination + end).address() % kAfuLineBytes);
       in_flight[slot] = write(destination + written, ready.first(ready.size() - left_over.size()));
       written = end - left_over.size();
     }
@@ -64,8 +64,8 @@ class Memcopy : public JobAfu<caper_memcopy_job> {
 
  private:
   /// Each has room before its chunk for what was left over from the last.
-  alignas(
-      kLineBytes) std::array<std::array<std::byte, kLineBytes + kLargeChunk>, kBuffers> buffers_{};
+  alignas(kAfuLineBytes)
+      std::array<std::array<std::byte, kAfuLineBytes + kLargeChunk>, kBuffers> buffers_{};
 };
 
 CAPER_EXPORT_AFU(Memcopy);

@@ -55,6 +55,9 @@ enum Flag : std::uint8_t {
   kInterleaved = 64,
 };
 
+/// What a recurrent operation's `mode` is, once it has been lowered to an element-wise one.
+enum class RecurrentCell : std::uint8_t { Zero, LstmState, LstmHidden, GruReset, GruHidden };
+
 /// A line of its own, and then a line for each tensor. plan/traits.cpp says what each slot holds.
 struct Operation {
   HostPtr<const Operation> next{};

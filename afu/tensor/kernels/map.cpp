@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "afu/tensor/isa/plan/cell.hpp"
 #include "afu/tensor/kernels/functions.hpp"
 #include "afu/tensor/kernels/table.hpp"
 

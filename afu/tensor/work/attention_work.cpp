@@ -2,7 +2,6 @@
 
 #include "afu/tensor/isa/plan/attention_plan.hpp"
 #include "afu/tensor/isa/plan/traits.hpp"
-#include "afu/tensor/work/rearrange.hpp"
 #include "afu/tensor/work/work.hpp"
 
 namespace caper::tensor::core {

@@ -1,4 +1,3 @@
-#include <cstring>
 
 #include "afu/kit/in_place.hpp"
 #include "afu/tensor/isa/plan/embedding_plan.hpp"

@@ -1,6 +1,5 @@
 #include "afu/tensor/isa/plan/map_plan.hpp"
 #include "afu/tensor/isa/plan/traits.hpp"
-#include "afu/tensor/work/rearrange.hpp"
 #include "afu/tensor/work/work.hpp"
 
 namespace caper::tensor::core {

@@ -1,7 +1,5 @@
 #include "afu/tensor/work/pipeline.hpp"
 
-#include <bit>
-
 #include "afu/kit/in_place.hpp"
 #include "afu/tensor/isa/plan/traits.hpp"
 #include "afu/tensor/work/whole_product.hpp"
@@ -10,11 +8,6 @@ namespace caper::tensor::core {
 namespace {
 
 constexpr const char* kWasGone = "its memory was gone for a moment";
-
-template <typename Visit>
-void for_each_slot(Slots slots, Visit visit) {
-  for (; slots != 0; slots &= slots - 1) visit(static_cast<std::size_t>(std::countr_zero(slots)));
-}
 
 std::unique_ptr<Work> work_for(const Plan& plan, Workspace& workspace) {
   // In the order of Family. What is left of a recurrent operation is element-wise.

@@ -1,4 +1,4 @@
-#include "afu/tensor/work/rearrange.hpp"
+#include "afu/tensor/work/work.hpp"
 
 #include <cstring>
 

@@ -1,7 +1,6 @@
 #include "afu/tensor/work/work.hpp"
 
 #include "afu/tensor/isa/plan/overlap.hpp"
-#include "afu/tensor/work/rearrange.hpp"
 
 namespace caper::tensor::core {
 namespace {

@@ -112,6 +112,10 @@ inline Dims channels_last(const Dims& extent) {
   return {0, 0, dense[2], dense[5], dense[3], dense[4]};
 }
 
+/// Copies a tile from one layout in the scratchpad to another. Strides are in elements.
+void rearrange(const Kernels& kernels, const void* from, const Dims& from_strides, void* to,
+               const Dims& to_strides, const Dims& extent, Index element_bytes = sizeof(float));
+
 /// Sets `offsets` to those of a region's elements, in row-major order.
 void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,
                   const std::array<Index, 3>& strides);

@@ -2,25 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <stdexcept>
+#include "host/base/refusal.hpp"
 
 namespace caper::forest::detail {
-
-/// The cause of a ModelError, whose context the caller adds.
-struct Refusal : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-template <typename... Values>
-[[noreturn]] void refuse(fmt::format_string<Values...> format, Values&&... values) {
-  throw Refusal(fmt::format(format, std::forward<Values>(values)...));
-}
 
 /// Puts `place` before the cause of any refusal.
 template <typename Work>
 void within(std::string_view place, std::int64_t number, Work work) try {
   work();
-} catch (const Refusal& refusal) {
+} catch (const std::runtime_error& refusal) {
   refuse("{} {}: {}", place, number, refusal.what());
 }
 

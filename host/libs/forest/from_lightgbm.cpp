@@ -1,6 +1,5 @@
 // The text of LightGBM's save_model().
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "host/libs/forest/numbers.hpp"
 #include "host/libs/forest/packer.hpp"
@@ -206,27 +205,7 @@ std::vector<std::vector<Category>> frame_categories_in(std::string_view after_tr
   const std::size_t at = after_trees.find(kKey);
   if (at == std::string_view::npos) return {};
   after_trees = after_trees.substr(at + kKey.size(), kMaxBytes);
-  const auto lists = nlohmann::json::parse(take_word(after_trees, "\r\n"), nullptr, false);
-  if (!lists.is_array()) return {};
-  std::vector<std::vector<Category>> columns;
-  for (const nlohmann::json& list : lists) {
-    std::vector<Category>& column = columns.emplace_back();
-    for (const nlohmann::json& value : list) {
-      if (value.is_string()) {
-        column.emplace_back(value.get<std::string>());
-      } else if (value.is_number_float()) {
-        column.emplace_back(value.get<double>());
-      } else if (value.is_number() &&
-                 (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0)) {
-        column.emplace_back(value.get<std::int64_t>());
-      } else if (value.is_boolean()) {
-        column.emplace_back(std::int64_t{value.get<bool>()});
-      } else {
-        return {};
-      }
-    }
-  }
-  return columns;
+  return categories_in_json(take_word(after_trees, "\r\n"));
 }
 
 }  // namespace

@@ -285,7 +285,7 @@ Model read_onnx_node(const ::onnx::NodeProto& node, const OnnxInput& input) {
 
 Model model_from(const ::onnx::NodeProto& node) try {
   return detail::read_onnx_node(node, {});
-} catch (const detail::Refusal& refusal) {
+} catch (const std::runtime_error& refusal) {
   throw ModelError(node.name().empty() ? node.op_type() : node.name(), refusal.what());
 }
 

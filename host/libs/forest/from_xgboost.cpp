@@ -1,4 +1,4 @@
-// The JSON of XGBoost's save_model().
+// The JSON of XGBoost's save_model(), and the one line of JSON in LightGBM's text.
 #include <cmath>
 
 #include "host/libs/forest/packer.hpp"
@@ -236,6 +236,30 @@ const Json& learner_in(const Json& document) {
 
 }  // namespace
 }  // namespace xgboost
+
+std::vector<std::vector<Category>> categories_in_json(std::string_view text) {
+  const auto lists = nlohmann::json::parse(text, nullptr, false);
+  if (!lists.is_array()) return {};
+  std::vector<std::vector<Category>> columns;
+  for (const nlohmann::json& list : lists) {
+    std::vector<Category>& column = columns.emplace_back();
+    for (const nlohmann::json& value : list) {
+      if (value.is_string()) {
+        column.emplace_back(value.get<std::string>());
+      } else if (value.is_number_float()) {
+        column.emplace_back(value.get<double>());
+      } else if (value.is_number() &&
+                 (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0)) {
+        column.emplace_back(value.get<std::int64_t>());
+      } else if (value.is_boolean()) {
+        column.emplace_back(std::int64_t{value.get<bool>()});
+      } else {
+        return {};
+      }
+    }
+  }
+  return columns;
+}
 
 Model read_xgboost(std::string_view text) {
   using namespace xgboost;

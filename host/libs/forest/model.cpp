@@ -7,8 +7,6 @@
 namespace caper::forest {
 namespace {
 
-using detail::refuse;
-
 std::string contents_of(const std::filesystem::path& path) {
   constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{1} << 30;
   std::error_code error;
@@ -72,7 +70,7 @@ Model read_any(std::string_view bytes) {
 
 Model Model::load(const std::filesystem::path& path) try {
   return read_any(contents_of(path));
-} catch (const detail::Refusal& refusal) {
+} catch (const std::runtime_error& refusal) {
   throw ModelError(path.string(), refusal.what());
 }
 

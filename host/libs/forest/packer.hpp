@@ -45,7 +45,7 @@ struct PackedModel {
   core::Forest forest;
 };
 
-/// Both members throw Refusal.
+/// Bad input is refused.
 class Packer {
  public:
   void add(const TreeBuilder& builder, std::span<const std::int64_t> roots);

@@ -1,4 +1,4 @@
-// A reader for each format of file. All throw Refusal.
+// A reader for each format of file. Bad input is refused.
 #pragma once
 
 #include <caper/forest.hpp>
@@ -11,6 +11,8 @@ namespace caper::forest::detail {
 Model read_xgboost(std::string_view text);
 Model read_lightgbm(std::string_view text);
 Model read_onnx(std::string_view bytes);
+/// From a JSON list of lists. It gives none if the text is anything else.
+std::vector<std::vector<Category>> categories_in_json(std::string_view text);
 
 /// What a graph says of the input of its trees.
 struct OnnxInput {

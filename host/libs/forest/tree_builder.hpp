@@ -39,7 +39,7 @@ struct LeafValue {
 };
 
 /// The file's nodes have the numbers from 0 up. The others that they need come after those, so a
-/// reader checks the file's numbers with child(). Nodes may be shared. All throw Refusal.
+/// reader checks the file's numbers with child(). Nodes may be shared. Bad input is refused.
 class TreeBuilder {
  public:
   struct Entry {

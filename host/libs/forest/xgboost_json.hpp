@@ -1,4 +1,4 @@
-// XGBoost's dialect of JSON, and checked access to its members. All throw Refusal.
+// XGBoost's dialect of JSON, and checked access to its members. Bad input is refused.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -1,4 +1,3 @@
-#include "host/libs/graph/kernels/kernels.hpp"
 #include "host/libs/graph/memory.hpp"
 
 namespace caper::graph {

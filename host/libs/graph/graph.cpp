@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <atomic>
 
 #include "host/libs/graph/operators/operators.hpp"

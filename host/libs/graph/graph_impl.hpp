@@ -8,6 +8,17 @@
 namespace caper::graph::detail {
 
 struct NativeOperator;
+/// Null if there is none of that name.
+const NativeOperator* find_native(std::string_view name);
+/// The type that has this number in ONNX. Refuses one that graphs lack.
+Type type_numbered(Index number);
+
+/// Null if the attribute is absent or of another kind.
+template <typename T>
+const T* attribute_in(const Attributes& attributes, std::string_view name) {
+  const auto found = attributes.find(name);
+  return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+}
 
 struct Node {
   [[nodiscard]] bool is(std::string_view name) const { return !plugin && operation == name; }

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <set>
 
-#include "host/libs/graph/kernels/kernels.hpp"
 #include "host/libs/graph/memory.hpp"
 
 namespace caper::graph::detail {

@@ -19,7 +19,7 @@ std::shared_ptr<std::byte> allocate(Index bytes) {
   if (Heap* const heap = Heap::in_use()) return heap->take(bytes);
   if (bytes >= kBytesWorthPages) return allocate_pages(bytes);
   const auto size = static_cast<std::size_t>(whole_lines(std::max<Index>(bytes, 1)));
-  void* const memory = std::aligned_alloc(kLineBytes, size);
+  void* const memory = std::aligned_alloc(kAfuLineBytes, size);
   if (memory == nullptr) refuse("there is no memory for {} bytes", bytes);
   return {static_cast<std::byte*>(memory), std::free};
 }

@@ -1,17 +1,19 @@
 #pragma once
 
+#include <caper/layout.hpp>
+
 #include "host/libs/graph/view.hpp"
 
 namespace caper::graph::detail {
-
-/// The card moves whole lines, so a tensor that begins with one takes the fewest.
-inline constexpr Index kLineBytes = 128;
 
 inline constexpr Index kBytesWorthPages = Index{32} << 20;
 /// For return_free_memory().
 inline constexpr Index kBytesWorthReturning = Index{8} << 20;
 
-inline Index whole_lines(Index bytes) { return (bytes + kLineBytes - 1) / kLineBytes * kLineBytes; }
+/// The card moves whole lines, so a tensor that begins with one takes the fewest.
+inline Index whole_lines(Index bytes) {
+  return (bytes + Index{kAfuLineBytes} - 1) / Index{kAfuLineBytes} * Index{kAfuLineBytes};
+}
 
 /// Refuses more than the machine's memory.
 void require_memory(Index bytes, std::string_view what);

@@ -101,12 +101,10 @@ Array read_npy(const std::filesystem::path& path) {
 
 }  // namespace
 
-Array load_npy(const std::filesystem::path& path) {
-  try {
-    return read_npy(path);
-  } catch (const std::runtime_error& refusal) {
-    throw InputError(path.string(), refusal.what());
-  }
+Array load_npy(const std::filesystem::path& path) try {
+  return read_npy(path);
+} catch (const std::runtime_error& refusal) {
+  throw InputError(path.string(), refusal.what());
 }
 
 void save_npy(const std::filesystem::path& path, const Array& array) {

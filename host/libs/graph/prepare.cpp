@@ -148,9 +148,7 @@ std::optional<WeightLayout> layout_for(const GraphImpl& impl, const Node& node,
   if (!weights || !is_card_float(weights.type()) || rank < 2 || weights.size() == 0)
     return std::nullopt;
   WeightLayout layout{node.inputs[kB], counting(0, rank), weights.type()};
-  const auto transposed = node.attributes.find("transB");
-  const Index* flag =
-      transposed == node.attributes.end() ? nullptr : std::get_if<Index>(&transposed->second);
+  const auto* flag = attribute_in<Index>(node.attributes, "transB");
   if (node.is("Conv") || (flag != nullptr && *flag != 0)) layout.order = with_last({0}, rank);
   if (precision == Precision::BFloat16) layout.type = Type::BFloat16;
   if (precision == Precision::Int8) layout.type = Type::Int8;

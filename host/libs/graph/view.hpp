@@ -56,4 +56,13 @@ struct View {
 
 using Views = std::vector<View>;
 
+/// An absent view, past the last.
+inline const View& view_at(const Views& views, std::size_t slot) {
+  static const View kNone;
+  return slot < views.size() ? views[slot] : kNone;
+}
+
+/// Between views that are bound to memory. It broadcasts and converts.
+void copy_elements(const View& from, const View& to);
+
 }  // namespace caper::graph::detail

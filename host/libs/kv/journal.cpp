@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "host/libs/kv/replay.hpp"
-
 namespace caper::kv::detail {
 namespace {
 

@@ -8,6 +8,9 @@
 
 namespace caper::kv::detail {
 
+/// Applies every record of the log. The cache stays empty.
+void replay(const Log& log, Contents& contents);
+
 /// Makes a store's changes durable before they reach its contents, and keeps the log compact. A
 /// node's `host_word` is the position of its record.
 ///

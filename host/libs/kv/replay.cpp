@@ -1,5 +1,4 @@
-#include "host/libs/kv/replay.hpp"
-
+#include "host/libs/kv/journal.hpp"
 #include "host/libs/kv/log/record_reader.hpp"
 
 namespace caper::kv::detail {

@@ -1,4 +1,4 @@
-#include "host/libs/onnx/nodes.hpp"
+#include "host/libs/onnx/importer.hpp"
 
 namespace caper::onnx::detail {
 namespace {

@@ -6,9 +6,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "host/libs/graph/memory.hpp"
-#include "host/libs/graph/operators/operators.hpp"
-
 namespace caper::onnx::detail {
 namespace {
 
@@ -134,17 +131,16 @@ class Importer {
   }
 
   void add_initialisers() {
-    constexpr std::size_t kBytesWorthReturning = std::size_t{8} << 20;
-    std::size_t freed = 0;
+    Index freed = 0;
     const auto add = [&](const std::string name,
                          auto& tensor) {  // NOLINT(performance-*): take() clears it.
       with_prefix("the tensor " + name,
                   [&] { define(name, model_.graph.constant(reader_.take(tensor))); });
     };
     for (::onnx::TensorProto& tensor : *proto_.mutable_initializer()) {
-      freed += tensor.raw_data().size();
+      freed += std::ssize(tensor.raw_data());
       add(tensor.name(), tensor);
-      if (freed < kBytesWorthReturning) continue;
+      if (freed < graph::detail::kBytesWorthReturning) continue;
       freed = 0;
       graph::detail::return_free_memory();
     }
@@ -212,7 +208,7 @@ class Importer {
     auto outputs = static_cast<std::size_t>(proto.output_size());
     const bool splits = proto.op_type() == "Split";
     while (outputs > 1 && !splits && proto.output(static_cast<int>(outputs) - 1).empty()) --outputs;
-    Node node{proto, layer_of(proto), {}, {}, outputs};
+    Node node{model_.graph, proto, layer_of(proto), {}, {}, outputs};
     for (const std::string& name : proto.input()) {
       node.inputs.push_back(value_named(name));
       const auto labelled = labels_.find(name);
@@ -237,8 +233,8 @@ class Importer {
       return {
           graph.apply_many(maker->second(node.attributes), node.inputs, node.outputs, node.layer)};
     }
-    if (!is_own_domain(proto.domain())) return apply_machine_learning(node, graph);
-    upgrade(node, opset_, graph);
+    if (!is_own_domain(proto.domain())) return apply_machine_learning(node);
+    upgrade(node, opset_);
     return {graph.apply_many(proto.op_type(), node.inputs, node.outputs, std::move(node.attributes),
                              node.layer)};
   }

@@ -1,8 +1,48 @@
+// Turning an ONNX model, node by node, into a graph.
 #pragma once
 
-#include "host/libs/onnx/nodes.hpp"
+#include <caper/onnx.hpp>
+
+#include "host/libs/onnx/tensors.hpp"
 
 namespace caper::onnx::detail {
+
+inline constexpr Index kNewestOpset = 22;
+inline constexpr std::string_view kMachineLearning = "ai.onnx.ml";
+
+/// A node with its inputs found.
+struct Node {
+  /// Adds a native operator to the graph, under this node's layer.
+  graph::Value apply(const std::string& name, const graph::Values& from,
+                     graph::Attributes with = {}) {
+    return graph.apply(name, from, std::move(with), layer);
+  }
+  template <typename T>
+  graph::Value list(const std::vector<T>& values) {
+    return graph.constant(Array(values, {values.size()}));
+  }
+
+  graph::Graph& graph;
+  const ::onnx::NodeProto& proto;
+  std::string layer;
+  graph::Values inputs;
+  graph::Attributes attributes;
+  std::size_t outputs;
+};
+
+graph::Attributes take_attributes(::onnx::NodeProto& node, const TensorReader& reader);
+
+/// Whether an operator of ONNX's own domain can be had, as this opset defines it.
+bool is_supported(const std::string& operation, Index opset);
+/// Rewrites a node of an older opset as the newest has it.
+void upgrade(Node& node, Index opset);
+
+bool is_supported_machine_learning(const std::string& operation);
+struct NodeOutputs {
+  graph::Values values;
+  std::optional<Labels> labels{};  ///< Of the first.
+};
+NodeOutputs apply_machine_learning(Node& node);
 
 /// Takes the weights out of `model` as it goes.
 Model import_model(::onnx::ModelProto& model, const TensorReader& reader,

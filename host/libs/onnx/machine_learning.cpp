@@ -2,8 +2,7 @@
 #include <cmath>
 
 #include "host/libs/forest/from_onnx.hpp"
-#include "host/libs/graph/kernels/kernels.hpp"
-#include "host/libs/onnx/nodes.hpp"
+#include "host/libs/onnx/importer.hpp"
 
 namespace caper::onnx::detail {
 namespace {
@@ -66,13 +65,12 @@ class ForestOperator final : public graph::Operator {
 
 template <typename T>
 T attribute_or(const Node& node, std::string_view name, T otherwise) {
-  const auto found = node.attributes.find(name);
-  if (found == node.attributes.end()) return otherwise;
-  if (const T* value = std::get_if<T>(&found->second)) return *value;
+  if (!node.attributes.contains(name)) return otherwise;
+  if (const T* value = graph::detail::attribute_in<T>(node.attributes, name)) return *value;
   refuse("the attribute {} is of the wrong kind", name);
 }
 
-NodeOutputs apply_trees(Node& node, graph::Graph& graph) {
+NodeOutputs apply_trees(Node& node) {
   const forest::Model model = [&] {
     try {
       return forest::model_from(node.proto);
@@ -80,77 +78,69 @@ NodeOutputs apply_trees(Node& node, graph::Graph& graph) {
       refuse("{}", error.cause());
     }
   }();
-  NodeOutputs result{graph.apply_many(std::make_shared<ForestOperator>(node.proto.op_type(), model),
-                                      node.inputs, node.outputs, node.layer)};
+  NodeOutputs result{
+      node.graph.apply_many(std::make_shared<ForestOperator>(node.proto.op_type(), model),
+                            node.inputs, node.outputs, node.layer)};
   if (!model.class_names().empty()) result.labels = {.names = model.class_names()};
   return result;
 }
 
-graph::Value apply_scaler(Node& node, graph::Graph& graph, graph::Value x) {
+graph::Value apply_scaler(Node& node, graph::Value x) {
   const auto vector = [&](std::string_view name, double otherwise) {
     const auto values = attribute_or(node, name, std::vector{otherwise});
-    return graph.constant(Array(values, {values.size()}).copy_as(Type::Float32));
+    return node.graph.constant(Array(values, {values.size()}).copy_as(Type::Float32));
   };
-  const graph::Value moved = graph.apply("Sub", {x, vector("offset", 0)}, {}, node.layer);
-  return graph.apply("Mul", {moved, vector("scale", 1)}, {}, node.layer);
+  const graph::Value moved = node.apply("Sub", {x, vector("offset", 0)});
+  return node.apply("Mul", {moved, vector("scale", 1)});
 }
 
 /// A row whose divisor is 0 stays as it is.
-graph::Value apply_normaliser(Node& node, graph::Graph& graph, graph::Value x) {
+graph::Value apply_normaliser(Node& node, graph::Value x) {
   const auto norm = attribute_or<std::string>(node, "norm", "MAX");
   if (norm != "MAX" && norm != "L1" && norm != "L2") refuse("there is no norm {}", norm);
-  const auto apply = [&](const std::string& name, const graph::Values& inputs) {
-    return graph.apply(name, inputs, {}, node.layer);
-  };
-  const graph::Value size = apply(norm == "MAX" ? "ReduceMax" : "Reduce" + norm,
-                                  {x, graph.constant(Array(std::vector<Index>{-1}, {1}))});
-  const graph::Value none = apply("Equal", {size, graph.constant(Array::scalar(0.0F))});
-  return apply("Where", {none, x, apply("Div", {x, size})});
+  const graph::Value size =
+      node.apply(norm == "MAX" ? "ReduceMax" : "Reduce" + norm, {x, node.list<Index>({-1})});
+  const graph::Value none = node.apply("Equal", {size, node.graph.constant(Array::scalar(0.0F))});
+  return node.apply("Where", {none, x, node.apply("Div", {x, size})});
 }
 
-graph::Value apply_imputer(Node& node, graph::Graph& graph) {
+graph::Value apply_imputer(Node& node) {
   const graph::Value x = node.inputs[0];
-  const auto apply = [&](const std::string& name, const graph::Values& inputs) {
-    return graph.apply(name, inputs, {}, node.layer);
-  };
   const auto like_x = [&](const Array& array) {
-    return apply("CastLike", {graph.constant(array), x});
+    return node.apply("CastLike", {node.graph.constant(array), x});
   };
   const auto floats = attribute_or(node, "imputed_value_floats", std::vector<double>());
   const std::vector<Index> integers = attribute_or(node, "imputed_value_int64s", Shape());
   if (floats.empty() == integers.empty()) refuse("it needs just one list of imputed values");
   if (floats.empty()) {
     const Array absent = Array::scalar(attribute_or<Index>(node, "replaced_value_int64", 0));
-    return apply("Where", {apply("Equal", {x, like_x(absent)}),
-                           like_x(Array(integers, {integers.size()})), x});
+    return node.apply("Where", {node.apply("Equal", {x, like_x(absent)}),
+                                like_x(Array(integers, {integers.size()})), x});
   }
   const double absent = attribute_or(node, "replaced_value_float", 0.0);
-  const graph::Value missing =
-      std::isnan(absent) ? apply("IsNaN", {x}) : apply("Equal", {x, like_x(Array::scalar(absent))});
-  return apply("Where", {missing, like_x(Array(floats, {floats.size()})), x});
+  const graph::Value missing = std::isnan(absent)
+                                   ? node.apply("IsNaN", {x})
+                                   : node.apply("Equal", {x, like_x(Array::scalar(absent))});
+  return node.apply("Where", {missing, like_x(Array(floats, {floats.size()})), x});
 }
 
 /// Along the last axis. A vector gives one row, as in ONNX Runtime, on which converters rely.
-graph::Value apply_extractor(Node& node, graph::Graph& graph) {
+graph::Value apply_extractor(Node& node) {
   if (node.inputs.size() != 2 || node.outputs != 1) refuse("it takes two inputs and gives one");
-  const auto with_list = [&](const std::string& name, graph::Value x,
-                             const std::vector<Index>& list) {
-    return graph.apply(name, {x, graph.constant(Array(list, {list.size()}))}, {}, node.layer);
-  };
-  return graph.apply(
-      "Gather",
-      {with_list("Expand", node.inputs[0], {1, 1}), with_list("Reshape", node.inputs[1], {-1})},
-      {{"axis", -1}}, node.layer);
+  return node.apply("Gather",
+                    {node.apply("Expand", {node.inputs[0], node.list<Index>({1, 1})}),
+                     node.apply("Reshape", {node.inputs[1], node.list<Index>({-1})})},
+                    {{"axis", -1}});
 }
 
-NodeOutputs apply_zip_map(Node& node, graph::Graph& graph) {
+NodeOutputs apply_zip_map(Node& node) {
   Labels labels{true, attribute_or(node, "classlabels_int64s", Shape()),
                 attribute_or(node, "classlabels_strings", std::vector<std::string>())};
   if (labels.numbers.empty() == labels.names.empty()) refuse("it needs just one list of labels");
   // A split into one part costs nothing, and refuses any other number of columns.
-  const std::vector<Index> count{std::ssize(labels.numbers) + std::ssize(labels.names)};
-  return {{graph.apply("Split", {node.inputs[0], graph.constant(Array(count, {1}))}, {{"axis", -1}},
-                       "the columns for the labels of " + node.layer)},
+  const Index count = std::ssize(labels.numbers) + std::ssize(labels.names);
+  return {{node.graph.apply("Split", {node.inputs[0], node.list<Index>({count})}, {{"axis", -1}},
+                            "the columns for the labels of " + node.layer)},
           std::move(labels)};
 }
 
@@ -168,17 +158,16 @@ bool is_supported_machine_learning(const std::string& operation) {
   return std::ranges::count(kSupported, operation) > 0;
 }
 
-NodeOutputs apply_machine_learning(Node& node, graph::Graph& graph) {
+NodeOutputs apply_machine_learning(Node& node) {
   const std::string& operation = node.proto.op_type();
-  if (operation == "ArrayFeatureExtractor") return {{apply_extractor(node, graph)}};
+  if (operation == "ArrayFeatureExtractor") return {{apply_extractor(node)}};
   if (node.inputs.size() != 1 || !node.inputs[0]) refuse("it takes one input");
-  if (operation.starts_with("TreeEnsemble")) return apply_trees(node, graph);
+  if (operation.starts_with("TreeEnsemble")) return apply_trees(node);
   if (node.outputs != 1) refuse("it gives one output");
-  if (operation == "Imputer") return {{apply_imputer(node, graph)}};
-  if (operation == "ZipMap") return apply_zip_map(node, graph);
-  const graph::Value x = graph.apply("Cast", node.inputs, {{"to", "float32"}}, node.layer);
-  return {
-      {operation == "Scaler" ? apply_scaler(node, graph, x) : apply_normaliser(node, graph, x)}};
+  if (operation == "Imputer") return {{apply_imputer(node)}};
+  if (operation == "ZipMap") return apply_zip_map(node);
+  const graph::Value x = node.apply("Cast", node.inputs, {{"to", "float32"}});
+  return {{operation == "Scaler" ? apply_scaler(node, x) : apply_normaliser(node, x)}};
 }
 
 }  // namespace caper::onnx::detail

@@ -43,44 +43,35 @@ void read_message(const fs::path& path, google::protobuf::MessageLite& message,
   refuse_as_unreadable(start, kind);
 }
 
-template <typename Failure, typename Work>
-auto of_file(const std::string& name, Work work) {
-  try {
-    return work();
-  } catch (const std::runtime_error& refusal) {
-    throw Failure(name, refusal.what());
-  }
-}
-
 }  // namespace
 
-Model load(const fs::path& path, const LoadOptions& options) {
-  return of_file<graph::ModelError>(path.string(), [&] {
-    ::onnx::ModelProto model;
-    read_message(path, model, "an ONNX model");
-    const detail::TensorReader reader(path);
-    Model loaded = detail::import_model(model, reader, options);
-    loaded.external_data = reader.files_read();
-    return loaded;
-  });
+Model load(const fs::path& path, const LoadOptions& options) try {
+  ::onnx::ModelProto model;
+  read_message(path, model, "an ONNX model");
+  const detail::TensorReader reader(path);
+  Model loaded = detail::import_model(model, reader, options);
+  loaded.external_data = reader.files_read();
+  return loaded;
+} catch (const std::runtime_error& refusal) {
+  throw graph::ModelError(path.string(), refusal.what());
 }
 
-Model parse(std::string_view bytes, const LoadOptions& options) {
-  return of_file<graph::ModelError>("the model", [&] {
-    require_size(bytes.size());
-    ::onnx::ModelProto model;
-    if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-      refuse_as_unreadable(bytes, "an ONNX model");
-    return detail::import_model(model, detail::TensorReader(), options);
-  });
+Model parse(std::string_view bytes, const LoadOptions& options) try {
+  require_size(bytes.size());
+  ::onnx::ModelProto model;
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    refuse_as_unreadable(bytes, "an ONNX model");
+  return detail::import_model(model, detail::TensorReader(), options);
+} catch (const std::runtime_error& refusal) {
+  throw graph::ModelError("the model", refusal.what());
 }
 
-graph::Array load_tensor(const fs::path& path) {
-  return of_file<graph::InputError>(path.string(), [&] {
-    ::onnx::TensorProto tensor;
-    read_message(path, tensor, "an ONNX tensor");
-    return detail::TensorReader(path).take(tensor);
-  });
+graph::Array load_tensor(const fs::path& path) try {
+  ::onnx::TensorProto tensor;
+  read_message(path, tensor, "an ONNX tensor");
+  return detail::TensorReader(path).take(tensor);
+} catch (const std::runtime_error& refusal) {
+  throw graph::InputError(path.string(), refusal.what());
 }
 
 }  // namespace caper::onnx

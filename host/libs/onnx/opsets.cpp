@@ -1,7 +1,6 @@
 // How operators have changed. One that is in no table here has only gained types, or attributes
 // whose defaults keep its meaning. An attribute that is gone is refused by its name.
-#include "host/libs/graph/operators/operators.hpp"
-#include "host/libs/onnx/nodes.hpp"
+#include "host/libs/onnx/importer.hpp"
 
 namespace caper::onnx::detail {
 namespace {
@@ -34,15 +33,15 @@ constexpr auto kAttributesToInputs = std::to_array<AttributeToInput>({
 constexpr auto kNeutralAttributes =
     std::to_array<std::pair<std::string_view, Index>>({{"spatial", 1}, {"is_test", 1}});
 
-void move_to_input(Node& node, const AttributeToInput& change, graph::Graph& graph) {
+void move_to_input(Node& node, const AttributeToInput& change) {
   const auto entry = node.attributes.extract(change.attribute);
   if (!entry) return;
   node.inputs.resize(std::max(node.inputs.size(), change.slot + 1));
   graph::Value& input = node.inputs[change.slot];
   if (const auto* list = std::get_if<Shape>(&entry.mapped())) {
-    input = graph.constant(Array(static_cast<const std::vector<Index>&>(*list), {list->size()}));
+    input = node.list<Index>(*list);
   } else if (const auto* number = std::get_if<double>(&entry.mapped())) {
-    input = graph.constant(Array::scalar(static_cast<float>(*number)));
+    input = node.graph.constant(Array::scalar(static_cast<float>(*number)));
   } else {
     refuse("the attribute {} is of the wrong kind", change.attribute);
   }
@@ -56,12 +55,12 @@ bool is_supported(const std::string& operation, Index opset) {
   return graph::detail::find_native(operation) != nullptr;
 }
 
-void upgrade(Node& node, Index opset, graph::Graph& graph) {
+void upgrade(Node& node, Index opset) {
   const std::string& operation = node.proto.op_type();
   graph::Attributes& attributes = node.attributes;
   for (const AttributeToInput& change : kAttributesToInputs) {
     if (operation.starts_with(change.operation) && opset < change.since)
-      move_to_input(node, change, graph);
+      move_to_input(node, change);
   }
   if (auto sparse = attributes.extract("sparse_value"))
     attributes["value"] = std::move(sparse.mapped());
@@ -75,9 +74,8 @@ void upgrade(Node& node, Index opset, graph::Graph& graph) {
   // Without an axis, the old broadcasting is a case of today's.
   if (!attributes.contains("axis")) attributes.erase("broadcast");
   for (const auto& [name, neutral] : kNeutralAttributes) {
-    const auto found = attributes.find(name);
-    const Index* value = found == attributes.end() ? nullptr : std::get_if<Index>(&found->second);
-    if (value != nullptr && *value == neutral) attributes.erase(found);
+    const auto* value = graph::detail::attribute_in<Index>(attributes, name);
+    if (value != nullptr && *value == neutral) attributes.erase(std::string(name));
   }
 }
 

@@ -3,9 +3,6 @@
 #include <charconv>
 #include <fstream>
 
-#include "host/libs/graph/memory.hpp"
-#include "host/libs/graph/operators/operators.hpp"
-
 namespace caper::onnx::detail {
 namespace {
 

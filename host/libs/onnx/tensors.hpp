@@ -4,7 +4,8 @@
 
 #include <set>
 
-#include "host/libs/graph/view.hpp"
+#include "host/libs/graph/graph_impl.hpp"
+#include "host/libs/graph/memory.hpp"
 
 namespace caper::onnx::detail {
 

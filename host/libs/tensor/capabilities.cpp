@@ -9,6 +9,12 @@ using core::bit_of;
 using core::Family;
 using enum Feature;
 
+std::uint64_t bits_of(std::initializer_list<Feature> features) {
+  std::uint64_t bits = 0;
+  for (const Feature feature : features) bits |= bit_of(feature);
+  return bits;
+}
+
 bool is_transposed(const core::View& matrix) {
   return matrix.strides[core::kRow] == 1 && matrix.strides[core::kColumn] > 1;
 }
@@ -95,19 +101,17 @@ Capabilities Capabilities::everything() {
 
 Capabilities Capabilities::telum_1() {
   Capabilities telum;
-  for (const Feature feature : {Add,           Subtract,
-                                Multiply,      Divide,
-                                Minimum,       Maximum,
-                                Log,           Exp,
-                                Relu,          Tanh,
-                                Sigmoid,       Softmax,
-                                BatchNorm,     ReduceMean,
-                                MaxPool,       AveragePool,
-                                Convolution,   Matmul,
-                                MatmulCompare, Lstm,
-                                Gru,           BFloat16Precision}) {
-    telum.bits_ |= bit_of(feature);
-  }
+  telum.bits_ |= bits_of({Add,           Subtract,
+                          Multiply,      Divide,
+                          Minimum,       Maximum,
+                          Log,           Exp,
+                          Relu,          Tanh,
+                          Sigmoid,       Softmax,
+                          BatchNorm,     ReduceMean,
+                          MaxPool,       AveragePool,
+                          Convolution,   Matmul,
+                          MatmulCompare, Lstm,
+                          Gru,           BFloat16Precision});
   telum.limits = {.shape = {1, 1, 32768, 32768, 32768, 32768},
                   .tensor_bytes = std::int64_t{4} << 30,
                   .kernel = 64,
@@ -118,22 +122,17 @@ Capabilities Capabilities::telum_1() {
 
 Capabilities Capabilities::telum_2() {
   Capabilities telum = telum_1();
-  for (const Feature feature :
-       {Sqrt, InverseSqrt, LeakyRelu, Gelu, SoftmaxCount, Moments, LayerNorm, L2Normalise, Distance,
-        ReduceExtreme, Transform, MatmulBroadcastA, MatmulTranspose, Int8Precision}) {
-    telum.bits_ |= bit_of(feature);
-  }
+  telum.bits_ |= bits_of({Sqrt, InverseSqrt, LeakyRelu, Gelu, SoftmaxCount, Moments, LayerNorm,
+                          L2Normalise, Distance, ReduceExtreme, Transform, MatmulBroadcastA,
+                          MatmulTranspose, Int8Precision});
   telum.limits.shape = {1, 1, 32768, 32768, 1'048'576, 2'097'152};
   return telum;
 }
 
 Capabilities Capabilities::tensor_rtl() {
   Capabilities rtl;
-  for (const Feature feature :
-       {Matmul, Convolution, Embedding, BFloat16Precision, Int8Precision, MatmulTranspose,
-        MatmulBroadcastA, ExplicitPadding, Groups, Dilation}) {
-    rtl.bits_ |= bit_of(feature);
-  }
+  rtl.bits_ |= bits_of({Matmul, Convolution, Embedding, BFloat16Precision, Int8Precision,
+                        MatmulTranspose, MatmulBroadcastA, ExplicitPadding, Groups, Dilation});
   return rtl;
 }
 

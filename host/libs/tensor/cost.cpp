@@ -1,5 +1,4 @@
 // Follows the AFU's own plans, with a formula in place of the service layer.
-#include <bit>
 
 #include "afu/tensor/isa/plan/check.hpp"
 #include "afu/tensor/isa/plan/lowering.hpp"
@@ -126,11 +125,9 @@ class Timeline {
 
   double transfer_all(const core::Step& step, core::Slots slots, bool store, double at) {
     double done = at;
-    for (; slots != 0; slots &= slots - 1) {
-      done = std::max(
-          done,
-          transfer(step.regions[static_cast<std::size_t>(std::countr_zero(slots))], store, at));
-    }
+    core::for_each_slot(slots, [&](std::size_t slot) {
+      done = std::max(done, transfer(step.regions[slot], store, at));
+    });
     return done;
   }
 

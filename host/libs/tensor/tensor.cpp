@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <caper/tensor/tensor.hpp>
-#include <numeric>
 
 #include "host/libs/tensor/encoding.hpp"
 

@@ -1,6 +1,5 @@
 #include "afu/tensor/isa/plan/lowering.hpp"
 
-#include "afu/tensor/isa/plan/cell.hpp"
 #include "afu/tensor/isa/plan/traits.hpp"
 
 namespace caper::tensor::core {

@@ -1,7 +1,5 @@
 #include "afu/tensor/isa/plan/plan.hpp"
 
-#include <utility>
-
 #include "afu/tensor/isa/plan/attention_plan.hpp"
 #include "afu/tensor/isa/plan/embedding_plan.hpp"
 #include "afu/tensor/isa/plan/map_plan.hpp"

@@ -4,6 +4,7 @@
 // steps in order, and a step may begin once the one before the last has left the vector unit.
 #pragma once
 
+#include <bit>
 #include <memory>
 
 #include "afu/tensor/isa/plan/strided_region.hpp"
@@ -35,6 +36,11 @@ inline constexpr Index kSequencerCycles = 23;
 /// One bit for each of an operation's tensors.
 using Slots = unsigned;
 constexpr Slots slot_bit(std::size_t slot) { return 1U << slot; }
+
+template <typename Visit>
+void for_each_slot(Slots slots, Visit visit) {
+  for (; slots != 0; slots &= slots - 1) visit(static_cast<std::size_t>(std::countr_zero(slots)));
+}
 
 struct StepCost {
   Index array_cycles = 0;

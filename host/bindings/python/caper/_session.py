@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -162,14 +163,9 @@ class InferenceSession:
                 message = f"the input {name} is converted from {given} to the model's {taken}"
                 warnings.warn(message, stacklevel=3)
 
-        with self._lock:
-            if cache is None:
-                outputs, self._report = self._native.run(names, feeds, None, measure_layers, note)
-            else:
-                with cache._lock:
-                    outputs, self._report = self._native.run(
-                        names, feeds, cache._native, measure_layers, note
-                    )
+        with self._lock, nullcontext() if cache is None else cache._lock:
+            pages = None if cache is None else cache._native
+            outputs, self._report = self._native.run(names, feeds, pages, measure_layers, note)
         return [self._present(name, output) for name, output in outputs]
 
     @property

@@ -1,5 +1,4 @@
 #include "host/libs/graph/kernels/cursor.hpp"
-#include "host/libs/graph/kernels/kernels.hpp"
 
 namespace caper::graph::detail {
 namespace {

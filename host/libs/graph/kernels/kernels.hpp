@@ -12,7 +12,6 @@ namespace caper::graph::detail {
 /// Refuses an index out of range, or an integer division by zero.
 void run_on_host(const Step& step, const Views& in, const Views& out);
 
-void copy_elements(const View& from, const View& to);
 void map_elements(const Step& step, const Views& in, const View& out);
 void reduce_rows(const Step& step, const View& in, const View& out);
 /// The scale at which the largest element is 127.

@@ -113,11 +113,6 @@ class Multiplier {
   std::vector<std::int32_t> rows_, a_taps_, b_taps_;
 };
 
-const View& slot_of(const Views& in, std::size_t slot) {
-  static const View kNone;
-  return slot < in.size() ? in[slot] : kNone;
-}
-
 /// With the padding around it, so that every tap is an offset.
 Array padded(const View& x, const Window& window, Type type) {
   Shape shape = x.shape;
@@ -138,14 +133,14 @@ Array padded(const View& x, const Window& window, Type type) {
 }  // namespace
 
 void multiply_matrices(const Step& step, const Views& in, const View& out) {
-  const Array own_a = summable(in[kA], sum_type(out.type), slot_of(in, kZeroOfA));
-  const Array own_b = summable(in[kB], sum_type(out.type), slot_of(in, kZeroOfB));
+  const Array own_a = summable(in[kA], sum_type(out.type), view_at(in, kZeroOfA));
+  const Array own_b = summable(in[kB], sum_type(out.type), view_at(in, kZeroOfB));
   const std::size_t row = out.rank() - 2;
   const Shape stack = part_of(out.shape, 0, row);
   const Index depth = in[kA].shape.back();
   Views all{View::of(own_a).broadcast(joined(stack, {out.shape[row], depth})),
             View::of(own_b).broadcast(joined(stack, {depth, out.shape.back()})),
-            slot_of(in, kBias) ? in[kBias].broadcast(out.shape) : View(), out};
+            view_at(in, kBias) ? in[kBias].broadcast(out.shape) : View(), out};
   Multiplier multiplier(step, {.rows = offsets_of({out.shape[row]}, {all[kA].strides[row]}),
                                .a_taps = offsets_of({depth}, {all[kA].strides.back()}),
                                .b_taps = offsets_of({depth}, {all[kB].strides[row]}),
@@ -190,7 +185,7 @@ void convolve(const Step& step, const Views& in, const View& out) {
       };
       multiplier.multiply(x.at(0, image).sliced(0, group * taps[0], taps[0]),
                           kernel.sliced(0, group * filters, filters),
-                          slot_of(in, kBias) ? part(in[kBias].broadcast(out.shape)) : View(),
+                          view_at(in, kBias) ? part(in[kBias].broadcast(out.shape)) : View(),
                           part(out));
     }
   }

@@ -4,24 +4,9 @@
 
 namespace caper::graph::detail {
 
-const View& OperatorCall::operator[](std::size_t slot) const {
-  static const View kNone;
-  return slot < in.size() ? in[slot] : kNone;
-}
-
-template <typename T>
-const T* OperatorCall::find(std::string_view name, std::string_view kind) const {
-  const auto found = node.attributes.find(name);
-  if (found == node.attributes.end()) return nullptr;
-  const T* value = std::get_if<T>(&found->second);
-  if (value == nullptr) refuse("the attribute {} must be {}", name, kind);
-  return value;
-}
-
 Index OperatorCall::integer(std::string_view name, std::optional<Index> otherwise) const {
-  if (const auto* value = find<Index>(name, "an integer")) return *value;
-  if (!otherwise) refuse("it needs the attribute {}", name);
-  return *otherwise;
+  if (!otherwise && !has(name)) refuse("it needs the attribute {}", name);
+  return get(name, "an integer", otherwise.value_or(0));
 }
 
 bool OperatorCall::flag(std::string_view name, bool otherwise) const {
@@ -29,44 +14,14 @@ bool OperatorCall::flag(std::string_view name, bool otherwise) const {
 }
 
 double OperatorCall::number(std::string_view name, double otherwise) const {
-  const auto found = node.attributes.find(name);
-  if (found != node.attributes.end() && std::holds_alternative<Index>(found->second)) {
-    return static_cast<double>(integer(name));
-  }
-  const auto* value = find<double>(name, "a number");
-  return value != nullptr ? *value : otherwise;
-}
-
-std::string OperatorCall::text(std::string_view name, const std::string& otherwise) const {
-  const auto* value = find<std::string>(name, "a string");
-  return value != nullptr ? *value : otherwise;
-}
-
-Shape OperatorCall::integers(std::string_view name, const Shape& otherwise) const {
-  const auto* value = find<Shape>(name, "a list of integers");
-  return value != nullptr ? *value : otherwise;
-}
-
-std::vector<double> OperatorCall::numbers(std::string_view name) const {
-  const auto* value = find<std::vector<double>>(name, "a list of floats");
-  return value != nullptr ? *value : std::vector<double>();
-}
-
-std::vector<std::string> OperatorCall::texts(std::string_view name) const {
-  const auto* value = find<std::vector<std::string>>(name, "a list of strings");
-  return value != nullptr ? *value : std::vector<std::string>();
-}
-
-Array OperatorCall::array(std::string_view name) const {
-  const auto* value = find<Array>(name, "a tensor");
-  return value != nullptr ? *value : Array();
+  if (const auto* whole = attribute_in<Index>(node.attributes, name))
+    return static_cast<double>(*whole);
+  return get(name, "a number", otherwise);
 }
 
 Type OperatorCall::type(std::string_view name) const {
-  const auto found = node.attributes.find(name);
-  if (found == node.attributes.end() || !std::holds_alternative<std::string>(found->second)) {
+  if (attribute_in<std::string>(node.attributes, name) == nullptr)
     return type_numbered(integer(name));
-  }
   for (int number = 0; number <= static_cast<int>(Type::Bool); ++number) {
     if (name_of(static_cast<Type>(number)) == text(name, "")) return static_cast<Type>(number);
   }

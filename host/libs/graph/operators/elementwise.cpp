@@ -1,5 +1,4 @@
 #include <cfloat>
-#include <cmath>
 
 #include "host/libs/graph/operators/operators.hpp"
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "host/libs/graph/kernels/cursor.hpp"
-#include "host/libs/graph/kernels/kernels.hpp"
 #include "host/libs/graph/operators/operators.hpp"
 
 namespace caper::graph::detail {

@@ -14,7 +14,7 @@ class OperatorCall {
       : tracer(its_tracer), node(its_node), in(std::move(inputs)) {}
 
   /// An absent view for one that is left out.
-  [[nodiscard]] const View& operator[](std::size_t slot) const;
+  [[nodiscard]] const View& operator[](std::size_t slot) const { return view_at(in, slot); }
   [[nodiscard]] std::size_t outputs() const { return node.outputs.size(); }
 
   [[nodiscard]] bool has(std::string_view name) const { return node.attributes.contains(name); }
@@ -22,11 +22,19 @@ class OperatorCall {
   [[nodiscard]] Index integer(std::string_view name, std::optional<Index> otherwise = {}) const;
   [[nodiscard]] bool flag(std::string_view name, bool otherwise = false) const;
   [[nodiscard]] double number(std::string_view name, double otherwise) const;
-  [[nodiscard]] std::string text(std::string_view name, const std::string& otherwise) const;
-  [[nodiscard]] Shape integers(std::string_view name, const Shape& otherwise = {}) const;
-  [[nodiscard]] std::vector<double> numbers(std::string_view name) const;
-  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
-  [[nodiscard]] Array array(std::string_view name) const;
+  [[nodiscard]] std::string text(std::string_view name, const std::string& otherwise) const {
+    return get(name, "a string", otherwise);
+  }
+  [[nodiscard]] Shape integers(std::string_view name, const Shape& otherwise = {}) const {
+    return get(name, "a list of integers", otherwise);
+  }
+  [[nodiscard]] std::vector<double> numbers(std::string_view name) const {
+    return get<std::vector<double>>(name, "a list of floats");
+  }
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const {
+    return get<std::vector<std::string>>(name, "a list of strings");
+  }
+  [[nodiscard]] Array array(std::string_view name) const { return get<Array>(name, "a tensor"); }
   /// From ONNX's number for it.
   [[nodiscard]] Type type(std::string_view name) const;
 
@@ -43,7 +51,11 @@ class OperatorCall {
 
  private:
   template <typename T>
-  const T* find(std::string_view name, std::string_view kind) const;
+  T get(std::string_view name, std::string_view kind, const T& otherwise = {}) const {
+    if (const T* value = attribute_in<T>(node.attributes, name)) return *value;
+    if (has(name)) refuse("the attribute {} must be {}", name, kind);
+    return otherwise;
+  }
 };
 
 struct NativeOperator {
@@ -66,13 +78,9 @@ std::span<const NativeOperator> window_operators();
 std::span<const NativeOperator> recurrent_operators();
 std::span<const NativeOperator> quantising_operators();
 
-/// Or null.
-const NativeOperator* find_native(std::string_view name);
 /// Refuses the wrong number of inputs or outputs, or an unknown attribute.
 void check_form(const Node& node, std::size_t outputs);
 std::string context_of(const Node& node);
-/// The type that has this number in ONNX. Refuses one that graphs lack.
-Type type_numbered(Index number);
 
 // Shared between the groups.
 View gather(Tracer& tracer, const View& data, const View& indices, std::size_t axis);

@@ -12,8 +12,7 @@ namespace {
 
 bool appends_to(const Node& node, Index value) {
   if (!node.is("Concat") || node.inputs.size() != 2 || node.inputs[1] == value) return false;
-  const auto axis = node.attributes.find("axis");
-  const Index* number = axis == node.attributes.end() ? nullptr : std::get_if<Index>(&axis->second);
+  const auto* number = attribute_in<Index>(node.attributes, "axis");
   return number != nullptr && (*number == 2 || *number == -2);
 }
 

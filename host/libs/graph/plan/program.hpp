@@ -89,11 +89,7 @@ struct Window {
 struct Step {
   using Code = std::function<void(const Views& in, const Views& out)>;
 
-  /// An absent view, past the last.
-  [[nodiscard]] const View& input(std::size_t slot) const {
-    static const View kNone;
-    return slot < in.size() ? in[slot] : kNone;
-  }
+  [[nodiscard]] const View& input(std::size_t slot) const { return view_at(in, slot); }
   [[nodiscard]] bool is(Function which) const { return kind == Kind::Map && function == which; }
 
   Kind kind = Kind::Code;

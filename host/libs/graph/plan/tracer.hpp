@@ -59,8 +59,6 @@ class Tracer {
   /// A row-major output that `code` fills.
   View on_host(const Spec& result, Views in, Step::Code code);
 
-  [[nodiscard]] const Target& target() const { return target_; }
-
   Program program;
 
  private:
