@@ -1,7 +1,7 @@
 // The installed classes.
 #include <fmt/core.h>
 
-#include "host/libs/kv/core.hpp"
+#include "host/libs/kv/store_impl.hpp"
 
 namespace caper::kv {
 namespace detail {
@@ -26,29 +26,30 @@ struct LookupBatch {
     std::string key;
   };
 
-  LookupBatch(Core& its_core, std::span<Lookup> all, std::unique_ptr<OwnLookup> its_own = nullptr)
-      : core(its_core.shared_from_this()),
+  LookupBatch(StoreImpl& its_impl, std::span<Lookup> all,
+              std::unique_ptr<OwnLookup> its_own = nullptr)
+      : impl(its_impl.shared_from_this()),
         own(std::move(its_own)),
         lookups(reinterpret_cast<caper_kv_lookup*>(all.data()), all.size()),
-        submitted(core->submit(lookups)) {
+        submitted(impl->submit(lookups)) {
     static_assert(std::is_standard_layout_v<Lookup> && sizeof(Lookup) == sizeof(caper_kv_lookup));
   }
   LookupBatch(const LookupBatch&) = delete;
   LookupBatch& operator=(const LookupBatch&) = delete;
   ~LookupBatch() {
-    if (!is_finished) core->finish(submitted);
+    if (!is_finished) impl->finish(submitted);
   }
 
   void wait(Limit limit = {}) {
     submitted.job.get(limit);
-    if (!std::exchange(is_finished, true)) core->finish(submitted);
-    core->fetch(lookups);
+    if (!std::exchange(is_finished, true)) impl->finish(submitted);
+    impl->fetch(lookups);
   }
 
-  std::shared_ptr<Core> core;
+  std::shared_ptr<StoreImpl> impl;
   std::unique_ptr<OwnLookup> own;
   std::span<caper_kv_lookup> lookups;
-  Core::Submitted submitted;
+  StoreImpl::Submitted submitted;
   bool is_finished = false;
 };
 
@@ -60,7 +61,7 @@ constexpr std::size_t kKeysInAJob = 4096;
 constexpr std::size_t kBytesInABatch = std::size_t{4} << 20;
 
 /// Takes the values of finished lookups, and looks again for those that were too large.
-void collect(Core& core, std::span<const Lookup> finished, std::span<Value> values) {
+void collect(StoreImpl& impl, std::span<const Lookup> finished, std::span<Value> values) {
   std::vector<std::pair<Lookup, Value*>> too_large;
   for (Value* value = values.data(); const Lookup& lookup : finished) {
     *value = lookup.value();
@@ -75,7 +76,7 @@ void collect(Core& core, std::span<const Lookup> finished, std::span<Value> valu
       const std::size_t doubled = std::min(2 * (*value ? (*value)->size() : 0), kMaxValueBytes);
       again.emplace_back(lookup.key(), value->emplace(std::max(lookup.size(), doubled), '\0'));
     }
-    LookupBatch(core, again).wait();
+    LookupBatch(impl, again).wait();
     std::size_t left = 0;
     for (std::size_t i = 0; i < again.size(); ++i) {
       Value& value = *too_large[i].second;
@@ -114,15 +115,15 @@ void PendingLookups::wait(Limit limit) { detail::batch_of(batch_).wait(limit); }
 Value PendingValue::get(Limit limit) {
   lookups_.wait(limit);
   Value value;
-  detail::collect(*lookups_.batch_->core, {&lookups_.batch_->own->lookup, 1}, {&value, 1});
+  detail::collect(*lookups_.batch_->impl, {&lookups_.batch_->own->lookup, 1}, {&value, 1});
   return value;
 }
 
-Store::Store(const Options& options) : core_(std::make_shared<detail::Core>(options)) {}
+Store::Store(const Options& options) : impl_(std::make_shared<detail::StoreImpl>(options)) {}
 
-detail::Core& Store::core() const {
-  if (!core_) throw std::invalid_argument("this Store has been moved from");
-  return *core_;
+detail::StoreImpl& Store::impl() const {
+  if (!impl_) throw std::invalid_argument("this Store has been moved from");
+  return *impl_;
 }
 
 Value Store::get(std::string_view key) const { return std::move(get_all({&key, 1}).front()); }
@@ -136,8 +137,8 @@ std::vector<Value> Store::get_all(std::span<const std::string_view> keys) const 
     for (std::size_t i = 0; i < lookups.size(); ++i) {
       lookups[i] = Lookup(keys[done + i], buffers[i].bytes);
     }
-    LookupBatch(core(), lookups).wait();
-    detail::collect(core(), lookups, std::span(values).subspan(done));
+    LookupBatch(impl(), lookups).wait();
+    detail::collect(impl(), lookups, std::span(values).subspan(done));
   }
   return values;
 }
@@ -147,17 +148,17 @@ PendingValue Store::get_async(std::string key) const {
   own->key = std::move(key);
   own->lookup = Lookup(own->key, own->buffer.bytes);
   const std::span<Lookup> one(&own->lookup, 1);
-  return PendingValue(PendingLookups(std::make_unique<LookupBatch>(core(), one, std::move(own))));
+  return PendingValue(PendingLookups(std::make_unique<LookupBatch>(impl(), one, std::move(own))));
 }
 
 bool Store::exists(std::string_view key) const {
   Lookup lookup(key);
-  LookupBatch(core(), {&lookup, 1}).wait();
+  LookupBatch(impl(), {&lookup, 1}).wait();
   return lookup.found();
 }
 
 PendingLookups Store::look_up_async(std::span<Lookup> lookups) const {
-  return PendingLookups(std::make_unique<LookupBatch>(core(), lookups));
+  return PendingLookups(std::make_unique<LookupBatch>(impl(), lookups));
 }
 
 void Store::put(std::string_view key, std::string_view value) {
@@ -176,11 +177,11 @@ void Store::clear() {
   write({&change, 1});
 }
 
-void Store::write(std::span<Change> changes) { core().write(changes); }
+void Store::write(std::span<Change> changes) { impl().write(changes); }
 
-std::uint64_t Store::count() const { return core().count(); }
+std::uint64_t Store::count() const { return impl().count(); }
 
-Page Store::scan(std::uint64_t cursor, std::size_t keys) const { return core().scan(cursor, keys); }
+Page Store::scan(std::uint64_t cursor, std::size_t keys) const { return impl().scan(cursor, keys); }
 
 void Store::for_each(const std::function<void(std::string_view, std::string_view)>& visit) const {
   Page page;
@@ -203,8 +204,8 @@ void Store::for_each(const std::function<void(std::string_view, std::string_view
   } while (page.cursor != 0);
 }
 
-StoreStatistics Store::statistics() const { return core().statistics(); }
+StoreStatistics Store::statistics() const { return impl().statistics(); }
 
-std::vector<std::string> Store::recovery_notes() const { return core().recovery_notes(); }
+std::vector<std::string> Store::recovery_notes() const { return impl().recovery_notes(); }
 
 }  // namespace caper::kv

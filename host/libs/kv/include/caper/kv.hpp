@@ -14,7 +14,7 @@
 #include <string_view>
 
 namespace caper::kv::detail {
-class Core;
+class StoreImpl;
 struct LookupBatch;
 }  // namespace caper::kv::detail
 
@@ -206,9 +206,9 @@ class Store {
   [[nodiscard]] std::vector<std::string> recovery_notes() const;
 
  private:
-  [[nodiscard]] detail::Core& core() const;
+  [[nodiscard]] detail::StoreImpl& impl() const;
 
-  std::shared_ptr<detail::Core> core_;
+  std::shared_ptr<detail::StoreImpl> impl_;
 };
 
 }  // namespace caper::kv

@@ -1,4 +1,4 @@
-#include "host/libs/kv/core.hpp"
+#include "host/libs/kv/store_impl.hpp"
 
 #include <fmt/core.h>
 
@@ -30,7 +30,7 @@ void keep_private(const std::filesystem::path& file) {
 
 }  // namespace
 
-Core::Core(const Options& options)
+StoreImpl::StoreImpl(const Options& options)
     : contents_(options.hash_seed ? HashSeed{*options.hash_seed, 0}
                                   : HashSeed{random_word(), random_word()},
                 options.file.empty() ? std::nullopt : std::optional(options.cache_bytes)),
@@ -44,7 +44,7 @@ Core::Core(const Options& options)
   keep_private(options.file);
 }
 
-Core::Submitted Core::submit(std::span<caper_kv_lookup> lookups) {
+StoreImpl::Submitted StoreImpl::submit(std::span<caper_kv_lookup> lookups) {
   std::unique_lock lock(contents_.mutex);
   const EpochReclaimer::Epoch epoch = contents_.reclaimer.enter();
   caper_kv_job job = contents_.index.job();
@@ -64,7 +64,7 @@ Core::Submitted Core::submit(std::span<caper_kv_lookup> lookups) {
   }
 }
 
-void Core::finish(const Submitted& submitted) noexcept {
+void StoreImpl::finish(const Submitted& submitted) noexcept {
   try {
     const caper_kv_job job = submitted.job.wait();
     const std::lock_guard lock(contents_.mutex);
@@ -75,14 +75,14 @@ void Core::finish(const Submitted& submitted) noexcept {
   }
 }
 
-void Core::fetch(std::span<caper_kv_lookup> lookups) {
+void StoreImpl::fetch(std::span<caper_kv_lookup> lookups) {
   if (!journal_) return;
   const std::uint64_t fetched = fetch_values(lookups, contents_, journal_->log());
   const std::lock_guard lock(contents_.mutex);
   counts_.values_from_flash += fetched;
 }
 
-void Core::write(std::span<Change> changes) {
+void StoreImpl::write(std::span<Change> changes) {
   std::vector<PreparedChange> prepared = contents_.prepare(changes);
   contents_.wait_for_readers();
   if (journal_) return journal_->write(changes, prepared);
@@ -90,17 +90,17 @@ void Core::write(std::span<Change> changes) {
   contents_.apply(changes, prepared);
 }
 
-std::uint64_t Core::count() const {
+std::uint64_t StoreImpl::count() const {
   const std::lock_guard lock(contents_.mutex);
   return contents_.index.count();
 }
 
-Page Core::scan(std::uint64_t cursor, std::size_t keys) const {
+Page StoreImpl::scan(std::uint64_t cursor, std::size_t keys) const {
   const std::lock_guard lock(contents_.mutex);
   return contents_.index.scan(cursor, keys);
 }
 
-StoreStatistics Core::statistics() const {
+StoreStatistics StoreImpl::statistics() const {
   std::unique_lock lock(contents_.mutex);
   StoreStatistics counts = counts_;
   counts.keys = contents_.index.count();
@@ -116,7 +116,7 @@ StoreStatistics Core::statistics() const {
   return counts;
 }
 
-std::vector<std::string> Core::recovery_notes() const {
+std::vector<std::string> StoreImpl::recovery_notes() const {
   return journal_ ? journal_->log().notes() : std::vector<std::string>();
 }
 

@@ -5,9 +5,9 @@
 namespace caper::kv::detail {
 
 /// What a Store and its lookups in flight share.
-class Core : public std::enable_shared_from_this<Core> {
+class StoreImpl : public std::enable_shared_from_this<StoreImpl> {
  public:
-  explicit Core(const Options& options);
+  explicit StoreImpl(const Options& options);
 
   struct Submitted {
     EpochReclaimer::Epoch epoch;
