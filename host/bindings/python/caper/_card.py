@@ -26,7 +26,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Statistics:
-    """Modelled counts, as in docs/reference/statistics.md. Subtract two for the span between them."""
+    """Modelled counts, as in docs/reference/statistics.md. Subtract two to get an interval."""
 
     cycles: int
     seconds: float

@@ -1,4 +1,4 @@
-"""Forests and boosted trees on the forest AFU. docs/libraries/forest.md lists the models that it reads."""
+"""Forests and boosted trees on the forest AFU. docs/libraries/forest.md lists the formats."""
 
 import threading
 from collections.abc import Sequence
