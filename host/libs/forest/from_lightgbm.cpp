@@ -1,4 +1,5 @@
 // The text of LightGBM's save_model().
+#include <algorithm>
 #include <map>
 
 #include "host/libs/forest/numbers.hpp"
