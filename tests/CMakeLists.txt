@@ -99,7 +99,7 @@ target_compile_definitions(tools_tests PRIVATE
   SCENARIO="$<TARGET_FILE:scenario>"
   CONTENDER="$<TARGET_FILE:contender>"
   RING_HOST="$<TARGET_FILE:ring_host>"
-  LENDER="$<TARGET_FILE:lender>"
+  ATTACH_TARGET="$<TARGET_FILE:lender>"
   PYTHON="${PYTHON}"
   FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
   LIBCXL="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1"

@@ -16,7 +16,7 @@ foreach(folder attach build cli collect new replay report run serve sweep system
 endforeach()
 target_include_directories(caper_tool PUBLIC caper)
 target_link_libraries(caper_tool
-  PUBLIC host_remote_server host_remote_client host_memory_target host_profile
+  PUBLIC caper_server caper_support
   PRIVATE cxxopts::cxxopts nlohmann_json::nlohmann_json PkgConfig::libdw PkgConfig::xxhash
     PkgConfig::zstd)
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CAPER_LIB_DIR})
@@ -49,7 +49,7 @@ install(TARGETS caper EXPORT caper)
 # What `caper infer` runs.
 file(GLOB infer_sources CONFIGURE_DEPENDS caper/infer/*.cpp)
 add_executable(caper-infer ${infer_sources})
-target_include_directories(caper-infer PRIVATE caper ..)
+target_include_directories(caper-infer PRIVATE caper ../host)
 target_link_libraries(caper-infer PRIVATE caper::onnx fmt::fmt-header-only nlohmann_json::nlohmann_json)
 set_target_properties(caper-infer PROPERTIES
   INSTALL_RPATH $ORIGIN

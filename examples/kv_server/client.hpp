@@ -29,7 +29,7 @@ class Replies {
   void null() { bytes.storage += protocol == 3 ? "_\r\n" : "$-1\r\n"; }
   void bulk_or_null(std::optional<std::string_view> text) { text ? bulk(*text) : null(); }
   /// For a person to read.
-  void prose(std::string_view text) {
+  void verbatim(std::string_view text) {
     if (protocol == 2) return bulk(text);
     head('=', text.size() + 4);
     bytes.storage.append("txt:").append(text).append("\r\n");
@@ -54,22 +54,22 @@ struct Client {
   static constexpr std::size_t kMostUnsent = 1 << 20;
 
   [[nodiscard]] bool may_be_served() const {
-    return !leaving && replies.bytes.size() < kMostUnsent;
+    return !closing && replies.bytes.size() < kMostUnsent;
   }
 
   std::uint64_t id = 0;
   std::string name;
   ByteQueue input;
-  Progress progress;
+  ParseState parse_state;
   /// `input` may hold a whole request.
   bool has_backlog = false;
-  /// The last round had no room for its first request.
-  bool is_owed_a_turn = false;
+  /// The last batch had no room for its first request.
+  bool was_skipped = false;
   Replies replies;
   /// From MULTI until EXEC has its reply.
   std::unique_ptr<Transaction> transaction;
   /// It is to get no more replies than it has.
-  bool leaving = false;
+  bool closing = false;
 };
 
 }  // namespace kv_server

@@ -8,7 +8,7 @@ using Keys = Command::Keys;
 
 constexpr std::size_t kAny = SIZE_MAX;
 
-void hang_up(Call& call) { call.client.leaving = true; }
+void hang_up(Call& call) { call.client.closing = true; }
 
 // clang-format off
 constexpr Command kCommands[] = {
@@ -27,18 +27,18 @@ constexpr Command kCommands[] = {
     {"auth",     auth,     2, kAny},
     {"command",  command,  1, kAny, Nothing,             Keys::None,  is_unknown_to_command},
     {"config",   config,   2, kAny, Nothing,             Keys::None,  is_unknown_to_config},
-    {"dbsize",   dbsize,   1, 1,    ItsTurn},
-    {"scan",     scan,     2, kAny, ItsTurn},
-    {"info",     info,     1, kAny, ItsTurn},
-    {"hello",    hello,    1, kAny, ItsTurn},
-    {"client",   client,   2, kAny, ItsTurn,             Keys::None,  is_unknown_to_client},
-    {"quit",     quit,     1, kAny, ItsTurnAtOnce},
-    {"multi",    multi,    1, 1,    ItsTurnAtOnce},
-    {"discard",  discard,  1, 1,    ItsTurnAtOnce},
-    {"exec",     refuse_exec, 1, kAny, ItsTurnAtOnce},
+    {"dbsize",   dbsize,   1, 1,    Barrier},
+    {"scan",     scan,     2, kAny, Barrier},
+    {"info",     info,     1, kAny, Barrier},
+    {"hello",    hello,    1, kAny, Barrier},
+    {"client",   client,   2, kAny, Barrier,             Keys::None,  is_unknown_to_client},
+    {"quit",     quit,     1, kAny, UnqueuedBarrier},
+    {"multi",    multi,    1, 1,    UnqueuedBarrier},
+    {"discard",  discard,  1, 1,    UnqueuedBarrier},
+    {"exec",     refuse_exec, 1, kAny, UnqueuedBarrier},
     // A web page can make a browser post to this port, with commands as the body.
-    {"post",     hang_up,  1, kAny, ItsTurnAtOnce},
-    {"host:",    hang_up,  1, kAny, ItsTurnAtOnce},
+    {"post",     hang_up,  1, kAny, UnqueuedBarrier},
+    {"host:",    hang_up,  1, kAny, UnqueuedBarrier},
 };
 // clang-format on
 

@@ -11,7 +11,7 @@ inline constexpr const char* kRedisVersion = "7.0.0";
 inline constexpr std::size_t kMostReplyBytes = std::size_t{256} << 20;
 
 /// What all connections share.
-struct Service {
+struct ServerState {
   caper::kv::Options options;
   caper::kv::Store store{options};
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
@@ -28,7 +28,7 @@ struct Call {
   /// One for each of its keys, if it reads.
   std::span<const caper::kv::Lookup> lookups;
   Keyspace& keyspace;
-  Service& service;
+  ServerState& server;
   Client& client;
   Replies& reply = client.replies;
 };
@@ -40,9 +40,9 @@ struct Command {
     Values,
     WhatItsOptionsNeed,
     /// The client's earlier commands to be over: it asks the store itself, or changes the client.
-    ItsTurn,
+    Barrier,
     /// The same, and it is not queued in a transaction.
-    ItsTurnAtOnce,
+    UnqueuedBarrier,
   };
   enum class Keys : std::uint8_t { None, First, All, EveryOther };
 

@@ -2,32 +2,32 @@
 
 namespace kv_server {
 
-void Keyspace::tally() {
-  if (latest_clear_ && *latest_clear_ >= tallied_) {
-    tallied_ = *latest_clear_ + 1;
+void Keyspace::update_counts() {
+  if (latest_clear_ && *latest_clear_ >= counted_) {
+    counted_ = *latest_clear_ + 1;
     changed_ = {};
     added_ = erased_ = 0;
   }
-  const std::span<const Change> recent = std::span(changes_).subspan(tallied_);
+  const std::span<const Change> recent = std::span(changes_).subspan(counted_);
   std::vector<Lookup> lookups;
   lookups.reserve(recent.size());
   for (const Change& change : recent) lookups.emplace_back(change.key);
   if (!lookups.empty() && !latest_clear_) store_.look_up(lookups);
   for (std::size_t i = 0; i < recent.size(); ++i) {
     const bool found = lookups[i].found(), is_put = recent[i].kind == Change::Kind::Put;
-    Presence& key = changed_.try_emplace(recent[i].key, Presence{found, found}).first->second;
+    KeyState& key = changed_.try_emplace(recent[i].key, KeyState{found, found}).first->second;
     if (std::exchange(key.now, is_put) != is_put) ++(is_put ? added_ : erased_);
   }
-  tallied_ = changes_.size();
+  counted_ = changes_.size();
 }
 
 std::uint64_t Keyspace::count() {
-  tally();
+  update_counts();
   return (latest_clear_ ? 0 : store_.count()) + added_ - erased_;
 }
 
 caper::kv::Page Keyspace::scan(std::uint64_t cursor, std::size_t keys) {
-  tally();
+  update_counts();
   caper::kv::Page page = latest_clear_ ? caper::kv::Page() : store_.scan(cursor, keys);
   std::erase_if(page.keys, [this](const std::string& key) {
     const auto found = changed_.find(key);

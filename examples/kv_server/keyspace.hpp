@@ -6,14 +6,14 @@
 
 namespace kv_server {
 
-/// The store as the commands of one round see it: what the AFU found before the round, under the
+/// The store as the commands of one batch see it: what the AFU found before the batch, under the
 /// changes that earlier commands have made, which are written together at its end.
 class Keyspace {
  public:
   using Lookup = caper::kv::Lookup;
   using Change = caper::kv::Change;
 
-  /// Changes are cheaper if no command of the round reads.
+  /// Changes are cheaper if no command of the batch reads.
   Keyspace(const caper::kv::Store& store, bool will_be_read)
       : store_(store), will_be_read_(will_be_read) {}
 
@@ -46,13 +46,13 @@ class Keyspace {
   [[nodiscard]] std::span<Change> changes() { return changes_; }
 
  private:
-  struct Presence {
+  struct KeyState {
     bool in_store;
     bool now;
   };
 
   /// Brings `changed_` up to date, which only count() and scan() need.
-  void tally();
+  void update_counts();
   [[nodiscard]] const Change* latest_change(std::string_view key) const {
     if (changes_.empty()) return nullptr;
     if (const auto found = latest_.find(key); found != latest_.end())
@@ -67,9 +67,9 @@ class Keyspace {
   std::optional<std::size_t> latest_clear_;
   std::deque<std::string> kept_;
 
-  std::size_t tallied_ = 0;
+  std::size_t counted_ = 0;
   /// Since the latest clear, after which no key counts as in the store.
-  std::unordered_map<std::string_view, Presence> changed_;
+  std::unordered_map<std::string_view, KeyState> changed_;
   std::uint64_t added_ = 0;
   std::uint64_t erased_ = 0;
 };

@@ -34,9 +34,10 @@ std::optional<std::int64_t> take_length(std::string_view input, std::size_t& at,
 }
 
 /// Goes on from `progress`, and stops at the first bulk string that is unfinished.
-void take_bulks(std::string_view input, Progress& progress, std::vector<std::string_view>* views) {
+void take_bulks(std::string_view input, ParseState& parse_state,
+                std::vector<std::string_view>* views) {
   constexpr const char* kBadLength = "invalid bulk length";
-  for (std::size_t at = progress.bytes; progress.words_left != 0 && at < input.size();) {
+  for (std::size_t at = parse_state.bytes; parse_state.words_left != 0 && at < input.size();) {
     if (input[at] != '$') throw ProtocolError(std::string("expected '$', got '") + input[at] + "'");
     const auto length = take_length(input, at, caper::kv::kMaxValueBytes, kBadLength);
     if (!length) return;
@@ -47,19 +48,19 @@ void take_bulks(std::string_view input, Progress& progress, std::vector<std::str
     if (input.substr(at + size, 2) != "\r\n")
       throw ProtocolError("a bulk string is longer than its length");
     if (views != nullptr) views->push_back(input.substr(at, size));
-    progress = {at += size + 2, progress.words_left - 1};
+    parse_state = {at += size + 2, parse_state.words_left - 1};
   }
 }
 
-std::size_t parse_array(std::string_view input, Words& words, Progress& progress) {
-  if (progress.bytes != 0) take_bulks(input, progress, nullptr);
-  if (progress.words_left != 0) return 0;
-  progress = {};
-  const auto count = take_length(input, progress.bytes, kMostWords, "invalid multibulk length");
+std::size_t parse_array(std::string_view input, Words& words, ParseState& parse_state) {
+  if (parse_state.bytes != 0) take_bulks(input, parse_state, nullptr);
+  if (parse_state.words_left != 0) return 0;
+  parse_state = {};
+  const auto count = take_length(input, parse_state.bytes, kMostWords, "invalid multibulk length");
   if (!count) return 0;
-  progress.words_left = static_cast<std::size_t>(std::max<std::int64_t>(*count, 0));
-  take_bulks(input, progress, &words.views);
-  return progress.words_left == 0 ? std::exchange(progress, {}).bytes : 0;
+  parse_state.words_left = static_cast<std::size_t>(std::max<std::int64_t>(*count, 0));
+  take_bulks(input, parse_state, &words.views);
+  return parse_state.words_left == 0 ? std::exchange(parse_state, {}).bytes : 0;
 }
 
 bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
@@ -100,14 +101,14 @@ std::string take_typed_word(std::string_view& line) {
   return word;
 }
 
-std::size_t parse_line(std::string_view input, Words& words, Progress& progress) {
-  const std::size_t end = input.substr(0, kLongestLine + 1).find('\n', progress.bytes);
+std::size_t parse_line(std::string_view input, Words& words, ParseState& parse_state) {
+  const std::size_t end = input.substr(0, kLongestLine + 1).find('\n', parse_state.bytes);
   if (end == std::string_view::npos) {
     if (input.size() > kLongestLine) throw ProtocolError("too big inline request");
-    progress.bytes = input.size();
+    parse_state.bytes = input.size();
     return 0;
   }
-  progress = {};
+  parse_state = {};
   for (std::string_view line = input.substr(0, end); !line.empty();) {
     if (is_space(line[0])) {
       line.remove_prefix(1);
@@ -120,11 +121,11 @@ std::size_t parse_line(std::string_view input, Words& words, Progress& progress)
 
 }  // namespace
 
-std::size_t parse_request(std::string_view input, Words& words, Progress& progress) {
+std::size_t parse_request(std::string_view input, Words& words, ParseState& parse_state) {
   if (input.empty()) return 0;
   const std::size_t before = words.views.size();
-  const std::size_t length =
-      input[0] == '*' ? parse_array(input, words, progress) : parse_line(input, words, progress);
+  const std::size_t length = input[0] == '*' ? parse_array(input, words, parse_state)
+                                             : parse_line(input, words, parse_state);
   if (length != 0) return length;
   if (input.size() >= kMostRequestBytes) throw ProtocolError(kTooLarge);
   words.views.resize(before);

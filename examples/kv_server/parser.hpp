@@ -25,14 +25,14 @@ struct Words {
 
 /// How much of an unfinished request is known to be sound, so that one which comes in many pieces
 /// is not read from its start for each.
-struct Progress {
+struct ParseState {
   std::size_t bytes = 0;
   std::size_t words_left = 0;
 };
 
 /// Adds the words of the first request, which may have none, and gives its length; or 0 if it is
 /// unfinished. Throws ProtocolError.
-std::size_t parse_request(std::string_view input, Words& words, Progress& progress);
+std::size_t parse_request(std::string_view input, Words& words, ParseState& parse_state);
 
 /// As strict as Redis: no sign but a minus, no spaces and no leading zeros.
 std::optional<std::int64_t> to_integer(std::string_view text);

@@ -1,4 +1,4 @@
-// The sockets. One thread collects what has arrived on all of them, serves it as a round, and
+// The sockets. One thread collects what has arrived on all of them, serves it as a batch, and
 // replies.
 #include "server.hpp"
 
@@ -11,7 +11,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <unordered_set>
 
-#include "round.hpp"
+#include "request_batch.hpp"
 
 namespace kv_server {
 namespace {
@@ -30,7 +30,7 @@ struct Connection : Client {
 
   Socket socket;
   std::array<char, 32 << 10> arriving;
-  /// Those that have yet to go to `input`, which a round may be looking at.
+  /// Those that have yet to go to `input`, which a batch may be looking at.
   std::size_t arrived = 0;
   std::size_t buffered = 0;
   /// When it last took replies, or sent bytes while none waited.
@@ -55,17 +55,17 @@ tcp::acceptor listen_at(asio::io_context& io, const std::string& address, std::u
 class Server {
  public:
   Server(const std::string& address, std::uint16_t port, const caper::kv::Options& options)
-      : acceptor_(listen_at(io_, address, port)), service_{options} {
+      : acceptor_(listen_at(io_, address, port)), state_{options} {
     const tcp::endpoint where = acceptor_.local_endpoint();
-    service_.port = where.port();
-    for (const std::string& note : service_.store.recovery_notes()) {
+    state_.port = where.port();
+    for (const std::string& note : state_.store.recovery_notes()) {
       fmt::print(stderr, "caper-kv: {}: {}\n", options.file.string(), note);
     }
     if (!where.address().is_loopback()) {
       fmt::print(stderr, "caper-kv: there is no password, so whoever reaches {} has all data\n",
                  address);
     }
-    fmt::print("caper-kv: {} keys, {}; listening on {}, port {}\n", service_.store.count(),
+    fmt::print("caper-kv: {} keys, {}; listening on {}, port {}\n", state_.store.count(),
                options.file.empty() ? "in memory only" : "durable", address, where.port());
     std::fflush(stdout);
   }
@@ -76,7 +76,7 @@ class Server {
     while (!io_.stopped()) {
       if (listed_.empty() && in_round_.empty()) io_.run_one();
       io_.poll();
-      // One round's replies go out, and more requests come in, while the AFU works on the next.
+      // One batch's replies go out, and more requests come in, while the AFU works on the next.
       std::vector<Link> served = finish_round();
       if (!begin_round()) std::ranges::move(finish_round(), std::back_inserter(served));
       for (const Link& link : served) {
@@ -95,9 +95,9 @@ class Server {
         return pause_.async_wait([this](error_code) { accept(); });
       }
       const Link link = std::make_shared<Connection>(std::move(socket));
-      link->id = ++service_.connections;
+      link->id = ++state_.connections;
       connections_.insert(link);
-      service_.clients = connections_.size();
+      state_.clients = connections_.size();
       if (link->socket.non_blocking(true, error) ||
           link->socket.set_option(tcp::no_delay(true), error)) {
         close(link);
@@ -108,23 +108,23 @@ class Server {
   }
 
   bool begin_round() {
-    // Those that the round has no room for go first in the next.
-    for (; !listed_.empty() && !round_.is_full(); listed_.pop_front()) {
+    // Those that the batch has no room for go first in the next.
+    for (; !listed_.empty() && !batch_.is_full(); listed_.pop_front()) {
       const Link& link = in_round_.emplace_back(std::move(listed_.front()));
       link->is_listed = false;
       link->is_in_round = true;
       try {
         link->input.storage.append(link->arriving.data(), std::exchange(link->arrived, 0));
-        round_.take_from(*link);
+        batch_.take_from(*link);
       } catch (const std::bad_alloc&) {
         close(link);
       }
     }
-    return round_.begin();
+    return batch_.begin();
   }
 
   std::vector<Link> finish_round() {
-    round_.finish();
+    batch_.finish();
     for (const Link& link : in_round_) link->is_in_round = false;
     return std::exchange(in_round_, {});
   }
@@ -133,7 +133,7 @@ class Server {
     Connection& connection = *link;
     if (connection.socket.is_open() && !connection.is_writing) send(link);
     if (!connection.socket.is_open()) return;
-    if (connection.leaving) connection.input.take(connection.input.size());
+    if (connection.closing) connection.input.take(connection.input.size());
     const std::size_t buffered = connection.input.size() + connection.replies.bytes.size() +
                                  (connection.transaction ? connection.transaction->bytes : 0);
     buffered_ += buffered - std::exchange(connection.buffered, buffered);
@@ -141,7 +141,7 @@ class Server {
     if (connection.is_listed) return;
     if (connection.has_backlog && connection.may_be_served()) return list(link);
     if (connection.has_sent_all && !connection.is_writing) return close(link);
-    if (connection.leaving && !connection.is_writing) {
+    if (connection.closing && !connection.is_writing) {
       // Closing with its bytes unread would reset the connection, and lose the last reply.
       error_code error;
       if (connection.socket.shutdown(tcp::socket::shutdown_send, error)) return close(link);
@@ -180,7 +180,7 @@ class Server {
 
   void list(const Link& link) {
     if (!link->socket.is_open() || std::exchange(link->is_listed, true)) return;
-    std::exchange(link->is_owed_a_turn, false) ? listed_.push_front(link) : listed_.push_back(link);
+    std::exchange(link->was_skipped, false) ? listed_.push_front(link) : listed_.push_back(link);
   }
 
   /// Of those that hold enough to matter.
@@ -194,16 +194,16 @@ class Server {
   void close(const Link& link) {
     error_code ignored;
     link->socket.close(ignored);  // NOLINT(bugprone-unused-return-value)
-    link->leaving = true;
+    link->closing = true;
     buffered_ -= std::exchange(link->buffered, 0);
     connections_.erase(link);
-    service_.clients = connections_.size();
+    state_.clients = connections_.size();
   }
 
   asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   /// Before the store, so that a port that is taken leaves no new file.
   tcp::acceptor acceptor_;
-  Service service_;
+  ServerState state_;
   asio::signal_set signals_{io_, SIGINT, SIGTERM};
   asio::steady_timer pause_{io_};
   std::unordered_set<Link> connections_;
@@ -213,7 +213,7 @@ class Server {
   std::uint64_t progress_ = 0;
   std::vector<Link> in_round_;
   /// Last, as the AFU may be reading their input.
-  Round round_{service_};
+  RequestBatch batch_{state_};
 };
 
 }  // namespace

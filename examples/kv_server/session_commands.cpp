@@ -107,7 +107,7 @@ bool is_unknown_to_config(Request words) { return !is_word(words[1], "get") || w
 void config(Call& call) {
   if (!is_word(call.words[1], "get")) return refuse_subcommand(call, "CONFIG");
   if (call.words.size() < 3) return refuse_arity(call.reply, "config|get");
-  const bool durable = !call.service.options.file.empty();
+  const bool durable = !call.server.options.file.empty();
   std::vector<std::array<const char*, 2>> settings{{"save", ""},
                                                    {"appendonly", durable ? "yes" : "no"},
                                                    {"appendfsync", "always"},
@@ -133,17 +133,17 @@ void command(Call& call) {
 }
 
 void info(Call& call) {
-  const Service& service = call.service;
-  const caper::kv::StoreStatistics counts = service.store.statistics();
-  const bool durable = !service.options.file.empty();
+  const ServerState& server = call.server;
+  const caper::kv::StoreStatistics counts = server.store.statistics();
+  const bool durable = !server.options.file.empty();
   const std::uint64_t keys = call.keyspace.count();
-  const auto uptime = std::chrono::steady_clock::now() - service.started;
+  const auto uptime = std::chrono::steady_clock::now() - server.started;
   const std::array<std::array<std::string, 3>, 7> sections{{
       {"server", "Server",
        fmt::format("redis_version:{}\r\nredis_mode:standalone\r\nserver_name:caper-kv\r\n"
                    "process_id:{}\r\ntcp_port:{}\r\nuptime_in_seconds:{}\r\n",
-                   kRedisVersion, getpid(), service.port, uptime / std::chrono::seconds(1))},
-      {"clients", "Clients", fmt::format("connected_clients:{}\r\n", service.clients)},
+                   kRedisVersion, getpid(), server.port, uptime / std::chrono::seconds(1))},
+      {"clients", "Clients", fmt::format("connected_clients:{}\r\n", server.clients)},
       {"memory", "Memory",
        fmt::format("data_bytes:{}\r\ncached_bytes:{}\r\nbuckets:{}\r\n", counts.data_bytes,
                    counts.cached_bytes, counts.buckets)},
@@ -153,7 +153,7 @@ void info(Call& call) {
                    durable, counts.file_bytes, counts.commits, counts.values_from_flash)},
       {"stats", "Stats",
        fmt::format("total_connections_received:{}\r\ntotal_commands_processed:{}\r\n",
-                   service.connections, service.commands)},
+                   server.connections, server.commands)},
       {"card", "Card",
        fmt::format("card_lookups:{}\r\ncard_found:{}\r\ncard_nodes_visited:{}\r\n", counts.lookups,
                    counts.found, counts.nodes_visited) +
@@ -172,12 +172,12 @@ void info(Call& call) {
     if (all || asks_for(name))
       text += fmt::format("{}# {}\r\n{}", text.empty() ? "" : "\r\n", title, fields);
   }
-  call.reply.prose(text);
+  call.reply.verbatim(text);
 }
 
 void quit(Call& call) {
   call.reply.ok();
-  call.client.leaving = true;
+  call.client.closing = true;
 }
 
 }  // namespace kv_server

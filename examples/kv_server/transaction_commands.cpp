@@ -22,8 +22,8 @@ void run_queued(Call& call) {
   call.reply.array(transaction.commands.size());
   for (Request words = transaction.words; const auto& queued : transaction.commands) {
     auto& lookups = queued.reads_values ? for_values : others;
-    Call one{words.first(queued.words), lookups.first(queued.keys_read), call.keyspace,
-             call.service, call.client};
+    Call one{words.first(queued.words), lookups.first(queued.keys_read), call.keyspace, call.server,
+             call.client};
     queued.command->run(one);
     if (call.reply.bytes.size() > most_unsent) throw std::length_error(kReadsTooMuch);
     words = words.subspan(queued.words);

@@ -112,7 +112,7 @@ class Durability(ServerTest):
         self.assertIn(b"commits:1\r\n", wire.ask("INFO"))
 
     def test_a_file_of_version_1_opens_whole_and_becomes_private(self):
-        packed = Path(__file__).parents[1] / "host/libs/kv/fixtures" / "version-1-server.kv.xz"
+        packed = Path(__file__).parents[1] / "kv" / "fixtures" / "version-1-server.kv.xz"
         Path(self.data).write_bytes(lzma.decompress(packed.read_bytes()))
         os.chmod(self.data, 0o644)
         wire = self.start("--data", self.data, "--speed", "fast")

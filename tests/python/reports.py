@@ -27,7 +27,7 @@ def caper(*arguments: Any, status: int = 0, **more: Any) -> subprocess.Completed
 def build_host(folder: Path) -> Path:
     host = folder / "limits_host"
     library = next(BUILD.glob("lib*/**/caper/libcxl.so.1"))
-    includes = [f"-I{SOURCE}/afu", f"-I{BUILD}/include", f"-I{BUILD}/include/caper/libcxl"]
+    includes = [f"-I{SOURCE}", f"-I{BUILD}/include", f"-I{BUILD}/include/caper/libcxl"]
     flags = [*includes, library, f"-Wl,-rpath,{library.parent}"]
     subprocess.run(["cc", "-o", host, FILES / "limits_host.c", *flags], check=True)
     return host

@@ -158,7 +158,7 @@ def host(tmp_path_factory):
 @pytest.fixture(scope="module")
 def afus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("afu")
-    source = ["-I", SOURCE / "afu", FILES / "limits_afu.cpp", "--", "-O0", "-g0"]
+    source = ["-I", SOURCE, FILES / "limits_afu.cpp", "--", "-O0", "-g0"]
     caper("build", "-o", folder / "page.afu", *source)
     caper("build", "-o", folder / "strict.afu", "-DSTRICT", *source)
     caper("build", "-o", folder / "ahead.afu", FILES / "ahead_afu.sv")

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/benchmarks/child.hpp"
+#include "benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -13,16 +13,16 @@ using testing::StartsWith;
 
 class Attach : public Workspace {
  protected:
-  Attach() { EXPECT_EQ(lender.hear(), "copied 0, counted 0"); }
+  Attach() { EXPECT_EQ(target_process.receive(), "copied 0, counted 0"); }
 
   [[nodiscard]] std::string attach(const std::string& flags, const std::string& input = "") const {
-    return fmt::format("printf '{}' | caper attach {} {}", input, lender.pid(), flags);
+    return fmt::format("printf '{}' | caper attach {} {}", input, target_process.pid(), flags);
   }
   [[nodiscard]] std::string walk(const std::string& flags) const {
     return attach("-q --next-offset 0 --value-offset 8 --value-size 4 --walk " + flags);
   }
 
-  Child lender{Arguments{LENDER}};
+  Child target_process{Arguments{ATTACH_TARGET}};
 };
 
 TEST_F(Attach, WalksALiveListWithEitherTwinFromAnyKindOfAddress) {
@@ -51,7 +51,7 @@ TEST_F(Attach, PlaysTheHostAndStoresOnlyWithWrite) {
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.output, testing::MatchesRegex("fault 0x[0-9a-f]{16} store\n"));
   EXPECT_THAT(refused.errors, AllOf(HasSubstr("without --write"), HasSubstr("will not come")));
-  EXPECT_EQ(lender.ask("show"), "copied 0, counted 0");
+  EXPECT_EQ(target_process.ask("show"), "copied 0, counted 0");
 
   const Result result = shell(attach("--afu memcopy-rtl --write --stats s.json --wave w.fst",
                                      "\\xEF\\xBB\\xBF# a copy\\r\\nread 8\\r\\n\\r\\nwrite 0 copy "
@@ -60,13 +60,13 @@ TEST_F(Attach, PlaysTheHostAndStoresOnlyWithWrite) {
   EXPECT_THAT(result.output,
               AllOf(StartsWith("0x0000000000000000\ninterrupt 1\n0x0000000000000001\ncycles="),
                     HasSubstr(" bytes_written=20064 ")));
-  EXPECT_EQ(lender.ask("show"), "copied 1, counted 0");
+  EXPECT_EQ(target_process.ask("show"), "copied 1, counted 0");
   EXPECT_EQ(nlohmann::json::parse(read_file("s.json"))["cards"][0]["bytes_written"], 20064);
   EXPECT_GT(fs::file_size("w.fst"), 1000);
-  EXPECT_EQ(
-      shell(fmt::format("echo read 8 | iconv -t UTF-16 | caper attach {} --afu walk", lender.pid()))
-          .output,
-      "0x0000000000000000\n");
+  EXPECT_EQ(shell(fmt::format("echo read 8 | iconv -t UTF-16 | caper attach {} --afu walk",
+                              target_process.pid()))
+                .output,
+            "0x0000000000000000\n");
 }
 
 TEST_F(Attach, AtomicsTakeStopTarget) {
@@ -75,23 +75,23 @@ TEST_F(Attach, AtomicsTakeStopTarget) {
   const Result refused = shell(attach("--write --afu " HISTOGRAM_AFU, script));
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.errors, HasSubstr("--stop-target"));
-  EXPECT_EQ(lender.ask("show"), "copied 0, counted 0");
+  EXPECT_EQ(target_process.ask("show"), "copied 0, counted 0");
   EXPECT_EQ(shell(attach("--write --stop-target --afu " HISTOGRAM_AFU, script)).output,
             "interrupt 1\n");
-  EXPECT_EQ(lender.ask("show"), "copied 0, counted 20000");
+  EXPECT_EQ(target_process.ask("show"), "copied 0, counted 20000");
 }
 
 TEST_F(Attach, SaysSoIfTheTargetExecsOrExitsInMidJob) {
   for (const char* fate : {"exec", "exit"}) {
-    Child target(Arguments{LENDER});
-    EXPECT_NE(target.hear(), "");
+    Child target(Arguments{ATTACH_TARGET});
+    EXPECT_NE(target.receive(), "");
     Child caper(Arguments{"sh", "-c",
                           R"(exec "$0" attach $1 -q --write --afu walk-rtl --wed endless 2>errors)",
                           CAPER_COMMAND, std::to_string(target.pid())});
     EXPECT_EQ(caper.ask("read 8"), "0x0000000000000000");
-    caper.tell("wait 8 1 1");
+    caper.send("wait 8 1 1");
     if (std::string_view(fate) == "exec") {
-      target.tell(fate);
+      target.send(fate);
     } else {
       target.end();
     }
@@ -122,9 +122,9 @@ TEST_F(Attach, RefusesInOneLine) {
                                      {"%070000d", "up to 64 KiB"}}) {
     expect_refusal(attach("-q --afu walk", input), words);
   }
-  ASSERT_EQ(shell("strip -o stripped " LENDER).status, 0);
+  ASSERT_EQ(shell("strip -o stripped " ATTACH_TARGET).status, 0);
   const Child stripped(Arguments{"./stripped"});
-  EXPECT_NE(stripped.hear(), "");
+  EXPECT_NE(stripped.receive(), "");
   expect_refusal(fmt::format("caper attach {} --afu walk --wed head", stripped.pid()),
                  "is stripped");
 }
@@ -146,11 +146,11 @@ tell([kind.__basicsize__ for kind in bool.__mro__])
 sys.stdin.read()
 )");
   const Child python(Arguments{PYTHON, "program.py"});
-  const std::string traceback = python.hear();
+  const std::string traceback = python.receive();
   for (const std::string& flags :
        {traceback + " --next-offset 16 --value-offset 32 --value-size 4 --afu walk-rtl",
         std::string("PyBool_Type --next-offset 256 --value-offset 32")}) {
-    const std::string report = python.hear();
+    const std::string report = python.receive();
     EXPECT_THAT(report, StartsWith("length: "));
     EXPECT_THAT(
         shell(fmt::format("caper attach {} --walk {} | tr '\\n' '|'", python.pid(), flags)).output,

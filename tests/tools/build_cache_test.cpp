@@ -66,15 +66,15 @@ TEST_F(BuildCache, FollowsASaveDuringTheBuildANewHeaderAndDamage) {
 
 TEST_F(BuildCache, NoDamagedEntryIsRecalled) {
   const std::string key = content_hash(fs::current_path().string());
-  const fs::path product = keep(key, ".o");
+  const fs::path product = store_artifact(key, ".o");
   for (const fs::path& file : {product, product.parent_path() / (key + ".key")}) {
-    remember(key, {keep(key, ".o")});
+    store_key(key, {store_artifact(key, ".o")});
     const std::string whole = read_file(file);
-    EXPECT_THAT(recall(key), testing::Optional(ElementsAre(product)));
+    EXPECT_THAT(look_up_key(key), testing::Optional(ElementsAre(product)));
     for (const std::string& damaged :
          {std::string(), whole.substr(0, 33 % whole.size()), "!" + whole.substr(1)}) {
       write_file(file, damaged);
-      EXPECT_EQ(recall(key), std::nullopt);
+      EXPECT_EQ(look_up_key(key), std::nullopt);
     }
   }
 }

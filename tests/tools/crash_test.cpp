@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "tools/benchmarks/child.hpp"
+#include "benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -75,12 +75,12 @@ TEST_F(Crash, IsNamedWithItsLineInEveryWay) {
     EXPECT_THAT(alone.errors, names(fate, line));
   }
 
-  const bench::Child lender{Arguments{LENDER}};
-  ASSERT_NE(lender.hear(), "");
-  EXPECT_THAT(
-      shell(fmt::format("echo event | caper attach {} --afu fated.afu --wed 11", lender.pid()))
-          .errors,
-      names("crashed with SIGABRT", 11));
+  const bench::Child target_process{Arguments{ATTACH_TARGET}};
+  ASSERT_NE(target_process.receive(), "");
+  EXPECT_THAT(shell(fmt::format("echo event | caper attach {} --afu fated.afu --wed 11",
+                                target_process.pid()))
+                  .errors,
+              names("crashed with SIGABRT", 11));
   EXPECT_THAT(shell("caper serve --afu fated.afu --socket s | "
                     "(read ready; CAPER_SERVER=s $scenario attach=14 event)")
                   .errors,
@@ -101,10 +101,10 @@ TEST_F(Crash, AnEndlessLoopIsNamedAndCanBeEnded) {
   EXPECT_THAT(run.errors, AllOf(names("has been stuck in one cycle", 16),
                                 HasSubstr("failed: the AFU is stuck in one cycle, at ")));
 
-  const bench::Child lender{Arguments{LENDER}};
-  ASSERT_NE(lender.hear(), "");
-  const Result attached =
-      shell(fmt::format("caper attach {} --afu fated.afu --wed 16 --timeout 0.1", lender.pid()));
+  const bench::Child target_process{Arguments{ATTACH_TARGET}};
+  ASSERT_NE(target_process.receive(), "");
+  const Result attached = shell(
+      fmt::format("caper attach {} --afu fated.afu --wed 16 --timeout 0.1", target_process.pid()));
   EXPECT_EQ(attached.status, 124);
   EXPECT_THAT(attached.errors, names("is stuck in one cycle", 16));
 }

@@ -15,9 +15,9 @@ namespace {
 
 class FileLists : public Workspace {
  protected:
-  static Design read(std::string_view text, const char* name = "list.f") {
+  static RtlDesign read(std::string_view text, const char* name = "list.f") {
     write(name, text);
-    Design design;
+    RtlDesign design;
     add_file_list(design, name);
     return design;
   }
@@ -27,7 +27,7 @@ TEST_F(FileLists, TakeWhatSimulatorsTake) {
   for (const char* file : {"a.v", "my rtl/b.sv", "inc/x.vh", "sim/c.v"}) write(file, "");
   write("sim/more.f", "c.v ../a.v");
   setenv("RTL", "my rtl", 1);
-  const Design design = read(
+  const RtlDesign design = read(
       "// files\na.v # first\n\"my rtl/b.sv\" /* two\nlines */ +incdir+inc+sim -y ${RTL}\n"
       "+define+A+B=8'hFF -DC=1 --top-module t -F sim/more.f --unroll-count 9 -sv $(RTL)/b.sv");
   EXPECT_THAT(design.files,
@@ -94,10 +94,10 @@ TEST(Scanners, EndOnAnyText) {
 class SourceOrder : public Workspace {
  protected:
   static std::vector<std::string> order(std::vector<fs::path> files) {
-    Design design;
+    RtlDesign design;
     design.files = std::move(files);
     std::vector<std::string> names;
-    for (const fs::path& file : gather_sources(design, {"lib"}).files)
+    for (const fs::path& file : resolve_sources(design, {"lib"}).files)
       names.push_back(file.filename());
     return names;
   }

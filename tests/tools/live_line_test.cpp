@@ -3,7 +3,7 @@
 namespace caper::tool::test {
 namespace {
 
-class LiveLines : public Workspace {
+class StatusLines : public Workspace {
  protected:
   /// A command stays in flight for a billion cycles. The run ends once the file `seen` exists.
   static constexpr const char* kRun =
@@ -27,14 +27,14 @@ pty.spawn(["sh", "run"], read)
   }
 };
 
-TEST_F(LiveLines, ATerminalGetsOneAndHasItsRowBackBeforeTheSummary) {
+TEST_F(StatusLines, ATerminalGetsOneAndHasItsRowBackBeforeTheSummary) {
   EXPECT_THAT(
       on_a_terminal("TENTHS=600"),
       testing::ContainsRegex("caper: [0-9,]+ cycles, [0-9.,]+( million)? a second, 1 command "
                              "in flight.*\033\\[r.*caper: card0"));
 }
 
-TEST_F(LiveLines, APipeOrAQuietRunGetsNone) {
+TEST_F(StatusLines, APipeOrAQuietRunGetsNone) {
   for (const auto& [settings, rest] :
        {std::pair("", " 2>&1 | cat"), std::pair("", " | cat"), std::pair("FLAGS=-q", "")}) {
     EXPECT_THAT(on_a_terminal(std::string("TENTHS=15 ") + settings, rest),

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "benchmarks/child.hpp"
 #include "run/figures.hpp"
-#include "tools/benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -91,11 +91,11 @@ TEST_F(Replay, KeepsEachProcessAndCardApart) {
   expect_refusal("caper replay r --afu a --afu b", "--afu is given 2 times, for 1 card");
 }
 
-TEST_F(Replay, TakesAServersCardAndALoan) {
+TEST_F(Replay, TakesAServersCardAndAnAttachedOne) {
   for (const char* afu : {"walk-directed-rtl", "walk-directed"}) {
     bench::Child server(Arguments{CAPER_COMMAND, "serve", "-q", "--afu", afu, "--speed", "fast",
                                   "--socket", "s.sock", "--record", "r", "--stats", "s.json"});
-    ASSERT_THAT(server.hear(), HasSubstr("ready"));
+    ASSERT_THAT(server.receive(), HasSubstr("ready"));
     EXPECT_EQ(shell("caper run -q --server s.sock -- \"$examples/neighbours\"").status, 0);
     expect_refusal("caper run --server s.sock --record x -- true",
                    "give --record to `caper serve`");
@@ -103,11 +103,11 @@ TEST_F(Replay, TakesAServersCardAndALoan) {
     expect_repeat(afu);
   }
 
-  const bench::Child lender(Arguments{LENDER});
-  ASSERT_FALSE(lender.hear().empty());
+  const bench::Child target_process(Arguments{ATTACH_TARGET});
+  ASSERT_FALSE(target_process.receive().empty());
   ASSERT_EQ(shell(fmt::format("caper attach {} --walk '*head' --next-offset 0 --value-offset 8 "
                               "--record r --stats s.json",
-                              lender.pid()))
+                              target_process.pid()))
                 .status,
             0);
   expect_repeat("attach");

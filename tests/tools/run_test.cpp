@@ -237,10 +237,10 @@ std::vector<std::uint64_t> cycles_in_wave(const fs::path& file) {
 TEST_F(Launch, AWaveNeedsNoRebuildAndIsWholeAfterAFailureOrASignal) {
   EXPECT_EQ(probe("attach countdown=2000 event", "--wave w.fst --wave-cycles 300:700").status, 0);
   EXPECT_THAT(cycles_in_wave("w.fst"), ElementsAre(300, 700));
-  for (const char* ending : {"", "action=1 event", "raise=2", "raise=6", "raise=11"}) {
+  for (const char* termination : {"", "action=1 event", "raise=2", "raise=6", "raise=11"}) {
     fs::remove("w.fst");
-    probe(std::string("attach countdown=1000 event ") + ending, "--wave w.fst");
-    EXPECT_THAT(cycles_in_wave("w.fst"), ElementsAre(0, testing::Gt(1000))) << ending;
+    probe(std::string("attach countdown=1000 event ") + termination, "--wave w.fst");
+    EXPECT_THAT(cycles_in_wave("w.fst"), ElementsAre(0, testing::Gt(1000))) << termination;
   }
   EXPECT_THAT(probe("attach raise=9", "--wave w.fst").errors,
               HasSubstr("before its waveform was whole"));

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "tools/benchmarks/child.hpp"
+#include "benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -15,7 +15,7 @@ TEST_F(Serve, RunsTheSameBinariesOnEachOfItsCardsAndReportsAtItsEnd) {
                          "--socket", "run/s", "-q", "--profile", "opencapi", "--set",
                          "psl.credits=8", "--stats", "all.json", "--wave", "w.fst", "--wave-cycles",
                          ":500"});
-  EXPECT_EQ(server.hear(), "caper: ready: serving walk-rtl, walk-directed-rtl at run/s");
+  EXPECT_EQ(server.receive(), "caper: ready: serving walk-rtl, walk-directed-rtl at run/s");
 
   const Result served = shell("caper run --server run/s --stats served.json -- $examples/walk 100");
   EXPECT_THAT(served.output, HasSubstr(": correct"));
@@ -28,7 +28,7 @@ TEST_F(Serve, RunsTheSameBinariesOnEachOfItsCardsAndReportsAtItsEnd) {
             "card1 (walk-directed-rtl): directed mode, 0 of 128 contexts open\n");
 
   EXPECT_EQ(server.end(SIGTERM), 0);
-  EXPECT_EQ(server.hear(), "");
+  EXPECT_EQ(server.receive(), "");
   EXPECT_EQ(json::parse(read_file("all.json"))["cards"][0]["commands"], 206);
   EXPECT_GT(fs::file_size("w.fst"), 1000);
   EXPECT_TRUE(fs::is_empty("run"));
@@ -37,7 +37,7 @@ TEST_F(Serve, RunsTheSameBinariesOnEachOfItsCardsAndReportsAtItsEnd) {
 TEST_F(Serve, TheExamplesProcessesShareEitherTwin) {
   for (const char* afu : {"walk-directed", "walk-directed-rtl"}) {
     const Child server(Arguments{CAPER_COMMAND, "serve", "--afu", afu, "--socket", "s"});
-    EXPECT_NE(server.hear(), "");
+    EXPECT_NE(server.receive(), "");
     const Result result = shell("caper run --server s -- $examples/neighbours 5");
     EXPECT_EQ(result.status, 0) << result.errors;
     EXPECT_THAT(result.output, AllOf(HasSubstr("context 4:"), HasSubstr("sums to 5000: correct")));
@@ -48,7 +48,7 @@ TEST_F(Serve, TheExamplesProcessesShareEitherTwin) {
 
 TEST_F(Serve, StatusListsAContextAndItsProgramLearnsOfTheServersDeath) {
   Child server(Arguments{CAPER_COMMAND, "serve", "--afu", "walk-rtl", "--socket", "s"});
-  EXPECT_NE(server.hear(), "");
+  EXPECT_NE(server.receive(), "");
   const Result result = shell(
       "caper run -q --server s -- $examples/walk 1000000 & "
       "until caper status --server s | grep -E '^ +0 +[0-9]+  dedicated attached +[1-9]'; do kill "

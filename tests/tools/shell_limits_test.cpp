@@ -4,8 +4,8 @@
 #include <csignal>
 #include <fstream>
 
+#include "benchmarks/child.hpp"
 #include "tests/support/eventually.hpp"
-#include "tools/benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
@@ -21,14 +21,14 @@ char state_of(pid_t process) {
 }
 
 TEST_F(ShellLimits, ARunThatWritesNoFileNeedsNoRoomForOne) {
-  const Child lender{Arguments{LENDER}};
-  ASSERT_NE(lender.hear(), "");
+  const Child target_process{Arguments{ATTACH_TARGET}};
+  ASSERT_NE(target_process.receive(), "");
   for (const std::string& command : Arguments{
            "caper run --afu walk-rtl -- $examples/walk 100",
            "caper run --afu walk --trace /dev/null --record /dev/null -- $examples/walk 100",
            "CAPER_AFU=walk $examples/walk 100",
            fmt::format("caper attach {} --walk loop --next-offset 0 --value-offset 8",
-                       lender.pid()),
+                       target_process.pid()),
            "mkfifo ready; caper serve --afu walk --socket s > ready & read < ready; "
            "caper run --server s -- $examples/walk 100; ran=$?; kill $!; wait $! && exit $ran"}) {
     const Result result = shell("set -o pipefail; (ulimit -f 0; " + command + ") 2>&1 | cat");
@@ -63,20 +63,20 @@ TEST_F(ShellLimits, TimeSpentSuspendedIsNoPartOfATimeOut) {
 }
 
 TEST_F(ShellLimits, ASuspendedAttachLeavesItsTargetRunning) {
-  const Child lender{Arguments{LENDER}};
-  ASSERT_NE(lender.hear(), "");
-  const Child caper(Arguments{CAPER_COMMAND, "attach", std::to_string(lender.pid()), "-q",
+  const Child target_process{Arguments{ATTACH_TARGET}};
+  ASSERT_NE(target_process.receive(), "");
+  const Child caper(Arguments{CAPER_COMMAND, "attach", std::to_string(target_process.pid()), "-q",
                               "--write", "--stop-target", "--afu", HISTOGRAM_AFU});
-  caper.tell("write 0x100 source\nwrite 0x108 totals");
+  caper.send("write 0x100 source\nwrite 0x108 totals");
   for (int round = 0; round < 100; ++round) {
-    caper.tell("write 0x110 128");
+    caper.send("write 0x110 128");
     std::this_thread::sleep_for(std::chrono::microseconds(20 * round));
     caper.stop();
-    ASSERT_TRUE(caper::test::eventually([&] { return state_of(lender.pid()) != 't'; }));
+    ASSERT_TRUE(caper::test::eventually([&] { return state_of(target_process.pid()) != 't'; }));
     caper.resume();
     ASSERT_EQ(caper.ask("event"), "interrupt 1");
   }
-  EXPECT_EQ(lender.ask("show"), "copied 0, counted 12800");
+  EXPECT_EQ(target_process.ask("show"), "copied 0, counted 12800");
 }
 
 }  // namespace

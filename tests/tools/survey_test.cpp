@@ -3,13 +3,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/benchmarks/child.hpp"
+#include "benchmarks/child.hpp"
 #include "tools/workspace.hpp"
 
 namespace caper::tool::test {
 namespace {
 
-class TrafficStats : public Workspace {
+class Traffic : public Workspace {
  protected:
   static nlohmann::json card_of(const std::string& command) {
     const Result result = shell(command);
@@ -37,7 +37,7 @@ class TrafficStats : public Workspace {
   }
 };
 
-TEST_F(TrafficStats, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
+TEST_F(Traffic, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
   for (const char* afu : {"memcopy-rtl", "memcopy", "memcopy --speed fast"}) {
     SCOPED_TRACE(afu);
     const auto card = card_of(
@@ -56,22 +56,22 @@ TEST_F(TrafficStats, ACopysTimelineAddsUpAndRunsAtTheLinksRate) {
   }
 }
 
-TEST_F(TrafficStats, ARangeThatFailsCountsNoBytes) {
-  const bench::Child lender(Arguments{LENDER});
-  ASSERT_FALSE(lender.hear().empty());
+TEST_F(Traffic, ARangeThatFailsCountsNoBytes) {
+  const bench::Child target_process(Arguments{ATTACH_TARGET});
+  ASSERT_FALSE(target_process.receive().empty());
   expect_totals(
       card_of(fmt::format("! caper attach {} --walk broken --next-offset 0 --value-offset 8 "
                           "--speed fast --stats s.json",
-                          lender.pid())));
+                          target_process.pid())));
 }
 
-TEST_F(TrafficStats, AWalkHasOneCommandInFlight) {
+TEST_F(Traffic, AWalkHasOneCommandInFlight) {
   const auto card = card_of("caper run --stats s.json --afu walk -- \"$examples/walk\" 3000");
   const std::vector<double> in_flight = card["timeline"]["in_flight"];
   EXPECT_NEAR(in_flight[in_flight.size() / 2], 1, 0.05);
 }
 
-TEST_F(TrafficStats, NamesTheContendedVariable) {
+TEST_F(Traffic, NamesTheContendedVariable) {
   const auto card = card_of("caper run --stats s.json --afu " EXERCISER_AFU " -- " CONTENDER);
   expect_totals(card);
   const auto& line = card["contended_lines"][0];
@@ -84,24 +84,24 @@ TEST_F(TrafficStats, NamesTheContendedVariable) {
   EXPECT_EQ(card["hot_lines"][1]["symbol"], "job");
 }
 
-TEST_F(TrafficStats, AddsUpMoreProcessesThanItHasRoomFor) {
+TEST_F(Traffic, AddsUpMoreProcessesThanItHasRoomFor) {
   expect_totals(
       card_of("caper run --stats s.json --afu memcopy -- bash -c "
               "'for i in {1..70}; do \"$0\" $((i * 100)); done' \"$examples/memcopy\""));
 }
 
-TEST_F(TrafficStats, KnowsTheMappingsOfATargetAndOfAClient) {
-  const bench::Child lender(Arguments{LENDER});
-  ASSERT_FALSE(lender.hear().empty());
-  const auto loan = card_of(
+TEST_F(Traffic, KnowsTheMappingsOfATargetAndOfAClient) {
+  const bench::Child target_process(Arguments{ATTACH_TARGET});
+  ASSERT_FALSE(target_process.receive().empty());
+  const auto attached = card_of(
       fmt::format("caper attach {} --walk '*head' --next-offset 0 --value-offset 8 --stats s.json",
-                  lender.pid()));
-  EXPECT_EQ(loan["mappings"][0]["name"], LENDER);
-  EXPECT_THAT(loan["hot_lines"][0]["symbol"], HasSubstr("nodes+0x"));
+                  target_process.pid()));
+  EXPECT_EQ(attached["mappings"][0]["name"], ATTACH_TARGET);
+  EXPECT_THAT(attached["hot_lines"][0]["symbol"], HasSubstr("nodes+0x"));
 
   bench::Child server(Arguments{CAPER_COMMAND, "serve", "-q", "--afu", EXERCISER_AFU, "--socket",
                                 "s.sock", "--stats", "s.json"});
-  ASSERT_THAT(server.hear(), HasSubstr("ready"));
+  ASSERT_THAT(server.receive(), HasSubstr("ready"));
   EXPECT_EQ(shell("caper run --server s.sock -- " CONTENDER).status, 0);
   ASSERT_EQ(server.end(SIGTERM), 0);
   EXPECT_EQ(card_of("true")["contended_lines"][0]["symbol"], "counter");

@@ -36,7 +36,7 @@ class Sweeps : public Workspace {
 
   /// By a reader that is not ours.
   static Arguments column(const std::string& name, const std::string& file = kCsv) {
-    const Outcome outcome = run_command(
+    const ProcessResult outcome = run_process(
         {PYTHON, "-Sc",
          "import csv, json, sys\n"
          "rows = csv.DictReader(open(sys.argv[1], newline='', encoding='utf-8'), strict=True)\n"
@@ -388,7 +388,7 @@ TEST_F(Sweeps, AnyWordSurvivesAShellOnOneLine) {
   EXPECT_TRUE(sweep::is_utf8(line));
   EXPECT_TRUE(std::ranges::none_of(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }));
   for (const char* name : {"sh", "bash"}) {
-    EXPECT_EQ(run_command({name, "-c", line}).output, run_command(words).output) << name;
+    EXPECT_EQ(run_process({name, "-c", line}).output, run_process(words).output) << name;
   }
 }
 
@@ -397,8 +397,9 @@ TEST_F(Sweeps, UsersTextStaysText) {
   const std::string argument = "</script> '$(touch made)'\n\xFF\n";
   write(profile, "");
   write("program", "#!/bin/sh\nprintf %s \"$1\" > seen; exit 1\n");
-  const Outcome emitted = run_command({CAPER_COMMAND, "sweep", "--emit", "-o", "a\n$(touch made)",
-                                       "--profile", profile, "--", "./program", argument});
+  const ProcessResult emitted =
+      run_process({CAPER_COMMAND, "sweep", "--emit", "-o", "a\n$(touch made)", "--profile", profile,
+                   "--", "./program", argument});
   EXPECT_EQ(std::ranges::count(emitted.output, '\n'), 1);
   EXPECT_EQ(shell(emitted.output).status, 1);
   EXPECT_EQ(read_file("seen"), argument);

@@ -43,8 +43,8 @@ class Workspace : public testing::Test {
 
   /// $probe, $scenario, $examples and $source name what tests use.
   static Result shell(const std::string& script) {
-    const Outcome outcome =
-        run_command({"env", "-u", "CAPER_AFU", "probe=" TEST_AFUS "/probe.afu",
+    const ProcessResult outcome =
+        run_process({"env", "-u", "CAPER_AFU", "probe=" TEST_AFUS "/probe.afu",
                      "scenario=" SCENARIO, "examples=" EXAMPLES, "source=" SOURCE_TREE, "bash",
                      "-c", "PATH=$0:$PATH; ulimit -c 0; " + script + "\necho $? > .status",
                      fs::path(CAPER_COMMAND).parent_path()});

@@ -60,7 +60,7 @@ foreach(driver ways kills recording_bench)
 endforeach()
 
 add_executable(kv_bench kv/main.cpp kv/model.cpp kv/redis.cpp kv/scale.cpp)
-target_include_directories(kv_bench PRIVATE ../..)
+target_include_directories(kv_bench PRIVATE ../../afu)
 target_link_libraries(kv_bench PRIVATE caper::kv fmt::fmt)
 target_compile_definitions(kv_bench PRIVATE CAPER_KV="$<TARGET_FILE:caper-kv>")
 add_dependencies(kv_bench caper-kv kv-rtl)

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "build/cache.hpp"
-#include "host/base/refusal.hpp"
 #include "system/commands.hpp"
+#include "system/refusal.hpp"
 #include "table.hpp"
 
 namespace caper::tool {
@@ -24,7 +24,7 @@ constexpr std::size_t kCopyBytes = 16 * kMib;
 constexpr double kCyclesInAnAccess = 3;
 
 Json measure(const Arguments& command) {
-  const Outcome outcome = run_command(command);
+  const ProcessResult outcome = run_process(command);
   if (!outcome.ok) refuse("{} failed: {}", command.front(), outcome.errors);
   return Json::parse(outcome.output);
 }

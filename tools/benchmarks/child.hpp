@@ -74,16 +74,16 @@ class Child {
     return status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
-  void tell(const std::string& line) const { put_line(input_, line); }
-  [[nodiscard]] std::string hear() const { return get_line(output_); }
+  void send(const std::string& line) const { put_line(input_, line); }
+  [[nodiscard]] std::string receive() const { return get_line(output_); }
   [[nodiscard]] std::string ask(const std::string& line) const {
-    tell(line);
-    return hear();
+    send(line);
+    return receive();
   }
 
   // For the child.
-  static void tell_parent(const std::string& line) { put_line(STDOUT_FILENO, line); }
-  static std::string hear_parent() { return get_line(STDIN_FILENO); }
+  static void send_to_parent(const std::string& line) { put_line(STDOUT_FILENO, line); }
+  static std::string receive_from_parent() { return get_line(STDIN_FILENO); }
 
  private:
   static int run(const std::function<int()>& body) noexcept try {

@@ -80,7 +80,7 @@ void soak(Table& table, const std::string& afu, const std::string& socket,
           std::atomic<std::uint64_t>& right) {
   Child server(
       std::vector<std::string>{CAPER_COMMAND, "serve", "-q", "--afu", afu, "--socket", socket});
-  if (server.hear().empty()) throw std::runtime_error("the server has not started");
+  if (server.receive().empty()) throw std::runtime_error("the server has not started");
   const long handles_before = handles_of(server.pid());
   std::mt19937_64 random(1);
   std::array<std::optional<Child>, kClients> clients;

@@ -30,7 +30,7 @@ class ListJob {
   }
 
   /// For a long walk in little memory.
-  void go_round(std::uint64_t steps) {
+  void poll_rings(std::uint64_t steps) {
     std::ranges::find(nodes_, nullptr, &Node::next)->next = job.head;
     job.node_limit = steps;
   }

@@ -12,8 +12,6 @@
 namespace caper::bench {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int kRounds = 15;
 constexpr double kMostSlowdown = 4.0 / 3;
 
@@ -23,18 +21,18 @@ struct Workload {
   Arguments program;
 };
 
-struct Took {
+struct Timing {
   double command = 0;  ///< All of it, until its files are written.
   double job = 0;      ///< As the program has measured it.
 };
 
-Took run_with(const Workload& workload, const Arguments& flags) {
+Timing run_with(const Workload& workload, const Arguments& flags) {
   Arguments command{CAPER_COMMAND, "run", "-q"};
   for (const Arguments& part : {workload.flags, flags, Arguments{"--"}, workload.program}) {
     append(command, part);
   }
-  tool::Outcome outcome;
-  const double seconds = seconds_of([&] { outcome = tool::run_command(command); });
+  tool::ProcessResult outcome;
+  const double seconds = seconds_of([&] { outcome = tool::run_process(command); });
   if (!outcome.ok) throw std::runtime_error("a workload has failed");
   return {seconds, nlohmann::json::parse(outcome.output)["seconds"]};
 }
@@ -44,22 +42,22 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
   Samples plain;
   Samples recorded;
   Samples recorded_job;
-  Samples surveyed;
+  Samples with_stats;
   Samples replayed;
   for (int round = 0; round < kRounds; ++round) {
     // Freeing the last one's pages is no part of this run.
     fs::remove(recording);
-    const Took watched = run_with(workload, {"--stats", folder / "statistics"});
-    const Took without = run_with(workload, {});
-    const Took with = run_with(workload, {"--record", recording});
+    const Timing watched = run_with(workload, {"--stats", folder / "statistics"});
+    const Timing without = run_with(workload, {});
+    const Timing with = run_with(workload, {"--record", recording});
     const double replay = seconds_of([&] {
-      if (!tool::run_command({CAPER_COMMAND, "replay", recording}).ok)
+      if (!tool::run_process({CAPER_COMMAND, "replay", recording}).ok)
         throw std::runtime_error("a replay has failed");
     });
     plain.add(without.command);
     recorded.add(with.command / without.command);
     recorded_job.add(with.job / without.job);
-    surveyed.add(watched.command / without.command);
+    with_stats.add(watched.command / without.command);
     replayed.add(replay / without.command);
   }
   fmt::print("{}\n", workload.name);
@@ -70,7 +68,7 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
   Table::row("its file, MB",
              fmt::format("{:.1f}", static_cast<double>(fs::file_size(recording)) / 1e6));
   Table::row("replay / plain", replayed.text());
-  Table::row("--stats / plain", surveyed.text());
+  Table::row("--stats / plain", with_stats.text());
 }
 
 /// The largest process's, among `caper`, the program and the collector.
@@ -80,20 +78,20 @@ void measure_trace(std::size_t nodes) {
     const double seconds = run_with(walk, {"--trace", "/dev/null"}).command;
     rusage usage{};
     ::getrusage(RUSAGE_CHILDREN, &usage);
-    Child::tell_parent(fmt::format("{:.1f} million a second, in {} MiB",
-                                   static_cast<double>(nodes) / seconds / 1e6,
-                                   usage.ru_maxrss / 1024));
+    Child::send_to_parent(fmt::format("{:.1f} million a second, in {} MiB",
+                                      static_cast<double>(nodes) / seconds / 1e6,
+                                      usage.ru_maxrss / 1024));
     return 0;
   });
-  Table::row(fmt::format("{} commands", nodes).c_str(), measurer.hear());
+  Table::row(fmt::format("{} commands", nodes).c_str(), measurer.receive());
 }
 
 }  // namespace
 }  // namespace caper::bench
 
 int main() try {
-  using caper::Arguments;
   using namespace caper::bench;
+  using caper::Arguments;
   const caper::tool::ScratchDirectory scratch;
   const auto copy = [](std::size_t mib) {
     return Arguments{WORKLOADS, "noise", std::to_string(mib << 20)};

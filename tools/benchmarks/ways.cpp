@@ -24,7 +24,7 @@ void require(bool ok, const char* what) {
 nlohmann::json run_workload(const Arguments& where, const char* workload, std::size_t argument) {
   Child run(Arguments{CAPER_COMMAND, "run", "-q", where[0], where[1], "--", WORKLOADS, workload,
                       std::to_string(argument)});
-  const std::string figures = run.hear();
+  const std::string figures = run.receive();
   require(run.end() == 0, "a workload has failed");
   return nlohmann::json::parse(figures);
 }
@@ -35,11 +35,11 @@ double seconds_by_pid() {
     ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     CopyJob copy(kCopyBytes);
     copy.job.flags = CAPER_JOB_FLAG_INTERRUPT;
-    Child::tell_parent(std::to_string(reinterpret_cast<std::uintptr_t>(&copy.job)));
-    Child::hear_parent();
+    Child::send_to_parent(std::to_string(reinterpret_cast<std::uintptr_t>(&copy.job)));
+    Child::receive_from_parent();
     return copy.copied() ? 0 : 1;
   });
-  const std::string job = target.hear();
+  const std::string job = target.receive();
   Child host(Arguments{CAPER_COMMAND, "attach", std::to_string(target.pid()), "-q", "--write",
                        "--afu", "memcopy-rtl"});
   require(!host.ask("read 8").empty(), "`caper attach` has failed");
@@ -113,13 +113,13 @@ void measure_idling(Table& table, pid_t server, const std::string& socket) {
 }  // namespace caper::bench
 
 int main() try {
-  using caper::Arguments;
   using namespace caper::bench;
+  using caper::Arguments;
   const caper::tool::ScratchDirectory scratch;
   const std::string socket = scratch.path() / "socket";
   const Child server(
       Arguments{CAPER_COMMAND, "serve", "-q", "--afu", "memcopy-rtl", "--socket", socket});
-  require(!server.hear().empty(), "the server has not started");
+  require(!server.receive().empty(), "the server has not started");
   fmt::print("Wall-clock speed: median (range) of {} rounds\n\n", kRounds);
   Table table;
   compare_copies(table, socket);

@@ -61,7 +61,7 @@ void walk(std::size_t nodes) {
 
 void walk_in_laps(std::size_t steps) {
   caper::bench::ListJob list(1000);
-  list.go_round(steps);
+  list.poll_rings(steps);
   const double seconds = perform(list.job);
   check(list.job.count == steps, "wrong result");
   std::printf("{\"seconds\": %f}\n", seconds);

@@ -1,5 +1,5 @@
 add_executable(transfers transfers.cpp)
-target_include_directories(transfers PRIVATE ../..)
+target_include_directories(transfers PRIVATE ../../afu ../../psl_model)
 target_link_libraries(transfers PRIVATE caper::cxl)
 
 add_executable(calibrate calibrate.cpp plot.cpp)

@@ -7,11 +7,11 @@
 #include <cmath>
 #include <sstream>
 
-#include "host/base/refusal.hpp"
 #include "host/profile/profile.hpp"
 #include "plot.hpp"
 #include "system/commands.hpp"
 #include "system/installation.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -59,8 +59,8 @@ struct Times {
 };
 
 Times time_transfer(const char* profile, const char* direction, double bytes) {
-  const Outcome outcome =
-      run_command({CAPER_COMMAND, "run", "--quiet", "--profile", profile, "--afu", EXERCISER_AFU,
+  const ProcessResult outcome =
+      run_process({CAPER_COMMAND, "run", "--quiet", "--profile", profile, "--afu", EXERCISER_AFU,
                    "--", TRANSFERS, direction, fmt::format("{:.0f}", bytes)});
   Times cycles{};
   if (!outcome.ok || !(std::istringstream(outcome.output) >> cycles.cold >> cycles.warm)) {
@@ -128,7 +128,7 @@ bool predict_curve(const fs::path& plot_file) {
 int main(int argc, char** argv) {
   using namespace caper::tool;
   try {
-    if (argc != 2) caper::refuse("name the plot to write");
+    if (argc != 2) refuse("name the plot to write");
     const bool fitted = compare_fitted_values();
     return predict_curve(argv[1]) && fitted ? 0 : 1;
   } catch (const std::exception& error) {

@@ -102,7 +102,7 @@ std::map<std::string, std::string> parts() {
   for (const profile::BuiltinProfile& profile : profile::builtin_profiles()) {
     text["%PROFILES%"] += entry(fmt::format("`{}`", profile.name), profile.about);
   }
-  for (const profile::Key& key : profile::profile_keys()) {
+  for (const Key& key : profile::profile_keys()) {
     text["%KEYS%"] += entry(fmt::format("`{}`", key.name), key.meaning);
   }
   return text;
@@ -123,7 +123,7 @@ std::string fill_in(const std::string& outline) {
 int main(int argc, char** argv) try {
   using namespace caper::tool;
   if (argc != 3) throw std::invalid_argument("give the outline, and the page to write");
-  caper::write_file(argv[2], fill_in(caper::read_file(argv[1])));
+  write_file(argv[2], fill_in(read_file(argv[1])));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "write_manual_page: %s\n", error.what());

@@ -96,7 +96,7 @@ TEST(Ring, WhateverDecodesIsSafeToActOn) {
 TEST_F(Served, GarbageInItsRingsEndsThatClientAlone) {
   start("walk-directed");
   Child bystander(walker(5));
-  ASSERT_EQ(bystander.hear(), "attached");
+  ASSERT_EQ(bystander.receive(), "attached");
   instrument::CardRecord record{};
   const runtime::CardConfig config{.name = "vandal", .record = &record};
   static const Node kEndless{&kEndless, 1};

@@ -61,10 +61,10 @@ class Served : public testing::Test {
       own.add_card(
           {.name = "card0", .module = &module, .parameters = parameters, .record = &record}, afu,
           "");
-      Child::tell_parent("ready");
+      Child::send_to_parent("ready");
       return own.serve(STDIN_FILENO) && own.shut_down() ? 0 : 1;
     });
-    ASSERT_EQ(server->hear(), "ready");
+    ASSERT_EQ(server->receive(), "ready");
   }
 
   [[nodiscard]] Card card() const { return Card(afu_, {.server = socket}); }
@@ -83,13 +83,13 @@ class Served : public testing::Test {
     return [this, value] {
       Context afu = card().attach();
       Queue queue(afu, {.depth = 2});
-      Child::tell_parent("attached");
+      Child::send_to_parent("attached");
       for (std::uint64_t walks = 1;; ++walks) {
         if (queue.submit(own_list(value)).get().sum != value * shared_address.size()) return 1;
         pollfd input{STDIN_FILENO, POLLIN, 0};
         if (poll(&input, 1, 0) == 0) continue;
-        if (Child::hear_parent().empty()) return afu.wait_event(0s) ? 2 : 0;
-        Child::tell_parent(std::to_string(walks));
+        if (Child::receive_from_parent().empty()) return afu.wait_event(0s) ? 2 : 0;
+        Child::send_to_parent(std::to_string(walks));
       }
     };
   }

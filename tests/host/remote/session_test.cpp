@@ -53,7 +53,7 @@ TEST_F(Served, ADedicatedAfuIsBusyUntilItsUserHasGoneHoweverItGoes) {
   start("walk");
   for (const int signal : {0, SIGKILL, SIGSTOP}) {
     Child user(walker(3));
-    ASSERT_EQ(user.hear(), "attached");
+    ASSERT_EQ(user.receive(), "attached");
     if (signal == SIGSTOP) user.stop();
     EXPECT_THROW(static_cast<void>(card().attach()), BusyError);
     EXPECT_THAT(contexts(),
@@ -71,11 +71,11 @@ TEST_F(Served, AForkedChildNeitherUsesNorKeepsItsParentsContext) {
   Child parent([this] {
     Context afu = card().attach();
     if (fork() != 0) _exit(0);
-    Child::tell_parent(
+    Child::send_to_parent(
         thrown_by<DetachedError>([&] { static_cast<void>(afu.statistics()); }).cause());
-    return static_cast<int>(Child::hear_parent().size());
+    return static_cast<int>(Child::receive_from_parent().size());
   });
-  EXPECT_THAT(parent.hear(), HasSubstr("parent process"));
+  EXPECT_THAT(parent.receive(), HasSubstr("parent process"));
   EXPECT_TRUE(eventually([&] { return contexts().empty(); }));
 }
 
@@ -170,13 +170,13 @@ TEST_F(Served, AnotherUserIsRefusedByBothSides) {
   Child stranger([this] {
     std::filesystem::current_path(std::filesystem::path(socket).parent_path());
     if (chmod(".", 0755) != 0 || chmod("card", 0666) != 0 || setuid(65534) != 0) return 1;
-    Child::tell_parent(
+    Child::send_to_parent(
         thrown_by<SystemError>([] { remote::client::shake_hands("card", {}); }).what());
     const UniqueFd line = dial("card");
     receive<remote::Greeting>(line);
     return receive<remote::Welcome>(line).value_or(remote::Welcome{}).error;
   });
-  EXPECT_THAT(stranger.hear(), HasSubstr("another user"));
+  EXPECT_THAT(stranger.receive(), HasSubstr("another user"));
   EXPECT_EQ(stranger.end(), EACCES);
 }
 

@@ -32,7 +32,7 @@ TEST_P(ServedTwins, AStoppedClientStallsOnlyItselfAndAKilledOneLeavesNothing) {
   start(GetParam());
   std::list<Child> clients;
   for (std::uint64_t value = 1; value <= 3; ++value) {
-    ASSERT_EQ(clients.emplace_back(walker(value)).hear(), "attached");
+    ASSERT_EQ(clients.emplace_back(walker(value)).receive(), "attached");
   }
   Child& other = clients.back();
   for (int round = 0; round < 5; ++round) {
@@ -55,7 +55,7 @@ TEST_P(ServedTwins, AStoppedClientStallsOnlyItselfAndAKilledOneLeavesNothing) {
 TEST_P(ServedTwins, AGreedyClientStarvesNobodyAndAnUnmappingOneFailsAlone) {
   start(GetParam());
   Child bystander(walker(5));
-  ASSERT_EQ(bystander.hear(), "attached");
+  ASSERT_EQ(bystander.receive(), "attached");
   Context afu = card().attach();
   const Pages page(1);
   auto* endless = reinterpret_cast<Node*>(page.at(0));
@@ -82,7 +82,7 @@ TEST_F(Served, SwapsAreNeitherLostNorRepeatedThoughTheClientIsStoppedMeanwhile) 
     OwnLine<std::uint64_t> total;
     Context afu = card().attach();
     Queue queue(afu);
-    Child::tell_parent("attached");
+    Child::send_to_parent("attached");
     pollfd input{STDIN_FILENO, POLLIN, 0};
     for (std::uint64_t rounds = 1; poll(&input, 1, 0) == 0; ++rounds) {
       queue.submit(QuirkJob{{Quirk::Increment, 100, &total.value}}).get();
@@ -90,7 +90,7 @@ TEST_F(Served, SwapsAreNeitherLostNorRepeatedThoughTheClientIsStoppedMeanwhile) 
     }
     return 0;
   });
-  ASSERT_EQ(counter.hear(), "attached");
+  ASSERT_EQ(counter.receive(), "attached");
   OwnLine<std::uint64_t> total;
   Context afu = card().attach();
   Queue queue(afu);
@@ -116,23 +116,23 @@ TEST_F(Served, ARangeStoredWhileItsClientIsStoppedLandsOrFailsAsEver) {
       const std::uint64_t before = afu.statistics().bytes_read;
       const auto job = queue.submit(QuirkJob{{Quirk::Fill, 100, words}});
       eventually([&] { return afu.statistics().bytes_read != before; });
-      Child::tell_parent("submitted");
+      Child::send_to_parent("submitted");
       const bool failed = job.wait().status == CAPER_JOB_BAD_ADDRESS && next_event(afu).store;
-      Child::tell_parent(failed ? "failed" : std::to_string(std::count(words, words + 200, 1)));
-      Child::hear_parent();
+      Child::send_to_parent(failed ? "failed" : std::to_string(std::count(words, words + 200, 1)));
+      Child::receive_from_parent();
     }
     return 0;
   });
   Context master = card().attach_master();
   for (const char* outcome : {"100", "failed"}) {
-    ASSERT_EQ(client.hear(), "submitted");
+    ASSERT_EQ(client.receive(), "submitted");
     client.stop();
     master.write(kGate, 1);
     EXPECT_TRUE(eventually([&] { return is_stalled(client); }));
     master.write(kGate, 0);
     client.resume();
-    EXPECT_EQ(client.hear(), outcome);
-    client.tell("go on");
+    EXPECT_EQ(client.receive(), outcome);
+    client.send("go on");
   }
 }
 
@@ -156,17 +156,17 @@ TEST_F(Served, AWarningGoesOnlyToTheClientThatItIsAbout) {
       dup2(STDOUT_FILENO, STDERR_FILENO);
       std::vector<std::uint64_t> words(4096);
       Context afu = card().attach();
-      Child::tell_parent("attached");
-      Child::hear_parent();
+      Child::send_to_parent("attached");
+      Child::receive_from_parent();
       Queue(afu).submit(QuirkJob{{quirk, 1, words.data()}}).wait();
       afu.detach();
-      Child::tell_parent("done");
+      Child::send_to_parent("done");
       return 0;
     };
   };
   Child bystander(client(Quirk::Add));
   Child culprit(client(Quirk::AbandonWrite));
-  for (const Child* child : {&bystander, &culprit}) ASSERT_EQ(child->hear(), "attached");
+  for (const Child* child : {&bystander, &culprit}) ASSERT_EQ(child->receive(), "attached");
   EXPECT_THAT(culprit.ask("go"), HasSubstr("it was told to give up"));
   EXPECT_EQ(bystander.ask("go"), "done");
 }
@@ -178,10 +178,10 @@ TEST_F(Served, AStoppedClientKeepsNobodyFromTheErrorBuffer) {
     Context afu = card().attach();
     Queue queue(afu);
     const auto walk = queue.submit(walk_of(&endless));
-    Child::tell_parent("walking");
+    Child::send_to_parent("walking");
     return pause();
   });
-  ASSERT_EQ(client.hear(), "walking");
+  ASSERT_EQ(client.receive(), "walking");
   client.stop();
   ASSERT_TRUE(eventually([&] { return is_stalled(client); }));
   setenv("CAPER_SERVER", socket.c_str(), 1);
@@ -200,10 +200,10 @@ TEST_F(Served, AClientKilledWithALockAndCommandsOutLeavesNothingToItsHeir) {
     Context afu = card().attach();
     if (insist(afu, Opcode::ReadClLck, lines.data()) != Response::Done) return 1;
     command(afu, Opcode::WriteNa, &lines[16], Puppet::kForEver);
-    Child::tell_parent("holding");
+    Child::send_to_parent("holding");
     return pause();
   });
-  ASSERT_EQ(holder.hear(), "holding");
+  ASSERT_EQ(holder.receive(), "holding");
   Context bystander = card().attach();
   EXPECT_EQ(insist(bystander, Opcode::ReadClLck, lines.data()), Response::Nlock);
   holder.end(SIGKILL);

@@ -108,7 +108,7 @@ bool print_speeds(const std::string& python, const fs::path& folder) {
   fmt::print("|---|---|---|---|---|\n");
   Child library(std::vector<std::string>{python, LIBRARIES_SCRIPT, folder});
   bool agree = true;
-  for (std::string name = library.hear(); !name.empty(); name = library.ask("next")) {
+  for (std::string name = library.receive(); !name.empty(); name = library.ask("next")) {
     agree &= print_speed(name, library, folder);
   }
   if (library.end() != 0) throw std::runtime_error(python + " could not run " LIBRARIES_SCRIPT);

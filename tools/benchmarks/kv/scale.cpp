@@ -71,11 +71,11 @@ std::array<double, 3> measure(std::size_t keys, const std::filesystem::path& fil
                                                : opening * 1e9 / static_cast<double>(keys);
     const double getting = nanoseconds_to_get(*store, file.empty() ? 300 : 20);
     if (store->count() != keys) return 1;
-    Child::tell_parent(fmt::format("{} {} {}", filling, getting, peak_bytes_for_each(keys)));
+    Child::send_to_parent(fmt::format("{} {} {}", filling, getting, peak_bytes_for_each(keys)));
     return 0;
   });
   std::array<double, 3> figures{};
-  if (!(std::istringstream(child.hear()) >> figures[0] >> figures[1] >> figures[2]))
+  if (!(std::istringstream(child.receive()) >> figures[0] >> figures[1] >> figures[2]))
     throw std::runtime_error("a store has failed");
   return figures;
 }

@@ -32,12 +32,12 @@ bool race_elementwise(const std::string& only) {
                                                            {Loop::GeluErf, gelu_erf(a, out)}}) {
       const std::string name = fmt::format("{} of {}", pair.second.name(), count);
       if (name.find(only) == std::string::npos) continue;
-      const auto seconds = race({[&] { accelerator.run(pair.second); },
-                                 [&] {
-                                   run_plain_loop(pair.first, first.data(), second.data(),
-                                                  theirs.data(), theirs.size());
-                                 }},
-                                1);
+      const auto seconds = scenario({[&] { accelerator.run(pair.second); },
+                                     [&] {
+                                       run_plain_loop(pair.first, first.data(), second.data(),
+                                                      theirs.data(), theirs.size());
+                                     }},
+                                    1);
       require_agreement(ours, theirs);
       const Samples ratios = speedups(seconds[0], seconds[1]);
       const double billions = static_cast<double>(count) / 1e9;

@@ -21,8 +21,8 @@ Cores::Cores(int count) {
 
 Cores::~Cores() { sched_setaffinity(0, sizeof before_, &before_); }
 
-std::vector<std::vector<double>> race(const std::vector<std::function<void()>>& sides,
-                                      int threads) {
+std::vector<std::vector<double>> scenario(const std::vector<std::function<void()>>& sides,
+                                          int threads) {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
   const int rounds = threads > 1 ? 11 : 21;

@@ -30,7 +30,8 @@ class Cores {
 
 /// For each side, its seconds for a call in each round. The sides take turns, since the machine's
 /// speed drifts.
-std::vector<std::vector<double>> race(const std::vector<std::function<void()>>& sides, int threads);
+std::vector<std::vector<double>> scenario(const std::vector<std::function<void()>>& sides,
+                                          int threads);
 /// How many times as fast `ours` is, round by round.
 Samples speedups(const std::vector<double>& ours, const std::vector<double>& theirs);
 double median_of(std::vector<double> values);

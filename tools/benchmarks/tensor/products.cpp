@@ -17,7 +17,7 @@ using dnnl::memory;
 
 constexpr double kProductTarget = 0.8;
 
-struct Contest {
+struct Comparison {
   void report(const std::string& name, double multiply_adds, const std::vector<double>& ours,
               const std::vector<double>& theirs, const std::string& remark = {}) {
     const Samples ratios = speedups(ours, theirs);
@@ -36,10 +36,10 @@ struct Contest {
   Accelerator accelerator{{.threads = static_cast<unsigned>(threads)}};
 };
 
-void race_matmul(Contest& contest, int batch, int m, int k, int n, bool turned) {
+void compare_matmul(Comparison& comparison, int batch, int m, int k, int n, bool turned) {
   const std::string name = fmt::format("{} x {}x{}x{}{}, {}t", batch, m, k, n,
-                                       turned ? ", b transposed" : "", contest.threads);
-  if (name.find(contest.only) == std::string::npos) return;
+                                       turned ? ", b transposed" : "", comparison.threads);
+  if (name.find(comparison.only) == std::string::npos) return;
   const std::vector<float> a = random_floats(batch * m * k), b = random_floats(batch * k * n);
   std::vector<float> ours = random_floats(batch * m * n), theirs = ours;
   const Operation operation =
@@ -52,9 +52,10 @@ void race_matmul(Contest& contest, int batch, int m, int k, int n, bool turned) 
                   theirs.data() + i * m * n, n);
     }
   };
-  const auto seconds = race({[&] { contest.accelerator.run(operation); }, peer}, contest.threads);
+  const auto seconds =
+      scenario({[&] { comparison.accelerator.run(operation); }, peer}, comparison.threads);
   require_agreement(ours, theirs);
-  contest.report(name, 1.0 * batch * m * k * n, seconds[0], seconds[1]);
+  comparison.report(name, 1.0 * batch * m * k * n, seconds[0], seconds[1]);
 }
 
 /// oneDNN on the program's arrays: as they are, or copied to and from the layouts that it prefers.
@@ -122,9 +123,9 @@ class PeerConvolution {
   dnnl::convolution_forward convolution_;
 };
 
-void race_convolution(Contest& contest, const ConvolutionShape& shape) {
-  const std::string name = fmt::format("{}, {}t", shape.text(), contest.threads);
-  if (name.find(contest.only) == std::string::npos) return;
+void compare_convolution(Comparison& comparison, const ConvolutionShape& shape) {
+  const std::string name = fmt::format("{}, {}t", shape.text(), comparison.threads);
+  if (name.find(comparison.only) == std::string::npos) return;
   const auto [side, channels, filters, taps, stride, channels_last, groups] = shape;
   const std::int64_t out_side = shape.output_side();
   std::vector<float> x = random_floats(side * side * channels),
@@ -146,12 +147,13 @@ void race_convolution(Contest& contest, const ConvolutionShape& shape) {
                    .relu = true});
   const std::array arrays{x.data(), w.data(), bias.data(), theirs.data()};
   PeerConvolution direct(shape, arrays, true), copying(shape, arrays, false);
-  const auto seconds = race({[&] { contest.accelerator.run(operation); }, [&] { direct.run(true); },
-                             [&] { copying.run(true); }, [&] { copying.run(false); }},
-                            contest.threads);
+  const auto seconds =
+      scenario({[&] { comparison.accelerator.run(operation); }, [&] { direct.run(true); },
+                [&] { copying.run(true); }, [&] { copying.run(false); }},
+               comparison.threads);
   require_agreement(ours, theirs);
   const auto& better = seconds[median_of(seconds[1]) < median_of(seconds[2]) ? 1 : 2];
-  contest.report(
+  comparison.report(
       name, static_cast<double>(ours.size()) * static_cast<double>(channels * taps * taps),
       seconds[0], better, fmt::format("[{:.2f}]", speedups(seconds[0], seconds[3]).median()));
 }
@@ -191,15 +193,15 @@ bool race_products(const std::string& only) {
     const Cores cores(threads);
     openblas_set_num_threads(threads);
     omp_set_num_threads(threads);
-    Contest contest{table, only, threads};
+    Comparison comparison{table, only, threads};
     // MiniLM's layers for 128 tokens, its attention's two products, and ResNet-18's last layer.
     for (const bool turned : {false, true}) {
       for (const auto& [k, n] : {std::pair{384, 384}, {384, 1536}, {1536, 384}})
-        race_matmul(contest, 1, 128, k, n, turned);
+        compare_matmul(comparison, 1, 128, k, n, turned);
     }
-    race_matmul(contest, 12, 128, 32, 128, true);
-    race_matmul(contest, 12, 128, 128, 32, false);
-    race_matmul(contest, 1, 1, 512, 1000, true);
+    compare_matmul(comparison, 12, 128, 32, 128, true);
+    compare_matmul(comparison, 12, 128, 128, 32, false);
+    compare_matmul(comparison, 1, 1, 512, 1000, true);
     for (const bool channels_last : {false, true}) {
       for (ConvolutionShape shape : std::initializer_list<ConvolutionShape>{{224, 3, 64, 7, 2},
                                                                             {56, 64, 64, 3},
@@ -213,7 +215,7 @@ bool race_products(const std::string& only) {
                                                                             {14, 256, 512, 1, 2},
                                                                             {7, 512, 512, 3}}) {
         shape.channels_last = channels_last;
-        race_convolution(contest, shape);
+        compare_convolution(comparison, shape);
       }
     }
   }

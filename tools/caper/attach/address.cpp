@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "attach/symbols.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 
@@ -19,14 +19,14 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
   return negative ? 0 - number : number;
 }
 
-psl::Address Addresses::resolve(std::string_view expression) {
+psl::Address AddressResolver::resolve(std::string_view expression) {
   whole_ = rest_ = expression;
   const psl::Address address = take_sum(0);
   if (!rest_.empty()) refuse_syntax();
   return address;
 }
 
-psl::Address Addresses::take_sum(unsigned depth) {
+psl::Address AddressResolver::take_sum(unsigned depth) {
   psl::Address sum = rest_.starts_with('-') ? 0 : take_term(depth);
   while (rest_.starts_with('+') || rest_.starts_with('-')) {
     const bool adds = take('+') || !take('-');
@@ -35,7 +35,7 @@ psl::Address Addresses::take_sum(unsigned depth) {
   return sum;
 }
 
-psl::Address Addresses::take_term(unsigned depth) {
+psl::Address AddressResolver::take_term(unsigned depth) {
   if (depth > kDeepestNesting) refuse("an address may nest up to {} deep", kDeepestNesting);
   if (take('(')) {
     const psl::Address inner = take_sum(depth + 1);
@@ -50,7 +50,7 @@ psl::Address Addresses::take_term(unsigned depth) {
   refuse("'{}' needs what is at {:#x}, which the target can't read", whole_, at);
 }
 
-psl::Address Addresses::take_word() {
+psl::Address AddressResolver::take_word() {
   const std::string word(rest_.substr(0, rest_.find_first_of("+-*()")));
   rest_.remove_prefix(word.size());
   if (word.empty()) refuse_syntax();
@@ -63,13 +63,13 @@ psl::Address Addresses::take_word() {
   return known != known_.end() ? known->second : known_[word] = find_symbol(process_, word);
 }
 
-bool Addresses::take(char sign) {
+bool AddressResolver::take(char sign) {
   if (!rest_.starts_with(sign)) return false;
   rest_.remove_prefix(1);
   return true;
 }
 
-void Addresses::refuse_syntax() const {
+void AddressResolver::refuse_syntax() const {
   refuse("'{}' is not a number, symbol, symbol+offset or *symbol", whole_);
 }
 

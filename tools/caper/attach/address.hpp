@@ -13,11 +13,11 @@ std::optional<std::uint64_t> parse_number(std::string_view text);
 
 /// Works out expressions in a target's terms: numbers and symbols, with `+`, `-`, parentheses, and
 /// `*` for the 64 bits at an address, which binds as in C.
-class Addresses {
+class AddressResolver {
  public:
   static constexpr unsigned kDeepestNesting = 32;
 
-  explicit Addresses(const memory::TargetProcess& process) : process_(process) {}
+  explicit AddressResolver(const memory::TargetProcess& process) : process_(process) {}
 
   /// Refuses with the reason.
   psl::Address resolve(std::string_view expression);

@@ -7,27 +7,27 @@ namespace caper::tool {
 
 int attach(const AttachOptions& options) {
   const memory::TargetProcess process(options.pid, options.write);
-  Addresses addresses(process);
+  AddressResolver addresses(process);
   const psl::Address start = addresses.resolve(options.walk ? options.walk->head : options.wed);
-  Cards cards(options.cards);
+  CardSet cards(options.cards);
   const auto began = std::chrono::steady_clock::now();
-  Ending ending;
+  Termination termination;
   try {
-    const EarlyEnd early_end(cards, options.timeout);
-    Loan loan(process, cards.config(0), options, early_end);
+    const AttachWatchdog watchdog(cards, options.timeout);
+    ProcessAttachment attachment(process, cards.config(0), options, watchdog);
     if (options.walk) {
-      walk_list(loan, *options.walk, start);
+      walk_list(attachment, *options.walk, start);
     } else {
-      loan.start(start);
-      play_host(loan, addresses);
+      attachment.start(start);
+      run_console(attachment, addresses);
     }
-    loan.finish();
-  } catch (const CutShort& cut) {
+    attachment.finish();
+  } catch (const AttachAborted& cut) {
     if (*cut.what() != '\0') say_on_one_line(cut.what());
-    ending = cut.ending;
+    termination = cut.termination;
   }
-  ending.took = std::chrono::steady_clock::now() - began;
-  return cards.conclude(ending);
+  termination.wall_time = std::chrono::steady_clock::now() - began;
+  return cards.finish(termination);
 }
 
 }  // namespace caper::tool

@@ -14,7 +14,7 @@ struct WalkOptions {
 
 struct AttachOptions {
   pid_t pid = 0;
-  CardsOptions cards;
+  CardSetOptions cards;
   std::string wed;
   bool write = false;
   bool stop_target = false;

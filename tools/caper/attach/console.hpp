@@ -5,7 +5,7 @@
 
 namespace caper::tool {
 
-/// Obeys the commands on standard input until it ends. A bad one ends a script, but not a prompt.
-void play_host(Loan& loan, Addresses& addresses);
+/// Runs the commands on standard input until it ends. A bad one ends a script, but not a prompt.
+void run_console(ProcessAttachment& attachment, AddressResolver& addresses);
 
 }  // namespace caper::tool

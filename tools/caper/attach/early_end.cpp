@@ -13,13 +13,13 @@ namespace caper::tool {
 namespace {
 
 // For an AFU that is blocked in a call, and so uses no processor time.
-constexpr int kMostLooksOverdue = 150;
+constexpr int kMostSamplesOverdue = 150;
 
 std::atomic<int> stop_signal{0};
 
 }  // namespace
 
-EarlyEnd::EarlyEnd(Cards& cards, std::optional<std::chrono::duration<double>> timeout)
+AttachWatchdog::AttachWatchdog(CardSet& cards, std::optional<std::chrono::duration<double>> timeout)
     : cards_(cards), timeout_(timeout) {
   // So that the AFU is detached, and the waveform whole, however this command is told to end.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
@@ -30,30 +30,31 @@ EarlyEnd::EarlyEnd(Cards& cards, std::optional<std::chrono::duration<double>> ti
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
-std::optional<Ending> EarlyEnd::due() const {
-  if (stop_signal != 0) return Ending{.signal = stop_signal};
-  return timed_out_ ? std::optional(Ending{.timed_out = true}) : std::nullopt;
+std::optional<Termination> AttachWatchdog::due() const {
+  if (stop_signal != 0) return Termination{.signal = stop_signal};
+  return timed_out_ ? std::optional(Termination{.timed_out = true}) : std::nullopt;
 }
 
-std::string EarlyEnd::explanation() const {
+std::string AttachWatchdog::explanation() const {
   return stop_signal == 0 && timeout_ ? fmt::format("timed out after {} s", timeout_->count()) : "";
 }
 
-void EarlyEnd::watch(const std::stop_token& stop) {
+void AttachWatchdog::watch(const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any pause;
   const auto is_over = [&stop] { return stop.stop_requested(); };
-  int looks_overdue = 0;
-  for (RunningTime time; !pause.wait_for(lock, stop, RunningTime::kLookInterval, is_over);) {
-    const RunningTime::Seconds took = time.look();
+  int samples_overdue = 0;
+  for (RunningTime time; !pause.wait_for(lock, stop, RunningTime::kSampleInterval, is_over);) {
+    const RunningTime::Seconds took = time.sample();
     if (timeout_ && took > *timeout_) timed_out_ = true;
-    std::optional<Ending> ending = due();
-    if (!ending || (!cards_.has_stuck_afu() && ++looks_overdue < kMostLooksOverdue)) continue;
-    if (ending->timed_out) say(explanation());
+    std::optional<Termination> termination = due();
+    if (!termination || (!cards_.has_stuck_afu() && ++samples_overdue < kMostSamplesOverdue))
+      continue;
+    if (termination->timed_out) say(explanation());
     cards_.print_activities();
-    ending->took = took;
-    std::_Exit(cards_.conclude(*ending));
+    termination->wall_time = took;
+    std::_Exit(cards_.finish(*termination));
   }
 }
 

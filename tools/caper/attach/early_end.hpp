@@ -8,20 +8,20 @@
 namespace caper::tool {
 
 /// Watches for the time-out, and for the signals that end `caper attach`. If the card then doesn't
-/// let go, because its AFU is stuck in one cycle, this concludes the run and ends the process.
-class EarlyEnd {
+/// stop, because its AFU is stuck in one cycle, this finishes the run and ends the process.
+class AttachWatchdog {
  public:
-  EarlyEnd(Cards& cards, std::optional<std::chrono::duration<double>> timeout);
+  AttachWatchdog(CardSet& cards, std::optional<std::chrono::duration<double>> timeout);
 
   /// Nothing while the run may go on.
-  [[nodiscard]] std::optional<Ending> due() const;
+  [[nodiscard]] std::optional<Termination> due() const;
   /// A line about it; empty for a signal.
   [[nodiscard]] std::string explanation() const;
 
  private:
   void watch(const std::stop_token& stop);
 
-  Cards& cards_;
+  CardSet& cards_;
   std::optional<std::chrono::duration<double>> timeout_;
   std::atomic<bool> timed_out_{false};
   std::jthread thread_;

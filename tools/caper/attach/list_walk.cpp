@@ -10,15 +10,16 @@ namespace {
 
 /// How many nodes a list has if it leads back into itself, where the AFU would never end; else 0.
 /// By Brent's method, which needs no memory of them.
-std::uint64_t nodes_in_loop(Loan& loan, const WalkOptions& options, psl::Address head) {
+std::uint64_t nodes_in_loop(ProcessAttachment& attachment, const WalkOptions& options,
+                            psl::Address head) {
   constexpr std::uint64_t kStepsPerCheck = 4096;
   std::uint64_t steps = 0;
   const auto next = [&](psl::Address node) {
-    if (++steps % kStepsPerCheck == 0) loan.check();
+    if (++steps % kStepsPerCheck == 0) attachment.check();
     psl::Address link = 0;
     const bool readable =
-        node != 0 && loan.process().peek(node + options.next_offset,
-                                         std::as_writable_bytes(std::span(&link, 1)));
+        node != 0 && attachment.process().peek(node + options.next_offset,
+                                               std::as_writable_bytes(std::span(&link, 1)));
     return readable ? link : 0;
   };
   std::uint64_t period = 1;
@@ -44,8 +45,8 @@ std::uint64_t nodes_in_loop(Loan& loan, const WalkOptions& options, psl::Address
 
 }  // namespace
 
-void walk_list(Loan& loan, const WalkOptions& options, psl::Address head) {
-  const std::uint64_t looping = options.limit == 0 ? nodes_in_loop(loan, options, head) : 0;
+void walk_list(ProcessAttachment& attachment, const WalkOptions& options, psl::Address head) {
+  const std::uint64_t looping = options.limit == 0 ? nodes_in_loop(attachment, options, head) : 0;
   caper_walk_job job{};
   job.head = reinterpret_cast<const void*>(head);
   job.next_offset = static_cast<std::int64_t>(options.next_offset);
@@ -53,32 +54,32 @@ void walk_list(Loan& loan, const WalkOptions& options, psl::Address head) {
   job.value_size = options.value_size;
   job.node_limit = options.limit + looping;
   job.flags = CAPER_JOB_FLAG_INTERRUPT;
-  loan.memory().own_line() = std::bit_cast<psl::Line>(job);
-  loan.start(memory::TargetMemory::kOwnLine);
-  while (loan.next_event().kind != runtime::Event::Kind::Interrupt) continue;
-  const psl::Cycle cycles = loan.statistics().cycles;
-  loan.finish();
+  attachment.memory().own_line() = std::bit_cast<psl::Line>(job);
+  attachment.start(memory::TargetMemory::kOwnLine);
+  while (attachment.next_event().kind != runtime::Event::Kind::Interrupt) continue;
+  const psl::Cycle cycles = attachment.statistics().cycles;
+  attachment.finish();
 
-  job = std::bit_cast<caper_walk_job>(loan.memory().own_line());
+  job = std::bit_cast<caper_walk_job>(attachment.memory().own_line());
   const auto stopped_at = reinterpret_cast<std::uintptr_t>(job.stopped_at);
   if (job.status == CAPER_JOB_BAD_ADDRESS) {
-    throw CutShort(
+    throw AttachAborted(
         fmt::format("after {} nodes the list leads to {:#x}, which the target can't "
                     "read; check the head (a pointer to the list needs a *) and the offsets",
                     job.count, stopped_at),
         {.exit_code = kStatusJobFailed});
   }
   if (job.status != CAPER_JOB_DONE) {
-    throw CutShort(
+    throw AttachAborted(
         fmt::format("the walk ended with status {}; --walk needs an AFU that takes the job "
                     "of caper/afu/walk.h",
                     job.status),
         {.exit_code = kStatusJobFailed});
   }
   fmt::print("length: {}\nsum: {}\nmodelled time: {} ({} cycles)\n", job.count, job.sum,
-             modelled_time(cycles, loan.parameters().clock_mhz), cycles);
+             modelled_time(cycles, attachment.parameters().clock_mhz), cycles);
   if (std::fflush(stdout) != 0)
-    throw CutShort("can't write to standard output", {.exit_code = kStatusRefused});
+    throw AttachAborted("can't write to standard output", {.exit_code = kStatusRefused});
   if (stopped_at == 0) return;
   say(looping != 0
           ? fmt::format("the list leads back to {:#x}; each node is counted once", stopped_at)

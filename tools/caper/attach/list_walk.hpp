@@ -5,6 +5,6 @@
 namespace caper::tool {
 
 /// Has the AFU walk a list of the target's, and prints its length, its sum and the modelled time.
-void walk_list(Loan& loan, const WalkOptions& options, psl::Address head);
+void walk_list(ProcessAttachment& attachment, const WalkOptions& options, psl::Address head);
 
 }  // namespace caper::tool

@@ -22,58 +22,59 @@ runtime::View usual_view_of(runtime::Card& card) {
     return card.usual_view();
   } catch (const SystemError& error) {
     if (*error.what() != '\0') throw;
-    throw CutShort("", {.exit_code = kStatusSimulationFailed});
+    throw AttachAborted("", {.exit_code = kStatusSimulationFailed});
   }
 }
 
 }  // namespace
 
-Loan::Loan(const memory::TargetProcess& process, runtime::CardConfig config,
-           const AttachOptions& options, const EarlyEnd& early_end)
+ProcessAttachment::ProcessAttachment(const memory::TargetProcess& process,
+                                     runtime::CardConfig config, const AttachOptions& options,
+                                     const AttachWatchdog& watchdog)
     : process_(process),
-      early_end_(early_end),
+      watchdog_(watchdog),
       memory_(process, {.may_stop = options.stop_target}),
       card_(completed(std::move(config), fabric_, process.pid())),
       context_(card_, usual_view_of(card_)) {}
 
 template <typename Call>
-auto Loan::with_reason(Call call) {
+auto ProcessAttachment::translate_errors(Call call) {
   try {
     return call();
   } catch (const SystemError&) {
     check_memory();
     // The card has said why.
-    throw CutShort("", {.exit_code = kStatusSimulationFailed});
+    throw AttachAborted("", {.exit_code = kStatusSimulationFailed});
   }
 }
 
-void Loan::start(std::uint64_t wed) {
-  with_reason([&] {
+void ProcessAttachment::start(std::uint64_t wed) {
+  translate_errors([&] {
     context_.attach(wed, std::min<unsigned>(card_.descriptor().interrupts, psl::kMaxInterrupts),
                     memory_);
   });
 }
 
-void Loan::finish() {
+void ProcessAttachment::finish() {
   context_.close();
   check_memory();
 }
 
-std::uint64_t Loan::access(const psl::MmioAccess& access) {
-  return with_reason([&] { return context_.access(access); });
+std::uint64_t ProcessAttachment::access(const psl::MmioAccess& access) {
+  return translate_errors([&] { return context_.access(access); });
 }
 
-psl::Statistics Loan::statistics() {
-  return with_reason([&] { return context_.statistics(); });
+psl::Statistics ProcessAttachment::statistics() {
+  return translate_errors([&] { return context_.statistics(); });
 }
 
-runtime::Event Loan::next_event() {
+runtime::Event ProcessAttachment::next_event() {
   std::optional<runtime::Event> event;
   wait_until([&] { return (event = context_.events().try_take()).has_value(); });
   return event.value_or(runtime::Event{});
 }
 
-void Loan::wait_until(const std::function<bool()>& condition) {
+void ProcessAttachment::wait_until(const std::function<bool()>& condition) {
   runtime::Events& events = context_.events();
   for (const auto start = Clock::now();;) {
     const std::uint32_t seen = events.changes();
@@ -84,9 +85,10 @@ void Loan::wait_until(const std::function<bool()>& condition) {
     if (done) return;
     if (over) {
       const bool simulation_failed = !card_.config().record->failure.str().empty();
-      throw CutShort(fmt::format("the AFU has {}, so what is awaited will not come",
-                                 failed ? "stopped with an error" : "ended its job"),
-                     {.exit_code = simulation_failed ? kStatusSimulationFailed : kStatusJobFailed});
+      throw AttachAborted(
+          fmt::format("the AFU has {}, so what is awaited will not come",
+                      failed ? "stopped with an error" : "ended its job"),
+          {.exit_code = simulation_failed ? kStatusSimulationFailed : kStatusJobFailed});
     }
     check();
     events.await_change(seen,
@@ -94,21 +96,21 @@ void Loan::wait_until(const std::function<bool()>& condition) {
   }
 }
 
-void Loan::check() {
-  const std::optional<Ending> ending = early_end_.due();
-  if (!ending || ending->timed_out) check_memory();
-  if (ending) throw CutShort(early_end_.explanation(), *ending);
+void ProcessAttachment::check() {
+  const std::optional<Termination> termination = watchdog_.due();
+  if (!termination || termination->timed_out) check_memory();
+  if (termination) throw AttachAborted(watchdog_.explanation(), *termination);
   const Clock::time_point now = Clock::now();
   if (process_.is_there()) target_seen_ = now;
   if (now - target_seen_ > kGraceAfterTarget) {
-    throw CutShort(process_.why_gone(), {.exit_code = kStatusJobFailed});
+    throw AttachAborted(process_.why_gone(), {.exit_code = kStatusJobFailed});
   }
 }
 
-void Loan::check_memory() const {
+void ProcessAttachment::check_memory() const {
   if (const std::string* trouble = memory_.trouble()) {
-    throw CutShort(*trouble,
-                   {.exit_code = memory_.has_lost_target() ? kStatusJobFailed : kStatusRefused});
+    throw AttachAborted(
+        *trouble, {.exit_code = memory_.has_lost_target() ? kStatusJobFailed : kStatusRefused});
   }
 }
 

@@ -9,18 +9,19 @@
 namespace caper::tool {
 
 /// Ends `caper attach` early, though with its summary and statistics.
-struct CutShort : std::runtime_error {
-  CutShort(const std::string& message, const Ending& how) : runtime_error(message), ending(how) {}
+struct AttachAborted : std::runtime_error {
+  AttachAborted(const std::string& message, const Termination& how)
+      : runtime_error(message), termination(how) {}
 
-  Ending ending;
+  Termination termination;
 };
 
 /// A card that works on a target's memory. When this is destroyed, it does so no more. Its calls
-/// throw CutShort.
-class Loan {
+/// throw AttachAborted.
+class ProcessAttachment {
  public:
-  Loan(const memory::TargetProcess& process, runtime::CardConfig config,
-       const AttachOptions& options, const EarlyEnd& early_end);
+  ProcessAttachment(const memory::TargetProcess& process, runtime::CardConfig config,
+                    const AttachOptions& options, const AttachWatchdog& watchdog);
 
   void start(std::uint64_t wed);
   /// Throws if there is a reason to end that no wait has come upon.
@@ -43,11 +44,11 @@ class Loan {
   using Clock = std::chrono::steady_clock;
 
   template <typename Call>
-  auto with_reason(Call call);
+  auto translate_errors(Call call);
   void check_memory() const;
 
   const memory::TargetProcess& process_;
-  const EarlyEnd& early_end_;
+  const AttachWatchdog& watchdog_;
   Clock::time_point target_seen_ = Clock::now();
   memory::TargetMemory memory_;
   psl::CoherenceBus fabric_;

@@ -10,7 +10,7 @@
 #include <memory>
 #include <set>
 
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 #include "system/symbol_names.hpp"
 
 namespace caper::tool {
@@ -49,7 +49,7 @@ bool is_called(std::string_view symbol, const std::string& name) {
   // Most names can be told from the wanted one without being demangled.
   const std::string last_part = name.substr(name.rfind(':') + 1);
   if (!symbol.starts_with("_Z") || symbol.find(last_part) == std::string_view::npos) return false;
-  return plain_name(symbol) == name;
+  return demangled_name(symbol) == name;
 }
 
 int search_module(Dwfl_Module* module, void** search_slot, const char* file, Dwarf_Addr /*base*/,
@@ -80,7 +80,7 @@ int search_module(Dwfl_Module* module, void** search_slot, const char* file, Dwa
 }  // namespace
 
 psl::Address find_symbol(const memory::TargetProcess& process, const std::string& name) {
-  look_for_symbols_locally();
+  disable_debuginfod();
   static constexpr Dwfl_Callbacks kCallbacks{.find_elf = open_targets_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = nullptr,

@@ -16,9 +16,9 @@ bool in_cpp_word(unsigned char letter) {
 }
 
 /// Enough of C++'s tokens to find operators and brackets.
-class CppTokens {
+class CppLexer {
  public:
-  explicit CppTokens(std::string_view source) : rest_(source) {}
+  explicit CppLexer(std::string_view source) : rest_(source) {}
 
   /// Empty at the end.
   std::string_view next() {
@@ -30,13 +30,13 @@ class CppTokens {
     return token;
   }
 
-  struct Place {
+  struct Location {
     std::string_view file;
     std::size_t line;
 
     [[nodiscard]] std::string text() const { return fmt::format("{}:{}", file, line); }
   };
-  [[nodiscard]] Place place() const { return {file_, line_}; }
+  [[nodiscard]] Location location() const { return {file_, line_}; }
 
  private:
   void skip_blanks() {
@@ -88,7 +88,7 @@ class CppTokens {
 class CppText {
  public:
   explicit CppText(std::string_view source) {
-    CppTokens tokens(source);
+    CppLexer tokens(source);
     std::vector<std::size_t> open;
     for (std::string_view token; !(token = tokens.next()).empty();) {
       if (is_one_of(token, {"(", "[", "{"})) open.push_back(size());
@@ -96,13 +96,13 @@ class CppText {
         tokens_[open.back()].last = size();
         open.pop_back();
       }
-      tokens_.push_back({token, tokens.place(), size()});
+      tokens_.push_back({token, tokens.location(), size()});
     }
   }
 
   [[nodiscard]] std::size_t size() const { return tokens_.size(); }
   std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at].text : ""; }
-  [[nodiscard]] std::string place(std::size_t at) const { return tokens_[at].place.text(); }
+  [[nodiscard]] std::string location(std::size_t at) const { return tokens_[at].location.text(); }
   /// The next token, or the one after the brackets that this one opens.
   [[nodiscard]] std::size_t after(std::size_t at) const {
     return (at < size() ? tokens_[at].last : at) + 1;
@@ -115,7 +115,7 @@ class CppText {
  private:
   struct Token {
     std::string_view text;
-    CppTokens::Place place;
+    CppLexer::Location location;
     std::size_t last;
   };
 
@@ -134,9 +134,9 @@ struct Level {
 }  // namespace
 
 std::vector<std::string> conditional_awaits(std::string_view source) {
-  std::vector<std::string> places;
+  std::vector<std::string> locations;
   std::vector<Level> levels(1);
-  CppTokens tokens(source);
+  CppLexer tokens(source);
   for (std::string_view before, token; !(token = tokens.next()).empty(); before = token) {
     Level& level = levels.back();
     if (token == "(" || token == "[" || token == "{") {
@@ -153,31 +153,31 @@ std::vector<std::string> conditional_awaits(std::string_view source) {
     } else if (token == "?") {
       level.after_question = true;
     } else if (token == "co_await" && level.conditional()) {
-      places.push_back(tokens.place().text());
+      locations.push_back(tokens.location().text());
     }
   }
-  return places;
+  return locations;
 }
 
 std::vector<std::string> continues_before_awaits(std::string_view source) {
-  std::vector<std::string> places;
+  std::vector<std::string> locations;
   const CppText text(source);
   for (std::size_t loop = 0; loop < text.size(); ++loop) {
     if (text[loop] != "do") continue;
     const std::size_t end = text.after(loop + 1);
     if (text[end] != "while" || !text.has("co_await", end, text.after(end + 1))) continue;
     for (std::size_t at = loop + 2; at < end; ++at) {
-      if (text[at] == "continue") places.push_back(text.place(at));
+      if (text[at] == "continue") locations.push_back(text.location(at));
       // Past an inner loop's braces.
       if (is_one_of(text[at], {"for", "while"}) && text[text.after(at + 1)] == "{")
         at = text.after(text.after(at + 1)) - 1;
     }
   }
-  return places;
+  return locations;
 }
 
 std::vector<std::string> tasks_of_temporary_lambdas(std::string_view source) {
-  std::vector<std::string> places;
+  std::vector<std::string> locations;
   const CppText text(source);
   std::size_t awaited_until = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -195,10 +195,10 @@ std::vector<std::string> tasks_of_temporary_lambdas(std::string_view source) {
     const std::size_t end = text.after(body);
     if (text[body] == "{" && text[end] == "(" && text.has("Task", text.after(at), body) &&
         text.has("co_await", body, end)) {
-      places.push_back(text.place(at));
+      locations.push_back(text.location(at));
     }
   }
-  return places;
+  return locations;
 }
 
 }  // namespace caper::tool

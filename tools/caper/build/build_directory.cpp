@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

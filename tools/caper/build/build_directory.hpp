@@ -16,9 +16,9 @@ class BuildDirectory {
   ~BuildDirectory();
 
   [[nodiscard]] const fs::path& path() const { return scratch_.path(); }
-  [[nodiscard]] Placement placement() const { return {watchdog_, path()}; }
-  [[nodiscard]] Outcome run(const Arguments& command) const {
-    return run_command(command, placement());
+  [[nodiscard]] SpawnOptions spawn_options() const { return {watchdog_, path()}; }
+  [[nodiscard]] ProcessResult run(const Arguments& command) const {
+    return run_process(command, spawn_options());
   }
 
  private:

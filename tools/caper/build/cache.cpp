@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -82,32 +82,32 @@ fs::path cache_directory(const char* name) {
   return root / name;
 }
 
-fs::path keep(std::string_view bytes, std::string_view extension) {
-  fs::path product = cache_directory("modules") / content_hash(bytes).append(extension);
-  store_entry(product, bytes);
-  return product;
+fs::path store_artifact(std::string_view bytes, std::string_view extension) {
+  fs::path artifact = cache_directory("modules") / content_hash(bytes).append(extension);
+  store_entry(artifact, bytes);
+  return artifact;
 }
 
-void remember(const std::string& key, const std::vector<fs::path>& products) {
+void store_key(const std::string& key, const std::vector<fs::path>& artifacts) {
   std::string names;
-  for (const fs::path& product : products) names += product.filename().string() + '\n';
+  for (const fs::path& artifact : artifacts) names += artifact.filename().string() + '\n';
   store_entry(cache_directory("modules") / (key + ".key"),
               content_hash(key + names) + '\n' + names);
 }
 
-std::optional<std::vector<fs::path>> recall(const std::string& key) {
+std::optional<std::vector<fs::path>> look_up_key(const std::string& key) {
   const fs::path folder = cache_directory("modules");
   const std::string entry = use_entry(folder / (key + ".key")).value_or("");
   std::string_view names = entry;
   const std::string_view check = take_line(names);
   if (check != content_hash(key + std::string(names))) return std::nullopt;
-  std::vector<fs::path> products;
+  std::vector<fs::path> artifacts;
   while (!names.empty()) {
-    const fs::path& product = products.emplace_back(folder / take_line(names));
-    const std::optional<std::string> bytes = use_entry(product);
-    if (!bytes || content_hash(*bytes) != product.stem()) return std::nullopt;
+    const fs::path& artifact = artifacts.emplace_back(folder / take_line(names));
+    const std::optional<std::string> bytes = use_entry(artifact);
+    if (!bytes || content_hash(*bytes) != artifact.stem()) return std::nullopt;
   }
-  return products;
+  return artifacts;
 }
 
 void prune_cache() {

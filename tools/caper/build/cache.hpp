@@ -1,4 +1,4 @@
-// Build products under $XDG_CACHE_HOME/caper, named by a hash of their own bytes, and found by a
+// Build artifacts under $XDG_CACHE_HOME/caper, named by a hash of their own bytes, and found by a
 // key: the hash of all that they were made from. Any of it may be deleted or damaged while no build
 // runs.
 #pragma once
@@ -17,14 +17,14 @@ std::string content_hash(std::string_view bytes);
 /// A directory of the cache, made if need be.
 fs::path cache_directory(const char* name);
 
-/// Stores a product, and gives its file.
-fs::path keep(std::string_view bytes, std::string_view extension);
+/// Stores a artifact, and gives its file.
+fs::path store_artifact(std::string_view bytes, std::string_view extension);
 
-/// Notes which stored products belong to a key.
-void remember(const std::string& key, const std::vector<fs::path>& products);
+/// Notes which stored artifacts belong to a key.
+void store_key(const std::string& key, const std::vector<fs::path>& artifacts);
 
-/// A key's products, if all are still whole.
-std::optional<std::vector<fs::path>> recall(const std::string& key);
+/// A key's artifacts, if all are still whole.
+std::optional<std::vector<fs::path>> look_up_key(const std::string& key);
 
 /// Removes what has not been used for a long time, and what interrupted builds left behind.
 void prune_cache();

@@ -11,7 +11,7 @@
 #include "build/generated_code.hpp"
 #include "build/ports.hpp"
 #include "build/toolchain.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -39,11 +39,11 @@ extern "C" __attribute__((visibility("default"))) const caper::psl::Module* cape
 }}
 )";
 
-Arguments compile_command(const Recipe& recipe, const fs::path& verilator_include) {
+Arguments compile_command(const BuildManifest& manifest, const fs::path& verilator_include) {
   Arguments command = compiler();
   append(command, {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
                    "-ffunction-sections", "-w", "-DVERILATOR=1", "-DVL_TIME_CONTEXT"});
-  append(command, recipe.values_of("CFLAGS"));
+  append(command, manifest.values_of("CFLAGS"));
   for (const fs::path& folder :
        {kit_directory(), verilator_include, verilator_include / "vltstd"}) {
     command.push_back("-I" + folder.string());
@@ -81,9 +81,9 @@ std::string input_clearing(const fs::path& directory) {
 
 class DesignCompilation {
  public:
-  DesignCompilation(const Recipe& recipe, const fs::path& verilator_include,
+  DesignCompilation(const BuildManifest& manifest, const fs::path& verilator_include,
                     const BuildDirectory& directory)
-      : recipe_(recipe),
+      : manifest_(manifest),
         build_(directory),
         directory_(directory.path()),
         verilator_include_(verilator_include),
@@ -91,7 +91,7 @@ class DesignCompilation {
 
   CompiledDesign run(const Translation& translation, Verbosity verbosity) {
     plan_runtime();
-    write_file(directory_ / "caper_recipe", recipe_.encode());
+    write_file(directory_ / "caper_recipe", manifest_.encode());
     std::string folders;
     for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
     plan_groups("FAST", kFastOptimisation,
@@ -106,7 +106,7 @@ class DesignCompilation {
  private:
   struct Unit {
     fs::path object;
-    std::size_t place;       ///< Among the module's objects.
+    std::size_t location;    ///< Among the module's objects.
     std::string shared_key;  ///< Empty if it is the design's own.
   };
 
@@ -137,9 +137,9 @@ class DesignCompilation {
       sources.push_back(kit_directory() / "afu/rtl/verilator/coverage.cpp");
     for (const fs::path& source : sources) {
       std::string key =
-          content_hash(fmt::format("{}\n{}\n{}", recipe_.toolchain, source.filename().string(),
-                                   fmt::join(recipe_.values_of("CFLAGS"), "\n")));
-      if (const auto kept = recall(key)) {
+          content_hash(fmt::format("{}\n{}\n{}", manifest_.toolchain, source.filename().string(),
+                                   fmt::join(manifest_.values_of("CFLAGS"), "\n")));
+      if (const auto kept = look_up_key(key)) {
         compiled_.objects.push_back(kept->at(0));
       } else {
         plan(source, {"-O2"}, std::move(key));
@@ -147,7 +147,7 @@ class DesignCompilation {
     }
   }
 
-  void plan_groups(const std::string& speed, const char* optimisation, std::string ending) {
+  void plan_groups(const std::string& speed, const char* optimisation, std::string termination) {
     Arguments flags{optimisation, "-Xassembler", "-I" + directory_.string(),
                     "-I" + directory_.string()};
     for (const auto& [name, values] : variables_) {
@@ -169,7 +169,7 @@ class DesignCompilation {
       const fs::path group = directory_ / fmt::format("group_{}.cpp", commands_.size());
       // The first group holds the model's class, whose declarations the adapter uses.
       write_file(group,
-                 kGeneratedCodePrelude + std::exchange(text, {}) + std::exchange(ending, {}));
+                 kGeneratedCodePrelude + std::exchange(text, {}) + std::exchange(termination, {}));
       plan(group, flags, {});
       bytes = 0;
     }
@@ -182,28 +182,29 @@ class DesignCompilation {
       if (live) fmt::print(stderr, "\r  {} of {} files compiled", done, commands_.size());
     };
     show();
-    const Outcome outcome = run_commands(
+    const ProcessResult outcome = run_processes(
         commands_,
         [&](std::size_t index) {
           const Unit& unit = units_[index];
-          const fs::path& kept = compiled_.objects[unit.place] = keep(read_file(unit.object), ".o");
+          const fs::path& kept = compiled_.objects[unit.location] =
+              store_artifact(read_file(unit.object), ".o");
           if (!unit.shared_key.empty()) compiled_.shared.emplace_back(unit.shared_key, kept);
           ++done;
           show();
         },
-        build_.placement());
+        build_.spawn_options());
     if (live) fmt::print(stderr, "\r\033[K");
     if (outcome.ok) return;
     show_excerpt(outcome.errors);
     refuse("{} could not compile the Verilated design", common_.front());
   }
 
-  const Recipe& recipe_;
+  const BuildManifest& manifest_;
   const BuildDirectory& build_;
   const fs::path& directory_;
   const fs::path& verilator_include_;
   std::map<std::string, Arguments> variables_;
-  Arguments common_ = compile_command(recipe_, verilator_include_);
+  Arguments common_ = compile_command(manifest_, verilator_include_);
   std::vector<Arguments> commands_;
   std::vector<Unit> units_;  // One for each command.
   CompiledDesign compiled_;
@@ -211,38 +212,41 @@ class DesignCompilation {
 
 }  // namespace
 
-std::string headers_identity(const Recipe& recipe, const Verilator& verilator,
+std::string headers_identity(const BuildManifest& manifest, const Verilator& verilator,
                              const BuildDirectory& directory) {
   // As after `systemc_header.
   std::string includes;
-  for (std::string_view rest = recipe.source; !rest.empty();) {
+  for (std::string_view rest = manifest.source; !rest.empty();) {
     const std::string_view line = take_line(rest);
     if (line.substr(std::min(line.find_first_not_of(" \t"), line.size())).starts_with("#include")) {
       includes += std::string(line) + '\n';
     }
   }
-  if (includes.empty() && recipe.values_of("CFLAGS").empty() &&
+  if (includes.empty() && manifest.values_of("CFLAGS").empty() &&
       environment_identity({"CPATH", "CPLUS_INCLUDE_PATH"}).empty()) {
     return "";
   }
   const fs::path probe = directory.path() / "headers.cpp";
   write_file(probe,
              "#include \"verilated.cpp\"\n#include \"afu/rtl/verilated_afu.hpp\"\n" + includes);
-  Arguments command = compile_command(recipe, verilator.include_directory());
+  Arguments command = compile_command(manifest, verilator.include_directory());
   append(command, {"-E", "-P", "-dD", "-D__FILE__=\"\"", probe});
   return content_hash(directory.run(command).output);
 }
 
-CompiledDesign compile_design(const Recipe& recipe, const Translation& translation,
+CompiledDesign compile_design(const BuildManifest& manifest, const Translation& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
                               Verbosity verbosity) {
-  return DesignCompilation(recipe, verilator_include, directory).run(translation, verbosity);
+  return DesignCompilation(manifest, verilator_include, directory).run(translation, verbosity);
 }
 
-fs::path link_design(const Recipe& recipe, std::span<const fs::path> objects, bool waves,
+fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> objects, bool waves,
                      const Verilator& verilator, const BuildDirectory& directory) {
-  Link link{
-      recipe.toolchain, {"-Wl,-z,defs"}, recipe.values_of("LDFLAGS"), [](const Outcome& outcome) {
+  LinkRequest link{
+      manifest.toolchain,
+      {"-Wl,-z,defs"},
+      manifest.values_of("LDFLAGS"),
+      [](const ProcessResult& outcome) {
         if (outcome.ok) return;
         show_excerpt(outcome.errors);
         refuse("the module could not be linked; DPI functions need `-- -LDFLAGS FILE.o`");

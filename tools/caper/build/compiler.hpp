@@ -12,7 +12,7 @@
 namespace caper::tool {
 
 /// A hash of the C++ headers that the design, its -CFLAGS or the environment bring in.
-std::string headers_identity(const Recipe& recipe, const Verilator& verilator,
+std::string headers_identity(const BuildManifest& manifest, const Verilator& verilator,
                              const BuildDirectory& directory);
 
 struct CompiledDesign {
@@ -22,12 +22,12 @@ struct CompiledDesign {
 };
 
 /// Compiles the C++ in `directory` with the pin adapter.
-CompiledDesign compile_design(const Recipe& recipe, const Translation& translation,
+CompiledDesign compile_design(const BuildManifest& manifest, const Translation& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
                               Verbosity verbosity);
 
 /// Gives the module's place in the cache.
-fs::path link_design(const Recipe& recipe, std::span<const fs::path> objects, bool waves,
+fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> objects, bool waves,
                      const Verilator& verilator, const BuildDirectory& directory);
 
 }  // namespace caper::tool

@@ -9,7 +9,7 @@
 #include "build/frame_temporaries.hpp"
 #include "build/toolchain.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -75,7 +75,7 @@ std::string probe_faults(Arguments command, const BuildDirectory& directory) {
   write_file(program + ".cpp", kProbe);
   const std::string name = command.front();
   append(command, {"-std=c++20", "-w", "-o", program, program + ".cpp"});
-  Outcome outcome = directory.run(command);
+  ProcessResult outcome = directory.run(command);
   if (outcome.ok) outcome = directory.run({program});
   std::string_view errors = outcome.errors;
   if (!outcome.ok)
@@ -89,25 +89,25 @@ CoroutineCheck::CoroutineCheck(Arguments compiler, const std::string& identity,
                                const BuildDirectory& directory)
     : compiler_(std::move(compiler)) {
   const std::string key = content_hash(identity + kProbe);
-  const auto kept = recall(key);
+  const auto kept = look_up_key(key);
   faults_ = kept ? read_file(kept->at(0)) : probe_faults(compiler_, directory);
-  if (!kept) remember(key, {keep(faults_, ".probe")});
+  if (!kept) store_key(key, {store_artifact(faults_, ".probe")});
 }
 
-void CoroutineCheck::refuse_any(std::vector<std::string> places, std::string_view fault) const {
-  constexpr std::size_t kPlacesShown = 10;
-  if (places.empty()) return;
-  places.resize(std::min(places.size(), kPlacesShown));
-  refuse("{}: {} {}, or use another compiler, as with CXX=clang++", fmt::join(places, ", "),
+void CoroutineCheck::refuse_any(std::vector<std::string> locations, std::string_view fault) const {
+  constexpr std::size_t kLocationsShown = 10;
+  if (locations.empty()) return;
+  locations.resize(std::min(locations.size(), kLocationsShown));
+  refuse("{}: {} {}, or use another compiler, as with CXX=clang++", fmt::join(locations, ", "),
          compiler_.front(), fault);
 }
 
 void CoroutineCheck::check_source(std::string_view preprocessed) const {
-  if (const Arguments places = tasks_of_temporary_lambdas(preprocessed); !places.empty()) {
+  if (const Arguments locations = tasks_of_temporary_lambdas(preprocessed); !locations.empty()) {
     refuse(
         "{}: this lambda and its captures are gone before its task is done; pass them as arguments "
         "instead",
-        places[0]);
+        locations[0]);
   }
   if (faults_.find("branches") != std::string::npos) {
     refuse_any(conditional_awaits(preprocessed),
@@ -159,7 +159,7 @@ int run_checked_compiler(const Arguments& command) {
   const std::string stem = directory.path() / "dump";
   Arguments compiling = command;
   append(compiling, check.dump_flags(stem));
-  const Outcome outcome = directory.run(compiling);
+  const ProcessResult outcome = directory.run(compiling);
   fmt::print(stderr, "{}", outcome.errors);
   if (outcome.ok) check.check_dumps(stem);
   fmt::print("{}", outcome.output);

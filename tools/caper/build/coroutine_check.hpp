@@ -18,7 +18,7 @@ class CoroutineCheck {
   void check_dumps(const std::string& stem) const;
 
  private:
-  void refuse_any(std::vector<std::string> places, std::string_view fault) const;
+  void refuse_any(std::vector<std::string> locations, std::string_view fault) const;
 
   Arguments compiler_;
   std::string faults_;  ///< A word for each.

@@ -10,8 +10,8 @@
 #include "build/generated_code.hpp"
 #include "build/toolchain.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "psl_model/interface/module.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -50,18 +50,18 @@ class CppBuild {
     Arguments texts;
     bool embeds_files = false;
     for (const Arguments& source : sources_) {
-      const Outcome outcome = directory_.run(command_with(preprocessing_, source));
+      const ProcessResult outcome = directory_.run(command_with(preprocessing_, source));
       if (!outcome.ok) check(outcome, "could not compile the AFU");
       parts += content_hash(texts.emplace_back(outcome.output));
       embeds_files |= outcome.output.find(".incbin") != std::string::npos;
       warnings_ += outcome.errors;
     }
     const std::string key = content_hash(parts);
-    if (const auto objects = recall(key)) return link(*objects);
+    if (const auto objects = look_up_key(key)) return link(*objects);
     prune_cache();
     const std::vector<fs::path> objects = compile(texts);
     identity_ = compiler_identity(compiler(), directory_);
-    if (!embeds_files && tools_identity() == tools) remember(key, objects);
+    if (!embeds_files && tools_identity() == tools) store_key(key, objects);
     return link(objects);
   }
 
@@ -72,7 +72,7 @@ class CppBuild {
     const std::string text = to_text(file, bytes);
     if (bytes.ends_with(text)) return {"-x", "c++", as_operand(file)};
     const std::string clean = fmt::format("#line 1 {}\n{}", as_literal(file.string()), text);
-    const fs::path copy = keep(clean, ".cpp");
+    const fs::path copy = store_artifact(clean, ".cpp");
     return {"-iquote", fs::absolute(file).parent_path().string(), copy.string()};
   }
 
@@ -87,7 +87,7 @@ class CppBuild {
                        fmt::join(command_with({}, {}), "\n"));
   }
 
-  void check(const Outcome& outcome, std::string_view failure) const {
+  void check(const ProcessResult& outcome, std::string_view failure) const {
     if (outcome.ok && verbosity_ == Verbosity::Verbose) {
       fmt::print(stderr, "{}", outcome.errors);
     } else {
@@ -109,13 +109,14 @@ class CppBuild {
           command_with(coroutines.dump_flags(stem), {"-c", "-o", stem + ".o", stem + ".ii"}));
     }
     if (verbosity_ != Verbosity::Quiet) say("compiling");
-    Outcome outcome = run_commands(commands, [](std::size_t /*index*/) {}, directory_.placement());
+    ProcessResult outcome =
+        run_processes(commands, [](std::size_t /*index*/) {}, directory_.spawn_options());
     outcome.errors.insert(0, warnings_);
     check(outcome, "could not compile the AFU");
     std::vector<fs::path> objects;
     for (const std::string& stem : stems) {
       coroutines.check_dumps(stem);
-      objects.push_back(keep(read_file(stem + ".o"), ".o"));
+      objects.push_back(store_artifact(read_file(stem + ".o"), ".o"));
     }
     return objects;
   }
@@ -127,14 +128,17 @@ class CppBuild {
     if (std::ranges::none_of(objects, exports_entry)) {
       refuse("no file names the AFU: end one with CAPER_EXPORT_AFU(YourClass);");
     }
-    Link link{
-        identity_, {objects.begin(), objects.end()}, design_.flags, [this](const Outcome& linked) {
+    LinkRequest link{
+        identity_,
+        {objects.begin(), objects.end()},
+        design_.flags,
+        [this](const ProcessResult& linked) {
           check(linked, linked.errors.find(psl::kModuleEntry) != std::string::npos &&
                                 linked.errors.find("multiple") != std::string::npos
                             ? "could not link the AFU: a module has just one CAPER_EXPORT_AFU"
                             : "could not link the AFU; libraries go at the end, as in `-- -lz`");
         }};
-    link.inputs.push_back(keep(read_file(library_directory() / "libcaper_afu.a"), ".a"));
+    link.inputs.push_back(store_artifact(read_file(library_directory() / "libcaper_afu.a"), ".a"));
     // Clang leaves a sanitizer's functions to the program.
     const auto sanitizes = [](const std::string& flag) { return flag.starts_with("-fsanitize"); };
     if (std::ranges::none_of(design_.flags, sanitizes)) link.inputs.emplace_back("-Wl,-z,defs");

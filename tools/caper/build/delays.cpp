@@ -124,7 +124,7 @@ class Delays {
     return marks_.statement(
         fmt::format("{}: {}, and Caper simulates no # delays; write it with ha_pclock's edges, or "
                     "leave it out with `ifndef VERILATOR",
-                    text_.place(at), reason));
+                    text_.location(at), reason));
   }
 
   void wrap_assignment(std::size_t sign, const std::string& statement) {

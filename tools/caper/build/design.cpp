@@ -7,7 +7,7 @@
 
 #include "build/list_words.hpp"
 #include "build/verilog_text.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -28,13 +28,13 @@ bool is_there(const fs::path& path) {
 }
 
 /// An error that already says where in which list it arose.
-struct PlacedError : std::runtime_error {
+struct LocatedError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 class ArgumentReader {
  public:
-  explicit ArgumentReader(Design& design) : design_(design) {}
+  explicit ArgumentReader(RtlDesign& design) : design_(design) {}
 
   void read_list(const fs::path& list, bool relative_to_list) {
     const std::string text = read_text(list);
@@ -63,11 +63,11 @@ class ArgumentReader {
       const unsigned line = words[i].line;
       try {
         read_one(words, i, origin);
-      } catch (const PlacedError&) {
+      } catch (const LocatedError&) {
         throw;
       } catch (const std::runtime_error& error) {
         if (origin.list.empty()) throw;
-        throw PlacedError(fmt::format("{}:{}: {}", origin.list.string(), line, error.what()));
+        throw LocatedError(fmt::format("{}:{}: {}", origin.list.string(), line, error.what()));
       }
     }
   }
@@ -158,7 +158,7 @@ class ArgumentReader {
     design_.verilator_flags.push_back(flag);
   }
 
-  Design& design_;
+  RtlDesign& design_;
   std::vector<fs::path> open_lists_;
   std::set<fs::path> read_lists_;
 };
@@ -181,7 +181,7 @@ bool is_file_list(const fs::path& path) {
   return is_one_of(extension_of(path), {".f", ".vc", ".flist"});
 }
 
-void add_file(Design& design, const fs::path& file) {
+void add_file(RtlDesign& design, const fs::path& file) {
   const std::string extension = extension_of(file);
   if (is_one_of(extension, {".vhd", ".vhdl"})) {
     refuse("{} is VHDL, which Verilator can't read; convert it, as with `ghdl synth --out=verilog`",
@@ -197,13 +197,13 @@ void add_file(Design& design, const fs::path& file) {
   design.files.push_back(file);
 }
 
-void add_include_directory(Design& design, const fs::path& directory) {
+void add_include_directory(RtlDesign& design, const fs::path& directory) {
   std::error_code ignored;
   if (!fs::is_directory(directory, ignored)) refuse("no such directory: {}", directory.string());
   design.include_directories.push_back(directory);
 }
 
-void add_define(Design& design, const std::string& define) {
+void add_define(RtlDesign& design, const std::string& define) {
   const std::string name = define.substr(0, define.find('='));
   const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$'; };
   if (name.empty() || !std::ranges::all_of(name, in_name)) {
@@ -212,13 +212,13 @@ void add_define(Design& design, const std::string& define) {
   design.defines.push_back(define);
 }
 
-void add_simulator_arguments(Design& design, const Arguments& arguments) {
+void add_simulator_arguments(RtlDesign& design, const Arguments& arguments) {
   std::vector<ListWord> words;
   for (const std::string& argument : arguments) words.push_back({argument, 0});
   ArgumentReader(design).read(words, {});
 }
 
-void add_file_list(Design& design, const fs::path& list) {
+void add_file_list(RtlDesign& design, const fs::path& list) {
   ArgumentReader(design).read_list(list, false);
 }
 

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

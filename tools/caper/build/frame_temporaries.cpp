@@ -119,13 +119,14 @@ Temporaries read_temporaries(std::string_view dump) {
 
 /// A temporary is declared just before its statement, in which only the await's own calls have the
 /// right `[FILE:LINE:COLUMN] `. Code that is never called is not there.
-void add_place(std::vector<std::string>& places, std::string_view gimple, const std::string& name) {
+void add_location(std::vector<std::string>& locations, std::string_view gimple,
+                  const std::string& name) {
   const std::size_t call = gimple.find("await_ready (", gimple.find("frame_ptr->" + name + "_"));
   if (call == std::string_view::npos) return;
   const std::size_t start = gimple.find('[', gimple.rfind('\n', call)) + 1;
-  const std::string place(
+  const std::string location(
       gimple.substr(start, gimple.rfind(':', gimple.find("] ", start)) - start));
-  if (std::ranges::count(places, place) == 0) places.push_back(place);
+  if (std::ranges::count(locations, location) == 0) locations.push_back(location);
 }
 
 }  // namespace
@@ -134,9 +135,9 @@ BadTemporaries find_bad_temporaries(std::string_view original, std::string_view 
   BadTemporaries bad;
   for (const auto& [name, temporary] : read_temporaries(original)) {
     if (temporary.is_copied && temporary.is_destroyed) {
-      add_place(bad.copied, gimple, name);
+      add_location(bad.copied, gimple, name);
     } else if (temporary.is_in_branch && temporary.has_effects) {
-      add_place(bad.made_early, gimple, name);
+      add_location(bad.made_early, gimple, name);
     }
   }
   return bad;

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -103,7 +103,7 @@ void add_targets(const VerilogText& text, std::size_t sign, Names& names) {
 
 }  // namespace
 
-std::string with_array_assignments(std::string_view source, const Names& places) {
+std::string with_array_assignments(std::string_view source, const Names& locations) {
   VerilogText text(source);
   std::size_t first = 0;
   Names names;
@@ -112,7 +112,7 @@ std::string with_array_assignments(std::string_view source, const Names& places)
       first = at;
       names.clear();
     }
-    if (text[at] == "<=" && places.contains(text.place(at))) add_targets(text, at, names);
+    if (text[at] == "<=" && locations.contains(text.location(at))) add_targets(text, at, names);
     if (text[at] != "endmodule") continue;
     for (const std::string& name : names) {
       if (is_identifier(name) && !name.ends_with(kArraySuffix))

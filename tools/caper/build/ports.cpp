@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "build/outline.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

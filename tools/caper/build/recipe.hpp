@@ -10,7 +10,7 @@ namespace caper::tool {
 /// All that a module is built from. Each module holds its own, so that `caper run --wave` can
 /// build the same design with tracing wherever the sources have gone. Recordings hold it too, so
 /// its encoding is a stored format.
-struct Recipe {
+struct BuildManifest {
   std::string verilator;  ///< The program.
   std::string toolchain;  ///< The versions of Verilator, the compiler and Caper's kit.
   std::string top;
@@ -36,19 +36,20 @@ struct Recipe {
     return bytes;
   }
 
-  static Recipe decode(std::string_view bytes) {
+  static BuildManifest decode(std::string_view bytes) {
     const auto take = [&bytes] {
       std::string field(bytes.substr(0, bytes.find('\0')));
       bytes.remove_prefix(std::min(bytes.size(), field.size() + 1));
       return field;
     };
-    Recipe recipe;
-    for (std::string* field : {&recipe.verilator, &recipe.toolchain, &recipe.top, &recipe.source}) {
+    BuildManifest manifest;
+    for (std::string* field :
+         {&manifest.verilator, &manifest.toolchain, &manifest.top, &manifest.source}) {
       *field = take();
     }
-    while (!bytes.empty() && !bytes.starts_with('\n')) recipe.flags.push_back(take());
-    while (bytes.starts_with('\n')) recipe.folders.push_back(take().substr(1));
-    return recipe;
+    while (!bytes.empty() && !bytes.starts_with('\n')) manifest.flags.push_back(take());
+    while (bytes.starts_with('\n')) manifest.folders.push_back(take().substr(1));
+    return manifest;
   }
 };
 

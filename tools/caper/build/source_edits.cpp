@@ -7,7 +7,7 @@
 
 #include "build/delays.hpp"
 #include "build/imports.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kMark = "/*caper_mark_";
 
 /// Ends the file's name with a line feed and the number of its source's folder, for the kit.
-void tell_folder(VerilogText& text, std::size_t task, Arguments& folders) {
+void pass_folder(VerilogText& text, std::size_t task, Arguments& folders) {
   const std::size_t comma = text.find(task + 2, {","});
   if (text[task + 1] != "(" || text[comma] != "," || folders.empty()) return;
   const std::string folder = (fs::path(folders[0]) / text.file(task)).parent_path();
@@ -44,7 +44,7 @@ void edit_assertion_control(VerilogText& text, std::size_t task, const std::stri
                : marks.statement(fmt::format(
                      "{}: Verilator can't limit {} to a part of the design, and would apply it to "
                      "every assertion; give those assertions a `disable iff` instead",
-                     text.place(task), text[task]));
+                     text.location(task), text[task]));
   text.replace(task, statement);
   for (std::size_t at = task + 1; at <= last; ++at) text.replace(at, "");
 }
@@ -67,16 +67,16 @@ void Marks::refuse_any_in(std::string_view generated) const {
   if (first < reasons_.size()) refuse("{}", reasons_[first]);
 }
 
-EditedSource edit_source(const Recipe& recipe, bool verilator_is_current) {
-  EditedSource edited{.text = {}, .folders = recipe.folders, .marks = {}};
-  VerilogText text(recipe.source);
+EditedSource edit_source(const BuildManifest& manifest, bool verilator_is_current) {
+  EditedSource edited{.text = {}, .folders = manifest.folders, .marks = {}};
+  VerilogText text(manifest.source);
   mark_delays(text, edited.marks);
   qualify_imports(text);
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (is_one_of(text[at], {"$readmemh", "$readmemb", "$fopen"}))
-      tell_folder(text, at, edited.folders);
+      pass_folder(text, at, edited.folders);
     if (is_one_of(text[at], {"$assertoff", "$asserton", "$assertkill", "$assertcontrol"})) {
-      edit_assertion_control(text, at, recipe.top, verilator_is_current, edited.marks);
+      edit_assertion_control(text, at, manifest.top, verilator_is_current, edited.marks);
     }
   }
   edited.text = text.edited();

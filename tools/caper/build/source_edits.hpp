@@ -22,11 +22,11 @@ class Marks {
 
 struct EditedSource {
   std::string text;
-  Arguments folders;  ///< The recipe's, and those of the files that read other files.
+  Arguments folders;  ///< The manifest's, and those of the files that read other files.
   Marks marks;
 };
 
-EditedSource edit_source(const Recipe& recipe, bool verilator_is_current);
+EditedSource edit_source(const BuildManifest& manifest, bool verilator_is_current);
 
 /// `directory` has the C++ of that source.
 void refuse_marked_code(const EditedSource& source, const fs::path& directory);

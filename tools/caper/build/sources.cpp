@@ -25,9 +25,9 @@ std::optional<fs::path> directory_with(const fs::path& name, const std::vector<f
   return std::nullopt;
 }
 
-class Gatherer {
+class SourceResolver {
  public:
-  Gatherer(const Design& design, const std::vector<fs::path>& libraries) {
+  SourceResolver(const RtlDesign& design, const std::vector<fs::path>& libraries) {
     result_.include_path = design.include_directories;
     for (const fs::path& directory : design.include_directories) search_in(directory);
     for (const fs::path& file : design.files) search_in(file.parent_path());
@@ -151,8 +151,8 @@ class Gatherer {
 
 }  // namespace
 
-Sources gather_sources(const Design& design, const std::vector<fs::path>& libraries) {
-  return Gatherer(design, libraries).in_order();
+Sources resolve_sources(const RtlDesign& design, const std::vector<fs::path>& libraries) {
+  return SourceResolver(design, libraries).in_order();
 }
 
 }  // namespace caper::tool

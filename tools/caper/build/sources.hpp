@@ -21,6 +21,6 @@ struct Sources {
 
 /// Adds any module or package NAME that the design uses but lacks, from NAME.sv or NAME.v in an
 /// include directory, beside one of its files, in `libraries` or in the current directory.
-Sources gather_sources(const Design& design, const std::vector<fs::path>& libraries);
+Sources resolve_sources(const RtlDesign& design, const std::vector<fs::path>& libraries);
 
 }  // namespace caper::tool

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 
@@ -66,11 +66,11 @@ std::string compiler_identity(const Arguments& compiler, const BuildDirectory& d
   return content_hash(identity);
 }
 
-fs::path link_module(const Link& link, const BuildDirectory& directory) {
+fs::path link_module(const LinkRequest& link, const BuildDirectory& directory) {
   const std::string key =
       content_hash(fmt::format("{}\n{}", link.compiler_identity, fmt::join(link.inputs, "\n")));
   if (link.user_flags.empty()) {
-    if (const auto kept = recall(key)) return kept->at(0);
+    if (const auto kept = look_up_key(key)) return kept->at(0);
   }
   const fs::path exports = directory.path() / "exports";
   const fs::path linked = directory.path() / "module.afu";
@@ -88,8 +88,8 @@ fs::path link_module(const Link& link, const BuildDirectory& directory) {
     append(command, {"-Xlinker", "-rpath=" + fs::absolute(folder).string()});
   }
   link.check(directory.run(command));
-  fs::path module = keep(read_file(linked), ".afu");
-  if (link.user_flags.empty()) remember(key, {module});
+  fs::path module = store_artifact(read_file(linked), ".afu");
+  if (link.user_flags.empty()) store_key(key, {module});
   return module;
 }
 

@@ -22,16 +22,16 @@ std::string environment_identity(std::initializer_list<const char*> names);
 /// A hash of each file that the flags name, as in FILE, @FILE or -flag=FILE.
 std::string named_files_identity(const Arguments& flags);
 
-struct Link {
+struct LinkRequest {
   std::string compiler_identity;
   Arguments inputs;  ///< Caper's own flags, and objects in the cache.
   Arguments user_flags;
   /// Is shown the linker's outcome, and refuses a bad one.
-  std::function<void(const Outcome&)> check;
+  std::function<void(const ProcessResult&)> check;
 };
 
 /// Links a module that exports its entry point alone, and gives its place in the cache. Only the
 /// linker knows which files a user's flags make it read, so with any of those it always runs.
-fs::path link_module(const Link& link, const BuildDirectory& directory);
+fs::path link_module(const LinkRequest& link, const BuildDirectory& directory);
 
 }  // namespace caper::tool

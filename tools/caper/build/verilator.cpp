@@ -10,7 +10,7 @@
 #include "build/source_edits.hpp"
 #include "build/toolchain.hpp"
 #include "build/workarounds.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -29,8 +29,9 @@ fs::path own_verilator_prefix() {
 }
 
 /// Whether Verilator's list of the files that it read has more than `source`, its own, and those
-/// that the recipe names in a flag or a `line.
-bool has_read_other_files(const fs::path& directory, const fs::path& source, const Recipe& recipe) {
+/// that the manifest names in a flag or a `line.
+bool has_read_other_files(const fs::path& directory, const fs::path& source,
+                          const BuildManifest& manifest) {
   const std::string list = read_file(directory / fmt::format("{}__verFiles.dat", kClassName));
   for (std::string_view rest = list; !rest.empty();) {
     const std::string_view line = take_line(rest);
@@ -40,8 +41,8 @@ bool has_read_other_files(const fs::path& directory, const fs::path& source, con
     std::error_code ignored;
     if (!file.filename().string().starts_with("verilat") &&
         !fs::equivalent(file, source, ignored) &&
-        std::ranges::count(recipe.flags, file.string()) == 0 &&
-        recipe.source.find('"' + file.string() + "\" 0\n") == std::string::npos &&
+        std::ranges::count(manifest.flags, file.string()) == 0 &&
+        manifest.source.find('"' + file.string() + "\" 0\n") == std::string::npos &&
         fs::exists(file, ignored)) {
       return true;
     }
@@ -116,7 +117,7 @@ Verilator Verilator::find(std::string chosen) {
   if (!own) return Verilator("verilator");
   Verilator newest(*own);
   if (find_program("verilator")) {
-    const Arguments words = split_at_spaces(run_command({"verilator", "--version"}).output);
+    const Arguments words = split_at_spaces(run_process({"verilator", "--version"}).output);
     if (words.size() >= 2 && words[1] >= newest.version()) return Verilator("verilator");
   }
   return newest;
@@ -139,7 +140,7 @@ std::string Verilator::identity() const {
 
 Verilator::Verilator(const std::string& program)
     : program_(find_program(program).value_or(program)),
-      release_(run_command({program_, "--version"}).output) {
+      release_(run_process({program_, "--version"}).output) {
   const Arguments words = split_at_spaces(release_);
   if (words.size() < 2 || words[0] != "Verilator") refuse("{} is not Verilator", program_);
   version_ = words[1];
@@ -149,7 +150,7 @@ Verilator::Verilator(const std::string& program)
 }
 
 fs::path Verilator::include_directory() const {
-  const std::string root = run_command({program_, "--getenv", "VERILATOR_ROOT"}).output;
+  const std::string root = run_process({program_, "--getenv", "VERILATOR_ROOT"}).output;
   fs::path directory = fs::path(root.substr(0, root.find('\n'))) / "include";
   if (!fs::exists(directory / "verilated.h")) {
     refuse("Verilator's headers are not in {}; check VERILATOR_ROOT", directory.string());
@@ -157,7 +158,7 @@ fs::path Verilator::include_directory() const {
   return directory;
 }
 
-std::string Verilator::preprocess(const Design& design, const Sources& sources) const {
+std::string Verilator::preprocess(const RtlDesign& design, const Sources& sources) const {
   const BuildDirectory copies;
   Arguments command{program_, "-E", "-Wno-fatal", "--relative-includes"};
   command.push_back("-I" + as_argument(copies.path()));
@@ -199,32 +200,32 @@ std::string Verilator::preprocess(const Design& design, const Sources& sources) 
     add_directive(after);
   }
 
-  const Outcome outcome = copies.run(command);
+  const ProcessResult outcome = copies.run(command);
   if (!outcome.ok) refuse_design(outcome.errors, "");
   return with_plain_line_marks(outcome.output, copies.path().string());
 }
 
-Translation Verilator::verilate(const Recipe& recipe, bool waves,
+Translation Verilator::verilate(const BuildManifest& manifest, bool waves,
                                 const BuildDirectory& directory) const {
   const fs::path source = directory.path() / "design.sv";
-  Arguments command{program_, "--cc", "--prefix", kClassName, "--top-module", recipe.top};
+  Arguments command{program_, "--cc", "--prefix", kClassName, "--top-module", manifest.top};
   append(command, {"--Mdir", as_argument(directory.path())});
   append(command, standard_flags());
   if (waves) append(command, {"--trace-fst", "--trace-structs"});
-  const EditedSource edited = edit_source(recipe, is_current());
-  Workarounds attempt(edited.text, recipe.flags, is_current());
-  Outcome outcome;
+  const EditedSource edited = edit_source(manifest, is_current());
+  Workarounds attempt(edited.text, manifest.flags, is_current());
+  ProcessResult outcome;
   do {
     write_file(source, attempt.source());
     Arguments whole = command;
     append(whole, attempt.flags());
     whole.push_back(source.string());
     outcome = directory.run(whole);
-  } while (!outcome.ok && attempt.answer(outcome.errors));
+  } while (!outcome.ok && attempt.apply_next(outcome.errors));
   if (!outcome.ok) refuse_design(attempt.errors_to_show(outcome.errors), advice_to_upgrade());
   refuse_marked_code(edited, directory.path());
   return {outcome.errors + attempt.warnings(), edited.folders,
-          has_read_other_files(directory.path(), source, recipe)};
+          has_read_other_files(directory.path(), source, manifest)};
 }
 
 }  // namespace caper::tool

@@ -14,7 +14,7 @@ inline constexpr const char* kClassName = "Vafu";
 struct Translation {
   std::string log;    ///< The warnings.
   Arguments folders;  ///< Where the module is to look for the files that it reads.
-  /// Verilator has found a module by itself, so the recipe is not the whole design.
+  /// Verilator has found a module by itself, so the manifest is not the whole design.
   bool read_other_files = false;
 };
 
@@ -31,10 +31,10 @@ class Verilator {
   [[nodiscard]] fs::path include_directory() const;
 
   /// The whole design as one text, with includes and macros expanded.
-  [[nodiscard]] std::string preprocess(const Design& design, const Sources& sources) const;
+  [[nodiscard]] std::string preprocess(const RtlDesign& design, const Sources& sources) const;
 
   /// Writes the design as C++ into `directory`.
-  [[nodiscard]] Translation verilate(const Recipe& recipe, bool waves,
+  [[nodiscard]] Translation verilate(const BuildManifest& manifest, bool waves,
                                      const BuildDirectory& directory) const;
 
  private:

@@ -104,7 +104,7 @@ VerilogText::VerilogText(std::string_view source) : source_(source) {
   }
 }
 
-std::string VerilogText::place(std::size_t at) const {
+std::string VerilogText::location(std::size_t at) const {
   return fmt::format("{}:{}", tokens_[at].file, tokens_[at].line);
 }
 

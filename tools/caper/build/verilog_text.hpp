@@ -39,7 +39,7 @@ class VerilogText {
   std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at].text : ""; }
   [[nodiscard]] std::string_view file(std::size_t at) const { return tokens_[at].file; }
   /// FILE:LINE
-  [[nodiscard]] std::string place(std::size_t at) const;
+  [[nodiscard]] std::string location(std::size_t at) const;
   /// Those from `first` to before `end`, on one line.
   [[nodiscard]] std::string between(std::size_t first, std::size_t end) const;
 

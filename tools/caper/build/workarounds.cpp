@@ -14,16 +14,16 @@ namespace {
 constexpr std::string_view kMixed = "BLKANDNBLK";
 
 /// FILE:LINE, from each of Verilator's lines with these words: `[%Error: ]FILE:LINE:COLUMN: words`.
-Names places_with(std::string_view log, std::string_view words) {
-  Names places;
+Names locations_with(std::string_view log, std::string_view words) {
+  Names locations;
   while (!log.empty()) {
     std::string_view line = take_line(log);
     line = line.substr(0, line.find(words) == std::string_view::npos ? 0 : line.find(words));
     if (line.starts_with('%')) line.remove_prefix(line.find(' ') + 1);
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-    if (!line.empty()) places.emplace(line.substr(0, line.rfind(':')));
+    if (!line.empty()) locations.emplace(line.substr(0, line.rfind(':')));
   }
-  return places;
+  return locations;
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ Workarounds::Workarounds(std::string source, Arguments flags, bool verilator_is_
   if (given.first != source_ || given.second != flags_) waiving_ = std::move(given);
 }
 
-bool Workarounds::answer(const std::string& errors) {
+bool Workarounds::apply_next(const std::string& errors) {
   return use_old_keywords(errors) || unroll_further(errors) || separate_assignments(errors) ||
          (!mixing_errors_.empty() && waive_again());
 }
@@ -53,8 +53,8 @@ const std::string& Workarounds::errors_to_show(const std::string& last) const {
 /// A .v file may use SystemVerilog's keywords as names.
 bool Workarounds::use_old_keywords(const std::string& errors) {
   std::string file;
-  for (const std::string& place : places_with(errors, ": syntax error")) {
-    const std::string name = place.substr(0, place.rfind(':'));
+  for (const std::string& location : locations_with(errors, ": syntax error")) {
+    const std::string name = location.substr(0, location.rfind(':'));
     if (file.empty() && (name.ends_with(".v") || name.ends_with(".vh")) &&
         tried_.insert(name).second)
       file = name;
@@ -95,7 +95,7 @@ bool Workarounds::separate_assignments(const std::string& errors) {
   if (mixing_errors_.empty()) mixing_errors_ = errors;
   if (is_current_) return false;
   std::string edited =
-      with_array_assignments(source_, places_with(errors, ": ... Location of nonblocking"));
+      with_array_assignments(source_, locations_with(errors, ": ... Location of nonblocking"));
   if (edited == source_) return false;
   source_ = std::move(edited);
   return true;

@@ -15,9 +15,9 @@ class Workarounds {
   [[nodiscard]] const Arguments& flags() const { return flags_; }
 
   /// False if nothing is left to try against these errors.
-  bool answer(const std::string& errors);
+  bool apply_next(const std::string& errors);
 
-  /// Of the last errors and earlier ones, those that are the user's to mend.
+  /// Of the last errors and earlier ones, those that are the user's to fix.
   [[nodiscard]] const std::string& errors_to_show(const std::string& last) const;
   /// In the form of Verilator's.
   [[nodiscard]] const std::string& warnings() const { return warnings_; }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/command_line.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -12,7 +12,7 @@ CppDesign read_cpp_design(const CommandLine& line) {
   for (const char* name : {"top", "file-list", "verilator"}) {
     if (!line.all(name).empty()) refuse("--{} is for RTL, and these files are C++", name);
   }
-  Design checked;
+  RtlDesign checked;
   for (const std::string& directory : line.all("include"))
     add_include_directory(checked, directory);
   for (const std::string& define : line.all("define")) add_define(checked, define);
@@ -73,7 +73,7 @@ std::optional<BuildOptions> parse_build(const Arguments& arguments) {
     options.cpp = read_cpp_design(line);
     return options;
   }
-  Design& design = options.design;
+  RtlDesign& design = options.design;
   design.top = line.one("top").value_or("");
   for (const std::string& directory : line.all("include")) add_include_directory(design, directory);
   for (const std::string& list : line.all("file-list")) add_file_list(design, list);

@@ -4,7 +4,7 @@
 #include "attach/address.hpp"
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -7,8 +7,8 @@
 #include <random>
 
 #include "attach/address.hpp"
-#include "host/base/refusal.hpp"
 #include "system/chaos_names.hpp"
+#include "system/refusal.hpp"
 #include "system/to_number.hpp"
 
 namespace caper::tool {
@@ -111,7 +111,7 @@ std::string read_plusargs(const CommandLine& line) {
   return text;
 }
 
-void read_speed(const CommandLine& line, CardsOptions& options) {
+void read_speed(const CommandLine& line, CardSetOptions& options) {
   const auto speed = line.one("speed");
   if (!speed) return;
   if (*speed != "timed" && *speed != "fast")
@@ -130,8 +130,8 @@ std::vector<Flag> with_card_flags(std::vector<Flag> own) {
   return own;
 }
 
-CardsOptions read_cards(const CommandLine& line) {
-  CardsOptions options;
+CardSetOptions read_cards(const CommandLine& line) {
+  CardSetOptions options;
   options.specs = line.all("afu");
   options.plusargs = read_plusargs(line);
   options.quiet = line.has("quiet");

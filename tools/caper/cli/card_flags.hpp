@@ -10,7 +10,7 @@ namespace caper::tool {
 
 /// `own`, and then the common ones. --afu is the caller's to describe.
 std::vector<Flag> with_card_flags(std::vector<Flag> own);
-CardsOptions read_cards(const CommandLine& line);
+CardSetOptions read_cards(const CommandLine& line);
 /// The first one given of those that shape a card, or null.
 const char* model_flag_given(const CommandLine& line);
 

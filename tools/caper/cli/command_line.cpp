@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

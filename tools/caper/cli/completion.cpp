@@ -15,9 +15,9 @@ namespace caper::tool {
 namespace {
 
 /// Collects the ways to finish one word.
-class Offers {
+class Candidates {
  public:
-  explicit Offers(std::string word) : word_(std::move(word)) {}
+  explicit Candidates(std::string word) : word_(std::move(word)) {}
 
   /// The part of the word that is being finished.
   [[nodiscard]] std::string rest() const { return word_.substr(settled_); }
@@ -57,49 +57,49 @@ class Offers {
   std::string lines_;
 };
 
-void offer_commands(Offers& offers) {
-  for (const Command& command : command_table()) offers.add(command.name, command.about);
+void complete_commands(Candidates& candidates) {
+  for (const Command& command : command_table()) candidates.add(command.name, command.about);
 }
 
-void offer_afus(Offers& offers) {
+void complete_afus(Candidates& candidates) {
   for (const std::string& name : runtime::builtin_names(builtin_directory())) {
     const fs::path about = builtin_directory() / (name + ".txt");
-    offers.add(name, fs::exists(about) ? read_file(about) : "");
+    candidates.add(name, fs::exists(about) ? read_file(about) : "");
   }
-  offers.add_files("afu cpp cc cxx v sv f");
+  candidates.add_files("afu cpp cc cxx v sv f");
 }
 
-void offer_profiles(Offers& offers) {
+void complete_profiles(Candidates& candidates) {
   for (const profile::BuiltinProfile& profile : profile::builtin_profiles())
-    offers.add(profile.name, profile.about);
-  offers.add_files("toml");
+    candidates.add(profile.name, profile.about);
+  candidates.add_files("toml");
 }
 
-void skip_listed(Offers& offers) {
-  while (offers.skip_past(',')) continue;
+void skip_listed(Candidates& candidates) {
+  while (candidates.skip_past(',')) continue;
 }
 
-void offer_settings(Offers& offers, bool is_list) {
-  const std::string typed = offers.rest();
-  if (!offers.skip_past('=')) {
-    for (const profile::Key& key : profile::profile_keys())
-      offers.add(fmt::format("{}=", key.name), key.meaning);
+void complete_settings(Candidates& candidates, bool is_list) {
+  const std::string typed = candidates.rest();
+  if (!candidates.skip_past('=')) {
+    for (const Key& key : profile::profile_keys())
+      candidates.add(fmt::format("{}=", key.name), key.meaning);
     return;
   }
-  if (is_list) skip_listed(offers);
-  for (const profile::Key& key : profile::profile_keys()) {
+  if (is_list) skip_listed(candidates);
+  for (const Key& key : profile::profile_keys()) {
     if (!typed.starts_with(fmt::format("{}=", key.name))) continue;
-    if (std::holds_alternative<profile::Key::Field<bool>>(key.field)) {
-      offers.add_each(std::array{"true", "false"});
-    } else if (std::holds_alternative<profile::Key::Field<psl::Residency>>(key.field)) {
-      offers.add_each(profile::kResidencyNames);
+    if (std::holds_alternative<Key::Field<bool>>(key.field)) {
+      candidates.add_each(std::array{"true", "false"});
+    } else if (std::holds_alternative<Key::Field<psl::Residency>>(key.field)) {
+      candidates.add_each(profile::kResidencyNames);
     }
   }
 }
 
 /// Goes by the name that the help gives the value, such as `timed|fast`, `DIR` or `F.json`.
-void offer_as_named(Offers& offers, std::string value) {
-  if (value.starts_with("NAME=") && !offers.skip_past('=')) return;
+void complete_by_value_name(Candidates& candidates, std::string value) {
+  if (value.starts_with("NAME=") && !candidates.skip_past('=')) return;
   value = value.substr(value.find('=') + 1);
   value = value.substr(0, std::min(value.find(','), value.find("...")));
   std::ranges::replace(value, '|', ' ');
@@ -107,47 +107,47 @@ void offer_as_named(Offers& offers, std::string value) {
   for (const std::string& kind : kinds) {
     const std::size_t dot = kind.find('.');
     if (std::islower(kind[0]) != 0) {
-      offers.add(kind);
+      candidates.add(kind);
     } else if (kind == "SPEC") {
-      offer_afus(offers);
+      complete_afus(candidates);
     } else if (kind == "DIR") {
-      offers.add_folders();
+      candidates.add_folders();
     } else if (std::isupper(kind[0]) != 0 && dot != std::string::npos) {
-      offers.add_files(kind.substr(dot + 1));
+      candidates.add_files(kind.substr(dot + 1));
     } else if (kind == "F" || kind == "PATH" || kind == "LIST" || kind.starts_with("FILE")) {
-      offers.add_files();
+      candidates.add_files();
     }
   }
 }
 
-void offer_values(Offers& offers, const Synopsis::Option& option) {
+void complete_values(Candidates& candidates, const Synopsis::Option& option) {
   const bool is_list = option.value.find(',') != std::string::npos;
-  if (option.name == "set") return offer_settings(offers, is_list);
-  if (is_list) skip_listed(offers);
-  if (option.name == "afu") return offer_afus(offers);
-  if (option.name == "profile") return offer_profiles(offers);
-  if (option.name == "chaos-except") return offers.add_each(psl::kChaosKindNames);
-  offer_as_named(offers, option.value);
+  if (option.name == "set") return complete_settings(candidates, is_list);
+  if (is_list) skip_listed(candidates);
+  if (option.name == "afu") return complete_afus(candidates);
+  if (option.name == "profile") return complete_profiles(candidates);
+  if (option.name == "chaos-except") return candidates.add_each(psl::kChaosKindNames);
+  complete_by_value_name(candidates, option.value);
 }
 
-void offer_flags(Offers& offers, const Synopsis& synopsis) {
+void complete_flags(Candidates& candidates, const Synopsis& synopsis) {
   for (const Synopsis::Option& option : synopsis.options) {
-    offers.add("--" + option.name, option.help);
+    candidates.add("--" + option.name, option.help);
   }
-  offers.add("--help", "Show this command's help");
+  candidates.add("--help", "Show this command's help");
 }
 
-void offer_operand(Offers& offers, const Command& command, const Arguments& earlier) {
+void complete_operand(Candidates& candidates, const Command& command, const Arguments& earlier) {
   if (command.name == std::string_view("profile")) {
-    if (earlier.empty()) offers.add_each(std::array{"list", "show"});
-    if (earlier == Arguments{"show"}) offer_profiles(offers);
+    if (earlier.empty()) candidates.add_each(std::array{"list", "show"});
+    if (earlier == Arguments{"show"}) complete_profiles(candidates);
     return;
   }
   // The operand comes first in the usage, unless it is a list, which comes last.
   const Arguments usage = split_at_spaces(command.usage);
   if (usage.empty()) return;
-  if (usage.back() == "FILES...") return offers.add_files();
-  if (earlier.empty()) offer_as_named(offers, usage[0]);
+  if (usage.back() == "FILES...") return candidates.add_files();
+  if (earlier.empty()) complete_by_value_name(candidates, usage[0]);
 }
 
 const Synopsis::Option* option_with_value(const Synopsis& synopsis, const std::string& flag) {
@@ -159,46 +159,47 @@ const Synopsis::Option* option_with_value(const Synopsis& synopsis, const std::s
   return nullptr;
 }
 
-void offer_arguments(Offers& offers, const Command& command, const Arguments& words) {
+void complete_arguments(Candidates& candidates, const Command& command, const Arguments& words) {
   const Synopsis synopsis = synopsis_of(command.run);
   const bool runs_program = std::string_view(command.usage).find("PROGRAM") != std::string::npos;
   Arguments operands;
   for (std::size_t i = 1; i + 1 < words.size(); ++i) {
-    if (words[i] == "--") return runs_program ? offers.add_program(i + 1) : offers.add_files();
+    if (words[i] == "--")
+      return runs_program ? candidates.add_program(i + 1) : candidates.add_files();
     if (const auto* option = option_with_value(synopsis, words[i])) {
-      if (++i + 1 == words.size()) return offer_values(offers, *option);
+      if (++i + 1 == words.size()) return complete_values(candidates, *option);
     } else if (!words[i].starts_with('-')) {
       operands.push_back(words[i]);
     }
   }
   const std::string& word = words.back();
   if (!word.starts_with('-')) {
-    if (std::ranges::count(words, "--collect") != 0) return offers.add_folders();
-    offer_operand(offers, command, operands);
-    if (runs_program && !word.empty()) offers.add_program(words.size() - 1);
-    if (!offers.is_empty()) return;
+    if (std::ranges::count(words, "--collect") != 0) return candidates.add_folders();
+    complete_operand(candidates, command, operands);
+    if (runs_program && !word.empty()) candidates.add_program(words.size() - 1);
+    if (!candidates.is_empty()) return;
   }
   const auto* option = option_with_value(synopsis, word.substr(0, word.find('=')));
-  if (option != nullptr && offers.skip_past('=')) return offer_values(offers, *option);
-  offer_flags(offers, synopsis);
+  if (option != nullptr && candidates.skip_past('=')) return complete_values(candidates, *option);
+  complete_flags(candidates, synopsis);
 }
 
 }  // namespace
 
 void print_completion(const Arguments& words) {
-  Offers offers(words.empty() ? "" : words.back());
+  Candidates candidates(words.empty() ? "" : words.back());
   if (words.size() <= 1) {
-    offer_commands(offers);
-    offers.add("help", "describe a command");
-    if (offers.rest().starts_with('-')) offers.add_each(std::array{"--help", "--version"});
+    complete_commands(candidates);
+    candidates.add("help", "describe a command");
+    if (candidates.rest().starts_with('-')) candidates.add_each(std::array{"--help", "--version"});
   } else if (words.size() == 2 && words[0] == "help") {
-    offer_commands(offers);
+    complete_commands(candidates);
   } else {
     for (const Command& command : command_table()) {
-      if (words[0] == command.name) offer_arguments(offers, command, words);
+      if (words[0] == command.name) complete_arguments(candidates, command, words);
     }
   }
-  offers.print();
+  candidates.print();
 }
 
 }  // namespace caper::tool

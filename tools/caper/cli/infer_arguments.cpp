@@ -1,7 +1,7 @@
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
 #include "cli/onnx_files.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

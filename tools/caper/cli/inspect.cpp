@@ -81,7 +81,7 @@ void show_profiles(const std::optional<profile::Profile>& one) {
 }
 
 int show_info(const std::string& spec) {
-  const psl::Module& module = runtime::load_module(module_for(spec, false, Verbosity::Normal));
+  const psl::Module& module = runtime::load_module(resolve_module(spec, false, Verbosity::Normal));
   instrument::CardRecord record{};
   psl::CoherenceBus fabric;
   runtime::LocalCard card(

@@ -8,8 +8,8 @@
 #include "cli/command_table.hpp"
 #include "cli/completion.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "run/cards.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -69,10 +69,10 @@ int main(int argc, char** argv) {
     ::open("/dev/null", (fd == STDOUT_FILENO ? O_RDONLY : O_RDWR) | O_CLOEXEC);
   }
   try {
-    if (argc < 2) caper::refuse("no command given; see `caper --help`");
-    const int status = dispatch(argv[1], caper::Arguments(argv + 2, argv + argc));
+    if (argc < 2) refuse("no command given; see `caper --help`");
+    const int status = dispatch(argv[1], Arguments(argv + 2, argv + argc));
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
-      caper::refuse("can't write to standard output");
+      refuse("can't write to standard output");
     return status;
   } catch (const std::exception& error) {
     caper::say_on_one_line(error.what());

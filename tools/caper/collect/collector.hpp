@@ -18,16 +18,16 @@ struct Sinks {
 class Collector {
  public:
   /// Call it while this process has one thread.
-  Collector(instrument::ByteRings& spools, Sinks sinks);
+  Collector(instrument::ByteRings& rings, Sinks sinks);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   ~Collector();
 
   /// Waits for the files to be whole. False if one is not, which has been explained.
-  [[nodiscard]] bool finish(const Ending& ending);
+  [[nodiscard]] bool finish(const Termination& termination);
 
  private:
-  instrument::ByteRings& spools_;
+  instrument::ByteRings& rings_;
   UniqueFd socket_;
   pid_t process_ = 0;
 };

@@ -4,12 +4,12 @@
 
 namespace caper::tool {
 
-GrowingFile::GrowingFile(fs::path path, Readers readers, std::string preamble)
+IncrementalFile::IncrementalFile(fs::path path, Readers readers, std::string preamble)
     : path_(std::move(path)), readers_(readers), preamble_(std::move(preamble)) {
   if (is_stream(path_)) file_ = open_stream(path_);
 }
 
-void GrowingFile::write(std::string_view bytes) {
+void IncrementalFile::write(std::string_view bytes) {
   if (!file_) {
     // A new file, as others may have the old one open, or another name for it.
     const fs::path target = final_path(path_);

@@ -8,12 +8,12 @@
 namespace caper::tool {
 
 /// A file that is written as a run goes. An older one of its name stays until the first write.
-class GrowingFile {
+class IncrementalFile {
  public:
   enum class Readers : std::uint8_t { Usual, OwnerOnly };
 
   /// `preamble` comes before all else. A named pipe is opened now, which waits for its reader.
-  GrowingFile(fs::path path, Readers readers, std::string preamble);
+  IncrementalFile(fs::path path, Readers readers, std::string preamble);
 
   void write(std::string_view bytes);
   /// After the last write.

@@ -21,8 +21,8 @@ class Sink {
   /// waiting.
   virtual void take(std::uint32_t stream, std::span<const std::byte> bytes, bool behind) = 0;
   virtual void close(std::uint32_t stream) = 0;
-  /// With no ending if `caper` itself was killed.
-  virtual void finish(const std::optional<Ending>& ending) = 0;
+  /// With no termination if `caper` itself was killed.
+  virtual void finish(const std::optional<Termination>& termination) = 0;
 };
 
 }  // namespace caper::tool

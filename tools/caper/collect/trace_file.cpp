@@ -15,7 +15,7 @@ class TraceFile final : public Sink {
       : run_(run),
         window_(window),
         // Every event begins with a comma, so the first is one that needs no card.
-        file_(path, GrowingFile::Readers::Usual,
+        file_(path, IncrementalFile::Readers::Usual,
               R"({"displayTimeUnit":"ns","traceEvents":[)"
               "\n"
               R"({"ph":"M","pid":0,"name":"process_name","args":{"name":"caper"}})") {}
@@ -49,7 +49,7 @@ class TraceFile final : public Sink {
     flush();
   }
 
-  void finish(const std::optional<Ending>& /*ending*/) override {
+  void finish(const std::optional<Termination>& /*termination*/) override {
     file_.write("\n]}\n");
     file_.finish();
   }
@@ -70,7 +70,7 @@ class TraceFile final : public Sink {
 
   const instrument::RunBlock& run_;
   CycleWindow window_;
-  GrowingFile file_;
+  IncrementalFile file_;
   fmt::memory_buffer text_;
   std::map<std::uint32_t, Stream> streams_;
 };

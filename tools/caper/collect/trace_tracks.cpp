@@ -75,13 +75,13 @@ void TraceTracks::write_event(unsigned track, std::string_view name, psl::Cycle 
   fmt::format_to(fmt::format_to(out_, format, values...), FMT_COMPILE("}}}}"));
 }
 
-void TraceTracks::add(const psl::ProbeEvent& sighting) {
+void TraceTracks::add(const psl::ProbeEvent& event) {
   std::visit(
       [this](const auto& what) {
         latest_ = std::max(latest_, what.cycle);
         show(what);
       },
-      sighting);
+      event);
 }
 
 void TraceTracks::close() {

@@ -10,13 +10,13 @@
 
 namespace caper::tool {
 
-/// Turns one card's sightings into trace events. It holds only what has begun and not ended.
+/// Turns one card's events into trace events. It holds only what has begun and not ended.
 class TraceTracks {
  public:
   TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
               double clock_mhz, CycleWindow window);
 
-  void add(const psl::ProbeEvent& sighting);
+  void add(const psl::ProbeEvent& event);
   /// Writes what never ended.
   void close();
 

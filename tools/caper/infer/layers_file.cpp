@@ -1,4 +1,4 @@
-// The fields written here are promised for good; see docs/guides/tuning.md.
+// The fields written here never change; see docs/guides/tuning.md.
 #include "infer/layers_file.hpp"
 
 #include <nlohmann/json.hpp>

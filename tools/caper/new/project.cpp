@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

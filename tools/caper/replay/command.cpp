@@ -1,8 +1,8 @@
 #include "replay/command.hpp"
 
 #include "cli/card_flags.hpp"
-#include "host/base/refusal.hpp"
 #include "replay/replay.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 

@@ -6,6 +6,8 @@
 
 namespace caper::tool {
 
+namespace format = instrument::recording;
+
 bool EntryReader::read(std::span<std::byte> into) {
   while (!into.empty() && !ended_) {
     if (at_ == chunk_.size()) {
@@ -62,7 +64,7 @@ psl::Address EntryReader::get_address() {
 
 std::string EntryReader::get_text() {
   const std::uint64_t length = get_number();
-  if (length > instrument::recording::kMostTextBytes) refuse_as_damaged();
+  if (length > format::kMostTextBytes) refuse_as_damaged();
   std::string text(length, '\0');
   read(std::as_writable_bytes(std::span(text)));
   return text;
@@ -70,23 +72,22 @@ std::string EntryReader::get_text() {
 
 void EntryReader::next(Entry& entry) {
   const std::uint8_t first = get_byte();
-  const auto code = static_cast<instrument::recording::Code>(first);
-  if (first < instrument::recording::kFirstCode) {
+  const auto code = static_cast<format::Code>(first);
+  if (first < format::kFirstCode) {
     read_input(entry.emplace<entry::Input>(), first);
-  } else if (code == instrument::recording::Code::Collected) {
+  } else if (code == format::Code::Collected) {
     get(entry.emplace<entry::Collected>().data);
-  } else if (code == instrument::recording::Code::Output) {
+  } else if (code == format::Code::Output) {
     read_output(entry.emplace<entry::Output>());
-  } else if (code == instrument::recording::Code::Book) {
+  } else if (code == format::Code::Book) {
     read_book(entry.emplace<entry::Book>());
-  } else if (code == instrument::recording::Code::Complete) {
+  } else if (code == format::Code::Complete) {
     read_complete(entry.emplace<entry::Complete>());
-  } else if (code == instrument::recording::Code::Message ||
-             code == instrument::recording::Code::Failure) {
-    entry = entry::Message{get_text(), code == instrument::recording::Code::Failure};
-  } else if (code == instrument::recording::Code::Finish) {
+  } else if (code == format::Code::Message || code == format::Code::Failure) {
+    entry = entry::Message{get_text(), code == format::Code::Failure};
+  } else if (code == format::Code::Finish) {
     entry = entry::Finish{get_byte() != 0};
-  } else if (code == instrument::recording::Code::File) {
+  } else if (code == format::Code::File) {
     read_file_entry(entry.emplace<entry::File>());
   } else {
     refuse_as_damaged();
@@ -102,9 +103,9 @@ void EntryReader::read_input(entry::Input& input, unsigned signals) {
   if ((signals & ToAfu::kJob) != 0) get(in.job, in.job_operand);
   if ((signals & ToAfu::kMmio) != 0) {
     const unsigned flags = get_byte();
-    in.mmio.read = (flags & instrument::recording::kRead) != 0;
-    in.mmio.doubleword = (flags & instrument::recording::kDoubleword) != 0;
-    in.mmio.descriptor = (flags & instrument::recording::kDescriptor) != 0;
+    in.mmio.read = (flags & format::kRead) != 0;
+    in.mmio.doubleword = (flags & format::kDoubleword) != 0;
+    in.mmio.descriptor = (flags & format::kDescriptor) != 0;
     get(in.mmio.offset, in.mmio.data);
   }
   if ((signals & ToAfu::kDeliver) != 0) {

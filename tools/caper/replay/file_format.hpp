@@ -1,5 +1,5 @@
-// The container of a recording; docs/reference/recording-file.md specifies it. watch/tape.hpp has
-// what streams hold.
+// The container of a recording; docs/reference/recording-file.md specifies it.
+// host/instrument/recording_entries.hpp has what its streams hold.
 #pragma once
 
 #include <xxhash.h>
@@ -28,7 +28,7 @@ struct ChunkHeader {
   std::uint32_t plain_bytes;
   std::uint32_t check;
 
-  [[nodiscard]] std::uint32_t right_check() const {
+  [[nodiscard]] std::uint32_t expected_check() const {
     return XXH32(this, offsetof(ChunkHeader, check), 0);
   }
 };

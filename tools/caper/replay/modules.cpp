@@ -3,13 +3,13 @@
 #include "build/builder.hpp"
 #include "build/cache.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/runtime/module_loader.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
-bool is_still_there(const Recording::Afu& afu) {
+bool is_unchanged(const Recording::Afu& afu) {
   std::error_code error;
   if (!afu.module.is_absolute() || fs::file_size(afu.module, error) > kMaxFileBytes ||
       ::access(afu.module.c_str(), R_OK) != 0) {
@@ -23,13 +23,13 @@ fs::path own_module(const Recording& recording, unsigned card, const ReplayOptio
                     Verbosity verbosity) {
   const Recording::Afu& afu = recording.afus().at(card);
   const bool waves = options.wave.has_value();
-  if (!afu.built_in && is_still_there(afu)) {
+  if (!afu.built_in && is_unchanged(afu)) {
     return with_waves_if_wanted(afu.module, waves, verbosity);
   }
   if (options.trust && afu.design) {
     const std::string design = recording.read(*afu.design);
-    if (afu.rtl) return module_from_recipe(design, waves, verbosity);
-    return keep(design, ".afu");
+    if (afu.rtl) return module_from_manifest(design, waves, verbosity);
+    return store_artifact(design, ".afu");
   }
   const Arguments built_in = runtime::builtin_names(builtin_directory());
   if (afu.built_in && std::ranges::count(built_in, afu.spec) != 0) {
@@ -38,7 +38,7 @@ fs::path own_module(const Recording& recording, unsigned card, const ReplayOptio
           fmt::format("card{} was recorded with the {} of Caper {}, which may differ from this one",
                       card, afu.spec, afu.caper_version));
     }
-    return module_for(afu.spec, waves, verbosity);
+    return resolve_module(afu.spec, waves, verbosity);
   }
   refuse("the AFU of card{}, {}, is not here as it was recorded; name one with --afu SPEC{}", card,
          afu.spec,
@@ -58,7 +58,7 @@ std::map<unsigned, const psl::Module*> modules_for(const Recording& recording,
     const std::size_t place = options.card ? 0 : card;
     modules[card] = &runtime::load_module(
         place < options.specs.size()
-            ? module_for(options.specs[place], options.wave.has_value(), verbosity)
+            ? resolve_module(options.specs[place], options.wave.has_value(), verbosity)
             : own_module(recording, card, options, verbosity));
   }
   return modules;

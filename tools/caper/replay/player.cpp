@@ -13,7 +13,7 @@ namespace {
 using psl::FromAfu;
 using psl::ToAfu;
 
-std::string words_for_completion(psl::Address address, bool store, std::uint64_t digest) {
+std::string describe_completion(psl::Address address, bool store, std::uint64_t digest) {
   return store ? fmt::format("completes the write at {:#x}, of data with hash {:016x}", address,
                              digest)
                : fmt::format("completes the read at {:#x}", address);
@@ -21,8 +21,9 @@ std::string words_for_completion(psl::Address address, bool store, std::uint64_t
 
 }  // namespace
 
-Player::Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options, Headway& headway)
-    : entries_(entries), afu_(afu), options_(std::move(options)), headway_(headway) {
+Player::Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options,
+               ReplayProgress& progress)
+    : entries_(entries), afu_(afu), options_(std::move(options)), progress_(progress) {
   if (options_.fast) afu.use(*this);
   afu.read_through(*this);
 }
@@ -46,15 +47,15 @@ std::optional<std::string_view> Player::stand_in(std::string_view name, bool is_
   return contents;
 }
 
-Played Player::play() {
-  const std::uint64_t cycles_before = headway_.cycles;
-  for (take_next(); !played_.divergence && headway_.stop_signal == 0;) {
+PlaybackResult Player::play() {
+  const std::uint64_t cycles_before = progress_.cycles;
+  for (take_next(); !result_.divergence && progress_.stop_signal == 0;) {
     if (const auto* message = std::get_if<entry::Message>(&upcoming_)) {
-      tell(*message);
+      print_message(*message);
     } else if (const auto* end = std::get_if<entry::Finish>(&upcoming_)) {
       finish(*end);
     } else if (std::holds_alternative<entry::End>(upcoming_)) {
-      played_.cut_short = !finished_;
+      result_.truncated = !finished_;
       break;
     } else if (now_ > options_.to) {
       break;
@@ -62,24 +63,24 @@ Played Player::play() {
       const psl::Cycle limit = present(*input);
       take_next();
       is_reset_ ? run(limit) : run_first_reset(limit);
-      headway_.cycles.store(cycles_before + now_, std::memory_order_relaxed);
+      progress_.cycles.store(cycles_before + now_, std::memory_order_relaxed);
     } else {
       entries_.refuse_as_damaged();
     }
   }
-  played_.cycles = now_;
-  return played_;
+  result_.cycles = now_;
+  return result_;
 }
 
-void Player::tell(const entry::Message& message) {
+void Player::print_message(const entry::Message& message) {
   if (!message.is_failure) {
     std::string lines;
     for (std::string_view rest = message.text; !rest.empty();) {
       lines += (lines.empty() ? "" : "\n") + on_one_line(std::string(take_line(rest)));
     }
     say(options_.name + ": " + lines);
-  } else if (played_.failure.empty()) {
-    played_.failure = on_one_line(message.text);
+  } else if (result_.failure.empty()) {
+    result_.failure = on_one_line(message.text);
   }
   take_next();
 }
@@ -98,7 +99,7 @@ psl::Cycle Player::present(const entry::Input& input) {
   in_.delivered_line = &delivered_;
   in_.collected_line = &collected_;
   presented_ = now_;
-  headway_.presented.store(now_, std::memory_order_relaxed);
+  progress_.presented.store(now_, std::memory_order_relaxed);
   const auto has = [this](unsigned signal) { return (in_.signals & signal) != 0; };
   // A C++ AFU trusts its PSL.
   const auto is_stray = [&](unsigned signal, psl::Tag tag) {
@@ -116,16 +117,16 @@ psl::Cycle Player::present(const entry::Input& input) {
   }
   if (has(ToAfu::kMmio)) {
     last_access_ = in_.mmio;
-    played_.mmio_accesses += !in_.mmio.descriptor;
+    result_.mmio_accesses += !in_.mmio.descriptor;
   }
   if (has(ToAfu::kDeliver)) {
     std::ranges::copy(input.delivered, &delivered_[in_.deliver.half * psl::kHalfLineBytes]);
   }
   if (has(ToAfu::kResponse)) {
     in_flight_.reset(in_.response_tag);
-    headway_.in_flight.store(in_flight_.count(), std::memory_order_relaxed);
+    progress_.in_flight.store(in_flight_.count(), std::memory_order_relaxed);
   }
-  if (lists(now_)) list(now_, "PSL", words_for(in_));
+  if (lists(now_)) list(now_, "PSL", to_string(in_));
   return std::min(input.limit - 1, options_.to - now_) + 1;
 }
 
@@ -145,8 +146,8 @@ void Player::run_first_reset(psl::Cycle limit) {
   const psl::Cycle then = recorded != nullptr ? presented_ + recorded->ran : psl::kNever;
   const unsigned expected = recorded != nullptr ? matter(recorded->out.signals, then - 1) : 0;
   if (signals != (then == now_ ? expected : 0)) {
-    return diverge(expected != 0 ? recorded_deed() : Deed{},
-                   signals != 0 ? replayed_output() : Deed{});
+    return diverge(expected != 0 ? recorded_action() : AfuAction{},
+                   signals != 0 ? replayed_output() : AfuAction{});
   }
   if (signals != 0 && lists(now_ - 1)) list(now_ - 1, "AFU", replayed_output().words);
   if (then == now_) take_next();
@@ -154,13 +155,13 @@ void Player::run_first_reset(psl::Cycle limit) {
 
 void Player::run(psl::Cycle limit) {
   now_ += afu_.advance(in_, out_, limit);
-  if (trouble_) std::rethrow_exception(trouble_);
-  if (const auto* data = std::get_if<entry::Collected>(&upcoming_); data && !played_.divergence) {
+  if (pending_exception_) std::rethrow_exception(pending_exception_);
+  if (const auto* data = std::get_if<entry::Collected>(&upcoming_); data && !result_.divergence) {
     compare_data(*data);
-    if (!played_.divergence) take_next();
+    if (!result_.divergence) take_next();
   }
   // After a crash, what the AFU did with its last input is not known.
-  if (!played_.divergence && !std::holds_alternative<entry::End>(upcoming_)) compare_output();
+  if (!result_.divergence && !std::holds_alternative<entry::End>(upcoming_)) compare_output();
 }
 
 void Player::compare_data(const entry::Collected& recorded) {
@@ -190,8 +191,8 @@ void Player::compare_data(const entry::Collected& recorded) {
 void Player::compare_output() {
   const auto* recorded = std::get_if<entry::Output>(&upcoming_);
   if (out_.signals == 0) {
-    const Deed deed = recorded_deed();
-    if (deed.cycle < now_) diverge(deed, {});
+    const AfuAction action = recorded_action();
+    if (action.cycle < now_) diverge(action, {});
     return;
   }
   if (recorded != nullptr && options_.ignores_ordering) {
@@ -200,12 +201,12 @@ void Player::compare_output() {
     if (command.opcode == psl::Opcode::Restart) command.address = recorded->out.command.address;
   }
   if (recorded == nullptr || presented_ + recorded->ran != now_ ||
-      !are_alike(recorded->out, out_, last_access_)) {
-    return diverge(recorded_deed(), replayed_output());
+      !are_equivalent(recorded->out, out_, last_access_)) {
+    return diverge(recorded_action(), replayed_output());
   }
   if (lists(now_ - 1)) list(now_ - 1, "AFU", replayed_output().words);
   if ((out_.signals & FromAfu::kCommand) != 0) {
-    ++played_.commands;
+    ++result_.commands;
     commands_[out_.command.tag] = out_.command;
     in_flight_.set(out_.command.tag);
   }
@@ -221,11 +222,12 @@ void Player::compare_output() {
 template <typename Work>
 std::invoke_result_t<Work> Player::inside_afu(Work work) {
   try {
-    if (!trouble_ && !played_.divergence && !std::holds_alternative<entry::End>(upcoming_)) {
+    if (!pending_exception_ && !result_.divergence &&
+        !std::holds_alternative<entry::End>(upcoming_)) {
       return work();
     }
   } catch (const std::exception&) {
-    trouble_ = std::current_exception();
+    pending_exception_ = std::current_exception();
   }
   return {};
 }
@@ -233,14 +235,14 @@ std::invoke_result_t<Work> Player::inside_afu(Work work) {
 psl::RangePath::Booking Player::book(const psl::Range& range, psl::Cycle now) {
   return inside_afu([&]() -> Booking {
     const auto* recorded = std::get_if<entry::Book>(&upcoming_);
-    if (recorded == nullptr || recorded->cycle != now || !are_alike(recorded->range, range)) {
-      diverge(recorded_deed(), {now, words_for(range)});
+    if (recorded == nullptr || recorded->cycle != now || !are_equivalent(recorded->range, range)) {
+      diverge(recorded_action(), {now, to_string(range)});
       return {};
     }
-    if (lists(now)) list(now, "AFU", words_for(range));
+    if (lists(now)) list(now, "AFU", to_string(range));
     const Booking booking = recorded->booking;
-    played_.commands += booking.commands;
-    headway_.in_flight.store(booked_ += booking.commands, std::memory_order_relaxed);
+    result_.commands += booking.commands;
+    progress_.in_flight.store(booked_ += booking.commands, std::memory_order_relaxed);
     take_next();
     return booking;
   });
@@ -254,8 +256,8 @@ std::size_t Player::complete(const psl::Range& range, Booking& booking) {
     if (found == nullptr || found->cycle != booking.due || found->address != range.address ||
         found->store != range.store || found->digest != digest || found->moved > range.bytes ||
         found->loaded != instrument::recording::loaded_bytes(range, found->moved)) {
-      diverge(recorded_deed(),
-              {booking.due, words_for_completion(range.address, range.store, digest)});
+      diverge(recorded_action(),
+              {booking.due, describe_completion(range.address, range.store, digest)});
       return 0;
     }
     const entry::Complete recorded = *found;
@@ -268,32 +270,33 @@ std::size_t Player::complete(const psl::Range& range, Booking& booking) {
   });
 }
 
-Player::Deed Player::recorded_deed() const {
+Player::AfuAction Player::recorded_action() const {
   if (const auto* output = std::get_if<entry::Output>(&upcoming_)) {
     return {presented_ + output->ran - 1,
-            words_for(output->out, last_access_, output->halt_reason)};
+            to_string(output->out, last_access_, output->halt_reason)};
   }
   if (const auto* booked = std::get_if<entry::Book>(&upcoming_)) {
-    return {booked->cycle, words_for(booked->range)};
+    return {booked->cycle, to_string(booked->range)};
   }
   if (const auto* done = std::get_if<entry::Complete>(&upcoming_)) {
-    return {done->cycle, words_for_completion(done->address, done->store, done->digest)};
+    return {done->cycle, describe_completion(done->address, done->store, done->digest)};
   }
   return {};
 }
 
-Player::Deed Player::replayed_output() const {
-  return {now_ - 1, words_for(out_, last_access_, afu_.halt_reason())};
+Player::AfuAction Player::replayed_output() const {
+  return {now_ - 1, to_string(out_, last_access_, afu_.halt_reason())};
 }
 
-void Player::diverge(const Deed& recorded, const Deed& replayed) {
+void Player::diverge(const AfuAction& recorded, const AfuAction& replayed) {
   const psl::Cycle cycle = std::min(recorded.cycle, replayed.cycle);
-  const auto words = [cycle](const Deed& deed) -> std::string {
-    if (deed.cycle == psl::kNever) return "nothing";
-    const std::string text = on_one_line(deed.words);
-    return deed.cycle == cycle ? text : fmt::format("nothing until cycle {}: {}", deed.cycle, text);
+  const auto words = [cycle](const AfuAction& action) -> std::string {
+    if (action.cycle == psl::kNever) return "nothing";
+    const std::string text = on_one_line(action.words);
+    return action.cycle == cycle ? text
+                                 : fmt::format("nothing until cycle {}: {}", action.cycle, text);
   };
-  played_.divergence = {cycle, words(recorded), words(replayed)};
+  result_.divergence = {cycle, words(recorded), words(replayed)};
 }
 
 void Player::list(psl::Cycle cycle, const char* side, const std::string& words) const {

@@ -16,7 +16,7 @@ struct Divergence {
 };
 
 /// How far a replay has come. Another thread may read it, and ask for it to stop.
-struct Headway {
+struct ReplayProgress {
   std::atomic<std::uint64_t> cycles{0};
   std::atomic<std::uint64_t> in_flight{0};
   std::atomic<unsigned> card{0};
@@ -35,27 +35,27 @@ struct PlayOptions {
   bool ignores_ordering = false;
 };
 
-struct Played {
+struct PlaybackResult {
   psl::Cycle cycles = 0;
   std::uint64_t commands = 0;
   std::uint64_t mmio_accesses = 0;
   std::optional<Divergence> divergence;
   std::string failure;     ///< The run's first, if the replay has got there.
-  bool cut_short = false;  ///< The stream has ended without a power-off.
+  bool truncated = false;  ///< The stream has ended without a power-off.
 };
 
 /// Drives an AFU with a stream's inputs, and holds all that it does to the stream's outputs.
 class Player final : psl::RangePath, psl::InputFiles {
  public:
-  Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options, Headway& headway);
+  Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options, ReplayProgress& progress);
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
   ~Player() = default;
 
-  Played play();
+  PlaybackResult play();
 
  private:
-  struct Deed {
+  struct AfuAction {
     psl::Cycle cycle = psl::kNever;
     std::string words{};
   };
@@ -70,26 +70,26 @@ class Player final : psl::RangePath, psl::InputFiles {
   std::optional<std::string_view> stand_in(std::string_view name, bool is_on_disk) override;
 
   void take_next();
-  void tell(const entry::Message& message);
+  void print_message(const entry::Message& message);
   void finish(entry::Finish recorded);
   psl::Cycle present(const entry::Input& input);
   void run_first_reset(psl::Cycle limit);
   void run(psl::Cycle limit);
   void compare_data(const entry::Collected& recorded);
   void compare_output();
-  [[nodiscard]] Deed recorded_deed() const;
-  [[nodiscard]] Deed replayed_output() const;
-  void diverge(const Deed& recorded, const Deed& replayed);
+  [[nodiscard]] AfuAction recorded_action() const;
+  [[nodiscard]] AfuAction replayed_output() const;
+  void diverge(const AfuAction& recorded, const AfuAction& replayed);
   [[nodiscard]] bool lists(psl::Cycle cycle) const { return cycle >= options_.list_from; }
   void list(psl::Cycle cycle, const char* side, const std::string& words) const;
 
   EntryReader& entries_;
   psl::AfuPort& afu_;
   PlayOptions options_;
-  Headway& headway_;
-  Played played_;
+  ReplayProgress& progress_;
+  PlaybackResult result_;
   Entry upcoming_;
-  std::exception_ptr trouble_;
+  std::exception_ptr pending_exception_;
   /// By name, the contents that the AFU has still to read, and those that it read last.
   std::map<std::string, std::deque<std::string>, std::less<>> unread_files_;
   std::map<std::string, std::string, std::less<>> read_files_;

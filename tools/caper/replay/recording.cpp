@@ -8,19 +8,19 @@
 #include <nlohmann/json.hpp>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/instrument/run_block.hpp"
 #include "system/chaos_names.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
 constexpr std::size_t kPreambleBytes = recording::kMagic.size() + sizeof recording::kVersion;
 
-bool is_sound(const recording::ChunkHeader& header) {
+bool is_valid(const recording::ChunkHeader& header) {
   const std::uint32_t most = header.kind == recording::Kind::Design ? recording::kMostDesignBytes
                                                                     : recording::kMostChunkBytes;
-  return header.check == header.right_check() && header.plain_bytes <= most &&
+  return header.check == header.expected_check() && header.plain_bytes <= most &&
          header.stored_bytes <= ZSTD_compressBound(most);
 }
 
@@ -47,13 +47,13 @@ Recording::Recording(fs::path path)
   check_preamble();
   Chunk chunk{kPreambleBytes};
   recording::ChunkHeader& header = chunk.header;
-  while (!ending_ && read_at(chunk.offset, &header, sizeof header) == sizeof header) {
+  while (!termination_ && read_at(chunk.offset, &header, sizeof header) == sizeof header) {
     const std::uint64_t end = chunk.offset + sizeof header + header.stored_bytes;
     try {
       // A machine that went down may leave zeros at the end of a file.
       if (header.kind == recording::Kind{} && header.check == 0 && is_blank_from(chunk.offset))
         break;
-      if (!is_sound(header)) refuse_as_damaged(chunk.offset);
+      if (!is_valid(header)) refuse_as_damaged(chunk.offset);
       if (end > static_cast<std::uint64_t>(status.st_size)) break;
       take(chunk);
     } catch (const std::exception&) {
@@ -113,7 +113,7 @@ void Recording::take(const Chunk& chunk) {
   } else if (chunk.header.kind == Kind::Stream && afus_.contains(json.at("card"))) {
     streams_[subject] = stream_of(json);
   } else {
-    ending_ = Ending{json.at("exit_code"), json.at("signal"), json.at("timed_out")};
+    termination_ = Termination{json.at("exit_code"), json.at("signal"), json.at("timed_out")};
   }
 }
 

@@ -26,7 +26,7 @@ class Recording {
     std::string hash;
     bool rtl = false;
     std::string caper_version;
-    /// A Recipe for RTL, and else the module.
+    /// A BuildManifest for RTL, and else the module.
     std::optional<Chunk> design{};
   };
 
@@ -49,7 +49,7 @@ class Recording {
   /// In the order of their power-on.
   [[nodiscard]] const std::map<unsigned, Stream>& streams() const { return streams_; }
   /// Nothing if the file was not finished.
-  [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+  [[nodiscard]] const std::optional<Termination>& termination() const { return termination_; }
 
   /// Refuses a damaged one.
   [[nodiscard]] std::string read(const Chunk& chunk) const;
@@ -67,7 +67,7 @@ class Recording {
   UniqueFd file_;
   std::map<unsigned, Afu> afus_;
   std::map<unsigned, Stream> streams_;
-  std::optional<Ending> ending_;
+  std::optional<Termination> termination_;
   std::optional<std::uint64_t> damage_;
 };
 

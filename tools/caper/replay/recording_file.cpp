@@ -8,10 +8,10 @@
 
 #include "build/cache.hpp"
 #include "collect/growing_file.hpp"
-#include "host/base/refusal.hpp"
 #include "host/runtime/module_loader.hpp"
 #include "replay/file_format.hpp"
 #include "system/chaos_names.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -20,7 +20,7 @@ using recording::Kind;
 
 constexpr int kUsualLevel = 1;
 // Several times as quick, for when a card would have to wait.
-constexpr int kHastyLevel = -100;
+constexpr int kFastLevel = -100;
 
 std::string preamble() {
   std::string bytes(recording::kMagic);
@@ -31,7 +31,7 @@ std::string preamble() {
 class RecordingFile final : public Sink {
  public:
   RecordingFile(const fs::path& path, const instrument::RunBlock& run)
-      : run_(run), file_(path, GrowingFile::Readers::OwnerOnly, preamble()) {
+      : run_(run), file_(path, IncrementalFile::Readers::OwnerOnly, preamble()) {
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
   }
 
@@ -50,17 +50,17 @@ class RecordingFile final : public Sink {
   }
 
   void take(std::uint32_t stream, std::span<const std::byte> bytes, bool behind) override {
-    write(Kind::Entries, stream, bytes, behind ? kHastyLevel : kUsualLevel);
+    write(Kind::Entries, stream, bytes, behind ? kFastLevel : kUsualLevel);
   }
 
   void close(std::uint32_t /*stream*/) override {}
 
-  void finish(const std::optional<Ending>& ending) override {
-    if (!ending) return file_.write("");
+  void finish(const std::optional<Termination>& termination) override {
+    if (!termination) return file_.write("");
     write_json(Kind::Ending, 0,
-               {{"exit_code", ending->exit_code},
-                {"signal", ending->signal},
-                {"timed_out", ending->timed_out}});
+               {{"exit_code", termination->exit_code},
+                {"signal", termination->signal},
+                {"timed_out", termination->timed_out}});
     file_.finish();
   }
 
@@ -103,13 +103,13 @@ class RecordingFile final : public Sink {
                        bytes.data(), bytes.size());
     if (ZSTD_isError(stored) != 0) refuse("can't compress: {}", ZSTD_getErrorName(stored));
     header.stored_bytes = static_cast<std::uint32_t>(stored);
-    header.check = header.right_check();
+    header.check = header.expected_check();
     std::memcpy(chunk_.data(), &header, sizeof header);
     file_.write({chunk_.data(), sizeof header + stored});
   }
 
   const instrument::RunBlock& run_;
-  GrowingFile file_;
+  IncrementalFile file_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{ZSTD_createCCtx(),
                                                                    ZSTD_freeCCtx};
   std::string chunk_;

@@ -8,7 +8,6 @@
 #include <future>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/base/threads.hpp"
 #include "host/runtime/simulation.hpp"
 #include "replay/fst_file.hpp"
@@ -18,6 +17,7 @@
 #include "run/cards.hpp"
 #include "run/figures.hpp"
 #include "run/live_line.hpp"
+#include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool {
@@ -38,13 +38,13 @@ void on_card_thread(std::function<void()> work) {
   task.get_future().get();
 }
 
-std::string words_for(const std::optional<Ending>& ending) {
-  if (!ending) return "the recording was cut short";
-  if (ending->timed_out) return "the run then timed out";
-  if (ending->signal == 0)
-    return fmt::format("the run then ended with status {}", ending->exit_code);
-  return fmt::format("the run was then killed by signal {} ({})", ending->signal,
-                     ::strsignal(ending->signal));
+std::string to_string(const std::optional<Termination>& termination) {
+  if (!termination) return "the recording was cut short";
+  if (termination->timed_out) return "the run then timed out";
+  if (termination->signal == 0)
+    return fmt::format("the run then ended with status {}", termination->exit_code);
+  return fmt::format("the run was then killed by signal {} ({})", termination->signal,
+                     ::strsignal(termination->signal));
 }
 
 /// Does the work in a child, whose statics and random numbers are its own. Gives its status.
@@ -64,8 +64,8 @@ int in_own_process(const std::function<int()>& work) {
   }
   TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
   if (WIFEXITED(status)) return WEXITSTATUS(status);
-  give_back_live_line();
-  die_by(WTERMSIG(status));
+  clear_status_line();
+  exit_by_signal(WTERMSIG(status));
 }
 
 bool is_drive(const psl::Module& module) {
@@ -97,25 +97,25 @@ class Replay {
   }
 
   int run() {
-    const LiveLine line(options_.quiet,
-                        [this] { return Pulse{headway_.cycles, headway_.in_flight}; });
+    const StatusLine line(options_.quiet,
+                          [this] { return StatusSample{progress_.cycles, progress_.in_flight}; });
     int status = 0;
     for (const std::vector<PowerOn>& process : processes_) {
       // The last needs no child, which keeps a debugger simple.
       const int its_own = &process == &processes_.back()
                               ? play_all(process)
                               : in_own_process([&] { return play_all(process); });
-      if (headway_.stop_signal != 0) break;
+      if (progress_.stop_signal != 0) break;
       if (its_own != 0 && its_own != kStatusSimulationFailed) return its_own;
       status = std::max(status, its_own);
     }
-    if (headway_.stop_signal != 0) {
-      give_back_live_line();
-      die_by(headway_.stop_signal);
+    if (progress_.stop_signal != 0) {
+      clear_status_line();
+      exit_by_signal(progress_.stop_signal);
     }
     if (options_.to != psl::kNever) return status;
     recording_.require_undamaged();
-    if (!options_.quiet || !recording_.ending()) say(words_for(recording_.ending()));
+    if (!options_.quiet || !recording_.termination()) say(to_string(recording_.termination()));
     return status;
   }
 
@@ -130,7 +130,7 @@ class Replay {
       bool same = true;
       on_card_thread([&] { same = play(*power_on.stream, power_on.earlier); });
       if (!same) return kStatusDiverged;
-      if (headway_.stop_signal != 0) break;
+      if (progress_.stop_signal != 0) break;
     }
     for (const std::string& failure : failures_) say(failure);
     return failures_.empty() ? 0 : kStatusSimulationFailed;
@@ -140,7 +140,7 @@ class Replay {
   bool play(const Recording::Stream& stream, unsigned earlier) {
     const psl::Module& module = *modules_.at(stream.card);
     const std::string name = fmt::format("card{}", stream.card);
-    headway_.card = stream.card;
+    progress_.card = stream.card;
     if (stream.fast && recording_.afus().at(stream.card).rtl != (module.class_name == nullptr)) {
       refuse("{} was recorded at fast speed, which only a C++ AFU has", name);
     }
@@ -164,23 +164,23 @@ class Replay {
         .to = options_.to,
         .prefers_own_files = is_replaced,
         .ignores_ordering = !is_replaced && recording_.afus().at(stream.card).built_in};
-    const Played played = Player(entries, *afu, how, headway_).play();
+    const PlaybackResult result = Player(entries, *afu, how, progress_).play();
     afu.reset();
     if (!wave.empty()) require_whole_fst(wave);
-    report(name, stream, earlier, played, wave);
-    if (played.cut_short) recording_.require_undamaged();
-    return !played.divergence;
+    report(name, stream, earlier, result, wave);
+    if (result.truncated) recording_.require_undamaged();
+    return !result.divergence;
   }
 
   void report(const std::string& name, const Recording::Stream& stream, unsigned earlier,
-              const Played& played, const std::string& wave) {
+              const PlaybackResult& result, const std::string& wave) {
     const std::string which =
         recording_.streams().size() > recording_.afus().size()
             ? fmt::format("{}, power-on {}, in process {}", name, earlier + 1, stream.process)
             : name;
-    if (const auto& divergence = played.divergence) {
+    if (const auto& divergence = result.divergence) {
       say(fmt::format("{}: first divergence in cycle {}, after {}\n  recorded: {}\n  replayed: {}",
-                      which, divergence->cycle, counted(played.commands, "command"),
+                      which, divergence->cycle, counted(result.commands, "command"),
                       divergence->recorded, divergence->replayed));
       if (options_.specs.empty()) {
         say("  no other AFU was named, so this one may depend on more than its signals: on bytes "
@@ -188,24 +188,24 @@ class Replay {
       }
     } else if (!options_.quiet) {
       say(fmt::format("{}: the same as recorded for {}, {} and {}{}", which,
-                      counted(played.cycles, "cycle"), counted(played.commands, "command"),
-                      counted(played.mmio_accesses, "MMIO access", "MMIO accesses"),
-                      played.cut_short ? "; there the card was cut off" : ""));
+                      counted(result.cycles, "cycle"), counted(result.commands, "command"),
+                      counted(result.mmio_accesses, "MMIO access", "MMIO accesses"),
+                      result.truncated ? "; there the card was cut off" : ""));
     }
     if (!wave.empty() && !options_.quiet) say("  waveform: " + wave);
-    if (options_.from && played.cycles <= *options_.from) {
+    if (options_.from && result.cycles <= *options_.from) {
       say(fmt::format("{}: the window is empty: the replay ended at cycle {}, before it", which,
-                      played.cycles));
+                      result.cycles));
     }
-    if (!played.failure.empty()) {
-      failures_.push_back(fmt::format("the simulation of {} failed: {}", name, played.failure));
+    if (!result.failure.empty()) {
+      failures_.push_back(fmt::format("the simulation of {} failed: {}", name, result.failure));
     }
   }
 
   const Recording& recording_;
   const ReplayOptions& options_;
   std::map<unsigned, const psl::Module*> modules_;
-  Headway& headway_ = watch_signals();
+  ReplayProgress& progress_ = install_signal_handlers();
   std::vector<std::vector<PowerOn>> processes_;
   Arguments failures_;
 };
@@ -215,7 +215,8 @@ void check_choice(const Recording& recording, const ReplayOptions& options) {
   if (recording.streams().empty()) {
     recording.require_undamaged();
     refuse("{} has nothing to replay: {}", file,
-           recording.ending() ? "its program opened no card" : "it was cut short before any card");
+           recording.termination() ? "its program opened no card"
+                                   : "it was cut short before any card");
   }
   if (options.card && !recording.afus().contains(*options.card)) {
     refuse("{} has no card{}", file, *options.card);

@@ -10,20 +10,20 @@
 namespace caper::tool {
 namespace {
 
-std::string words_for_access(const psl::MmioAccess& access) {
+std::string describe_access(const psl::MmioAccess& access) {
   return fmt::format("{}-bit {} {} at {:#x}", access.doubleword ? 64 : 32,
                      access.descriptor ? "descriptor" : "MMIO", access.read ? "read" : "write",
                      access.offset);
 }
 
-std::string words_for_command(const psl::FromAfu& out) {
+std::string describe_command(const psl::FromAfu& out) {
   return fmt::format("{}, ah_cabt {}, ah_brlat {}{}", psl::describe(out.command),
                      static_cast<unsigned>(out.command.ordering), out.read_latency,
                      out.bad_command_parity != 0 ? ", with bad parity" : "");
 }
 
-std::string words_for_ack(const psl::FromAfu& out, const psl::MmioAccess& access) {
-  std::string words = "ah_mmack for the " + words_for_access(access);
+std::string describe_ack(const psl::FromAfu& out, const psl::MmioAccess& access) {
+  std::string words = "ah_mmack for the " + describe_access(access);
   if (!access.read) return words;
   return fmt::format("{}, with {:#x}{}", words, out.mmio_data,
                      out.bad_mmio_parity ? " and bad parity" : "");
@@ -31,14 +31,14 @@ std::string words_for_ack(const psl::FromAfu& out, const psl::MmioAccess& access
 
 }  // namespace
 
-std::string words_for(const psl::ToAfu& in) {
+std::string to_string(const psl::ToAfu& in) {
   using psl::ToAfu;
   std::vector<std::string> parts;
   const auto has = [&in](unsigned signal) { return (in.signals & signal) != 0; };
   if (has(ToAfu::kJob))
     parts.push_back(fmt::format("{} {:#x}", psl::name_of(in.job), in.job_operand));
   if (has(ToAfu::kMmio)) {
-    parts.push_back(words_for_access(in.mmio) +
+    parts.push_back(describe_access(in.mmio) +
                     (in.mmio.read ? "" : fmt::format(" of {:#x}", in.mmio.data)));
   }
   if (has(ToAfu::kDeliver)) {
@@ -57,13 +57,13 @@ std::string words_for(const psl::ToAfu& in) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-std::string words_for(const psl::FromAfu& out, const psl::MmioAccess& access,
+std::string to_string(const psl::FromAfu& out, const psl::MmioAccess& access,
                       const std::string& halt_reason) {
   using psl::FromAfu;
   std::vector<std::string> parts;
   const auto has = [&out](unsigned signal) { return (out.signals & signal) != 0; };
-  if (has(FromAfu::kCommand)) parts.push_back(words_for_command(out));
-  if (has(FromAfu::kMmioAck)) parts.push_back(words_for_ack(out, access));
+  if (has(FromAfu::kCommand)) parts.push_back(describe_command(out));
+  if (has(FromAfu::kMmioAck)) parts.push_back(describe_ack(out, access));
   if (has(FromAfu::kJobDone)) parts.push_back(fmt::format("ah_jdone, error {:#x}", out.job_error));
   if (has(FromAfu::kRunningChanged)) {
     parts.emplace_back(out.running ? "ah_jrunning rises" : "ah_jrunning falls");
@@ -81,7 +81,7 @@ std::string words_for(const psl::FromAfu& out, const psl::MmioAccess& access,
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-std::string words_for(const psl::Range& range) {
+std::string to_string(const psl::Range& range) {
   std::string words = fmt::format("{} of {} bytes at {:#x}", range.store ? "write" : "read",
                                   range.bytes, range.address);
   if (range.row_bytes != range.bytes) {
@@ -96,7 +96,8 @@ std::string hex_of(std::span<const std::byte> bytes) {
   return digits;
 }
 
-bool are_alike(const psl::FromAfu& one, const psl::FromAfu& other, const psl::MmioAccess& access) {
+bool are_equivalent(const psl::FromAfu& one, const psl::FromAfu& other,
+                    const psl::MmioAccess& access) {
   using psl::FromAfu;
   const auto agree = [&](unsigned signals, auto fields) {
     return (one.signals & signals) == 0 || fields(one) == fields(other);
@@ -115,7 +116,7 @@ bool are_alike(const psl::FromAfu& one, const psl::FromAfu& other, const psl::Mm
          agree(FromAfu::kContextEnded, std::mem_fn(&FromAfu::context));
 }
 
-bool are_alike(const psl::Range& one, const psl::Range& other) {
+bool are_equivalent(const psl::Range& one, const psl::Range& other) {
   const auto fields = [](const psl::Range& range) {
     return std::tuple(range.address, range.bytes, range.row_bytes, range.store, range.context,
                       range.row_bytes != range.bytes ? range.pitch : 0);

@@ -7,15 +7,16 @@
 
 namespace caper::tool {
 
-std::string words_for(const psl::ToAfu& in);
+std::string to_string(const psl::ToAfu& in);
 /// `access` is the one that an acknowledgement answers.
-std::string words_for(const psl::FromAfu& out, const psl::MmioAccess& access,
+std::string to_string(const psl::FromAfu& out, const psl::MmioAccess& access,
                       const std::string& halt_reason);
-std::string words_for(const psl::Range& range);
+std::string to_string(const psl::Range& range);
 std::string hex_of(std::span<const std::byte> bytes);
 
 /// In all that the PSL would look at.
-bool are_alike(const psl::FromAfu& one, const psl::FromAfu& other, const psl::MmioAccess& access);
-bool are_alike(const psl::Range& one, const psl::Range& other);
+bool are_equivalent(const psl::FromAfu& one, const psl::FromAfu& other,
+                    const psl::MmioAccess& access);
+bool are_equivalent(const psl::Range& one, const psl::Range& other);
 
 }  // namespace caper::tool

@@ -28,7 +28,7 @@ double in_cycles(const psl::Parameters& parameters, double ns) {
   return static_cast<double>(parameters.cycles(ns));
 }
 
-double journeys_of(const Attribution& run) {
+double doorbell_cycles(const Attribution& run) {
   return std::min(
       run.count("/burst_count") * in_cycles(run.parameters, run.parameters.mmio_write_ns),
       run.cycles - run.busy);
@@ -44,7 +44,7 @@ Attribution::Attribution(const nlohmann::json& card, const psl::Parameters& prof
       cycles(count("/cycles")),
       // Commands that were never answered are busy after the last burst's end.
       busy(std::min(cycles, std::max(count("/busy_cycles"), 1.0))),
-      idle(cycles - busy - journeys_of(*this)),
+      idle(cycles - busy - doorbell_cycles(*this)),
       latency(std::max(count("/latency/total_cycles"), 1.0)),
       in_flight(latency / busy),
       most_in_flight(std::clamp<double>(count_if_known("/most_in_flight").value_or(profile.credits),

@@ -6,11 +6,11 @@
 
 #include "cli/command_line.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "report/run_page.hpp"
 #include "report/statistics_reader.hpp"
 #include "report/verdict.hpp"
 #include "system/paths.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

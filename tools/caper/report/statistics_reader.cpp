@@ -3,8 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "host/base/refusal.hpp"
 #include "host/profile/keys.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -5,16 +5,16 @@
 #include "build/builder.hpp"
 #include "collect/trace_file.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/runtime/module_loader.hpp"
 #include "replay/recording_file.hpp"
 #include "report/run_page.hpp"
 #include "run/report.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
-Arguments inputs_of(const CardsOptions& options) {
+Arguments inputs_of(const CardSetOptions& options) {
   Arguments inputs = options.specs;
   append(inputs, options.inputs);
   // As in --input=FILE.
@@ -22,15 +22,15 @@ Arguments inputs_of(const CardsOptions& options) {
   return inputs;
 }
 
-bool save_results(const std::vector<CardReport>& cards, const CardsOptions& options,
-                  const Ending& ending) {
+bool save_results(const std::vector<CardTotals>& cards, const CardSetOptions& options,
+                  const Termination& termination) {
   if (!options.statistics && !options.report) return true;
   const std::span<std::byte> layers =
       options.model ? options.model->bytes() : std::span<std::byte>();
   const std::string model(
       reinterpret_cast<const char*>(layers.data()),
       static_cast<std::size_t>(std::ranges::find(layers, std::byte{}) - layers.begin()));
-  const std::string json = statistics_json(cards, options.profile, ending, model);
+  const std::string json = statistics_json(cards, options.profile, termination, model);
   try {
     // The program may have made a file of that name meanwhile.
     for (const auto& file : {options.statistics, options.report}) {
@@ -45,7 +45,7 @@ bool save_results(const std::vector<CardReport>& cards, const CardsOptions& opti
   }
 }
 
-void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptions& options) {
+void warn_of_empty_window(const std::vector<CardTotals>& cards, const CardSetOptions& options) {
   for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
     if (!cards[i].waves.empty() &&
         cards[i].statistics.simulated_cycles <= options.wave_window.from) {
@@ -58,21 +58,22 @@ void warn_of_empty_window(const std::vector<CardReport>& cards, const CardsOptio
 }
 
 // The cards count on meanwhile.
-Pulse pulse_of(const instrument::RunBlock& block, std::vector<std::uint64_t>& cycles_before) {
+StatusSample sample_status(const instrument::RunBlock& block,
+                           std::vector<std::uint64_t>& cycles_before) {
   const auto peek = [](const volatile std::uint64_t& count) -> std::uint64_t { return count; };
   cycles_before.resize(std::min<std::size_t>(block.records_taken, block.records.size()));
-  Pulse pulse;
+  StatusSample sample;
   for (std::size_t i = 0; i < cycles_before.size(); ++i) {
     const instrument::CardRecord& record = block.records[i];
     const std::uint64_t cycles = peek(record.statistics.simulated_cycles);
     const std::uint64_t ended = peek(record.statistics.responses) + peek(record.dropped);
-    pulse.cycles += cycles;
+    sample.cycles += cycles;
     // A card that stands still may belong to a process that was killed.
     if (std::exchange(cycles_before[i], cycles) != cycles) {
-      pulse.in_flight += std::max(peek(record.statistics.commands), ended) - ended;
+      sample.in_flight += std::max(peek(record.statistics.commands), ended) - ended;
     }
   }
-  return pulse;
+  return sample;
 }
 
 }  // namespace
@@ -83,7 +84,7 @@ fs::path wave_of_card(const fs::path& wave, std::size_t card) {
   return file;
 }
 
-std::vector<fs::path> outputs_of(const CardsOptions& options) {
+std::vector<fs::path> outputs_of(const CardSetOptions& options) {
   std::vector<fs::path> files;
   for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
     if (file) files.push_back(*file);
@@ -94,7 +95,7 @@ std::vector<fs::path> outputs_of(const CardsOptions& options) {
   return files;
 }
 
-Cards::Cards(CardsOptions options) : options_(std::move(options)) {
+CardSet::CardSet(CardSetOptions options) : options_(std::move(options)) {
   if (options_.specs.size() > instrument::kMaxCards) {
     refuse("--afu may be given up to {} times", instrument::kMaxCards);
   }
@@ -118,73 +119,73 @@ Cards::Cards(CardsOptions options) : options_(std::move(options)) {
   }
   if (parameters.chaos.any()) say(fmt::format("chaos, with seed {}", parameters.seed));
   if (options_.trace || options_.recording) start_collector();
-  live_line_.emplace(options_.quiet,
-                     [block = block_, before = std::vector<std::uint64_t>()]() mutable {
-                       return pulse_of(*block, before);
-                     });
+  status_line_.emplace(options_.quiet,
+                       [block = block_, before = std::vector<std::uint64_t>()]() mutable {
+                         return sample_status(*block, before);
+                       });
 }
 
-void Cards::set_up_card(std::size_t index) {
+void CardSet::set_up_card(std::size_t index) {
   instrument::CardSetup& card = block_->cards.at(index);
   card.spec.assign(options_.specs[index]);
   if (options_.server) return;
   const fs::path wave = options_.wave ? wave_of_card(*options_.wave, index) : fs::path();
   const Verbosity verbosity = options_.quiet ? Verbosity::Quiet : Verbosity::Normal;
-  const fs::path module = module_for(options_.specs[index], !wave.empty(), verbosity);
+  const fs::path module = resolve_module(options_.specs[index], !wave.empty(), verbosity);
   card.module.assign(module.string());
   if (!wave.empty() && runtime::load_module(module).records_waves) card.wave.assign(wave.string());
 }
 
-void Cards::start_collector() {
+void CardSet::start_collector() {
   Sinks sinks;
   if (options_.trace) sinks.trace = trace_file(*options_.trace, *block_, options_.trace_window);
   if (options_.recording) sinks.recording = recording_file(*options_.recording, *block_);
   collector_.emplace(block_->rings, std::move(sinks));
 }
 
-runtime::CardConfig Cards::config(unsigned index) {
+runtime::CardConfig CardSet::config(unsigned index) {
   runtime::CardConfig config = runtime::config_of(*block_, index);
   config.record = &block_->records.at(block_->records_taken++);
   config.record->card = index;
   return config;
 }
 
-bool Cards::has_stuck_afu() const {
+bool CardSet::has_stuck_afu() const {
   const auto records = std::span(block_->records).first(block_->records_taken);
   return std::ranges::any_of(records, &instrument::CardRecord::is_stalled);
 }
 
-void Cards::print_activities() const {
-  if (!options_.server) tool::print_activities(collect_reports(*block_, options_.specs));
+void CardSet::print_activities() const {
+  if (!options_.server) tool::print_activities(collect_totals(*block_, options_.specs));
 }
 
-int Cards::conclude(const Ending& ending) {
-  live_line_.reset();
-  const bool collected = !collector_ || collector_->finish(ending);
+int CardSet::finish(const Termination& termination) {
+  status_line_.reset();
+  const bool collected = !collector_ || collector_->finish(termination);
   const psl::Parameters& parameters = options_.profile.parameters;
-  const std::vector<CardReport> cards = collect_reports(*block_, options_.specs);
-  const bool saved = save_results(cards, options_, ending);
-  if (!options_.quiet && options_.summarise) print_summary(cards, options_.profile, ending);
+  const std::vector<CardTotals> cards = collect_totals(*block_, options_.specs);
+  const bool saved = save_results(cards, options_, termination);
+  if (!options_.quiet && options_.summarise) print_summary(cards, options_.profile, termination);
   warn_of_empty_window(cards, options_);
   print_failures(cards);
-  if (parameters.chaos.any() &&
-      (ending.timed_out || ending.signal != 0 || ending.exit_code != 0 || any_failed(cards))) {
+  if (parameters.chaos.any() && (termination.timed_out || termination.signal != 0 ||
+                                 termination.exit_code != 0 || any_failed(cards))) {
     say(
         fmt::format("--seed {} makes the same choices again, and --chaos-except narrows down which "
                     "of them matters",
                     parameters.seed));
   }
 
-  if (ending.timed_out) return kStatusTimedOut;
+  if (termination.timed_out) return kStatusTimedOut;
   // That is how a C++ program ends if it doesn't catch the AfuError which the failure throws.
-  if (ending.signal == SIGABRT && any_failed(cards) &&
-      std::ranges::none_of(cards, &CardReport::crashed)) {
+  if (termination.signal == SIGABRT && any_failed(cards) &&
+      std::ranges::none_of(cards, &CardTotals::crashed)) {
     return kStatusSimulationFailed;
   }
-  if (ending.signal != 0) die_by(ending.signal);
-  if (ending.exit_code != 0) return ending.exit_code;
+  if (termination.signal != 0) exit_by_signal(termination.signal);
+  if (termination.exit_code != 0) return termination.exit_code;
   if (any_failed(cards)) return kStatusSimulationFailed;
-  return saved && collected && std::ranges::none_of(cards, &CardReport::wave_unfinished)
+  return saved && collected && std::ranges::none_of(cards, &CardTotals::wave_unfinished)
              ? 0
              : kStatusRefused;
 }

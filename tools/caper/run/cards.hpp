@@ -19,7 +19,7 @@ inline constexpr int kStatusRefused = 2;
 inline constexpr int kStatusTimedOut = 124;
 inline constexpr int kStatusSimulationFailed = 125;
 
-struct CardsOptions {
+struct CardSetOptions {
   Arguments specs;
   std::string plusargs;  ///< Each ends with a line feed.
   std::optional<fs::path> wave;
@@ -42,13 +42,13 @@ struct CardsOptions {
 };
 
 fs::path wave_of_card(const fs::path& wave, std::size_t card);
-std::vector<fs::path> outputs_of(const CardsOptions& options);
+std::vector<fs::path> outputs_of(const CardSetOptions& options);
 
 /// A run block with no name in any file system, so that nothing is left however the run ends.
-class Cards {
+class CardSet {
  public:
   /// Builds what needs it.
-  explicit Cards(CardsOptions options);
+  explicit CardSet(CardSetOptions options);
 
   /// For other processes to map the block by.
   [[nodiscard]] std::string block_name() const { return memory_.name(); }
@@ -59,18 +59,18 @@ class Cards {
   [[nodiscard]] bool has_stuck_afu() const;
   void print_activities() const;
   /// Prints the summary and writes the statistics. Returns the exit status, unless it ends this
-  /// process by the ending's signal.
-  [[nodiscard]] int conclude(const Ending& ending);
+  /// process by the termination's signal.
+  [[nodiscard]] int finish(const Termination& termination);
 
  private:
   void set_up_card(std::size_t index);
   void start_collector();
 
-  CardsOptions options_;
+  CardSetOptions options_;
   SharedMemory memory_ = SharedMemory::create(sizeof(instrument::RunBlock));
   instrument::RunBlock* block_ = reinterpret_cast<instrument::RunBlock*>(memory_.bytes().data());
   std::optional<Collector> collector_;
-  std::optional<LiveLine> live_line_;
+  std::optional<StatusLine> status_line_;
 };
 
 }  // namespace caper::tool

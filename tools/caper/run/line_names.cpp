@@ -9,14 +9,14 @@
 
 namespace caper::tool {
 
-const LineNames::Image& LineNames::image_of(const instrument::Mapping& mapping) {
+const LineSymbolizer::Image& LineSymbolizer::image_of(const instrument::Mapping& mapping) {
   const std::string path = mapping.image.str();
   const auto [place, is_new] = images_.try_emplace({path, mapping.image_start});
   Image& image = place->second;
   std::error_code ignored;
   // A mapped device could block.
   if (!is_new || !fs::is_regular_file(path, ignored)) return image;
-  look_for_symbols_locally();
+  disable_debuginfod();
   static constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = nullptr,
@@ -34,14 +34,14 @@ const LineNames::Image& LineNames::image_of(const instrument::Mapping& mapping) 
   return image;
 }
 
-std::string LineNames::mapping_name(const instrument::Mapping& mapping, psl::Address up_to) {
+std::string LineSymbolizer::mapping_name(const instrument::Mapping& mapping, psl::Address up_to) {
   if (mapping.end == 0) return "[other]";
   std::string name = mapping.name.str();
   if (!name.empty()) return name;
   return up_to <= image_of(mapping).end ? mapping.image.str() : "[anonymous]";
 }
 
-std::string LineNames::symbols(const instrument::Mapping& mapping, psl::Address line) {
+std::string LineSymbolizer::symbols(const instrument::Mapping& mapping, psl::Address line) {
   constexpr std::size_t kMostNames = 4;
   const Image& image = image_of(mapping);
   if (line >= image.end) return {};
@@ -62,7 +62,7 @@ std::string LineNames::symbols(const instrument::Mapping& mapping, psl::Address 
       names.push_back(fmt::format("and {} more", found.size() - kMostNames));
       break;
     }
-    names.push_back(plain_name(name) +
+    names.push_back(demangled_name(name) +
                     (address < line ? fmt::format("+{:#x}", line - address) : ""));
   }
   return fmt::to_string(fmt::join(names, ", "));

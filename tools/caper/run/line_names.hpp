@@ -12,7 +12,7 @@ struct Dwfl_Module;
 namespace caper::tool {
 
 /// Names the addresses of a process that may have ended, from the files that it had mapped.
-class LineNames {
+class LineSymbolizer {
  public:
   /// A file's path, for its .bss too, or a word in brackets.
   std::string mapping_name(const instrument::Mapping& mapping, psl::Address up_to);

@@ -20,8 +20,8 @@ using namespace std::chrono_literals;
 
 constexpr auto kBeforeFirstLine = 1s;
 constexpr auto kBetweenLines = 250ms;
-// After so many without a cycle, the row is given back.
-constexpr int kStillLines = 8;
+// After so many without a cycle, the row is cleared.
+constexpr int kIdleRedraws = 8;
 
 /// The terminal's height when the row was taken, or 0 while it is not.
 std::atomic<unsigned> taken_at_rows{0};
@@ -30,24 +30,24 @@ void send(std::string_view codes) {
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, codes.data(), codes.size());
 }
 
-void give_row_back_and_comply(int signal) {
-  give_back_live_line();
+void clear_row_and_reraise(int signal) {
+  clear_status_line();
   raise_unhandled(signal);
-  std::signal(signal, give_row_back_and_comply);
+  std::signal(signal, clear_row_and_reraise);
 }
 
 /// For Ctrl-Z, and for the crash of an AFU that runs in this process.
-void tidy_up_at_signals() {
-  memory::signal_chain::before_death(give_back_live_line);
+void clear_row_on_signals() {
+  memory::signal_chain::before_death(clear_status_line);
   struct sigaction before{};
   if (::sigaction(SIGTSTP, nullptr, &before) == 0 && before.sa_handler == SIG_DFL) {
-    std::signal(SIGTSTP, give_row_back_and_comply);
+    std::signal(SIGTSTP, clear_row_and_reraise);
   }
 }
 
 void draw(const std::string& text) {
   winsize size{};
-  // A job in the background has no say over the terminal.
+  // A job in the background must not draw on the terminal.
   const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
       (foreground != -1 && foreground != ::getpgrp()))
@@ -69,7 +69,7 @@ std::string rate_of(double per_second) {
   return grouped(static_cast<std::uint64_t>(per_second));
 }
 
-void keep_drawing(const std::stop_token& stop, const std::function<Pulse()>& take_pulse) {
+void keep_drawing(const std::stop_token& stop, const std::function<StatusSample()>& take_sample) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any pause;
@@ -77,23 +77,23 @@ void keep_drawing(const std::stop_token& stop, const std::function<Pulse()>& tak
     return !pause.wait_for(lock, stop, time, [&stop] { return stop.stop_requested(); });
   };
   if (!sleep(kBeforeFirstLine - kBetweenLines)) return;
-  Pulse before = take_pulse();
+  StatusSample before = take_sample();
   auto then = std::chrono::steady_clock::now();
-  for (int still = kStillLines; sleep(kBetweenLines);) {
-    const Pulse pulse = take_pulse();
+  for (int still = kIdleRedraws; sleep(kBetweenLines);) {
+    const StatusSample sample = take_sample();
     const auto now = std::chrono::steady_clock::now();
-    const std::uint64_t cycles = pulse.cycles - std::exchange(before, pulse).cycles;
+    const std::uint64_t cycles = sample.cycles - std::exchange(before, sample).cycles;
     const std::chrono::duration<double> took = now - std::exchange(then, now);
-    still = cycles != 0 ? 0 : std::min(still + 1, kStillLines);
-    if (still == kStillLines) {
-      give_back_live_line();
+    still = cycles != 0 ? 0 : std::min(still + 1, kIdleRedraws);
+    if (still == kIdleRedraws) {
+      clear_status_line();
     } else {
-      draw(fmt::format("caper: {}, {} a second, {} in flight", counted(pulse.cycles, "cycle"),
+      draw(fmt::format("caper: {}, {} a second, {} in flight", counted(sample.cycles, "cycle"),
                        rate_of(static_cast<double>(cycles) / took.count()),
-                       counted(pulse.in_flight, "command")));
+                       counted(sample.in_flight, "command")));
     }
   }
-  give_back_live_line();
+  clear_status_line();
 }
 
 bool has_terminal_to_itself() {
@@ -108,16 +108,16 @@ bool has_terminal_to_itself() {
 
 }  // namespace
 
-void give_back_live_line() {
+void clear_status_line() {
   // Setting the scrolling region moves the cursor, so that is saved.
   if (taken_at_rows.exchange(0) != 0) send("\0337\033[r\033[999;1H\033[2K\0338");
 }
 
-LiveLine::LiveLine(bool quiet, std::function<Pulse()> take_pulse) {
+StatusLine::StatusLine(bool quiet, std::function<StatusSample()> take_sample) {
   if (quiet || !has_terminal_to_itself()) return;
-  tidy_up_at_signals();
+  clear_row_on_signals();
   const BlockedSignals for_the_thread;
-  thread_ = std::jthread(keep_drawing, std::move(take_pulse));
+  thread_ = std::jthread(keep_drawing, std::move(take_sample));
 }
 
 }  // namespace caper::tool

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/runtime/call_stack.hpp"
 #include "psl_model/link/link.hpp"
 #include "run/figures.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -39,7 +39,7 @@ const char* describe(Activity activity) {
   return "has halted";
 }
 
-void note_stall(CardReport& card, const instrument::CardRecord& record, const std::string& module) {
+void note_stall(CardTotals& card, const instrument::CardRecord& record, const std::string& module) {
   if (!record.is_stalled() || !card.stall.empty()) return;
   runtime::ShortText text;
   text.add("is stuck in one cycle");
@@ -48,7 +48,7 @@ void note_stall(CardReport& card, const instrument::CardRecord& record, const st
   if (record.stall.is_long && card.failure.empty()) card.failure = "the AFU " + card.stall;
 }
 
-void print_timing(const CardReport& card, const psl::Parameters& parameters) {
+void print_timing(const CardTotals& card, const psl::Parameters& parameters) {
   const psl::Statistics& counts = card.statistics;
   std::string line = fmt::format(
       "  modelled: {} in {} of work, which is {}", counted(counts.cycles, "cycle"),
@@ -75,7 +75,7 @@ void print_timing(const CardReport& card, const psl::Parameters& parameters) {
                   100 * use.to_host));
 }
 
-void print_card(std::size_t index, const CardReport& card, const psl::Parameters& parameters) {
+void print_card(std::size_t index, const CardTotals& card, const psl::Parameters& parameters) {
   if (!card.used)
     return say(fmt::format("card{} ({}): the program never opened it", index, card.spec));
   const psl::Statistics& counts = card.statistics;
@@ -120,8 +120,8 @@ LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameter
           share(counts.lines_to_host, parameters.write_gb_per_s)};
 }
 
-std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const Arguments& specs) {
-  std::vector<CardReport> cards(specs.size());
+std::vector<CardTotals> collect_totals(const instrument::RunBlock& block, const Arguments& specs) {
+  std::vector<CardTotals> cards(specs.size());
   for (std::size_t i = 0; i < cards.size(); ++i) cards[i].spec = specs[i];
   for (const instrument::CardSetup& setup : std::span(block.cards).subspan(specs.size())) {
     if (setup.use == instrument::CardSetup::Use::Free) break;
@@ -135,7 +135,7 @@ std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const
   const std::size_t taken = std::min<std::size_t>(block.records_taken, block.records.size());
   for (const instrument::CardRecord& record : std::span(block.records).first(taken)) {
     if (record.card >= cards.size()) continue;
-    CardReport& card = cards[record.card];
+    CardTotals& card = cards[record.card];
     card.used |= record.opened;
     card.activity = record.activity;
     // The one whose times are the least exact.
@@ -147,9 +147,9 @@ std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const
     card.crashed |= record.crashed;
     note_stall(card, record, block.cards[record.card].module.str());
     psl::accumulate(card.statistics, record.statistics);
-    const std::uint32_t survey = record.traffic - 1;
+    const std::uint32_t traffic = record.traffic - 1;
     card.parts.push_back(
-        {&record.statistics, survey < block.traffic.size() ? &block.traffic[survey] : nullptr});
+        {&record.statistics, traffic < block.traffic.size() ? &block.traffic[traffic] : nullptr});
     psl::Burst open = record.statistics.open_burst;
     // The program was killed in the middle of it.
     if (open.responses != open.commands && !std::exchange(open.host_dependent, true)) {
@@ -168,12 +168,12 @@ std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const
   return cards;
 }
 
-bool any_failed(const std::vector<CardReport>& cards) {
-  return std::ranges::any_of(cards, [](const CardReport& card) { return !card.failure.empty(); });
+bool any_failed(const std::vector<CardTotals>& cards) {
+  return std::ranges::any_of(cards, [](const CardTotals& card) { return !card.failure.empty(); });
 }
 
-void print_summary(const std::vector<CardReport>& cards, const profile::Profile& profile,
-                   const Ending& ending) {
+void print_summary(const std::vector<CardTotals>& cards, const profile::Profile& profile,
+                   const Termination& termination) {
   for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i], profile.parameters);
   if (cards.empty()) say("the program opened no card; choose an AFU for it with --afu SPEC");
   say(fmt::format("model: profile {}{}{} at {} MHz; {}", profile.name,
@@ -181,10 +181,10 @@ void print_summary(const std::vector<CardReport>& cards, const profile::Profile&
                   profile.parameters.clock_mhz,
                   profile.parameters.chaos.any() ? "under chaos, times predict nothing"
                                                  : "the host is not timed"));
-  say(fmt::format("wall clock: {:.2f} s", ending.took.count()));
+  say(fmt::format("wall clock: {:.2f} s", termination.wall_time.count()));
 }
 
-void print_failures(const std::vector<CardReport>& cards) {
+void print_failures(const std::vector<CardTotals>& cards) {
   for (std::size_t i = 0; i < cards.size(); ++i) {
     if (cards[i].wave_unfinished) {
       say(
@@ -198,9 +198,9 @@ void print_failures(const std::vector<CardReport>& cards) {
   }
 }
 
-void print_activities(const std::vector<CardReport>& cards) {
+void print_activities(const std::vector<CardTotals>& cards) {
   for (std::size_t i = 0; i < cards.size(); ++i) {
-    const CardReport& card = cards[i];
+    const CardTotals& card = cards[i];
     const char* activity = card.used ? describe(card.activity) : "has not been opened";
     say(fmt::format("card{}: the AFU {}", i, card.stall.empty() ? activity : card.stall));
   }

@@ -11,7 +11,7 @@
 namespace caper::tool {
 
 /// A card's counts, summed over the processes that used it.
-struct CardReport {
+struct CardTotals {
   /// One process's, in the run block.
   struct Part {
     const psl::Statistics* counts;
@@ -47,21 +47,21 @@ struct LinkUse {
 LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters);
 
 /// For the cards of `specs`, and then those that programs named themselves.
-std::vector<CardReport> collect_reports(const instrument::RunBlock& block, const Arguments& specs);
+std::vector<CardTotals> collect_totals(const instrument::RunBlock& block, const Arguments& specs);
 
-bool any_failed(const std::vector<CardReport>& cards);
+bool any_failed(const std::vector<CardTotals>& cards);
 
-void print_summary(const std::vector<CardReport>& cards, const profile::Profile& profile,
-                   const Ending& ending);
+void print_summary(const std::vector<CardTotals>& cards, const profile::Profile& profile,
+                   const Termination& termination);
 
 /// The reasons for a failing status. Shown with --quiet too.
-void print_failures(const std::vector<CardReport>& cards);
+void print_failures(const std::vector<CardTotals>& cards);
 
 /// Says what each AFU is doing, for a program that has run out of time.
-void print_activities(const std::vector<CardReport>& cards);
+void print_activities(const std::vector<CardTotals>& cards);
 
 /// `model` is JSON, or empty.
-std::string statistics_json(const std::vector<CardReport>& cards, const profile::Profile& profile,
-                            const Ending& ending, const std::string& model);
+std::string statistics_json(const std::vector<CardTotals>& cards, const profile::Profile& profile,
+                            const Termination& termination, const std::string& model);
 
 }  // namespace caper::tool

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "serve/serve.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -31,18 +31,18 @@ void turn_off_address_randomisation() {
 }  // namespace
 
 int run(const RunOptions& options) {
-  Cards cards(options.cards.server ? as_the_server_has_them(options.cards) : options.cards);
+  CardSet cards(options.cards.server ? with_server_cards(options.cards) : options.cards);
   ::setenv(instrument::kRunVariable, cards.block_name().c_str(), 1);
   put_libcxl_first();
   turn_off_address_randomisation();
 
-  const Ending ending = supervise(options.program, options.timeout, [&] {
+  const Termination termination = supervise(options.program, options.timeout, [&] {
     say(fmt::format("timed out after {} s",
                     options.timeout.value_or(std::chrono::seconds(0)).count()));
     cards.print_activities();
   });
 
-  return cards.conclude(ending);
+  return cards.finish(termination);
 }
 
 }  // namespace caper::tool

@@ -7,7 +7,7 @@
 namespace caper::tool {
 
 struct RunOptions {
-  CardsOptions cards;
+  CardSetOptions cards;
   Arguments program;
   std::optional<std::chrono::duration<double>> timeout;
 };

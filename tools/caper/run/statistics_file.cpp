@@ -1,4 +1,4 @@
-// The fields written here are promised for good; see docs/reference/statistics.md.
+// The fields written here never change; see docs/reference/statistics.md.
 #include <nlohmann/json.hpp>
 
 #include "host/profile/values.hpp"
@@ -16,7 +16,7 @@ constexpr int kStatisticsSchema = 2;
 
 Json profile_json(const profile::Profile& profile) {
   Json json{{"name", profile.name}, {"base", profile.base->name}};
-  for (const profile::Key& key : profile::profile_keys()) {
+  for (const Key& key : profile::profile_keys()) {
     json["values"][key.name] = Json::parse(value_text(profile.parameters, key));
   }
   return json;
@@ -46,7 +46,7 @@ Json bursts_json(const std::vector<psl::Burst>& bursts) {
   return list;
 }
 
-Json card_json(const CardReport& card, const psl::Parameters& parameters) {
+Json card_json(const CardTotals& card, const psl::Parameters& parameters) {
   const psl::Statistics& counts = card.statistics;
   Json entry{{"afu", card.spec},
              {"opened", card.used},
@@ -69,28 +69,28 @@ Json card_json(const CardReport& card, const psl::Parameters& parameters) {
     const char* name = psl::kResponseNames[code];
     if (name != nullptr) entry["responses_by_code"][name] = counts.responses_by_code[code];
   }
-  add_surveys(entry, card);
+  add_traffic(entry, card);
   entry["bursts"] = bursts_json(card.bursts);
   return entry;
 }
 
 }  // namespace
 
-std::string statistics_json(const std::vector<CardReport>& cards, const profile::Profile& profile,
-                            const Ending& ending, const std::string& model) {
+std::string statistics_json(const std::vector<CardTotals>& cards, const profile::Profile& profile,
+                            const Termination& termination, const std::string& model) {
   const psl::Parameters& parameters = profile.parameters;
   Json file;
   file["schema"] = kStatisticsSchema;
   file["caper_version"] = CAPER_VERSION;
-  file["exit_code"] = ending.signal == 0 ? Json(ending.exit_code) : Json();
-  file["signal"] = ending.signal != 0 ? Json(ending.signal) : Json();
-  file["timed_out"] = ending.timed_out;
-  file["wall_seconds"] = ending.took.count();
+  file["exit_code"] = termination.signal == 0 ? Json(termination.exit_code) : Json();
+  file["signal"] = termination.signal != 0 ? Json(termination.signal) : Json();
+  file["timed_out"] = termination.timed_out;
+  file["wall_seconds"] = termination.wall_time.count();
   file["chaos"] = names_of(parameters.chaos);
   file["seed"] = parameters.seed;
   file["profile"] = profile_json(profile);
   file["cards"] = Json::array();
-  for (const CardReport& card : cards) file["cards"].push_back(card_json(card, parameters));
+  for (const CardTotals& card : cards) file["cards"].push_back(card_json(card, parameters));
   // A program that was killed may have left half of it.
   if (Json::accept(model)) file["model"] = Json::parse(model);
   // A file name need not be UTF-8.

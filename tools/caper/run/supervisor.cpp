@@ -11,10 +11,10 @@
 #include <csignal>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/base/unique_fd.hpp"
 #include "system/descendants.hpp"
 #include "system/installation.hpp"
+#include "system/refusal.hpp"
 #include "system/running_time.hpp"
 #include "system/signal_sets.hpp"
 
@@ -64,24 +64,25 @@ bool must_relay(const siginfo_t& info, pid_t child) {
 }
 
 /// Collects every child that has ended. True if `program` is among them.
-bool reap(pid_t program, Ending& ending) {
+bool reap(pid_t program, Termination& termination) {
   bool ended = false;
   int status = 0;
   for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
     if (pid != program) continue;
     ended = true;
-    ending.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-    ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    termination.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    termination.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   }
   return ended;
 }
 
 }  // namespace
 
-Ending supervise(const Arguments& program, std::optional<std::chrono::duration<double>> timeout,
-                 const std::function<void()>& on_timeout) {
-  // A shell that execs this command may hand it children that are none of its business.
-  const std::vector<pid_t> spared = descendants();
+Termination supervise(const Arguments& program,
+                      std::optional<std::chrono::duration<double>> timeout,
+                      const std::function<void()>& on_timeout) {
+  // A shell that execs this command may leave it children that it did not start.
+  const std::vector<pid_t> excluded = descendants();
   // Orphans come to this process, where they can be found and ended.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const sigset_t signals = relayed_signals();
@@ -90,15 +91,15 @@ Ending supervise(const Arguments& program, std::optional<std::chrono::duration<d
 
   const auto started = Clock::now();
   const pid_t child = start(program, mask);
-  Ending ending;
-  for (RunningTime time; !reap(child, ending);) {
+  Termination termination;
+  for (RunningTime time; !reap(child, termination);) {
     RunningTime::Seconds left = 1h;
-    if (timeout && !ending.timed_out)
-      left = std::min<decltype(left)>(RunningTime::kLookInterval, *timeout - time.look());
+    if (timeout && !termination.timed_out)
+      left = std::min<decltype(left)>(RunningTime::kSampleInterval, *timeout - time.sample());
     if (left <= 0s) {
-      ending.timed_out = true;
+      termination.timed_out = true;
       on_timeout();
-      end_descendants(kGrace, spared);
+      end_descendants(kGrace, excluded);
       continue;
     }
     const auto nanoseconds = std::chrono::ceil<std::chrono::nanoseconds>(left).count();
@@ -108,12 +109,12 @@ Ending supervise(const Arguments& program, std::optional<std::chrono::duration<d
     const int number = ::sigtimedwait(&signals, &info, &wait);
     if (number > 0 && must_relay(info, child)) ::kill(child, number);
   }
-  ending.took = Clock::now() - started;
-  if (ending.signal != 0) end_descendants(kGrace, spared);
-  return ending;
+  termination.wall_time = Clock::now() - started;
+  if (termination.signal != 0) end_descendants(kGrace, excluded);
+  return termination;
 }
 
-void die_by(int signal) {
+void exit_by_signal(int signal) {
   // The program has left its own core dump, which this process's would overwrite.
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);

@@ -1,4 +1,4 @@
-// The fields written here are promised for good; see docs/reference/statistics.md.
+// The fields written here never change; see docs/reference/statistics.md.
 #include "run/survey_json.hpp"
 
 #include <fmt/core.h>
@@ -18,11 +18,11 @@ using nlohmann::ordered_json;
 constexpr std::size_t kListedLines = 20;
 
 /// Each process's cycles follow those of the one before.
-Timeline joined_timeline(const CardReport& card) {
+Timeline joined_timeline(const CardTotals& card) {
   Timeline joined{};
   joined.add(Timeline::Snoops, 0, card.statistics.cycles - 1, 0);
   psl::Cycle start = 0;
-  for (const CardReport::Part& part : card.parts) {
+  for (const CardTotals::Part& part : card.parts) {
     const psl::Statistics& counts = *part.counts;
     if (counts.cycles == 0) continue;
     const psl::Cycle last = counts.cycles - 1;
@@ -46,7 +46,7 @@ Timeline joined_timeline(const CardReport& card) {
   return joined;
 }
 
-ordered_json timeline_json(const CardReport& card) {
+ordered_json timeline_json(const CardTotals& card) {
   constexpr std::array kNames{"bytes_read", "bytes_written", "in_flight",
                               "misses",     "tlb_misses",    "snoops"};
   const psl::Cycle cycles = card.statistics.cycles;
@@ -71,10 +71,10 @@ ordered_json timeline_json(const CardReport& card) {
   return json;
 }
 
-ordered_json mappings_json(const std::vector<const TrafficStats*>& surveys, LineNames& names) {
+ordered_json mappings_json(const std::vector<const TrafficStats*>& parts, LineSymbolizer& names) {
   std::map<std::pair<psl::Address, std::string>, std::array<std::uint64_t, 4>> sums;
-  for (const TrafficStats* survey : surveys) {
-    for (const instrument::Mapping& mapping : survey->mappings) {
+  for (const TrafficStats* traffic : parts) {
+    for (const instrument::Mapping& mapping : traffic->mappings) {
       if (mapping.commands + mapping.snoops == 0) continue;
       auto& sum = sums[{mapping.start, names.mapping_name(mapping, mapping.end)}];
       sum = {sum[0] + mapping.commands, sum[1] + mapping.bytes_read, sum[2] + mapping.bytes_written,
@@ -103,13 +103,13 @@ struct CountedLine {
 };
 
 /// Runs of one program have their lines at the same addresses, and are added up.
-std::vector<CountedLine> joined_lines(const std::vector<const TrafficStats*>& surveys) {
+std::vector<CountedLine> joined_lines(const std::vector<const TrafficStats*>& parts) {
   std::map<std::pair<psl::Address, std::string>, CountedLine> sums;
-  for (const TrafficStats* survey : surveys) {
-    for (const auto& set : survey->lines) {
+  for (const TrafficStats* traffic : parts) {
+    for (const auto& set : traffic->lines) {
       for (const instrument::LineCounts& line : set) {
         if (line.heat == 0 || line.mapping >= TrafficStats::kMappings) continue;
-        const instrument::Mapping& mapping = survey->mappings[line.mapping];
+        const instrument::Mapping& mapping = traffic->mappings[line.mapping];
         const auto [place, is_new] =
             sums.try_emplace({line.key, mapping.name.str()}, CountedLine{line, &mapping});
         if (is_new) continue;
@@ -128,7 +128,7 @@ std::vector<CountedLine> joined_lines(const std::vector<const TrafficStats*>& su
 }
 
 template <typename Score>
-ordered_json lines_json(std::vector<CountedLine> lines, LineNames& names, Score score) {
+ordered_json lines_json(std::vector<CountedLine> lines, LineSymbolizer& names, Score score) {
   const auto score_of = [&](const CountedLine& line) { return score(line.counts); };
   std::erase_if(lines, [&](const CountedLine& line) { return score_of(line) == 0; });
   std::ranges::stable_sort(lines, std::greater(), score_of);
@@ -149,15 +149,15 @@ ordered_json lines_json(std::vector<CountedLine> lines, LineNames& names, Score 
   return list;
 }
 
-void add_work(ordered_json& entry, const std::vector<const TrafficStats*>& surveys) {
+void add_work(ordered_json& entry, const std::vector<const TrafficStats*>& parts) {
   constexpr std::uint64_t kFewestSamples = 20;
   std::uint64_t most = 0;
   std::uint64_t samples = 0;
   std::uint64_t working = 0;
-  for (const TrafficStats* survey : surveys) {
-    most = std::max(most, survey->most_in_flight);
-    samples += survey->samples;
-    working += survey->working_samples;
+  for (const TrafficStats* traffic : parts) {
+    most = std::max(most, traffic->most_in_flight);
+    samples += traffic->samples;
+    working += traffic->working_samples;
   }
   entry["most_in_flight"] = most;
   if (samples < kFewestSamples) return;
@@ -167,17 +167,17 @@ void add_work(ordered_json& entry, const std::vector<const TrafficStats*>& surve
 
 }  // namespace
 
-void add_surveys(ordered_json& entry, const CardReport& card) {
-  std::vector<const TrafficStats*> surveys;
-  for (const CardReport::Part& part : card.parts) {
-    if (part.traffic != nullptr) surveys.push_back(part.traffic);
+void add_traffic(ordered_json& entry, const CardTotals& card) {
+  std::vector<const TrafficStats*> parts;
+  for (const CardTotals::Part& part : card.parts) {
+    if (part.traffic != nullptr) parts.push_back(part.traffic);
   }
-  if (surveys.empty()) return;
-  add_work(entry, surveys);
-  LineNames names;
+  if (parts.empty()) return;
+  add_work(entry, parts);
+  LineSymbolizer names;
   entry["timeline"] = timeline_json(card);
-  entry["mappings"] = mappings_json(surveys, names);
-  const std::vector<CountedLine> lines = joined_lines(surveys);
+  entry["mappings"] = mappings_json(parts, names);
+  const std::vector<CountedLine> lines = joined_lines(parts);
   entry["hot_lines"] = lines_json(lines, names, [](const instrument::LineCounts& line) {
     return line.reads + line.writes > 1 ? line.reads + line.writes : 0;
   });

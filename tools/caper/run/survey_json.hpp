@@ -6,7 +6,8 @@
 
 namespace caper::tool {
 
-/// Adds a card's `timeline`, `mappings`, `hot_lines` and `contended_lines`, if it was surveyed.
-void add_surveys(nlohmann::ordered_json& entry, const CardReport& card);
+/// Adds a card's `timeline`, `mappings`, `hot_lines` and `contended_lines`, if its traffic was
+/// counted.
+void add_traffic(nlohmann::ordered_json& entry, const CardTotals& card);
 
 }  // namespace caper::tool

@@ -7,9 +7,9 @@
 #include <csignal>
 
 #include "host/base/distinct_files.hpp"
-#include "host/base/refusal.hpp"
 #include "host/remote/client/handshake.hpp"
 #include "host/remote/server/server.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
@@ -44,7 +44,7 @@ void allow_many_descriptors() {
 }  // namespace
 
 int serve(const ServeOptions& options) {
-  Cards cards(options.cards);
+  CardSet cards(options.cards);
   for (const auto& file : {options.cards.statistics, options.cards.report, options.cards.trace,
                            options.cards.recording, options.cards.wave}) {
     if (file) require_distinct_files({*file, options.socket}, {});
@@ -65,15 +65,15 @@ int serve(const ServeOptions& options) {
   const bool asked_to_stop = server->serve(stop.get());
   if (!server->shut_down()) {
     say("a card doesn't stop: its AFU is stuck in one cycle");
-    std::ignore = cards.conclude({.took = std::chrono::steady_clock::now() - start});
+    std::ignore = cards.finish({.wall_time = std::chrono::steady_clock::now() - start});
     std::_Exit(kStatusSimulationFailed);
   }
   server.reset();
-  const int status = cards.conclude({.took = std::chrono::steady_clock::now() - start});
+  const int status = cards.finish({.wall_time = std::chrono::steady_clock::now() - start});
   return asked_to_stop ? status : kStatusSimulationFailed;
 }
 
-CardsOptions as_the_server_has_them(CardsOptions options) {
+CardSetOptions with_server_cards(CardSetOptions options) {
   const std::vector<remote::CardInfo> cards =
       remote::client::cards_of_server(options.server.value_or(""));
   for (const remote::CardInfo& card : cards) options.specs.push_back(card.spec.str());

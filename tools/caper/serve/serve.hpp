@@ -5,7 +5,7 @@
 namespace caper::tool {
 
 struct ServeOptions {
-  CardsOptions cards;
+  CardSetOptions cards;
   fs::path socket;
 };
 
@@ -16,6 +16,6 @@ int serve(const ServeOptions& options);
 void show_status(const fs::path& socket);
 
 /// With the specs and the profile of their server.
-CardsOptions as_the_server_has_them(CardsOptions options);
+CardSetOptions with_server_cards(CardSetOptions options);
 
 }  // namespace caper::tool

@@ -6,13 +6,13 @@
 #include <cerrno>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "run/cards.hpp"
 #include "sweep/opening.hpp"
 #include "sweep/point_runner.hpp"
 #include "sweep/provenance.hpp"
 #include "sweep/shell_line.hpp"
 #include "sweep/views.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -42,20 +42,20 @@ void announce(const Sweep& sweep) {
 }
 
 /// Results that no longer hold become missing ones. Their files stay, under a number.
-void set_stale_aside(Sweep& sweep) {
-  Freshness freshness;
+void archive_stale(Sweep& sweep) {
+  StalenessCheck staleness;
   std::string cause;
   std::size_t stale = 0;
   for (std::size_t i = 0; i < sweep.results.size(); ++i) {
     const Point& point = sweep.plan.grid.points[i];
-    const std::string why = sweep.results[i] ? freshness.why_stale(sweep.folder, point) : "";
+    const std::string why = sweep.results[i] ? staleness.why_stale(sweep.folder, point) : "";
     if (why.empty()) continue;
-    if (const auto lock = sweep.folder.try_lock(point)) sweep.folder.set_aside(point);
+    if (const auto lock = sweep.folder.try_lock(point)) sweep.folder.archive(point);
     sweep.results[i].reset();
     if (stale++ == 0) cause = why;
   }
   if (stale == 0) return;
-  const auto table = sweep.folder.set_tables_aside();
+  const auto table = sweep.folder.archive_tables();
   say_on_one_line(
       fmt::format("{}, so {} of the points must run again{}", cause, stale,
                   table ? "; the earlier CSV is now " + sweep.folder.shown(*table) : ""));
@@ -71,9 +71,9 @@ int present(const Sweep& sweep, bool has_lock) {
   }
   fmt::print("{}", terminal_text(sweep));
   if (std::fflush(stdout) != 0) refuse("can't write to standard output");
-  say_on_one_line(has_lock ? fmt::format("{}; see {} and {}", sweep.tally(),
+  say_on_one_line(has_lock ? fmt::format("{}; see {} and {}", sweep.totals_text(),
                                          folder.shown(folder.csv()), folder.shown(folder.page()))
-                           : sweep.tally() +
+                           : sweep.totals_text() +
                                  "; no file was written, as the folder is in use or read-only");
   if (!sweep.failed().empty()) return kStatusJobFailed;
   return sweep.missing().empty() ? 0 : kStatusPointsMissing;
@@ -82,10 +82,10 @@ int present(const Sweep& sweep, bool has_lock) {
 int run_grid(const Options& options) {
   OpenSweep open = open_sweep(options);
   Sweep& sweep = open.sweep;
-  Arguments inputs = sweep.plan.job.program;
+  Arguments inputs = sweep.plan.workload.program;
   append(inputs, sweep.plan.grid.axes[0].values);
   require_distinct({sweep.folder.csv(), sweep.folder.page()}, inputs);
-  set_stale_aside(sweep);
+  archive_stale(sweep);
   announce(sweep);
   const std::vector<std::size_t> missing = sweep.missing();
   std::size_t done = sweep.results.size() - missing.size();
@@ -95,8 +95,8 @@ int run_grid(const Options& options) {
         fmt::format("{} of {} points done, {} failed", done, sweep.results.size(), failed));
   };
   show();
-  const Halt halt =
-      run_points(sweep.folder, sweep.plan, missing, options.width, open.lock, [&](std::size_t i) {
+  const StopReason stop =
+      run_points(sweep.folder, sweep.plan, missing, options.jobs, open.lock, [&](std::size_t i) {
         const auto result = read_result(sweep.folder, sweep.plan.grid.points[i]);
         if (result) ++done;
         if (result && !result->failure.empty()) ++failed;
@@ -105,20 +105,20 @@ int run_grid(const Options& options) {
       });
   show_progress("");
 
-  if (!halt.refusal.empty() && done == 0) refuse("{}", halt.refusal);
+  if (!stop.refusal.empty() && done == 0) refuse("{}", stop.refusal);
   // A file may have changed between two points.
-  if (halt.refusal.empty() && halt.signal == 0 && !missing.empty()) set_stale_aside(sweep);
+  if (stop.refusal.empty() && stop.signal == 0 && !missing.empty()) archive_stale(sweep);
   const int status = present(sweep, true);
-  if (!halt.refusal.empty()) refuse("{}", halt.refusal);
+  if (!stop.refusal.empty()) refuse("{}", stop.refusal);
   if (!sweep.missing().empty()) say_on_one_line("the same command runs the missing points");
-  if (halt.signal != 0) die_by(halt.signal);
+  if (stop.signal != 0) exit_by_signal(stop.signal);
   return status;
 }
 
 int emit(const Options& options) {
   OpenSweep open = open_sweep(options);
   Sweep& sweep = open.sweep;
-  set_stale_aside(sweep);
+  archive_stale(sweep);
   announce(sweep);
   for (const Point& point : sweep.plan.grid.points) {
     fmt::print(
@@ -154,17 +154,17 @@ int run_one_point(const Options& options) {
     refuse("the grid in {} has no point {}; use the commands of its latest --emit",
            folder.shown().string(), options.point);
   }
-  if (::chdir(plan.job.directory.c_str()) != 0) {
-    refuse("can't enter {}, where the sweep was planned: {}", plan.job.directory,
+  if (::chdir(plan.workload.directory.c_str()) != 0) {
+    refuse("can't enter {}, where the sweep was planned: {}", plan.workload.directory,
            errno_text(errno));
   }
-  ::setenv("PWD", plan.job.directory.c_str(), 1);
-  const Halt halt = run_points(folder, plan, {0}, 1, Lock(), [](std::size_t) {});
-  if (!halt.refusal.empty()) refuse("{}", halt.refusal);
-  if (halt.signal != 0) die_by(halt.signal);
+  ::setenv("PWD", plan.workload.directory.c_str(), 1);
+  const StopReason stop = run_points(folder, plan, {0}, 1, Lock(), [](std::size_t) {});
+  if (!stop.refusal.empty()) refuse("{}", stop.refusal);
+  if (stop.signal != 0) exit_by_signal(stop.signal);
 
   const Point& point = plan.grid.points[0];
-  const std::optional<Result> result = read_result(folder, point);
+  const std::optional<PointResult> result = read_result(folder, point);
   if (result && result->failure.empty()) return 0;
   say_on_one_line(fmt::format("{}: {}; see {}", plan.grid.name(point),
                               result ? result->failure : "cut short",

@@ -36,7 +36,7 @@ Arguments card_headings() {
   return headings;
 }
 
-Arguments card_fields(std::size_t index, const CardResult& card) {
+Arguments card_fields(std::size_t index, const CardFigures& card) {
   Arguments fields{std::to_string(index), card.afu, card.speed,
                    fmt::format("{}", card.host_dependent), card.limit};
   for (const double number : {card.cycles, card.seconds, card.gb_per_s}) {
@@ -48,14 +48,14 @@ Arguments card_fields(std::size_t index, const CardResult& card) {
 
 std::string point_records(const Sweep& sweep, std::size_t index) {
   const Point& point = sweep.plan.grid.points[index];
-  const Result result = sweep.results[index].value_or(Result());
+  const PointResult result = sweep.results[index].value_or(PointResult());
   const bool finished = sweep.results[index].has_value();
   const char* status = !finished ? "missing" : result.failure.empty() ? "ok" : "failed";
   std::string text;
   for (std::size_t i = 0; i < std::max<std::size_t>(result.cards.size(), 1); ++i) {
     const bool has_card = i < result.cards.size();
     Arguments fields{std::to_string(index + 1)};
-    for (std::size_t axis = 0; axis < point.place.size(); ++axis) {
+    for (std::size_t axis = 0; axis < point.coordinates.size(); ++axis) {
       fields.push_back(sweep.plan.grid.value(point, axis));
     }
     append(fields, {point.seed ? std::to_string(*point.seed) : "",

@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "sweep/shell_line.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -69,7 +69,7 @@ void Folder::clear() const {
   for (const fs::path& ours : {csv(), page(), points(), inputs(), plan()}) fs::remove_all(ours);
 }
 
-std::optional<fs::path> Folder::set_tables_aside() const {
+std::optional<fs::path> Folder::archive_tables() const {
   if (!fs::exists(csv())) return std::nullopt;
   unsigned number = 1;
   while (fs::exists(numbered(csv(), number)) || fs::exists(numbered(page(), number))) ++number;
@@ -78,7 +78,7 @@ std::optional<fs::path> Folder::set_tables_aside() const {
   return numbered(csv(), number);
 }
 
-void Folder::set_aside(const Point& point) const {
+void Folder::archive(const Point& point) const {
   unsigned number = 1;
   while (fs::exists(numbered(statistics(point), number))) ++number;
   std::error_code already_gone;
@@ -89,21 +89,22 @@ void Folder::set_aside(const Point& point) const {
 Arguments run_command_of(const Plan& plan, const Point& point, const Folder& folder,
                          const Arguments& more) {
   Arguments words{plan.caper, "run"};
-  for (std::size_t i = 0; i < plan.job.afus.size(); ++i) {
+  for (std::size_t i = 0; i < plan.workload.afus.size(); ++i) {
     const std::string& copy = plan.modules[i];
-    append(words, {"--afu", copy.empty() ? plan.job.afus[i] : (folder.inputs() / copy).string()});
+    append(words,
+           {"--afu", copy.empty() ? plan.workload.afus[i] : (folder.inputs() / copy).string()});
   }
-  append(words, plan.job.flags);
+  append(words, plan.workload.flags);
   if (!plan.timeout.empty()) append(words, {"--timeout", plan.timeout});
   append(words, plan.grid.flags(point));
   append(words, more);
   words.emplace_back("--");
-  append(words, plan.job.program);
+  append(words, plan.workload.program);
   return words;
 }
 
 std::string repeating_line(const Plan& plan, const Point& point, const Folder& folder) {
-  return shell_line({{"cd", plan.job.directory}, run_command_of(plan, point, folder)});
+  return shell_line({{"cd", plan.workload.directory}, run_command_of(plan, point, folder)});
 }
 
 }  // namespace caper::tool::sweep

@@ -46,17 +46,18 @@ class Folder {
   /// Removes all results, and the record of what made them.
   void clear() const;
   /// Renames the CSV and the page. Gives the CSV's new name, if there was one.
-  [[nodiscard]] std::optional<fs::path> set_tables_aside() const;
+  [[nodiscard]] std::optional<fs::path> archive_tables() const;
 
   /// Renames a point's statistics and log, which makes it a missing one. Hold its lock.
-  void set_aside(const Point& point) const;
+  void archive(const Point& point) const;
 
  private:
   fs::path shown_;
   fs::path root_;
 };
 
-/// The point's `caper run`, with `more` among its flags. It is to start in the job's directory.
+/// The point's `caper run`, with `more` among its flags. It is to start in the workload's
+/// directory.
 Arguments run_command_of(const Plan& plan, const Point& point, const Folder& folder,
                          const Arguments& more = {});
 /// The same as a shell's line that works anywhere.

@@ -7,10 +7,10 @@
 #include <map>
 
 #include "build/cache.hpp"
-#include "host/base/refusal.hpp"
 #include "host/profile/profile.hpp"
 #include "host/profile/values.hpp"
 #include "system/chaos_names.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -18,8 +18,8 @@ namespace {
 constexpr std::size_t kIdLength = 16;
 
 /// A point without its seed.
-struct Cell {
-  std::vector<std::size_t> place;
+struct Configuration {
+  std::vector<std::size_t> coordinates;
   std::string identity;
   bool injects_faults = false;
 };
@@ -79,10 +79,10 @@ void require_within_limit(double points) {
   }
 }
 
-Arguments settings_at(const std::vector<Axis>& axes, const std::vector<std::size_t>& place) {
+Arguments settings_at(const std::vector<Axis>& axes, const std::vector<std::size_t>& coordinates) {
   Arguments settings;
   for (std::size_t i = 1; i < axes.size(); ++i) {
-    settings.push_back(axes[i].name + "=" + axes[i].values.at(place.at(i)));
+    settings.push_back(axes[i].name + "=" + axes[i].values.at(coordinates.at(i)));
   }
   return settings;
 }
@@ -90,35 +90,37 @@ Arguments settings_at(const std::vector<Axis>& axes, const std::vector<std::size
 /// Of every value in the profile, and nothing of how they were written.
 std::string profile_hash(const psl::Parameters& parameters) {
   std::string values;
-  for (const profile::Key& key : profile::profile_keys()) values += value_text(parameters, key) + '\n';
+  for (const Key& key : profile::profile_keys()) values += value_text(parameters, key) + '\n';
   return content_hash(values);
 }
 
-std::vector<Cell> list_cells(const std::vector<Axis>& axes) {
+std::vector<Configuration> list_configurations(const std::vector<Axis>& axes) {
   double count = 1;
   for (const Axis& axis : axes) count *= static_cast<double>(axis.values.size());
   require_within_limit(count);
 
-  std::vector<Cell> cells(static_cast<std::size_t>(count));
-  std::map<std::string, const Cell*> seen;
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    Cell& cell = cells[index];
-    cell.place.resize(axes.size());
+  std::vector<Configuration> configurations(static_cast<std::size_t>(count));
+  std::map<std::string, const Configuration*> seen;
+  for (std::size_t index = 0; index < configurations.size(); ++index) {
+    Configuration& configuration = configurations[index];
+    configuration.coordinates.resize(axes.size());
     for (std::size_t i = axes.size(), rest = index; i-- > 0; rest /= axes[i].values.size()) {
-      cell.place[i] = rest % axes[i].values.size();
+      configuration.coordinates[i] = rest % axes[i].values.size();
     }
-    const std::string& profile = axes[0].values[cell.place[0]];
+    const std::string& profile = axes[0].values[configuration.coordinates[0]];
     const auto parameters =
-        profile::load_profile(profile, settings_at(axes, cell.place)).parameters;
-    cell.identity = profile_hash(parameters) + profile;
-    cell.injects_faults = parameters.paged_percent != 0;
-    if (const auto [twin, is_new] = seen.emplace(cell.identity, &cell); !is_new) {
-      const auto differs = std::ranges::mismatch(cell.place, twin->second->place).in1;
-      const Axis& axis = axes[static_cast<std::size_t>(differs - cell.place.begin())];
+        profile::load_profile(profile, settings_at(axes, configuration.coordinates)).parameters;
+    configuration.identity = profile_hash(parameters) + profile;
+    configuration.injects_faults = parameters.paged_percent != 0;
+    if (const auto [twin, is_new] = seen.emplace(configuration.identity, &configuration); !is_new) {
+      const auto differs =
+          std::ranges::mismatch(configuration.coordinates, twin->second->coordinates).in1;
+      const Axis& axis =
+          axes[static_cast<std::size_t>(differs - configuration.coordinates.begin())];
       refuse("{} is given the value {} twice", axis.name, axis.values[*differs]);
     }
   }
-  return cells;
+  return configurations;
 }
 
 Arguments flags_for(psl::ChaosKinds kinds) {
@@ -131,7 +133,7 @@ Arguments flags_for(psl::ChaosKinds kinds) {
 
 Arguments Grid::flags(const Point& point) const {
   Arguments words{"--profile", value(point, 0)};
-  for (const std::string& setting : settings_at(axes, point.place)) {
+  for (const std::string& setting : settings_at(axes, point.coordinates)) {
     append(words, {"--set", setting});
   }
   if (point.chaos) append(words, chaos_flags);
@@ -148,11 +150,11 @@ std::string Grid::name(const Point& point) const {
   return text;
 }
 
-Grid make_grid(const GridRequest& request, const std::string& job) {
+Grid make_grid(const GridRequest& request, const std::string& workload) {
   const bool all_chaos = request.chaos.any();
   Grid grid{read_axes(request), flags_for(all_chaos ? request.chaos : psl::ChaosKinds::all()), {}};
-  const std::vector<Cell> cells = list_cells(grid.axes);
-  const bool any_faults = std::ranges::any_of(cells, &Cell::injects_faults);
+  const std::vector<Configuration> configurations = list_configurations(grid.axes);
+  const bool any_faults = std::ranges::any_of(configurations, &Configuration::injects_faults);
   // Seeds that would change nothing bring chaos with them, beside a calm run for the times.
   const bool adds_chaos = request.seeds && !all_chaos && !any_faults;
   if (request.first_seed && !all_chaos && !any_faults && !adds_chaos) {
@@ -164,24 +166,27 @@ Grid make_grid(const GridRequest& request, const std::string& job) {
     refuse("the last seed would be past 2^64 - 1");
   }
 
-  const auto is_seeded = [&](const Cell& cell) {
+  const auto is_seeded = [&](const Configuration& configuration) {
     return all_chaos || adds_chaos ||
-           (cell.injects_faults && (request.seeds || request.first_seed));
+           (configuration.injects_faults && (request.seeds || request.first_seed));
   };
-  const auto runs_unseeded = [&](const Cell& cell) { return adds_chaos || !is_seeded(cell); };
-  require_within_limit(static_cast<double>(std::ranges::count_if(cells, runs_unseeded)) +
-                       static_cast<double>(std::ranges::count_if(cells, is_seeded)) *
+  const auto runs_unseeded = [&](const Configuration& configuration) {
+    return adds_chaos || !is_seeded(configuration);
+  };
+  require_within_limit(static_cast<double>(std::ranges::count_if(configurations, runs_unseeded)) +
+                       static_cast<double>(std::ranges::count_if(configurations, is_seeded)) *
                            static_cast<double>(seeds));
-  const auto add = [&](const Cell& cell, std::optional<std::uint64_t> seed, bool chaos) {
+  const auto add = [&](const Configuration& configuration, std::optional<std::uint64_t> seed,
+                       bool chaos) {
     const std::string id =
-        content_hash(fmt::format("{}\n{}\n{}\n{}", job, cell.identity, seed.value_or(0),
-                                 chaos ? grid.chaos_flags.back() : ""));
-    grid.points.push_back({id.substr(0, kIdLength), cell.place, seed, chaos});
+        content_hash(fmt::format("{}\n{}\n{}\n{}", workload, configuration.identity,
+                                 seed.value_or(0), chaos ? grid.chaos_flags.back() : ""));
+    grid.points.push_back({id.substr(0, kIdLength), configuration.coordinates, seed, chaos});
   };
-  for (const Cell& cell : cells) {
-    if (runs_unseeded(cell)) add(cell, std::nullopt, false);
-    for (std::uint64_t i = 0; is_seeded(cell) && i < seeds; ++i) {
-      add(cell, first + i, all_chaos || adds_chaos);
+  for (const Configuration& configuration : configurations) {
+    if (runs_unseeded(configuration)) add(configuration, std::nullopt, false);
+    for (std::uint64_t i = 0; is_seeded(configuration) && i < seeds; ++i) {
+      add(configuration, first + i, all_chaos || adds_chaos);
     }
   }
   return grid;

@@ -22,7 +22,7 @@ struct Point {
   /// A hash of all that decides its result, so that it is the same in any grid that has it.
   std::string id;
   /// An index into each axis.
-  std::vector<std::size_t> place;
+  std::vector<std::size_t> coordinates;
   std::optional<std::uint64_t> seed;
   bool chaos = false;
 };
@@ -33,7 +33,7 @@ struct Grid {
   std::vector<Point> points;
 
   [[nodiscard]] const std::string& value(const Point& point, std::size_t axis) const {
-    return axes.at(axis).values.at(point.place.at(axis));
+    return axes.at(axis).values.at(point.coordinates.at(axis));
   }
   /// What `caper run` takes to be at that point.
   [[nodiscard]] Arguments flags(const Point& point) const;
@@ -49,9 +49,9 @@ struct GridRequest {
   psl::ChaosKinds chaos;
 };
 
-/// Refuses a grid that is too large, or has a point that `caper run` would refuse. `job` goes into
-/// every id.
-Grid make_grid(const GridRequest& request, const std::string& job);
+/// Refuses a grid that is too large, or has a point that `caper run` would refuse. `workload` goes
+/// into every id.
+Grid make_grid(const GridRequest& request, const std::string& workload);
 
 /// What the seeds are for, in a sentence; empty if there are none.
 std::string explain_seeds(const Grid& grid);

@@ -8,10 +8,10 @@
 #include "build/builder.hpp"
 #include "build/cache.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/profile/profile.hpp"
 #include "host/runtime/module_loader.hpp"
 #include "sweep/opened_files.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
@@ -56,18 +56,18 @@ void require_unchanged(const Folder& folder, const std::string& input,
       input, folder.shown().string());
 }
 
-void check_job(const Folder& folder, const Plan& plan) {
-  const Job& job = plan.job;
+void check_workload(const Folder& folder, const Plan& plan) {
+  const Workload& workload = plan.workload;
   require_unchanged(folder, "Caper",
                     CAPER_VERSION + fingerprint_of(library_directory() / "libcxl.so.1"));
-  require_unchanged(folder, "the program " + job.program[0],
-                    fingerprint_of(find_program(job.program[0])));
-  for (const std::string& argument : std::span(job.program).subspan(1)) {
+  require_unchanged(folder, "the program " + workload.program[0],
+                    fingerprint_of(find_program(workload.program[0])));
+  for (const std::string& argument : std::span(workload.program).subspan(1)) {
     if (is_code(argument)) require_unchanged(folder, argument, fingerprint_of(argument));
   }
-  for (std::size_t i = 0; i < job.afus.size(); ++i) {
+  for (std::size_t i = 0; i < workload.afus.size(); ++i) {
     if (!plan.modules[i].empty()) continue;
-    require_unchanged(folder, "the AFU " + job.afus[i], afu_fingerprint(job.afus[i]));
+    require_unchanged(folder, "the AFU " + workload.afus[i], afu_fingerprint(workload.afus[i]));
   }
 }
 
@@ -109,7 +109,7 @@ fs::path find_program(const std::string& name) {
 std::vector<fs::path> build_afus(const Arguments& specs) {
   std::vector<fs::path> built;
   for (const std::string& spec : specs) {
-    const fs::path module = module_for(spec, false, Verbosity::Normal);
+    const fs::path module = resolve_module(spec, false, Verbosity::Normal);
     const bool is_source = !fs::equivalent(module, runtime::find_afu(spec, builtin_directory()));
     built.push_back(is_source ? module : fs::path());
   }
@@ -118,13 +118,13 @@ std::vector<fs::path> build_afus(const Arguments& specs) {
 
 void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs::path>& built) {
   fs::create_directories(folder.inputs());
-  check_job(folder, plan);
+  check_workload(folder, plan);
   check_named_afus(folder);
   for (const std::string& profile : plan.grid.axes[0].values) check_profile(folder, profile);
   for (std::size_t i = 0; i < built.size(); ++i) {
     if (built[i].empty()) continue;
     // The cache names a module by a hash of its bytes, and may be another on each machine.
-    require_unchanged(folder, "the AFU " + plan.job.afus[i], built[i].filename());
+    require_unchanged(folder, "the AFU " + plan.workload.afus[i], built[i].filename());
     const fs::path copy = folder.inputs() / plan.modules[i];
     if (fingerprint_of(copy) != fingerprint_of(built[i])) replace_file(copy, read_file(built[i]));
   }
@@ -132,7 +132,7 @@ void record_inputs(const Folder& folder, const Plan& plan, const std::vector<fs:
 
 void check_inputs(const Folder& folder, const Plan& plan, const Point& point,
                   const Arguments& named_afus) {
-  check_job(folder, plan);
+  check_workload(folder, plan);
   check_profile(folder, plan.grid.value(point, 0));
   for (const std::string& spec : named_afus) {
     const std::string now = afu_fingerprint(spec);

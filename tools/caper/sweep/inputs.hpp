@@ -6,7 +6,7 @@
 
 namespace caper::tool::sweep {
 
-// Names are looked up from the current directory, which must be the job's.
+// Names are looked up from the current directory, which must be the workload's.
 
 /// A hash of its contents, or for a huge file its stamp.
 std::string fingerprint_of(const fs::path& file);

@@ -12,7 +12,7 @@ struct OpenSweep {
 };
 
 /// Checks everything, builds the AFUs, and writes the plan. Refuses a folder that another sweep is
-/// using, or whose results are not of this job.
+/// using, or whose results are not of this workload.
 OpenSweep open_sweep(const Options& options);
 
 }  // namespace caper::tool::sweep

@@ -5,7 +5,7 @@
 #include "cli/arguments.hpp"
 #include "cli/card_flags.hpp"
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
+#include "system/refusal.hpp"
 #include "system/to_number.hpp"
 
 namespace caper::tool::sweep {
@@ -65,15 +65,15 @@ Arguments passed_on(const CommandLine& line, std::initializer_list<std::string> 
   return words;
 }
 
-void read_job(const CommandLine& line, Options& options) {
+void read_workload(const CommandLine& line, Options& options) {
   if (!line.operands().empty() && !line.after_dashes().empty()) {
     refuse("unexpected '{}': a list has commas and no spaces, and --afu takes one file",
            line.operands()[0]);
   }
-  options.job = {fs::current_path(), line.words(), line.all("afu"),
-                 passed_on(line, {"speed", "handshake-cycles"})};
-  append(options.job.flags, line.plusargs());
-  if (options.job.afus.size() > instrument::kMaxCards) {
+  options.workload = {fs::current_path(), line.words(), line.all("afu"),
+                      passed_on(line, {"speed", "handshake-cycles"})};
+  append(options.workload.flags, line.plusargs());
+  if (options.workload.afus.size() > instrument::kMaxCards) {
     refuse("--afu may be given up to {} times", instrument::kMaxCards);
   }
   // `caper run` is the judge of its own flags.
@@ -81,14 +81,14 @@ void read_job(const CommandLine& line, Options& options) {
   if (line.has("chaos")) run.emplace_back("--chaos");
   append(run, line.plusargs());
   run.emplace_back("--");
-  append(run, options.job.program);
+  append(run, options.workload.program);
   options.grid = {.profiles = line.all("profile"),
                   .settings = line.all("set"),
                   .first_seed = read_whole(line, "seed", 0, UINT64_MAX),
                   .seeds = read_whole(line, "seeds", 1, kMaxPoints),
                   .chaos = parse_run(run).value_or(RunOptions()).cards.profile.parameters.chaos};
   options.timeout = line.one("timeout").value_or("");
-  options.width = read_whole(line, "jobs", 1, kMostAtOnce).value_or(1);
+  options.jobs = read_whole(line, "jobs", 1, kMostAtOnce).value_or(1);
   options.fresh = line.has("fresh");
   options.retry = line.has("retry");
 }
@@ -132,7 +132,7 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     read_folder_only(line, "point", options);
   } else {
     if (line.has("emit")) options.action = Options::Action::Emit;
-    read_job(line, options);
+    read_workload(line, options);
   }
   if (options.folder.empty()) refuse("the folder's name is empty");
   return options;

@@ -9,11 +9,11 @@ struct Options {
 
   Action action = Action::Run;
   fs::path folder;
-  Job job;
+  Workload workload;
   GridRequest grid;
   std::string timeout;
   std::string point;
-  std::size_t width = 1;
+  std::size_t jobs = 1;
   bool fresh = false;
   bool retry = false;
 };

@@ -2,26 +2,26 @@
 
 #include <algorithm>
 
-#include "host/base/refusal.hpp"
 #include "sweep/json_words.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool::sweep {
 namespace {
 
 constexpr int kPlanFormat = 1;
 
-json job_json(const Job& job) {
-  return {{"directory", from_word(job.directory)},
-          {"program", from_words(job.program)},
-          {"afus", from_words(job.afus)},
-          {"flags", from_words(job.flags)}};
+json workload_json(const Workload& workload) {
+  return {{"directory", from_word(workload.directory)},
+          {"program", from_words(workload.program)},
+          {"afus", from_words(workload.afus)},
+          {"flags", from_words(workload.flags)}};
 }
 
 Plan to_plan(const json& file) {
-  const json& job = file.at("job");
+  const json& workload = file.at("job");
   Plan plan{.caper = to_word(file.at("caper")),
-            .job = {to_word(job.at("directory")), to_words(job.at("program")),
-                    to_words(job.at("afus")), to_words(job.at("flags"))},
+            .workload = {to_word(workload.at("directory")), to_words(workload.at("program")),
+                         to_words(workload.at("afus")), to_words(workload.at("flags"))},
             .modules = to_words(file.at("modules")),
             .timeout = file.at("timeout"),
             .grid = {{}, to_words(file.at("chaos_flags")), {}}};
@@ -31,7 +31,7 @@ Plan to_plan(const json& file) {
   for (const json& entry : file.at("points")) {
     Point& point = plan.grid.points.emplace_back();
     entry.at(0).get_to(point.id);
-    entry.at(1).get_to(point.place);
+    entry.at(1).get_to(point.coordinates);
     if (!entry.at(2).is_null()) point.seed = entry.at(2).get<std::uint64_t>();
     entry.at(3).get_to(point.chaos);
   }
@@ -44,27 +44,30 @@ bool is_whole(const Plan& plan) {
     // The id becomes the name of a directory.
     return !point.id.empty() &&
            point.id.find_first_not_of("0123456789abcdef") == std::string::npos &&
-           std::ranges::equal(point.place, axes, within);
+           std::ranges::equal(point.coordinates, axes, within);
   };
-  return !plan.job.program.empty() && plan.modules.size() == plan.job.afus.size() &&
+  return !plan.workload.program.empty() && plan.modules.size() == plan.workload.afus.size() &&
          !plan.grid.axes.empty() && !plan.grid.points.empty() &&
          plan.grid.points.size() <= kMaxPoints && std::ranges::all_of(plan.grid.points, fits);
 }
 
 }  // namespace
 
-std::string Job::identity() const { return job_json(*this).dump(); }
+std::string Workload::identity() const { return workload_json(*this).dump(); }
 
 std::string plan_text(const Plan& plan) {
-  json file{{"format", kPlanFormat},     {"caper", from_word(plan.caper)},
-            {"job", job_json(plan.job)}, {"modules", from_words(plan.modules)},
-            {"timeout", plan.timeout},   {"chaos_flags", from_words(plan.grid.chaos_flags)}};
+  json file{{"format", kPlanFormat},
+            {"caper", from_word(plan.caper)},
+            {"job", workload_json(plan.workload)},
+            {"modules", from_words(plan.modules)},
+            {"timeout", plan.timeout},
+            {"chaos_flags", from_words(plan.grid.chaos_flags)}};
   for (const Axis& axis : plan.grid.axes) {
     file["axes"].push_back({{"name", axis.name}, {"values", from_words(axis.values)}});
   }
   for (const Point& point : plan.grid.points) {
-    file["points"].push_back(
-        json::array({point.id, point.place, point.seed ? json(*point.seed) : json(), point.chaos}));
+    file["points"].push_back(json::array(
+        {point.id, point.coordinates, point.seed ? json(*point.seed) : json(), point.chaos}));
   }
   return file.dump() + "\n";
 }

@@ -6,8 +6,8 @@
 
 namespace caper::tool::sweep {
 
-/// What all points share. Results of two jobs never meet in a folder.
-struct Job {
+/// What all points share. Results of two workloads never meet in a folder.
+struct Workload {
   std::string directory;
   Arguments program;
   Arguments afus;
@@ -18,10 +18,10 @@ struct Job {
 
 struct Plan {
   std::string caper;  ///< The command's own path.
-  Job job;
+  Workload workload;
   /// For each --afu that is source code, the name of the folder's copy of its module; else empty.
   Arguments modules;
-  /// In seconds, or empty. No part of the job, so that a point may be retried with more.
+  /// In seconds, or empty. No part of the workload, so that a point may be retried with more.
   std::string timeout;
   Grid grid;
 };

@@ -12,7 +12,7 @@ namespace {
 using nlohmann::ordered_json;
 
 ordered_json row_json(const SummaryRow& row) {
-  ordered_json entry{{"place", row.place},
+  ordered_json entry{{"place", row.coordinates},
                      {"card", row.card},
                      {"seeds", row.seeds},
                      {"outcome", row.outcome},
@@ -35,9 +35,9 @@ ordered_json row_json(const SummaryRow& row) {
 std::string plots_page(const Sweep& sweep) {
   const Grid& grid = sweep.plan.grid;
   const std::vector<SummaryRow> rows = summarise(sweep);
-  ordered_json data{{"program", shell_line({sweep.plan.job.program})},
-                    {"afus", sweep.plan.job.afus},
-                    {"tally", sweep.tally()},
+  ordered_json data{{"program", shell_line({sweep.plan.workload.program})},
+                    {"afus", sweep.plan.workload.afus},
+                    {"tally", sweep.totals_text()},
                     {"seeds", explain_seeds(grid)},
                     {"notes", notes_on(rows)},
                     {"failures", ordered_json::array()}};
@@ -46,7 +46,7 @@ std::string plots_page(const Sweep& sweep) {
   }
   for (const SummaryRow& row : rows) data["rows"].push_back(row_json(row));
   for (std::size_t i = 0; i < grid.points.size(); ++i) {
-    const std::optional<Result>& result = sweep.results[i];
+    const std::optional<PointResult>& result = sweep.results[i];
     if (!result || result->failure.empty()) continue;
     const Point& point = grid.points[i];
     data["failures"].push_back(
@@ -55,7 +55,7 @@ std::string plots_page(const Sweep& sweep) {
          {"log", sweep.folder.log(point).lexically_relative(sweep.folder.root()).string()},
          {"command", repeating_line(sweep.plan, point, sweep.folder)}});
   }
-  return html_page("Sweep of " + fs::path(sweep.plan.job.program[0]).filename().string(), data,
+  return html_page("Sweep of " + fs::path(sweep.plan.workload.program[0]).filename().string(), data,
                    "sweep.js");
 }
 

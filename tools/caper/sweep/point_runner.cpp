@@ -13,11 +13,11 @@
 #include <map>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "sweep/inputs.hpp"
 #include "sweep/provenance.hpp"
 #include "sweep/result.hpp"
 #include "system/descendants.hpp"
+#include "system/refusal.hpp"
 #include "system/signal_sets.hpp"
 
 namespace caper::tool::sweep {
@@ -91,7 +91,7 @@ pid_t start_run(const Arguments& command, const fs::path& log, const Signals& si
 }
 
 /// The run's wait status, or nothing if a signal said to stop. Either way, none of it is left.
-std::optional<int> see_through(pid_t run, const Signals& signals) {
+std::optional<int> wait_for_run(pid_t run, const Signals& signals) {
   // Left unreaped, the run keeps its group's number from being used again.
   const auto has_ended = [run] {
     siginfo_t info{};
@@ -136,7 +136,8 @@ std::shared_ptr<OpenedFiles> watch_files(const Plan& plan, const fs::path& log) 
   if (auto opened = OpenedFiles::watch()) return opened;
   write_file(log, "caper: without seccomp, of this run's files only those it names are watched\n");
   auto named = std::make_shared<OpenedFiles>();
-  for (const std::string& word : plan.job.program) named->note(fs::current_path() / word, O_RDWR);
+  for (const std::string& word : plan.workload.program)
+    named->note(fs::current_path() / word, O_RDWR);
   return named;
 }
 
@@ -153,9 +154,9 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
   }
   const fs::path statistics = folder.statistics(point);
   const bool has_result = read_result(folder, point).has_value();
-  if (has_result && Freshness().why_stale(folder, point).empty()) return;
+  if (has_result && StalenessCheck().why_stale(folder, point).empty()) return;
   check_inputs(folder, plan, point);
-  if (has_result) folder.set_aside(point);
+  if (has_result) folder.archive(point);
   remove_earlier_attempt(folder, point);
   const std::shared_ptr<OpenedFiles> opened = watch_files(plan, folder.log(point));
 
@@ -163,7 +164,7 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
   const fs::path draft = fs::path(statistics).replace_extension(fmt::format("{}.draft", getpid()));
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Arguments command = run_command_of(plan, point, folder, {"--stats", draft});
-  const auto status = see_through(start_run(command, folder.log(point), signals), signals);
+  const auto status = wait_for_run(start_run(command, folder.log(point), signals), signals);
   if (!status) return;
   if (signals.await_stop(may_be_from_outside(*status) ? kTimeForSignalsToSpread : 0ms) != 0) return;
 
@@ -174,7 +175,7 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
            folder.shown(folder.log(point)), first_line_of(folder.log(point)));
   }
   Arguments named_afus;
-  for (std::size_t i = plan.job.afus.size(); i < result->cards.size(); ++i) {
+  for (std::size_t i = plan.workload.afus.size(); i < result->cards.size(); ++i) {
     named_afus.push_back(result->cards[i].afu);
   }
   check_inputs(folder, plan, point, named_afus);
@@ -183,9 +184,9 @@ void run_point(const Folder& folder, const Plan& plan, const Point& point, const
 }
 
 /// Carries the first refusal from the points' processes to the sweep's.
-class Refusals {
+class ErrorPipe {
  public:
-  Refusals() {
+  ErrorPipe() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK | O_DIRECT) != 0) {
       refuse("can't make a pipe: {}", errno_text(errno));
@@ -211,39 +212,39 @@ class Refusals {
 
 }  // namespace
 
-Halt run_points(const Folder& folder, const Plan& plan, const std::vector<std::size_t>& indices,
-                std::size_t width, const Lock& held,
-                const std::function<void(std::size_t)>& ended) {
+StopReason run_points(const Folder& folder, const Plan& plan,
+                      const std::vector<std::size_t>& indices, std::size_t jobs, const Lock& held,
+                      const std::function<void(std::size_t)>& ended) {
   const Signals signals;
-  const Refusals refusals;
+  const ErrorPipe errors;
   const auto start = [&](std::size_t index) {
-    const pid_t keeper = fork_dependant();
-    if (keeper != 0) return keeper;
+    const pid_t worker = fork_dependant();
+    if (worker != 0) return worker;
     if (held) ::close(held.get());
     try {
       run_point(folder, plan, plan.grid.points[index], signals);
     } catch (const std::exception& error) {
-      refusals.send(error.what());
+      errors.send(error.what());
     }
     ::_exit(0);
   };
 
-  Halt halt;
-  const auto is_halted = [&halt] { return halt.signal != 0 || !halt.refusal.empty(); };
+  StopReason stop;
+  const auto is_stopped = [&stop] { return stop.signal != 0 || !stop.refusal.empty(); };
   std::map<pid_t, std::size_t> running;
   for (auto next = indices.begin();;) {
-    for (; !is_halted() && next != indices.end() && running.size() < width; ++next) {
+    for (; !is_stopped() && next != indices.end() && running.size() < jobs; ++next) {
       running.emplace(start(*next), *next);
     }
-    if (running.empty()) return halt;
-    if (const int number = signals.await_stop_or_child(); halt.signal == 0) halt.signal = number;
+    if (running.empty()) return stop;
+    if (const int number = signals.await_stop_or_child(); stop.signal == 0) stop.signal = number;
     for (pid_t pid = 0; (pid = ::waitpid(-1, nullptr, WNOHANG)) > 0;) {
-      if (const auto keeper = running.extract(pid)) ended(keeper.mapped());
+      if (const auto worker = running.extract(pid)) ended(worker.mapped());
     }
-    if (halt.refusal.empty()) halt.refusal = refusals.receive();
+    if (stop.refusal.empty()) stop.refusal = errors.receive();
     // After a refusal, the points under way may still finish well.
-    if (halt.signal == 0) continue;
-    for (const auto& [keeper, index] : running) ::kill(keeper, SIGTERM);
+    if (stop.signal == 0) continue;
+    for (const auto& [worker, index] : running) ::kill(worker, SIGTERM);
   }
 }
 

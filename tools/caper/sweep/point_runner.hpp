@@ -8,15 +8,16 @@
 namespace caper::tool::sweep {
 
 /// Why the points were not all run, if they weren't.
-struct Halt {
+struct StopReason {
   int signal = 0;
   std::string refusal;
 };
 
-/// Runs the points with these indices, `width` at a time, and calls `ended` after each. One that
+/// Runs the points with these indices, `jobs` at a time, and calls `ended` after each. One that
 /// is cut short leaves no statistics. The signals that stop it stay blocked afterwards. `held` is
 /// a lock that the points' processes must not keep.
-Halt run_points(const Folder& folder, const Plan& plan, const std::vector<std::size_t>& indices,
-                std::size_t width, const Lock& held, const std::function<void(std::size_t)>& ended);
+StopReason run_points(const Folder& folder, const Plan& plan,
+                      const std::vector<std::size_t>& indices, std::size_t jobs, const Lock& held,
+                      const std::function<void(std::size_t)>& ended);
 
 }  // namespace caper::tool::sweep

@@ -139,7 +139,7 @@ bool is_damaged(const Folder& folder, const Point& point) {
   return record && record->statistics != fingerprint_of(folder.statistics(point));
 }
 
-std::string Freshness::why_stale(const Folder& folder, const Point& point) {
+std::string StalenessCheck::why_stale(const Folder& folder, const Point& point) {
   const std::optional<Provenance> record = read_provenance(folder.provenance(point));
   if (!record) return "the record of what went into a result is missing or damaged";
   std::vector<std::pair<std::string, std::string>> variables;

@@ -15,7 +15,7 @@ void record_provenance(const Folder& folder, const Point& point, const OpenedFil
 bool is_damaged(const Folder& folder, const Point& point);
 
 /// Looks at each file once, however many points have read it.
-class Freshness {
+class StalenessCheck {
  public:
   /// Why the point's result doesn't hold here and now. Empty if it does.
   std::string why_stale(const Folder& folder, const Point& point);

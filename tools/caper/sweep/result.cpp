@@ -51,8 +51,8 @@ std::string failure_of(const json& statistics) {
   return fmt::format("{}", fmt::join(causes, "; "));
 }
 
-CardResult card_result(const json& card, double clock_mhz, const Verdict& verdict) {
-  CardResult result;
+CardFigures card_figures(const json& card, double clock_mhz, const Verdict& verdict) {
+  CardFigures result;
   result.afu = card.at("afu");
   result.speed = text_or_empty(card.at("speed"));
   result.under_chaos = card.at("under_chaos");
@@ -76,7 +76,7 @@ Arguments count_names() {
   return names;
 }
 
-std::optional<Result> read_result(const fs::path& statistics) {
+std::optional<PointResult> read_result(const fs::path& statistics) {
   if (!fs::exists(statistics)) return std::nullopt;
   json file;
   try {
@@ -84,16 +84,16 @@ std::optional<Result> read_result(const fs::path& statistics) {
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }
-  Result result{failure_of(file), file.at("wall_seconds"), {}};
+  PointResult result{failure_of(file), file.at("wall_seconds"), {}};
   const double clock_mhz = parameters_of(file.at("profile")).clock_mhz;
   const std::vector<Verdict> verdicts = verdicts_of(file);
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    result.cards.push_back(card_result(file.at("cards").at(i), clock_mhz, verdicts[i]));
+    result.cards.push_back(card_figures(file.at("cards").at(i), clock_mhz, verdicts[i]));
   }
   return result;
 }
 
-std::optional<Result> read_result(const Folder& folder, const Point& point) {
+std::optional<PointResult> read_result(const Folder& folder, const Point& point) {
   return is_damaged(folder, point) ? std::nullopt : read_result(folder.statistics(point));
 }
 
@@ -114,13 +114,13 @@ std::vector<std::size_t> Sweep::missing() const {
 std::vector<std::size_t> Sweep::failed() const {
   std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::optional<Result>& result = results[i];
+    const std::optional<PointResult>& result = results[i];
     if (result && !result->failure.empty()) indices.push_back(i);
   }
   return indices;
 }
 
-std::string Sweep::tally() const {
+std::string Sweep::totals_text() const {
   const std::size_t failures = failed().size();
   const std::size_t absent = missing().size();
   std::string text =

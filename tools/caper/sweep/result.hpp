@@ -8,7 +8,7 @@
 namespace caper::tool::sweep {
 
 /// All of it is modelled.
-struct CardResult {
+struct CardFigures {
   std::string afu;
   std::string speed;
   std::string limit;  ///< The verdict's; empty under chaos, or if there is none.
@@ -24,17 +24,17 @@ struct CardResult {
 /// Of the other figures that the CSV has.
 Arguments count_names();
 
-struct Result {
+struct PointResult {
   std::string failure;  ///< Empty if the point passed.
   double wall_seconds = 0;
-  std::vector<CardResult> cards;
+  std::vector<CardFigures> cards;
 };
 
 /// Nothing for a file that is absent or damaged, as a power cut may leave it.
-std::optional<Result> read_result(const fs::path& statistics);
+std::optional<PointResult> read_result(const fs::path& statistics);
 
 /// The same for a point, and nothing if the file is not as its run left it.
-std::optional<Result> read_result(const Folder& folder, const Point& point);
+std::optional<PointResult> read_result(const Folder& folder, const Point& point);
 
 /// A plan, and how far it has come.
 struct Sweep {
@@ -43,11 +43,11 @@ struct Sweep {
   [[nodiscard]] std::vector<std::size_t> missing() const;
   [[nodiscard]] std::vector<std::size_t> failed() const;
   /// As "12 points: 9 passed, 1 failed, 2 missing".
-  [[nodiscard]] std::string tally() const;
+  [[nodiscard]] std::string totals_text() const;
 
   Folder folder;
   Plan plan;
-  std::vector<std::optional<Result>> results;  ///< For each point.
+  std::vector<std::optional<PointResult>> results;  ///< For each point.
 };
 
 }  // namespace caper::tool::sweep

@@ -10,7 +10,7 @@ namespace caper::tool::sweep {
 namespace {
 
 /// The results of one setting's seeds.
-using Runs = std::span<const std::optional<Result>>;
+using Runs = std::span<const std::optional<PointResult>>;
 
 std::string seeds_text(const Point& first, const Point& last) {
   if (!first.seed || !last.seed) return "";
@@ -21,7 +21,7 @@ std::string seeds_text(const Point& first, const Point& last) {
 void add_outcome(SummaryRow& row, Runs runs) {
   std::size_t finished = 0;
   std::size_t passed = 0;
-  for (const std::optional<Result>& run : runs) {
+  for (const std::optional<PointResult>& run : runs) {
     if (!run) continue;
     ++finished;
     if (run->failure.empty()) ++passed;
@@ -37,26 +37,26 @@ void add_outcome(SummaryRow& row, Runs runs) {
 }
 
 /// By the card's number and AFU. A card that has no runs to show is there too.
-std::map<std::pair<std::size_t, std::string>, std::vector<CardResult>> by_card(Runs runs) {
-  std::map<std::pair<std::size_t, std::string>, std::vector<CardResult>> cards;
-  for (const std::optional<Result>& run : runs) {
+std::map<std::pair<std::size_t, std::string>, std::vector<CardFigures>> by_card(Runs runs) {
+  std::map<std::pair<std::size_t, std::string>, std::vector<CardFigures>> cards;
+  for (const std::optional<PointResult>& run : runs) {
     for (std::size_t i = 0; run && i < run->cards.size(); ++i) {
-      const CardResult& card = run->cards[i];
-      std::vector<CardResult>& shown = cards[{i, card.afu}];
+      const CardFigures& card = run->cards[i];
+      std::vector<CardFigures>& shown = cards[{i, card.afu}];
       if (run->failure.empty() && card.cycles != 0) shown.push_back(card);
     }
   }
   return cards;
 }
 
-void add_figures(SummaryRow& row, std::vector<CardResult>& runs) {
+void add_figures(SummaryRow& row, std::vector<CardFigures>& runs) {
   if (runs.empty()) return;
-  std::ranges::sort(runs, {}, &CardResult::cycles);
+  std::ranges::sort(runs, {}, &CardFigures::cycles);
   row.median = runs[(runs.size() - 1) / 2];
   row.least_cycles = runs.front().cycles;
   row.most_cycles = runs.back().cycles;
-  row.under_chaos |= std::ranges::any_of(runs, &CardResult::under_chaos);
-  row.host_dependent = std::ranges::any_of(runs, &CardResult::host_dependent);
+  row.under_chaos |= std::ranges::any_of(runs, &CardFigures::under_chaos);
+  row.host_dependent = std::ranges::any_of(runs, &CardFigures::host_dependent);
 }
 
 }  // namespace
@@ -66,13 +66,13 @@ std::vector<SummaryRow> summarise(const Sweep& sweep) {
   std::vector<SummaryRow> rows;
   bool several_cards = false;
   for (std::size_t first = 0, end = 0; first < points.size(); first = end) {
-    while (end < points.size() && points[end].place == points[first].place &&
+    while (end < points.size() && points[end].coordinates == points[first].coordinates &&
            points[end].chaos == points[first].chaos) {
       ++end;
     }
     const Runs runs = Runs(sweep.results).subspan(first, end - first);
     SummaryRow common;
-    common.place = points[first].place;
+    common.coordinates = points[first].coordinates;
     common.seeds = seeds_text(points[first], points[end - 1]);
     common.under_chaos = points[first].chaos;
     add_outcome(common, runs);

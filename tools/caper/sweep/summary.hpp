@@ -6,15 +6,15 @@
 namespace caper::tool::sweep {
 
 struct SummaryRow {
-  std::vector<std::size_t> place;  ///< As in Point.
-  std::string card;                ///< As "0: walk"; empty unless some point has several.
-  std::string seeds;               ///< As "chaos 1-3"; empty for none.
-  std::string outcome;             ///< As "2 ok, 1 FAILED".
+  std::vector<std::size_t> coordinates;  ///< As in Point.
+  std::string card;                      ///< As "0: walk"; empty unless some point has several.
+  std::string seeds;                     ///< As "chaos 1-3"; empty for none.
+  std::string outcome;                   ///< As "2 ok, 1 FAILED".
   bool any_failed = false;
   bool under_chaos = false;
   bool host_dependent = false;
   /// Of the runs that passed and gave the card work, the one with the median of cycles.
-  std::optional<CardResult> median;
+  std::optional<CardFigures> median;
   double least_cycles = 0;
   double most_cycles = 0;
   double wall_seconds = 0;  ///< The mean of the finished runs.

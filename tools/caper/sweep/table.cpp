@@ -46,7 +46,7 @@ std::string laid_out(const std::vector<Column>& columns, const std::vector<Summa
   return text;
 }
 
-Column figure(const char* heading, const std::function<std::string(const CardResult&)>& text) {
+Column figure(const char* heading, const std::function<std::string(const CardFigures&)>& text) {
   return {"modelled", heading, true, [text](const SummaryRow& row) {
             if (!row.median) return std::string();
             return (row.under_chaos ? kChaosMark : "") +
@@ -60,8 +60,9 @@ std::vector<Column> columns_for(const Grid& grid) {
     const Axis& axis = grid.axes[i];
     // A key's section goes above its name.
     const std::size_t leaf = axis.name.find('.') + 1;
-    columns.push_back({axis.name.substr(0, leaf), axis.name.substr(leaf), i != 0,
-                       [&axis, i](const SummaryRow& row) { return axis.values[row.place[i]]; }});
+    columns.push_back(
+        {axis.name.substr(0, leaf), axis.name.substr(leaf), i != 0,
+         [&axis, i](const SummaryRow& row) { return axis.values[row.coordinates[i]]; }});
   }
   columns.push_back({"", "seeds", false, &SummaryRow::seeds});
   columns.push_back({"", "card", false, &SummaryRow::card});
@@ -85,7 +86,7 @@ std::string failures_text(const Sweep& sweep) {
   std::string text;
   std::size_t count = 0;
   for (std::size_t i = 0; i < sweep.results.size(); ++i) {
-    const std::optional<Result>& result = sweep.results[i];
+    const std::optional<PointResult>& result = sweep.results[i];
     if (!result || result->failure.empty() || ++count > kMostFailuresShown) continue;
     const Point& point = sweep.plan.grid.points[i];
     text += fmt::format("\nFAILED: {}\n  log: {}\n  repeat: {}\n",

@@ -7,7 +7,7 @@ namespace caper::tool::sweep {
 
 /// The table, and then the failed and the missing points.
 std::string terminal_text(const Sweep& sweep);
-/// RFC 4180. Its columns are promised for good; see docs/guides/sweep.md.
+/// RFC 4180. Its columns never change; see docs/guides/sweep.md.
 std::string csv_text(const Sweep& sweep);
 std::string plots_page(const Sweep& sweep);
 

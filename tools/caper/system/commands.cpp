@@ -9,29 +9,29 @@
 #include <map>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/base/unique_fd.hpp"
 #include "system/cores.hpp"
 #include "system/installation.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {
 
-Arguments environment_for(const Placement& placement) {
+Arguments environment_for(const SpawnOptions& spawn_options) {
   Arguments environment;
   for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
-  if (!placement.temporary_directory.empty()) {
+  if (!spawn_options.temporary_directory.empty()) {
     std::erase_if(environment,
                   [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
-    environment.push_back("TMPDIR=" + placement.temporary_directory);
+    environment.push_back("TMPDIR=" + spawn_options.temporary_directory);
   }
   return environment;
 }
 
 /// A running command. What it prints gathers in memory files, which unlike pipes never fill up.
-class Child {
+class Subprocess {
  public:
-  Child(const Arguments& command, const Placement& placement) {
+  Subprocess(const Arguments& command, const SpawnOptions& spawn_options) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -39,13 +39,13 @@ class Child {
     posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    if (placement.process_group != 0) {
+    if (spawn_options.process_group != 0) {
       posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-      posix_spawnattr_setpgroup(&attributes, placement.process_group);
+      posix_spawnattr_setpgroup(&attributes, spawn_options.process_group);
     }
     const int error =
         ::posix_spawnp(&pid_, command.front().c_str(), &actions, &attributes,
-                       to_argv(command).data(), to_argv(environment_for(placement)).data());
+                       to_argv(command).data(), to_argv(environment_for(spawn_options)).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
@@ -55,10 +55,10 @@ class Child {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  [[nodiscard]] Outcome outcome(int status) const {
-    Outcome outcome{.ok = WIFEXITED(status) && WEXITSTATUS(status) == 0,
-                    .output = contents(output_),
-                    .errors = contents(errors_)};
+  [[nodiscard]] ProcessResult outcome(int status) const {
+    ProcessResult outcome{.ok = WIFEXITED(status) && WEXITSTATUS(status) == 0,
+                          .output = contents(output_),
+                          .errors = contents(errors_)};
     if (WIFSIGNALED(status))
       outcome.errors += fmt::format("killed by signal {}\n", WTERMSIG(status));
     return outcome;
@@ -87,21 +87,22 @@ pid_t wait_for(pid_t pid, int& status) {
 
 }  // namespace
 
-Outcome run_command(const Arguments& command, const Placement& placement) {
-  const Child child(command, placement);
+ProcessResult run_process(const Arguments& command, const SpawnOptions& spawn_options) {
+  const Subprocess child(command, spawn_options);
   int status = 0;
   wait_for(child.pid(), status);
   return child.outcome(status);
 }
 
-Outcome run_commands(const std::vector<Arguments>& commands,
-                     const std::function<void(std::size_t)>& finished, const Placement& placement) {
+ProcessResult run_processes(const std::vector<Arguments>& commands,
+                            const std::function<void(std::size_t)>& finished,
+                            const SpawnOptions& spawn_options) {
   const std::size_t width = usable_cores();
-  std::map<pid_t, std::pair<std::size_t, Child>> running;
-  Outcome result{.ok = true, .output = {}, .errors = {}};
+  std::map<pid_t, std::pair<std::size_t, Subprocess>> running;
+  ProcessResult result{.ok = true, .output = {}, .errors = {}};
   for (std::size_t next = 0;;) {
     for (; result.ok && next < commands.size() && running.size() < width; ++next) {
-      Child child(commands[next], placement);
+      Subprocess child(commands[next], spawn_options);
       const pid_t pid = child.pid();
       running.emplace(pid, std::pair(next, std::move(child)));
     }
@@ -109,7 +110,7 @@ Outcome run_commands(const std::vector<Arguments>& commands,
     int status = 0;
     const auto ended = running.extract(wait_for(-1, status));
     if (ended.empty()) continue;
-    Outcome outcome = ended.mapped().second.outcome(status);
+    ProcessResult outcome = ended.mapped().second.outcome(status);
     if (outcome.ok) {
       finished(ended.mapped().first);
       if (result.ok) result.errors += outcome.errors;

@@ -12,25 +12,26 @@
 
 namespace caper::tool {
 
-struct Outcome {
+struct ProcessResult {
   bool ok = false;
   std::string output;
   std::string errors;
 };
 
 /// Where a command runs. By default, as this process does.
-struct Placement {
+struct SpawnOptions {
   pid_t process_group = 0;
   std::string temporary_directory{};
 };
 
 /// Refuses a program that can't be started.
-Outcome run_command(const Arguments& command, const Placement& placement = {});
+ProcessResult run_process(const Arguments& command, const SpawnOptions& spawn_options = {});
 
 /// Runs as many at once as there are cores, calling `finished` with each index. Returns the first
 /// failure, after which it starts no more, or else an ok outcome with all of their warnings.
-Outcome run_commands(const std::vector<Arguments>& commands,
-                     const std::function<void(std::size_t)>& finished, const Placement& placement);
+ProcessResult run_processes(const std::vector<Arguments>& commands,
+                            const std::function<void(std::size_t)>& finished,
+                            const SpawnOptions& spawn_options);
 
 /// The file that running `program` would execute, or nothing.
 std::optional<std::string> find_program(const std::string& program);

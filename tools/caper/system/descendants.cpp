@@ -15,8 +15,8 @@ namespace caper::tool {
 namespace {
 
 // One that has changed its user, or waits for a dead disk, outlasts any SIGKILL.
-constexpr std::chrono::seconds kTimeToDie{3};
-constexpr std::chrono::milliseconds kPauseBetweenLooks{10};
+constexpr std::chrono::seconds kKillTimeout{3};
+constexpr std::chrono::milliseconds kPollInterval{10};
 
 std::ptrdiff_t threads_of(const fs::path& process) {
   std::ptrdiff_t count = 0;
@@ -30,7 +30,7 @@ std::ptrdiff_t threads_of(const fs::path& process) {
 
 }  // namespace
 
-std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
+std::vector<pid_t> descendants(const std::vector<pid_t>& excluded) {
   // With no children, as at most starts, there is no need to read all of /proc.
   siginfo_t unused{};
   if (::waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
@@ -49,7 +49,7 @@ std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
     fields >> state >> parent;
     // A process whose main thread has left shows as a zombie while its other threads run on.
     const bool live = state != 'Z' || threads_of(entry.path()) > 1;
-    if (live && std::ranges::count(spared, pid) == 0) {
+    if (live && std::ranges::count(excluded, pid) == 0) {
       children.emplace(parent, pid);
     }
   }
@@ -62,23 +62,23 @@ std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
   return found;
 }
 
-void kill_descendants(const std::vector<pid_t>& spared) {
-  const auto deadline = std::chrono::steady_clock::now() + kTimeToDie;
-  // In rounds, as one may fork between the look and the signal.
-  for (auto live = descendants(spared); !live.empty(); live = descendants(spared)) {
+void kill_descendants(const std::vector<pid_t>& excluded) {
+  const auto deadline = std::chrono::steady_clock::now() + kKillTimeout;
+  // In rounds, as one may fork between the scan and the signal.
+  for (auto live = descendants(excluded); !live.empty(); live = descendants(excluded)) {
     for (const pid_t pid : live) ::kill(pid, SIGKILL);
     if (std::chrono::steady_clock::now() >= deadline) return;
-    std::this_thread::sleep_for(kPauseBetweenLooks);
+    std::this_thread::sleep_for(kPollInterval);
   }
 }
 
-void end_descendants(std::chrono::milliseconds grace, const std::vector<pid_t>& spared) {
-  for (const pid_t pid : descendants(spared)) ::kill(pid, SIGTERM);
+void end_descendants(std::chrono::milliseconds grace, const std::vector<pid_t>& excluded) {
+  for (const pid_t pid : descendants(excluded)) ::kill(pid, SIGTERM);
   const auto deadline = std::chrono::steady_clock::now() + grace;
-  while (!descendants(spared).empty() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(kPauseBetweenLooks);
+  while (!descendants(excluded).empty() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(kPollInterval);
   }
-  kill_descendants(spared);
+  kill_descendants(excluded);
 }
 
 }  // namespace caper::tool

@@ -1,8 +1,8 @@
 #include "system/paths.hpp"
 
 #include "host/base/distinct_files.hpp"
-#include "host/base/refusal.hpp"
 #include "host/runtime/module_loader.hpp"
+#include "system/refusal.hpp"
 
 namespace caper::tool {
 namespace {

@@ -10,17 +10,17 @@ namespace caper::tool {
 class RunningTime {
  public:
   using Seconds = std::chrono::duration<double>;
-  static constexpr std::chrono::milliseconds kLookInterval{100};
+  static constexpr std::chrono::milliseconds kSampleInterval{100};
 
-  /// Ask once in each kLookInterval. A much longer gap is taken for a suspension.
-  Seconds look() {
+  /// Call it once in each kSampleInterval. A much longer gap is taken for a suspension.
+  Seconds sample() {
     const auto now = std::chrono::steady_clock::now();
-    const Seconds gap = now - std::exchange(last_look_, now);
-    return time_ += std::min<Seconds>(gap, 2 * kLookInterval);
+    const Seconds gap = now - std::exchange(last_sample_, now);
+    return time_ += std::min<Seconds>(gap, 2 * kSampleInterval);
   }
 
  private:
-  std::chrono::steady_clock::time_point last_look_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point last_sample_ = std::chrono::steady_clock::now();
   Seconds time_{};
 };
 

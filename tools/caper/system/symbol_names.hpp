@@ -9,7 +9,7 @@
 namespace caper::tool {
 
 /// An ELF symbol as its source code spells it.
-inline std::string plain_name(std::string_view symbol) {
+inline std::string demangled_name(std::string_view symbol) {
   std::string words(symbol.substr(0, symbol.find('@')));
   if (!words.starts_with("_Z")) return words;
   const std::unique_ptr<char, void (*)(void*)> plain(
@@ -23,6 +23,6 @@ inline std::string plain_name(std::string_view symbol) {
 }
 
 /// Or libdw would ask servers on the network for the symbols of a stripped file.
-inline void look_for_symbols_locally() { ::unsetenv("DEBUGINFOD_URLS"); }
+inline void disable_debuginfod() { ::unsetenv("DEBUGINFOD_URLS"); }
 
 }  // namespace caper::tool

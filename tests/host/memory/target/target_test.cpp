@@ -25,8 +25,9 @@ std::optional<std::uint64_t> load(TargetMemory& memory, const void* address) {
 }
 
 int idle() {
-  Child::tell_parent("ready");
-  if (Child::hear_parent() == "exec") execlp("sh", "sh", "-c", "echo again; read x", nullptr);
+  Child::send_to_parent("ready");
+  if (Child::receive_from_parent() == "exec")
+    execlp("sh", "sh", "-c", "echo again; read x", nullptr);
   return 0;
 }
 
@@ -59,7 +60,7 @@ TEST(Target, IsLostWhenItExecsOrExits) {
   static std::uint64_t word = 1;
   for (const char* fate : {"exec", "exit"}) {
     Child child(idle);
-    EXPECT_EQ(child.hear(), "ready");
+    EXPECT_EQ(child.receive(), "ready");
     const TargetProcess process(child.pid(), true);
     TargetMemory memory(process, {});
     EXPECT_EQ(load(memory, &word), 1);
@@ -87,10 +88,10 @@ TEST(Target, LosesNoAdditionAndNoSignalToAnAtomicThatStopsIt) {
     idle();
     enough = true;
     adder.join();
-    Child::tell_parent(std::to_string(total - own) + " " + std::to_string(signals));
+    Child::send_to_parent(std::to_string(total - own) + " " + std::to_string(signals));
     return 0;
   });
-  EXPECT_EQ(child.hear(), "ready");
+  EXPECT_EQ(child.receive(), "ready");
   const TargetProcess process(child.pid(), true);
   TargetMemory timid(process, {});
   EXPECT_EQ(timid.commit(address_of(&total), bytes_of(0).data(), bytes_of(1)), psl::Commit::Denied);
@@ -125,10 +126,10 @@ TEST(Target, ARefusalNamesItsCause) {
   if (geteuid() != 0) return;
   Child stranger([] {
     if (setuid(65534) != 0) return 1;
-    Child::tell_parent(thrown_by<SystemError>([] { TargetProcess(getppid(), false); }).what());
+    Child::send_to_parent(thrown_by<SystemError>([] { TargetProcess(getppid(), false); }).what());
     return 0;
   });
-  EXPECT_THAT(stranger.hear(),
+  EXPECT_THAT(stranger.receive(),
               testing::AllOf(HasSubstr("no permission"), HasSubstr("belongs to user 0")));
 }
 

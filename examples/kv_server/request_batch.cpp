@@ -1,4 +1,4 @@
-#include "round.hpp"
+#include "request_batch.hpp"
 
 namespace kv_server {
 namespace {
@@ -12,28 +12,28 @@ constexpr std::size_t kMostLines = 1 << 15;
 constexpr std::size_t kLargeBytesInARound = std::size_t{16} << 20;
 
 bool needs_its_turn(const Command& command) {
-  return command.needs == Needs::ItsTurn || command.needs == Needs::ItsTurnAtOnce;
+  return command.needs == Needs::Barrier || command.needs == Needs::UnqueuedBarrier;
 }
 
 }  // namespace
 
-bool Round::is_full() const { return words_.views.size() >= kWordsInARound; }
+bool RequestBatch::is_full() const { return words_.views.size() >= kWordsInARound; }
 
-void Round::take_from(Client& client) {
+void RequestBatch::take_from(Client& client) {
   client.has_backlog = true;
   std::size_t offset = 0;
   for (std::size_t count = 0; count < kRequestsFromAClient && client.may_be_served(); ++count) {
     const std::size_t first_word = words_.views.size();
-    Progress fresh;
+    ParseState fresh;
     std::size_t bytes = 0;
     try {
       bytes = parse_request(client.input.waiting().substr(offset), words_,
-                            offset == 0 ? client.progress : fresh);
+                            offset == 0 ? client.parse_state : fresh);
     } catch (const ProtocolError& error) {
       // It comes up again once the requests before it have their replies.
       if (offset != 0) return;
       client.replies.error(std::string("ERR ") + error.what());
-      client.leaving = true;
+      client.closing = true;
     }
     client.has_backlog = bytes != 0;
     if (bytes == 0) return;
@@ -60,7 +60,7 @@ void Round::take_from(Client& client) {
 }
 
 // The keys that it reads become the arguments of EXEC, which is the last word.
-void Round::take_transaction(Client& client, std::size_t bytes) {
+void RequestBatch::take_transaction(Client& client, std::size_t bytes) {
   const Transaction& transaction = *client.transaction;
   const std::size_t first_word = words_.views.size() - 1;
   for (const auto* keys : {&transaction.keys_for_values, &transaction.other_keys})
@@ -74,36 +74,36 @@ void Round::take_transaction(Client& client, std::size_t bytes) {
                     {words - 1, transaction.keys_for_values.size()}});
 }
 
-void Round::serve_now(Client& client, const Command& command, Request words) {
-  Keyspace unchanged(service_.store, false);
-  Call call{words, {}, unchanged, service_, client};
-  ++service_.commands;
+void RequestBatch::serve_now(Client& client, const Command& command, Request words) {
+  Keyspace unchanged(state_.store, false);
+  Call call{words, {}, unchanged, state_, client};
+  ++state_.commands;
   try {
-    client.transaction&& command.needs != Needs::ItsTurnAtOnce ? enqueue(call, command)
-                                                               : command.run(call);
+    client.transaction&& command.needs != Needs::UnqueuedBarrier ? enqueue(call, command)
+                                                                 : command.run(call);
   } catch (const caper::Error& error) {
     client.replies.error(std::string("ERR ") + error.what());
   }
 }
 
-bool Round::begin() try {
+bool RequestBatch::begin() try {
   start_lookups(taken_);
   return pending_.has_value();
 } catch (const std::exception&) {
   return false;  // It comes up again, with a request to reply to.
 }
 
-void Round::finish() {
+void RequestBatch::finish() {
   try {
     serve_together(taken_);
   } catch (const std::exception&) {
     // So that a full disk or a damaged value fails only the requests that it concerns.
     std::size_t reply_bytes = 0;
-    for (Taken& request : taken_) {
-      request.is_put_off = !request.client->may_be_served() || reply_bytes >= kLargeBytesInARound;
+    for (BatchedRequest& request : taken_) {
+      request.is_deferred = !request.client->may_be_served() || reply_bytes >= kLargeBytesInARound;
       const std::size_t before = request.client->replies.bytes.size();
       try {
-        if (!request.is_put_off) serve_together({&request, 1});
+        if (!request.is_deferred) serve_together({&request, 1});
       } catch (const std::exception& error) {
         request.client->replies.error(std::string("ERR ") + error.what());
       }
@@ -111,15 +111,15 @@ void Round::finish() {
     }
   }
   for (std::size_t i = 0; i < taken_.size(); ++i) {
-    const Taken& request = taken_[i];
+    const BatchedRequest& request = taken_[i];
     Client& client = *request.client;
-    if (i == 0 || taken_[i - 1].client != &client) client.is_owed_a_turn = request.is_put_off;
-    if (request.is_put_off) {
+    if (i == 0 || taken_[i - 1].client != &client) client.was_skipped = request.is_deferred;
+    if (request.is_deferred) {
       client.has_backlog = true;
     } else {
       client.input.take(request.bytes);
       client.transaction.reset();
-      ++service_.commands;
+      ++state_.commands;
     }
   }
   taken_.clear();
@@ -128,32 +128,32 @@ void Round::finish() {
   large_values_.clear();
 }
 
-void Round::serve_together(std::span<Taken> requests) {
+void RequestBatch::serve_together(std::span<BatchedRequest> requests) {
   if (!pending_) start_lookups(requests);
   if (std::optional<caper::kv::PendingLookups> lookups = std::exchange(pending_, std::nullopt)) {
     lookups->wait();
     fetch_large_values(requests);
   }
-  Keyspace keyspace(service_.store, !lookups_.empty());
+  Keyspace keyspace(state_.store, !lookups_.empty());
   std::vector<std::pair<Client*, std::size_t>> replies_before;
   std::size_t reply_bytes = 0;
   try {
-    for (const Taken* last = nullptr; Taken & request : requests) {
+    for (const BatchedRequest* last = nullptr; BatchedRequest & request : requests) {
       Client& client = *request.client;
       if (last == nullptr || last->client != &client) {
         replies_before.emplace_back(&client, client.replies.bytes.storage.size());
-      } else if (last->is_put_off || !client.may_be_served()) {
-        request.is_put_off = true;
+      } else if (last->is_deferred || !client.may_be_served()) {
+        request.is_deferred = true;
       }
       last = &request;
-      if (reply_bytes >= kLargeBytesInARound) request.is_put_off = true;
-      if (request.is_put_off) continue;
+      if (reply_bytes >= kLargeBytesInARound) request.is_deferred = true;
+      if (request.is_deferred) continue;
       const std::size_t before = client.replies.bytes.size();
-      Call call{words_of(request), lookups_of(request), keyspace, service_, client};
+      Call call{words_of(request), lookups_of(request), keyspace, state_, client};
       request.command->run(call);
       reply_bytes += client.replies.bytes.size() - before;
     }
-    if (!keyspace.changes().empty()) service_.store.write(keyspace.changes());
+    if (!keyspace.changes().empty()) state_.store.write(keyspace.changes());
   } catch (...) {
     for (const auto& [client, size] : replies_before) {
       client->replies.bytes.storage.resize(size);
@@ -165,12 +165,12 @@ void Round::serve_together(std::span<Taken> requests) {
   }
 }
 
-void Round::start_lookups(std::span<Taken> requests) {
+void RequestBatch::start_lookups(std::span<BatchedRequest> requests) {
   large_values_.clear();
   lookups_.clear();
   lines_.resize(kMostLines);
   std::span<Line> unused = lines_;
-  for (Taken& request : requests) {
+  for (BatchedRequest& request : requests) {
     request.first_lookup = lookups_.size();
     for (const std::string_view key : words_of(request).subspan(1, request.reads.keys)) {
       const bool reads_value = lookups_.size() - request.first_lookup < request.reads.values;
@@ -180,17 +180,17 @@ void Round::start_lookups(std::span<Taken> requests) {
       unused = unused.subspan(lines);
     }
   }
-  if (!lookups_.empty()) pending_ = service_.store.look_up_async(lookups_);
+  if (!lookups_.empty()) pending_ = state_.store.look_up_async(lookups_);
 }
 
 // Nothing else writes to the store, so each has the size that the first job found.
-void Round::fetch_large_values(std::span<Taken> requests) {
+void RequestBatch::fetch_large_values(std::span<BatchedRequest> requests) {
   std::vector<Lookup> again;
   std::vector<Lookup*> places;
   std::size_t largest = 0;
   std::size_t round_bytes = 0;
   std::size_t client_bytes = 0;
-  for (const Client* client = nullptr; Taken & request : requests) {
+  for (const Client* client = nullptr; BatchedRequest & request : requests) {
     if (std::exchange(client, request.client) != request.client) client_bytes = 0;
     const std::span<Lookup> for_values = lookups_of(request).first(request.reads.values);
     std::size_t bytes = 0;
@@ -200,11 +200,11 @@ void Round::fetch_large_values(std::span<Taken> requests) {
     }
     if (bytes > kMostReplyBytes) {
       // It is refused only when no earlier command can have changed those values.
-      request.is_put_off = &request != requests.data();
+      request.is_deferred = &request != requests.data();
     }
     if (bytes == 0 || bytes > kMostReplyBytes) continue;
-    request.is_put_off = client_bytes >= Client::kMostUnsent || round_bytes >= kLargeBytesInARound;
-    if (request.is_put_off) continue;
+    request.is_deferred = client_bytes >= Client::kMostUnsent || round_bytes >= kLargeBytesInARound;
+    if (request.is_deferred) continue;
     round_bytes += bytes;
     client_bytes += bytes;
     char* room = large_values_.emplace_back(std::make_unique_for_overwrite<char[]>(bytes)).get();
@@ -218,7 +218,7 @@ void Round::fetch_large_values(std::span<Taken> requests) {
   lines_for_a_value_ =
       std::clamp<std::size_t>((largest + sizeof(Line) - 1) / sizeof(Line), 1, kMostLinesForAValue);
   if (again.empty()) return;
-  service_.store.look_up(again);
+  state_.store.look_up(again);
   for (std::size_t i = 0; i < again.size(); ++i) *places[i] = again[i];
 }
 
