@@ -27,7 +27,7 @@
 #include "../examples/histogram_afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module template_module
-#include "../tools/caper/new/templates/cpp/afu.cpp"
+#include "../tools/templates/cpp/afu.cpp"
 #undef caper_afu_module
 #define caper_afu_module directed_quirks_module
 #include "tests/afus/directed_quirks_afu.cpp"

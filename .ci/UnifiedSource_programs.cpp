@@ -1,10 +1,10 @@
 // The small programs on the host API as one unit for clang-tidy, as for the AFUs beside this file.
 #define AFU_MODULE ""
 #define HISTOGRAM_AFU ""
-#include "../tools/caper/new/templates/common/afu_test.cpp"
+#include "../tools/templates/common/afu_test.cpp"
 #include "tests/host/api/plugin.cpp"
 #define main template_main
-#include "../tools/caper/new/templates/common/host.cpp"
+#include "../tools/templates/common/host.cpp"
 #undef main
 #define main histogram_main
 #include "../examples/histogram.cpp"

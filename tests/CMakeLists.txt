@@ -79,40 +79,7 @@ add_suite(hdl caper::cxl caper::tensor host_runtime tensor_arithmetic
 target_include_directories(hdl_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:tensor_arithmetic,INTERFACE_INCLUDE_DIRECTORIES>)
 
-add_executable(scenario tools/scenario.c)
-target_include_directories(scenario PRIVATE ..)
-target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
-add_executable(contender tools/contender.c)
-target_include_directories(contender PRIVATE ..)
-target_link_libraries(contender PRIVATE caper::cxl)
-add_executable(ring_host tools/ring_host.c)
-target_link_libraries(ring_host PRIVATE caper::cxl)
-add_executable(lender tools/lender.c)
-caper_use_public_headers(lender)
-find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
-add_library(foreign_module MODULE tools/foreign_module.c)
-add_suite(tools caper_tool nlohmann_json::nlohmann_json)
-target_include_directories(tools_tests PRIVATE . ../tools)
-target_compile_definitions(tools_tests PRIVATE
-  CAPER_COMMAND="$<TARGET_FILE:caper>"
-  CALIBRATE="$<TARGET_FILE:calibrate>"
-  SCENARIO="$<TARGET_FILE:scenario>"
-  CONTENDER="$<TARGET_FILE:contender>"
-  RING_HOST="$<TARGET_FILE:ring_host>"
-  ATTACH_TARGET="$<TARGET_FILE:lender>"
-  PYTHON="${PYTHON}"
-  FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
-  LIBCXL="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1"
-  EXAMPLES="${PROJECT_BINARY_DIR}/examples"
-  SOURCE_TREE="${PROJECT_SOURCE_DIR}")
-
-file(GLOB server_tests CONFIGURE_DEPENDS kv_server/*_test.py)
-foreach(file IN LISTS server_tests)
-  cmake_path(GET file STEM name)
-  add_test(NAME KvServer.${name} COMMAND ${PYTHON} -B ${file})
-  set_tests_properties(KvServer.${name} PROPERTIES
-    ENVIRONMENT CAPER_KV=$<TARGET_FILE:caper-kv> TIMEOUT 300)
-endforeach()
+add_subdirectory(tools)
 
 file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py python/models/*_test.py)
 foreach(file IN LISTS python_tests)

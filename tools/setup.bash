@@ -35,7 +35,7 @@ is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed ]]
 }
 
-# `caper build` looks here, and names this version: see tools/caper/build/verilator.cpp.
+# `caper build` looks here, and names this version: see tools/lib/build/verilator/verilator.cpp.
 current_verilator=5.052
 own_verilator=${XDG_DATA_HOME:-$HOME/.local/share}/caper/verilator
 

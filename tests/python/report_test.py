@@ -193,8 +193,8 @@ def test_a_served_card_and_its_client_each_have_a_report():
 
 
 def test_a_walk_of_another_process_has_a_report():
-    lender = [BUILD / "tests" / "lender"]
-    with subprocess.Popen(lender, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
+    program = [BUILD / "tests/tools/attach_target"]
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
         target.stdout.readline()
         walk = "--walk", "*head", "--next-offset", "0", "--value-offset", "8", "--value-size", "4"
         caper("attach", str(target.pid), *walk, "--report", "r.html")

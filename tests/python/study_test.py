@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-sys.path.insert(0, str(ROOT / "tools"))
+sys.path.insert(0, str(ROOT / "tools/benchmarks"))
 crossover, dma, measurements, series, tables, times = (
     importlib.import_module(f"study.{name}")
     for name in ("crossover", "dma", "measurements", "series", "tables", "times")
@@ -19,7 +19,7 @@ crossover, dma, measurements, series, tables, times = (
 
 @pytest.fixture(scope="module")
 def measured():
-    program = Path(os.environ["CAPER_BUILD"]) / "tools/study/study_measure"
+    program = Path(os.environ["CAPER_BUILD"]) / "tools/benchmarks/study/study_measure"
     return measurements.measure(program, quick=True)
 
 

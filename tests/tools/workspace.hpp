@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "system/commands.hpp"
-#include "system/installation.hpp"
+#include "tools/lib/system/installation.hpp"
+#include "tools/lib/system/subprocess.hpp"
 
 namespace caper::tool::test {
 

@@ -14,9 +14,9 @@ verilate(bare_afu PREFIX Vafu TOP_MODULE memcopy_afu
 target_compile_options(bare_afu PRIVATE -w)
 set_target_properties(bare_afu PROPERTIES UNITY_BUILD OFF)
 
+link_libraries(caper_tree)
 add_executable(bare_loop bare_loop.cpp)
 target_link_libraries(bare_loop PRIVATE bare_afu)
-target_include_directories(bare_loop PRIVATE ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR})
 target_include_directories(bare_loop SYSTEM PRIVATE
   $<TARGET_PROPERTY:bare_afu,INTERFACE_INCLUDE_DIRECTORIES>)
 # The yardstick gets every advantage: no position-independent code, and link-time optimisation.
@@ -27,7 +27,7 @@ add_executable(workloads workloads.cpp)
 target_link_libraries(workloads PRIVATE caper::cxl)
 
 add_executable(bench bench.cpp)
-target_link_libraries(bench PRIVATE caper_tool nlohmann_json::nlohmann_json)
+target_link_libraries(bench PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
 target_compile_definitions(bench PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
   BARE_LOOP="$<TARGET_FILE:bare_loop>"
@@ -40,13 +40,13 @@ target_link_libraries(twins PRIVATE caper::caper fmt::fmt)
 add_dependencies(twins memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
 
 add_executable(ways ways.cpp)
-target_link_libraries(ways PRIVATE caper_tool nlohmann_json::nlohmann_json)
+target_link_libraries(ways PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
 target_compile_definitions(ways PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
 add_dependencies(ways caper workloads memcopy-rtl)
 
 add_executable(recording_bench recording.cpp)
-target_link_libraries(recording_bench PRIVATE caper_tool nlohmann_json::nlohmann_json)
+target_link_libraries(recording_bench PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
 target_compile_definitions(recording_bench PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
 add_dependencies(recording_bench caper workloads memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
@@ -60,7 +60,6 @@ foreach(driver ways kills recording_bench)
 endforeach()
 
 add_executable(kv_bench kv/main.cpp kv/model.cpp kv/redis.cpp kv/scale.cpp)
-target_include_directories(kv_bench PRIVATE ../../afu)
 target_link_libraries(kv_bench PRIVATE caper::kv fmt::fmt)
 target_compile_definitions(kv_bench PRIVATE CAPER_KV="$<TARGET_FILE:caper-kv>")
 add_dependencies(kv_bench caper-kv kv-rtl)

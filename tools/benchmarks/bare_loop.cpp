@@ -12,8 +12,8 @@
 #include <memory>
 #include <string>
 
-#include "copy_job.hpp"
-#include "timing.hpp"
+#include "tools/benchmarks/copy_job.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "build/cache.hpp"
-#include "system/commands.hpp"
-#include "system/refusal.hpp"
-#include "table.hpp"
+#include "host/base/refusal.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/lib/build/cache.hpp"
+#include "tools/lib/system/subprocess.hpp"
 
 namespace caper::tool {
 namespace {
@@ -31,7 +31,7 @@ Json measure(const Arguments& command) {
 
 /// The workload's own figures, and the card's statistics.
 Json under_caper(const char* afu, const char* workload, std::size_t argument) {
-  const ScratchDirectory scratch;
+  const build::ScratchDirectory scratch;
   const fs::path statistics = scratch.path() / "statistics.json";
   Json result = measure({CAPER_COMMAND, "run", "--afu", afu, "--stats", statistics.string(), "--",
                          WORKLOADS, workload, std::to_string(argument)});

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "mapping.hpp"
+#include "tools/benchmarks/mapping.hpp"
 
 namespace caper::bench {
 

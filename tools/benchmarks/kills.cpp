@@ -11,8 +11,8 @@
 #include <random>
 #include <thread>
 
-#include "child.hpp"
-#include "table.hpp"
+#include "tools/benchmarks/child.hpp"
+#include "tools/benchmarks/table.hpp"
 
 namespace caper::bench {
 namespace {

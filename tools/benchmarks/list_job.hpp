@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "mapping.hpp"
+#include "tools/benchmarks/mapping.hpp"
 
 namespace caper::bench {
 

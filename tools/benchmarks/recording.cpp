@@ -3,11 +3,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "build/cache.hpp"
-#include "child.hpp"
-#include "system/commands.hpp"
-#include "table.hpp"
-#include "timing.hpp"
+#include "tools/benchmarks/child.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/benchmarks/timing.hpp"
+#include "tools/lib/build/cache.hpp"
+#include "tools/lib/system/subprocess.hpp"
 
 namespace caper::bench {
 namespace {
@@ -92,7 +92,7 @@ void measure_trace(std::size_t nodes) {
 int main() try {
   using namespace caper::bench;
   using caper::Arguments;
-  const caper::tool::ScratchDirectory scratch;
+  const caper::tool::build::ScratchDirectory scratch;
   const auto copy = [](std::size_t mib) {
     return Arguments{WORKLOADS, "noise", std::to_string(mib << 20)};
   };

@@ -7,10 +7,10 @@
 #include <caper/caper.hpp>
 #include <cmath>
 
-#include "copy_job.hpp"
-#include "list_job.hpp"
-#include "table.hpp"
-#include "timing.hpp"
+#include "tools/benchmarks/copy_job.hpp"
+#include "tools/benchmarks/list_job.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace caper::bench {
 namespace {

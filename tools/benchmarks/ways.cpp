@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "build/cache.hpp"
-#include "child.hpp"
-#include "copy_job.hpp"
-#include "system/commands.hpp"
-#include "table.hpp"
-#include "timing.hpp"
+#include "tools/benchmarks/child.hpp"
+#include "tools/benchmarks/copy_job.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/benchmarks/timing.hpp"
+#include "tools/lib/build/cache.hpp"
+#include "tools/lib/system/subprocess.hpp"
 
 namespace caper::bench {
 namespace {
@@ -115,7 +115,7 @@ void measure_idling(Table& table, pid_t server, const std::string& socket) {
 int main() try {
   using namespace caper::bench;
   using caper::Arguments;
-  const caper::tool::ScratchDirectory scratch;
+  const caper::tool::build::ScratchDirectory scratch;
   const std::string socket = scratch.path() / "socket";
   const Child server(
       Arguments{CAPER_COMMAND, "serve", "-q", "--afu", "memcopy-rtl", "--socket", socket});

@@ -12,9 +12,9 @@
 #include <string>
 #include <thread>
 
-#include "copy_job.hpp"
-#include "list_job.hpp"
-#include "timing.hpp"
+#include "tools/benchmarks/copy_job.hpp"
+#include "tools/benchmarks/list_job.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace {
 

@@ -5,9 +5,9 @@
 #include <fstream>
 #include <random>
 
-#include "../child.hpp"
-#include "../table.hpp"
-#include "../timing.hpp"
+#include "tools/benchmarks/child.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace caper::bench {
 namespace {

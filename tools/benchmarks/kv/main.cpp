@@ -3,7 +3,7 @@
 //   kv_bench model|redis|scale FOLDER
 #include <fmt/core.h>
 
-#include "parts.hpp"
+#include "tools/benchmarks/kv/parts.hpp"
 
 int main(int argc, char** argv) try {
   using namespace caper::bench;

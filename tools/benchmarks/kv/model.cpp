@@ -2,10 +2,10 @@
 #include <caper/flash.hpp>
 #include <cmath>
 
-#include "../table.hpp"
-#include "../timing.hpp"
-#include "hand_table.hpp"
-#include "parts.hpp"
+#include "tools/benchmarks/kv/hand_table.hpp"
+#include "tools/benchmarks/kv/parts.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace caper::bench {
 namespace {

@@ -1,7 +1,7 @@
 // caper-kv beside redis-server, under redis-benchmark.
-#include "../child.hpp"
-#include "../table.hpp"
-#include "parts.hpp"
+#include "tools/benchmarks/child.hpp"
+#include "tools/benchmarks/kv/parts.hpp"
+#include "tools/benchmarks/table.hpp"
 
 namespace caper::bench {
 namespace {

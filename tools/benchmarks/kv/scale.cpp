@@ -5,10 +5,10 @@
 #include <random>
 #include <sstream>
 
-#include "../child.hpp"
-#include "../table.hpp"
-#include "../timing.hpp"
-#include "parts.hpp"
+#include "tools/benchmarks/child.hpp"
+#include "tools/benchmarks/kv/parts.hpp"
+#include "tools/benchmarks/table.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace caper::bench {
 namespace {

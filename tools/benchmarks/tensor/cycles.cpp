@@ -1,9 +1,9 @@
 // Modelled cycles: tensor-rtl, the C++ AFU at both speeds, and the cost model.
 #include <cmath>
 
-#include "../timing.hpp"
-#include "parts.hpp"
-#include "workloads.hpp"
+#include "tools/benchmarks/tensor/parts.hpp"
+#include "tools/benchmarks/tensor/workloads.hpp"
+#include "tools/benchmarks/timing.hpp"
 
 namespace caper::bench {
 namespace {

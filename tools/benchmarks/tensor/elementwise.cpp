@@ -1,8 +1,8 @@
 // Element-wise operations beside plain vectorised loops, on one thread.
 #include <caper/tensor.hpp>
 
-#include "parts.hpp"
-#include "plain_loops.hpp"
+#include "tools/benchmarks/tensor/parts.hpp"
+#include "tools/benchmarks/tensor/plain_loops.hpp"
 
 namespace caper::bench {
 

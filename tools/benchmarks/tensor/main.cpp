@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "parts.hpp"
+#include "tools/benchmarks/tensor/parts.hpp"
 
 namespace caper::bench {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "../table.hpp"
+#include "tools/benchmarks/table.hpp"
 
 namespace caper::bench {
 

@@ -1,4 +1,4 @@
-#include "plain_loops.hpp"
+#include "tools/benchmarks/tensor/plain_loops.hpp"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "parts.hpp"
-#include "workloads.hpp"
+#include "tools/benchmarks/tensor/parts.hpp"
+#include "tools/benchmarks/tensor/workloads.hpp"
 
 extern "C" void omp_set_num_threads(int threads);
 

@@ -1,0 +1,41 @@
+foreach(program scenario contender ring_host attach_target)
+  add_executable(${program} programs/${program}.c)
+  target_link_libraries(${program} PRIVATE caper_tree)
+endforeach()
+target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
+target_link_libraries(contender PRIVATE caper::cxl)
+target_link_libraries(ring_host PRIVATE caper::cxl)
+add_library(foreign_module MODULE programs/foreign_module.c)
+
+add_library(tools_test_support INTERFACE)
+target_compile_definitions(tools_test_support INTERFACE
+  CAPER_COMMAND="$<TARGET_FILE:caper>"
+  CALIBRATE="$<TARGET_FILE:calibrate>"
+  SCENARIO="$<TARGET_FILE:scenario>"
+  CONTENDER="$<TARGET_FILE:contender>"
+  RING_HOST="$<TARGET_FILE:ring_host>"
+  ATTACH_TARGET="$<TARGET_FILE:attach_target>"
+  PYTHON="${Python_EXECUTABLE}"
+  FOREIGN_MODULE="$<TARGET_FILE:foreign_module>"
+  LIBCXL="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1"
+  EXAMPLES="${PROJECT_BINARY_DIR}/examples"
+  SOURCE_TREE="${PROJECT_SOURCE_DIR}")
+
+# These drive the `caper` command, with these programs and AFUs.
+foreach(row build results recording launch sweep)
+  add_suite(tools/lib/${row} tools_lib_${row} tools_test_support nlohmann_json::nlohmann_json
+    NEEDS caper ${small_afus} tree-search-cpp exerciser legacy square-rtl histogram-afu
+      scenario contender ring_host attach_target foreign_module
+      memcopy walk square histogram neighbours tree_search)
+endforeach()
+tests_need(tools/lib/build score_trees transformer_layer tensor-rtl)
+tests_need(tools/lib/recording phone_book recommend kv-rtl)
+
+file(GLOB python_tests RELATIVE ${PROJECT_SOURCE_DIR}/tests CONFIGURE_DEPENDS */*_test.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file PARENT_PATH folder)
+  add_test(NAME ${file} COMMAND ${Python_EXECUTABLE} -B -m pytest -qs ${PROJECT_SOURCE_DIR}/tests/${file})
+  set_tests_properties(${file} PROPERTIES
+    ENVIRONMENT CAPER_BUILD=${PROJECT_BINARY_DIR} LABELS ${folder} TIMEOUT 300)
+endforeach()
+tests_need(tools/kv_server caper-kv kv-rtl walk-cpp)

@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+add_executable(caper ${sources})
+add_executable(caper::command ALIAS caper)
+target_link_libraries(caper PRIVATE tools_lib_launch tools_lib_sweep cxxopts::cxxopts)
+set_target_properties(caper PROPERTIES
+  EXPORT_NAME command
+  UNITY_BUILD_BATCH_SIZE 0
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+caper_build_quickly(caper 0)
+# `caper build` links it into modules.
+add_dependencies(caper caper_afu)
+install(TARGETS caper EXPORT caper)
+
+foreach(kind common cpp rtl)
+  file(GLOB templates CONFIGURE_DEPENDS ../templates/${kind}/*)
+  caper_ship(${CAPER_DATA_DIR}/templates/${kind} ${templates})
+endforeach()

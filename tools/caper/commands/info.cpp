@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include "host/base/refusal.hpp"
+#include "host/runtime/local_card.hpp"
+#include "host/runtime/module_loader.hpp"
+#include "tools/caper/command_line.hpp"
+#include "tools/lib/build/builder.hpp"
+#include "tools/lib/system/termination.hpp"
+
+namespace caper::tool::cli {
+namespace {
+
+constexpr std::uint64_t kRecordsShown = 16;
+
+void row(const std::string& name, const std::string& value) {
+  fmt::print("{:<24}{}\n", name, value);
+}
+
+std::string modes(const psl::Descriptor& descriptor) {
+  std::vector<const char*> names;
+  if (descriptor.dedicated()) names.push_back("dedicated");
+  if (descriptor.directed()) names.push_back("directed");
+  if (descriptor.time_sliced()) names.push_back("time-sliced");
+  if (!descriptor.dedicated() && !descriptor.directed()) {
+    names.push_back("can't be opened: Caper needs dedicated or directed mode");
+  }
+  if (descriptor.directed() && descriptor.directed_flaw() != nullptr) {
+    names.push_back(descriptor.directed_flaw());
+  }
+  return fmt::format("{:#06x} ({})", descriptor.programming_model, fmt::join(names, ", "));
+}
+
+std::string area(std::uint64_t bytes, std::uint64_t offset) {
+  return bytes == 0 ? "none" : fmt::format("{} bytes at {:#x}", bytes, offset);
+}
+
+std::string describe_record(const std::optional<psl::ConfigurationRecord>& record) {
+  if (!record) return "misaligned or outside the descriptor space";
+  return fmt::format(
+      "vendor {:#06x}, device {:#06x}, class {:#08x}, revision {}{}", record->vendor,
+      record->device, record->class_code, record->revision,
+      record->vendor == 0 && record->device == 0 ? " (Linux would refuse this)" : "");
+}
+
+void print_descriptor(runtime::Card& card) {
+  const psl::Descriptor descriptor = card.descriptor();
+  row("programming model", modes(descriptor));
+  if (const char* flaw = descriptor.flaw()) row("against IBM's manual", flaw);
+  row("processes", std::to_string(descriptor.processes));
+  row("interrupts per process", std::to_string(descriptor.interrupts));
+  row("problem state area", descriptor.needs_registers ? "required" : "not required");
+  row("per-process area",
+      area(descriptor.needs_windows ? descriptor.window_bytes : 0, descriptor.window_offset));
+  row("error buffer", area(descriptor.error_buffer_bytes, descriptor.error_buffer_offset));
+  row("configuration records",
+      descriptor.records == 0 ? "none"
+                              : fmt::format("{} of {} bytes at {:#x}", descriptor.records,
+                                            descriptor.record_bytes, descriptor.record_offset));
+  for (std::uint64_t i = 0; i < std::min<std::uint64_t>(descriptor.records, kRecordsShown); ++i) {
+    row(fmt::format("record {}", i), describe_record(card.record(i)));
+  }
+}
+
+int execute_info(const CommandLine& line) {
+  const Arguments specs = line.words();
+  if (specs.size() != 1) refuse("`caper info` takes one module, built-in name or source file");
+  const std::string& spec = specs[0];
+  const psl::Module& module =
+      runtime::load_module(build::resolve_module(spec, false, build::Verbosity::Normal));
+  instrument::CardRecord record{};
+  psl::CoherenceBus fabric;
+  runtime::LocalCard card(
+      {.name = spec, .module = &module, .coherence_bus = &fabric, .record = &record});
+  try {
+    card.descriptor();
+    module.class_name != nullptr ? row("C++ class", module.class_name)
+                                 : row("top module", build::top_of(module));
+    print_descriptor(card);
+  } catch (const SystemError&) {
+    return kStatusRefused;  // The card has said why.
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command info_command() {
+  return {.name = "info",
+          .short_usage = "SPEC",
+          .summary = "show an AFU's descriptor",
+          .usage = "SPEC",
+          .about = "Resets an AFU and shows its descriptor.\n",
+          .flags = {},
+          .execute = execute_info};
+}
+
+}  // namespace caper::tool::cli

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <map>
+
+#include "host/base/refusal.hpp"
+#include "tools/caper/command_line.hpp"
+#include "tools/lib/system/installation.hpp"
+
+namespace caper::tool::cli {
+namespace {
+
+constexpr std::size_t kLongestProjectName = 64;
+
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+std::string project_name(const fs::path& directory) {
+  const fs::path whole = fs::absolute(directory).lexically_normal();
+  std::string name = (whole.has_filename() ? whole : whole.parent_path()).filename();
+  const auto in_name = [](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  };
+  if (name.empty() || name.size() > kLongestProjectName || !is_letter(name[0]) ||
+      !std::ranges::all_of(name, in_name)) {
+    refuse(
+        "'{}' can't name a project: start with a letter, and use up to {} letters, digits, - and _",
+        name, kLongestProjectName);
+  }
+  return name;
+}
+
+std::string filled_in(std::string text, std::string_view placeholder, const std::string& value) {
+  for (std::size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos;) {
+    text.replace(at, placeholder.size(), value);
+  }
+  return text;
+}
+
+/// As a shell would take it back.
+std::string for_shell(const std::string& word) {
+  const auto plain = [](char c) {
+    return is_letter(c) || std::string_view("0123456789_-./").find(c) != std::string::npos;
+  };
+  if (std::ranges::all_of(word, plain)) return word;
+  std::string text = "'";
+  for (const char c : word) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return text + "'";
+}
+
+/// The last part of `directory` is its name. Nothing is overwritten.
+void new_project(const fs::path& directory, bool rtl) {
+  const std::string name = project_name(directory);
+  const std::string source = rtl ? "afu.sv" : "afu.cpp";
+  std::map<fs::path, std::string> files;
+  for (const char* kind : {"common", rtl ? "rtl" : "cpp"}) {
+    for (const fs::path& file : fs::directory_iterator(template_directory() / kind)) {
+      files[directory / file.filename()] =
+          filled_in(filled_in(read_file(file), "@NAME@", name), "@AFU_SOURCE@", source);
+    }
+  }
+  for (const auto& [file, text] : files) {
+    if (fs::exists(fs::symlink_status(file)))
+      refuse("{} is there already; nothing was written", file.string());
+  }
+  std::error_code error;
+  fs::create_directories(directory, error);
+  if (error) refuse("can't make the folder {}: {}", directory.string(), error.message());
+  for (const auto& [file, text] : files) write_file(file, text);
+  fmt::print(
+      "The AFU is {}. To build, run and test it:\n\n"
+      "  cd {}\n  cmake -B build && cmake --build build\n  build/host\n  ctest --test-dir build\n",
+      (directory / source).string(), for_shell(directory));
+}
+
+int execute_new(const CommandLine& line) {
+  const Arguments names = line.words();
+  if (names.size() != 1 || names[0].empty() || line.has("cpp") == line.has("rtl")) {
+    refuse("`caper new` takes one name, and either --cpp or --rtl");
+  }
+  new_project(names[0], line.has("rtl"));
+  return 0;
+}
+
+}  // namespace
+
+Command new_command() {
+  return {.name = "new",
+          .short_usage = "NAME --cpp|--rtl",
+          .summary = "start a project: AFU, program and test",
+          .usage = "NAME --cpp|--rtl",
+          .about =
+              "Writes a small working project into the folder NAME: an AFU, a program, a test "
+              "and a\nCMakeLists.txt.\n",
+          .flags = {{"cpp", "With the AFU in C++"}, {"rtl", "With the AFU in SystemVerilog"}},
+          .execute = execute_new};
+}
+
+}  // namespace caper::tool::cli

@@ -1,0 +1,93 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <csignal>
+#include <exception>
+
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "tools/caper/command_line.hpp"
+#include "tools/caper/completion.hpp"
+#include "tools/caper/manual_page.hpp"
+#include "tools/lib/build/cpp/coroutine_check.hpp"
+#include "tools/lib/system/termination.hpp"
+
+namespace caper::tool::cli {
+namespace {
+
+void print_help() {
+  fmt::print("Caper simulates a CAPI accelerator (an AFU) attached to an ordinary program.\n\n");
+  fmt::print("Usage:\n");
+  for (const Command& command : command_table()) {
+    fmt::print("  caper {:<42} {}\n", fmt::format("{} {}", command.name, command.short_usage),
+               command.summary);
+  }
+  fmt::print(R"(  caper --version
+
+SPEC is a module, a built-in name, a C++ or RTL file, or a .f file list.
+`caper COMMAND --help` describes a command's options, and `man caper` all of them.
+)");
+}
+
+int dispatch(const std::string& name, const Arguments& rest) {
+  if (name == "--version") {
+    fmt::print("caper {}\n", CAPER_VERSION);
+    return 0;
+  }
+  if (name == "--help" || name == "-h" || name == "help") {
+    if (!rest.empty()) return dispatch(rest[0], {"--help"});
+    print_help();
+    return 0;
+  }
+  // For the shells' scripts alone.
+  if (name == "__complete") {
+    print_completion(rest);
+    return 0;
+  }
+  // For the build alone.
+  if (name == "__manual" && rest.size() == 2) {
+    write_file(rest[1], manual_page(read_file(rest[0])));
+    return 0;
+  }
+  // For caper-config.cmake alone.
+  if (name == "__compile") return build::run_checked_compiler(rest);
+  Arguments names;
+  for (const Command& command : command_table()) {
+    names.emplace_back(command.name);
+    if (name != command.name) continue;
+    const CommandLine line(command, rest);
+    if (!line.has("help")) return command.execute(line);
+    fmt::print("{}", line.help());
+    return 0;
+  }
+  refuse("unknown command '{}'; the commands are {}", name, fmt::join(names, ", "));
+}
+
+}  // namespace
+}  // namespace caper::tool::cli
+
+int main(int argc, char** argv) {
+  using namespace caper;
+  using namespace caper::tool;
+  using namespace caper::tool::cli;
+  // Left ignored by a parent, it would throw away the statuses of this command's children.
+  std::signal(SIGCHLD, SIG_DFL);
+  // A write past `ulimit -f` then fails, and is reported. Unlike SIG_IGN, this ends at an exec.
+  if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+  // Otherwise a file that this command opens could take the place of a closed stream. What is
+  // printed to a closed standard output must still fail.
+  for (int fd = 0; fd <= 2; ++fd) {
+    if (::fcntl(fd, F_GETFD) != -1) continue;
+    ::open("/dev/null", (fd == STDOUT_FILENO ? O_RDONLY : O_RDWR) | O_CLOEXEC);
+  }
+  try {
+    if (argc < 2) refuse("no command given; see `caper --help`");
+    const int status = dispatch(argv[1], Arguments(argv + 2, argv + argc));
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      refuse("can't write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    say_on_one_line(error.what());
+    return kStatusRefused;
+  }
+}

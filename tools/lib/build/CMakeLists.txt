@@ -1,0 +1,8 @@
+caper_add_folder(. SUBFOLDERS cpp verilog verilator OPTIMISE 1
+  USES tools_lib_system host_runtime PkgConfig::xxhash)
+
+# The kit is part of every cached module's key, and with this, so is the code that builds one.
+file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+caper_hash_headers(builder_hash ${sources})
+file(CONFIGURE OUTPUT builder-hash.txt CONTENT "${builder_hash}\n")
+caper_ship(${CAPER_LIB_DIR}/kit ${CMAKE_CURRENT_BINARY_DIR}/builder-hash.txt)

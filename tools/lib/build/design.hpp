@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/lib/system/installation.hpp"
+#include "tools/lib/system/subprocess.hpp"
+
+namespace caper::tool::build {
+
+/// The RTL of an AFU, as the user named it.
+struct RtlDesign {
+  std::vector<fs::path> files;
+  std::vector<fs::path> lists;
+  std::vector<fs::path> include_directories;
+  Arguments defines;  ///< NAME or NAME=VALUE.
+  Arguments verilator_flags;
+  std::string top;  ///< Empty to find it.
+};
+
+bool is_rtl_file(const fs::path& path);
+bool is_cpp_file(const fs::path& path);
+bool is_c_or_header(const fs::path& path);
+bool is_file_list(const fs::path& path);
+
+void add_file(RtlDesign& design, const fs::path& file);
+void add_include_directory(RtlDesign& design, const fs::path& directory);
+void add_define(RtlDesign& design, const std::string& define);
+
+/// Adds what a simulator's command line would mean: files, -f, -F, -v, -y, -I, +incdir+, -D,
+/// +define+ and --top-module. Other flags are kept for Verilator.
+void add_simulator_arguments(RtlDesign& design, const Arguments& arguments);
+
+/// Adds a file that holds such arguments.
+void add_file_list(RtlDesign& design, const fs::path& list);
+
+}  // namespace caper::tool::build

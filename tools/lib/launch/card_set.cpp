@@ -1,0 +1,191 @@
+#include "tools/lib/launch/card_set.hpp"
+
+#include <algorithm>
+
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
+#include "tools/lib/build/builder.hpp"
+#include "tools/lib/recording/write/recording_file.hpp"
+#include "tools/lib/recording/write/trace_file.hpp"
+#include "tools/lib/results/report_page.hpp"
+#include "tools/lib/results/summary.hpp"
+
+namespace caper::tool::launch {
+namespace {
+
+Arguments inputs_of(const CardSetOptions& options) {
+  Arguments inputs = options.specs;
+  append(inputs, options.inputs);
+  // As in --input=FILE.
+  for (const std::string& word : options.inputs) inputs.push_back(word.substr(word.find('=') + 1));
+  return inputs;
+}
+
+bool save_results(const std::vector<results::CardTotals>& cards, const CardSetOptions& options,
+                  const Termination& termination) {
+  if (!options.statistics && !options.report) return true;
+  const std::span<std::byte> layers =
+      options.model ? options.model->bytes() : std::span<std::byte>();
+  const std::string model(
+      reinterpret_cast<const char*>(layers.data()),
+      static_cast<std::size_t>(std::ranges::find(layers, std::byte{}) - layers.begin()));
+  const std::string json = results::statistics_json(cards, options.profile, termination, model);
+  try {
+    // The program may have made a file of that name meanwhile.
+    for (const auto& file : {options.statistics, options.report}) {
+      if (file) results::require_distinct({*file}, inputs_of(options));
+    }
+    if (options.statistics) replace_file(*options.statistics, json);
+    if (options.report) replace_file(*options.report, results::report_page(json));
+    return true;
+  } catch (const std::exception& error) {
+    say(fmt::format("{}; the statistics were:\n{}", error.what(), json));
+    return false;
+  }
+}
+
+void warn_of_empty_window(const std::vector<results::CardTotals>& cards,
+                          const CardSetOptions& options) {
+  for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
+    if (!cards[i].waves.empty() &&
+        cards[i].statistics.simulated_cycles <= options.wave_window.from) {
+      say(
+          fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
+                      "the window",
+                      i, cards[i].statistics.simulated_cycles));
+    }
+  }
+}
+
+// The cards count on meanwhile.
+results::StatusSample sample_status(const instrument::RunBlock& block,
+                                    std::vector<std::uint64_t>& cycles_before) {
+  const auto peek = [](const volatile std::uint64_t& count) -> std::uint64_t { return count; };
+  cycles_before.resize(std::min<std::size_t>(block.records_taken, block.records.size()));
+  results::StatusSample sample;
+  for (std::size_t i = 0; i < cycles_before.size(); ++i) {
+    const instrument::CardRecord& record = block.records[i];
+    const std::uint64_t cycles = peek(record.statistics.simulated_cycles);
+    const std::uint64_t ended = peek(record.statistics.responses) + peek(record.dropped);
+    sample.cycles += cycles;
+    // A card that stands still may belong to a process that was killed.
+    if (std::exchange(cycles_before[i], cycles) != cycles) {
+      sample.in_flight += std::max(peek(record.statistics.commands), ended) - ended;
+    }
+  }
+  return sample;
+}
+
+}  // namespace
+
+std::vector<fs::path> outputs_of(const CardSetOptions& options) {
+  std::vector<fs::path> files;
+  for (const auto& file : {options.statistics, options.report, options.trace, options.recording}) {
+    if (file) files.push_back(*file);
+  }
+  for (std::size_t card = 0; options.wave && card < options.specs.size(); ++card) {
+    files.push_back(results::wave_of_card(*options.wave, card));
+  }
+  return files;
+}
+
+CardSet::CardSet(CardSetOptions options) : options_(std::move(options)) {
+  if (options_.specs.size() > instrument::kMaxCards) {
+    refuse("--afu may be given up to {} times", instrument::kMaxCards);
+  }
+  for (const fs::path& file : outputs_of(options_)) require_writable(file);
+  results::require_distinct(outputs_of(options_), inputs_of(options_));
+  block_->version.assign(CAPER_VERSION);
+
+  const psl::Parameters& parameters = options_.profile.parameters;
+  if (options_.server) block_->server.assign(fs::absolute(*options_.server).string());
+  block_->chosen_cards = static_cast<std::uint32_t>(options_.specs.size());
+  block_->parameters = parameters;
+  block_->plusargs.assign(options_.plusargs);
+  block_->wants_details = options_.statistics || options_.report;
+  block_->wave_from = options_.wave_window.from;
+  block_->wave_to = options_.wave_window.to;
+  block_->speed_is_chosen = options_.speed_is_chosen;
+  for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
+  const auto has_wave = [](const instrument::CardSetup& card) { return !card.wave.str().empty(); };
+  if (options_.wave && std::ranges::none_of(block_->cards, has_wave)) {
+    refuse("--wave needs an --afu in RTL; a C++ AFU has no signals");
+  }
+  if (parameters.chaos.any()) say(fmt::format("chaos, with seed {}", parameters.seed));
+  if (options_.trace || options_.recording) start_collector();
+  status_line_.emplace(options_.quiet,
+                       [block = block_, before = std::vector<std::uint64_t>()]() mutable {
+                         return sample_status(*block, before);
+                       });
+}
+
+void CardSet::set_up_card(std::size_t index) {
+  instrument::CardSetup& card = block_->cards.at(index);
+  card.spec.assign(options_.specs[index]);
+  if (options_.server) return;
+  const fs::path wave = options_.wave ? results::wave_of_card(*options_.wave, index) : fs::path();
+  const build::Verbosity verbosity =
+      options_.quiet ? build::Verbosity::Quiet : build::Verbosity::Normal;
+  const fs::path module = build::resolve_module(options_.specs[index], !wave.empty(), verbosity);
+  card.module.assign(module.string());
+  if (!wave.empty() && runtime::load_module(module).records_waves) card.wave.assign(wave.string());
+}
+
+void CardSet::start_collector() {
+  recording::Sinks sinks;
+  if (options_.trace)
+    sinks.trace = recording::trace_file(*options_.trace, *block_, options_.trace_window);
+  if (options_.recording) sinks.recording = recording::recording_file(*options_.recording, *block_);
+  collector_.emplace(block_->rings, std::move(sinks));
+}
+
+runtime::CardConfig CardSet::config(unsigned index) {
+  runtime::CardConfig config = runtime::config_of(*block_, index);
+  config.record = &block_->records.at(block_->records_taken++);
+  config.record->card = index;
+  return config;
+}
+
+bool CardSet::has_stuck_afu() const {
+  const auto records = std::span(block_->records).first(block_->records_taken);
+  return std::ranges::any_of(records, &instrument::CardRecord::is_stalled);
+}
+
+void CardSet::print_activities() const {
+  if (!options_.server) results::print_activities(results::collect_totals(*block_, options_.specs));
+}
+
+int CardSet::finish(const Termination& termination) {
+  status_line_.reset();
+  const bool collected = !collector_ || collector_->finish(termination);
+  const psl::Parameters& parameters = options_.profile.parameters;
+  const std::vector<results::CardTotals> cards = results::collect_totals(*block_, options_.specs);
+  const bool saved = save_results(cards, options_, termination);
+  if (!options_.quiet && options_.summarise)
+    results::print_summary(cards, options_.profile, termination);
+  warn_of_empty_window(cards, options_);
+  results::print_failures(cards);
+  if (parameters.chaos.any() && (termination.timed_out || termination.signal != 0 ||
+                                 termination.exit_code != 0 || results::any_failed(cards))) {
+    say(
+        fmt::format("--seed {} makes the same choices again, and --chaos-except narrows down which "
+                    "of them matters",
+                    parameters.seed));
+  }
+
+  if (termination.timed_out) return kStatusTimedOut;
+  // That is how a C++ program ends if it doesn't catch the AfuError which the failure throws.
+  if (termination.signal == SIGABRT && results::any_failed(cards) &&
+      std::ranges::none_of(cards, &results::CardTotals::crashed)) {
+    return kStatusSimulationFailed;
+  }
+  if (termination.signal != 0) exit_by_signal(termination.signal);
+  if (termination.exit_code != 0) return termination.exit_code;
+  if (results::any_failed(cards)) return kStatusSimulationFailed;
+  return saved && collected && std::ranges::none_of(cards, &results::CardTotals::wave_unfinished)
+             ? 0
+             : kStatusRefused;
+}
+
+}  // namespace caper::tool::launch

@@ -1,0 +1,48 @@
+#include "tools/lib/launch/run.hpp"
+
+#include <sys/personality.h>
+
+#include <cstdlib>
+
+#include "host/base/error.hpp"
+#include "host/base/refusal.hpp"
+#include "tools/lib/launch/serve.hpp"
+
+namespace caper::tool::launch {
+namespace {
+
+/// So that a binary linked to IBM's libcxl, or to its simulator's, gets Caper's.
+void put_libcxl_first() {
+  std::string search = library_directory().string();
+  if (search.find_first_of(":;") != std::string::npos) return;
+  const char* before = std::getenv("LD_LIBRARY_PATH");
+  if (before != nullptr && *before != '\0') search += std::string(":") + before;
+  ::setenv("LD_LIBRARY_PATH", search.c_str(), 1);
+}
+
+/// So that a program's buffers lie the same way in every run, and its counts repeat. Some
+/// containers refuse, and then the model's own placing of pages has to do.
+void turn_off_address_randomisation() {
+  constexpr unsigned long kOnlyAsk = 0xFFFF'FFFF;
+  const int persona = ::personality(kOnlyAsk);
+  if (persona != -1) ::personality(static_cast<unsigned long>(persona) | ADDR_NO_RANDOMIZE);
+}
+
+}  // namespace
+
+int run_program(const RunOptions& options) {
+  CardSet cards(options.cards.server ? with_server_cards(options.cards) : options.cards);
+  ::setenv(instrument::kRunVariable, cards.block_name().c_str(), 1);
+  put_libcxl_first();
+  turn_off_address_randomisation();
+
+  const Termination termination = supervise(options.program, options.timeout, [&] {
+    say(fmt::format("timed out after {} s",
+                    options.timeout.value_or(std::chrono::seconds(0)).count()));
+    cards.print_activities();
+  });
+
+  return cards.finish(termination);
+}
+
+}  // namespace caper::tool::launch

@@ -1,0 +1,125 @@
+#include "tools/lib/recording/write/recording_file.hpp"
+
+#include <zstd.h>
+
+#include <bitset>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "host/base/refusal.hpp"
+#include "host/runtime/module_loader.hpp"
+#include "tools/lib/build/cache.hpp"
+#include "tools/lib/recording/file_format.hpp"
+#include "tools/lib/recording/write/incremental_file.hpp"
+#include "tools/lib/results/chaos_names.hpp"
+
+namespace caper::tool::recording {
+namespace {
+
+using container::Kind;
+
+constexpr int kUsualLevel = 1;
+// Several times as quick, for when a card would have to wait.
+constexpr int kFastLevel = -100;
+
+std::string preamble() {
+  std::string bytes(container::kMagic);
+  return bytes.append(reinterpret_cast<const char*>(&container::kVersion),
+                      sizeof container::kVersion);
+}
+
+class RecordingFile final : public Sink {
+ public:
+  RecordingFile(const fs::path& path, const instrument::RunBlock& run)
+      : run_(run), file_(path, IncrementalFile::Readers::OwnerOnly, preamble()) {
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  void open(std::uint32_t stream, const instrument::Origin& origin) override {
+    if (!described_.test(origin.card)) describe_afu(origin.card);
+    described_.set(origin.card);
+    const psl::Parameters& parameters = origin.parameters;
+    write_json(Kind::Stream, stream,
+               {{"card", origin.card},
+                {"process", origin.process},
+                {"credits", parameters.credits},
+                {"chaos", results::names_of(parameters.chaos)},
+                {"seed", parameters.seed},
+                {"plusargs", run_.plusargs.str()},
+                {"fast", parameters.goes_fast()}});
+  }
+
+  void take(std::uint32_t stream, std::span<const std::byte> bytes, bool behind) override {
+    write(Kind::Entries, stream, bytes, behind ? kFastLevel : kUsualLevel);
+  }
+
+  void close(std::uint32_t /*stream*/) override {}
+
+  void finish(const std::optional<Termination>& termination) override {
+    if (!termination) return file_.write("");
+    write_json(Kind::Ending, 0,
+               {{"exit_code", termination->exit_code},
+                {"signal", termination->signal},
+                {"timed_out", termination->timed_out}});
+    file_.finish();
+  }
+
+ private:
+  void describe_afu(std::uint32_t card) {
+    const instrument::CardSetup& setup = run_.cards.at(card);
+    const fs::path path = setup.module.str();
+    const std::string spec = setup.spec.str();
+    const bool built_in =
+        std::ranges::count(runtime::builtin_names(builtin_directory()), spec) != 0;
+    nlohmann::json afu{{"spec", spec}, {"built_in", built_in}, {"module", path},
+                       {"hash", ""},   {"rtl", false},         {"caper_version", CAPER_VERSION}};
+    std::string design;
+    try {
+      const std::string bytes = read_file(path);
+      const psl::Module& module = runtime::load_module(path);
+      const bool rtl = module.class_name == nullptr;
+      afu["hash"] = build::content_hash(bytes);
+      afu["rtl"] = rtl;
+      if (rtl || !built_in) design = rtl ? std::string(module.recipe, module.recipe_bytes) : bytes;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the replay will ask for it.
+    }
+    write_json(Kind::Afu, card, afu);
+    if (!design.empty() && design.size() <= container::kMostDesignBytes) {
+      write(Kind::Design, card, std::as_bytes(std::span(design)), kUsualLevel);
+    }
+  }
+
+  void write_json(Kind kind, std::uint32_t subject, const nlohmann::json& value) {
+    const std::string text = value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    write(kind, subject, std::as_bytes(std::span(text)), kUsualLevel);
+  }
+
+  void write(Kind kind, std::uint32_t subject, std::span<const std::byte> bytes, int level) {
+    container::ChunkHeader header{kind, subject, 0, static_cast<std::uint32_t>(bytes.size()), 0};
+    chunk_.resize(std::max(chunk_.size(), sizeof header + ZSTD_compressBound(bytes.size())));
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level);
+    const std::size_t stored =
+        ZSTD_compress2(compressor_.get(), &chunk_[sizeof header], chunk_.size() - sizeof header,
+                       bytes.data(), bytes.size());
+    if (ZSTD_isError(stored) != 0) refuse("can't compress: {}", ZSTD_getErrorName(stored));
+    header.stored_bytes = static_cast<std::uint32_t>(stored);
+    header.check = header.expected_check();
+    std::memcpy(chunk_.data(), &header, sizeof header);
+    file_.write({chunk_.data(), sizeof header + stored});
+  }
+
+  const instrument::RunBlock& run_;
+  IncrementalFile file_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{ZSTD_createCCtx(),
+                                                                   ZSTD_freeCCtx};
+  std::string chunk_;
+  std::bitset<instrument::kMaxCards> described_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> recording_file(const fs::path& path, const instrument::RunBlock& run) {
+  return std::make_unique<RecordingFile>(path, run);
+}
+
+}  // namespace caper::tool::recording

@@ -1,0 +1,85 @@
+#include "tools/lib/recording/write/trace_file.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "tools/lib/recording/write/incremental_file.hpp"
+#include "tools/lib/recording/write/trace_tracks.hpp"
+
+namespace caper::tool::recording {
+namespace {
+
+class TraceFile final : public Sink {
+ public:
+  TraceFile(const fs::path& path, const instrument::RunBlock& run, CycleWindow window)
+      : run_(run),
+        window_(window),
+        // Every event begins with a comma, so the first is one that needs no card.
+        file_(path, IncrementalFile::Readers::Usual,
+              R"({"displayTimeUnit":"ns","traceEvents":[)"
+              "\n"
+              R"({"ph":"M","pid":0,"name":"process_name","args":{"name":"caper"}})") {}
+
+  void open(std::uint32_t stream, const instrument::Origin& origin) override {
+    const std::string name = fmt::format("card{} ({}) in process {}", origin.card,
+                                         run_.cards.at(origin.card).spec.str(), origin.process);
+    streams_.try_emplace(
+        stream, TraceTracks(text_, stream + 1, name, origin.parameters.clock_mhz, window_));
+  }
+
+  void take(std::uint32_t stream, std::span<const std::byte> bytes, bool /*behind*/) override {
+    Stream& from = streams_.at(stream);
+    const std::span<std::byte> whole = std::as_writable_bytes(std::span(&from.next, 1));
+    while (!bytes.empty()) {
+      const std::size_t part = std::min(bytes.size(), whole.size() - from.filled);
+      std::memcpy(&whole[from.filled], bytes.data(), part);
+      bytes = bytes.subspan(part);
+      from.filled = (from.filled + part) % whole.size();
+      // The program can write to the ring.
+      if (from.filled == 0 && from.next.index() < std::variant_size_v<psl::ProbeEvent>) {
+        from.tracks.add(from.next);
+      }
+    }
+    flush();
+  }
+
+  void close(std::uint32_t stream) override {
+    streams_.at(stream).tracks.close();
+    streams_.erase(stream);
+    flush();
+  }
+
+  void finish(const std::optional<Termination>& /*termination*/) override {
+    file_.write("\n]}\n");
+    file_.finish();
+  }
+
+ private:
+  struct Stream {
+    explicit Stream(const TraceTracks& its_tracks) : tracks(its_tracks) {}
+
+    TraceTracks tracks;
+    psl::ProbeEvent next;
+    std::size_t filled = 0;
+  };
+
+  void flush() {
+    file_.write({text_.data(), text_.size()});
+    text_.clear();
+  }
+
+  const instrument::RunBlock& run_;
+  CycleWindow window_;
+  IncrementalFile file_;
+  fmt::memory_buffer text_;
+  std::map<std::uint32_t, Stream> streams_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> trace_file(const fs::path& path, const instrument::RunBlock& run,
+                                 CycleWindow window) {
+  return std::make_unique<TraceFile>(path, run, window);
+}
+
+}  // namespace caper::tool::recording

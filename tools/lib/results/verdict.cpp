@@ -1,0 +1,478 @@
+#include "tools/lib/results/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <utility>
+
+#include "host/profile/keys.hpp"
+#include "psl_model/link/link.hpp"
+#include "tools/lib/results/attribution.hpp"
+#include "tools/lib/results/figures.hpp"
+#include "tools/lib/results/statistics_reader.hpp"
+
+namespace caper::tool::results {
+namespace {
+
+constexpr unsigned kHugePageKib = 2048;
+
+struct Finding {
+  std::string evidence;
+  std::string advice;
+  std::vector<std::string> trial{};
+};
+
+std::string whole(double number) { return grouped_digits(fmt::format("{:.0f}", number)); }
+
+std::string several(double number, const char* one, const char* plural_ending = "s") {
+  const std::string digits = whole(number);
+  return fmt::format("{} {}{}", digits, one, digits == "1" ? "" : plural_ending);
+}
+
+std::string percent(double share) {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return fmt::format("{:.0f}%", 100 * std::min(share, 1.0));
+}
+
+std::string waited_for(const Attribution& run, Limit limit) {
+  return percent(run.waits[limit] / run.latency) + " of the commands' time";
+}
+
+/// Unless the key can't go further that way.
+void try_scaling(Finding& finding, std::string_view name, double value, double factor) {
+  for (const profile::Key& key : profile::profile_keys()) {
+    if (key.name != name) continue;
+    const double scaled = std::clamp(value * factor, key.range.least, key.range.most);
+    if (scaled != value) finding.trial.push_back(fmt::format("{}={:.9g}", name, scaled));
+  }
+}
+
+void try_nearer_memory(Finding& finding, const psl::Parameters& profile) {
+  try_scaling(finding, "link.read_ns", profile.read_ns, 0.5);
+  try_scaling(finding, "link.write_ns", profile.write_ns, 0.5);
+}
+
+/// Doubles those that would keep the run from going twice as fast. False if there are none.
+bool try_more_machines(Finding& finding, const Attribution& run) {
+  const std::size_t before = finding.trial.size();
+  if (2 * run.machine_cycles[0] > run.busy)
+    try_scaling(finding, "psl.read_machines", run.parameters.read_machines, 2);
+  if (2 * run.machine_cycles[1] > run.busy)
+    try_scaling(finding, "psl.write_machines", run.parameters.write_machines, 2);
+  return finding.trial.size() != before;
+}
+
+Finding of_latency(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  Finding finding{
+      fmt::format("while busy it had {:.1f} commands in flight, of {}, and each took {}",
+                  run.in_flight, several(profile.credits, "credit"),
+                  several(run.latency / run.count("/responses"), "cycle")),
+      "Keep more commands in flight: work on several items at once, read ahead, or give the AFU "
+      "more tags."};
+  const double hits = run.count("/cache/hits");
+  if (hits > run.count("/cache/misses") &&
+      hits * profile.hit_cycles > run.waits[Limit::Latency] / 2) {
+    finding.advice += " Most of the time goes on cache hits, so keep what is reused in the AFU.";
+    try_scaling(finding, "cache.hit_cycles", profile.hit_cycles - profile.hit_cycles % 2, 0.5);
+    return finding;
+  }
+  const double to_fill = static_cast<double>(profile.cycles(profile.read_ns)) /
+                         psl::cycles_per_line(profile, profile.read_gb_per_s);
+  if (to_fill > profile.read_machines && run.machine_cycles[0] > 0) {
+    finding.advice += fmt::format(" The PSL serves up to {} reads at once.", profile.read_machines);
+  } else if (to_fill > run.in_flight + 1) {
+    finding.advice += fmt::format(" About {} reads fill this link.", whole(std::ceil(to_fill)));
+  }
+  try_nearer_memory(finding, profile);
+  return finding;
+}
+
+Finding of_credits(const Attribution& run) {
+  // An AFU is seldom written to keep more in flight than a card's credits allow.
+  constexpr unsigned kUsualTags = 64;
+  Finding finding{
+      fmt::format("while busy it had {:.1f} of {} in use", run.in_flight,
+                  several(run.parameters.credits, "credit")),
+      "Raise the credits. If that changes nothing, the AFU has no more tags or work to issue, so "
+      "raise those too. Or move whole lines, for fewer commands."};
+  // It is little for RTL that takes some cycles to spend each credit, even if it has them all in
+  // use.
+  if (const double stalled = run.count("/stall_cycles/credits") / run.cycles; stalled >= 0.005) {
+    finding.evidence += fmt::format(", and none to spare for {} of the cycles", percent(stalled));
+  }
+  try_scaling(finding, "psl.credits", run.parameters.credits, 2);
+  if (finding.trial.empty()) {
+    finding.advice = "No PSL has more credits. Move whole lines, or share the work among cards.";
+  } else if (run.parameters.credits >= kUsualTags) {
+    finding.advice =
+        "Raise the credits, and the AFU's tags and work with them: the counts can't tell whether "
+        "it has "
+        "more. Doubling both is worth as much as halving the latency.";
+    finding.trial.clear();
+    try_nearer_memory(finding, run.parameters);
+  } else if (try_more_machines(finding, run)) {
+    finding.advice += " The PSL's machines are the next limit.";
+  }
+  return finding;
+}
+
+bool has_huge_pages(const psl::Parameters& profile) { return profile.page_kib >= kHugePageKib; }
+
+void advise_on_faults(Finding& finding, const Attribution& run) {
+  if (run.parameters.paged_percent > 0) {
+    finding.advice = "The profile injects page faults; time the run without them.";
+    finding.trial = {"translation.paged_percent=0"};
+  } else if (run.count("/faults") * 2 > run.count("/translation/page_faults")) {
+    finding.advice = "Most of the page faults are bad addresses; mend those first.";
+  } else {
+    finding.advice = fmt::format("Have the program touch its pages before the AFU does{}.",
+                                 has_huge_pages(run.parameters) ? "" : ", or use huge pages");
+    finding.trial = {"translation.resident=all"};
+  }
+}
+
+void advise_on_pages(Finding& finding, const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  if (!has_huge_pages(profile)) {
+    finding.advice = fmt::format(
+        "Use huge pages (the model has the profile's {} KiB, whatever the program asks for), or "
+        "keep the data on fewer pages and finish with each before the next.",
+        profile.page_kib);
+    try_scaling(finding, "translation.page_kib", profile.page_kib,
+                std::max(1.0 * kHugePageKib / profile.page_kib, 32.0));
+    return;
+  }
+  finding.advice = fmt::format(
+      "The pages already have {} MiB, so keep the data on fewer, and finish with each before the "
+      "next.",
+      profile.page_kib / 1024);
+  try_scaling(finding, "translation.walk_ns", profile.walk_ns, 0.25);
+  try_scaling(finding, "translation.erat_miss_cycles",
+              profile.erat_miss_cycles - profile.erat_miss_cycles % 4, 0.25);
+}
+
+/// In Page order the walks still take turns, and every other part has as much to do.
+bool page_order_would_help(const Attribution& run) {
+  constexpr double kWorthwhile = 1.25;
+  ByLimit others = run.demands;
+  others[Limit::Translation] = 0;
+  const double rest = std::max(std::ranges::max(others), run.window_cycles);
+  // Walks come early, so they hide only that part of the rest which meets new pages.
+  const double cold = std::min(1.0, run.count("/translation/tlb_misses") /
+                                        std::max(run.count("/translation/erat_misses"), 1.0));
+  const double then = std::max(run.walk_cycles, rest * cold) + rest * (1 - cold);
+  const double held = run.count_if_known("/stall_cycles/ordering").value_or(0);
+  return 2 * held > run.waits[Limit::Translation] && run.busy > kWorthwhile * then;
+}
+
+Finding of_translation(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  const double faults = run.count("/translation/page_faults");
+  const double walks = run.count("/translation/tlb_misses");
+  Finding finding{fmt::format("{}, {} and {} took {}",
+                              several(run.count("/translation/erat_misses"), "ERAT miss", "es"),
+                              several(walks, "TLB miss", "es"), several(faults, "page fault"),
+                              waited_for(run, Limit::Translation)),
+                  ""};
+  if (faults * profile.fault_ns > walks * profile.walk_ns) {
+    advise_on_faults(finding, run);
+    return finding;
+  }
+  if (page_order_would_help(run)) {
+    finding.evidence += ", as Strict ordering held them behind each other's translations";
+    finding.advice =
+        "Use Page ordering, in which translations overlap: OrderPage (ah_cabt = 3'b010) in RTL, or "
+        "kTranslationOrdering in C++.";
+    return finding;
+  }
+  advise_on_pages(finding, run);
+  if (!run.count_if_known("/translation/strict_commands")) {
+    finding.advice +=
+        " If the AFU uses Strict ordering, which this file doesn't tell, try Page ordering first.";
+  } else if (2 * run.count("/translation/strict_commands") > run.count("/commands")) {
+    finding.advice += " Then replace Strict ordering by Page ordering; alone, that gains little.";
+  }
+  return finding;
+}
+
+Finding of_link(const Attribution& run) {
+  const psl::Parameters& profile = run.parameters;
+  Finding finding{
+      fmt::format("it was {} busy to the card and {} to the host, and its queue took {}",
+                  percent(run.count("/link/use_to_card")), percent(run.count("/link/use_to_host")),
+                  waited_for(run, Limit::Link)),
+      "Move fewer lines: keep what is reused in the AFU or the cache, pack the data, and use all "
+      "of each line. Or choose a faster link."};
+  if (psl::lane_share(profile) < 1) {
+    finding.advice += " The slot has fewer lanes than the card.";
+    finding.trial = {fmt::format("slot.lanes={}", profile.card_lanes)};
+    return finding;
+  }
+  try_scaling(finding, "link.read_gb_per_s", profile.read_gb_per_s, 2);
+  try_scaling(finding, "link.write_gb_per_s", profile.write_gb_per_s, 2);
+  if (try_more_machines(finding, run)) {
+    finding.advice += " To fill one, the PSL needs more machines.";
+  }
+  if (!profile.overlap_buffer_reads && 2 * run.fetch_cycles > run.demands[Limit::Link] &&
+      run.count("/link/use_to_host") > run.count("/link/use_to_card")) {
+    finding.advice += " To fill one, buffer reads must overlap.";
+    finding.trial.emplace_back("psl.overlap_buffer_reads=true");
+  }
+  return finding;
+}
+
+Finding of_snoops(const Attribution& run) {
+  const double snoops = run.count("/cache/snoops");
+  std::string evidence =
+      fmt::format("{} caused up to {} of the cache's misses", several(snoops, "snoop"),
+                  percent(snoops / std::max(run.count("/cache/misses"), 1.0)));
+  if (const double lost = run.count("/atomics/lost"); lost > 0) {
+    evidence += fmt::format(", with {}", several(lost, "lost atomic"));
+  }
+  if (const double waits = run.count("/stall_cycles/other_card"); waits > 0) {
+    evidence += fmt::format(", and other cards took {} of the commands' time",
+                            percent(waits / run.latency));
+  }
+  return {evidence,
+          "Give what the AFU uses 128-byte lines that the host and other cards don't store to, and "
+          "gather updates before sharing them."};
+}
+
+Finding of_machines(const Attribution& run) {
+  const bool reads = run.machine_cycles[0] >= run.machine_cycles[1];
+  Finding finding{
+      fmt::format("its {} {} machines were in use for {} of the cycles, and their queue took {}",
+                  reads ? run.parameters.read_machines : run.parameters.write_machines,
+                  reads ? "read" : "write",
+                  percent(std::ranges::max(run.machine_cycles) / run.cycles),
+                  waited_for(run, Limit::Machines)),
+      "Each miss holds a machine for a round trip, so more tags or credits gain nothing. Move "
+      "fewer "
+      "lines, or choose a link of lower latency."};
+  try_nearer_memory(finding, run.parameters);
+  return finding;
+}
+
+Finding of_compute(const Attribution& run) {
+  Finding finding{fmt::format("it had no command in flight for {} of the cycles",
+                              percent(run.idle / run.cycles)),
+                  "Widen or pipeline the AFU's work, and load the next data while it computes."};
+  if (run.working.value_or(0) > run.idle / run.cycles + 0.01) {
+    finding.evidence = fmt::format("it was at work for {} of the cycles, and {}",
+                                   percent(run.working.value_or(0)), finding.evidence);
+    if (2 * run.idle < run.shares[Limit::Compute] * run.cycles || run.working > 0.9) {
+      finding.advice = "Widen or pipeline the AFU's work; it already loads while it computes.";
+    }
+  }
+  if (run.array_cycles > run.idle) {
+    finding.evidence += fmt::format(", and the multiply-adds alone need {} of them",
+                                    percent(run.array_cycles / run.cycles));
+    finding.advice = "Use a larger array, or a precision that takes fewer passes.";
+  }
+  return finding;
+}
+
+Finding of_same_line(const Attribution& run) {
+  return {
+      "waiting for an earlier command to the same line took " + waited_for(run, Limit::SameLine),
+      "Read a line once and keep it, and gather small writes into whole, aligned lines."};
+}
+
+Finding of_buffers(const Attribution& run) {
+  Finding finding{
+      fmt::format("data took at least {} of the cycles to enter the AFU and {} to leave it, and "
+                  "their queues took {}",
+                  percent(run.delivery_cycles / run.cycles), percent(run.fetch_cycles / run.cycles),
+                  waited_for(run, Limit::Buffers)),
+      "The pins carry 64 bytes a cycle each way: move fewer lines, or raise the clock."};
+  if (!run.parameters.overlap_buffer_reads && run.fetch_cycles > run.delivery_cycles) {
+    finding.advice = "Let buffer reads overlap, if the AFU can cope; or write fewer, whole lines.";
+    finding.trial = {"psl.overlap_buffer_reads=true"};
+  }
+  return finding;
+}
+
+Finding of_start(const Attribution& run) {
+  const double bursts = std::max(run.count("/burst_count"), 1.0);
+  return {
+      fmt::format(
+          "{} took {}{}, about {} of them for the job, the first data and pages, and the result",
+          several(bursts, "burst"), several(run.cycles / bursts, "cycle"),
+          bursts > 1 ? " each" : "", whole(run.shares[Limit::Start] * run.cycles / bursts)),
+      "Give each job more work, or submit many together. Work this small may be best left to "
+      "the host."};
+}
+
+struct Wording {
+  const char* limit;
+  const char* title;
+  const char* phrase;
+  Finding (*find)(const Attribution&);
+};
+
+/// By Limit.
+constexpr std::array<Wording, kLimitCount> kWordings{{
+    {"latency", "Latency", "latency, with too few commands in flight", of_latency},
+    {"credits", "Credits", "credits", of_credits},
+    {"translation", "Translation", "translation", of_translation},
+    {"link", "The link", "the link", of_link},
+    {"snoops", "Snoops", "snoops", of_snoops},
+    {"compute", "The AFU's compute", "the AFU's own compute", of_compute},
+    {"same-line", "The same line", "commands to the same line", of_same_line},
+    {"buffers", "Buffer interfaces", "the buffer interfaces", of_buffers},
+    {"machines", "The PSL's machines", "the PSL's read or write machines", of_machines},
+    {"start", "Starting and ending", "the round trips that start and end a job", of_start},
+}};
+
+/// A part that is nearly as busy as the limit has no queue of its own, but would be the next.
+void note_busy_parts(const Attribution& run, Limit limit, Verdict& verdict) {
+  constexpr double kNearly = 0.8;
+  constexpr double kLeavesLittle = 0.72;
+  if (limit == Limit::Start) return;
+  for (const Limit part :
+       {Limit::Link, Limit::Translation, Limit::Buffers, Limit::Machines, Limit::Compute}) {
+    if (part == limit || run.demands[part] <= kNearly * kNearly * run.cycles ||
+        run.demands[part] <= kNearly * run.demands[limit])
+      continue;
+    verdict.notes.push_back(
+        fmt::format("Expect little without also relieving {}, in use for {} of the cycles.",
+                    kWordings.at(static_cast<std::size_t>(part)).phrase,
+                    percent(run.demands[part] / run.cycles)));
+  }
+  // A queue that only follows a stall upstream ends with nothing gained.
+  const double others =
+      run.window_cycles +
+      (limit == Limit::Translation ? 0 : run.waits[Limit::Translation] / run.most_in_flight);
+  const double after = others / run.cycles + run.shares[Limit::Start];
+  if (limit != Limit::Latency && limit != Limit::Credits && others > run.cycles / 4 &&
+      after > kLeavesLittle) {
+    verdict.notes.push_back(
+        fmt::format("Expect little without also having more than {} in flight: at that, the round "
+                    "trips alone take {} of the cycles.",
+                    several(run.most_in_flight, "command"), percent(after)));
+  }
+}
+
+void note_unseen_compute(const Attribution& run, Verdict& verdict) {
+  // A part that is nearly always in use is the limit, whatever else goes on.
+  if (verdict.limit == "compute" || std::ranges::max(run.demands) > 0.75 * run.cycles) return;
+  if (!run.working && (verdict.limit == "latency" || run.idle > 0.1 * run.cycles)) {
+    verdict.notes.emplace_back(
+        "These counts can't tell whether the AFU computes as it loads. If it does, that may be the "
+        "real limit.");
+  } else if (run.working > 0.65 && run.demands[Limit::Compute] < 0.65 * run.cycles) {
+    verdict.notes.push_back(fmt::format(
+        "The AFU was at work for {} of the cycles. If one unit does all of that, expect "
+        "little without widening it too.",
+        percent(run.working.value_or(0))));
+  }
+}
+
+Verdict undecided(const Attribution& run) {
+  Finding finding = of_latency(run);
+  return {.limit = "unknown",
+          .sentence = fmt::format("No verdict: the counts can't tell the AFU's own compute from "
+                                  "latency. It was at work for {} of the cycles, and {}.",
+                                  percent(run.working.value_or(0)), finding.evidence),
+          .advice =
+              "If the run below is hardly faster, widen or pipeline the AFU's work. Otherwise "
+              "keep more commands in flight.",
+          .trial = std::move(finding.trial)};
+}
+
+Verdict judge(const Attribution& run) {
+  if (run.is_undecided) return undecided(run);
+  // Below this, a runner-up is within the error of the estimates.
+  constexpr double kWorthNaming = 0.1;
+  constexpr double kStandsOut = 0.25;
+  constexpr double kClose = 0.75;
+  std::array<std::size_t, kLimitCount> order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return run.shares.at(i); });
+  const Wording& first = kWordings.at(order[0]);
+  std::array<Finding, kLimitCount> findings;
+  for (std::size_t i = 0; i < kLimitCount; ++i) findings.at(i) = kWordings.at(i).find(run);
+  const Finding& finding = findings.at(order[0]);
+  Verdict verdict{.limit = first.limit,
+                  .sentence = fmt::format("Limited by {}: {}.", first.phrase, finding.evidence),
+                  .advice = finding.advice,
+                  .trial = finding.trial};
+  for (const std::size_t i : order) {
+    verdict.causes.push_back({kWordings.at(i).title, run.shares.at(i), findings.at(i).evidence});
+  }
+  const double second = run.shares.at(order[1]);
+  if (second >= kWorthNaming && second >= kClose * run.shares.at(order[0])) {
+    verdict.notes.push_back(fmt::format("A close second is {}. {}", kWordings.at(order[1]).phrase,
+                                        findings.at(order[1]).advice));
+  }
+  note_busy_parts(run, static_cast<Limit>(order[0]), verdict);
+  if (run.shares.at(order[0]) < kStandsOut) {
+    verdict.notes.emplace_back("No cause stands out, so expect little from mending only one.");
+  }
+  note_unseen_compute(run, verdict);
+  return verdict;
+}
+
+Verdict verdict_without_notes(const nlohmann::json& card, const nlohmann::json& profile,
+                              double array_cycles) {
+  const auto count = [&card](const char* field) { return card.at(field).get<double>(); };
+  if (card.at("opened") == false) return {"none", "The program never opened this card."};
+  if (count("commands") == 0) return {"none", "The AFU issued no commands."};
+  if (count("responses") < 1 || count("cycles") < 1) {
+    return {"unknown", "No verdict: the run ended before a command was answered."};
+  }
+  if (card.at("under_chaos") == true) {
+    return {"unknown", "No verdict: under chaos, times predict nothing.",
+            "Run it again without chaos."};
+  }
+  if (card.at("is_share") == true) {
+    const double latency = card.at("latency").at("total_cycles").get<double>();
+    return {"unknown",
+            fmt::format("No verdict: this is one context's share of a card, with {:.1f} commands "
+                        "in flight that took {} each.",
+                        latency / count("cycles"), several(latency / count("responses"), "cycle")),
+            "What they waited for is counted for the whole card: give --report to `caper serve`."};
+  }
+  return judge(Attribution(card, parameters_of(profile), array_cycles));
+}
+
+/// `array_cycles` is for how long the AFU is known to have computed, if at all.
+Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile, double array_cycles) {
+  Verdict verdict = verdict_without_notes(card, profile, array_cycles);
+  if (verdict.causes.empty()) return verdict;
+  if (!card.at("failure").is_null()) {
+    verdict.notes.emplace_back("The simulation failed, so this is only of the work until then.");
+  }
+  if (const auto bursts = card.at("host_dependent_bursts").get<double>(); bursts > 0) {
+    verdict.notes.push_back(fmt::format(
+        "{} of {} depended on the host, which runs far faster than the simulation. Polling and "
+        "contention would differ on a card.",
+        whole(bursts), several(card.at("burst_count").get<double>(), "burst")));
+  }
+  if (card.at("speed") == "fast") {
+    verdict.notes.emplace_back(
+        "At fast speed the waits come from a formula; --speed timed counts them.");
+  }
+  return verdict;
+}
+
+}  // namespace
+
+std::vector<Verdict> verdicts_of(const nlohmann::json& statistics) {
+  double array_cycles = 0;
+  if (statistics.contains("model") && !statistics["model"].is_null()) {
+    for (const nlohmann::json& layer : statistics["model"].at("layers")) {
+      array_cycles += layer.at("utilisation").get<double>() * layer.at("cycles").get<double>();
+    }
+  }
+  std::vector<Verdict> verdicts;
+  for (const nlohmann::json& card : statistics.at("cards")) {
+    // The array is on the first.
+    verdicts.push_back(verdict_of(card, statistics.at("profile"), std::exchange(array_cycles, 0)));
+  }
+  return verdicts;
+}
+
+}  // namespace caper::tool::results

@@ -1,0 +1,32 @@
+// What limited a card's run, in words.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+namespace caper::tool::results {
+
+struct Cause {
+  std::string title;     ///< As "The link".
+  double share = 0;      ///< Of the card's cycles: an estimate, from 0 to 1.
+  std::string evidence;  ///< A clause, with the counts behind that.
+};
+
+struct Verdict {
+  /// One of latency, credits, translation, link, snoops, compute, same-line, buffers, machines and
+  /// start; or none, for a card without work, or unknown, where its counts can't tell.
+  std::string limit{};
+  std::string sentence{};
+  std::string advice{};
+  /// Values for --set that speed the run up if the verdict is right. There may be none.
+  std::vector<std::string> trial{};
+  std::vector<Cause> causes{};       ///< The largest first.
+  std::vector<std::string> notes{};  ///< Reasons for care.
+};
+
+/// Of each card of a statistics file, with what its `model` tells. parse_statistics() makes sure of
+/// their fields.
+std::vector<Verdict> verdicts_of(const nlohmann::json& statistics);
+
+}  // namespace caper::tool::results
