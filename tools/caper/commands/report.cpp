@@ -1,12 +1,11 @@
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "host/base/error.hpp"
 #include "host/base/refusal.hpp"
 #include "tools/caper/command_line.hpp"
 #include "tools/lib/results/output_files.hpp"
 #include "tools/lib/results/report_page.hpp"
-#include "tools/lib/results/statistics_reader.hpp"
+#include "tools/lib/results/run_result.hpp"
 #include "tools/lib/results/verdict.hpp"
 
 namespace caper::tool::cli {
@@ -26,16 +25,13 @@ void print_verdict(const results::Verdict& verdict) {
   for (const std::string& note : verdict.notes) fmt::print("  {}\n", note);
 }
 
-void print_verdicts(const nlohmann::json& statistics) {
+void print_verdicts(const results::RunResult& statistics) {
   const std::vector<results::Verdict> verdicts = results::verdicts_of(statistics);
   if (verdicts.empty()) fmt::print("The program opened no card.\n");
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const nlohmann::json& card = statistics["cards"][i];
-    const auto shown = [&card](const char* field) {
-      return on_one_line(card[field].get<std::string>());
-    };
-    fmt::print("card{} ({}):\n", i, shown("afu"));
-    if (!card["failure"].is_null()) fmt::print("  It failed: {}\n", shown("failure"));
+    const results::CardResult& card = statistics.cards[i];
+    fmt::print("card{} ({}):\n", i, on_one_line(card.afu));
+    if (card.failure) fmt::print("  It failed: {}\n", on_one_line(*card.failure));
     print_verdict(verdicts[i]);
   }
 }
@@ -50,9 +46,9 @@ int execute_report(const CommandLine& line) {
     results::require_distinct({*output}, files);
     require_writable(*output);
   }
-  nlohmann::json statistics = results::read_statistics(files[0]);
+  results::RunResult statistics = results::read_statistics(files[0]);
   if (output) {
-    replace_file(*output, results::page_of_statistics(std::move(statistics)));
+    replace_file(*output, results::report_page(std::move(statistics)));
   } else {
     print_verdicts(statistics);
   }

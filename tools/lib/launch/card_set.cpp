@@ -30,14 +30,17 @@ bool save_results(const std::vector<results::CardTotals>& cards, const CardSetOp
   const std::string model(
       reinterpret_cast<const char*>(layers.data()),
       static_cast<std::size_t>(std::ranges::find(layers, std::byte{}) - layers.begin()));
-  const std::string json = results::statistics_json(cards, options.profile, termination, model);
+  const std::string json =
+      results::statistics_text(results::make_result(cards, options.profile, termination, model));
   try {
     // The program may have made a file of that name meanwhile.
     for (const auto& file : {options.statistics, options.report}) {
       if (file) results::require_distinct({*file}, inputs_of(options));
     }
     if (options.statistics) replace_file(*options.statistics, json);
-    if (options.report) replace_file(*options.report, results::report_page(json));
+    if (options.report)
+      replace_file(*options.report,
+                   results::report_page(results::parse_statistics(json, "this run's statistics")));
     return true;
   } catch (const std::exception& error) {
     say(fmt::format("{}; the statistics were:\n{}", error.what(), json));

@@ -1,6 +1,6 @@
 #include "tools/lib/results/attribution.hpp"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 #include <numeric>
 
 #include "psl_model/interface/commands.hpp"
@@ -30,28 +30,28 @@ double in_cycles(const psl::Parameters& parameters, double ns) {
 
 double doorbell_cycles(const Attribution& run) {
   return std::min(
-      run.count("/burst_count") * in_cycles(run.parameters, run.parameters.mmio_write_ns),
+      run.count(&Counts::burst_count) * in_cycles(run.parameters, run.parameters.mmio_write_ns),
       run.cycles - run.busy);
 }
 
 }  // namespace
 
-Attribution::Attribution(const nlohmann::json& card, const psl::Parameters& profile,
+Attribution::Attribution(const CardResult& result, const psl::Parameters& profile,
                          double known_compute)
-    : counts(card),
+    : card(result),
       parameters(profile),
       array_cycles(known_compute),
-      cycles(count("/cycles")),
+      cycles(count(&Counts::cycles)),
       // Commands that were never answered are busy after the last burst's end.
-      busy(std::min(cycles, std::max(count("/busy_cycles"), 1.0))),
+      busy(std::min(cycles, std::max(count(&Counts::busy_cycles), 1.0))),
       idle(cycles - busy - doorbell_cycles(*this)),
-      latency(std::max(count("/latency/total_cycles"), 1.0)),
+      latency(std::max(count(&Counts::total_latency), 1.0)),
       in_flight(latency / busy),
-      most_in_flight(std::clamp<double>(count_if_known("/most_in_flight").value_or(profile.credits),
-                                        1, profile.credits)),
+      most_in_flight(std::clamp<double>(
+          static_cast<double>(card.most_in_flight.value_or(profile.credits)), 1, profile.credits)),
       starved(in_flight >= kAllCreditsInUse * parameters.credits
                   ? 1
-                  : std::min(1.0, count("/stall_cycles/credits") / busy)) {
+                  : std::min(1.0, count(&Counts::credit_stalls) / busy)) {
   find_demands();
   find_compute();
   find_waits();
@@ -59,36 +59,30 @@ Attribution::Attribution(const nlohmann::json& card, const psl::Parameters& prof
   weigh_constant_work();
 }
 
-double Attribution::count(const char* path) const {
-  return counts.at(nlohmann::json::json_pointer(path)).get<double>();
-}
-
-std::optional<double> Attribution::count_if_known(const char* path) const {
-  const nlohmann::json& value = counts.at(nlohmann::json::json_pointer(path));
-  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
-}
-
 void Attribution::find_demands() {
   constexpr double kBeats = 2;
   // RTL's is not known, so this is the least. A longer one shows in its stalls.
-  const unsigned read_latency = counts.at("speed") == "rtl" ? 1 : psl::kKitReadLatency;
+  const unsigned read_latency = card.speed == "rtl" ? 1 : psl::kKitReadLatency;
   const double per_write = parameters.overlap_buffer_reads
                                ? kBeats
                                : static_cast<double>(psl::fetch_cycles(read_latency));
   for (const psl::CommandKind& kind : psl::kCommandKinds) {
-    const double commands = counts.at("commands_by_kind").value(kind.name, 0.0);
+    const auto found =
+        std::ranges::find(card.commands_by_kind, kind.name, &Named<Count>::value_type::first);
+    if (found == card.commands_by_kind.end()) continue;
+    const auto commands = static_cast<double>(found->second);
     if (kind.delivers_data()) delivery_cycles += commands * kBeats;
     if (kind.action == psl::Action::Write) fetch_cycles += commands * per_write;
   }
-  demands[Limit::Buffers] = std::max({delivery_cycles, fetch_cycles, count("/responses")});
-  demands[Limit::Link] = cycles * std::max(count("/link/use_to_card"), count("/link/use_to_host"));
-  if (count_if_known("/stall_cycles/read_machines")) {
+  demands[Limit::Buffers] = std::max({delivery_cycles, fetch_cycles, count(&Counts::responses)});
+  demands[Limit::Link] = cycles * std::max(card.use_to_card, card.use_to_host);
+  if (card.count_if_known(&Counts::read_machine_stalls)) {
     // A write-back takes no machine.
-    const double writes = std::max(
-        count_if_known("/link/lines_to_host").value_or(0) - count("/cache/write_backs"), 0.0);
+    const double writes =
+        std::max(count(&Counts::lines_to_host) - count(&Counts::write_backs), 0.0);
     machine_cycles = {
-        count_if_known("/link/lines_to_card").value_or(0) *
-            in_cycles(parameters, parameters.read_ns) / parameters.read_machines,
+        count(&Counts::lines_to_card) * in_cycles(parameters, parameters.read_ns) /
+            parameters.read_machines,
         writes * in_cycles(parameters, parameters.write_ns) / parameters.write_machines};
   }
   // They stand in line with the link, so only the slower of the two has a queue that matters.
@@ -96,13 +90,13 @@ void Attribution::find_demands() {
     demands[Limit::Machines] = most;
   }
 
-  walk_cycles = count("/translation/tlb_misses") * in_cycles(parameters, parameters.walk_ns) +
-                count("/translation/page_faults") * in_cycles(parameters, parameters.fault_ns);
-  erat_cycles = count("/translation/erat_misses") * parameters.erat_miss_cycles;
+  walk_cycles = count(&Counts::tlb_misses) * in_cycles(parameters, parameters.walk_ns) +
+                count(&Counts::page_faults) * in_cycles(parameters, parameters.fault_ns);
+  erat_cycles = count(&Counts::erat_misses) * parameters.erat_miss_cycles;
   // Strict commands are translated in turn; of others, only the walks take turns. An older file
   // doesn't count them, but they can't have been Strict if there wasn't the time for that.
-  const std::optional<double> strict = count_if_known("/translation/strict_commands");
-  const double in_turn = strict ? std::min(*strict / std::max(count("/commands"), 1.0), 1.0)
+  const std::optional<double> strict = card.count_if_known(&Counts::strict_commands);
+  const double in_turn = strict ? std::min(*strict / std::max(count(&Counts::commands), 1.0), 1.0)
                                 : (kSaturated * (walk_cycles + erat_cycles) <= busy ? 1.0 : 0.0);
   demands[Limit::Translation] = walk_cycles + in_turn * erat_cycles;
   for (double& demand : demands) demand = std::min(demand, busy);
@@ -110,12 +104,12 @@ void Attribution::find_demands() {
 
 void Attribution::find_compute() {
   double in_turn = std::max(array_cycles, idle);
-  if (const auto sampled = count_if_known("/working_while_busy")) {
+  if (const auto sampled = card.working_while_busy) {
     working = std::min((idle + *sampled * busy) / cycles, 1.0);
-  } else if (const auto span = count_if_known("/compute_cycles");
-             span && counts.at("speed") != "rtl") {
+  } else if (const auto span = card.count_if_known(&Counts::compute_cycles);
+             span && card.speed != "rtl") {
     working = std::min(*span / cycles, 1.0);
-    const double total = count_if_known("/total_compute_cycles").value_or(*span);
+    const double total = card.count_if_known(&Counts::total_compute_cycles).value_or(*span);
     computes_in_turn_ = total <= kOneAtATime * *span;
     if (computes_in_turn_) in_turn = std::max(in_turn, *span);
     // What waits for a credit has its computing hidden.
@@ -128,26 +122,26 @@ void Attribution::find_compute() {
 }
 
 void Attribution::find_waits() {
-  const double misses = count("/cache/misses");
+  const double misses = count(&Counts::misses);
   const double read = in_cycles(parameters, parameters.read_ns);
   double left = latency;
   const auto take = [&](Limit limit, double wait) { left -= waits[limit] = std::min(wait, left); };
-  take(Limit::Translation, count("/stall_cycles/translation"));
+  take(Limit::Translation, count(&Counts::translation_stalls));
   take(demands[Limit::Machines] > 0 ? Limit::Machines : Limit::Link,
-       count("/stall_cycles/link") + count_if_known("/stall_cycles/read_machines").value_or(0) +
-           count_if_known("/stall_cycles/write_machines").value_or(0));
-  take(Limit::SameLine, count("/stall_cycles/same_line"));
+       count(&Counts::link_stalls) + count(&Counts::read_machine_stalls) +
+           count(&Counts::write_machine_stalls));
+  take(Limit::SameLine, count(&Counts::same_line_stalls));
   // A snoop turns a hit into a miss, and a lost atomic wastes a read and a write.
-  take(Limit::Snoops, count("/stall_cycles/other_card") +
-                          std::min(count("/cache/snoops"), misses) * read +
-                          count("/atomics/lost") * 2 * parameters.hit_cycles);
-  double buffers = count("/stall_cycles/buffers");
-  if (counts.at("speed") == "fast") {
+  take(Limit::Snoops, count(&Counts::other_card_stalls) +
+                          std::min(count(&Counts::snoops), misses) * read +
+                          count(&Counts::lost_atomics) * 2 * parameters.hit_cycles);
+  double buffers = count(&Counts::buffer_stalls);
+  if (card.speed == "fast") {
     // The formula has these waits in the latency, but doesn't count them.
     const double trip = std::max(read, in_cycles(parameters, parameters.write_ns));
-    buffers = std::max(buffers,
-                       left - count("/responses") * trip -
-                           count("/interrupts") * in_cycles(parameters, parameters.interrupt_ns));
+    buffers = std::max(
+        buffers, left - count(&Counts::responses) * trip -
+                     count(&Counts::interrupts) * in_cycles(parameters, parameters.interrupt_ns));
   }
   take(Limit::Buffers, buffers);
   waits[Limit::Latency] = left;
@@ -156,12 +150,12 @@ void Attribution::find_waits() {
 
 void Attribution::find_shares() {
   // First what the bursts would cost with next to nothing in them, one command at a time.
-  const double bursts = count("/burst_count");
+  const double bursts = count(&Counts::burst_count);
   const double trips =
-      std::min(kTripsOfABurst * bursts, count("/cache/misses")) *
+      std::min(kTripsOfABurst * bursts, count(&Counts::misses)) *
           in_cycles(parameters, parameters.read_ns) +
-      std::min(bursts, count("/interrupts")) * in_cycles(parameters, parameters.interrupt_ns);
-  const double cold = std::min(kColdPages, count("/translation/tlb_misses")) *
+      std::min(bursts, count(&Counts::interrupts)) * in_cycles(parameters, parameters.interrupt_ns);
+  const double cold = std::min(kColdPages, count(&Counts::tlb_misses)) *
                       (in_cycles(parameters, parameters.walk_ns) + parameters.erat_miss_cycles);
   ByLimit waited = waits;
   ByLimit needed = demands;
@@ -191,7 +185,7 @@ void Attribution::find_shares() {
   }
   // But for snoops, some lines would not have crossed the link again.
   const double refetches =
-      std::min(1.0, count("/cache/snoops") / std::max(count("/cache/misses"), 1.0));
+      std::min(1.0, count(&Counts::snoops) / std::max(count(&Counts::misses), 1.0));
   shares[Limit::Snoops] += shares[Limit::Link] * refetches;
   shares[Limit::Link] *= 1 - refetches;
   shares[Limit::Credits] = shares[Limit::Latency] * starved;
@@ -211,7 +205,7 @@ void Attribution::weigh_constant_work() {
   constexpr double kFarFewer = 0.65;
   constexpr double kFarFewerWithLanes = 0.4;
   constexpr double kMoreThanItsLanes = 1.15;
-  const bool is_rtl = counts.at("speed") == "rtl";
+  const bool is_rtl = card.speed == "rtl";
   const auto first = static_cast<Limit>(std::ranges::max_element(shares) - shares.begin());
   const double flowing = (1 - shares[Limit::Start]) * cycles;
   if (working.value_or(0) * cycles < kAlwaysWorking * flowing ||

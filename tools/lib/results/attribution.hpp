@@ -2,10 +2,9 @@
 #pragma once
 
 #include <array>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 
-#include "psl_model/interface/parameters.hpp"
+#include "tools/lib/results/run_result.hpp"
 
 namespace caper::tool::results {
 
@@ -33,13 +32,11 @@ struct ByLimit : std::array<double, kLimitCount> {
 struct Attribution {
   /// For a card with cycles and responses of its own. `known_compute` is what the AFU is known to
   /// have computed for, whether or not commands were in flight meanwhile.
-  Attribution(const nlohmann::json& card, const psl::Parameters& profile, double known_compute);
+  Attribution(const CardResult& result, const psl::Parameters& profile, double known_compute);
 
-  [[nodiscard]] double count(const char* path) const;
-  /// For a count that older files, or some runs, don't have.
-  [[nodiscard]] std::optional<double> count_if_known(const char* path) const;
+  [[nodiscard]] double count(Count Counts::* counter) const { return card.count(counter); }
 
-  const nlohmann::json& counts;
+  const CardResult& card;
   psl::Parameters parameters;
   double array_cycles;
   double cycles;

@@ -6,14 +6,13 @@
 
 #include "psl_model/interface/negotiation.hpp"
 #include "tools/lib/results/page.hpp"
-#include "tools/lib/results/statistics_reader.hpp"
 #include "tools/lib/results/verdict.hpp"
 
 namespace caper::tool::results {
 namespace {
 
-nlohmann::json verdict_json(const Verdict& verdict) {
-  nlohmann::json causes = nlohmann::json::array();
+nlohmann::ordered_json verdict_json(const Verdict& verdict) {
+  nlohmann::ordered_json causes = nlohmann::ordered_json::array();
   for (const Cause& cause : verdict.causes) {
     causes.push_back(
         {{"title", cause.title}, {"share", cause.share}, {"evidence", cause.evidence}});
@@ -24,26 +23,24 @@ nlohmann::json verdict_json(const Verdict& verdict) {
 
 }  // namespace
 
-std::string report_page(const std::string& statistics) {
-  return page_of_statistics(parse_statistics(statistics, "this run's statistics"));
-}
-
-std::string page_of_statistics(nlohmann::json statistics) {
-  const std::vector<Verdict> verdicts = verdicts_of(statistics);
+std::string report_page(RunResult result) {
+  // No chart shows them, and they can be most of the file.
+  for (CardResult& card : result.cards) card.bursts.reset();
+  nlohmann::ordered_json statistics = result;
   std::vector<std::string> names;
-  for (nlohmann::json& card : statistics["cards"]) {
-    card["verdict"] = verdict_json(verdicts.at(names.size()));
-    names.push_back(card["afu"]);
+  for (const Verdict& verdict : verdicts_of(result)) {
+    statistics["cards"][names.size()]["verdict"] = verdict_json(verdict);
+    names.push_back(result.cards[names.size()].afu);
   }
-  if (!statistics["model"].is_null()) names = {statistics["model"]["file"].get<std::string>()};
-  const psl::Parameters parameters = parameters_of(statistics["profile"]);
+  if (result.model) names = {result.model->file};
+  const psl::Parameters& parameters = result.parameters;
   const double lanes = psl::lane_share(parameters);
   statistics["hardware"] = {{"clock_mhz", parameters.clock_mhz},
                             {"credits", parameters.credits},
                             {"read_gb_per_s", parameters.read_gb_per_s * lanes},
                             {"write_gb_per_s", parameters.write_gb_per_s * lanes}};
   // A seed has more digits than JavaScript's numbers.
-  statistics["seed"] = statistics["seed"].dump();
+  statistics["seed"] = std::to_string(result.seed);
   return html_page(
       fmt::format("{}{}Caper report", fmt::join(names, ", "), names.empty() ? "" : " · "),
       statistics, "report.js");

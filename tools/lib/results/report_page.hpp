@@ -1,14 +1,10 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-#include <string>
+#include "tools/lib/results/run_result.hpp"
 
 namespace caper::tool::results {
 
-/// The HTML report, from the text of a statistics file.
-std::string report_page(const std::string& statistics);
-
-/// The same, from what parse_statistics() gives.
-std::string page_of_statistics(nlohmann::json statistics);
+/// In HTML.
+std::string report_page(RunResult result);
 
 }  // namespace caper::tool::results

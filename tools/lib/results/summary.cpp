@@ -98,10 +98,6 @@ void print_card(std::size_t index, const CardTotals& card, const psl::Parameters
 
 }  // namespace
 
-const char* name_of(instrument::Speed speed) {
-  return instrument::kSpeedNames.at(static_cast<std::size_t>(speed));
-}
-
 LinkUse link_use(const psl::Statistics& counts, const psl::Parameters& parameters) {
   if (counts.cycles == 0) return {};
   const auto share = [&](std::uint64_t lines, double gb_per_s) {

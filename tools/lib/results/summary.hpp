@@ -6,6 +6,7 @@
 #include "host/instrument/run_block.hpp"
 #include "host/profile/profile.hpp"
 #include "psl_model/interface/statistics.hpp"
+#include "tools/lib/results/run_result.hpp"
 #include "tools/lib/system/subprocess.hpp"
 #include "tools/lib/system/termination.hpp"
 
@@ -36,8 +37,6 @@ struct CardTotals {
   bool wave_unfinished = false;
 };
 
-const char* name_of(instrument::Speed speed);
-
 /// The share of the bursts' cycles for which each direction of the link carried data.
 struct LinkUse {
   double to_card = 0;
@@ -61,7 +60,7 @@ void print_failures(const std::vector<CardTotals>& cards);
 void print_activities(const std::vector<CardTotals>& cards);
 
 /// `model` is JSON, or empty.
-std::string statistics_json(const std::vector<CardTotals>& cards, const profile::Profile& profile,
-                            const Termination& termination, const std::string& model);
+RunResult make_result(const std::vector<CardTotals>& cards, const profile::Profile& profile,
+                      const Termination& termination, std::string_view model);
 
 }  // namespace caper::tool::results

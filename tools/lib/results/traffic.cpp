@@ -1,4 +1,3 @@
-// The fields written here never change; see docs/reference/statistics.md.
 #include "tools/lib/results/traffic.hpp"
 
 #include <fmt/core.h>
@@ -13,7 +12,6 @@ namespace {
 
 using instrument::Timeline;
 using instrument::TrafficStats;
-using nlohmann::ordered_json;
 
 constexpr std::size_t kListedLines = 20;
 
@@ -46,15 +44,16 @@ Timeline joined_timeline(const CardTotals& card) {
   return joined;
 }
 
-ordered_json timeline_json(const CardTotals& card) {
-  constexpr std::array kNames{"bytes_read", "bytes_written", "in_flight",
-                              "misses",     "tlb_misses",    "snoops"};
+TimelineResult timeline_of(const CardTotals& card) {
   const psl::Cycle cycles = card.statistics.cycles;
   const Timeline timeline = cycles != 0 ? joined_timeline(card) : Timeline{};
-  const psl::Cycle width = psl::Cycle{1} << timeline.shift();
-  ordered_json json{{"cycles_per_bucket", width}};
+  TimelineResult result;
+  const psl::Cycle width = result.cycles_per_bucket = psl::Cycle{1} << timeline.shift();
+  // By Timeline::Series.
+  const std::array<std::vector<Count>*, Timeline::kSeries> lists{
+      &result.bytes_read, &result.bytes_written, nullptr,
+      &result.misses,     &result.tlb_misses,    &result.snoops};
   for (std::size_t series = 0; series < Timeline::kSeries; ++series) {
-    ordered_json& values = json[kNames[series]] = ordered_json::array();
     // Rounding the running sum keeps the total.
     double sum = 0;
     for (psl::Cycle bucket = 0; bucket < Timeline::kBuckets && bucket * width < cycles; ++bucket) {
@@ -62,38 +61,35 @@ ordered_json timeline_json(const CardTotals& card) {
       const double before = std::exchange(sum, sum + amount);
       if (series == Timeline::Latency) {
         const auto length = static_cast<double>(std::min(width, cycles - bucket * width));
-        values.push_back(std::round(amount / length * 100) / 100);
+        result.in_flight.push_back(std::round(amount / length * 100) / 100);
       } else {
-        values.push_back(std::llround(sum) - std::llround(before));
+        lists[series]->push_back(static_cast<Count>(std::llround(sum) - std::llround(before)));
       }
     }
   }
-  return json;
+  return result;
 }
 
-ordered_json mappings_json(const std::vector<const TrafficStats*>& parts, LineSymbolizer& names) {
-  std::map<std::pair<psl::Address, std::string>, std::array<std::uint64_t, 4>> sums;
+std::vector<MappingResult> mappings_of(const std::vector<const TrafficStats*>& parts,
+                                       LineSymbolizer& names) {
+  std::map<std::pair<psl::Address, std::string>, MappingResult> sums;
   for (const TrafficStats* traffic : parts) {
     for (const instrument::Mapping& mapping : traffic->mappings) {
       if (mapping.commands + mapping.snoops == 0) continue;
-      auto& sum = sums[{mapping.start, names.mapping_name(mapping, mapping.end)}];
-      sum = {sum[0] + mapping.commands, sum[1] + mapping.bytes_read, sum[2] + mapping.bytes_written,
-             sum[3] + mapping.snoops};
+      const std::string name = names.mapping_name(mapping, mapping.end);
+      MappingResult& sum = sums[{mapping.start, name}];
+      sum = {name,
+             fmt::format("{:#x}", mapping.start),
+             sum.commands + mapping.commands,
+             sum.bytes_read + mapping.bytes_read,
+             sum.bytes_written + mapping.bytes_written,
+             sum.snoops + mapping.snoops};
     }
   }
-  std::vector<ordered_json> list;
+  std::vector<MappingResult> list;
   list.reserve(sums.size());
-  for (const auto& [which, sum] : sums) {
-    list.push_back({{"name", which.second},
-                    {"address", fmt::format("{:#x}", which.first)},
-                    {"commands", sum[0]},
-                    {"bytes_read", sum[1]},
-                    {"bytes_written", sum[2]},
-                    {"snoops", sum[3]}});
-  }
-  std::ranges::stable_sort(list, std::greater(), [](const ordered_json& mapping) {
-    return mapping["commands"].get<std::uint64_t>();
-  });
+  for (const auto& [which, sum] : sums) list.push_back(sum);
+  std::ranges::stable_sort(list, std::greater(), &MappingResult::commands);
   return list;
 }
 
@@ -128,28 +124,25 @@ std::vector<CountedLine> joined_lines(const std::vector<const TrafficStats*>& pa
 }
 
 template <typename Score>
-ordered_json lines_json(std::vector<CountedLine> lines, LineSymbolizer& names, Score score) {
+std::vector<LineResult> top_lines(std::vector<CountedLine> lines, LineSymbolizer& names,
+                                  Score score) {
   const auto score_of = [&](const CountedLine& line) { return score(line.counts); };
   std::erase_if(lines, [&](const CountedLine& line) { return score_of(line) == 0; });
   std::ranges::stable_sort(lines, std::greater(), score_of);
   lines.resize(std::min(lines.size(), kListedLines));
-  ordered_json list = ordered_json::array();
+  std::vector<LineResult> list;
   for (const auto& [counts, mapping] : lines) {
     const psl::Address address = psl::address_of_key(counts.key);
     const std::string symbols = names.symbols(*mapping, address);
-    list.push_back({{"address", fmt::format("{:#x}", address)},
-                    {"mapping", names.mapping_name(*mapping, address + 1)},
-                    {"offset", address - mapping->start},
-                    {"symbol", symbols.empty() ? ordered_json() : ordered_json(symbols)},
-                    {"reads", counts.reads},
-                    {"writes", counts.writes},
-                    {"snoops", counts.snoops},
-                    {"lost", counts.lost}});
+    list.push_back({fmt::format("{:#x}", address), names.mapping_name(*mapping, address + 1),
+                    address - mapping->start,
+                    symbols.empty() ? std::nullopt : std::optional(symbols), counts.reads,
+                    counts.writes, counts.snoops, counts.lost});
   }
   return list;
 }
 
-void add_work(ordered_json& entry, const std::vector<const TrafficStats*>& parts) {
+void add_work(CardResult& result, const std::vector<const TrafficStats*>& parts) {
   constexpr std::uint64_t kFewestSamples = 20;
   std::uint64_t most = 0;
   std::uint64_t samples = 0;
@@ -159,29 +152,29 @@ void add_work(ordered_json& entry, const std::vector<const TrafficStats*>& parts
     samples += traffic->samples;
     working += traffic->working_samples;
   }
-  entry["most_in_flight"] = most;
+  result.most_in_flight = most;
   if (samples < kFewestSamples) return;
-  entry["working_while_busy"] =
+  result.working_while_busy =
       std::round(100 * static_cast<double>(working) / static_cast<double>(samples)) / 100;
 }
 
 }  // namespace
 
-void add_traffic(ordered_json& entry, const CardTotals& card) {
+void add_traffic(CardResult& result, const CardTotals& card) {
   std::vector<const TrafficStats*> parts;
   for (const CardTotals::Part& part : card.parts) {
     if (part.traffic != nullptr) parts.push_back(part.traffic);
   }
   if (parts.empty()) return;
-  add_work(entry, parts);
+  add_work(result, parts);
   LineSymbolizer names;
-  entry["timeline"] = timeline_json(card);
-  entry["mappings"] = mappings_json(parts, names);
+  result.timeline = timeline_of(card);
+  result.mappings = mappings_of(parts, names);
   const std::vector<CountedLine> lines = joined_lines(parts);
-  entry["hot_lines"] = lines_json(lines, names, [](const instrument::LineCounts& line) {
+  result.hot_lines = top_lines(lines, names, [](const instrument::LineCounts& line) {
     return line.reads + line.writes > 1 ? line.reads + line.writes : 0;
   });
-  entry["contended_lines"] = lines_json(
+  result.contended_lines = top_lines(
       lines, names, [](const instrument::LineCounts& line) { return line.snoops + line.lost; });
 }
 

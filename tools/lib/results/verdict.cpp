@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
@@ -10,7 +9,6 @@
 #include "psl_model/link/link.hpp"
 #include "tools/lib/results/attribution.hpp"
 #include "tools/lib/results/figures.hpp"
-#include "tools/lib/results/statistics_reader.hpp"
 
 namespace caper::tool::results {
 namespace {
@@ -68,11 +66,11 @@ Finding of_latency(const Attribution& run) {
   Finding finding{
       fmt::format("while busy it had {:.1f} commands in flight, of {}, and each took {}",
                   run.in_flight, several(profile.credits, "credit"),
-                  several(run.latency / run.count("/responses"), "cycle")),
+                  several(run.latency / run.count(&Counts::responses), "cycle")),
       "Keep more commands in flight: work on several items at once, read ahead, or give the AFU "
       "more tags."};
-  const double hits = run.count("/cache/hits");
-  if (hits > run.count("/cache/misses") &&
+  const double hits = run.count(&Counts::hits);
+  if (hits > run.count(&Counts::misses) &&
       hits * profile.hit_cycles > run.waits[Limit::Latency] / 2) {
     finding.advice += " Most of the time goes on cache hits, so keep what is reused in the AFU.";
     try_scaling(finding, "cache.hit_cycles", profile.hit_cycles - profile.hit_cycles % 2, 0.5);
@@ -99,7 +97,7 @@ Finding of_credits(const Attribution& run) {
       "raise those too. Or move whole lines, for fewer commands."};
   // It is little for RTL that takes some cycles to spend each credit, even if it has them all in
   // use.
-  if (const double stalled = run.count("/stall_cycles/credits") / run.cycles; stalled >= 0.005) {
+  if (const double stalled = run.count(&Counts::credit_stalls) / run.cycles; stalled >= 0.005) {
     finding.evidence += fmt::format(", and none to spare for {} of the cycles", percent(stalled));
   }
   try_scaling(finding, "psl.credits", run.parameters.credits, 2);
@@ -124,7 +122,7 @@ void advise_on_faults(Finding& finding, const Attribution& run) {
   if (run.parameters.paged_percent > 0) {
     finding.advice = "The profile injects page faults; time the run without them.";
     finding.trial = {"translation.paged_percent=0"};
-  } else if (run.count("/faults") * 2 > run.count("/translation/page_faults")) {
+  } else if (run.count(&Counts::faults) * 2 > run.count(&Counts::page_faults)) {
     finding.advice = "Most of the page faults are bad addresses; mend those first.";
   } else {
     finding.advice = fmt::format("Have the program touch its pages before the AFU does{}.",
@@ -160,19 +158,19 @@ bool page_order_would_help(const Attribution& run) {
   others[Limit::Translation] = 0;
   const double rest = std::max(std::ranges::max(others), run.window_cycles);
   // Walks come early, so they hide only that part of the rest which meets new pages.
-  const double cold = std::min(1.0, run.count("/translation/tlb_misses") /
-                                        std::max(run.count("/translation/erat_misses"), 1.0));
+  const double cold = std::min(
+      1.0, run.count(&Counts::tlb_misses) / std::max(run.count(&Counts::erat_misses), 1.0));
   const double then = std::max(run.walk_cycles, rest * cold) + rest * (1 - cold);
-  const double held = run.count_if_known("/stall_cycles/ordering").value_or(0);
+  const double held = run.count(&Counts::ordering_stalls);
   return 2 * held > run.waits[Limit::Translation] && run.busy > kWorthwhile * then;
 }
 
 Finding of_translation(const Attribution& run) {
   const psl::Parameters& profile = run.parameters;
-  const double faults = run.count("/translation/page_faults");
-  const double walks = run.count("/translation/tlb_misses");
+  const double faults = run.count(&Counts::page_faults);
+  const double walks = run.count(&Counts::tlb_misses);
   Finding finding{fmt::format("{}, {} and {} took {}",
-                              several(run.count("/translation/erat_misses"), "ERAT miss", "es"),
+                              several(run.count(&Counts::erat_misses), "ERAT miss", "es"),
                               several(walks, "TLB miss", "es"), several(faults, "page fault"),
                               waited_for(run, Limit::Translation)),
                   ""};
@@ -188,10 +186,10 @@ Finding of_translation(const Attribution& run) {
     return finding;
   }
   advise_on_pages(finding, run);
-  if (!run.count_if_known("/translation/strict_commands")) {
+  if (!run.card.count_if_known(&Counts::strict_commands)) {
     finding.advice +=
         " If the AFU uses Strict ordering, which this file doesn't tell, try Page ordering first.";
-  } else if (2 * run.count("/translation/strict_commands") > run.count("/commands")) {
+  } else if (2 * run.count(&Counts::strict_commands) > run.count(&Counts::commands)) {
     finding.advice += " Then replace Strict ordering by Page ordering; alone, that gains little.";
   }
   return finding;
@@ -201,7 +199,7 @@ Finding of_link(const Attribution& run) {
   const psl::Parameters& profile = run.parameters;
   Finding finding{
       fmt::format("it was {} busy to the card and {} to the host, and its queue took {}",
-                  percent(run.count("/link/use_to_card")), percent(run.count("/link/use_to_host")),
+                  percent(run.card.use_to_card), percent(run.card.use_to_host),
                   waited_for(run, Limit::Link)),
       "Move fewer lines: keep what is reused in the AFU or the cache, pack the data, and use all "
       "of each line. Or choose a faster link."};
@@ -216,7 +214,7 @@ Finding of_link(const Attribution& run) {
     finding.advice += " To fill one, the PSL needs more machines.";
   }
   if (!profile.overlap_buffer_reads && 2 * run.fetch_cycles > run.demands[Limit::Link] &&
-      run.count("/link/use_to_host") > run.count("/link/use_to_card")) {
+      run.card.use_to_host > run.card.use_to_card) {
     finding.advice += " To fill one, buffer reads must overlap.";
     finding.trial.emplace_back("psl.overlap_buffer_reads=true");
   }
@@ -224,14 +222,14 @@ Finding of_link(const Attribution& run) {
 }
 
 Finding of_snoops(const Attribution& run) {
-  const double snoops = run.count("/cache/snoops");
+  const double snoops = run.count(&Counts::snoops);
   std::string evidence =
       fmt::format("{} caused up to {} of the cache's misses", several(snoops, "snoop"),
-                  percent(snoops / std::max(run.count("/cache/misses"), 1.0)));
-  if (const double lost = run.count("/atomics/lost"); lost > 0) {
+                  percent(snoops / std::max(run.count(&Counts::misses), 1.0)));
+  if (const double lost = run.count(&Counts::lost_atomics); lost > 0) {
     evidence += fmt::format(", with {}", several(lost, "lost atomic"));
   }
-  if (const double waits = run.count("/stall_cycles/other_card"); waits > 0) {
+  if (const double waits = run.count(&Counts::other_card_stalls); waits > 0) {
     evidence += fmt::format(", and other cards took {} of the commands' time",
                             percent(waits / run.latency));
   }
@@ -295,7 +293,7 @@ Finding of_buffers(const Attribution& run) {
 }
 
 Finding of_start(const Attribution& run) {
-  const double bursts = std::max(run.count("/burst_count"), 1.0);
+  const double bursts = std::max(run.count(&Counts::burst_count), 1.0);
   return {
       fmt::format(
           "{} took {}{}, about {} of them for the job, the first data and pages, and the result",
@@ -415,43 +413,43 @@ Verdict judge(const Attribution& run) {
   return verdict;
 }
 
-Verdict verdict_without_notes(const nlohmann::json& card, const nlohmann::json& profile,
+Verdict verdict_without_notes(const CardResult& card, const psl::Parameters& profile,
                               double array_cycles) {
-  const auto count = [&card](const char* field) { return card.at(field).get<double>(); };
-  if (card.at("opened") == false) return {"none", "The program never opened this card."};
-  if (count("commands") == 0) return {"none", "The AFU issued no commands."};
-  if (count("responses") < 1 || count("cycles") < 1) {
+  if (!card.opened) return {"none", "The program never opened this card."};
+  if (card.count(&Counts::commands) == 0) return {"none", "The AFU issued no commands."};
+  if (card.count(&Counts::responses) < 1 || card.count(&Counts::cycles) < 1) {
     return {"unknown", "No verdict: the run ended before a command was answered."};
   }
-  if (card.at("under_chaos") == true) {
+  if (card.under_chaos) {
     return {"unknown", "No verdict: under chaos, times predict nothing.",
             "Run it again without chaos."};
   }
-  if (card.at("is_share") == true) {
-    const double latency = card.at("latency").at("total_cycles").get<double>();
+  if (card.is_share) {
+    const double latency = card.count(&Counts::total_latency);
     return {"unknown",
             fmt::format("No verdict: this is one context's share of a card, with {:.1f} commands "
                         "in flight that took {} each.",
-                        latency / count("cycles"), several(latency / count("responses"), "cycle")),
+                        latency / card.count(&Counts::cycles),
+                        several(latency / card.count(&Counts::responses), "cycle")),
             "What they waited for is counted for the whole card: give --report to `caper serve`."};
   }
-  return judge(Attribution(card, parameters_of(profile), array_cycles));
+  return judge(Attribution(card, profile, array_cycles));
 }
 
 /// `array_cycles` is for how long the AFU is known to have computed, if at all.
-Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile, double array_cycles) {
+Verdict verdict_of(const CardResult& card, const psl::Parameters& profile, double array_cycles) {
   Verdict verdict = verdict_without_notes(card, profile, array_cycles);
   if (verdict.causes.empty()) return verdict;
-  if (!card.at("failure").is_null()) {
+  if (card.failure) {
     verdict.notes.emplace_back("The simulation failed, so this is only of the work until then.");
   }
-  if (const auto bursts = card.at("host_dependent_bursts").get<double>(); bursts > 0) {
+  if (const auto bursts = card.count(&Counts::host_dependent_bursts); bursts > 0) {
     verdict.notes.push_back(fmt::format(
         "{} of {} depended on the host, which runs far faster than the simulation. Polling and "
         "contention would differ on a card.",
-        whole(bursts), several(card.at("burst_count").get<double>(), "burst")));
+        whole(bursts), several(card.count(&Counts::burst_count), "burst")));
   }
-  if (card.at("speed") == "fast") {
+  if (card.speed == "fast") {
     verdict.notes.emplace_back(
         "At fast speed the waits come from a formula; --speed timed counts them.");
   }
@@ -460,17 +458,18 @@ Verdict verdict_of(const nlohmann::json& card, const nlohmann::json& profile, do
 
 }  // namespace
 
-std::vector<Verdict> verdicts_of(const nlohmann::json& statistics) {
+std::vector<Verdict> verdicts_of(const RunResult& result) {
   double array_cycles = 0;
-  if (statistics.contains("model") && !statistics["model"].is_null()) {
-    for (const nlohmann::json& layer : statistics["model"].at("layers")) {
-      array_cycles += layer.at("utilisation").get<double>() * layer.at("cycles").get<double>();
+  if (result.model) {
+    for (const LayerResult& layer : result.model->layers) {
+      array_cycles += layer.utilisation * static_cast<double>(layer.cycles);
     }
   }
   std::vector<Verdict> verdicts;
-  for (const nlohmann::json& card : statistics.at("cards")) {
+  verdicts.reserve(result.cards.size());
+  for (const CardResult& card : result.cards) {
     // The array is on the first.
-    verdicts.push_back(verdict_of(card, statistics.at("profile"), std::exchange(array_cycles, 0)));
+    verdicts.push_back(verdict_of(card, result.parameters, std::exchange(array_cycles, 0)));
   }
   return verdicts;
 }

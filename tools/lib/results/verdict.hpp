@@ -1,9 +1,10 @@
 // What limited a card's run, in words.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
+
+#include "tools/lib/results/run_result.hpp"
 
 namespace caper::tool::results {
 
@@ -25,8 +26,7 @@ struct Verdict {
   std::vector<std::string> notes{};  ///< Reasons for care.
 };
 
-/// Of each card of a statistics file, with what its `model` tells. parse_statistics() makes sure of
-/// their fields.
-std::vector<Verdict> verdicts_of(const nlohmann::json& statistics);
+/// One for each card.
+std::vector<Verdict> verdicts_of(const RunResult& result);
 
 }  // namespace caper::tool::results

@@ -4,67 +4,62 @@
 
 #include <array>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
-#include "tools/lib/results/statistics_reader.hpp"
+#include "tools/lib/results/run_result.hpp"
 #include "tools/lib/results/verdict.hpp"
 #include "tools/lib/sweep/provenance.hpp"
 
 namespace caper::tool::sweep {
 namespace {
 
-using nlohmann::json;
+using results::Counts;
 
-struct Count {
+struct CsvCounter {
   const char* name;
-  const char* field;
+  std::uint64_t Counts::* counter;
 };
 
-constexpr auto kCounts = std::to_array<Count>({{"commands", "/commands"},
-                                               {"bytes_read", "/bytes_read"},
-                                               {"bytes_written", "/bytes_written"},
-                                               {"cache_hits", "/cache/hits"},
-                                               {"cache_misses", "/cache/misses"},
-                                               {"snoops", "/cache/snoops"},
-                                               {"tlb_misses", "/translation/tlb_misses"},
-                                               {"page_faults", "/translation/page_faults"},
-                                               {"link_use_to_card", "/link/use_to_card"},
-                                               {"link_use_to_host", "/link/use_to_host"}});
+constexpr auto kCsvCounters = std::to_array<CsvCounter>({{"commands", &Counts::commands},
+                                                         {"bytes_read", &Counts::bytes_read},
+                                                         {"bytes_written", &Counts::bytes_written},
+                                                         {"cache_hits", &Counts::hits},
+                                                         {"cache_misses", &Counts::misses},
+                                                         {"snoops", &Counts::snoops},
+                                                         {"tlb_misses", &Counts::tlb_misses},
+                                                         {"page_faults", &Counts::page_faults}});
 
-std::string text_or_empty(const json& value) { return value.is_string() ? value : ""; }
-
-std::string failure_of(const json& statistics) {
+std::string failure_of(const results::RunResult& run) {
   Arguments causes;
-  const json& signal = statistics.at("signal");
-  if (statistics.at("timed_out").get<bool>()) {
+  if (run.timed_out) {
     causes.emplace_back("timed out");
-  } else if (!signal.is_null()) {
-    causes.push_back(fmt::format("signal {} ({})", signal.dump(), ::strsignal(signal.get<int>())));
-  } else if (statistics.at("exit_code") != 0) {
-    causes.push_back("exit status " + statistics.at("exit_code").dump());
+  } else if (run.signal) {
+    causes.push_back(
+        fmt::format("signal {} ({})", *run.signal, ::strsignal(static_cast<int>(*run.signal))));
+  } else if (run.exit_code != 0U) {
+    causes.push_back(run.exit_code ? fmt::format("exit status {}", *run.exit_code)
+                                   : "no exit status");
   }
-  const json& cards = statistics.at("cards");
-  for (std::size_t i = 0; i < cards.size(); ++i) {
-    const std::string failure = text_or_empty(cards[i].at("failure"));
+  for (std::size_t i = 0; i < run.cards.size(); ++i) {
+    const std::string failure = run.cards[i].failure.value_or("");
     if (!failure.empty()) causes.push_back(fmt::format("card{}: {}", i, failure));
   }
   return fmt::format("{}", fmt::join(causes, "; "));
 }
 
-CardFigures card_figures(const json& card, double clock_mhz, const results::Verdict& verdict) {
+CardFigures card_figures(const results::CardResult& card, double clock_mhz,
+                         const results::Verdict& verdict) {
   CardFigures result;
-  result.afu = card.at("afu");
-  result.speed = text_or_empty(card.at("speed"));
-  result.under_chaos = card.at("under_chaos");
+  result.afu = card.afu;
+  result.speed = card.speed.value_or("");
+  result.under_chaos = card.under_chaos;
   if (!result.under_chaos && verdict.limit != "none") result.limit = verdict.limit;
-  result.host_dependent = card.at("host_dependent_bursts") != 0;
-  result.cycles = card.at("cycles");
+  result.host_dependent = card.count(&Counts::host_dependent_bursts) != 0;
+  result.cycles = card.count(&Counts::cycles);
   result.seconds = result.cycles / (clock_mhz * 1e6);
-  const double bytes = card.at("bytes_read").get<double>() + card.at("bytes_written").get<double>();
+  const double bytes = card.count(&Counts::bytes_read) + card.count(&Counts::bytes_written);
   result.gb_per_s = result.cycles != 0 ? bytes / result.seconds / 1e9 : 0;
-  for (const Count& count : kCounts) {
-    result.counts.push_back(card.at(json::json_pointer(count.field)));
-  }
+  for (const CsvCounter& column : kCsvCounters) result.counts.push_back(card.count(column.counter));
+  result.counts.insert(result.counts.end(), {card.use_to_card, card.use_to_host});
   return result;
 }
 
@@ -72,25 +67,21 @@ CardFigures card_figures(const json& card, double clock_mhz, const results::Verd
 
 Arguments count_names() {
   Arguments names;
-  for (const Count& count : kCounts) names.emplace_back(count.name);
+  for (const CsvCounter& column : kCsvCounters) names.emplace_back(column.name);
+  append(names, {"link_use_to_card", "link_use_to_host"});
   return names;
 }
 
-std::optional<PointResult> read_result(const fs::path& statistics) {
-  if (!fs::exists(statistics)) return std::nullopt;
-  json file;
-  try {
-    file = results::read_statistics(statistics);
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
-  }
-  PointResult result{failure_of(file), file.at("wall_seconds"), {}};
-  const double clock_mhz = results::parameters_of(file.at("profile")).clock_mhz;
-  const std::vector<results::Verdict> verdicts = results::verdicts_of(file);
+std::optional<PointResult> read_result(const fs::path& statistics) try {
+  const results::RunResult run = results::read_statistics(statistics);
+  PointResult result{failure_of(run), run.wall_seconds, {}};
+  const std::vector<results::Verdict> verdicts = results::verdicts_of(run);
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    result.cards.push_back(card_figures(file.at("cards").at(i), clock_mhz, verdicts[i]));
+    result.cards.push_back(card_figures(run.cards[i], run.parameters.clock_mhz, verdicts[i]));
   }
   return result;
+} catch (const std::runtime_error&) {
+  return std::nullopt;
 }
 
 std::optional<PointResult> read_result(const Folder& folder, const Point& point) {
