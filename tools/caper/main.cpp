@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <csignal>
@@ -10,6 +9,7 @@
 #include "tools/caper/completion.hpp"
 #include "tools/caper/manual_page.hpp"
 #include "tools/lib/build/cpp/coroutine_check.hpp"
+#include "tools/lib/system/standard_streams.hpp"
 #include "tools/lib/system/termination.hpp"
 
 namespace caper::tool::cli {
@@ -74,12 +74,7 @@ int main(int argc, char** argv) {
   std::signal(SIGCHLD, SIG_DFL);
   // A write past `ulimit -f` then fails, and is reported. Unlike SIG_IGN, this ends at an exec.
   if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  // Otherwise a file that this command opens could take the place of a closed stream. What is
-  // printed to a closed standard output must still fail.
-  for (int fd = 0; fd <= 2; ++fd) {
-    if (::fcntl(fd, F_GETFD) != -1) continue;
-    ::open("/dev/null", (fd == STDOUT_FILENO ? O_RDONLY : O_RDWR) | O_CLOEXEC);
-  }
+  reserve_standard_streams();
   try {
     if (argc < 2) refuse("no command given; see `caper --help`");
     const int status = dispatch(argv[1], Arguments(argv + 2, argv + argc));

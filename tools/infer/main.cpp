@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +7,8 @@
 #include "tools/infer/settings.hpp"
 #include "tools/infer/terminal.hpp"
 #include "tools/lib/system/cores.hpp"
+#include "tools/lib/system/standard_streams.hpp"
+#include "tools/lib/system/termination.hpp"
 #include "tools/lib/system/to_number.hpp"
 
 namespace caper::infer {
@@ -56,19 +57,15 @@ Settings settings_from(std::span<char*> pairs) {
 
 int main(int argc, char** argv) {
   using namespace caper::infer;
-  constexpr int kStatusRefused = 2;
   // A write that fails is then reported, and the cards' statistics are still handed over.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // Or the table would go to whichever file took the place of a closed stream.
-  for (int stream = 0; stream <= 2; ++stream) {
-    if (::fcntl(stream, F_GETFD) == -1) ::open("/dev/null", O_RDONLY);
-  }
+  caper::tool::reserve_standard_streams();
   try {
     const Settings settings = settings_from(std::span(argv, argv + argc).subspan(1));
     return settings.checks.empty() ? infer(settings) : check(settings);
   } catch (const std::exception& error) {
     say(error.what());
-    return kStatusRefused;
+    return caper::tool::kStatusRefused;
   }
 }

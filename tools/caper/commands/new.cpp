@@ -3,6 +3,7 @@
 
 #include "host/base/refusal.hpp"
 #include "tools/caper/command_line.hpp"
+#include "tools/lib/sweep/shell_line.hpp"
 #include "tools/lib/system/installation.hpp"
 
 namespace caper::tool::cli {
@@ -34,17 +35,6 @@ std::string filled_in(std::string text, std::string_view placeholder, const std:
   return text;
 }
 
-/// As a shell would take it back.
-std::string for_shell(const std::string& word) {
-  const auto plain = [](char c) {
-    return is_letter(c) || std::string_view("0123456789_-./").find(c) != std::string::npos;
-  };
-  if (std::ranges::all_of(word, plain)) return word;
-  std::string text = "'";
-  for (const char c : word) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return text + "'";
-}
-
 /// The last part of `directory` is its name. Nothing is overwritten.
 void new_project(const fs::path& directory, bool rtl) {
   const std::string name = project_name(directory);
@@ -67,7 +57,7 @@ void new_project(const fs::path& directory, bool rtl) {
   fmt::print(
       "The AFU is {}. To build, run and test it:\n\n"
       "  cd {}\n  cmake -B build && cmake --build build\n  build/host\n  ctest --test-dir build\n",
-      (directory / source).string(), for_shell(directory));
+      (directory / source).string(), sweep::shell_line({{directory}}));
 }
 
 int execute_new(const CommandLine& line) {

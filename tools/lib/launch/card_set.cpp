@@ -6,8 +6,7 @@
 #include "host/base/refusal.hpp"
 #include "host/runtime/module_loader.hpp"
 #include "tools/lib/build/builder.hpp"
-#include "tools/lib/recording/write/recording_file.hpp"
-#include "tools/lib/recording/write/trace_file.hpp"
+#include "tools/lib/recording/write/sink.hpp"
 #include "tools/lib/results/report_page.hpp"
 #include "tools/lib/results/summary.hpp"
 

@@ -45,9 +45,8 @@ void allow_many_descriptors() {
 
 int serve(const ServeOptions& options) {
   CardSet cards(options.cards);
-  for (const auto& file : {options.cards.statistics, options.cards.report, options.cards.trace,
-                           options.cards.recording, options.cards.wave}) {
-    if (file) require_distinct_files({*file, options.socket}, {});
+  for (const fs::path& file : outputs_of(options.cards)) {
+    require_distinct_files({file, options.socket}, {});
   }
   allow_many_descriptors();
   const UniqueFd stop = watch_for_stop();

@@ -1,6 +1,6 @@
 #include "host/profile/values.hpp"
 #include "tools/lib/results/chaos_names.hpp"
-#include "tools/lib/results/traffic.hpp"
+#include "tools/lib/results/summary.hpp"
 
 namespace caper::tool::results {
 namespace {

@@ -63,4 +63,8 @@ void print_activities(const std::vector<CardTotals>& cards);
 RunResult make_result(const std::vector<CardTotals>& cards, const profile::Profile& profile,
                       const Termination& termination, std::string_view model);
 
+/// Adds a card's `timeline`, `mappings`, `hot_lines` and `contended_lines`, if its traffic was
+/// counted.
+void add_traffic(CardResult& result, const CardTotals& card);
+
 }  // namespace caper::tool::results

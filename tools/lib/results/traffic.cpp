@@ -1,4 +1,4 @@
-#include "tools/lib/results/traffic.hpp"
+#include "tools/lib/results/summary.hpp"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "tools/lib/build/verilog/verilog_text.hpp"
+#include "tools/lib/build/token_list.hpp"
 #include "tools/lib/system/installation.hpp"
 
 namespace caper::tool::build {
@@ -30,13 +30,8 @@ class CppLexer {
     return token;
   }
 
-  struct Location {
-    std::string_view file;
-    std::size_t line;
-
-    [[nodiscard]] std::string text() const { return fmt::format("{}:{}", file, line); }
-  };
-  [[nodiscard]] Location location() const { return {file_, line_}; }
+  [[nodiscard]] std::string_view file() const { return file_; }
+  [[nodiscard]] std::size_t line() const { return line_; }
 
  private:
   void skip_blanks() {
@@ -84,43 +79,13 @@ class CppLexer {
   std::size_t line_ = 1;
 };
 
-/// All the tokens, by their index.
-class CppText {
- public:
-  explicit CppText(std::string_view source) {
-    CppLexer tokens(source);
-    std::vector<std::size_t> open;
-    for (std::string_view token; !(token = tokens.next()).empty();) {
-      if (is_one_of(token, {"(", "[", "{"})) open.push_back(size());
-      if (is_one_of(token, {")", "]", "}"}) && !open.empty()) {
-        tokens_[open.back()].last = size();
-        open.pop_back();
-      }
-      tokens_.push_back({token, tokens.location(), size()});
-    }
-  }
-
-  [[nodiscard]] std::size_t size() const { return tokens_.size(); }
-  std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at].text : ""; }
-  [[nodiscard]] std::string location(std::size_t at) const { return tokens_[at].location.text(); }
-  /// The next token, or the one after the brackets that this one opens.
-  [[nodiscard]] std::size_t after(std::size_t at) const {
-    return (at < size() ? tokens_[at].last : at) + 1;
-  }
-  [[nodiscard]] bool has(std::string_view token, std::size_t first, std::size_t end) const {
-    while (first < end && (*this)[first] != token) ++first;
-    return first < end;
-  }
-
- private:
-  struct Token {
-    std::string_view text;
-    CppLexer::Location location;
-    std::size_t last;
-  };
-
-  std::vector<Token> tokens_;
-};
+TokenList tokens_of(std::string_view source) {
+  TokenList tokens;
+  CppLexer lexer(source);
+  for (std::string_view token; !(token = lexer.next()).empty();)
+    tokens.add(token, lexer.file(), lexer.line());
+  return tokens;
+}
 
 /// What has come before, between one pair of brackets.
 struct Level {
@@ -153,7 +118,7 @@ std::vector<std::string> conditional_awaits(std::string_view source) {
     } else if (token == "?") {
       level.after_question = true;
     } else if (token == "co_await" && level.conditional()) {
-      locations.push_back(tokens.location().text());
+      locations.push_back(fmt::format("{}:{}", tokens.file(), tokens.line()));
     }
   }
   return locations;
@@ -161,7 +126,7 @@ std::vector<std::string> conditional_awaits(std::string_view source) {
 
 std::vector<std::string> continues_before_awaits(std::string_view source) {
   std::vector<std::string> locations;
-  const CppText text(source);
+  const TokenList text = tokens_of(source);
   for (std::size_t loop = 0; loop < text.size(); ++loop) {
     if (text[loop] != "do") continue;
     const std::size_t end = text.after(loop + 1);
@@ -178,7 +143,7 @@ std::vector<std::string> continues_before_awaits(std::string_view source) {
 
 std::vector<std::string> tasks_of_temporary_lambdas(std::string_view source) {
   std::vector<std::string> locations;
-  const CppText text(source);
+  const TokenList text = tokens_of(source);
   std::size_t awaited_until = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     // Its temporaries live to the end of the statement, though not those of a lambda's body in it.

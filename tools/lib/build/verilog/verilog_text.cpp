@@ -1,7 +1,5 @@
 #include "tools/lib/build/verilog/verilog_text.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -18,10 +16,6 @@ bool in_word(char c) {
 bool is_identifier(std::string_view token) {
   return !token.empty() && (std::isalpha(static_cast<unsigned char>(token[0])) != 0 ||
                             token[0] == '_' || (token[0] == '\\' && token.size() > 1));
-}
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
 }
 
 std::string_view VerilogLexer::next() {
@@ -80,7 +74,6 @@ VerilogText::VerilogText(std::string_view source) : source_(source) {
   std::string_view file;
   std::size_t line = 1;
   const char* counted = source.data();
-  std::vector<std::size_t> open;
   for (std::string_view token; !(token = lexer.next()).empty();) {
     line += static_cast<std::size_t>(std::count(counted, token.begin(), '\n'));
     counted = token.data();
@@ -93,26 +86,15 @@ VerilogText::VerilogText(std::string_view source) : source_(source) {
       counted = mark.data() + mark.size();
       continue;
     }
-    const std::size_t at = size();
-    tokens_.push_back({token, file, line, at});
-    if (is_one_of(token, {"(", "[", "{"})) open.push_back(at);
-    if (is_one_of(token, {")", "]", "}"}) && !open.empty()) {
-      tokens_[at].partner = open.back();
-      tokens_[open.back()].partner = at;
-      open.pop_back();
-    }
+    add(token, file, line);
   }
-}
-
-std::string VerilogText::location(std::size_t at) const {
-  return fmt::format("{}:{}", tokens_[at].file, tokens_[at].line);
 }
 
 std::string VerilogText::between(std::size_t first, std::size_t end) const {
   std::string text;
   for (std::size_t at = first; at < std::min(end, size()); ++at) {
-    if (at != first && tokens_[at].text.data() != tokens_[at - 1].text.end()) text += ' ';
-    text += tokens_[at].text;
+    if (at != first && (*this)[at].data() != (*this)[at - 1].end()) text += ' ';
+    text += (*this)[at];
   }
   return text + ' ';
 }
@@ -142,7 +124,7 @@ std::string VerilogText::edited() const {
   const char* copied = source_.data();
   for (const auto& [at, edit] : edits_) {
     if (at >= size()) break;
-    const std::string_view token = tokens_[at].text;
+    const std::string_view token = (*this)[at];
     text.append(copied, token.begin()).append(edit.before);
     if (!edit.is_removed) text += token;
     text += edit.after;

@@ -5,12 +5,12 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "tools/lib/build/token_list.hpp"
 
 namespace caper::tool::build {
 
 bool is_identifier(std::string_view token);
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 
 /// Words, `directives, "strings", ::, <= and single marks. Empty at the end.
 class VerilogLexer {
@@ -29,24 +29,14 @@ class VerilogLexer {
   std::string_view rest_;
 };
 
-/// Preprocessed source, with edits that leave each token on its line. Tokens go by their index.
-class VerilogText {
+/// Preprocessed source, with edits that leave each token on its line.
+class VerilogText : public TokenList {
  public:
   explicit VerilogText(std::string_view source);
 
-  [[nodiscard]] std::size_t size() const { return tokens_.size(); }
-  /// Empty beyond either end.
-  std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at].text : ""; }
-  [[nodiscard]] std::string_view file(std::size_t at) const { return tokens_[at].file; }
-  /// FILE:LINE
-  [[nodiscard]] std::string location(std::size_t at) const;
   /// Those from `first` to before `end`, on one line.
   [[nodiscard]] std::string between(std::size_t first, std::size_t end) const;
 
-  /// The other bracket of a pair, and for any other token, itself.
-  [[nodiscard]] std::size_t partner(std::size_t at) const {
-    return at < size() ? tokens_[at].partner : at;
-  }
   /// The first of `marks` from `at` on that is in no inner brackets, or the closing bracket, or
   /// size().
   [[nodiscard]] std::size_t find(std::size_t at,
@@ -60,12 +50,6 @@ class VerilogText {
   void replace(std::size_t at, const std::string& text);
 
  private:
-  struct Token {
-    std::string_view text;
-    std::string_view file;
-    std::size_t line;
-    std::size_t partner;
-  };
   struct Edit {
     std::string before;
     std::string after;
@@ -73,7 +57,6 @@ class VerilogText {
   };
 
   std::string_view source_;
-  std::vector<Token> tokens_;
   std::map<std::size_t, Edit> edits_;
 };
 

@@ -1,7 +1,6 @@
 #include "tools/lib/launch/attach/address.hpp"
 
 #include "host/base/refusal.hpp"
-#include "tools/lib/launch/attach/symbols.hpp"
 #include "tools/lib/system/to_number.hpp"
 
 namespace caper::tool::launch {

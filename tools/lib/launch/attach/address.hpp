@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "host/memory/target/target_process.hpp"
@@ -31,5 +32,10 @@ class AddressResolver {
   std::string_view whole_;
   std::string_view rest_;
 };
+
+/// Where a symbol of the target's program or libraries lies now, by its own name or its C++ one.
+/// The program's comes before a library's, and a global one before a local one. Refuses a symbol
+/// that is missing, thread-local or ambiguous.
+psl::Address find_symbol(const memory::TargetProcess& process, const std::string& name);
 
 }  // namespace caper::tool::launch

@@ -1,4 +1,4 @@
-#include "tools/lib/launch/attach/symbols.hpp"
+#include "tools/lib/launch/attach/address.hpp"
 
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>

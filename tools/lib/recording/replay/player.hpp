@@ -109,4 +109,8 @@ class Player final : psl::RangePath, psl::InputFiles {
   std::uint64_t booked_ = 0;
 };
 
+/// From now on a request to end only sets `stop_signal`, so that the waveform gets whole, and an
+/// AFU that crashes or won't stop is reported with its cycle. Forked children share the result.
+ReplayProgress& install_signal_handlers();
+
 }  // namespace caper::tool::recording

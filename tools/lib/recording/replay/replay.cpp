@@ -14,7 +14,6 @@
 #include "tools/lib/recording/replay/fst_file.hpp"
 #include "tools/lib/recording/replay/modules.hpp"
 #include "tools/lib/recording/replay/player.hpp"
-#include "tools/lib/recording/replay/signal_handlers.hpp"
 #include "tools/lib/results/figures.hpp"
 #include "tools/lib/results/output_files.hpp"
 #include "tools/lib/results/status_line.hpp"

@@ -1,4 +1,4 @@
-#include "tools/lib/recording/replay/signal_handlers.hpp"
+#include "tools/lib/recording/replay/player.hpp"
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include "tools/lib/recording/write/recording_file.hpp"
+#include "tools/lib/recording/write/sink.hpp"
 
 #include <zstd.h>
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "host/instrument/byte_rings.hpp"
+#include "host/instrument/run_block.hpp"
+#include "tools/lib/recording/cycle_window.hpp"
+#include "tools/lib/system/installation.hpp"
 #include "tools/lib/system/subprocess.hpp"
 #include "tools/lib/system/termination.hpp"
 
@@ -25,5 +29,12 @@ class Sink {
   /// With no termination if `caper` itself was killed.
   virtual void finish(const std::optional<Termination>& termination) = 0;
 };
+
+/// Writes the Trace Event Format, which Perfetto opens.
+std::unique_ptr<Sink> trace_file(const fs::path& path, const instrument::RunBlock& run,
+                                 CycleWindow window);
+
+/// Writes what `caper replay` reads.
+std::unique_ptr<Sink> recording_file(const fs::path& path, const instrument::RunBlock& run);
 
 }  // namespace caper::tool::recording

@@ -1,4 +1,4 @@
-#include "tools/lib/recording/write/trace_file.hpp"
+#include "tools/lib/recording/write/sink.hpp"
 
 #include <cstring>
 #include <map>
