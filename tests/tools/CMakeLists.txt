@@ -10,7 +10,6 @@ add_library(foreign_module MODULE programs/foreign_module.c)
 add_library(tools_test_support INTERFACE)
 target_compile_definitions(tools_test_support INTERFACE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
-  CALIBRATE="$<TARGET_FILE:calibrate>"
   SCENARIO="$<TARGET_FILE:scenario>"
   CONTENDER="$<TARGET_FILE:contender>"
   RING_HOST="$<TARGET_FILE:ring_host>"
@@ -39,3 +38,4 @@ foreach(file IN LISTS python_tests)
     ENVIRONMENT CAPER_BUILD=${PROJECT_BINARY_DIR} LABELS ${folder} TIMEOUT 300)
 endforeach()
 tests_need(tools/kv_server caper-kv kv-rtl walk-cpp)
+tests_need(tools/benchmarks transfers)

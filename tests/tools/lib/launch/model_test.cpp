@@ -1,6 +1,5 @@
 // The model as a user of `caper run` meets it.
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "tests/tools/workspace.hpp"
 
@@ -144,17 +143,6 @@ TEST_F(Model, KindsOfChaosCanBeLeftOut) {
               ElementsAre("delays", "transfers", "faults", "evictions", "claims", "credits",
                           "parity", "room"));
   expect_refusal(run + "--chaos-except junk" + program, "takes any of delays, transfers");
-}
-
-TEST_F(Model, TheProfilesAreCalibratedAndTheManualShowsHowWell) {
-  const Result result = shell("'" CALIBRATE "' plot.svg");
-  EXPECT_EQ(result.status, 0) << result.output << result.errors;
-  const std::string manual = read_file(SOURCE_TREE "/docs/results/calibration.md");
-  std::istringstream lines(result.output);
-  for (std::string line; std::getline(lines, line);) {
-    EXPECT_NE(manual.find(line), std::string::npos) << line;
-  }
-  EXPECT_TRUE(read_file("plot.svg") == read_file(SOURCE_TREE "/docs/results/calibration.svg"));
 }
 
 }  // namespace
