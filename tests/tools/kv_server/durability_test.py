@@ -4,11 +4,11 @@ import contextlib
 import lzma
 import os
 import random
+import re
 import resource
 import subprocess
 import threading
 import time
-import unittest
 from pathlib import Path
 
 from servers import SOAK, ServerTest, encode
@@ -49,17 +49,17 @@ class Writer:
                         return
                     self.acknowledged += 1
 
-    def check(self, test, wire):
+    def check(self, wire):
         reply = wire.ask("GET", self.name)
         last = 0 if reply == b"$-1\r\n" else int(reply.split()[1])
-        test.assertIn(last, range(self.acknowledged, self.sent + 1))
+        assert last in range(self.acknowledged, self.sent + 1)
         for number in range(max(1, last - self.SLOTS + 1), last + 1):
             value = wire.ask("GET", f"{self.name}:{number % self.SLOTS}").split(b"\r\n")[1]
-            test.assertTrue(value == self.value(number), number)
+            assert value == self.value(number), number
         self.sent = self.acknowledged = last
 
 
-class Durability(ServerTest):
+class TestDurability(ServerTest):
     def test_kills_under_load(self):
         kills = 200 if SOAK else 8
         chance = random.Random(1)
@@ -68,7 +68,7 @@ class Durability(ServerTest):
         for kill in range(kills + 1):
             wire = self.start("--data", self.data, "--speed", "fast", stderr=subprocess.DEVNULL)
             for writer in writers:
-                writer.check(self, wire)
+                writer.check(wire)
             if kill == kills:
                 break
             before = sum(writer.acknowledged for writer in writers)
@@ -84,7 +84,7 @@ class Durability(ServerTest):
                 other.close()
             wire.close()
             acknowledged += sum(writer.acknowledged for writer in writers) - before
-        self.assertGreater(acknowledged, kills)
+        assert acknowledged > kills
         print(f"{kills} kills lost none of {acknowledged} acknowledged writes")
 
     def test_a_full_disk_fails_only_what_does_not_fit(self):
@@ -93,33 +93,33 @@ class Durability(ServerTest):
 
         wire = self.start("--data", self.data, preexec_fn=limit)
         wire.send(b"SET a 1\r\n" + encode("SET", "a", b"x" * (3 << 20)) + b"INCR a\r\n")
-        self.assertEqual(wire.reply(), b"+OK\r\n")
-        self.assertRegex(wire.reply(), b"^-ERR .*File too large")
-        self.assertEqual(wire.reply(), b":2\r\n")
+        assert wire.reply() == b"+OK\r\n"
+        assert re.search(b"^-ERR .*File too large", wire.reply())
+        assert wire.reply() == b":2\r\n"
         for words in ["MULTI"], ["INCR", "a"], ["HELLO", 3], ["SET", "b", b"x" * (3 << 20)]:
             wire.ask(*words)
-        self.assertRegex(wire.ask("EXEC"), b"^-ERR .*File too large")
-        self.assertEqual(wire.ask("MGET", "a", "b"), b"*2\r\n$1\r\n2\r\n$-1\r\n")
+        assert re.search(b"^-ERR .*File too large", wire.ask("EXEC"))
+        assert wire.ask("MGET", "a", "b") == b"*2\r\n$1\r\n2\r\n$-1\r\n"
         self.server.terminate()
-        self.assertEqual(self.server.wait(), 0)
-        self.assertEqual(self.start("--data", self.data).ask("GET", "a"), b"$1\r\n2\r\n")
+        assert self.server.wait() == 0
+        assert self.start("--data", self.data).ask("GET", "a") == b"$1\r\n2\r\n"
 
     def test_a_transaction_is_one_commit(self):
         wire = self.start("--data", self.data)
         for words in ["MULTI"], ["SET", "a", 1], ["DBSIZE"], ["INCR", "a"], ["INFO"], ["INCR", "b"]:
             wire.ask(*words)
-        self.assertIn(b"db0:keys=1,", wire.ask("EXEC"))
-        self.assertIn(b"commits:1\r\n", wire.ask("INFO"))
+        assert b"db0:keys=1," in wire.ask("EXEC")
+        assert b"commits:1\r\n" in wire.ask("INFO")
 
     def test_a_file_of_version_1_opens_whole_and_becomes_private(self):
         packed = Path(__file__).parents[2] / "host/libs/kv/fixtures/version-1-server.kv.xz"
         Path(self.data).write_bytes(lzma.decompress(packed.read_bytes()))
         os.chmod(self.data, 0o644)
         wire = self.start("--data", self.data, "--speed", "fast")
-        self.assertEqual(wire.ask("DBSIZE"), b":200\r\n")
+        assert wire.ask("DBSIZE") == b":200\r\n"
         for i in filter(lambda i: i % 3, range(300)):
-            self.assertEqual(wire.ask("GET", f"key:{i}").split()[1], b"v%d." % i * (1 + i % 40))
-        self.assertEqual(os.stat(self.data).st_mode & 0o777, 0o600)
+            assert wire.ask("GET", f"key:{i}").split()[1] == b"v%d." % i * (1 + i % 40)
+        assert os.stat(self.data).st_mode & 0o777 == 0o600
 
     def test_damage_fails_only_its_own_key(self):
         wire = self.start("--data", self.data, "--cache-mib", "0")
@@ -129,11 +129,7 @@ class Durability(ServerTest):
             file.seek(file.read().index(b"first"))
             file.write(b"F")
         wire.send(b"GET b\r\nGET a\r\nGET b\r\n")
-        self.assertEqual(wire.reply(), b"$6\r\nsecond\r\n")
-        self.assertRegex(wire.reply(), b"^-ERR .*is damaged")
-        self.assertEqual(wire.reply(), b"$6\r\nsecond\r\n")
-        self.assertEqual(wire.ask("SET", "a", "again", "XX"), b"+OK\r\n")
-
-
-if __name__ == "__main__":
-    unittest.main()
+        assert wire.reply() == b"$6\r\nsecond\r\n"
+        assert re.search(b"^-ERR .*is damaged", wire.reply())
+        assert wire.reply() == b"$6\r\nsecond\r\n"
+        assert wire.ask("SET", "a", "again", "XX") == b"+OK\r\n"

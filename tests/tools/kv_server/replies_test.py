@@ -1,9 +1,9 @@
 """caper-kv beside a real redis-server, byte for byte."""
 
 import random
+import re
 import socket
 import threading
-import unittest
 
 from servers import SOAK, ServerTest, encode
 
@@ -44,15 +44,20 @@ def random_command(chance):
         (1, lambda: ["FLUSHALL", *chance.choice([[], ["async"], ["SYNC"], ["no"], ["sync"] * 2])]),
         (2, lambda: [chance.choice(["PING", "ECHO"]), value()]),
         (2, lambda: [chance.choice([b"NOSUCH", b"no\r\nsuch", b""]), *some(value)]),
-        (4, lambda: [
-            chance.choice(["GET", "SET", "MGET", "MSET", "DEL", "INCR", "PING", "ECHO", "DBSIZE"]),
-            *[key() for _ in range(chance.randrange(4))],
-        ]),
+        (
+            4,
+            lambda: [
+                chance.choice(
+                    ["GET", "SET", "MGET", "MSET", "DEL", "INCR", "PING", "ECHO", "DBSIZE"]
+                ),
+                *[key() for _ in range(chance.randrange(4))],
+            ],
+        ),
     )
     return chance.choices(words, weight)[0]()
 
 
-class Replies(ServerTest):
+class TestReplies(ServerTest):
     def compare_streams(self, ours, theirs, seed, commands):
         chance = random.Random(seed)
         while commands > 0:
@@ -66,7 +71,7 @@ class Replies(ServerTest):
             for start, end in zip([0, *cuts], [*cuts, len(stream)]):
                 ours.send(stream[start:end])
             for words in pipeline:
-                self.assertEqual(ours.reply(), theirs.reply(), f"seed {seed}: {words}")
+                assert ours.reply() == theirs.reply(), f"seed {seed}: {words}"
 
     def test_random_streams(self):
         ways = [["--speed", "fast"], ["--afu", "kv-rtl"], ["--data", self.data, "--cache-mib", "0"]]
@@ -74,7 +79,7 @@ class Replies(ServerTest):
             ours, theirs = self.start(*flags), self.start_redis()
             self.compare_streams(ours, theirs, seed, 100_000 if SOAK else 3000)
             for wire in ours, theirs:
-                self.assertTrue(wire.ask("HELLO", 3).startswith(b"%7\r\n"))
+                assert wire.ask("HELLO", 3).startswith(b"%7\r\n")
             self.compare_streams(ours, theirs, seed + 10, 500)
 
     def test_scans(self):
@@ -91,48 +96,95 @@ class Replies(ServerTest):
         pairs = ["".join(chance.choices("ab-]*\\\0", k=chance.randint(1, 4))) for _ in range(600)]
         for wire in wires:
             wire.ask("MSET", *pairs)
-        self.assertEqual(keys_of(wires[0]), sorted({key.encode() for key in pairs[::2]}))
+        assert keys_of(wires[0]) == sorted({key.encode() for key in pairs[::2]})
         signs = "ab-]**?[[^\\"
         patterns = ["".join(chance.choices(signs, k=chance.randrange(7))) for _ in range(300)]
         for options in [["MATCH", p, "COUNT", 100] for p in patterns] + [["TYPE", "list"]]:
-            self.assertEqual(*(keys_of(wire, *options) for wire in wires), options)
+            ours, theirs = (keys_of(wire, *options) for wire in wires)
+            assert ours == theirs, options
 
     def test_handshakes_and_lines_typed_by_hand(self):
         wires = self.start(), self.start_redis()
         lines = [
-            b"select 0", b"select 1", b"select x", b"auth secret", b"auth default x", b"auth me x",
-            b"hello 4", b"hello x", b"hello 2 what", b"client getname", b"client setname me",
-            b"client getname", b'client setname "a b"', b"client nosuch", b"config get appendonly",
-            b"config get", b"config nosuch", b"scan x", b"scan 0 count 0", b"scan 0 count x",
-            b"scan 0 match", b"\r\n\n  ping  ", b'echo "a\\tb\\x41\\"\\xg"', b"echo 'it\\'s \\n'",
-            b'echo ""', b'echo a"b c"', b"*0\r\n*-1\r\nping",
-            b"multi", b"client setname you", b"client getname", b"select 1", b"ping a b", b"exec",
-            b"multi", b"client nosuch", b"exec", b"multi", b"config get", b"exec",
-            b"mset a 1 b 2", b"multi", b"del a b", b"set c 3", b"scan 0 count 99", b"flushall",
-            b"set d 4", b"scan 0", b"dbsize", b"exec", b"multi", b"quit",
+            b"select 0",
+            b"select 1",
+            b"select x",
+            b"auth secret",
+            b"auth default x",
+            b"auth me x",
+            b"hello 4",
+            b"hello x",
+            b"hello 2 what",
+            b"client getname",
+            b"client setname me",
+            b"client getname",
+            b'client setname "a b"',
+            b"client nosuch",
+            b"config get appendonly",
+            b"config get",
+            b"config nosuch",
+            b"scan x",
+            b"scan 0 count 0",
+            b"scan 0 count x",
+            b"scan 0 match",
+            b"\r\n\n  ping  ",
+            b'echo "a\\tb\\x41\\"\\xg"',
+            b"echo 'it\\'s \\n'",
+            b'echo ""',
+            b'echo a"b c"',
+            b"*0\r\n*-1\r\nping",
+            b"multi",
+            b"client setname you",
+            b"client getname",
+            b"select 1",
+            b"ping a b",
+            b"exec",
+            b"multi",
+            b"client nosuch",
+            b"exec",
+            b"multi",
+            b"config get",
+            b"exec",
+            b"mset a 1 b 2",
+            b"multi",
+            b"del a b",
+            b"set c 3",
+            b"scan 0 count 99",
+            b"flushall",
+            b"set d 4",
+            b"scan 0",
+            b"dbsize",
+            b"exec",
+            b"multi",
+            b"quit",
         ]
         for line in lines:
             for wire in wires:
                 wire.send(line + b"\r\n")
-            self.assertEqual(*(wire.reply() for wire in wires), line)
-        self.assertEqual(wires[0].reply(), b"")
+            ours, theirs = (wire.reply() for wire in wires)
+            assert ours == theirs, line
+        assert wires[0].reply() == b""
 
     def test_what_is_refused_changes_nothing(self):
         wire = self.start("--speed", "fast")
         for refused in [
-            ["SET", "b", 1, "EX", 5], ["SETEX", "b", 5, 1], ["EXPIRE", "a", 5], ["WATCH", "a"],
-            ["CONFIG", "SET", "requirepass", "x"], ["MSET", "b", 1, b"k" * 65537, 2],
+            ["SET", "b", 1, "EX", 5],
+            ["SETEX", "b", 5, 1],
+            ["EXPIRE", "a", 5],
+            ["WATCH", "a"],
+            ["CONFIG", "SET", "requirepass", "x"],
+            ["MSET", "b", 1, b"k" * 65537, 2],
         ]:
-            self.assertRegex(wire.ask(*refused), b"^-ERR")
+            assert re.search(b"^-ERR", wire.ask(*refused))
             replies = [wire.ask(*words) for words in (["MULTI"], ["INCR", "a"], refused, ["EXEC"])]
-            self.assertRegex(b"".join(replies), rb"^\+OK\s+\+QUEUED\s+-ERR.*\s+-EXECABORT")
-        self.assertRegex(wire.ask("HELLO", 3, "SETNAME", "me", "AUTH", "me", "x"), b"^-WRONGPASS")
-        self.assertEqual(wire.ask("CLIENT", "GETNAME"), b"$-1\r\n")
+            assert re.search(rb"^\+OK\s+\+QUEUED\s+-ERR.*\s+-EXECABORT", b"".join(replies))
+        assert re.search(b"^-WRONGPASS", wire.ask("HELLO", 3, "SETNAME", "me", "AUTH", "me", "x"))
+        assert wire.ask("CLIENT", "GETNAME") == b"$-1\r\n"
         other = self.connect()
         other.send(b"MULTI\r\nINCR a\r\n")
         other.socket.shutdown(socket.SHUT_WR)
-        self.assertEqual(other.file.read(), b"+OK\r\n+QUEUED\r\n")
-        self.assertEqual(wire.ask("DBSIZE"), b":0\r\n")
+        assert other.file.read() == b"+OK\r\n+QUEUED\r\n"
+        assert wire.ask("DBSIZE") == b":0\r\n"
 
     def test_no_client_sees_half_a_transaction(self):
         self.start("--data", self.data, "--speed", "fast")
@@ -142,25 +194,32 @@ class Replies(ServerTest):
         counts = []
         for wire in wires * 50:
             *_, done, read = (wire.reply().split() for _ in range(6))
-            self.assertEqual((done[1], read[2]), (done[3], read[4]))
-            self.assertEqual(done[2], b":1" if done[1] == b":1" else b":2")
+            assert (done[1], read[2]) == (done[3], read[4])
+            assert done[2] == (b":1" if done[1] == b":1" else b":2")
             counts.append(int(done[1][1:]))
-        self.assertEqual(sorted(counts), list(range(1, 301)))
+        assert sorted(counts) == list(range(1, 301))
 
     def test_malformed_requests(self):
         bystander = self.start()
         self.start_redis()
         for request in [
-            b"*x\r\n", b"*99999999999\r\n", b"*1\r\nPING\r\n", b"*1\r\n$-1\r\n", b"*1\r\n$01\r\n",
-            b"*1\r\n$999999999999\r\n", b'echo "open\r\n', b'echo "a"b\r\n', b"x" * 70_000,
+            b"*x\r\n",
+            b"*99999999999\r\n",
+            b"*1\r\nPING\r\n",
+            b"*1\r\n$-1\r\n",
+            b"*1\r\n$01\r\n",
+            b"*1\r\n$999999999999\r\n",
+            b'echo "open\r\n',
+            b'echo "a"b\r\n',
+            b"x" * 70_000,
         ]:
             wires = self.connect(), self.connect(self.redis)
             for wire in wires:
                 wire.send(b"PING\r\n" + request)
             ours, theirs = ([wire.reply(), wire.reply()] for wire in wires)
-            self.assertEqual(ours, theirs, request[:40])
-            self.assertEqual(wires[0].reply(), b"")
-        self.assertEqual(bystander.ask("PING"), b"+PONG\r\n")
+            assert ours == theirs, request[:40]
+            assert wires[0].reply() == b""
+        assert bystander.ask("PING") == b"+PONG\r\n"
 
     def test_a_request_that_comes_byte_by_byte_and_then_an_end(self):
         other = self.start()
@@ -170,7 +229,7 @@ class Replies(ServerTest):
             wire.send(bytes([byte]))
             other.ask("PING")
         wire.socket.shutdown(socket.SHUT_WR)
-        self.assertEqual(wire.file.read(), b"+OK\r\n$11\r\nsome\r\nvalue\r\n")
+        assert wire.file.read() == b"+OK\r\n$11\r\nsome\r\nvalue\r\n"
 
     def test_increments_from_many_clients_are_all_counted(self):
         first = self.start("--data", self.data)
@@ -186,9 +245,5 @@ class Replies(ServerTest):
             thread.start()
         for thread in threads:
             thread.join()
-        self.assertEqual(sorted(counts), list(range(1, 1601)))
-        self.assertEqual(first.ask("GET", "n"), b"$4\r\n1600\r\n")
-
-
-if __name__ == "__main__":
-    unittest.main()
+        assert sorted(counts) == list(range(1, 1601))
+        assert first.ask("GET", "n") == b"$4\r\n1600\r\n"

@@ -1,12 +1,14 @@
 """Starts caper-kv and redis-server, and talks to them in raw bytes."""
 
+import contextlib
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-import unittest
+
+import pytest
 
 CAPER_KV = os.path.join(os.environ["CAPER_BUILD"], "bin/caper-kv")
 SOAK = "CAPER_SOAK" in os.environ
@@ -44,14 +46,17 @@ class Wire:
         return self.reply()
 
 
-class ServerTest(unittest.TestCase):
-    def setUp(self):
-        self.folder = self.enterContext(tempfile.TemporaryDirectory())
-        self.data = os.path.join(self.folder, "the data.kv")
+class ServerTest:
+    @pytest.fixture(autouse=True)
+    def workspace(self):
+        # Not tmp_path, which can be too long for a socket.
+        with tempfile.TemporaryDirectory() as self.folder, contextlib.ExitStack() as self.cleanup:
+            self.data = os.path.join(self.folder, "the data.kv")
+            yield
 
     def launch(self, *command, **options):
-        process = self.enterContext(subprocess.Popen(command, **options))
-        self.addCleanup(process.kill)
+        process = self.cleanup.enter_context(subprocess.Popen(command, **options))
+        self.cleanup.callback(process.kill)
         return process
 
     def start(self, *flags, **options):
@@ -59,13 +64,13 @@ class ServerTest(unittest.TestCase):
             CAPER_KV, "--port", "0", *flags, stdout=subprocess.PIPE, text=True, **options
         )
         greeting = self.server.stdout.readline()
-        self.assertIn("listening on 127.0.0.1,", greeting)
+        assert "listening on 127.0.0.1," in greeting
         self.port = int(greeting.split()[-1])
         return self.connect()
 
     def connect(self, address=None):
         wire = Wire(address or ("127.0.0.1", self.port))
-        self.addCleanup(wire.close)
+        self.cleanup.callback(wire.close)
         return wire
 
     def start_redis(self):
