@@ -1,7 +1,6 @@
 // Runs the bare loop and Caper in turn, and prints medians beside the targets.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "host/base/refusal.hpp"

@@ -1,6 +1,5 @@
 #include "tools/lib/build/diagnostics.hpp"
 
-#include <algorithm>
 #include <map>
 #include <sstream>
 

@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "tools/lib/launch/serve.hpp"
 
 namespace caper::tool::launch {

@@ -7,7 +7,6 @@
 #include <csignal>
 
 #include "host/base/distinct_files.hpp"
-#include "host/base/refusal.hpp"
 #include "host/remote/client/handshake.hpp"
 #include "host/remote/server/server.hpp"
 

@@ -9,7 +9,7 @@
 namespace caper::tool::launch {
 
 /// Runs a program with this process's streams and environment, and passes on the signals sent to
-/// this one. A time-out, or an ending by signal, also ends what the program started.
+/// this one. A time-out, or death by a signal, also ends what the program started.
 /// `on_timeout` is called while the program still runs.
 Termination supervise(const Arguments& program,
                       std::optional<std::chrono::duration<double>> timeout,

@@ -110,8 +110,8 @@ void decode(const Json& json, Value& value, const std::string& path) {
     require(Json(value).type_name());
     json.get_to(value);
   } else if constexpr (std::is_arithmetic_v<Value>) {
-    if (!json.is_number_unsigned() &&
-        !(json.is_number() && json.get<double>() >= 0 && json.get<double>() < 0x1p64)) {
+    const double number = json.is_number() ? json.get<double>() : -1;
+    if (!json.is_number_unsigned() && (number < 0 || number >= 0x1p64)) {
       refuse("{} is not a number from 0 to 2^64 - 1", path);
     }
     json.get_to(value);

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "host/base/error.hpp"
-#include "host/base/refusal.hpp"
 #include "host/runtime/call_stack.hpp"
 #include "psl_model/link/link.hpp"
 #include "tools/lib/results/figures.hpp"

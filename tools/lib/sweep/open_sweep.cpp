@@ -1,6 +1,5 @@
 #include "tools/lib/sweep/open_sweep.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "host/base/error.hpp"
