@@ -88,31 +88,55 @@ TEST_F(Simulation, AssertionsObeyTheDesignCoverageAddsUpAndALostWriteFails) {
 }
 
 TEST_F(Simulation, ADelayThatMattersIsRefusedAtItsLine) {
+  write("cells.sv", R"(`define LATE #1500
+    module late #(parameter D = 2) (input i, output o); assign #D o = i; endmodule
+    module flop (input c, d, output reg q); always @(posedge c) q <= #1 d; endmodule
+    module bench; reg clock; always #5 clock = ~clock; always @(negedge clock) $stop; endmodule
+    `timescale 1ps/1ps
+    module fine (input i, output o); assign `LATE o = i; endmodule)");
   for (const std::string& verilator : kEachVerilator) {
     // It stops at the compiler, which these need not wait for.
     const auto errors = [&](const std::string& body) {
       write_part(
-          "reg a = 0, b; wire w; parameter D = 1; always @(posedge clock) $display(a, b, w);\n" +
+          "reg a = 0, b; wire w, i, o; parameter D = 1; always @(posedge clock) $write(a, b, "
+          "w);\n" +
           body);
-      return shell(verilator + "CXX=false caper build -q -o x.afu afu.v part.sv").errors;
+      return shell(verilator + "CXX=false caper build -q -o x.afu afu.v part.sv cells.sv").errors;
     };
     for (const char* body :
          {"always #1 a = ~a;", "initial forever #2 a = ~a;", "initial begin a = 0; #100 a = 1; end",
           "always @(posedge clock) a <= #(4 * D) go;", "always @(posedge clock) a = #1 go;",
           "/* verilator lint_off STMTDLY */ always @(posedge clock) #1 a <= go;",
           "wire #5 late = go;", "if (D == 1) assign #(1, 0.01us) w = go; else assign w = 0;",
-          "assign #1 w = clock; always @(posedge w) a <= go;",
+          "assign #1 i = clock; flop f (i, go, w);",
+          "wire #1 c = clock; assign i = c & go; always @(posedge i) a <= go;",
           "always @(posedge clock) a <= ~a; always @(posedge a) b <= #1 go;",
-          "always @(negedge clock) a <= #3 go;", "initial $assertoff(0, part);"}) {
+          "always @(negedge clock) a <= #3 go;", "flop f (~clock, go, i); assign #1 w = i;",
+          "assign #3 i = go; assign #3 w = i;", "always @(posedge clock) a <= #(go + 1) go;",
+          "wire [4:0] c; for (genvar n = 0; n < 4; n++) assign #1 c[n+1] = c[n]; assign c[0] = go;",
+          "wire [4:0] c; assign #1 c = {c[3:0], go};", "initial $assertoff(0, part);"}) {
       EXPECT_THAT(errors(body), testing::StartsWith("caper: part.sv:3: ")) << body;
     }
+    EXPECT_THAT(errors(R"(always @(posedge clock) a <= #0.5 go;
+      wire #0.25 net = ~a; wire g, x, y; function f(); if (g) return 0; return 1; endfunction
+      nand #0.75 (g, net, go); always_comb b = f(); assign i = b;
+      late #(0.25) u (.*); late #(0.25) v (.i(o), .o(x)); fine t (x, y);
+      assign #0.5 w = y ? go : 1'bz;)"),
+                testing::StartsWith(
+                    "caper: part.sv:7: a path's delays add up to 4 ns here (0.5 ns at part.sv:3, "
+                    "0.25 ns at part.sv:4, 0.75 ns at part.sv:5, 2 times 0.25 ns at cells.sv:2, "
+                    "1.5 ns at cells.sv:6, 0.5 ns at part.sv:7)"));
     EXPECT_THAT(errors(R"(always @(posedge clock) if (go) a <= #D go; else {a, b} <= #3.5ns 0;
-      if (D == 2) assign #9 w = go; else and #1 (w, go, a);
+      if (D == 2) assign #9 w = go; else and #0.4 (w, go, a);
       initial if (D > 3) #1 $finish;
+      wire [8:0] stage, side, wide; wire [3:0] c; assign stage[0] = go, c[0] = go;
+      flop pipeline[7:0] (clock, stage[7:0], stage[8:1]); late after (stage[8], o);
+      for (genvar n = 0; n < 9; n++) begin assign #1 side[n] = go; late u (side[n], wide[n]); end
+      for (genvar n = 0; n < 3; n++) assign #1 c[n+1] = c[n];
+      reg on; always @* if (!clock) on <= #1 go; flop gated (clock & on, ^{wide, c, o}, i);
       case (D) 1: inner #(.N(2)) inner (); endcase endmodule
       package p; localparam M = 1; endpackage
-      module inner import p::*; #(parameter N = M) (); endmodule
-      module bench; reg clock; always #5 clock = ~clock;)"),
+      module inner import p::*; #(parameter N = M) ();)"),
                 HasSubstr("false could not compile"));
   }
 }

@@ -4,13 +4,15 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "host/base/refusal.hpp"
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/build/diagnostics.hpp"
 #include "tools/lib/build/toolchain.hpp"
 #include "tools/lib/build/verilator/workarounds.hpp"
-#include "tools/lib/build/verilog/source_edits.hpp"
+#include "tools/lib/build/verilog/delay_paths.hpp"
+#include "tools/lib/build/verilog/delays.hpp"
 
 namespace caper::tool::build {
 namespace {
@@ -92,6 +94,31 @@ std::string with_plain_line_marks(std::string_view text, const std::string& scra
     plain += '\n';
   }
   return plain;
+}
+
+/// Runs Verilator again, for a netlist that no optimisation has taken the delays' statements from.
+void check_delays(Arguments command, const std::string& source) {
+  const BuildDirectory directory;
+  VerilogText text(source);
+  label_delays(text);
+  const fs::path file = directory.path() / "design.sv";
+  write_file(file, text.edited());
+  // V3Life is the first pass after loops are unrolled. Without -fgate, later ones are very slow.
+  append(command, {"--lint-only", "-O0", "-flife", "-fgate"});
+  append(command, {"--dumpi-tree", "1", "--dumpi-V3Life", "3"});
+  append(command, {"--Mdir", as_argument(directory.path()), file.string()});
+  // Errors from after the first dump don't matter.
+  const ProcessResult outcome = directory.run(command);
+  std::set<fs::path> dumps;
+  for (const fs::path& dump : fs::directory_iterator(directory.path())) {
+    if (dump.string().ends_with("_life.tree")) dumps.insert(dump);
+  }
+  Netlist netlist = read_netlist(dumps.empty() ? "" : read_file(*dumps.begin()));
+  if (netlist.pclock.empty()) {
+    refuse_design(outcome.errors,
+                  ", or gave no netlist of ha_pclock in which to check its # delays");
+  }
+  check_delay_paths(std::move(netlist), text);
 }
 
 }  // namespace
@@ -208,22 +235,24 @@ std::string Verilator::preprocess(const RtlDesign& design, const Sources& source
 Translation Verilator::verilate(const BuildManifest& manifest, bool waves,
                                 const BuildDirectory& directory) const {
   const fs::path source = directory.path() / "design.sv";
-  Arguments command{program_, "--cc", "--prefix", kClassName, "--top-module", manifest.top};
-  append(command, {"--Mdir", as_argument(directory.path())});
+  Arguments command{program_, "--prefix", kClassName, "--top-module", manifest.top};
   append(command, standard_flags());
-  if (waves) append(command, {"--trace-fst", "--trace-structs"});
   const EditedSource edited = edit_source(manifest, is_current());
   Workarounds attempt(edited.text, manifest.flags, is_current());
   ProcessResult outcome;
   do {
     write_file(source, attempt.source());
     Arguments whole = command;
+    append(whole, {"--cc", "--Mdir", as_argument(directory.path())});
+    if (waves) append(whole, {"--trace-fst", "--trace-structs"});
     append(whole, attempt.flags());
     whole.push_back(source.string());
     outcome = directory.run(whole);
   } while (!outcome.ok && attempt.apply_next(outcome.errors));
   if (!outcome.ok) refuse_design(attempt.errors_to_show(outcome.errors), advice_to_upgrade());
   refuse_marked_code(edited, directory.path());
+  append(command, attempt.flags());
+  if (edited.has_delays) check_delays(command, attempt.source());
   return {outcome.errors + attempt.warnings(), edited.folders,
           has_read_other_files(directory.path(), source, manifest)};
 }

@@ -4,13 +4,8 @@
 
 #include <algorithm>
 
-#include "tools/lib/build/verilog/outline.hpp"
-
 namespace caper::tool::build {
 namespace {
-
-constexpr const char* kWaits = "this delay makes its block wait";
-constexpr const char* kShifts = "this delay times a clock";
 
 bool is_gate(std::string_view word) {
   return is_one_of(word, {"and", "nand", "or", "nor", "xor", "xnor", "buf", "not", "bufif0",
@@ -42,153 +37,121 @@ bool follows_import(const VerilogText& text, std::size_t at) {
   return false;
 }
 
-class Delays {
- public:
-  Delays(VerilogText& text, Marks& marks) : text_(text), marks_(marks) {}
-
-  void mark() {
-    for (std::size_t at = 0; at < text_.size(); ++at) {
-      has_delayed_registers_ |= text_[at] == "<=" && text_[at + 1] == "#";
-      note_clock(at);
-    }
-    for (std::size_t known = 0; std::exchange(known, clocks_.size()) != clocks_.size();) {
-      for (std::size_t at = 0; at < text_.size(); ++at) follow_clock(at);
-    }
-    for (std::size_t at = 0; at < text_.size(); ++at) {
-      // A clocking block's # is a skew.
-      if (text_[at] == "clocking" && text_[text_.find(at, {";", "@"})] == "@")
-        at = text_.find(at, {"endclocking"});
-      if (text_[at] == "@") follows_edge_ = is_one_of(text_[at + 2], {"posedge", "negedge"});
-      if (text_[at] == "#") mark_delay(at);
-      if (text_[at] == "<=" && text_[at + 1] != "#" && has_delayed_registers_) mark_divider(at);
-    }
+/// The `assign`, net type or gate whose delay this is, or else the # itself.
+std::size_t item_of(const VerilogText& text, std::size_t hash) {
+  // Past a range, `signed` and a drive strength.
+  std::size_t at = hash - 1;
+  while (at != 0 && at < hash &&
+         (is_one_of(text[at], {"]", "signed", "logic"}) ||
+          (text[at] == ")" && (text[at - 1].ends_with('0') || text[at - 1].ends_with('1'))))) {
+    at = std::min(text.partner(at), at) - 1;
   }
+  return text[at] == "assign" || is_net(text[at]) || is_gate(text[at]) ? at : hash;
+}
 
- private:
-  /// The first edge of an event list is taken for the clock, and any others for resets.
-  void note_clock(std::size_t at) {
-    if (text_[at] != "@" || text_[at + 1] != "(" ||
-        !is_one_of(text_[at + 2], {"posedge", "negedge"}))
-      return;
-    clocks_.emplace(text_[at + 3]);
-    if (text_[at + 2] == "negedge" && text_[at + 4] == ")") longest_ = "2ns";
+/// Each # that may begin a delay.
+std::vector<std::size_t> find_hashes(const VerilogText& text) {
+  std::vector<std::size_t> hashes;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    // A clocking block's # is a skew.
+    if (text[at] == "clocking" && text[text.find(at, {";", "@"})] == "@")
+      at = text.find(at, {"endclocking"});
+    if (text[at] == "#" && !is_one_of(text[at + 1], {"-", "=", "1step"}) &&
+        (text[at - 1] != "=" || text[at - 2] != "#") && !follows_import(text, at))
+      hashes.push_back(at);
   }
+  return hashes;
+}
 
-  /// To what drives it, by name alone: `.clock(x)`, `assign clock = x`, or the same with ~.
-  void follow_clock(std::size_t at) {
-    if (!is_clock(at)) return;
-    const bool is_port = text_[at - 1] == "." && text_[at + 1] == "(";
-    const bool is_wire =
-        (text_[at - 1] == "assign" || is_net(text_[at - 1])) && text_[at + 1] == "=";
-    const std::size_t driver = at + (is_one_of(text_[at + 2], {"~", "!"}) ? 3 : 2);
-    if ((is_port || is_wire) && is_identifier(text_[driver]) &&
-        is_one_of(text_[driver + 1], {")", ";"})) {
-      clocks_.emplace(text_[driver]);
-    }
-    // From a module's output to the wire that it drives.
-    if (text_[at - 1] == "(" && text_[at + 1] == ")" && text_[at - 3] == ".")
-      clocks_.emplace(text_[at - 2]);
+std::size_t end_of_delay(const VerilogText& text, std::size_t hash) {
+  return text[hash + 2] == "::" ? hash + 4 : text.partner(hash + 1) + 1;
+}
+
+/// Rise, fall and turn-off, or minimum, typical and maximum.
+Arguments delay_values(const VerilogText& text, std::size_t hash) {
+  const std::size_t last = end_of_delay(text, hash);
+  if (text[hash + 1] != "(") return {text.between(hash + 1, last)};
+  Arguments values;
+  for (std::size_t at = hash + 2, end = 0; at < last; at = end + 1) {
+    end = text.find(at, {",", ":", "?"});
+    if (text[end] == "?") end = text.find(at, {","});
+    values.push_back(text.between(at, end));
   }
+  return values;
+}
 
-  [[nodiscard]] bool is_clock(std::size_t at) const { return clocks_.contains(text_[at]); }
+void wrap_assignment(VerilogText& text, std::size_t sign, const std::string& statement) {
+  text.insert_before(text.start_of_target(sign), " begin " + statement);
+  text.insert_after(text.find(sign, {";"}), " end ");
+}
 
-  /// Whether any of the delay's values passes a test, as an expression.
-  [[nodiscard]] std::string any_value(std::size_t hash, const std::string& test) const {
-    if (text_[hash + 1] != "(")
-      return fmt::format("({}) {}", text_.between(hash + 1, end_of(hash)), test);
-    Arguments tests;
-    for (std::size_t at = hash + 2, end = 0; at < end_of(hash); at = end + 1) {
-      end = text_.find(at, {",", ":", "?"});
-      if (text_[end] == "?") end = text_.find(at, {","});
-      tests.push_back(fmt::format("({}) {}", text_.between(at, end), test));
-    }
-    return fmt::format("{}", fmt::join(tests, " || "));
+std::string line_mark(std::size_t line) { return fmt::format("\n`line {} \"label\" 0\n", line); }
+
+void label(VerilogText& text, std::size_t first, std::size_t last, std::size_t token) {
+  for (std::size_t at = first; at <= last; ++at) {
+    if (at == first || text.location(at) != text.location(at - 1))
+      text.insert_before(at, line_mark(kFirstLabel + token));
   }
-
-  [[nodiscard]] std::size_t end_of(std::size_t hash) const {
-    return text_[hash + 2] == "::" ? hash + 4 : text_.partner(hash + 1) + 1;
-  }
-
-  std::string check(std::size_t hash, bool may_be_short, const char* why) {
-    const std::string reason =
-        may_be_short ? fmt::format("this delay reaches the next clock edge, {} on", longest_) : why;
-    const std::string positive = any_value(hash, "> 0");
-    return fmt::format(
-        " if ({}) {}; ",
-        may_be_short ? fmt::format("({}) && ({})", positive, any_value(hash, ">= " + longest_))
-                     : positive,
-        mark_at(hash, reason));
-  }
-
-  std::string mark_at(std::size_t at, const std::string& reason) {
-    return marks_.statement(
-        fmt::format("{}: {}, and Caper simulates no # delays; write it with ha_pclock's edges, or "
-                    "leave it out with `ifndef VERILATOR",
-                    text_.location(at), reason));
-  }
-
-  void wrap_assignment(std::size_t sign, const std::string& statement) {
-    text_.insert_before(text_.start_of_target(sign), " begin " + statement);
-    text_.insert_after(text_.find(sign, {";"}), " end ");
-  }
-
-  void mark_delay(std::size_t hash) {
-    if (is_one_of(text_[hash + 1], {"-", "=", "1step"}) ||
-        (text_[hash - 1] == "=" && text_[hash - 2] == "#") || follows_import(text_, hash))
-      return;
-    if (is_one_of(text_[hash - 1], {"<=", "="})) {
-      const bool shifts_clock = !follows_edge_ && is_clock(text_.start_of_target(hash - 1));
-      return wrap_assignment(hash - 1, check(hash, text_[hash - 1] == "<=" && !shifts_clock,
-                                             shifts_clock ? kShifts : kWaits));
-    }
-    // Past a range, `signed` and a drive strength.
-    std::size_t item = hash - 1;
-    while (item != 0 && item < hash &&
-           (is_one_of(text_[item], {"]", "signed", "logic"}) ||
-            (text_[item] == ")" &&
-             (text_[item - 1].ends_with('0') || text_[item - 1].ends_with('1'))))) {
-      item = std::min(text_.partner(item), item) - 1;
-    }
-    if (text_[item] == "assign" || is_net(text_[item]) || is_gate(text_[item]))
-      return mark_item(item, hash);
-    // After a name it begins a list of parameters.
-    if (!begins_statement(text_, hash)) return;
-    // The delay's statement becomes the `else`, so that the two are still one statement.
-    const std::string mark = mark_at(hash, kWaits);
-    text_.insert_before(hash, fmt::format(" if ({}) {}; else ", any_value(hash, "> 0"), mark));
-  }
-
-  void mark_item(std::size_t item, std::size_t hash) {
-    std::size_t target = end_of(hash);
-    if (is_gate(text_[item])) target = text_.find(target, {"("}) + 1;
-    const std::string initial = " initial" + check(hash, !is_clock(target), kShifts);
-    const std::size_t end = text_.find(hash, {";"});
-    text_.insert_after(end, initial);
-    // The only item of a generate `if` or `for`.
-    if (is_one_of(text_[item - 1], {")", "else"}) && text_[item - 2] != "*") {
-      text_.insert_before(item, " begin ");
-      text_.insert_before(end + 1, " end ");
-    }
-  }
-
-  /// Delays on registers let a clock that has none sample their old values.
-  void mark_divider(std::size_t sign) {
-    const std::size_t target = text_.start_of_target(sign);
-    if (target + 1 != sign || !is_clock(target) || !begins_statement(text_, target)) return;
-    wrap_assignment(
-        sign, mark_at(sign, "this clock must come before the design's delayed registers") + "; ");
-  }
-
-  VerilogText& text_;
-  Marks& marks_;
-  Names clocks_;
-  std::string longest_ = "4ns";
-  bool has_delayed_registers_ = false;
-  bool follows_edge_ = false;  ///< The last event control so far is one.
-};
+  text.insert_after(last, line_mark(1));
+}
 
 }  // namespace
 
-void mark_delays(VerilogText& text, Marks& marks) { Delays(text, marks).mark(); }
+bool mark_delays(VerilogText& text, Marks& marks) {
+  bool holds_back = false;
+  for (const std::size_t hash : find_hashes(text)) {
+    const auto check = [&] {
+      return fmt::format(" if (({}) > 0) {}; ", fmt::join(delay_values(text, hash), ") > 0 || ("),
+                         marks.statement(fmt::format("{}: this delay makes its block wait{}",
+                                                     text.location(hash), kDelayAdvice)));
+    };
+    if (text[hash - 1] == "<=" || item_of(text, hash) != hash) {
+      holds_back = true;
+    } else if (text[hash - 1] == "=") {
+      wrap_assignment(text, hash - 1, check());
+    } else if (begins_statement(text, hash)) {  // After a name it begins a list of parameters.
+      // The delay's statement becomes the `else`, so that the two are still one statement.
+      text.insert_before(hash, check() + "else ");
+    }
+  }
+  return holds_back;
+}
+
+void label_delays(VerilogText& text) {
+  std::size_t next = 0;
+  const auto label_undelayed = [&](std::size_t end) {
+    for (; next < end; ++next) {
+      if (text[next] == "<=" && begins_statement(text, text.start_of_target(next)))
+        label(text, next, next, next);
+    }
+  };
+  for (const std::size_t hash : find_hashes(text)) {
+    const std::size_t item = item_of(text, hash);
+    if (item == hash && text[hash - 1] != "<=") continue;
+    const std::size_t end = text.find(hash, {";"});
+    if (text[end] != ";") continue;
+    std::string call = fmt::format("{}$c(({}) / 1ns", line_mark(kFirstLabel + hash),
+                                   fmt::join(delay_values(text, hash), ") / 1ns, ("));
+    for (std::size_t at = end_of_delay(text, hash); is_net(text[item]) && at < end;
+         at = text.find(at, {",", ";"}) + 1) {
+      call += ", " + text.between(at, at + 1);
+    }
+    call += ");" + line_mark(1);
+    if (item == hash) {
+      wrap_assignment(text, hash - 1, call);
+    } else {
+      // The only item of a generate `if`, `for` or `case`.
+      const bool is_alone =
+          is_one_of(text[item - 1], {")", "else", ":", "default"}) && text[item - 2] != "*";
+      if (is_alone) text.insert_before(item, " begin ");
+      text.insert_after(end, " initial " + call + (is_alone ? " end " : ""));
+    }
+    const std::size_t first = item == hash ? text.start_of_target(hash - 1) : item;
+    label_undelayed(first);
+    next = end;
+    if (!is_net(text[item])) label(text, first, end, hash);
+  }
+  label_undelayed(text.size());
+}
 
 }  // namespace caper::tool::build

@@ -70,7 +70,7 @@ void Marks::refuse_any_in(std::string_view generated) const {
 EditedSource edit_source(const BuildManifest& manifest, bool verilator_is_current) {
   EditedSource edited{.text = {}, .folders = manifest.folders, .marks = {}};
   VerilogText text(manifest.source);
-  mark_delays(text, edited.marks);
+  edited.has_delays = mark_delays(text, edited.marks);
   qualify_imports(text);
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (is_one_of(text[at], {"$readmemh", "$readmemb", "$fopen"}))

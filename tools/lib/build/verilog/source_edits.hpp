@@ -24,6 +24,7 @@ struct EditedSource {
   std::string text;
   Arguments folders;  ///< The manifest's, and those of the files that read other files.
   Marks marks;
+  bool has_delays = false;  ///< Of the kind that only the netlist can judge.
 };
 
 EditedSource edit_source(const BuildManifest& manifest, bool verilator_is_current);

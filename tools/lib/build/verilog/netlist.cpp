@@ -1,0 +1,208 @@
+#include "tools/lib/build/verilog/netlist.hpp"
+
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "host/base/files.hpp"
+#include "tools/lib/build/verilog/delays.hpp"
+
+namespace caper::tool::build {
+namespace {
+
+/// Such as `1:2:2: VARREF 0x5a {c7ao} @dt=0x4c@(G/w1)  n [RV] <- VARSCOPE 0x4d ...`, at depth 3,
+/// from line 7. Its children follow it.
+struct TreeLine {
+  std::string_view kind;
+  std::string_view text;
+  std::size_t end;  ///< Of its descendants.
+
+  [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != text.npos; }
+  /// The first number after the last `mark`.
+  [[nodiscard]] std::size_t number(std::string_view mark, int base = 10) const {
+    const std::size_t digit = text.find_first_of(base == 10 ? "0123456789" : "0123456789abcdef",
+                                                 text.rfind(mark) + mark.size());
+    return digit == text.npos ? 0 : std::strtoull(&text[digit], nullptr, base);
+  }
+};
+
+class NetlistReader {
+ public:
+  explicit NetlistReader(std::string_view dump) {
+    std::vector<std::size_t> open;
+    while (!dump.empty()) {
+      const std::string_view text = take_line(dump);
+      const std::size_t kind = text.find_first_not_of(" :0123456789");
+      const auto depth = static_cast<std::size_t>(std::ranges::count(text.substr(0, kind), ':'));
+      if (depth == 0 || kind == text.npos) continue;
+      open.resize(std::min(open.size(), depth - 1));
+      open.push_back(lines_.size());
+      lines_.push_back({text.substr(kind, text.find(' ', kind) - kind), text.substr(kind), 0});
+      for (const std::size_t at : open) lines_[at].end = lines_.size();
+    }
+  }
+
+  Netlist read() {
+    for (std::size_t at = 0; at < lines_.size(); ++at) {
+      if (lines_[at].kind != "SCOPE") continue;
+      for (std::size_t item = at + 1; item < lines_[at].end; item = lines_[item].end)
+        read_process(item);
+      for (const std::size_t node : std::exchange(labelled_, {}))
+        nodes_[node].delay = delays_[nodes_[node].label];
+      delays_.clear();
+    }
+    for (auto one = bits_.begin(); one != bits_.end(); ++one) {
+      const auto& [first, end] = one->first;
+      if (const auto net = nets_.find(first[0]); net != nets_.end())
+        std::tie(nodes_[one->second + 1].label, nodes_[one->second + 1].delay) = net->second;
+      for (auto other = one; other != bits_.end() && other->first.first < end; ++other) {
+        nodes_[one->second + 1].inputs.push_back(other->second);
+        if (other != one) nodes_[other->second + 1].inputs.push_back(one->second);
+      }
+    }
+    return std::move(netlist_);
+  }
+
+ private:
+  /// A variable, its array indices and a bit, for as far as they are constants.
+  using Position = std::vector<std::size_t>;
+
+  [[nodiscard]] std::size_t variable(std::size_t at) const {
+    return lines_[at].number("VARSCOPE 0x", 16);
+  }
+
+  std::size_t add_node() {
+    nodes_.emplace_back();
+    return nodes_.size() - 1;
+  }
+
+  void read_process(std::size_t at) {
+    if (lines_[at].kind == "VARSCOPE") return;
+    const std::size_t body =
+        lines_[at].end > at + 1 && lines_[at + 1].kind == "SENTREE" ? lines_[at + 1].end : at + 1;
+    std::vector<std::size_t> edges;
+    for (std::size_t item = at + 2; item < body; item = lines_[item].end) {
+      if (lines_[item].has("[POS]") || lines_[item].has("[NEG]") || lines_[item].has("[BOTH]"))
+        edges.push_back(item);
+    }
+    is_clocked_ = !edges.empty() || lines_[at].kind.starts_with("INITIAL");
+    registers_.clear();
+    walk(at, add_node());
+    std::set<std::size_t> tested;
+    for (std::size_t line = body; edges.size() > 1 && line < lines_[at].end; ++line) {
+      if (lines_[line].kind == "VARREF") tested.insert(variable(line));
+    }
+    const auto is_reset = [&](std::size_t edge) {
+      return lines_[edge + 1].kind == "VARREF" && tested.contains(variable(edge + 1));
+    };
+    if (!std::ranges::all_of(edges, is_reset)) std::erase_if(edges, is_reset);
+    is_clocked_ = false;
+    for (const std::size_t edge : edges) {
+      netlist_.clocks.push_back({add_node(), !lines_[edge].has("[POS]"), registers_});
+      walk(edge + 1, netlist_.clocks.back().node);
+    }
+  }
+
+  void walk(std::size_t at, std::size_t statement) {
+    const TreeLine& line = lines_[at];
+    std::size_t base = at;
+    while (is_one_of(lines_[base].kind, {"SEL", "ARRAYSEL"})) ++base;
+    if (lines_[base].kind == "VARREF") return read_reference(at, base, statement);
+    if (is_one_of(line.kind, {"UCSTMT", "CSTMTUSER"}) && line.number("{") >= kFirstLabel)
+      return read_delay(at);
+    if (is_one_of(line.kind, {"NOT", "LOGNOT"})) nodes_[statement].inverts ^= true;
+    // The conditions of a `return` or a `break` govern all of the block that it leaves.
+    if (line.kind == "JUMPGO")
+      nodes_[blocks_[line.number("JUMPBLOCK 0x", 16)]].inputs.push_back(statement);
+    // Expressions have types.
+    if (line.kind.starts_with("ASSIGN") || (!line.has("@dt=") && line.kind != "LOOPTEST")) {
+      const std::size_t outer = std::exchange(statement, add_node());
+      nodes_[statement].inputs = {outer};
+      nodes_[statement].reads = nodes_[outer].reads;
+      if (line.kind == "JUMPBLOCK") blocks_[line.number("JUMPBLOCK 0x", 16)] = statement;
+      nodes_[statement].is_condition = !line.kind.starts_with("ASSIGN");
+      if (!nodes_[statement].is_condition) read_assignment(at, statement);
+    }
+    for (std::size_t child = at + 1; child < line.end; child = lines_[child].end)
+      walk(child, statement);
+  }
+
+  void read_assignment(std::size_t at, std::size_t statement) {
+    const std::size_t label = lines_[at].number("{");
+    if (label < kFirstLabel) return;
+    // Verilator splits some assignments, and only one step of each must have the delay.
+    for (std::size_t line = at; line < lines_[at].end; ++line) {
+      const bool is_temporary = lines_[line].has(")  __V");
+      const bool resolves_z = !is_temporary && lines_[line].has("MODULETEMP");
+      if (lines_[line].has("[LV]") ? is_temporary : resolves_z) return;
+    }
+    nodes_[statement].label = label;
+    labelled_.push_back(statement);
+  }
+
+  void read_delay(std::size_t at) {
+    const std::size_t label = lines_[at].number("{");
+    double& delay = delays_[label];
+    for (std::size_t child = at + 1; child < lines_[at].end; child = lines_[child].end) {
+      const TreeLine& line = lines_[child];
+      if (line.kind == "VARREF") {
+        nets_[variable(child)] = {label, delay};
+        walk(child, add_node());
+      } else {
+        const char* value = &line.text[line.text.rfind(' ')];
+        delay = std::max(delay, line.kind == "CONST" ? std::strtod(value, nullptr) : HUGE_VAL);
+      }
+    }
+  }
+
+  void read_reference(std::size_t at, std::size_t base, std::size_t statement) {
+    Position first{variable(base)};
+    std::size_t width = 1;
+    bool is_exact = true;
+    for (std::size_t select = base; select-- > at;) {
+      const std::size_t index = lines_[select + 1].end;
+      walk(index, statement);
+      is_exact = is_exact && lines_[index].kind == "CONST";
+      if (is_exact) first.push_back(lines_[index].number("h", 16));
+      if (is_exact && lines_[select].kind == "SEL") width = lines_[select].number("@(");
+      is_exact = is_exact && lines_[select].kind != "SEL";
+    }
+    Position end = first;
+    end.back() += width;
+    const auto [bits, is_new] = bits_.try_emplace({first, end}, nodes_.size());
+    if (is_new) nodes_.resize(nodes_.size() + 2);
+    if (is_new && lines_[base].has(" TOP->ha_pclock ")) netlist_.pclock.push_back(bits->second);
+    if (lines_[base].has("[LV]")) {
+      nodes_[bits->second].inputs.push_back(statement);
+      nodes_[statement].is_register = is_clocked_;
+      if (is_clocked_) registers_.push_back(statement);
+    } else if (!is_clocked_) {
+      nodes_[statement].inputs.push_back(bits->second + 1);
+      ++nodes_[statement].reads;
+    }
+  }
+
+  std::vector<TreeLine> lines_;
+  Netlist netlist_;
+  std::vector<Netlist::Node>& nodes_ = netlist_.nodes;
+  /// The node of what is written to a range of bits. The next node is what is read from it.
+  std::map<std::pair<Position, Position>, std::size_t> bits_;
+  std::map<std::size_t, std::pair<std::size_t, double>> nets_;  ///< Label and delay, by variable.
+  std::map<std::size_t, std::size_t> blocks_;
+  // Of the instance being read.
+  std::map<std::size_t, double> delays_;
+  std::vector<std::size_t> labelled_;
+  // Of the process being read.
+  bool is_clocked_ = false;
+  std::vector<std::size_t> registers_;
+};
+
+}  // namespace
+
+Netlist read_netlist(std::string_view dump) {
+  // The types come after the modules.
+  return dump.rfind(": TYPETABLE ") == dump.npos ? Netlist() : NetlistReader(dump).read();
+}
+
+}  // namespace caper::tool::build
