@@ -84,7 +84,7 @@ TEST(Files, OldXgboostLoadsAndSoDoesItsInfinity) {
 }
 
 TEST(Files, WindowsTextGivesTheSameScores) {
-  for (const char* name : {"lightgbm-rf.txt", "xgboost-softprob.json"}) {
+  for (const char* name : {"lightgbm/rf.txt", "xgboost/softprob.json"}) {
     const std::string text = replaced(contents(fixture(name)) + "\n", "\n", "\r\n");
     EXPECT_EQ(fixture_scores(load_bytes("\xEF\xBB\xBF" + text)),
               fixture_scores(Model::load(fixture(name))));
@@ -135,9 +135,9 @@ TEST(Files, DepthHasALimit) {
   EXPECT_THAT(refusal_of(lightgbm_chain(65'536)), HasSubstr("more than 65536 nodes deep"));
 }
 
-constexpr std::array kSamples{"xgboost-one-hot.json",   "xgboost-vectors.json",
-                              "lightgbm-binary.txt",    "onnx-opset5.onnx",
-                              "onnx-forest-names.onnx", "onnx-min.onnx"};
+constexpr std::array kSamples{"xgboost/one-hot.json",   "xgboost/vectors.json",
+                              "lightgbm/binary.txt",    "onnx/opset5.onnx",
+                              "onnx/forest-names.onnx", "onnx/min.onnx"};
 
 TEST(Files, OneThatIsCutShortIsRefused) {
   for (const char* name : kSamples) {

@@ -80,9 +80,8 @@ void compare(const Model& model, const Predictions& wanted, Speed speed, Toleran
 void compare_all(const std::string& library, const Tolerance& tolerance) {
   int models = 0;
   Tolerance overall{};
-  for (const auto& entry : std::filesystem::directory_iterator(fixture(""))) {
-    const std::string name = entry.path().stem();
-    if (entry.path().extension() != ".expected" || !name.starts_with(library)) continue;
+  for (const auto& entry : std::filesystem::directory_iterator(fixture(library + "/expected"))) {
+    const std::string name = library + "/" + entry.path().stem().string();
     SCOPED_TRACE(name);
     ++models;
     const Model model = Model::load(fixture(name));
@@ -107,7 +106,7 @@ TEST(Libraries, LightgbmAgrees) { compare_all("lightgbm", {.scores = 1e-14, .mar
 TEST(Libraries, OnnxRuntimeAgrees) { compare_all("onnx", {.scores = 1e-5, .margins = 0}); }
 
 TEST(Libraries, QuantilesAreSortedOnlyFromXgboost34) {
-  std::string json = contents(fixture("xgboost-crossing.json"));
+  std::string json = contents(fixture("xgboost/crossing.json"));
   const Rows rows = Rows::of(fixture_rows(), kFixtureFeatures);
   Scorer scorer(load_bytes(json));
   const std::vector<double> margins = scores_of(scorer, rows, {.raw = true});
@@ -117,12 +116,12 @@ TEST(Libraries, QuantilesAreSortedOnlyFromXgboost34) {
 }
 
 TEST(Libraries, MissingValuesAreRefusedWhereSkl2onnxHasLostTheirWays) {
-  for (const char* name : {"onnx-tree.onnx", "onnx-extra-targets.onnx", "onnx-boosted.onnx"}) {
+  for (const char* name : {"onnx/tree.onnx", "onnx/extra-targets.onnx", "onnx/boosted.onnx"}) {
     EXPECT_THAT([&] { fixture_scores(Model::load(fixture(name))); },
                 testing::ThrowsMessage<std::invalid_argument>(
                     testing::HasSubstr("row 0 has a missing value for feature 0")));
   }
-  for (const char* name : {"onnx-missing.onnx", "onnx-xgboost-binary.onnx", "onnx-sum.onnx"})
+  for (const char* name : {"onnx/missing.onnx", "onnx/xgboost-binary.onnx", "onnx/sum.onnx"})
     EXPECT_TRUE(Model::load(fixture(name)).takes_missing_values()) << name;
 }
 

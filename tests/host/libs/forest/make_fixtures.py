@@ -3,7 +3,7 @@
     python make_fixtures.py [FOLDER] [--rounds N] [--rows N]
 
 It needs xgboost, lightgbm, scikit-learn, skl2onnx, onnxmltools, onnx, onnxruntime and pandas.
-Beside a model goes a file .expected. Its first line has the numbers of scores and margins in a row,
+Each model has a file in expected/. Its first line has the numbers of scores and margins in a row,
 and then a classifier's labels. Each other line is for a row of rows.txt: its class or -1, its
 scores, and its margins.
 """
@@ -47,7 +47,7 @@ def random_rows(random: np.random.Generator, count: int) -> Array:
 def awkward_rows(random: np.random.Generator, count: int) -> Array:
     rows = random_rows(random, count)
     oddities = [np.nan, -0.0, 1e-36, -1e-36, -0.5, -1, 2.5, 1 - 1e-12, 1000, 1e30]
-    for row, value in zip(rows, oddities):
+    for row, value in zip(rows, oddities, strict=False):
         row[:] = value
     return rows
 
@@ -90,7 +90,7 @@ class FixtureWriter:
         lines = [[scores.shape[1], margins.shape[1], *labels]]
         lines += [[chosen[i], *scores[i], *margins[i]] for i in range(count)]
         text = "".join(" ".join(map(str, line)) + "\n" for line in lines)
-        (self.folder / f"{name}.expected").write_text(text)
+        (self.folder / f"{name.replace('/', '/expected/')}.txt").write_text(text)
 
     def xgboost(self, name: str, kind: Any, y: Array, **options: Any) -> None:
         options = {"n_estimators": self.rounds, "max_depth": self.depth, "n_jobs": 1} | options
@@ -102,7 +102,7 @@ class FixtureWriter:
             model.fit(self.x, y, qid=np.arange(len(y)) // 20)
         else:
             model.fit(self.x, y)
-        name = f"xgboost-{name}.json"
+        name = f"xgboost/{name}.json"
         model.save_model(self.folder / name)
         margins = model.predict(self.rows, output_margin=True)
         predicted = model.predict(self.rows)
@@ -115,7 +115,7 @@ class FixtureWriter:
             self.expect(name, scores, margins, list(model.classes_), predicted)
 
     def booster(self, name: str, model: Any) -> None:
-        name = f"xgboost-{name}.json"
+        name = f"xgboost/{name}.json"
         model.save_model(self.folder / name)
         margins = model.inplace_predict(self.rows, predict_type="margin")
         self.expect(name, model.inplace_predict(self.rows), margins)
@@ -125,7 +125,7 @@ class FixtureWriter:
         model = kind(n_jobs=1, verbose=-1, min_data_per_group=5, min_child_samples=5, **options)
         groups = {"group": [20] * (len(y) // 20)} if kind is lightgbm.LGBMRanker else {}
         model.fit(self.x, y, categorical_feature=[CATEGORY], **groups)
-        name = f"lightgbm-{name}.txt"
+        name = f"lightgbm/{name}.txt"
         model.booster_.save_model(self.folder / name)
         margins = model.predict(self.rows, raw_score=True)
         predicted = model.predict(self.rows)
@@ -136,7 +136,7 @@ class FixtureWriter:
             self.expect(name, predicted, margins)
 
     def onnx(self, name: str, model: onnx.ModelProto, labels: Sequence[Any] = ()) -> None:
-        name = f"onnx-{name}.onnx"
+        name = f"onnx/{name}.onnx"
         onnx.save(model, self.folder / name)
         session = onnxruntime.InferenceSession(model.SerializeToString())
         given = session.get_inputs()[0]
@@ -164,7 +164,7 @@ class FixtureWriter:
         self.onnx(name, converted, list(getattr(model, "classes_", [])))
 
     def sklearn_with_missing(self, name: str, forest: Any, y: Array) -> None:
-        """With the repair that docs/libraries/forest.md gives, and scikit-learn's own predictions."""
+        """With the repair of docs/libraries/forest.md, and scikit-learn's own predictions."""
         forest.set_params(random_state=0).fit(self.x, y)
         model = skl2onnx.to_onnx(forest, self.x[:1].astype(np.float32), name)
         [node] = [n for n in model.graph.node if n.op_type.startswith("TreeEnsemble")]
@@ -172,8 +172,8 @@ class FixtureWriter:
         directions.ints[:] = [
             int(b) for one in forest.estimators_ for b in one.tree_.missing_go_to_left
         ]
-        onnx.save(model, self.folder / f"onnx-{name}.onnx")
-        self.expect(f"onnx-{name}.onnx", forest.predict(self.rows))
+        onnx.save(model, self.folder / f"onnx/{name}.onnx")
+        self.expect(f"onnx/{name}.onnx", forest.predict(self.rows))
 
     def operator(self, name: str, kind: str, opset: int, **attributes: Any) -> None:
         outputs = [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)]
@@ -318,7 +318,7 @@ def make_from_frames(folder: Path) -> None:
 
 
 def stumps(prefix: str, outputs: list[int], weights: Array) -> dict[str, Any]:
-    """A tree for each comparison and each way of a missing value, whose leaves take the outputs in turn."""
+    """A tree for each comparison and way of a missing value. Leaves take the outputs in turn."""
     modes = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ"] * 2
     trees = range(len(modes))
     return {
@@ -387,7 +387,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--rows", type=int, default=32)
     arguments = parser.parse_args()
-    arguments.folder.mkdir(exist_ok=True)
+    for library in "xgboost", "lightgbm", "onnx":
+        (arguments.folder / library / "expected").mkdir(parents=True, exist_ok=True)
     make = FixtureWriter(arguments.folder, arguments.rounds, arguments.rows)
     make_xgboost(make)
     make_lightgbm(make)

@@ -89,7 +89,7 @@ TEST(Scorer, ReadsOnlyThePagesThatWalksLeadToAndKeepsThem) {
 }
 
 TEST(Scorer, RefusesWrongCalls) {
-  const Model model = Model::load(fixture("lightgbm-l2.txt"));
+  const Model model = Model::load(fixture("lightgbm/l2.txt"));
   EXPECT_THROW(Scorer(model, {.afu = "forest", .rows_in_flight = 0}), std::invalid_argument);
   EXPECT_THROW(Scorer(model, {.afu = "memcopy"}), OpenError);
   Scorer scorer(model);
