@@ -215,8 +215,8 @@ const void* describe_module(const AfuTraits& traits) {
   static const psl::Module module{.abi = CAPER_MODULE_ABI,
                                   .class_name = kept.name,
                                   .records_waves = false,
-                                  .recipe = "",
-                                  .recipe_bytes = 0,
+                                  .manifest = "",
+                                  .manifest_bytes = 0,
                                   .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
                                     if (kept.descriptor.contexts == 0)
                                       return new Engine(kept, options);

@@ -189,14 +189,14 @@ class VerilatedAfu final : public psl::AfuPort {
   std::string halt_reason_;
 };
 
-/// The module for `Top`, built from the recipe between two linker symbols.
+/// The module for `Top`, built from the manifest between two linker symbols.
 template <typename Top, void (*kClearInputs)(Top&)>
-psl::Module describe_module(const char* abi, const char* recipe, const char* recipe_end) {
+psl::Module describe_module(const char* abi, const char* manifest, const char* manifest_end) {
   return {.abi = abi,
           .class_name = nullptr,
           .records_waves = Wave::kRecords,
-          .recipe = recipe,
-          .recipe_bytes = static_cast<std::size_t>(recipe_end - recipe),
+          .manifest = manifest,
+          .manifest_bytes = static_cast<std::size_t>(manifest_end - manifest),
           .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
             const ExcusedLeaks excused;
             return new VerilatedAfu<Top, kClearInputs>(options);

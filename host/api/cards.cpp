@@ -63,13 +63,12 @@ struct MainThreadExit {
 
 // The AFU runs on after a violation, so a program that reads no events would seem to have passed.
 void fail_for_unread_violation(int status, void* /*unused*/) {
-  constexpr int kSimulationFailed = 125;
   if (status != 0 || !runtime::Events::has_unread_violation() ||
       std::getenv(instrument::kRunVariable) != nullptr)
     return;
   say("the simulation failed, and the program never read that AFU error");
   std::fflush(nullptr);
-  ::_exit(kSimulationFailed);
+  ::_exit(kStatusSimulationFailed);
 }
 
 void forget_cards_in_child() {

@@ -6,6 +6,9 @@
 
 namespace caper::inline base {
 
+/// The exit status of a run whose simulation has failed, although its program has not.
+inline constexpr int kStatusSimulationFailed = 125;
+
 /// A failure with its errno value. One with a message is worth telling a person about.
 class SystemError : public std::runtime_error {
  public:

@@ -1,4 +1,5 @@
 #include "host/runtime/call_stack.hpp"
+#include "host/base/files.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -85,12 +86,6 @@ std::string_view look_up(const char* file, const instrument::Calls& calls, std::
   return {buffer.data(), size};
 }
 
-std::string_view next_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(text.size(), line.size() + 1));
-  return line;
-}
-
 /// False, with nothing added, if it finds no line and `or_function` isn't set.
 bool add_place(const char* file, const instrument::Calls& calls, bool or_function,
                ShortText& text) {
@@ -98,8 +93,8 @@ bool add_place(const char* file, const instrument::Calls& calls, bool or_functio
   std::string_view answer = look_up(file, calls, buffer);
   const std::string_view function = answer.substr(0, answer.find('\n'));
   while (!answer.empty()) {
-    next_line(answer);
-    std::string_view place = next_line(answer);
+    take_line(answer);
+    std::string_view place = take_line(answer);
     place = place.substr(0, place.find(" (discriminator"));
     if (place.empty() || !is_users_line(place)) continue;
     text.add(", at {}", place);

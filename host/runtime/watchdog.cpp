@@ -1,4 +1,5 @@
 #include "host/runtime/watchdog.hpp"
+#include "host/base/error.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -21,7 +22,6 @@ constexpr int kTickSignal = SIGURG;
 constexpr long kFirstTickNs = 400'000'000;
 constexpr long kTicksPerSecond = 10;
 constexpr unsigned kSecondsBeforeTelling = 3;
-constexpr int kStatusAfterExit = 125;
 
 // A handler reads this, and other TLS models may allocate on first use.
 __attribute__((tls_model("initial-exec"))) thread_local Watchdog* own_watchdog = nullptr;
@@ -160,7 +160,7 @@ void Watchdog::on_exit() {
   text.add("the AFU called exit()");
   CallStack(*own_watchdog->card_.module).describe(text);
   own_watchdog->fail(text);
-  ::_exit(kStatusAfterExit);
+  ::_exit(kStatusSimulationFailed);
 }
 
 void Watchdog::notify(const ShortText& text) const {

@@ -28,8 +28,8 @@ struct Module {
   const char* class_name;  ///< Null for RTL.
   bool records_waves;
   /// How the module was built, from which `caper` can build it again. Opaque to the runtime.
-  const char* recipe;
-  std::size_t recipe_bytes;
+  const char* manifest;
+  std::size_t manifest_bytes;
   /// The caller deletes the result. An AFU that can't be set up halts in its first cycle.
   AfuPort* (*create)(const AfuOptions&);
 };

@@ -13,6 +13,7 @@ class Context final : public VerilatedContext {
   static Context& of(VerilatedContext* context) { return *static_cast<Context*>(context); }
 
   using VerilatedContext::assertOn;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): generated code calls this one.
   [[nodiscard]] bool assertOn() const { return is_reset && VerilatedContext::assertOn(); }
 
   // Templates, as only some Verilators have these.

@@ -51,12 +51,12 @@ Command attach_command() {
   return {
       .name = "attach",
       .short_usage = "PID --afu SPEC [OPTIONS]",
-      .summary = "lend a running process's memory to an AFU",
+      .summary = "run an AFU on a running process's memory",
       .usage =
           "PID --afu SPEC [--wed ADDR] [--write] [OPTIONS] [+PLUSARG...]\n"
           "  caper attach PID --walk HEAD --next-offset N --value-offset M [OPTIONS]",
       .about =
-          "Lends a running process's memory to an AFU, and plays the host from standard input:\n"
+          "Runs an AFU on a running process's memory, and plays the host from standard input:\n"
           "  write OFFSET VALUE | read OFFSET | wait OFFSET MASK VALUE | event | stats\n"
           "An address or a value is a number, symbol, symbol+offset or *symbol.\n",
       .flags = with_card_flags(

@@ -68,9 +68,9 @@ int execute_info(const CommandLine& line) {
   const psl::Module& module =
       runtime::load_module(build::resolve_module(spec, false, build::Verbosity::Normal));
   instrument::CardRecord record{};
-  psl::CoherenceBus fabric;
+  psl::CoherenceBus coherence_bus;
   runtime::LocalCard card(
-      {.name = spec, .module = &module, .coherence_bus = &fabric, .record = &record});
+      {.name = spec, .module = &module, .coherence_bus = &coherence_bus, .record = &record});
   try {
     card.descriptor();
     module.class_name != nullptr ? row("C++ class", module.class_name)

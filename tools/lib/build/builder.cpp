@@ -25,7 +25,7 @@ void progress(Verbosity verbosity, const std::string& message) {
 }
 
 std::string_view manifest_of(const psl::Module& module) {
-  return {module.recipe, module.recipe_bytes};
+  return {module.manifest, module.manifest_bytes};
 }
 
 BuildManifest make_manifest(const RtlDesign& design, const Verilator& verilator) {

@@ -47,7 +47,7 @@ class CardSet {
   /// For other processes to map the block by.
   [[nodiscard]] std::string block_name() const { return memory_.name(); }
   instrument::RunBlock& block() { return *block_; }
-  /// For a card in this process, without its fabric.
+  /// For a card in this process, without its coherence bus.
   runtime::CardConfig config(unsigned index);
 
   [[nodiscard]] bool has_stuck_afu() const;

@@ -18,7 +18,7 @@ inline constexpr std::uint32_t kMostChunkBytes = 1 << 20;
 inline constexpr std::uint32_t kMostDesignBytes = 64 << 20;
 
 // NOLINTNEXTLINE(performance-enum-size): the format fixes it.
-enum class Kind : std::uint32_t { Afu = 1, Design, Stream, Entries, Ending };
+enum class Kind : std::uint32_t { Unwritten, Afu, Design, Stream, Entries, Ending };
 
 /// A Zstandard frame with a checksum follows.
 struct ChunkHeader {

@@ -123,7 +123,7 @@ void advise_on_faults(Finding& finding, const Attribution& run) {
     finding.advice = "The profile injects page faults; time the run without them.";
     finding.trial = {"translation.paged_percent=0"};
   } else if (run.count(&Counts::faults) * 2 > run.count(&Counts::page_faults)) {
-    finding.advice = "Most of the page faults are bad addresses; mend those first.";
+    finding.advice = "Most of the page faults are bad addresses; fix those first.";
   } else {
     finding.advice = fmt::format("Have the program touch its pages before the AFU does{}.",
                                  has_huge_pages(run.parameters) ? "" : ", or use huge pages");

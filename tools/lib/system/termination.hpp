@@ -3,12 +3,13 @@
 
 #include <chrono>
 
+#include "host/base/error.hpp"
+
 namespace caper::tool::inline system {
 
 inline constexpr int kStatusJobFailed = 1;
 inline constexpr int kStatusRefused = 2;
 inline constexpr int kStatusTimedOut = 124;
-inline constexpr int kStatusSimulationFailed = 125;
 
 struct Termination {
   int exit_code = 0;

@@ -27,14 +27,14 @@ constexpr const char* kEntryPoint = R"(
 #include "{class}.h"
 #include "{class}__Syms.h"
 #include "afu/rtl/verilated_afu.hpp"
-asm(".pushsection .rodata\ncaper_recipe:\n.incbin \"caper_recipe\"\ncaper_recipe_end:\n.popsection");
-extern "C" __attribute__((visibility("hidden"))) const char caper_recipe[], caper_recipe_end[];
+asm(".pushsection .rodata\ncaper_manifest:\n.incbin \"caper_manifest\"\ncaper_manifest_end:\n.popsection");
+extern "C" __attribute__((visibility("hidden"))) const char caper_manifest[], caper_manifest_end[];
 const char* const caper::rtl::kSourceFolders[] = {{{folders}nullptr}};
 static void caper_clear_inputs({class}& top) {{
 {clearing}}}
 extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
   static const caper::psl::Module module =
-      caper::rtl::describe_module<{class}, caper_clear_inputs>("{abi}", caper_recipe, caper_recipe_end);
+      caper::rtl::describe_module<{class}, caper_clear_inputs>("{abi}", caper_manifest, caper_manifest_end);
   return &module;
 }}
 )";
@@ -91,7 +91,7 @@ class DesignCompilation {
 
   CompiledDesign run(const Translation& translation, Verbosity verbosity) {
     plan_runtime();
-    write_file(directory_ / "caper_recipe", manifest_.encode());
+    write_file(directory_ / "caper_manifest", manifest_.encode());
     std::string folders;
     for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
     plan_groups("FAST", kFastOptimisation,

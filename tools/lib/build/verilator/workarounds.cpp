@@ -44,7 +44,7 @@ bool Workarounds::apply_next(const std::string& errors) {
          (!mixing_errors_.empty() && waive_again());
 }
 
-const std::string& Workarounds::errors_to_show(const std::string& last) const {
+std::string Workarounds::errors_to_show(const std::string& last) const {
   if (!mixing_errors_.empty()) return mixing_errors_;
   const bool is_syntax = last.find("syntax error") != std::string::npos;
   return is_syntax && !keyword_errors_.empty() ? keyword_errors_ : last;

@@ -18,7 +18,7 @@ class Workarounds {
   bool apply_next(const std::string& errors);
 
   /// Of the last errors and earlier ones, those that are the user's to fix.
-  [[nodiscard]] const std::string& errors_to_show(const std::string& last) const;
+  [[nodiscard]] std::string errors_to_show(const std::string& last) const;
   /// In the form of Verilator's.
   [[nodiscard]] const std::string& warnings() const { return warnings_; }
 

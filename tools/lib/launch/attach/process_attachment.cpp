@@ -11,9 +11,10 @@ using namespace std::chrono_literals;
 constexpr auto kGraceAfterTarget = 1s;
 constexpr auto kLongestPollPause = 2ms;
 
-runtime::CardConfig completed(runtime::CardConfig config, psl::CoherenceBus& fabric, pid_t target) {
+runtime::CardConfig completed(runtime::CardConfig config, psl::CoherenceBus& coherence_bus,
+                              pid_t target) {
   config.target = target;
-  config.coherence_bus = &fabric;
+  config.coherence_bus = &coherence_bus;
   return config;
 }
 
@@ -34,7 +35,7 @@ ProcessAttachment::ProcessAttachment(const memory::TargetProcess& process,
     : process_(process),
       watchdog_(watchdog),
       memory_(process, {.may_stop = options.stop_target}),
-      card_(completed(std::move(config), fabric_, process.pid())),
+      card_(completed(std::move(config), coherence_bus_, process.pid())),
       context_(card_, usual_view_of(card_)) {}
 
 template <typename Call>

@@ -51,7 +51,7 @@ class ProcessAttachment {
   const AttachWatchdog& watchdog_;
   Clock::time_point target_seen_ = Clock::now();
   memory::TargetMemory memory_;
-  psl::CoherenceBus fabric_;
+  psl::CoherenceBus coherence_bus_;
   runtime::LocalCard card_;
   runtime::Context context_;
 };

@@ -51,7 +51,8 @@ Recording::Recording(fs::path path)
     const std::uint64_t end = chunk.offset + sizeof header + header.stored_bytes;
     try {
       // A machine that went down may leave zeros at the end of a file.
-      if (header.kind == container::Kind{} && header.check == 0 && is_blank_from(chunk.offset))
+      if (header.kind == container::Kind::Unwritten && header.check == 0 &&
+          is_blank_from(chunk.offset))
         break;
       if (!is_valid(header)) refuse_as_damaged(chunk.offset);
       if (end > static_cast<std::uint64_t>(status.st_size)) break;

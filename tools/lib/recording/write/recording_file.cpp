@@ -80,7 +80,8 @@ class RecordingFile final : public Sink {
       const bool rtl = module.class_name == nullptr;
       afu["hash"] = build::content_hash(bytes);
       afu["rtl"] = rtl;
-      if (rtl || !built_in) design = rtl ? std::string(module.recipe, module.recipe_bytes) : bytes;
+      if (rtl || !built_in)
+        design = rtl ? std::string(module.manifest, module.manifest_bytes) : bytes;
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the replay will ask for it.
     }
     write_json(Kind::Afu, card, afu);

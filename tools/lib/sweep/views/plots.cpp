@@ -37,7 +37,7 @@ std::string plots_page(const Sweep& sweep) {
   const std::vector<SummaryRow> rows = summarise(sweep);
   ordered_json data{{"program", shell_line({sweep.plan.workload.program})},
                     {"afus", sweep.plan.workload.afus},
-                    {"tally", sweep.totals_text()},
+                    {"totals", sweep.totals_text()},
                     {"seeds", explain_seeds(grid)},
                     {"notes", notes_on(rows)},
                     {"failures", ordered_json::array()}};

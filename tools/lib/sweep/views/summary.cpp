@@ -40,7 +40,8 @@ void add_outcome(SummaryRow& row, Runs runs) {
 std::map<std::pair<std::size_t, std::string>, std::vector<CardFigures>> by_card(Runs runs) {
   std::map<std::pair<std::size_t, std::string>, std::vector<CardFigures>> cards;
   for (const std::optional<PointResult>& run : runs) {
-    for (std::size_t i = 0; run && i < run->cards.size(); ++i) {
+    if (!run) continue;
+    for (std::size_t i = 0; i < run->cards.size(); ++i) {
       const CardFigures& card = run->cards[i];
       std::vector<CardFigures>& shown = cards[{i, card.afu}];
       if (run->failure.empty() && card.cycles != 0) shown.push_back(card);

@@ -166,7 +166,7 @@
   add(page.main, "h1", document.title);
   const afus = data.afus.length ? `, on ${data.afus.join(", ")}` : "";
   add(page.main, "p.note", element("code", data.program), afus);
-  add(page.main, data.failures.length ? "p.bad" : "p", `${data.tally}.`);
+  add(page.main, data.failures.length ? "p.bad" : "p", `${data.totals}.`);
   if (data.seeds) add(page.main, "p.note", `Seeds: ${data.seeds}.`);
   if (plotted.length) {
     if (onlyChaos) add(page.main, "p.bad", "Under chaos, times predict nothing.");
