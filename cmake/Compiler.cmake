@@ -14,13 +14,22 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
 if(CAPER_WERROR)
   add_compile_options(-Werror)
 endif()
+set(CAPER_UNSANITIZED -fno-sanitize=all)
 if(CAPER_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=${CAPER_SANITIZE} -fno-sanitize-recover=all)
+  # What is left out would add half to the time of compiling, and a null pointer crashes anyway.
+  add_compile_options(-g1 -fsanitize=${CAPER_SANITIZE} -fno-sanitize=vptr,null,object-size
+    -fno-sanitize-recover=all --param=asan-instrumentation-with-call-threshold=0)
   add_link_options(-fsanitize=${CAPER_SANITIZE})
+  # For files that must run no instrumented code, not even another file's copy of an inline function.
+  list(APPEND CAPER_UNSANITIZED -O1)
 endif()
 
 # For code off the simulation's path, where a quick build matters more than quick code.
 function(caper_build_quickly target level)
+  # Under a sanitizer, it would take longer to optimise than its tests take to run.
+  if(CAPER_SANITIZE)
+    set(level 0)
+  endif()
   target_compile_options(${target} PRIVATE -O${level})
 endfunction()
 

@@ -8,7 +8,7 @@ target_include_directories(host_instrument SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS}
 
 caper_add_folder(memory USES host_base psl_model_card ${CMAKE_DL_LIBS})
 set_source_files_properties(memory/guard.cpp memory/signal_chain.cpp
-  PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  PROPERTIES COMPILE_OPTIONS "${CAPER_UNSANITIZED}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The 16-byte compare-and-swap.
   target_compile_options(host_memory PRIVATE -mcx16)

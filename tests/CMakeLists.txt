@@ -1,12 +1,10 @@
 include(Suites.cmake)
 
-if(NOT CAPER_AFUS_FROM)
-  caper_add_afu(probe SOURCES afus/probe_afu.sv)
-  caper_add_afu(buggy SOURCES afus/buggy_afu.sv)
-  caper_add_afu(small-tensor SOURCES ../hdl/tensor/tensor_afu.sv INCLUDE_DIRECTORIES ../hdl/tensor
-    VERILATOR_FLAGS -GArraySize=4 -GScratchpadKib=64)
-  caper_add_afu(legacy SOURCES afus/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
-endif()
+caper_add_afu(probe SOURCES afus/probe_afu.sv)
+caper_add_afu(buggy SOURCES afus/buggy_afu.sv)
+caper_add_afu(small-tensor SOURCES ../hdl/tensor/tensor_afu.sv INCLUDE_DIRECTORIES ../hdl/tensor
+  VERILATOR_FLAGS -GArraySize=4 -GScratchpadKib=64)
+caper_add_afu(legacy SOURCES afus/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
 caper_add_module(quirks afus/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
 caper_add_module(directed_quirks afus/directed_quirks_afu.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/directed_quirks)
@@ -44,7 +42,7 @@ add_test(NAME Dlopen.APluginAttachesByItself COMMAND plugin_host $<TARGET_FILE:p
 add_executable(dlopen_host host/api/libcxl/dlopen_host.c)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
 add_test(NAME Dlopen.WorksWithoutASignalHandler
-  COMMAND ${CMAKE_COMMAND} -E env CAPER_AFU=${afu_tree}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu
+  COMMAND ${CMAKE_COMMAND} -E env CAPER_AFU=${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu
     $<TARGET_FILE:dlopen_host> ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
 foreach(host plugin_host dlopen_host)
   target_link_libraries(${host} PRIVATE ${CMAKE_DL_LIBS})
@@ -63,11 +61,6 @@ foreach(library kv forest)
     FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/host/libs/${library}/fixtures")
 endforeach()
 
-if(CAPER_AFUS_FROM)
-  return()
-endif()
-
-find_package(verilator REQUIRED)
 add_library(tensor_arithmetic STATIC)
 verilate(tensor_arithmetic PREFIX Vtensor_arithmetic TOP_MODULE tensor_arithmetic
   SOURCES ../hdl/tensor/tensor_arithmetic_pkg.sv ../hdl/tensor/tensor_element_pkg.sv
@@ -81,22 +74,41 @@ target_include_directories(hdl_tests SYSTEM PRIVATE
 
 add_subdirectory(tools)
 
-file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py python/models/*_test.py)
+file(GLOB_RECURSE python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.py)
+# tools/test-models runs these, as they download models.
+list(FILTER python_tests EXCLUDE REGEX "^examples/models/")
+set(python ${Python_EXECUTABLE})
+if(CAPER_SANITIZE MATCHES address)
+  # Python is not built with ASan, which has to be loaded first, and it frees little at its exit.
+  set(python env LD_PRELOAD=libasan.so.8:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0 ${python})
+endif()
 foreach(file IN LISTS python_tests)
-  cmake_path(GET file STEM name)
-  if(file MATCHES "/python/models/[^/]*$")
-    set(name Models.${name})
-    set(command ${CMAKE_CURRENT_SOURCE_DIR}/python/models/offline ${PROJECT_BINARY_DIR})
-  else()
-    set(name Python.${name})
-    set(command "")
-  endif()
-  add_test(NAME ${name} COMMAND ${command} ${Python_EXECUTABLE} -B -m pytest -q ${file})
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;CAPER_BUILD=${PROJECT_BINARY_DIR}"
-    SKIP_RETURN_CODE 77 TIMEOUT 900)
+  cmake_path(GET file PARENT_PATH folder)
+  add_test(NAME ${file} COMMAND ${python} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${file} PROPERTIES LABELS ${folder} SKIP_RETURN_CODE 77 TIMEOUT 900
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;CAPER_BUILD=${PROJECT_BINARY_DIR};OPENBLAS_NUM_THREADS=1")
 endforeach()
+tests_need(docs)
+tests_need(host/libs/onnx caper_python tensor-rtl)
+tests_need(host/bindings/python caper_python caper tensor-rtl memcopy-cpp)
 
 add_test(NAME Install.WorksFromAMovedTree
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-set_tests_properties(Install.WorksFromAMovedTree PROPERTIES TIMEOUT 600)
+set_tests_properties(Install.WorksFromAMovedTree PROPERTIES LABELS install TIMEOUT 600 COST 100)
+
+# `caper build` compiles these, so clang-tidy would otherwise find no command for them.
+if(TARGET bare_afu)
+  file(GLOB sources CONFIGURE_DEPENDS ../afu/rtl/verilator/*.cpp)
+  add_library(afu_rtl OBJECT EXCLUDE_FROM_ALL ${sources} afu/rtl/instantiation.cpp)
+  target_link_libraries(afu_rtl PRIVATE caper_module_interface)
+  target_compile_definitions(afu_rtl PRIVATE VM_TRACE_FST=1 VM_COVERAGE=1)
+  target_include_directories(afu_rtl SYSTEM PRIVATE ${VERILATOR_ROOT}/include
+    $<TARGET_PROPERTY:bare_afu,INTERFACE_INCLUDE_DIRECTORIES>)
+
+  file(GLOB sources CONFIGURE_DEPENDS ../tools/templates/*/*.cpp ../examples/*_afu.cpp)
+  add_library(users_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(users_sources PRIVATE caper::afu)
+  target_compile_definitions(users_sources PRIVATE AFU_MODULE="")
+  target_include_directories(users_sources PRIVATE ../tools/templates/common)
+  set_target_properties(afu_rtl users_sources PROPERTIES UNITY_BUILD OFF)
+endif()

@@ -5,35 +5,30 @@ include(GoogleTest)
 
 # tests_need(FOLDER TARGET...)
 function(tests_need folder)
-  # A tree that borrows its RTL has no targets for it.
-  if(CAPER_AFUS_FROM)
-    list(FILTER ARGN EXCLUDE REGEX "-rtl$|^(exerciser|probe|buggy|legacy|small-tensor|histogram-afu)$")
-  endif()
   while(folder)
     string(MAKE_C_IDENTIFIER tests/${folder} target)
     if(NOT TARGET ${target})
       add_custom_target(${target})
     endif()
-    add_dependencies(${target} ${ARGN})
+    if(ARGN)
+      add_dependencies(${target} ${ARGN})
+    endif()
     cmake_path(GET folder PARENT_PATH folder)
   endwhile()
 endfunction()
 
-if(CAPER_AFUS_FROM)
-  set(afu_tree ${CAPER_AFUS_FROM})
-else()
-  set(afu_tree ${PROJECT_BINARY_DIR})
-endif()
-
 add_library(test_support INTERFACE)
 target_link_libraries(test_support INTERFACE caper_tree GTest::gmock_main)
 target_compile_definitions(test_support INTERFACE
-  BUILTIN_AFUS="${afu_tree}/${CAPER_LIB_DIR}/afu"
-  EXERCISER_AFU="${afu_tree}/hdl/exerciser.afu"
-  SQUARE_AFU="${afu_tree}/examples/square-rtl.afu"
-  HISTOGRAM_AFU="${afu_tree}/examples/histogram.afu"
-  TEST_AFUS="${afu_tree}/tests")
-if(NOT CAPER_OPTIMISE_TESTS)
+  BUILTIN_AFUS="${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu"
+  EXERCISER_AFU="${PROJECT_BINARY_DIR}/hdl/exerciser.afu"
+  SQUARE_AFU="${PROJECT_BINARY_DIR}/examples/square-rtl.afu"
+  HISTOGRAM_AFU="${PROJECT_BINARY_DIR}/examples/histogram.afu"
+  TEST_AFUS="${PROJECT_BINARY_DIR}/tests")
+if(CAPER_OPTIMISE_TESTS)
+  set(timeout 3600)
+else()
+  set(timeout 300)
   target_compile_options(test_support INTERFACE -O0)
 endif()
 
@@ -54,6 +49,6 @@ function(add_suite folder)
   target_link_libraries(${target} PRIVATE test_support ${suite_UNPARSED_ARGUMENTS})
   target_precompile_headers(${target} REUSE_FROM test_headers)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 300 LABELS ${folder})
+    PROPERTIES TIMEOUT ${timeout} LABELS ${folder})
   tests_need(${folder} ${target} ${suite_NEEDS})
 endfunction()

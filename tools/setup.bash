@@ -11,7 +11,7 @@ build_packages=(g++ cmake ninja-build make pkgconf verilator libfmt-dev libcxxop
   libonnx-dev libprotobuf-dev libzstd-dev libjs-chart.js)
 # shellcheck disable=SC2034 # As above.
 test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools python3-dev python3-numpy
-  python3-onnx python3-pandas python3-pytest pybind11-dev libdlpack-dev)
+  python3-onnx python3-pandas python3-matplotlib python3-pytest pybind11-dev libdlpack-dev)
 # shellcheck disable=SC2034 # As above. These are the peers of the tensor benchmark.
 bench_packages=(libopenblas-dev libdnnl-dev)
 wanted_packages=()
@@ -19,13 +19,14 @@ wanted_packages=()
 name_the_needs() {
   cat >&2 << EOF
 
-Caper needs Linux, a C++20 compiler (GCC 12 or later), CMake 3.22, Ninja, pkg-config,
-Verilator 5.006 or later, and the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers),
-nlohmann-json, toml++ 3, xxHash 0.8, Highway 1.0, zlib, LZ4, Zstandard, elfutils (libdw), ONNX 1.12
-and Protocol Buffers, and Chart.js 3. The tests also need GoogleTest with GoogleMock, pybind11, DLPack, Python 3.11 with its headers,
-NumPy, onnx, pandas, pytest and redis-py, and Redis 7.0 with its tools. The benchmarks need OpenBLAS
-and oneDNN.
-On Debian 12 the packages are: ${wanted_packages[*]}
+Caper needs Linux, and these versions or later ones:
+  To build  GCC 12, CMake 3.22, Ninja, make, pkg-config, Verilator 5.006, Chart.js 3.9 (but not 4), and
+            the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers), nlohmann-json 3.9, toml++ 3,
+            xxHash 0.8, Highway 1.0, zlib, LZ4, Zstandard, elfutils (libdw), ONNX 1.12 and Protocol Buffers
+  To test   GoogleTest with GoogleMock, pybind11 2.10, DLPack, Redis 7.0 with redis-cli, and Python 3.11
+            with its headers, NumPy, onnx, pandas, matplotlib, pytest and redis-py
+  To bench  OpenBLAS and oneDNN
+On Debian 12, Ubuntu 24.04 and their later releases, the packages are: ${wanted_packages[*]}
 EOF
 }
 
@@ -91,11 +92,14 @@ install_with_apt() {
   # One unreachable source is no reason to stop.
   "${apt[@]}" update || true
   if ! "${apt[@]}" install -y --no-install-recommends "${missing[@]}" > /dev/null; then
-    echo "Could not install them; that takes root or sudo." >&2
+    echo "Could not install them. That takes root or sudo, and a release that has them all." >&2
     name_the_needs
     exit 1
   fi
 }
+
+# The system's, which has the packages that apt installs.
+system_python() { PATH=/usr/bin:$PATH command python3 "$@"; }
 
 # configure DIRECTORY [CMAKE OPTIONS...]
 configure() {
@@ -117,7 +121,7 @@ python_packages=(numpy huggingface_hub onnx pillow safetensors tokenizers onnxru
 make_venv() {
   [[ $(cat "$build/venv/packages" 2> /dev/null) != "${python_packages[*]}" ]] || return 0
   install_packages python3-venv
-  "$(PATH=/usr/bin:$PATH command -v python3)" -m venv --clear "$build/venv"
+  system_python -m venv --clear "$build/venv"
   "$build/venv/bin/pip" install --quiet "${python_packages[@]}"
   echo "${python_packages[*]}" > "$build/venv/packages"
 }

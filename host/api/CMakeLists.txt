@@ -1,7 +1,7 @@
 # Both interfaces are one library, so that a process has one runtime and one signal chain.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(caper_library SHARED ${sources})
-set_source_files_properties(interpose.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+set_source_files_properties(interpose.cpp PROPERTIES COMPILE_OPTIONS "${CAPER_UNSANITIZED}")
 add_library(caper::caper ALIAS caper_library)
 caper_use_public_headers(caper_library)
 target_include_directories(caper_library PRIVATE libcxl/include)

@@ -1,6 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
 add_executable(caper ${sources})
-add_executable(caper::command ALIAS caper)
+if(CAPER_BUILD_AFUS_WITH)
+  add_executable(caper::command IMPORTED GLOBAL)
+  set_target_properties(caper::command PROPERTIES IMPORTED_LOCATION ${CAPER_BUILD_AFUS_WITH})
+else()
+  add_executable(caper::command ALIAS caper)
+endif()
 target_link_libraries(caper PRIVATE tools_lib_launch tools_lib_sweep cxxopts::cxxopts)
 set_target_properties(caper PROPERTIES
   EXPORT_NAME command

@@ -19,7 +19,6 @@ set(package ${PROJECT_BINARY_DIR}/python/caper)
 set_target_properties(caper_python PROPERTIES
   OUTPUT_NAME _native
   UNITY_BUILD_BATCH_SIZE 0
-  INSTALL_RPATH $ORIGIN/lib
   LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/caper caper/*.py*)
 foreach(file IN LISTS files ITEMS py.typed)
@@ -27,13 +26,8 @@ foreach(file IN LISTS files ITEMS py.typed)
 endforeach()
 
 if(SKBUILD)
-  set(afus tensor.afu forest.afu)
-  if(TARGET tensor-rtl)
-    add_dependencies(caper_python tensor-rtl)
-    list(APPEND afus tensor-rtl.afu)
-  endif()
-  list(TRANSFORM afus PREPEND ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/)
-  install(TARGETS caper_python LIBRARY DESTINATION caper COMPONENT python)
-  install(TARGETS caper_library LIBRARY DESTINATION caper/lib COMPONENT python NAMELINK_SKIP)
-  install(FILES ${afus} DESTINATION caper/lib/afu COMPONENT python)
+  # From lib/python3.X/site-packages/caper of the environment, or from pip's --target folder.
+  set_target_properties(caper_python PROPERTIES
+    INSTALL_RPATH "$ORIGIN/../../../../${CAPER_LIB_DIR};$ORIGIN/../${CAPER_LIB_DIR}")
+  install(TARGETS caper_python LIBRARY DESTINATION ${SKBUILD_PLATLIB_DIR}/caper)
 endif()

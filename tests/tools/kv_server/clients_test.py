@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import redis
+
 from servers import CAPER_KV, ServerTest, encode
 
 MIB = 1 << 20

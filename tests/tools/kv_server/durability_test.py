@@ -73,13 +73,16 @@ class TestDurability(ServerTest):
                 break
             before = sum(writer.acknowledged for writer in writers)
             wires = [self.connect() for _ in writers]
-            threads = [threading.Thread(target=w.write, args=[c]) for w, c in zip(writers, wires)]
+            threads = [
+                threading.Thread(target=w.write, args=[c])
+                for w, c in zip(writers, wires, strict=True)
+            ]
             for thread in threads:
                 thread.start()
             time.sleep(chance.uniform(0.01, 0.25))
             self.server.kill()
             self.server.communicate()
-            for thread, other in zip(threads, wires):
+            for thread, other in zip(threads, wires, strict=True):
                 thread.join()
                 other.close()
             wire.close()

@@ -53,6 +53,7 @@ def random_command(chance):
                 *[key() for _ in range(chance.randrange(4))],
             ],
         ),
+        strict=True,
     )
     return chance.choices(words, weight)[0]()
 
@@ -68,7 +69,7 @@ class TestReplies(ServerTest):
             stream = b"".join(encode(*words) for words in pipeline)
             theirs.send(stream)
             cuts = sorted(chance.randrange(len(stream)) for _ in range(3))
-            for start, end in zip([0, *cuts], [*cuts, len(stream)]):
+            for start, end in zip([0, *cuts], [*cuts, len(stream)], strict=True):
                 ours.send(stream[start:end])
             for words in pipeline:
                 assert ours.reply() == theirs.reply(), f"seed {seed}: {words}"

@@ -1,10 +1,7 @@
 caper_add_folder(. OPTIMISE 1
   USES tools_lib_system host_runtime host_profile nlohmann_json::nlohmann_json PkgConfig::libdw)
 
-# The files that pages are made from. A wheel has no `caper` command to make any.
-if(SKBUILD)
-  return()
-endif()
+# The files that pages are made from.
 find_file(CAPER_CHART_JS chart.min.js
   PATH_SUFFIXES share/javascript/chart.js share/nodejs/chart.js/dist
   DOC "Chart.js 3.9, minified, which reports and plots embed")
