@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.22...3.27)
 project(caper VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "A coherent accelerator attach framework")
 
@@ -28,6 +28,11 @@ find_package(nlohmann_json 3.9 REQUIRED)
 # ONNX's package does not look for Protocol Buffers.
 find_package(Protobuf REQUIRED)
 find_package(ONNX 1.12 REQUIRED CONFIG)
+# Later releases put their targets in a namespace.
+set(onnx_proto onnx_proto)
+if(TARGET ONNX::onnx_proto)
+  set(onnx_proto ONNX::onnx_proto)
+endif()
 # A wheel's user may never need RTL.
 if(SKBUILD)
   find_package(verilator QUIET)

@@ -53,7 +53,7 @@ tests_need(host/api plugin plugin_host dlopen_host)
 
 add_suite(host/libs/flash caper::kv fmt::fmt)
 add_suite(host/libs/kv caper::kv fmt::fmt Boost::headers NEEDS kv-rtl memcopy-cpp)
-add_suite(host/libs/forest caper::forest onnx_proto fmt::fmt NEEDS memcopy-cpp)
+add_suite(host/libs/forest caper::forest ${onnx_proto} fmt::fmt NEEDS memcopy-cpp)
 add_suite(host/libs/tensor caper::tensor afu_tensor_kernels NEEDS tensor-rtl small-tensor memcopy-cpp)
 add_suite(host/libs/graph caper::graph NEEDS tensor-rtl histogram-afu)
 foreach(library kv forest)

@@ -21,12 +21,20 @@
 
 namespace caper::rtl {
 
+/// Without a name, the design's own top module is the outermost scope. Verilator 5.032 then aborts
+/// when it traces an array at that level.
+#if VERILATOR_VERSION_INTEGER > 5'020'000 && VERILATOR_VERSION_INTEGER < 5'046'000
+inline constexpr const char* kModelName = "TOP";
+#else
+inline constexpr const char* kModelName = "";
+#endif
+
 /// Clocks a Verilated class as an AFU. Compile it with that class, so that eval() can be inlined.
 template <typename Top, void (*kClearInputs)(Top&)>
 class VerilatedAfu final : public psl::AfuPort {
  public:
   explicit VerilatedAfu(const psl::AfuOptions& options)
-      : top_(prepared(context_, options), ""),
+      : top_(prepared(context_, options), kModelName),
         pins_(with_inputs_cleared(top_), options),
         coverage_writes_(options.coverage_writes) {
     // For $random, which must depend neither on the last variable to be initialised, nor on the

@@ -30,7 +30,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mbmi -mbmi2)
   add_kernels(avx2 ${avx2})
   # GCC 12 crashes on these with -fsanitize=thread.
-  add_kernels(avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq -fno-sanitize=thread)
+  add_kernels(avx512 ${avx2} -mavx512f -mavx512cd -mavx512vl -mavx512bw -mavx512dq -fno-sanitize=thread)
 endif()
 
 file(GLOB work_sources CONFIGURE_DEPENDS work/*.cpp)

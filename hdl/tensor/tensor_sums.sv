@@ -30,8 +30,11 @@ module tensor_sums
 
   for (genvar i = 0; i < Size; i++) begin : g_bank
     logic [31:0] sums_q[2*Depth];
+    // Version 5.032 of Verilator fails on a call in the target of an assignment.
+    row_t write_row;
+    assign write_row = row_of(side_i, write_place_i[i]);
     always_ff @(posedge clk_i) begin
-      if (write_i[i]) sums_q[row_of(side_i, write_place_i[i])] <= sum_i[i];
+      if (write_i[i]) sums_q[write_row] <= sum_i[i];
       if (read_i[i]) sum_o[i] <= sums_q[row_of(side_i, read_place_i[i])];
       if (vector_read_i) vector_sum_o[i] <= sums_q[row_of(vector_side_i, vector_place_i)];
     end

@@ -21,11 +21,12 @@ std::array<std::atomic<clockid_t>, 1024> card_clocks{};
 }  // namespace
 
 pthread_t start_card_thread(void* (*body)(void*), void* argument, std::size_t stack_bytes) {
-  // Faults can't be blocked.
+  // Faults can't be blocked. Since glibc 2.41, abort() skips the handler of a blocked SIGABRT.
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&blocked, fault);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT})
+    sigdelset(&blocked, fault);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);

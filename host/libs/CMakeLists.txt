@@ -6,7 +6,7 @@ target_link_libraries(caper_kv PUBLIC caper::flash PRIVATE $<BUILD_INTERFACE:Boo
 target_include_directories(caper_kv SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 
 caper_add_library(forest)
-target_link_libraries(caper_forest PRIVATE onnx_proto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_link_libraries(caper_forest PRIVATE ${onnx_proto} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 caper_build_quickly(caper_forest 1)
 
 caper_add_library(tensor $<TARGET_OBJECTS:afu_tensor_isa>)
@@ -25,5 +25,5 @@ foreach(folder graph graph/kernels graph/operators graph/plan)
 endforeach()
 
 caper_add_library(onnx)
-target_link_libraries(caper_onnx PUBLIC caper::graph PRIVATE caper::forest onnx_proto)
+target_link_libraries(caper_onnx PUBLIC caper::graph PRIVATE caper::forest ${onnx_proto})
 caper_build_quickly(caper_onnx 1)

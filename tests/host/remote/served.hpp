@@ -55,12 +55,10 @@ class Served : public testing::Test {
     server = std::make_unique<Child>([&] {
       instrument::CardRecord record{};
       remote::server::Server own(socket);
-      const psl::Module& module = afu == "puppet"
-                                      ? Puppet::kModule
-                                      : runtime::load_module(runtime::find_afu(afu, BUILTIN_AFUS));
-      own.add_card(
-          {.name = "card0", .module = &module, .parameters = parameters, .record = &record}, afu,
-          "");
+      const psl::Module* module = &Puppet::kModule;
+      if (afu != "puppet") module = &runtime::load_module(runtime::find_afu(afu, BUILTIN_AFUS));
+      own.add_card({.name = "card0", .module = module, .parameters = parameters, .record = &record},
+                   afu, "");
       Child::send_to_parent("ready");
       return own.serve(STDIN_FILENO) && own.shut_down() ? 0 : 1;
     });

@@ -65,8 +65,8 @@ int execute_info(const CommandLine& line) {
   const Arguments specs = line.words();
   if (specs.size() != 1) refuse("`caper info` takes one module, built-in name or source file");
   const std::string& spec = specs[0];
-  const psl::Module& module =
-      runtime::load_module(build::resolve_module(spec, false, build::Verbosity::Normal));
+  const fs::path file = build::resolve_module(spec, false, build::Verbosity::Normal);
+  const psl::Module& module = runtime::load_module(file);
   instrument::CardRecord record{};
   psl::CoherenceBus coherence_bus;
   runtime::LocalCard card(
