@@ -1,4 +1,5 @@
 #include "tools/lib/build/design.hpp"
+#include "tools/lib/build/verilog/array_writes.hpp"
 
 #include <fmt/core.h>
 
@@ -76,6 +77,21 @@ TEST_F(FileLists, NestSixteenDeepAndNoDeeper) {
   }
   EXPECT_THAT(read("-f 15.f").files, ElementsAre("a.v"));
   EXPECT_THAT(refusal_of([] { read("-f 16.f"); }), HasSubstr("limit of 16"));
+}
+
+TEST(ArrayWrites, AreToldFromComparisons) {
+  const auto edited = [](const std::string& source) {
+    build::VerilogText text(source);
+    build::separate_array_writes(text);
+    return text.edited();
+  };
+  for (const char* same :
+       {"x = c ? d : a[0] <= b;", "if (a[0] <= b) x <= 1;", "return a[0] <= b;",
+        "case (1) a[0] <= b: x = 1; endcase", "property p; @(posedge c) a[0] <= b; endproperty"}) {
+    EXPECT_EQ(edited(same), same);
+  }
+  EXPECT_THAT(edited("case (1) i == 2: a[i] <= b <= c; endcase"),
+              testing::ContainsRegex("2: +begin +a.i. <= b <= c; +.c.....; end +endcase"));
 }
 
 TEST(Scanners, EndOnAnyText) {

@@ -152,6 +152,14 @@ TEST_F(Simulation, WhatAnOldVerilatorRefusesOrGetsWrongHasTheRightValues) {
       $display("%x %0d", swapped, parity);
     end
     assign pair.odd = pair.count[0];
+    logic [3:0] first[2], second[2];
+    always @(posedge clock) begin
+      first[0] <= 0;
+      second[0] <= 1;
+      if (cycles > 0) first[0] <= cycles <= 9 ? 2 : 0;
+      if (cycles > 0) second[0] <= 3;
+      if (cycles == 4) $display("%0d %0d", first[0], second[0]);
+    end
     legacy legacy (clock, old);
     always @(posedge clock) begin
       cycles <= cycles + 1;
@@ -171,7 +179,8 @@ TEST_F(Simulation, WhatAnOldVerilatorRefusesOrGetsWrongHasTheRightValues) {
       std::string("caper build -q -o x.afu other.sv afu.v part.sv && caper run -q --afu x.afu") +
       kOpen;
   for (const std::string& verilator : kEachVerilator) {
-    EXPECT_THAT(shell(verilator + run), testing::FieldsAre(0, "", "40302010 1\n7 7 0 202 8 144\n"));
+    EXPECT_THAT(shell(verilator + run),
+                testing::FieldsAre(0, "", "40302010 1\n7 7 0 202 8 144\n2 3\n"));
   }
 }
 

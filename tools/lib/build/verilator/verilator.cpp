@@ -237,7 +237,7 @@ Translation Verilator::verilate(const BuildManifest& manifest, bool waves,
   const fs::path source = directory.path() / "design.sv";
   Arguments command{program_, "--prefix", kClassName, "--top-module", manifest.top};
   append(command, standard_flags());
-  const EditedSource edited = edit_source(manifest, is_current());
+  const EditedSource edited = edit_source(manifest, version_, is_current());
   Workarounds attempt(edited.text, manifest.flags, is_current());
   ProcessResult outcome;
   do {

@@ -1,4 +1,5 @@
 #include "tools/lib/build/verilog/source_edits.hpp"
+#include "tools/lib/build/verilog/array_writes.hpp"
 
 #include <fmt/format.h>
 
@@ -67,11 +68,13 @@ void Marks::refuse_any_in(std::string_view generated) const {
   if (first < reasons_.size()) refuse("{}", reasons_[first]);
 }
 
-EditedSource edit_source(const BuildManifest& manifest, bool verilator_is_current) {
+EditedSource edit_source(const BuildManifest& manifest, std::string_view verilator_version,
+                         bool verilator_is_current) {
   EditedSource edited{.text = {}, .folders = manifest.folders, .marks = {}};
   VerilogText text(manifest.source);
   edited.has_delays = mark_delays(text, edited.marks);
   qualify_imports(text);
+  if (verilator_version >= "5.029" && verilator_version < "5.036") separate_array_writes(text);
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (is_one_of(text[at], {"$readmemh", "$readmemb", "$fopen"}))
       pass_folder(text, at, edited.folders);

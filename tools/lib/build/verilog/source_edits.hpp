@@ -27,7 +27,8 @@ struct EditedSource {
   bool has_delays = false;  ///< Of the kind that only the netlist can judge.
 };
 
-EditedSource edit_source(const BuildManifest& manifest, bool verilator_is_current);
+EditedSource edit_source(const BuildManifest& manifest, std::string_view verilator_version,
+                         bool verilator_is_current);
 
 /// `directory` has the C++ of that source.
 void refuse_marked_code(const EditedSource& source, const fs::path& directory);

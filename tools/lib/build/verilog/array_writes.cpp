@@ -1,0 +1,31 @@
+#include "tools/lib/build/verilog/array_writes.hpp"
+
+#include "tools/lib/build/verilog/outline.hpp"
+
+namespace caper::tool::build {
+
+void separate_array_writes(VerilogText& text) {
+  Names indexed;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at + 1] == "[") indexed.emplace(text[at]);
+  }
+  // In brackets, in a property, in a case's label and in a value, <= is a comparison.
+  for (std::size_t at = 0; at < text.size(); at = text.after(at)) {
+    if (is_one_of(text[at], {"property", "sequence"}) && is_identifier(text[at + 1]))
+      at = text.find(at, {"endproperty", "endsequence"});
+    const bool is_write = text[at] == "<=" && text[text.find(at, {";", ":", "?"})] != ":";
+    const bool is_blocking =
+        text[at] == "=" && text[at + 1] != "=" && !is_one_of(text[at - 1], {"=", "!", ">"});
+    if (!is_write && !is_blocking && text[at] != "return") continue;
+    const std::size_t end = text.find(at, {";"});
+    for (std::size_t part = is_write ? text.start_of_target(at) : at; part < at; ++part) {
+      if (!indexed.contains(text[part])) continue;
+      text.insert_before(text.start_of_target(at), " begin ");
+      text.insert_after(end, R"( $c(""); end )");
+      break;
+    }
+    at = end;
+  }
+}
+
+}  // namespace caper::tool::build
