@@ -23,7 +23,7 @@ add_suite(afu/rtl psl_model_card)
 add_suite(afu/tensor caper::tensor afu_tensor_kernels)
 
 add_suite(host/base host_base)
-add_suite(host/memory caper::cxl host_runtime NEEDS ${small_afus})
+add_suite(host/memory caper::cxl host_runtime NEEDS ${small_afus} exerciser legacy)
 add_suite(host/memory/target caper::caper host_memory_target)
 add_suite(host/runtime host_runtime)
 add_suite(host/remote caper::caper caper::cxl host_remote_client host_remote_server
@@ -68,7 +68,7 @@ verilate(tensor_arithmetic PREFIX Vtensor_arithmetic TOP_MODULE tensor_arithmeti
 target_compile_options(tensor_arithmetic PRIVATE -w -O1)
 set_target_properties(tensor_arithmetic PROPERTIES UNITY_BUILD OFF)
 add_suite(hdl caper::cxl caper::tensor host_runtime tensor_arithmetic
-  NEEDS memcopy-rtl walk-rtl exerciser square-rtl buggy)
+  NEEDS memcopy-rtl walk-rtl exerciser square-rtl buggy probe legacy)
 target_include_directories(hdl_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:tensor_arithmetic,INTERFACE_INCLUDE_DIRECTORIES>)
 

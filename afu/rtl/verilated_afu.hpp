@@ -12,9 +12,9 @@
 #include "afu/rtl/verilator/context.hpp"
 #include "afu/rtl/verilator/coverage.hpp"
 #include "afu/rtl/verilator/evaluate.hpp"
-#include "afu/rtl/verilator/excused_leaks.hpp"
 #include "afu/rtl/verilator/hooks.hpp"
 #include "afu/rtl/verilator/initial_state.hpp"
+#include "afu/rtl/verilator/leak_suppression.hpp"
 #include "afu/rtl/verilator/streams.hpp"
 #include "afu/rtl/verilator/wave.hpp"
 #include "psl_model/interface/module.hpp"
@@ -174,7 +174,7 @@ class VerilatedAfu final : public psl::AfuPort {
     root.ha_pclock = clock;
     context_.time(half_periods * half_period_);
     if (Wave::kRecords || half_periods % kFullEvaluationEvery == 1) [[unlikely]] {
-      std::optional<ExcusedLeaks> excused;
+      std::optional<LeakSuppression> excused;
       if (cycle_ == 0) excused.emplace();
       // eval() would also dump for the design's own $dumpvars.
       top_.eval_step();
@@ -184,7 +184,7 @@ class VerilatedAfu final : public psl::AfuPort {
     if (dump) wave_.dump(context_.time());
   }
 
-  Context context_;
+  DesignContext context_;
   Top top_;
   Pins pins_;
   Wave wave_;
@@ -206,7 +206,7 @@ psl::Module describe_module(const char* abi, const char* manifest, const char* m
           .manifest = manifest,
           .manifest_bytes = static_cast<std::size_t>(manifest_end - manifest),
           .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
-            const ExcusedLeaks excused;
+            const LeakSuppression excused;
             return new VerilatedAfu<Top, kClearInputs>(options);
           }};
 }

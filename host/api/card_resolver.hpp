@@ -17,7 +17,7 @@ struct CardRequest {
 };
 
 /// Decides what a card runs, on which model, and where it counts, from `caper run`'s block,
-/// CAPER_SERVER, CAPER_AFU and the program's wishes. Not thread-safe; calls throw SystemError.
+/// CAPER_SERVER, CAPER_AFU and the program's request. Not thread-safe; calls throw SystemError.
 class CardResolver {
  public:
   unsigned numbered_count();

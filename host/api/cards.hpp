@@ -14,7 +14,7 @@ unsigned card_count();
 /// For an index below card_count(). It is made at first use, and lasts as long as the process.
 runtime::Card& card(unsigned index);
 
-/// A new card, as the program wishes unless `caper run` says otherwise. It stops with its last
+/// A new card, as the program asks unless `caper run` says otherwise. It stops with its last
 /// owner.
 std::shared_ptr<runtime::Card> open_card(const CardRequest& request);
 

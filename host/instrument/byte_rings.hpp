@@ -59,7 +59,7 @@ struct ByteRing {
   std::uint32_t number;  ///< In the order of their opening.
   alignas(64) std::atomic<std::uint64_t> written;
   alignas(64) std::atomic<std::uint64_t> read;
-  std::atomic<std::uint32_t> drained;  ///< Rung by the collector.
+  std::atomic<std::uint32_t> drained;  ///< Signalled by the collector.
 };
 
 /// Part of the run block. Each ring is shared memory of its own, which most runs do without.
@@ -69,7 +69,7 @@ struct ByteRings {
   static constexpr std::size_t kOverhang = 64 << 10;
   /// With the overhang, a round figure, which leaves later mappings aligned as they would be.
   static constexpr std::size_t kRingBytes = (4 << 20) - kOverhang;
-  /// A writer rings the wake_ups after this much.
+  /// A writer wakes the collector after this much.
   static constexpr std::size_t kWakeBytes = 256 << 10;
 
   bool traces;

@@ -11,7 +11,7 @@
 
 namespace caper::instrument {
 
-/// Keeps a traffic's table of mappings. It has to look while the program runs: by the end, a buffer
+/// Keeps the table of mappings. It has to look while the program runs: by the end, a buffer
 /// may be unmapped, or the process gone.
 class MappingFinder {
  public:

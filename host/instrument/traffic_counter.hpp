@@ -5,7 +5,7 @@
 
 namespace caper::instrument {
 
-/// Counts what a card does into a traffic.
+/// Counts what a card does into its TrafficStats.
 class TrafficCounter {
  public:
   explicit TrafficCounter(TrafficStats& traffic) : traffic_(traffic), mappings_(traffic) {}

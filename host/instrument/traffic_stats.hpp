@@ -67,7 +67,7 @@ struct LineCounts {
   std::uint64_t writes;
   std::uint64_t snoops;
   std::uint64_t lost;
-  /// Rises with each use, and falls with each line that wants its slot.
+  /// Rises with each use, and falls with each line that wants its place.
   std::uint32_t heat;
   std::uint32_t mapping;
 };

@@ -13,7 +13,7 @@
 
 namespace caper::runtime {
 
-/// An open context's place on a card.
+/// An open context's slot on a card.
 class OpenContext {
  public:
   OpenContext() = default;
@@ -30,7 +30,7 @@ class OpenContext {
   /// Runs the clock some way towards `deadline`, however idle the AFU is. Returns the cycle that it
   /// has reached, or kNever if nothing more will happen.
   virtual psl::Cycle advance(psl::Cycle deadline) = 0;
-  /// Called once. When it returns, the place is free and the AFU touches the memory no more.
+  /// Called once. When it returns, the slot is free and the AFU touches the memory no more.
   virtual void leave(bool attached) noexcept = 0;
 };
 

@@ -29,7 +29,7 @@ struct CardConfig {
   std::optional<ServedAt> served{};  ///< In place of a module.
 };
 
-/// For card `index` of a run, still without its coherence_bus and record. Throws SystemError.
+/// For card `index` of a run, still without its coherence bus and record. Throws SystemError.
 CardConfig config_of(instrument::RunBlock& run, unsigned index);
 
 }  // namespace caper::runtime

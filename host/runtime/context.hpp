@@ -26,7 +26,7 @@ class Context {
   /// The same, and unless attached.
   void require_attached() const;
 
-  // As for a OpenContext.
+  // As for an OpenContext.
   std::uint64_t access(const psl::MmioAccess& access);
   psl::Statistics statistics();
   psl::Cycle advance(psl::Cycle deadline);

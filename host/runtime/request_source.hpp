@@ -1,4 +1,4 @@
-// What programs ask of a card's thread, and how that thread gets to hear of it.
+// What programs ask of a card's thread, and how that thread receives it.
 #pragma once
 
 #include <cerrno>
@@ -44,13 +44,13 @@ class RequestSource {
   RequestSource& operator=(const RequestSource&) = delete;
   virtual ~RequestSource() = default;
 
-  /// Whether there is a request, or the wish to stop.
+  /// Whether there is a request, or one to stop.
   [[nodiscard]] virtual bool has_pending() = 0;
   [[nodiscard]] virtual bool stop_requested() const = 0;
   virtual const Request& request() = 0;
   [[nodiscard]] virtual bool caller_shares_core() const = 0;
   virtual void answer(const Reply& reply) = 0;
-  /// Returns early if there is state_changed.
+  /// Returns early if a request comes.
   virtual void sleep(std::chrono::nanoseconds limit) = 0;
   /// Safe in a signal handler.
   virtual void ask_to_stop() = 0;

@@ -6,7 +6,7 @@
 
 namespace caper::runtime {
 
-/// The coherence_bus of a process, whose cards each have a thread and may come at any moment.
+/// The coherence bus of a process, whose cards each have a thread and may come at any moment.
 class SharedBus final : public psl::CoherenceBus {
  public:
   void lock() override { turn_.lock(); }

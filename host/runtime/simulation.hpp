@@ -28,7 +28,7 @@ class Simulation {
     Watchdog::install();
   }
 
-  /// Returns when the requests asks it to stop, with the AFU destroyed and its waveform whole.
+  /// Returns when it is asked to stop, with the AFU destroyed and its waveform whole.
   void run();
 
  private:
@@ -69,7 +69,7 @@ class Simulation {
   void check_stalled();
   [[nodiscard]] Hint why_stalled() const;
   [[nodiscard]] bool clock_runs() const;
-  /// A C++ AFU, whose clock is_event_driven from one event to the next.
+  /// A C++ AFU, whose clock jumps from one event to the next.
   [[nodiscard]] bool is_event_driven() const { return config_.module->class_name != nullptr; }
 
   const CardConfig& config_;

@@ -13,7 +13,7 @@ namespace caper::psl {
 /// The states of the PSL's lines, as the coherence table moves them, with the reservation and the
 /// lock. A line's copy of its bytes serves to notice host stores; memory is the only truth.
 /// A line is named by a Transaction's key.
-/// Other cards' threads snoop it, so call it only while holding the coherence_bus.
+/// Other cards' threads snoop it, so call it only while holding the coherence bus.
 class Cache final : private Snoopable {
  public:
   Cache(SharedParts& shared, CoherenceBus& coherence_bus);

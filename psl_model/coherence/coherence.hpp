@@ -228,7 +228,7 @@ constexpr bool asks(Action action) {
   return action >= Action::AskShared && action <= Action::AskWrite;
 }
 
-/// What the directory hears of an action that asks().
+/// What the directory receives for an action that asks().
 constexpr Event request_of(Action action) {
   switch (action) {
     case Action::AskShared:

@@ -7,7 +7,7 @@
 
 namespace caper::psl {
 
-/// A perturbation that the PSL may take, and the n of the "one time in n" that chaos takes it.
+/// A perturbation that is legal for a PSL, and the n of the "one time in n" that chaos applies it.
 struct Perturbation {
   ChaosKind kind;
   unsigned one_in;
@@ -35,7 +35,7 @@ inline constexpr Perturbation kTakeCredit{ChaosKind::Credits, 4};
 }  // namespace perturbations
 
 /// Every random choice of the model. Choices are drawn for commands and never for cycles or MMIO,
-/// so that the host's pace doesn't change them. While chaos is off, no perturbation is taken.
+/// so that the host's pace doesn't change them. While chaos is off, no perturbation is applied.
 class Chaos {
  public:
   explicit Chaos(const Parameters& parameters)

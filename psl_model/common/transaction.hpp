@@ -35,7 +35,7 @@ struct TransactionState {
   /// Both null if the command names no attached context.
   Context* context = nullptr;
   AddressSpace* memory = nullptr;
-  /// Stands for its line in the cache and on the coherence_bus, apart from other programs' lines.
+  /// Stands for its line in the cache and on the coherence bus, apart from other programs' lines.
   Address key = 0;
   std::uint64_t serial = 0;
   Cycle issued = 0;

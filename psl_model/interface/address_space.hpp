@@ -105,7 +105,7 @@ struct Attachment {
   unsigned interrupts = 0;
   Prefault prefault = Prefault::None;
   std::uint16_t handle = 0;
-  /// Below kMaxContexts. Contexts with the same memory, on any card of a coherence_bus, have the
+  /// Below kMaxContexts. Contexts with the same memory, on any card of a coherence bus, have the
   /// same one.
   std::uint16_t space = 0;
   Statistics* counts = nullptr;  ///< For this context's share of them, if wanted.

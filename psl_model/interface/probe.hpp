@@ -104,7 +104,7 @@ class Probe {
   ~Probe() = default;
 };
 
-/// Without a probe, a event costs one comparison.
+/// Without a probe, an event costs one comparison.
 class ProbePoint {
  public:
   ProbePoint(Probe* probe, const Statistics& statistics) : probe_(probe), statistics_(statistics) {

@@ -88,7 +88,7 @@ struct Statistics {
   std::array<std::uint64_t, kCommandKinds.size()> commands_by_kind{};
   std::array<std::uint64_t, kResponseNames.size()> responses_by_code{};
 
-  /// The latest burst, which the Observer hears of only when the next begins.
+  /// The latest burst, which the Observer gets only when the next begins.
   Burst open_burst;
 };
 

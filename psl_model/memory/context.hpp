@@ -48,7 +48,7 @@ struct Context {
   unsigned writes_pending = 0;
   /// Commands may name it.
   bool valid = true;
-  /// The program has begun to detach, and hears of no more faults.
+  /// The program has begun to detach, and is sent no more faults.
   bool leaving = false;
 };
 

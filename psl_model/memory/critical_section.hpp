@@ -10,7 +10,7 @@ namespace caper::psl {
 /// Keeps the promise of a lock: that nobody else reads or writes its line meanwhile. The host runs
 /// natively and can't be held back. So the AFU's writes are, until the lock ends, and a store by
 /// the host counts as coming before the lock if the AFU has read nothing yet. Where neither will
-/// do, the run fails. Call it only while holding the coherence_bus.
+/// do, the run fails. Call it only while holding the coherence bus.
 class CriticalSection {
  public:
   CriticalSection(SharedParts& shared, Cache& cache) : shared_(shared), cache_(cache) {}

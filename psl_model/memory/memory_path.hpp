@@ -7,7 +7,7 @@
 namespace caper::psl {
 
 /// Takes a translated command through the cache, over the link and to memory. It takes its turn
-/// on the coherence_bus for each call, so that a command's effect is one step to every other card.
+/// on the coherence bus for each call, so that a command's effect is one step to every other card.
 class MemoryPath {
  public:
   struct Next {
@@ -31,7 +31,7 @@ class MemoryPath {
   [[nodiscard]] Cycle due() const { return lock_expiry_; }
   void drive(Cycle now);
 
-  /// False until the first line is cached. Unlike the next, it needs no turn on the coherence_bus.
+  /// False until the first line is cached. Unlike the next, it needs no turn on the coherence bus.
   [[nodiscard]] bool may_hold_lines() const { return has_filled_; }
   [[nodiscard]] bool any_cached(const Range& range, Address space_key);
 

@@ -60,7 +60,7 @@ def uses_of(file, text):
     """Each header of ours, by its row and whether it is included as an installed one."""
     text = re.sub(r'R"\((.*?)\)"', "", text, flags=re.DOTALL)
     for mark, name in re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', text, re.MULTILINE):
-        if mark == "<" and re.match(r"caper/|libcxl\.h|misc/cxl\.h", name):
+        if re.match(r"caper/|libcxl\.h|misc/cxl\.h", name):
             yield name, row_of(installed_header(name)), True
         elif (beside := ROOT / file.parent / name).is_file() and mark == '"':
             yield name, row_of(beside.resolve().relative_to(ROOT)), False
@@ -89,6 +89,7 @@ def test_every_include_is_one_that_the_table_allows():
         ("psl_model/memory/new.cpp", '#include "psl_model/protocol/capi/rules.hpp"'),
         ("psl_model/memory/new.cpp", '#include "../card/psl.hpp"'),
         ("host/base/new.hpp", "#include <caper/caper.hpp>"),
+        ("host/base/new.hpp", '#include "caper/caper.hpp"'),
         ("host/bindings/python/new.cpp", "#  include <host/runtime/card.hpp>"),
         ("afu/walk/new.cpp", "#include <caper/afu/kv.h>"),
     ],

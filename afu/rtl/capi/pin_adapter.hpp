@@ -6,7 +6,7 @@
 #include <cstring>
 #include <optional>
 
-#include "afu/rtl/capi/idle_junk.hpp"
+#include "afu/rtl/capi/idle_bus_noise.hpp"
 #include "afu/rtl/capi/lanes.hpp"
 #include "psl_model/interface/module.hpp"
 
@@ -195,7 +195,7 @@ class PinAdapter {
   std::uint64_t resting_operand_ = 0;
   /// A copy, so that the pins depend on nothing but the beats that were delivered.
   std::array<std::byte, psl::kHalfLineBytes> resting_data_{};
-  std::optional<IdleJunk> junk_;
+  std::optional<IdleBusNoise> junk_;
 };
 
 }  // namespace caper::rtl

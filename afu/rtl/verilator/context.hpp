@@ -8,9 +8,11 @@ namespace caper::rtl {
 
 /// A design's context. `caper build` has generated code ask this class whether to check an
 /// assertion, so that holding them all back leaves the design's own $assertoff as it is.
-class Context final : public VerilatedContext {
+class DesignContext final : public VerilatedContext {
  public:
-  static Context& of(VerilatedContext* context) { return *static_cast<Context*>(context); }
+  static DesignContext& of(VerilatedContext* context) {
+    return *static_cast<DesignContext*>(context);
+  }
 
   using VerilatedContext::assertOn;
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): generated code calls this one.

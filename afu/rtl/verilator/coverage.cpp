@@ -19,12 +19,12 @@ namespace {
 
 constexpr const char* kHeading = "# SystemC::Coverage-3\n";
 
-class Descriptor {
+class FileDescriptor {
  public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { ::close(number_); }
+  explicit FileDescriptor(int number) : number_(number) {}
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
+  ~FileDescriptor() { ::close(number_); }
 
   [[nodiscard]] int get() const { return number_; }
 
@@ -44,7 +44,7 @@ void add_counts(const std::string& text, std::map<std::string, std::uint64_t>& c
 
 /// Verilator writes only to a named file, and doesn't look whether the disk took it.
 std::string own_counts(VerilatedContext& context) {
-  const Descriptor memory(::memfd_create("coverage", MFD_CLOEXEC));
+  const FileDescriptor memory(::memfd_create("coverage", MFD_CLOEXEC));
   const std::string path = "/proc/thread-self/fd/" + std::to_string(memory.get());
   context.coveragep()->write(path.c_str());
   return read_whole(path).value_or("");
@@ -62,7 +62,7 @@ std::string coverage_path(VerilatedContext& context) {
 void write_coverage(VerilatedContext& context, const std::string& path,
                     std::atomic<std::uint32_t>& writes) {
   // Against the run's other cards and processes.
-  const Descriptor folder(
+  const FileDescriptor folder(
       ::open(std::filesystem::path(path).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   ::flock(folder.get(), LOCK_EX);
   const bool is_special = std::filesystem::is_other(path);

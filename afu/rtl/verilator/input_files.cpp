@@ -41,7 +41,7 @@ class InputFile {
 
   /// Nothing if it can't be read.
   [[nodiscard]] std::optional<std::string> contents() const {
-    psl::InputFiles* files = Context::of(Verilated::threadContextp()).files;
+    psl::InputFiles* files = DesignContext::of(Verilated::threadContextp()).files;
     if (const auto kept =
             files != nullptr ? files->stand_in(name_, !path_.empty()) : std::nullopt) {
       return std::string(*kept);
@@ -82,7 +82,7 @@ std::size_t bytes_of(int bits) {
 IData open_file(const std::string& name, const std::string& mode) {
   const InputFile file(name);
   if (mode != "r" && mode != "rb") return VL_FOPEN_NN(file.name(), mode);
-  if (Context::of(Verilated::threadContextp()).files != nullptr && file.fits_recording()) {
+  if (DesignContext::of(Verilated::threadContextp()).files != nullptr && file.fits_recording()) {
     if (const std::optional<std::string> contents = file.contents()) open_next_from(*contents);
   }
   return VL_FOPEN_NN(file.path(), mode);

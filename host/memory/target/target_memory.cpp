@@ -105,17 +105,17 @@ std::size_t TargetMemory::store_neighbours(std::span<Access> accesses) {
 }
 
 psl::Commit TargetMemory::swap(const Access& expected, const Access& desired) {
-  if (!swapper_) {
-    note_trouble(fmt::format(
+  if (!remote_cas_) {
+    record_error(fmt::format(
         "the AFU uses an atomic (write_c, or a write under a lock) on {:#x}, which is refused: "
         "from outside a process, that is one step only while its threads are stopped; "
         "--stop-target allows that",
         desired.address));
     return psl::Commit::Denied;
   }
-  const Swapper::Outcome outcome = swapper_->swap(expected, desired);
+  const RemoteCas::Outcome outcome = remote_cas_->swap(expected, desired);
   if (std::string failure = outcome.failure.str(); !failure.empty() && process_.is_there()) {
-    note_trouble(std::move(failure));
+    record_error(std::move(failure));
   }
   return outcome.commit;
 }
@@ -192,11 +192,11 @@ std::size_t TargetMemory::store_rows(const psl::Range& range) {
 bool TargetMemory::check_target() {
   if (process_.is_there()) return true;
   lost_target_ = true;
-  note_trouble(process_.why_gone() + ", in the middle of the AFU's work");
+  record_error(process_.why_gone() + ", in the middle of the AFU's work");
   return false;
 }
 
-void TargetMemory::note_trouble(std::string words) {
+void TargetMemory::record_error(std::string words) {
   if (troubled_) return;
   trouble_ = std::move(words);
   troubled_ = true;

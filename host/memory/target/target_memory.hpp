@@ -7,7 +7,7 @@
 
 #include "host/memory/batched_memory.hpp"
 #include "host/memory/target/memory_map.hpp"
-#include "host/memory/target/swapper.hpp"
+#include "host/memory/target/remote_cas.hpp"
 
 namespace caper::memory {
 
@@ -24,7 +24,7 @@ class TargetMemory final : public BatchedMemory {
 
   TargetMemory(const TargetProcess& process, AccessPolicy policy)
       : process_(process), map_(process, policy.may_query) {
-    if (policy.may_stop) swapper_.emplace(process, policy.may_query);
+    if (policy.may_stop) remote_cas_.emplace(process, policy.may_query);
   }
 
   /// Only while the AFU doesn't use it.
@@ -54,11 +54,11 @@ class TargetMemory final : public BatchedMemory {
   std::size_t read_twice(std::span<Access* const> reads);
   std::size_t store_rows(const psl::Range& range);
   bool check_target();
-  void note_trouble(std::string words);
+  void record_error(std::string words);
 
   const TargetProcess& process_;
   MemoryMap map_;
-  std::optional<Swapper> swapper_;
+  std::optional<RemoteCas> remote_cas_;
   psl::Line own_line_{};
   std::vector<Access*> reads_;
   std::vector<psl::Line> passes_;

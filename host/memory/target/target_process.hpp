@@ -23,7 +23,7 @@ struct Permissions {
 std::string explain_refusal(const Permissions& permissions);
 
 /// The program that a running process has now. Its files in /proc stay bound to that program's
-/// memory, so nothing done through them can reach what an exec or a reused id puts in its slot.
+/// memory, so nothing done through them can reach what an exec or a reused id puts in its place.
 class TargetProcess {
  public:
   /// Throws an SystemError that says why not.

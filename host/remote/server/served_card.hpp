@@ -5,12 +5,12 @@
 
 namespace caper::remote::server {
 
-/// A card of the server, with its thread. It has a coherence_bus of its own: to it, another card's
+/// A card of the server, with its thread. It has a coherence bus of its own: to it, another card's
 /// store to a client's memory is one of that client's.
 class ServedCard {
  public:
-  /// `state_changed` rings when a session has been retired, and when the thread has ended. Throws
-  /// SystemError.
+  /// `state_changed` is signalled when a session has been retired, and when the thread has ended.
+  /// Throws SystemError.
   ServedCard(runtime::CardConfig config, const std::string& spec, const std::string& profile,
              const EventFd& state_changed);
   ServedCard(const ServedCard&) = delete;

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMostCallers = 1024;
 constexpr std::size_t kMostInspectors = 1024;
 constexpr int kRetryMs = 100;
-// In the list for poll(): the stop, the state_changed and the listener, and then two for each
+// In the list for poll(): the stop, the state change and the listener, and then two for each
 // client.
 constexpr std::size_t kFirstClient = 3;
 

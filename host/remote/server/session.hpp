@@ -9,7 +9,7 @@ namespace caper::remote::server {
 /// context. For the card's thread, unless it says otherwise.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  /// Without a place, it can only read the descriptor space.
+  /// Without a slot, it can only read the descriptor space.
   Session(UniqueFd socket, std::shared_ptr<Segment> segment, const std::string& card_name,
           std::optional<runtime::ContextSlot> slot, std::function<bool()> card_is_wanted);
 

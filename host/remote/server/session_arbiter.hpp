@@ -8,10 +8,10 @@
 
 namespace caper::remote::server {
 
-/// The requests of a served card. It takes one call from each session in turn.
+/// The RequestSource of a served card. It takes one call from each session in turn.
 class SessionArbiter final : public runtime::RequestSource {
  public:
-  /// `retirements` rings whenever a session has been retired.
+  /// `retirements` is signalled whenever a session has been retired.
   explicit SessionArbiter(const EventFd& retirements) : retirements_(retirements) {}
 
   // For any thread.

@@ -1,5 +1,5 @@
 // The two buffer interfaces. Halves go in adjacent cycles, 0 then 1, because existing AFUs rely on
-// that. Chaos takes every perturbation that the interface allows.
+// that. Chaos applies every perturbation that the interface allows.
 #pragma once
 
 #include <array>

@@ -9,7 +9,7 @@
 #include "host/remote/server/server.hpp"
 #include "host/runtime/module_loader.hpp"
 #include "tests/host/api/support.hpp"
-#include "tests/host/remote/puppet.hpp"
+#include "tests/host/remote/mmio_driven_afu.hpp"
 #include "tests/support/eventually.hpp"
 #include "tools/benchmarks/child.hpp"
 
@@ -26,7 +26,7 @@ inline caper_walk_job own_list(std::uint64_t value) {
   return walk_of(shared_address.data());
 }
 
-/// An proxy's thread ends a moment after its context. TSan has a thread of its own.
+/// A proxy's thread ends a moment after its context. TSan has a thread of its own.
 inline bool has_no_proxy() {
   return std::ranges::none_of(std::filesystem::directory_iterator("/proc/self/task"),
                               [](const auto& task) {
@@ -55,7 +55,7 @@ class Served : public testing::Test {
     server = std::make_unique<Child>([&] {
       instrument::CardRecord record{};
       remote::server::Server own(socket);
-      const psl::Module* module = &Puppet::kModule;
+      const psl::Module* module = &MmioDrivenAfu::kModule;
       if (afu != "puppet") module = &runtime::load_module(runtime::find_afu(afu, BUILTIN_AFUS));
       own.add_card({.name = "card0", .module = module, .parameters = parameters, .record = &record},
                    afu, "");

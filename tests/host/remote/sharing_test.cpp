@@ -10,10 +10,10 @@ using psl::Opcode;
 using psl::Response;
 
 Response command(Context& afu, Opcode opcode, const void* address, std::uint64_t flags = 0) {
-  afu.write(Puppet::kAddress, address_of(address));
-  afu.write(Puppet::kCommand, static_cast<std::uint64_t>(opcode) + flags);
+  afu.write(MmioDrivenAfu::kAddress, address_of(address));
+  afu.write(MmioDrivenAfu::kCommand, static_cast<std::uint64_t>(opcode) + flags);
   std::uint64_t response = 0;
-  eventually([&] { return (response = afu.read(Puppet::kResponse)) != 0; });
+  eventually([&] { return (response = afu.read(MmioDrivenAfu::kResponse)) != 0; });
   return static_cast<Response>(response & 0xFF);
 }
 
@@ -199,7 +199,7 @@ TEST_F(Served, AClientKilledWithALockAndCommandsOutLeavesNothingToItsHeir) {
     lines[0] = 0x5EC2E7;
     Context afu = card().attach();
     if (insist(afu, Opcode::ReadClLck, lines.data()) != Response::Done) return 1;
-    command(afu, Opcode::WriteNa, &lines[16], Puppet::kForEver);
+    command(afu, Opcode::WriteNa, &lines[16], MmioDrivenAfu::kForEver);
     Child::send_to_parent("holding");
     return pause();
   });
@@ -214,7 +214,7 @@ TEST_F(Served, AClientKilledWithALockAndCommandsOutLeavesNothingToItsHeir) {
   EXPECT_EQ(insist(heir, Opcode::WriteUnlock, lines.data()), Response::Nlock);
   command(heir, Opcode::Restart, lines.data());
   EXPECT_EQ(insist(heir, Opcode::ReadClS, lines.data()), Response::Done);
-  EXPECT_EQ(heir.read(Puppet::kData), 7);
+  EXPECT_EQ(heir.read(MmioDrivenAfu::kData), 7);
   EXPECT_EQ(heir.statistics().cache_hits, 0);
   EXPECT_EQ(insist(heir, Opcode::ReadClLck, lines.data()), Response::Done);
   EXPECT_EQ(lines[16], 0);
@@ -226,7 +226,8 @@ TEST_F(Served, AnAfuThatNamesAnAbsentContextIsToldOfByName) {
   Context first = card().attach();
   Context second = card().attach();
   first.detach();
-  EXPECT_EQ(command(second, Opcode::ReadClNa, &second, Puppet::kAsHandleZero), Response::Context);
+  EXPECT_EQ(command(second, Opcode::ReadClNa, &second, MmioDrivenAfu::kAsHandleZero),
+            Response::Context);
   const Event event = next_event(second);
   EXPECT_EQ(event.code, kViolationError);
   EXPECT_THAT(event.cause, testing::AllOf(HasSubstr("[bad-context]"), HasSubstr("context 0")));
@@ -247,7 +248,7 @@ TEST_F(Served, AnAfuWithBothModesHasOneAtATime) {
     EXPECT_EQ(errno, EBUSY);
   }
   cxl_afu_free(dedicated);
-  EXPECT_EQ(card().attach().read(Puppet::kData), 0);
+  EXPECT_EQ(card().attach().read(MmioDrivenAfu::kData), 0);
   cxl_afu_free(found);
 }
 

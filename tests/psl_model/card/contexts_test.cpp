@@ -7,7 +7,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// A memory whose program may not answer.
-struct FickleMemory final : AddressSpace {
+struct UnresponsiveMemory final : AddressSpace {
   bool read(Address address, std::span<std::byte> into) override {
     return is_here() && flat.read(address, into);
   }
@@ -63,7 +63,7 @@ class Directed : public Bench {
   }
   [[nodiscard]] int first_byte() const { return static_cast<int>(afu.lines[0][0]); }
 
-  std::array<FickleMemory, 3> programs;
+  std::array<UnresponsiveMemory, 3> programs;
   std::array<Statistics, 3> counts;
 };
 

@@ -86,7 +86,7 @@ class RtlBuild {
     prune_cache();
     progress(verbosity_, fmt::format("translating module {} with Verilator {}{}", manifest_.top,
                                      verilator_.version(), waves_ ? ", for waveforms" : ""));
-    Translation translation = verilator_.verilate(manifest_, waves_, directory_);
+    VerilatorOutput translation = verilator_.verilate(manifest_, waves_, directory_);
     const fs::path header = directory_.path() / fmt::format("{}.h", kClassName);
     for (const std::string& input : check_ports(read_file(header), manifest_.top)) {
       translation.log +=

@@ -17,7 +17,7 @@ std::string content_hash(std::string_view bytes);
 /// A directory of the cache, made if need be.
 fs::path cache_directory(const char* name);
 
-/// Stores a artifact, and gives its file.
+/// Stores an artifact, and gives its file.
 fs::path store_artifact(std::string_view bytes, std::string_view extension);
 
 /// Notes which stored artifacts belong to a key.

@@ -89,7 +89,7 @@ class DesignCompilation {
         verilator_include_(verilator_include),
         variables_(read_variables(directory_ / fmt::format("{}_classes.mk", kClassName))) {}
 
-  CompiledDesign run(const Translation& translation, Verbosity verbosity) {
+  CompiledDesign run(const VerilatorOutput& translation, Verbosity verbosity) {
     plan_runtime();
     write_file(directory_ / "caper_manifest", manifest_.encode());
     std::string folders;
@@ -234,7 +234,7 @@ std::string headers_identity(const BuildManifest& manifest, const Verilator& ver
   return content_hash(directory.run(command).output);
 }
 
-CompiledDesign compile_design(const BuildManifest& manifest, const Translation& translation,
+CompiledDesign compile_design(const BuildManifest& manifest, const VerilatorOutput& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
                               Verbosity verbosity) {
   return DesignCompilation(manifest, verilator_include, directory).run(translation, verbosity);

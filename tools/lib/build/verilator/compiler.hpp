@@ -22,7 +22,7 @@ struct CompiledDesign {
 };
 
 /// Compiles the C++ in `directory` with the pin adapter.
-CompiledDesign compile_design(const BuildManifest& manifest, const Translation& translation,
+CompiledDesign compile_design(const BuildManifest& manifest, const VerilatorOutput& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
                               Verbosity verbosity);
 

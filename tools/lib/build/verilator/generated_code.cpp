@@ -30,7 +30,7 @@ std::string with_held_assertions(std::string_view line) {
   std::string text;
   for (std::size_t at = 0; (at = line.find(kAsking)) != std::string_view::npos;) {
     text.append(line.substr(0, at))
-        .append("caper::rtl::Context::of(vlSymsp->_vm_contextp__).assert");
+        .append("caper::rtl::DesignContext::of(vlSymsp->_vm_contextp__).assert");
     line.remove_prefix(at + kAsking.size());
   }
   return text.append(line);

@@ -232,8 +232,8 @@ std::string Verilator::preprocess(const RtlDesign& design, const Sources& source
   return with_plain_line_marks(outcome.output, copies.path().string());
 }
 
-Translation Verilator::verilate(const BuildManifest& manifest, bool waves,
-                                const BuildDirectory& directory) const {
+VerilatorOutput Verilator::verilate(const BuildManifest& manifest, bool waves,
+                                    const BuildDirectory& directory) const {
   const fs::path source = directory.path() / "design.sv";
   Arguments command{program_, "--prefix", kClassName, "--top-module", manifest.top};
   append(command, standard_flags());

@@ -11,7 +11,7 @@ namespace caper::tool::build {
 /// The name of the Verilated class, and the start of its files' names.
 inline constexpr const char* kClassName = "Vafu";
 
-struct Translation {
+struct VerilatorOutput {
   std::string log;    ///< The warnings.
   Arguments folders;  ///< Where the module is to look for the files that it reads.
   /// Verilator has found a module by itself, so the manifest is not the whole design.
@@ -34,8 +34,8 @@ class Verilator {
   [[nodiscard]] std::string preprocess(const RtlDesign& design, const Sources& sources) const;
 
   /// Writes the design as C++ into `directory`.
-  [[nodiscard]] Translation verilate(const BuildManifest& manifest, bool waves,
-                                     const BuildDirectory& directory) const;
+  [[nodiscard]] VerilatorOutput verilate(const BuildManifest& manifest, bool waves,
+                                         const BuildDirectory& directory) const;
 
  private:
   explicit Verilator(const std::string& program);

@@ -9,7 +9,7 @@ namespace caper::memory {
 
 /// Compares and swaps in a target, with its threads stopped meanwhile. That is done by a process in
 /// a session of its own, so that the target runs on if this one is suspended half way.
-class Swapper {
+class RemoteCas {
  public:
   struct Outcome {
     psl::Commit commit = psl::Commit::Denied;
@@ -17,10 +17,10 @@ class Swapper {
   };
 
   /// Throws SystemError.
-  Swapper(const TargetProcess& process, bool may_query);
-  Swapper(const Swapper&) = delete;
-  Swapper& operator=(const Swapper&) = delete;
-  ~Swapper();
+  RemoteCas(const TargetProcess& process, bool may_query);
+  RemoteCas(const RemoteCas&) = delete;
+  RemoteCas& operator=(const RemoteCas&) = delete;
+  ~RemoteCas();
 
   Outcome swap(const Access& expected, const Access& desired);
 

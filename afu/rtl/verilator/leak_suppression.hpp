@@ -8,14 +8,14 @@ namespace caper::rtl {
 /// While it lives, what this thread allocates is no leak to a program built with ASan. Verilator
 /// joins the names of instances in a buffer for each thread, which it never frees. Its first
 /// evaluation makes a queue for the thread too, which a forked child can't free.
-class ExcusedLeaks {
+class LeakSuppression {
  public:
-  ExcusedLeaks() {
+  LeakSuppression() {
     if (caper_lsan_disable != nullptr) caper_lsan_disable();
   }
-  ExcusedLeaks(const ExcusedLeaks&) = delete;
-  ExcusedLeaks& operator=(const ExcusedLeaks&) = delete;
-  ~ExcusedLeaks() {
+  LeakSuppression(const LeakSuppression&) = delete;
+  LeakSuppression& operator=(const LeakSuppression&) = delete;
+  ~LeakSuppression() {
     if (caper_lsan_enable != nullptr) caper_lsan_enable();
   }
 };

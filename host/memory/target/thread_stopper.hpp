@@ -8,12 +8,12 @@ namespace caper::memory {
 
 /// While it lives, no thread of the target runs. If this process dies meanwhile, the kernel lets
 /// them go. Make it and destroy it on one thread.
-class Stopper {
+class ThreadStopper {
  public:
-  explicit Stopper(const TargetProcess& process);
-  Stopper(const Stopper&) = delete;
-  Stopper& operator=(const Stopper&) = delete;
-  ~Stopper();
+  explicit ThreadStopper(const TargetProcess& process);
+  ThreadStopper(const ThreadStopper&) = delete;
+  ThreadStopper& operator=(const ThreadStopper&) = delete;
+  ~ThreadStopper();
 
   /// Empty if all are stopped.
   [[nodiscard]] const std::string& failure() const { return failure_; }

@@ -8,7 +8,7 @@
 
 namespace caper::test {
 
-class Puppet final : public psl::AfuPort {
+class MmioDrivenAfu final : public psl::AfuPort {
  public:
   static constexpr Register<std::uint64_t> kAddress{0x0};
   /// The opcode, plus these flags.
@@ -19,7 +19,7 @@ class Puppet final : public psl::AfuPort {
   /// The first word of the line, to write or as read.
   static constexpr Register<std::uint64_t> kData{0x18};
 
-  static psl::AfuPort* create(const psl::AfuOptions& /*options*/) { return new Puppet; }
+  static psl::AfuPort* create(const psl::AfuOptions& /*options*/) { return new MmioDrivenAfu; }
   static constexpr psl::Module kModule{CAPER_MODULE_ABI, nullptr, false, "", 0, create};
 
   psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out,

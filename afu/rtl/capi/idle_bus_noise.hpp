@@ -8,9 +8,9 @@ namespace caper::rtl {
 
 /// What chaos shows on a bus whose valid signal is low. The junk holds until the bus is next used,
 /// so that it doesn't depend on how long the host takes.
-class IdleJunk {
+class IdleBusNoise {
  public:
-  explicit IdleJunk(const psl::AfuOptions& options)
+  explicit IdleBusNoise(const psl::AfuOptions& options)
       : covered_((options.chaos.has(psl::ChaosKind::IdleBuses) ? ~0U ^ psl::ToAfu::kJob : 0U) |
                  (options.chaos.has(psl::ChaosKind::Wed) ? 0U | psl::ToAfu::kJob : 0U)),
         spoils_parity_(options.chaos.has(psl::ChaosKind::Parity)),

@@ -1,4 +1,4 @@
-#include "host/memory/target/swapper.hpp"
+#include "host/memory/target/remote_cas.hpp"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -9,7 +9,7 @@
 #include "host/base/blocked_signals.hpp"
 #include "host/base/error.hpp"
 #include "host/memory/target/memory_map.hpp"
-#include "host/memory/target/stopper.hpp"
+#include "host/memory/target/thread_stopper.hpp"
 
 namespace caper::memory {
 namespace {
@@ -29,10 +29,10 @@ bool receive_whole(int socket, Message& message) {
   return TEMP_FAILURE_RETRY(::recv(socket, &message, sizeof message, 0)) > 0;
 }
 
-Swapper::Outcome swap_while_stopped(const TargetProcess& process, MemoryMap& map,
-                                    Exchange& exchange) {
-  Swapper::Outcome outcome;
-  const Stopper stopped(process);
+RemoteCas::Outcome swap_while_stopped(const TargetProcess& process, MemoryMap& map,
+                                      Exchange& exchange) {
+  RemoteCas::Outcome outcome;
+  const ThreadStopper stopped(process);
   outcome.failure.assign(stopped.failure());
   Access now = exchange.expected;
   if (!stopped.failure().empty() || !process.peek(now.address, now.data())) return outcome;
@@ -58,7 +58,7 @@ Swapper::Outcome swap_while_stopped(const TargetProcess& process, MemoryMap& map
 
 }  // namespace
 
-Swapper::Swapper(const TargetProcess& process, bool may_query) {
+RemoteCas::RemoteCas(const TargetProcess& process, bool may_query) {
   std::array<int, 2> ends{-1, -1};
   const bool connected = ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0;
   socket_ = UniqueFd(ends[0]);
@@ -74,12 +74,12 @@ Swapper::Swapper(const TargetProcess& process, bool may_query) {
   be_swapper(process, may_query, other_end.get());
 }
 
-Swapper::~Swapper() {
+RemoteCas::~RemoteCas() {
   ::shutdown(socket_.get(), SHUT_RDWR);
   TEMP_FAILURE_RETRY(::waitpid(process_, nullptr, 0));
 }
 
-Swapper::Outcome Swapper::swap(const Access& expected, const Access& desired) {
+RemoteCas::Outcome RemoteCas::swap(const Access& expected, const Access& desired) {
   Outcome outcome;
   if (!send_whole(socket_.get(), Exchange{expected, desired}) ||
       !receive_whole(socket_.get(), outcome)) {

@@ -1,4 +1,4 @@
-#include "host/memory/target/stopper.hpp"
+#include "host/memory/target/thread_stopper.hpp"
 
 #include <fmt/core.h>
 #include <sys/ptrace.h>
@@ -18,7 +18,7 @@ constexpr std::chrono::seconds kStopLimit{5};
 
 }  // namespace
 
-Stopper::Stopper(const TargetProcess& process) : process_(process) {
+ThreadStopper::ThreadStopper(const TargetProcess& process) : process_(process) {
   // A thread may start another just before it stops.
   while (failure_.empty()) {
     const std::size_t interrupted = interrupt_new_threads();
@@ -27,11 +27,11 @@ Stopper::Stopper(const TargetProcess& process) : process_(process) {
   }
 }
 
-Stopper::~Stopper() {
+ThreadStopper::~ThreadStopper() {
   for (const auto& [thread, signal] : threads_) ::ptrace(PTRACE_DETACH, thread, 0, signal);
 }
 
-std::size_t Stopper::interrupt_new_threads() {
+std::size_t ThreadStopper::interrupt_new_threads() {
   const UniqueFd tasks = process_.open("task");
   std::size_t interrupted = 0;
   std::error_code gone;
@@ -58,7 +58,7 @@ std::size_t Stopper::interrupt_new_threads() {
   return interrupted;
 }
 
-void Stopper::await_stops(std::size_t count) {
+void ThreadStopper::await_stops(std::size_t count) {
   const auto deadline = std::chrono::steady_clock::now() + kStopLimit;
   while (count != 0) {
     int status = 0;
