@@ -39,12 +39,13 @@ void add_outcome(SummaryRow& row, Runs runs) {
 /// By the card's number and AFU. A card that has no runs to show is there too.
 std::map<std::pair<std::size_t, std::string>, std::vector<CardFigures>> by_card(Runs runs) {
   std::map<std::pair<std::size_t, std::string>, std::vector<CardFigures>> cards;
-  for (const std::optional<PointResult>& run : runs) {
-    if (!run) continue;
-    for (std::size_t i = 0; i < run->cards.size(); ++i) {
-      const CardFigures& card = run->cards[i];
+  for (const std::optional<PointResult>& result : runs) {
+    if (!result) continue;
+    const PointResult& run = *result;
+    for (std::size_t i = 0; i < run.cards.size(); ++i) {
+      const CardFigures& card = run.cards[i];
       std::vector<CardFigures>& shown = cards[{i, card.afu}];
-      if (run->failure.empty() && card.cycles != 0) shown.push_back(card);
+      if (run.failure.empty() && card.cycles != 0) shown.push_back(card);
     }
   }
   return cards;
