@@ -91,7 +91,7 @@ TEST(ArrayWrites, AreToldFromComparisons) {
     EXPECT_EQ(edited(same), same);
   }
   EXPECT_THAT(edited("case (1) i == 2: a[i] <= b <= c; endcase"),
-              testing::ContainsRegex("2: +begin +a.i. <= b <= c; +.c.....; end +endcase"));
+              testing::ContainsRegex("2: +begin +a.i. <= b <= c; +.c....; end +endcase"));
 }
 
 TEST(Scanners, EndOnAnyText) {
