@@ -8,9 +8,10 @@ namespace caper::remote::server {
 namespace {
 
 /// From a card of its own, so that the server never has to wait for the thread of the real one.
-CardInfo find_facts(runtime::CardConfig config) {
+CardInfo find_facts(const runtime::CardConfig& served) {
   instrument::CardRecord record{};
   psl::CoherenceBus coherence_bus;
+  runtime::CardConfig config = served;
   config.record = &record;
   config.coherence_bus = &coherence_bus;
   config.run = nullptr;
