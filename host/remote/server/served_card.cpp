@@ -8,10 +8,9 @@ namespace caper::remote::server {
 namespace {
 
 /// From a card of its own, so that the server never has to wait for the thread of the real one.
-CardInfo find_facts(const runtime::CardConfig& served) {
+CardInfo find_facts(runtime::CardConfig config) {
   instrument::CardRecord record{};
   psl::CoherenceBus coherence_bus;
-  runtime::CardConfig config = served;
   config.record = &record;
   config.coherence_bus = &coherence_bus;
   config.run = nullptr;
@@ -29,7 +28,7 @@ CardInfo find_facts(const runtime::CardConfig& served) {
     throw SystemError(EIO, config.name + " can't be served: the AFU doesn't start");
   }
   facts.speed = record.speed;
-  return facts;
+  return facts;  // NOLINT(clang-analyzer-core.StackAddressEscape): it holds no pointer.
 }
 
 }  // namespace
