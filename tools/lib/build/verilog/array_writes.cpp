@@ -17,14 +17,12 @@ void separate_array_writes(VerilogText& text) {
     const bool is_blocking =
         text[at] == "=" && text[at + 1] != "=" && !is_one_of(text[at - 1], {"=", "!", ">"});
     if (!is_write && !is_blocking && text[at] != "return") continue;
-    const std::size_t end = text.find(at, {";"});
     for (std::size_t part = is_write ? text.start_of_target(at) : at; part < at; ++part) {
       if (!indexed.contains(text[part])) continue;
-      text.insert_before(text.start_of_target(at), " begin ");
-      text.insert_after(end, R"( $c(""); end )");
+      text.wrap_assignment(at, "", R"( $c("");)");
       break;
     }
-    at = end;
+    at = text.find(at, {";"});
   }
 }
 

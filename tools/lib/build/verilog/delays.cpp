@@ -80,11 +80,6 @@ Arguments delay_values(const VerilogText& text, std::size_t hash) {
   return values;
 }
 
-void wrap_assignment(VerilogText& text, std::size_t sign, const std::string& statement) {
-  text.insert_before(text.start_of_target(sign), " begin " + statement);
-  text.insert_after(text.find(sign, {";"}), " end ");
-}
-
 std::string line_mark(std::size_t line) { return fmt::format("\n`line {} \"label\" 0\n", line); }
 
 void label(VerilogText& text, std::size_t first, std::size_t last, std::size_t token) {
@@ -108,7 +103,7 @@ bool mark_delays(VerilogText& text, Marks& marks) {
     if (text[hash - 1] == "<=" || item_of(text, hash) != hash) {
       holds_back = true;
     } else if (text[hash - 1] == "=") {
-      wrap_assignment(text, hash - 1, check());
+      text.wrap_assignment(hash - 1, check(), "");
     } else if (begins_statement(text, hash)) {  // After a name it begins a list of parameters.
       // The delay's statement becomes the `else`, so that the two are still one statement.
       text.insert_before(hash, check() + "else ");
@@ -138,7 +133,7 @@ void label_delays(VerilogText& text) {
     }
     call += ");" + line_mark(1);
     if (item == hash) {
-      wrap_assignment(text, hash - 1, call);
+      text.wrap_assignment(hash - 1, call, "");
     } else {
       // The only item of a generate `if`, `for` or `case`.
       const bool is_alone =

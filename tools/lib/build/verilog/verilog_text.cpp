@@ -114,6 +114,12 @@ std::size_t VerilogText::start_of_target(std::size_t at) const {
   }
 }
 
+void VerilogText::wrap_assignment(std::size_t at, const std::string& before,
+                                  const std::string& after) {
+  insert_before(start_of_target(at), " begin " + before);
+  insert_after(find(at, {";"}), after + " end ");
+}
+
 void VerilogText::replace(std::size_t at, const std::string& text) {
   edits_[at].before += text;
   edits_[at].is_removed = true;

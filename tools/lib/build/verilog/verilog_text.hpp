@@ -46,6 +46,8 @@ class VerilogText : public TokenList {
 
   void insert_before(std::size_t at, const std::string& text) { edits_[at].before += text; }
   void insert_after(std::size_t at, const std::string& text) { edits_[at].after.insert(0, text); }
+  /// Makes one block of the assignment whose operator is at `at`, and of statements around it.
+  void wrap_assignment(std::size_t at, const std::string& before, const std::string& after);
   [[nodiscard]] std::string edited() const;
   void replace(std::size_t at, const std::string& text);
 
