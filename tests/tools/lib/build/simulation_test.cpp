@@ -111,8 +111,11 @@ TEST_F(Simulation, ADelayThatMattersIsRefusedAtItsLine) {
           "assign #1 i = clock; flop f (i, go, w);",
           "wire #1 c = clock; assign i = c & go; always @(posedge i) a <= go;",
           "always @(posedge clock) a <= ~a; always @(posedge a) b <= #1 go;",
-          "always @(negedge clock) a <= #3 go;", "flop f (~clock, go, i); assign #1 w = i;",
-          "assign #3 i = go; assign #3 w = i;", "always @(posedge clock) a <= #(go + 1) go;",
+          "always @(negedge clock) a <= #3 go;",
+          "assign #3 w = go; always @(posedge clock or posedge w) if (w) a <= #3 0; else a <= #3 "
+          "b;",
+          "flop f (~clock, go, i); assign #1 w = i;", "assign #3 i = go; assign #3 w = i;",
+          "always @(posedge clock) a <= #(go + 1) go;",
           "wire [4:0] c; for (genvar n = 0; n < 4; n++) assign #1 c[n+1] = c[n]; assign c[0] = go;",
           "wire [4:0] c; assign #1 c = {c[3:0], go};", "initial $assertoff(0, part);"}) {
       EXPECT_THAT(errors(body), testing::StartsWith("caper: part.sv:3: ")) << body;

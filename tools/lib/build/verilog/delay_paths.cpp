@@ -76,6 +76,7 @@ class DelayPaths {
         if (has_delayed_registers_ && node.label != 0 && text_[node.label - kFirstLabel] == "<=")
           refuse_at(at, "this clock must come before the design's delayed registers");
         outputs_[at].insert(outputs_[at].end(), clock.registers.begin(), clock.registers.end());
+        continue;
       }
       for (const std::size_t input : node.inputs) {
         if (node.reads <= 1 || follows_pclock_.contains(input))

@@ -96,11 +96,17 @@ class NetlistReader {
     const auto is_reset = [&](std::size_t edge) {
       return lines_[edge + 1].kind == "VARREF" && tested.contains(variable(edge + 1));
     };
-    if (!std::ranges::all_of(edges, is_reset)) std::erase_if(edges, is_reset);
+    const bool has_clock = !std::ranges::all_of(edges, is_reset);
     is_clocked_ = false;
     for (const std::size_t edge : edges) {
-      netlist_.clocks.push_back({add_node(), !lines_[edge].has("[POS]"), registers_});
-      walk(edge + 1, netlist_.clocks.back().node);
+      const std::size_t node = add_node();
+      walk(edge + 1, node);
+      if (has_clock && is_reset(edge)) {
+        // An asynchronous reset acts when it arrives, so its path goes on through the registers.
+        for (const std::size_t each : registers_) nodes_[each].inputs.push_back(node);
+      } else {
+        netlist_.clocks.push_back({node, !lines_[edge].has("[POS]"), registers_});
+      }
     }
   }
 
