@@ -1,12 +1,12 @@
 # `caper build` compiles these into every module of RTL.
-foreach(folder rtl rtl/capi rtl/verilator)
+foreach(folder rtl rtl/axi rtl/capi rtl/verilator)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*pp)
   caper_ship(${CAPER_LIB_DIR}/kit/afu/${folder} ${files})
 endforeach()
 
 file(GLOB headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper abi/layout.hpp kit/include/caper/afu.hpp)
-caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${headers} abi/job.h
+caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper/afu ${headers} abi/job.h abi/stream.h
   kv/isa/kv.h memcopy/isa/memcopy.h tree_search/isa/tree_search.h walk/isa/walk.h)
 
 # Linked into every module of C++.

@@ -23,7 +23,8 @@ caper_add_folder(remote/client USES host_remote_wire)
 caper_add_folder(remote/server USES host_remote_wire OPTIMISE 2)
 caper_hash_headers(wire remote/wire/wire.hpp remote/wire/ring.hpp memory/batched_memory.hpp
   runtime/request_source.hpp runtime/context_table.hpp ../psl_model/interface/descriptor.hpp
-  ../psl_model/interface/parameters.hpp ../psl_model/interface/statistics.hpp)
+  ../psl_model/interface/axi.hpp ../psl_model/interface/parameters.hpp
+  ../psl_model/interface/statistics.hpp)
 target_compile_definitions(host_remote_wire PUBLIC CAPER_WIRE_VERSION="${PROJECT_VERSION}-${wire}")
 
 add_subdirectory(api)

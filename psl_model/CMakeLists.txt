@@ -19,7 +19,7 @@ caper_add_folder(card USES caper_module_interface fmt::fmt)
 target_link_libraries(psl_model_card PRIVATE psl_model_protocol)
 
 # A module is compiled against these, and only fits a runtime with the same ones.
-set(module_headers chaos_kinds guard module port protocol random range)
+set(module_headers axi chaos_kinds guard module port protocol random range)
 list(TRANSFORM module_headers REPLACE "(.+)" "interface/\\1.hpp")
 caper_ship(${CAPER_LIB_DIR}/kit/psl_model/interface ${module_headers})
 caper_hash_headers(abi ${module_headers})

@@ -53,6 +53,8 @@ class Card {
 
   /// ENODEV if the link doesn't come up coherent.
   virtual psl::Descriptor descriptor() = 0;
+  /// Null unless the AFU is RTL with AXI ports.
+  [[nodiscard]] virtual const psl::AxiLayout* axi() const = 0;
   /// Nothing if the descriptor has no such record within reach.
   virtual std::optional<psl::ConfigurationRecord> record(std::uint64_t index) {
     const psl::Descriptor layout = descriptor();

@@ -18,6 +18,7 @@ class LocalCard final : public Card {
 
   /// Powers the AFU on at the first call.
   psl::Descriptor descriptor() override;
+  [[nodiscard]] const psl::AxiLayout* axi() const override { return config().module->axi; }
   std::uint64_t read_descriptor_word(std::uint32_t offset) override;
   Mode mode() override { return context_table().mode(); }
   void set_mode(Mode mode) override { context_table().set_mode(mode); }

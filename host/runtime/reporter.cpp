@@ -6,6 +6,8 @@
 
 #include "host/base/error.hpp"
 #include "host/instrument/recorder.hpp"
+#include "host/runtime/short_pointer.hpp"
+#include "psl_model/interface/axi_words.hpp"
 #include "psl_model/interface/commands.hpp"
 
 namespace caper::runtime {
@@ -58,9 +60,15 @@ bool Reporter::is_pending(unsigned context, unsigned number) {
 }
 
 void Reporter::on_fault(const psl::Fault& fault) {
-  const std::string cause =
-      fmt::format("cycle {}: address fault: {}: {}", fault.cycle, psl::describe(fault.command),
+  const psl::AxiBurst* burst = afu_ != nullptr ? afu_->burst_of(fault.command.tag) : nullptr;
+  std::string cause =
+      fmt::format("cycle {}: address fault: {}: {}", fault.cycle,
+                  burst != nullptr ? psl::describe(*burst, *axi_) : psl::describe(fault.command),
                   fault.readable ? "the page is read-only" : "the program has no access there");
+  if (burst != nullptr && !burst->stream) {
+    cause += ", so it gets DECERR";
+    cause += explain_short_pointer(fault.command.address, axi_->ports[burst->port], process_);
+  }
   notify_first_few(fault.command.context, record_.statistics.faults, "faults", cause);
   post(fault.command.context, {.kind = Event::Kind::Fault,
                                .store = fault.store,

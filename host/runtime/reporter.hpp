@@ -24,12 +24,17 @@ class Reporter final : public psl::Observer {
  public:
   explicit Reporter(const CardConfig& config)
       : card_name_(config.name),
+        axi_(config.module != nullptr ? config.module->axi : nullptr),
         record_(*config.record),
         bursts_(config.run != nullptr && config.run->wants_details ? &config.run->bursts
                                                                    : nullptr) {}
 
   /// It may be null.
   void copy_to(instrument::Recorder* recorder) { recorder_ = recorder; }
+  /// The AFU to ask what a faulting command was for. It may be null.
+  void ask(const psl::AfuPort* afu) { afu_ = afu; }
+  /// Whose memory the AFU reaches: 0 for this process.
+  void note_process(pid_t process) { process_ = process; }
 
   void listen(unsigned handle, std::shared_ptr<EventSink> events) {
     listeners_[handle] = std::move(events);
@@ -62,6 +67,9 @@ class Reporter final : public psl::Observer {
                         const std::string& message) const;
 
   std::string card_name_;
+  const psl::AxiLayout* axi_;
+  const psl::AfuPort* afu_ = nullptr;
+  pid_t process_ = 0;
   instrument::CardRecord& record_;
   instrument::BurstLog* bursts_;  ///< Null if nobody will read it.
   instrument::Recorder* recorder_ = nullptr;

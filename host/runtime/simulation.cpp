@@ -143,13 +143,16 @@ int Simulation::attach(const Attach& attach) {
   if (interrupts > psl::kMaxInterrupts) return ENOSPC;
 
   directed_ = directed;
+  is_fresh_ = false;
   is_served_ = attach.client != 0;
   warned_ = false;
   config_.record->activity = instrument::Activity::Working;
   attached_[program.handle] = {attach.slot.window, program.interrupts,
                                directed ? program.counts : nullptr};
   reporter_.listen(program.handle, attach.events);
-  instruments_->attach(program.space, attach.client != 0 ? attach.client : config_.target);
+  const pid_t process = attach.client != 0 ? attach.client : config_.target;
+  instruments_->attach(program.space, process);
+  reporter_.note_process(process);
   if (!joins) directed ? psl_->start() : psl_->start(program);
   if (directed && finish_operation()) psl_->add(program);
   return finish_operation() ? 0 : EIO;
@@ -209,8 +212,10 @@ bool Simulation::finish_operation() {
 }
 
 bool Simulation::needs_power_on() const {
-  return !psl_ || psl_->state() == JobState::Halted ||
-         (attached_.empty() && psl_->now() > kWornClock);
+  if (!psl_ || psl_->state() == JobState::Halted) return true;
+  const psl::AxiLayout* axi = config_.module->axi;
+  const bool is_past_reset = axi != nullptr && !axi->has_reset && !is_fresh_;
+  return attached_.empty() && (psl_->now() > kWornClock || is_past_reset);
 }
 
 void Simulation::power_on() {
@@ -219,7 +224,10 @@ void Simulation::power_on() {
                           .wave_from = config_.wave_from,
                           .wave_to = config_.wave_to,
                           .chaos = config_.parameters.chaos,
-                          .seed = config_.parameters.seed};
+                          .seed = config_.parameters.seed,
+                          .clock_mhz = config_.parameters.clock_mhz,
+                          .handshake_limit = config_.parameters.handshake_limit,
+                          .design = &config_.parameters.design};
   static std::atomic<std::uint32_t> own_coverage_writes;
   options.coverage_writes = config_.run ? &config_.run->coverage_writes : &own_coverage_writes;
   const std::string plusargs = config_.run ? config_.run->plusargs.str() : "";
@@ -239,9 +247,16 @@ void Simulation::power_on() {
   afu_.reset(config_.module->create(options));
   instruments_ = std::make_unique<Instruments>(config_, *afu_);
   reporter_.copy_to(instruments_->recorder());
-  psl_ =
-      std::make_unique<psl::Psl>(config_.parameters, instruments_->port(), *config_.coherence_bus,
-                                 reporter_, config_.record->statistics, instruments_->probe());
+  reporter_.ask(afu_.get());
+  psl::Parameters parameters = config_.parameters;
+  if (config_.module->axi != nullptr) {
+    // CAPI's rules and limits are for the bridge, which holds the design to AXI's.
+    parameters.chaos = parameters.chaos.without(psl::ChaosKind::Rules);
+    parameters.handshake_limit = psl::kNever;
+  }
+  is_fresh_ = true;
+  psl_ = std::make_unique<psl::Psl>(parameters, instruments_->port(), *config_.coherence_bus,
+                                    reporter_, config_.record->statistics, instruments_->probe());
   governor_ = {};
   next_assessment_ = 0;
   psl_->reset();
@@ -254,6 +269,7 @@ void Simulation::power_off() {
   }
   psl_.reset();
   directed_ = false;
+  reporter_.ask(nullptr);
   afu_.reset();
   reporter_.copy_to(nullptr);
   instruments_.reset();
@@ -262,11 +278,12 @@ void Simulation::power_off() {
 
 void Simulation::govern() {
   next_assessment_ = psl_->now() + IdleGovernor::kSliceCycles;
-  instrument::Activity activity = governor_.assess({.now = psl_->now(),
-                                                    .progress = psl_->polls().progress(),
-                                                    .rereads = psl_->polls().rereads(),
-                                                    .in_flight = psl_->has_work_due(),
-                                                    .state = afu_->state()});
+  instrument::Activity activity =
+      governor_.assess({.now = psl_->now(),
+                        .progress = psl_->polls().progress(),
+                        .rereads = psl_->polls().rereads(),
+                        .in_flight = psl_->has_work_due() || afu_->has_work_due(),
+                        .state = afu_->state()});
   // One context's waiting must not slow the work for another.
   if (activity == instrument::Activity::Polling && attached_.size() > 1 &&
       psl_->has_silent_context(IdleGovernor::kLongestPollGap)) {

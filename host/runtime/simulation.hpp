@@ -85,6 +85,7 @@ class Simulation {
   std::map<unsigned, AttachedContext> attached_;
   bool directed_ = false;
   bool is_served_ = false;
+  bool is_fresh_ = false;  ///< Nobody has attached since it was powered on.
   psl::Statistics at_start_;
   Clock::time_point last_look_;
   unsigned assessments_ = 0;

@@ -117,13 +117,13 @@ void Psl::note_host_action(unsigned handle) {
 
 void Psl::begin_burst(Cycle arrival) {
   shared_.bursts.begin(arrival, mmio_write_cycles_);
-  last_write_ = arrival;
+  last_stimulus_ = arrival;
   shared_.probe_point.notify(
       [&] { return event::BurstStart{arrival, shared_.statistics.cycles + mmio_write_cycles_}; });
 }
 
 bool Psl::in_burst() const {
-  if (in_flight() != 0) return true;
+  if (in_flight() != 0 || open_axi_bursts_ != 0) return true;
   if (state() != JobState::Running || shared_.statistics.responses == 0) return false;
   // Only a C++ AFU can say that it is computing.
   const Cycle next = afu_.next_event();
@@ -141,7 +141,7 @@ void Psl::let_burst_end() {
   const std::uint64_t before = accesses();
   while (now_ < end && pipeline_.accesses_pending() + fast_.in_flight() == 0 &&
          accesses() == before &&
-         (in_burst() || (state() == JobState::Running && now_ < last_write_ + kQuietCycles))) {
+         (in_burst() || (state() == JobState::Running && now_ < last_stimulus_ + kQuietCycles))) {
     const Cycle quiet = quiet_cycles();
     run(quiet == kNever ? kQuietCycles : std::clamp<Cycle>(quiet, 1, end - now_));
   }
@@ -207,14 +207,16 @@ bool Psl::has_silent_context(Cycle cycles) const {
 }
 
 [[gnu::noinline]] void Psl::forget_commands() {
-  if (pipeline_.in_flight() != 0) shared_.probe_point.notify([&] { return event::Drop{now_}; });
+  if (std::exchange(open_axi_bursts_, 0) + pipeline_.in_flight() != 0)
+    shared_.probe_point.notify([&] { return event::Drop{now_}; });
   pipeline_.clear();
   fast_.clear();
 }
 
 void Psl::observe(Cycle cycle) {
   const unsigned signals = from_afu_.signals;
-  if (signals != FromAfu::kCommand) [[unlikely]] {
+  if ((signals & FromAfu::kAxi) != 0) count_axi_events(cycle);
+  if ((signals & ~unsigned{FromAfu::kCommand | FromAfu::kAxi}) != 0) [[unlikely]] {
     if ((signals & FromAfu::kHalted) != 0) {
       control_.halt(fmt::format("cycle {}: {}", cycle, afu_.halt_reason()));
       return;
@@ -222,6 +224,10 @@ void Psl::observe(Cycle cycle) {
     if ((signals & FromAfu::kWarning) != 0) {
       shared_.observer.on_warning(from_afu_.context,
                                   fmt::format("cycle {}: {}", cycle, from_afu_.warning));
+    }
+    if ((signals & FromAfu::kViolation) != 0) {
+      ++shared_.statistics.violations;
+      shared_.observer.on_violation(kEveryContext, from_afu_.warning);
     }
     if ((signals & FromAfu::kBadDataParity) != 0) {
       pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);
@@ -238,6 +244,30 @@ void Psl::observe(Cycle cycle) {
     if ((signals & FromAfu::kJobDone) != 0) fast_.clear();
   }
   if ((signals & FromAfu::kCommand) != 0 && control_.takes_commands()) take_command(cycle);
+}
+
+[[gnu::noinline]] void Psl::count_axi_events(Cycle cycle) {
+  Statistics& counts = shared_.statistics;
+  for (const AxiEvent& axi : from_afu_.axi_events) {
+    shared_.probe_point.notify([&] { return event::Axi{cycle, axi}; });
+    const AxiBurst& burst = axi.burst;
+    if (!axi.ends) {
+      // A stream's buffer may wait for the design for any time.
+      if (burst.stream) continue;
+      ++open_axi_bursts_;
+      ++(burst.write ? counts.axi_write_bursts : counts.axi_read_bursts);
+      counts.axi_beats += burst.beats;
+      continue;
+    }
+    if (burst.stream) {
+      (burst.write ? counts.stream_bytes_out : counts.stream_bytes_in) += axi.bytes;
+    } else {
+      --open_axi_bursts_;
+    }
+    counts.axi_errors += axi.response >= AxiResponse::SlaveError;
+    shared_.bursts.note_responses(cycle, 0);
+    last_stimulus_ = std::max(last_stimulus_, cycle);
+  }
 }
 
 void Psl::take_command(Cycle cycle) {

@@ -77,11 +77,14 @@ class Psl {
   void observe(Cycle cycle);
   void await_held_writes();
   void take_command(Cycle cycle);
+  void count_axi_events(Cycle cycle);
 
   ProtocolParts shared_;
   AfuPort& afu_;
   Cycle now_ = 0;
-  Cycle last_write_ = 0;
+  /// Of the host's last write or the last AXI burst's end, to which the AFU may yet react.
+  Cycle last_stimulus_ = 0;
+  unsigned open_axi_bursts_ = 0;
   /// The writes under a lock that the answer to an MMIO access waits for, and until when.
   std::uint64_t awaited_writes_ = 0;
   Cycle awaited_until_ = 0;

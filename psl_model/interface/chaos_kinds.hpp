@@ -20,12 +20,14 @@ enum class ChaosKind : std::uint8_t {
   Rules,
   Parity,
   Room,
+  Reordering,
+  Handshakes,
 };
 
 /// As `caper run --chaos-except` takes them, so they never change.
-inline constexpr std::array kChaosKindNames{"delays",        "transfers", "idle-buses", "wed",
-                                            "initial-state", "faults",    "evictions",  "claims",
-                                            "credits",       "rules",     "parity",     "room"};
+inline constexpr std::array kChaosKindNames{
+    "delays", "transfers", "idle-buses", "wed",    "initial-state", "faults",     "evictions",
+    "claims", "credits",   "rules",      "parity", "room",          "reordering", "handshakes"};
 
 struct ChaosKinds {
   unsigned bits = 0;

@@ -21,6 +21,10 @@ struct AfuOptions {
   std::string_view plusargs{};  ///< Each ends with a line feed.
   /// How often the run's cards have written their coverage. Null to write none.
   std::atomic<std::uint32_t>* coverage_writes = nullptr;
+  // For a design with AXI ports.
+  double clock_mhz = 250;  ///< The card's.
+  Cycle handshake_limit = 1'000'000;
+  const DesignSettings* design = nullptr;  ///< Null for the defaults.
 };
 
 struct Module {
@@ -32,6 +36,7 @@ struct Module {
   std::size_t manifest_bytes;
   /// The caller deletes the result. An AFU that can't be set up halts in its first cycle.
   AfuPort* (*create)(const AfuOptions&);
+  const AxiLayout* axi = nullptr;  ///< Null unless it is RTL with AXI ports.
 };
 
 inline constexpr const char* kModuleEntry = "caper_afu_module";

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "psl_model/interface/axi.hpp"
 #include "psl_model/interface/chaos_kinds.hpp"
 #include "psl_model/interface/protocol.hpp"
 
@@ -63,6 +64,9 @@ struct Parameters {
   std::uint64_t seed = 0;
   /// Whether a C++ AFU is to run at fast speed.
   bool fast = false;
+
+  /// Part of a profile, with keys that a design's own names complete.
+  DesignSettings design{};
 
   /// No formula gives the times of random choices.
   [[nodiscard]] bool goes_fast() const { return fast && !chaos.any() && paged_percent == 0; }

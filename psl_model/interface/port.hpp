@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "psl_model/interface/axi.hpp"
 #include "psl_model/interface/protocol.hpp"
 #include "psl_model/interface/range.hpp"
 
@@ -59,6 +60,8 @@ struct FromAfu {
     kJobAck = 128,
     kWarning = 256,
     kContextEnded = 512,  ///< A C++ AFU in directed mode has ended one context, with `job_error`.
+    kAxi = 1024,
+    kViolation = 2048,  ///< The design has broken a rule that its adapter checks; see `warning`.
   };
   enum BadParity : std::uint8_t { kTagParity = 1, kOpcodeParity = 2, kAddressParity = 4 };
 
@@ -75,9 +78,10 @@ struct FromAfu {
   std::uint64_t mmio_data = 0;
   std::uint64_t job_error = 0;
   std::uint16_t context = 0;  ///< With kContextEnded and kWarning.
-  /// Words that only a C++ AFU has: for kWarning, and for `job_error`. Valid until the next cycle.
+  /// For kWarning or kViolation, and for a C++ AFU's `job_error`. Valid until the next cycle.
   const char* warning = "";
   const char* error_cause = "";
+  std::span<const AxiEvent> axi_events{};  ///< With kAxi. Valid until the next cycle.
 };
 
 /// Sees the files that an AFU reads, so that a replay can give it the same.
@@ -121,6 +125,12 @@ class AfuPort {
 
   /// False if it is known to be waiting for the host or memory on behalf of this context.
   [[nodiscard]] virtual bool may_compute_for(unsigned /*context*/) const noexcept { return true; }
+
+  /// Whether it will act even if its state() has stopped changing.
+  [[nodiscard]] virtual bool has_work_due() const noexcept { return false; }
+
+  /// The AXI burst that a command in flight is part of, or null.
+  [[nodiscard]] virtual const AxiBurst* burst_of(Tag /*tag*/) const noexcept { return nullptr; }
 
   /// Offers fast speed, before the first cycle.
   virtual void use(RangePath& /*path*/) noexcept {}

@@ -4,6 +4,7 @@
 #include <utility>
 #include <variant>
 
+#include "psl_model/interface/axi.hpp"
 #include "psl_model/interface/range.hpp"
 #include "psl_model/interface/statistics.hpp"
 
@@ -84,7 +85,12 @@ struct Snoop {
   bool by_host;  ///< Or else for another card.
 };
 
-/// The commands in flight will get no answer.
+struct Axi {
+  Cycle cycle;
+  AxiEvent event;
+};
+
+/// The commands in flight, and the open AXI bursts, will get no answer.
 struct Drop {
   Cycle cycle;
 };
@@ -93,7 +99,7 @@ struct Drop {
 
 using ProbeEvent = std::variant<event::JobCommand, event::JobDone, event::BurstStart, event::Mmio,
                                 event::MmioAck, event::Issue, event::Answer, event::Booking,
-                                event::Transfer, event::Snoop, event::Drop>;
+                                event::Transfer, event::Snoop, event::Axi, event::Drop>;
 
 /// Called on the card's own thread only.
 class Probe {

@@ -83,6 +83,13 @@ struct Statistics {
   std::uint64_t buffer_stalls = 0;
   std::uint64_t other_card_stalls = 0;
 
+  std::uint64_t axi_read_bursts = 0;
+  std::uint64_t axi_write_bursts = 0;
+  std::uint64_t axi_beats = 0;
+  std::uint64_t axi_errors = 0;
+  std::uint64_t stream_bytes_in = 0;
+  std::uint64_t stream_bytes_out = 0;
+
   std::uint64_t total_latency = 0;
   Histogram latencies;
   std::array<std::uint64_t, kCommandKinds.size()> commands_by_kind{};
@@ -138,6 +145,12 @@ inline constexpr std::array kCounters{
     Counter{"/stall_cycles/link", &Statistics::link_stalls},
     Counter{"/stall_cycles/buffers", &Statistics::buffer_stalls},
     Counter{"/stall_cycles/other_card", &Statistics::other_card_stalls},
+    Counter{"/axi/read_bursts", &Statistics::axi_read_bursts},
+    Counter{"/axi/write_bursts", &Statistics::axi_write_bursts},
+    Counter{"/axi/beats", &Statistics::axi_beats},
+    Counter{"/axi/errors", &Statistics::axi_errors},
+    Counter{"/axi/stream_bytes_in", &Statistics::stream_bytes_in},
+    Counter{"/axi/stream_bytes_out", &Statistics::stream_bytes_out},
     Counter{"/latency/total_cycles", &Statistics::total_latency},
 };
 static_assert(kCounters.size() * sizeof(std::uint64_t) == offsetof(Statistics, latencies));

@@ -54,9 +54,11 @@ int cxl_mmio_map(cxl_afu_h* afu, __u32 flags) {
     require((flags & ~__u32{CXL_MMIO_FLAGS}) == 0, ENODEV);
     device.context.require_attached();
     require(device.context.slot().window.bytes != 0, EINVAL);
-    // Host order is little-endian on every machine that Caper runs on.
-    found->mapping =
-        flags == CXL_MMIO_BIG_ENDIAN ? Afu::Mapping::AsNumbers : Afu::Mapping::ByteReversed;
+    // Host order is little-endian on every machine that Caper runs on. So are AXI's registers,
+    // whereas CAPI's are big-endian.
+    const bool is_big_endian = found->its_card().axi() == nullptr;
+    found->mapping = (flags == CXL_MMIO_BIG_ENDIAN) == is_big_endian ? Afu::Mapping::AsNumbers
+                                                                     : Afu::Mapping::ByteReversed;
   });
 }
 

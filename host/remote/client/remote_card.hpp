@@ -11,6 +11,9 @@ class RemoteCard final : public runtime::Card {
   RemoteCard(runtime::CardConfig config, const CardInfo& facts);
 
   psl::Descriptor descriptor() override { return facts_.descriptor; }
+  [[nodiscard]] const psl::AxiLayout* axi() const override {
+    return facts_.axi.ports.empty() ? nullptr : &facts_.axi;
+  }
   std::optional<psl::ConfigurationRecord> record(std::uint64_t index) override;
   std::uint64_t read_descriptor_word(std::uint32_t offset) override;
   runtime::Mode mode() override { return handshake({}).welcome.mode; }

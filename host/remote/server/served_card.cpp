@@ -18,6 +18,7 @@ CardInfo find_facts(runtime::CardConfig config) {
   runtime::LocalCard card(config);
   CardInfo facts{};
   facts.parameters = config.parameters;
+  if (const psl::AxiLayout* axi = card.axi()) facts.axi = *axi;
   try {
     facts.descriptor = card.descriptor();
     facts.first_record = card.record(0).value_or(psl::ConfigurationRecord{});

@@ -47,6 +47,7 @@ struct CardInfo {
   psl::Descriptor descriptor;
   psl::ConfigurationRecord first_record;
   instrument::Speed speed;
+  psl::AxiLayout axi;  ///< With no ports for any other kind of AFU.
 };
 
 struct Welcome {

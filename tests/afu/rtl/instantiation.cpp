@@ -2,7 +2,9 @@
 #include <Vafu.h>
 #include <Vafu__Syms.h>
 
-#include "afu/rtl/verilated_afu.hpp"
+#include "afu/rtl/capi/adapter.hpp"
+#include "afu/rtl/rtl_afu.hpp"
+#include "afu/rtl/verilator/verilated_design.hpp"
 
 struct Traced : Vafu {
   using Vafu::Vafu;
@@ -11,4 +13,5 @@ struct Traced : Vafu {
 
 void clear_inputs(Traced& top);
 
-template class caper::rtl::VerilatedAfu<Traced, clear_inputs>;
+using Design = caper::rtl::VerilatedDesign<Traced, clear_inputs>;
+template class caper::rtl::RtlAfu<Design, caper::rtl::CapiAdapter<Design::Pins>>;

@@ -1,4 +1,4 @@
-caper_add_folder(. SUBFOLDERS cpp verilog verilator OPTIMISE 1
+caper_add_folder(. SUBFOLDERS axi cpp verilog verilator OPTIMISE 1
   USES tools_lib_system host_runtime PkgConfig::xxhash)
 
 # The kit is part of every cached module's key, and with this, so is the code that builds one.

@@ -26,17 +26,24 @@ constexpr const char* kFastOptimisation = "-O2";
 constexpr const char* kEntryPoint = R"(
 #include "{class}.h"
 #include "{class}__Syms.h"
-#include "afu/rtl/verilated_afu.hpp"
+#include "afu/rtl/rtl_afu.hpp"
+#include "afu/rtl/verilator/verilated_design.hpp"
+{adapter}
 asm(".pushsection .rodata\ncaper_manifest:\n.incbin \"caper_manifest\"\ncaper_manifest_end:\n.popsection");
 extern "C" __attribute__((visibility("hidden"))) const char caper_manifest[], caper_manifest_end[];
 const char* const caper::rtl::kSourceFolders[] = {{{folders}nullptr}};
 static void caper_clear_inputs({class}& top) {{
 {clearing}}}
 extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
+  using Design = caper::rtl::VerilatedDesign<{class}, caper_clear_inputs>;
   static const caper::psl::Module module =
-      caper::rtl::describe_module<{class}, caper_clear_inputs>("{abi}", caper_manifest, caper_manifest_end);
+      caper::rtl::describe_module<Design, CaperAdapter<Design::Pins>>("{abi}", caper_manifest, caper_manifest_end);
   return &module;
 }}
+)";
+
+constexpr const char* kCapiAdapter = R"(#include "afu/rtl/capi/adapter.hpp"
+template <typename Pins> using CaperAdapter = caper::rtl::CapiAdapter<Pins>;
 )";
 
 Arguments compile_command(const BuildManifest& manifest, const fs::path& verilator_include) {
@@ -94,10 +101,11 @@ class DesignCompilation {
     write_file(directory_ / "caper_manifest", manifest_.encode());
     std::string folders;
     for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
-    plan_groups("FAST", kFastOptimisation,
-                fmt::format(kEntryPoint, fmt::arg("class", kClassName),
-                            fmt::arg("abi", CAPER_MODULE_ABI), fmt::arg("folders", folders),
-                            fmt::arg("clearing", input_clearing(directory_))));
+    plan_groups(
+        "FAST", kFastOptimisation,
+        fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
+                    fmt::arg("folders", folders), fmt::arg("adapter", kCapiAdapter),
+                    fmt::arg("clearing", input_clearing(directory_))));
     plan_groups("SLOW", "-O0", "");
     compile(verbosity);
     return compiled_;
@@ -228,7 +236,8 @@ std::string headers_identity(const BuildManifest& manifest, const Verilator& ver
   }
   const fs::path probe = directory.path() / "headers.cpp";
   write_file(probe,
-             "#include \"verilated.cpp\"\n#include \"afu/rtl/verilated_afu.hpp\"\n" + includes);
+             "#include \"verilated.cpp\"\n#include \"afu/rtl/verilator/verilated_design.hpp\"\n" +
+                 includes);
   Arguments command = compile_command(manifest, verilator.include_directory());
   append(command, {"-E", "-P", "-dD", "-D__FILE__=\"\"", probe});
   return content_hash(directory.run(command).output);

@@ -46,6 +46,7 @@ class TraceTracks {
   void show(const psl::event::Booking& booking);
   static void show(const psl::event::Transfer& /*transfer*/) {}
   void show(const psl::event::Snoop& snoop);
+  static void show(const psl::event::Axi& /*axi*/) {}
   void show(const psl::event::Drop& drop);
   void end_job(psl::Cycle at_latest);
   void end_accesses();

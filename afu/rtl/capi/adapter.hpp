@@ -1,0 +1,40 @@
+#pragma once
+
+#include "afu/rtl/capi/pin_adapter.hpp"
+#include "afu/rtl/instant.hpp"
+
+namespace caper::rtl {
+
+/// The Adapter of an RtlAfu with the pins of CAPI 1.0.
+template <typename Pins>
+class CapiAdapter {
+ public:
+  CapiAdapter(Pins& pins, const psl::AfuOptions& options) : pins_(pins, options) {}
+
+  template <typename Design>
+  [[gnu::always_inline]] unsigned cycle(Design& design, const psl::ToAfu& in, psl::FromAfu& out,
+                                        psl::Cycle now) {
+    Pins& pins = design.pins();
+    pins_.drive(pins, in);
+    const bool tracing = design.traces(now);
+    // An extra evaluation shows the inputs changing with the rising edge, as they do on a card.
+    if (tracing) {
+      design.settle({now, 0});
+      design.dump();
+    }
+    pins.ha_pclock = 0;
+    design.settle({now, Instant::kHalf});
+    if (tracing) design.dump();
+    unsigned signals = PinAdapter<Pins>::sample(pins, out);
+    if ((in.signals & psl::ToAfu::kCollect) != 0)
+      signals |= PinAdapter<Pins>::collect(pins, in, out);
+    pins.ha_pclock = 1;
+    design.apply({now, Instant::kWhole});
+    return signals;
+  }
+
+ private:
+  PinAdapter<Pins> pins_;
+};
+
+}  // namespace caper::rtl

@@ -1,0 +1,131 @@
+// Makes an AfuPort of a simulated design and an adapter for its pins.
+//
+// A Design hosts a simulator, and is made from the AfuOptions. Its inputs are all 0 at first, and
+// any of its calls may throw.
+//   void open(AfuOptions)   The part of setting up that can fail.
+//   Pins& pins()            The top module's ports, as members of one object.
+//   void settle(Instant)    The design takes its present inputs, and its outputs can then be read.
+//   void apply(Instant)     The same, where no output is read before the next settle().
+//   bool traces(Cycle)      Whether a waveform wants that cycle.
+//   void dump()             Adds the present instant to the waveform.
+//   void end_first_reset()  The design's assertions count from now on.
+//   void note_halt(Cycle)   That cycle has thrown.
+//   void finish(run_final, guarded)  Ends the simulation, passing each step to `guarded`.
+//   state(), read_through() As for an AfuPort, and kRecordsWaves as for a Module.
+//
+// An Adapter is made from the Design's Pins and the AfuOptions.
+//   unsigned cycle(Design&, const ToAfu&, FromAfu&, Cycle)  Runs one, and returns its signals.
+//   It may also have has_work_due() and burst_of() as an AfuPort does, and a static layout().
+#pragma once
+
+#include <algorithm>
+#include <exception>
+#include <string>
+
+#include "afu/rtl/instant.hpp"
+#include "afu/rtl/verilator/leak_suppression.hpp"
+#include "psl_model/interface/module.hpp"
+
+namespace caper::rtl {
+
+/// Compile it with the design's code, so that a cycle can be inlined.
+template <typename Design, typename Adapter>
+class RtlAfu final : public psl::AfuPort {
+ public:
+  explicit RtlAfu(const psl::AfuOptions& options)
+      : design_(options), adapter_(design_.pins(), options) {
+    guarded([&] { design_.open(options); });
+  }
+
+  bool finish() noexcept override {
+    bool passed = true;
+    design_.finish(halt_reason_.empty() && cycle_ != 0,
+                   [&](auto step) { passed = guarded(step) && passed; });
+    return passed;
+  }
+
+  void read_through(psl::InputFiles& files) noexcept override { design_.read_through(files); }
+
+  psl::Cycle advance(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle limit) noexcept override {
+    const psl::Cycle first = cycle_;
+    if ((in.signals & psl::ToAfu::kJob) != 0)
+      first_job_command_ = std::min(first_job_command_, first);
+    if (halt_reason_.empty() && guarded([&] { run(in, out, first + limit); })) [[likely]] {
+      return cycle_ - first;
+    }
+    guarded([&] { design_.note_halt(cycle_); });
+    out.signals = psl::FromAfu::kHalted;
+    return ++cycle_ - first;
+  }
+
+  [[nodiscard]] const char* halt_reason() const noexcept override { return halt_reason_.c_str(); }
+
+  [[nodiscard]] std::span<const std::byte> state() const noexcept override {
+    return design_.state();
+  }
+
+  [[nodiscard]] bool has_work_due() const noexcept override {
+    if constexpr (requires { adapter_.has_work_due(); }) return adapter_.has_work_due();
+    return false;
+  }
+
+  [[nodiscard]] const psl::AxiBurst* burst_of(psl::Tag tag) const noexcept override {
+    if constexpr (requires { adapter_.burst_of(tag); }) return adapter_.burst_of(tag);
+    return nullptr;
+  }
+
+ private:
+  template <typename Work>
+  bool guarded(Work work) noexcept {
+    try {
+      work();
+      return true;
+    } catch (const std::exception& error) {
+      if (halt_reason_.empty()) halt_reason_ = error.what();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): given its reason below.
+    }
+    if (halt_reason_.empty()) halt_reason_ = "the AFU threw an exception";
+    return false;
+  }
+
+  void run(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle end) {
+    static constexpr psl::ToAfu kNothing;
+    for (const psl::ToAfu* inputs = &in;; inputs = &kNothing) {
+      const psl::Cycle cycle = cycle_;
+      const unsigned signals = adapter_.cycle(design_, *inputs, out, cycle);
+      cycle_ = cycle + 1;
+      if (cycle + 1 == end || signals != 0) {
+        if ((signals & psl::FromAfu::kJobDone) != 0 && cycle > first_job_command_)
+          design_.end_first_reset();
+        out.signals = signals;
+        return;
+      }
+    }
+  }
+
+  Design design_;
+  Adapter adapter_;
+  psl::Cycle cycle_ = 0;
+  /// It is a Reset. A random state may raise ah_jdone before that.
+  psl::Cycle first_job_command_ = psl::kNever;
+  std::string halt_reason_;
+};
+
+/// The module for a design, built from the manifest between two linker symbols.
+template <typename Design, typename Adapter>
+psl::Module describe_module(const char* abi, const char* manifest, const char* manifest_end) {
+  const psl::AxiLayout* layout = nullptr;
+  if constexpr (requires { Adapter::layout(); }) layout = &Adapter::layout();
+  return {.abi = abi,
+          .class_name = nullptr,
+          .records_waves = Design::kRecordsWaves,
+          .manifest = manifest,
+          .manifest_bytes = static_cast<std::size_t>(manifest_end - manifest),
+          .create = [](const psl::AfuOptions& options) -> psl::AfuPort* {
+            const LeakSuppression excused;
+            return new RtlAfu<Design, Adapter>(options);
+          },
+          .axi = layout};
+}
+
+}  // namespace caper::rtl
