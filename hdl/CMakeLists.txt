@@ -1,7 +1,9 @@
 file(GLOB psl_files CONFIGURE_DEPENDS psl/*)
 file(GLOB cell_files CONFIGURE_DEPENDS cells/*)
+file(GLOB vendor_files CONFIGURE_DEPENDS vendor/*)
 caper_ship(${CAPER_HDL_DIR}/psl ${psl_files})
 caper_ship(${CAPER_HDL_DIR}/cells ${cell_files})
+caper_ship(${CAPER_HDL_DIR}/vendor ${vendor_files})
 
 function(add_builtin name sources about)
   caper_add_afu(${name} SOURCES ${sources}

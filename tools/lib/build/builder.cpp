@@ -30,8 +30,8 @@ std::string_view manifest_of(const psl::Module& module) {
 
 BuildManifest make_manifest(const RtlDesign& design, const Verilator& verilator) {
   if (design.files.empty()) refuse("no RTL or C++ files were given");
-  const Sources sources =
-      resolve_sources(design, {hdl_directory() / "psl", hdl_directory() / "cells"});
+  const Sources sources = resolve_sources(
+      design, {hdl_directory() / "psl", hdl_directory() / "cells", hdl_directory() / "vendor"});
   BuildManifest manifest{.verilator = verilator.program(),
                          .toolchain = {},
                          .top = {},

@@ -127,6 +127,8 @@ Arguments Verilator::standard_flags() const {
   Arguments flags{"-O3", "--assert", "--no-timing", "--timescale", "1ns/1ps"};
   // Other people's style is no reason to stop. ENUMVALUE is an error here, a warning elsewhere.
   append(flags, {"-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-ENUMVALUE"});
+  // A $fatal at elaboration says that the parameters are wrong.
+  flags.emplace_back("-Werror-USERFATAL");
   // A delay that could change behaviour is refused.
   append(flags, {"-Wno-ASSIGNDLY", "-Wno-STMTDLY"});
   // Comparing every input in each evaluation costs an AFU more than it saves.
