@@ -1,8 +1,15 @@
 # `caper build` compiles these into every module of RTL.
 foreach(folder rtl rtl/axi rtl/capi rtl/verilator)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*pp)
+  list(FILTER files EXCLUDE REGEX "/axi/[^/]*cpp$")
   caper_ship(${CAPER_LIB_DIR}/kit/afu/${folder} ${files})
 endforeach()
+
+# Linked into every module with AXI ports.
+caper_add_folder(rtl/axi USES fmt::fmt-header-only)
+set_target_properties(afu_rtl_axi PROPERTIES
+  OUTPUT_NAME caper_axi ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)
+install(FILES $<TARGET_FILE:afu_rtl_axi> DESTINATION ${CAPER_LIB_DIR}/kit)
 
 file(GLOB headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper abi/layout.hpp kit/include/caper/afu.hpp)

@@ -12,8 +12,8 @@ set_target_properties(caper PROPERTIES
   UNITY_BUILD_BATCH_SIZE 0
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 caper_build_quickly(caper 0)
-# `caper build` links it into modules.
-add_dependencies(caper caper_afu)
+# `caper build` links them into modules.
+add_dependencies(caper caper_afu afu_rtl_axi)
 install(TARGETS caper EXPORT caper)
 
 foreach(kind common cpp rtl)

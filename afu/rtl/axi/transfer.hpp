@@ -1,0 +1,26 @@
+#pragma once
+
+#include "afu/rtl/axi/pin.hpp"
+#include "psl_model/interface/axi.hpp"
+
+namespace caper::rtl::axi {
+
+using psl::Address;
+using psl::AxiResponse;
+using psl::Cycle;
+using psl::kLineBytes;
+
+struct LineBuffer {
+  psl::Line data{};
+  ByteMask written = 0;   ///< The bytes that no command has been queued for yet.
+  bool is_ready = false;  ///< Its last command has been answered.
+  bool has_failed = false;
+};
+
+/// A burst or a stream's buffer, as its commands see it.
+struct Transfer {
+  psl::AxiEvent event;   ///< What will be reported at its end.
+  unsigned pending = 0;  ///< Commands.
+};
+
+}  // namespace caper::rtl::axi
