@@ -1,5 +1,6 @@
 # caper_add_afu(<name> SOURCES <file>... [TOP <module>] [INCLUDE_DIRECTORIES <dir>...]
 #               [DEFINES <name[=value]>...] [FILE_LISTS <list>...] [VERILATOR_FLAGS <flag>...]
+#               [PARAMETERS <name=value>...] [OPTIONS <flag of caper build>...]
 #               [COMPILER_FLAGS <flag>...] [OUTPUT <file>] [EXCLUDE_FROM_ALL])
 #
 # Adds a target that builds <name>.afu in the current binary directory, from C++ or from RTL. Its
@@ -7,7 +8,7 @@
 # the default.
 function(caper_add_afu name)
   cmake_parse_arguments(PARSE_ARGV 1 afu "EXCLUDE_FROM_ALL" "TOP;OUTPUT"
-    "SOURCES;INCLUDE_DIRECTORIES;DEFINES;FILE_LISTS;VERILATOR_FLAGS;COMPILER_FLAGS")
+    "SOURCES;INCLUDE_DIRECTORIES;DEFINES;PARAMETERS;OPTIONS;FILE_LISTS;VERILATOR_FLAGS;COMPILER_FLAGS")
   if(afu_UNPARSED_ARGUMENTS OR NOT (afu_SOURCES OR afu_FILE_LISTS))
     message(FATAL_ERROR "caper_add_afu(${name}): list its files after SOURCES or FILE_LISTS")
   endif()
@@ -19,8 +20,10 @@ function(caper_add_afu name)
 
   list(TRANSFORM afu_INCLUDE_DIRECTORIES PREPEND "--include=")
   list(TRANSFORM afu_DEFINES PREPEND "--define=")
+  list(TRANSFORM afu_PARAMETERS PREPEND "--parameter=")
   list(TRANSFORM afu_FILE_LISTS PREPEND "--file-list=")
-  set(flags ${afu_INCLUDE_DIRECTORIES} ${afu_DEFINES} ${afu_FILE_LISTS})
+  set(flags ${afu_INCLUDE_DIRECTORIES} ${afu_DEFINES} ${afu_PARAMETERS} ${afu_FILE_LISTS}
+    ${afu_OPTIONS})
   if(afu_TOP)
     list(APPEND flags "--top=${afu_TOP}")
   endif()

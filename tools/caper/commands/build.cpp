@@ -8,7 +8,8 @@ namespace caper::tool::cli {
 namespace {
 
 build::CppDesign read_cpp_design(const CommandLine& line) {
-  for (const char* name : {"top", "file-list", "verilator"}) {
+  for (const char* name : {"top", "file-list", "verilator", "parameter", "ports", "kernel", "clock",
+                           "reset", "interrupt", "tie", "ignore"}) {
     if (!line.all(name).empty()) refuse("--{} is for RTL, and these files are C++", name);
   }
   build::RtlDesign checked;
@@ -30,6 +31,19 @@ bool is_all_cpp(const Arguments& files) {
            return build::is_cpp_file(file) || file.extension() == ".h" ||
                   file.extension() == ".hpp";
          });
+}
+
+void add_choices(build::RtlDesign& design, const CommandLine& line) {
+  if (const auto file = line.one("ports")) build::add_choices_file(design, *file);
+  if (const auto file = line.one("kernel")) design.kernel_file = *file;
+  for (const std::string& parameter : line.all("parameter"))
+    build::add_parameter(design, parameter);
+  build::Choices& choices = design.choices;
+  for (const std::string& clock : line.all("clock")) choices.add_clock(clock);
+  for (const std::string& reset : line.all("reset")) choices.add_reset(reset);
+  for (const std::string& tie : line.all("tie")) choices.add_tie(tie);
+  if (line.is_given("interrupt")) choices.interrupts = line.all("interrupt");
+  append(choices.ignored, line.all("ignore"));
 }
 
 int execute_build(const CommandLine& line) {
@@ -59,6 +73,7 @@ int execute_build(const CommandLine& line) {
   }
   // After the lists, so that the command line's value wins.
   for (const std::string& define : line.all("define")) build::add_define(design, define);
+  add_choices(design, line);
   build::add_simulator_arguments(design, line.after_dashes());
   build::build_module(options);
   return 0;
@@ -67,23 +82,32 @@ int execute_build(const CommandLine& line) {
 }  // namespace
 
 Command build_command() {
-  return {.name = "build",
-          .short_usage = "-o X.afu [OPTIONS] FILES...",
-          .summary = "build C++ or RTL into a module",
-          .usage = "-o X.afu [OPTIONS] FILES... [-- COMPILER OR VERILATOR FLAGS...]",
-          .about = "Builds C++, or Verilog and SystemVerilog, into an AFU module.\n",
-          .flags = {{"o,output", "The module to write", "X.afu"},
-                    {"top", "The top module (default: the one with the PSL's ports)", "NAME"},
-                    {"I,include", "Where to find included files, modules and packages", "DIR"},
-                    {"D,define", "Define a macro", "NAME[=V]"},
-                    {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},
-                    {"verilator",
-                     "The Verilator to use (default: $CAPER_VERILATOR, or the newest one found)",
-                     "PATH"},
-                    {"q,quiet", "Show no progress"},
-                    {"verbose", "Show all warnings"}},
-          .execute = execute_build,
-          .after_dashes = "flags for the compiler or Verilator"};
+  return {
+      .name = "build",
+      .short_usage = "-o X.afu [OPTIONS] FILES...",
+      .summary = "build C++ or RTL into a module",
+      .usage = "-o X.afu [OPTIONS] FILES... [-- COMPILER OR VERILATOR FLAGS...]",
+      .about = "Builds C++, or Verilog and SystemVerilog, into an AFU module.\n",
+      .flags = {{"o,output", "The module to write", "X.afu"},
+                {"top", "The top module (default: the one with the PSL's or AXI's ports)", "NAME"},
+                {"I,include", "Where to find included files, modules and packages", "DIR"},
+                {"D,define", "Define a macro", "NAME[=V]"},
+                {"G,parameter", "Set a parameter or generic of the top module", "NAME=V"},
+                {"clock", "An input is a clock, or an AXI port's clock", "[PORT=]PIN"},
+                {"reset", "An input is a reset", "PIN=low|high"},
+                {"interrupt", "An output is the next interrupt (default: by name)", "PIN[=low]"},
+                {"tie", "Hold an input at a value", "PIN=V"},
+                {"ignore", "Tie an AXI interface off", "PORT"},
+                {"ports", "Read such choices, and more, from a file", "F.toml"},
+                {"kernel", "Read the kernel's arguments from a file", "kernel.xml"},
+                {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},
+                {"verilator",
+                 "The Verilator to use (default: $CAPER_VERILATOR, or the newest one found)",
+                 "PATH"},
+                {"q,quiet", "Show no progress"},
+                {"verbose", "Show all warnings"}},
+      .execute = execute_build,
+      .after_dashes = "flags for the compiler or Verilator"};
 }
 
 }  // namespace caper::tool::cli

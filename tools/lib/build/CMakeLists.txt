@@ -1,5 +1,8 @@
 caper_add_folder(. SUBFOLDERS axi cpp verilog verilator OPTIMISE 1
-  USES tools_lib_system host_runtime PkgConfig::xxhash)
+  USES tools_lib_system host_runtime PkgConfig::xxhash PkgConfig::toml)
+# These change seldom, and take as long to compile as all the rest.
+set_source_files_properties(axi/choices_file.cpp axi/kernel_files.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kit is part of every cached module's key, and with this, so is the code that builds one.
 file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)

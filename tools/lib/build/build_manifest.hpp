@@ -18,6 +18,8 @@ struct BuildManifest {
   std::string source;  ///< Preprocessed.
   /// Where the files that it reads may be, if it reads any. Its paths count from the first.
   Arguments folders{};
+  /// From encode_choices(), for a design with AXI ports. Empty for one with the PSL's.
+  std::string choices{};
 
   /// The words that the user gave Verilator's -CFLAGS or -LDFLAGS.
   [[nodiscard]] Arguments values_of(std::string_view name) const {
@@ -33,6 +35,7 @@ struct BuildManifest {
     for (const std::string* field : {&verilator, &toolchain, &top, &source}) bytes += *field + '\0';
     for (const std::string& flag : flags) bytes += flag + '\0';
     for (const std::string& folder : folders) bytes += '\n' + folder + '\0';
+    if (!choices.empty()) bytes += '\f' + choices + '\0';
     return bytes;
   }
 
@@ -47,8 +50,9 @@ struct BuildManifest {
          {&manifest.verilator, &manifest.toolchain, &manifest.top, &manifest.source}) {
       *field = take();
     }
-    while (!bytes.empty() && !bytes.starts_with('\n')) manifest.flags.push_back(take());
+    while (!bytes.empty() && bytes[0] != '\n' && bytes[0] != '\f') manifest.flags.push_back(take());
     while (bytes.starts_with('\n')) manifest.folders.push_back(take().substr(1));
+    if (bytes.starts_with('\f')) manifest.choices = take().substr(1);
     return manifest;
   }
 };

@@ -10,12 +10,15 @@
 #include "host/base/error.hpp"
 #include "host/base/refusal.hpp"
 #include "host/runtime/module_loader.hpp"
+#include "tools/lib/build/axi/binder.hpp"
+#include "tools/lib/build/axi/choices_file.hpp"
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/build/diagnostics.hpp"
 #include "tools/lib/build/toolchain.hpp"
 #include "tools/lib/build/verilator/compiler.hpp"
 #include "tools/lib/build/verilator/ports.hpp"
 #include "tools/lib/build/verilator/verilator.hpp"
+#include "tools/lib/build/verilog/top_module.hpp"
 
 namespace caper::tool::build {
 namespace {
@@ -28,6 +31,19 @@ std::string_view manifest_of(const psl::Module& module) {
   return {module.manifest, module.manifest_bytes};
 }
 
+/// For BuildManifest::choices.
+std::string choices_for(const TopModule& top, const RtlDesign& design,
+                        std::vector<fs::path> files) {
+  if (!top.has_psl_ports) {
+    std::erase_if(files,
+                  [&](const fs::path& file) { return top.unused.contains(file.stem().string()); });
+    return encode_choices(complete_choices(design, files));
+  }
+  if (encode_choices(complete_choices(design, {})) != encode_choices({}))
+    refuse("module {} has the PSL's ports, so choices for AXI ports don't apply to it", top.name);
+  return "";
+}
+
 BuildManifest make_manifest(const RtlDesign& design, const Verilator& verilator) {
   if (design.files.empty()) refuse("no RTL or C++ files were given");
   const Sources sources = resolve_sources(
@@ -37,7 +53,11 @@ BuildManifest make_manifest(const RtlDesign& design, const Verilator& verilator)
                          .top = {},
                          .flags = design.verilator_flags,
                          .source = verilator.preprocess(design, sources)};
-  manifest.top = find_top(manifest.source, design.top);
+  const TopModule top = find_top(manifest.source, design.top);
+  manifest.top = top.name;
+  manifest.choices = choices_for(top, design, sources.files);
+  for (const std::string& parameter : design.parameters)
+    manifest.flags.push_back(parameter_flag(parameter));
   // Only then, so that other designs are built once wherever they lie.
   if (manifest.source.find("$readmem") != std::string::npos ||
       manifest.source.find("$fopen") != std::string::npos) {
@@ -61,14 +81,15 @@ class RtlBuild {
   /// Returns the module's place in the cache.
   fs::path run() {
     const std::string key = content_hash(manifest_.encode() + (waves_ ? "waves" : ""));
-    // The warnings, and then the objects.
+    // The warnings, the description of its ports, and then the objects.
     std::vector<fs::path> artifacts = look_up_key(key).value_or(std::vector<fs::path>());
     if (artifacts.empty()) {
       artifacts = make(key);
     } else {
       report_warnings(read_file(artifacts[0]), verbosity_);
+      print_binding(read_file(artifacts[1]), verbosity_);
     }
-    return link_design(manifest_, std::span(artifacts).subspan(1), waves_, verilator_, directory_);
+    return link_design(manifest_, std::span(artifacts).subspan(2), waves_, verilator_, directory_);
   }
 
  private:
@@ -88,11 +109,14 @@ class RtlBuild {
                                      verilator_.version(), waves_ ? ", for waveforms" : ""));
     VerilatorOutput translation = verilator_.verilate(manifest_, waves_, directory_);
     const fs::path header = directory_.path() / fmt::format("{}.h", kClassName);
-    for (const std::string& input : check_ports(read_file(header), manifest_.top)) {
+    for (const std::string& input :
+         translation.binding ? Arguments() : check_ports(read_file(header), manifest_.top)) {
       translation.log +=
           fmt::format("%Warning-PORT: input {} is not one of the PSL's, and stays 0\n", input);
     }
     report_warnings(translation.log, verbosity_);
+    const std::string ports = translation.binding ? describe_binding(*translation.binding) : "";
+    print_binding(ports, verbosity_);
 
     progress(verbosity_, "compiling");
     // A concurrent build waits for the objects that designs share, instead of compiling them too.
@@ -102,7 +126,8 @@ class RtlBuild {
     if (look_up_key(runtime_key)) ::flock(lock.get(), LOCK_UN);
     const CompiledDesign compiled = compile_design(
         manifest_, translation, verilator_.include_directory(), directory_, verbosity_);
-    std::vector<fs::path> artifacts{store_artifact(translation.log, ".log")};
+    std::vector<fs::path> artifacts{store_artifact(translation.log, ".log"),
+                                    store_artifact(ports, ".log")};
     artifacts.insert(artifacts.end(), compiled.objects.begin(), compiled.objects.end());
 
     // Unless a tool or a header has changed meanwhile, which the key would not tell.
@@ -132,6 +157,7 @@ void require_module_or_nothing(const BuildOptions& options) {
   std::vector<fs::path> inputs = options.design.files;
   inputs.insert(inputs.end(), options.design.lists.begin(), options.design.lists.end());
   inputs.insert(inputs.end(), options.cpp.files.begin(), options.cpp.files.end());
+  inputs.insert(inputs.end(), {options.design.choices_file, options.design.kernel_file});
   std::error_code ignored;
   // Both the name, and where it leads.
   for (const fs::path& file : {options.output, fs::weakly_canonical(options.output, ignored)}) {

@@ -6,6 +6,8 @@
 #include <sstream>
 
 #include "host/base/refusal.hpp"
+#include "tools/lib/build/axi/choices_file.hpp"
+#include "tools/lib/build/axi/kernel_files.hpp"
 #include "tools/lib/build/file_list.hpp"
 #include "tools/lib/build/verilog/verilog_text.hpp"
 
@@ -115,6 +117,8 @@ class ArgumentReader {
       }
     } else if (word.starts_with("-D")) {
       add_define(design_, word == "-D" ? value() : word.substr(2));
+    } else if (word.starts_with("-G")) {
+      add_parameter(design_, word == "-G" ? value() : word.substr(2));
     } else if (word.starts_with("+define+")) {
       for (const std::string& define : split_at_pluses(word)) add_define(design_, define);
     } else if (is_one_of(word, {"--top-module", "-top-module", "--top", "-top"})) {
@@ -194,7 +198,11 @@ void add_file(RtlDesign& design, const fs::path& file) {
         file.string());
   }
   if (!is_there(file)) refuse("no such file: {}", file.string());
-  design.files.push_back(file);
+  if (extension == ".toml") return add_choices_file(design, file);
+  if (extension != ".xml") return design.files.push_back(file);
+  if (!design.kernel_file.empty() && !fs::equivalent(design.kernel_file, file))
+    refuse("{} and {} can't both describe the kernel", design.kernel_file.string(), file.string());
+  design.kernel_file = file;
 }
 
 void add_include_directory(RtlDesign& design, const fs::path& directory) {
@@ -210,6 +218,33 @@ void add_define(RtlDesign& design, const std::string& define) {
     refuse("'{}' is not a macro definition: write NAME or NAME=VALUE", define);
   }
   design.defines.push_back(define);
+}
+
+void add_parameter(RtlDesign& design, const std::string& parameter) {
+  const std::size_t equals = parameter.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == parameter.size())
+    refuse("'{}' sets no parameter: write NAME=VALUE", parameter);
+  std::erase_if(design.parameters, [&](const std::string& earlier) {
+    return earlier.starts_with(parameter.substr(0, equals + 1));
+  });
+  design.parameters.push_back(parameter);
+}
+
+void add_choices_file(RtlDesign& design, const fs::path& file) {
+  const ChoicesFile read = read_choices_file(file);
+  if (!design.choices_file.empty() && !fs::equivalent(design.choices_file, file))
+    refuse("give one TOML file, not {} and {}", design.choices_file.string(), file.string());
+  design.choices_file = file;
+  design.choices = read.choices;
+  if (design.top.empty()) design.top = read.top;
+  for (const std::string& parameter : read.parameters) add_parameter(design, parameter);
+}
+
+Choices complete_choices(const RtlDesign& design, const std::vector<fs::path>& files) {
+  Choices choices = design.choices;
+  choices.kernel.fill_from(design.kernel_file.empty() ? read_hls_comments(files)
+                                                      : read_kernel_xml(design.kernel_file));
+  return choices;
 }
 
 void add_simulator_arguments(RtlDesign& design, const Arguments& arguments) {

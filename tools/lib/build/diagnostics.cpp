@@ -65,7 +65,7 @@ void report_warnings(const std::string& log, Verbosity verbosity) {
     auto& [count, first] = kinds[line.substr(kPrefix.size(), colon - kPrefix.size())];
     if (count++ == 0) first = line.substr(colon + 2);
   }
-  for (const char* harmless : {"UNOPTFLAT", "TIMESCALEMOD"}) kinds.erase(harmless);
+  for (const char* harmless : {"UNOPTFLAT", "TIMESCALEMOD", "SYMRSVDWORD"}) kinds.erase(harmless);
   for (const auto& [kind, seen] : kinds) {
     say(fmt::format(
         "warning {}: {}{}", kind, seen.second,

@@ -7,9 +7,9 @@
 
 #include "tests/tools/workspace.hpp"
 #include "tools/lib/build/file_list.hpp"
-#include "tools/lib/build/verilator/ports.hpp"
 #include "tools/lib/build/verilog/outline.hpp"
 #include "tools/lib/build/verilog/sources.hpp"
+#include "tools/lib/build/verilog/top_module.hpp"
 
 namespace caper::tool::test {
 namespace {
@@ -156,8 +156,8 @@ TEST(TopModule, IsTheOutermostWithThePslsPorts) {
                              "middle m (); endmodule\n" +
                              "module board (ha_pclock); mine m (); endmodule\n" +
                              "module unused (ha_pclock, ha_mmval); endmodule\n";
-  EXPECT_EQ(find_top(design, ""), "mine");
-  EXPECT_EQ(find_top(design, "shell"), "shell");
+  EXPECT_EQ(find_top(design, "").name, "mine");
+  EXPECT_EQ(find_top(design, "shell").name, "shell");
   EXPECT_THAT(refusal_of([&] { find_top(design, "typo"); }), HasSubstr("no module named 'typo'"));
   EXPECT_THAT(refusal_of([&] { find_top(design + "module twin" + ports + "endmodule", ""); }),
               HasSubstr("(mine, twin)"));

@@ -24,6 +24,8 @@ struct Pin {
   /// What the source does with a one-bit input, if the front end can tell. It outweighs the name.
   enum class Use : std::uint8_t { Unknown, Clock, HighReset, LowReset };
   Use use = Use::Unknown;
+  /// For a clock, the interfaces that the source says it times, as in Vivado's ASSOCIATED_BUSIF.
+  std::vector<std::string> timed_ports{};
 };
 
 struct BoundPort {
@@ -46,6 +48,7 @@ struct BoundInterrupt {
 struct TiedInput {
   Pin pin;
   std::uint64_t value = 0;
+  bool is_of_interface = false;  ///< Of one in Binding::unserved.
 };
 
 struct Kernel {
@@ -63,6 +66,8 @@ struct Binding {
   std::vector<BoundInterrupt> interrupts;
   std::vector<TiedInput> tied;  ///< Every other input.
   Kernel kernel;
+  std::vector<std::string> unserved{};  ///< Interfaces that are tied off, each with the reason.
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace caper::tool::build

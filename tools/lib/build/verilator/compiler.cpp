@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "host/base/refusal.hpp"
+#include "tools/lib/build/axi/glue.hpp"
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/build/diagnostics.hpp"
 #include "tools/lib/build/toolchain.hpp"
@@ -101,10 +102,12 @@ class DesignCompilation {
     write_file(directory_ / "caper_manifest", manifest_.encode());
     std::string folders;
     for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
+    const std::string adapter =
+        translation.binding ? axi_adapter_code(*translation.binding) : kCapiAdapter;
     plan_groups(
         "FAST", kFastOptimisation,
         fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
-                    fmt::arg("folders", folders), fmt::arg("adapter", kCapiAdapter),
+                    fmt::arg("folders", folders), fmt::arg("adapter", adapter),
                     fmt::arg("clearing", input_clearing(directory_))));
     plan_groups("SLOW", "-O0", "");
     compile(verbosity);
@@ -264,6 +267,7 @@ fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> ob
     link.inputs.push_back(fmt::format("-Wl,--wrap={}", function));
   }
   link.inputs.insert(link.inputs.end(), objects.begin(), objects.end());
+  if (!manifest.choices.empty()) link.inputs.push_back(axi_library());
   if (waves) {
     append(link.inputs, {"-lz", "-Wl,--wrap=abort"});
     if (fs::exists(verilator.include_directory() / "fstcpp")) link.inputs.emplace_back("-llz4");

@@ -9,7 +9,6 @@
 #include <sstream>
 
 #include "host/base/refusal.hpp"
-#include "tools/lib/build/verilog/outline.hpp"
 
 namespace caper::tool::build {
 namespace {
@@ -69,61 +68,10 @@ std::map<std::string, DeclaredPort, std::less<>> declared_ports(std::string_view
   return ports;
 }
 
-long psl_ports_of(const ModuleOutline& module) {
-  return std::ranges::count_if(kPorts,
-                               [&](const Port& port) { return module.header.contains(port.name); });
-}
-
-/// The modules that `roots` instantiate, at any depth.
-Names contained_in(const std::vector<const ModuleOutline*>& roots, const Outline& outline) {
-  std::map<std::string_view, const ModuleOutline*> by_name;
-  for (const ModuleOutline& module : outline.modules) by_name.emplace(module.name, &module);
-  Names contained;
-  for (std::vector<const ModuleOutline*> open = roots; !open.empty();) {
-    const ModuleOutline* module = open.back();
-    open.pop_back();
-    for (const std::string& name : module->instantiates) {
-      const auto inner = by_name.find(name);
-      if (inner != by_name.end() && contained.insert(name).second) open.push_back(inner->second);
-    }
-  }
-  return contained;
-}
-
 }  // namespace
 
-std::string find_top(std::string_view source, const std::string& wanted) {
-  Outline outline;
-  add_outline(outline, source);
-  if (outline.modules.empty()) refuse("the files hold no module");
-  if (!wanted.empty()) {
-    if (std::ranges::find(outline.modules, wanted, &ModuleOutline::name) == outline.modules.end()) {
-      refuse("the files hold no module named '{}'", wanted);
-    }
-    return wanted;
-  }
-
-  std::vector<const ModuleOutline*> candidates;
-  for (const ModuleOutline& module : outline.modules) {
-    if (psl_ports_of(module) > 0) candidates.push_back(&module);
-  }
-  if (candidates.empty()) {
-    refuse("no module has the PSL's ports (ha_pclock, ah_cvalid and the rest)");
-  }
-  // A wrapper such as a card's top level shares a clock with the AFU, but few of its ports.
-  long most = 0;
-  for (const ModuleOutline* module : candidates) most = std::max(most, psl_ports_of(*module));
-  std::erase_if(candidates, [&](const auto* module) { return 2 * psl_ports_of(*module) <= most; });
-
-  const Names contained = contained_in(candidates, outline);
-  Names tops;
-  for (const ModuleOutline* module : candidates) {
-    if (!contained.contains(module->name)) tops.insert(module->name);
-  }
-  if (tops.size() == 1) return *tops.begin();
-  if (tops.empty()) return candidates.front()->name;
-  refuse("more than one module could be the AFU ({}); choose with `caper build --top`",
-         fmt::join(tops, ", "));
+long count_psl_ports(const Names& names) {
+  return std::ranges::count_if(kPorts, [&](const Port& port) { return names.contains(port.name); });
 }
 
 std::vector<std::string> check_ports(std::string_view verilated_header, const std::string& top) {
@@ -170,12 +118,15 @@ std::vector<std::string> input_names(std::string_view verilated_header) {
   for (const auto& [name, port] : declared_ports(verilated_header)) {
     if (!port.output) names.push_back(name);
   }
-  // Newer Verilators give an array as `VlUnpacked<CData, 2> &name;`, without its direction.
+  // Newer Verilators give an array as `VlUnpacked<CData, 2> &name;`, without its direction, and
+  // an unpacked struct likewise.
   std::istringstream lines{std::string(verilated_header)};
   for (std::string line; std::getline(lines, line);) {
-    const std::size_t reference = line.find("> &");
-    if (line.find("VlUnpacked<") != std::string::npos && reference != std::string::npos) {
-      names.push_back(line.substr(reference + 3, line.find(';', reference) - reference - 3));
+    const std::size_t reference = line.find(" &");
+    const bool is_aggregate =
+        std::min(line.find("VlUnpacked<"), line.find("__struct__")) < reference;
+    if (is_aggregate && reference != std::string::npos) {
+      names.push_back(line.substr(reference + 2, line.find(';', reference) - reference - 2));
     }
   }
   return names;

@@ -5,11 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/lib/build/verilog/outline.hpp"
+
 namespace caper::tool::build {
 
-/// The module of a preprocessed design that has the PSL's ports and is inside no other such
-/// module. If `wanted` isn't empty, it is only checked to exist.
-std::string find_top(std::string_view source, const std::string& wanted);
+long count_psl_ports(const Names& names);
 
 /// Refuses missing, mis-sized and reversed ports, naming each, from the header of the Verilated
 /// class. Returns the inputs that aren't the PSL's, which stay at 0.

@@ -4,15 +4,21 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <set>
+#include <sstream>
 
 #include "host/base/refusal.hpp"
+#include "tools/lib/build/axi/binder.hpp"
+#include "tools/lib/build/axi/choices_file.hpp"
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/build/diagnostics.hpp"
 #include "tools/lib/build/toolchain.hpp"
+#include "tools/lib/build/verilator/pins.hpp"
 #include "tools/lib/build/verilator/workarounds.hpp"
 #include "tools/lib/build/verilog/delay_paths.hpp"
 #include "tools/lib/build/verilog/delays.hpp"
+#include "tools/lib/system/to_number.hpp"
 
 namespace caper::tool::build {
 namespace {
@@ -96,8 +102,37 @@ std::string with_plain_line_marks(std::string_view text, const std::string& scra
   return plain;
 }
 
+/// The first tree that was dumped after such a pass, or nothing.
+std::string read_dump(const fs::path& directory, const std::string& pass) {
+  std::set<fs::path> dumps;
+  for (const fs::path& dump : fs::directory_iterator(directory)) {
+    if (dump.string().ends_with("_" + pass + ".tree")) dumps.insert(dump);
+  }
+  if (dumps.empty()) return "";
+  // It may be far larger than the limit for a user's file.
+  std::ostringstream text;
+  text << std::ifstream(*dumps.begin()).rdbuf();
+  return std::move(text).str();
+}
+
+Binding bind_design(const BuildManifest& manifest, const fs::path& directory) {
+  const std::string dump = read_dump(directory, "width");
+  const std::string header = read_file(directory / fmt::format("{}.h", kClassName));
+  return bind_ports(manifest.top, read_pins(read_tree(dump), header),
+                    decode_choices(manifest.choices));
+}
+
+/// The top module's ports that hold its clocks.
+Arguments clock_ports(const std::optional<Binding>& binding) {
+  if (!binding) return {"ha_pclock"};
+  Arguments names;
+  for (const Pin& clock : binding->clocks)
+    names.push_back(clock.member.substr(0, clock.member.find_first_of(".[")));
+  return names;
+}
+
 /// Runs Verilator again, for a netlist that no optimisation has taken the delays' statements from.
-void check_delays(Arguments command, const std::string& source) {
+void check_delays(Arguments command, const std::string& source, const Arguments& clocks) {
   const BuildDirectory directory;
   VerilogText text(source);
   label_delays(text);
@@ -109,19 +144,28 @@ void check_delays(Arguments command, const std::string& source) {
   append(command, {"--Mdir", as_argument(directory.path()), file.string()});
   // Errors from after the first dump don't matter.
   const ProcessResult outcome = directory.run(command);
-  std::set<fs::path> dumps;
-  for (const fs::path& dump : fs::directory_iterator(directory.path())) {
-    if (dump.string().ends_with("_life.tree")) dumps.insert(dump);
-  }
-  Netlist netlist = read_netlist(dumps.empty() ? "" : read_file(*dumps.begin()));
+  Netlist netlist = read_netlist(read_dump(directory.path(), "life"), clocks);
   if (netlist.pclock.empty()) {
-    refuse_design(outcome.errors,
-                  ", or gave no netlist of ha_pclock in which to check its # delays");
+    refuse_design(
+        outcome.errors,
+        fmt::format(", or gave no netlist of {} in which to check its # delays", clocks[0]));
   }
   check_delay_paths(std::move(netlist), text);
 }
 
 }  // namespace
+
+std::string parameter_flag(const std::string& parameter) {
+  const std::string name = parameter.substr(0, parameter.find('='));
+  const std::string value = parameter.substr(name.size() + 1);
+  if (value == "true" || value == "false") return fmt::format("-G{}={:d}", name, value == "true");
+  // Verilator would cut a plain number to 32 bits.
+  if (const auto number = parse_number(value); number && value[0] != '-' && *number > INT32_MAX)
+    return fmt::format("-G{}={}'d{}", name, *number > UINT32_MAX ? 64 : 32, *number);
+  // A shell or TOML has taken a string's quotes.
+  const bool is_word = value.find_first_of("0123456789'\"-+") != 0 && !value.starts_with(".");
+  return is_word ? fmt::format("-G{}=\"{}\"", name, value) : "-G" + parameter;
+}
 
 Arguments Verilator::standard_flags() const {
   Arguments flags{"-O3", "--assert", "--no-timing", "--timescale", "1ns/1ps"};
@@ -247,6 +291,7 @@ VerilatorOutput Verilator::verilate(const BuildManifest& manifest, bool waves,
     Arguments whole = command;
     append(whole, {"--cc", "--Mdir", as_argument(directory.path())});
     if (waves) append(whole, {"--trace-fst", "--trace-structs"});
+    if (!manifest.choices.empty()) append(whole, {"--dumpi-tree", "1", "--dumpi-V3Width", "3"});
     append(whole, attempt.flags());
     whole.push_back(source.string());
     outcome = directory.run(whole);
@@ -254,9 +299,11 @@ VerilatorOutput Verilator::verilate(const BuildManifest& manifest, bool waves,
   if (!outcome.ok) refuse_design(attempt.errors_to_show(outcome.errors), advice_to_upgrade());
   refuse_marked_code(edited, directory.path());
   append(command, attempt.flags());
-  if (edited.has_delays) check_delays(command, attempt.source());
-  return {outcome.errors + attempt.warnings(), edited.folders,
-          has_read_other_files(directory.path(), source, manifest)};
+  VerilatorOutput output{outcome.errors + attempt.warnings(), edited.folders,
+                         has_read_other_files(directory.path(), source, manifest)};
+  if (!manifest.choices.empty()) output.binding = bind_design(manifest, directory.path());
+  if (edited.has_delays) check_delays(command, attempt.source(), clock_ports(output.binding));
+  return output;
 }
 
 }  // namespace caper::tool::build

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "tools/lib/build/axi/binding.hpp"
 #include "tools/lib/build/build_directory.hpp"
 #include "tools/lib/build/build_manifest.hpp"
 #include "tools/lib/build/verilog/sources.hpp"
@@ -16,7 +17,11 @@ struct VerilatorOutput {
   Arguments folders;  ///< Where the module is to look for the files that it reads.
   /// Verilator has found a module by itself, so the manifest is not the whole design.
   bool read_other_files = false;
+  std::optional<Binding> binding{};  ///< For a design with AXI ports.
 };
+
+/// The flag that sets a parameter, from NAME=VALUE.
+std::string parameter_flag(const std::string& parameter);
 
 class Verilator {
  public:

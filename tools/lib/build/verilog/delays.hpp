@@ -8,7 +8,7 @@ namespace caper::tool::build {
 
 /// How each such refusal ends.
 inline constexpr const char* kDelayAdvice =
-    ", and Caper simulates no # delays; write it with ha_pclock's edges, or leave it out with "
+    ", and Caper simulates no # delays; write it with a clock's edges, or leave it out with "
     "`ifndef VERILATOR";
 
 /// Marks each delay that makes a block wait. Returns whether there are others, which hold back a

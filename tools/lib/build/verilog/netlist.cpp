@@ -5,43 +5,16 @@
 #include <map>
 #include <set>
 
-#include "host/base/files.hpp"
 #include "tools/lib/build/verilog/delays.hpp"
+#include "tools/lib/build/verilog/tree_dump.hpp"
 
 namespace caper::tool::build {
 namespace {
 
-/// Such as `1:2:2: VARREF 0x5a {c7ao} @dt=0x4c@(G/w1)  n [RV] <- VARSCOPE 0x4d ...`, at depth 3,
-/// from line 7. Its children follow it.
-struct TreeLine {
-  std::string_view kind;
-  std::string_view text;
-  std::size_t end;  ///< Of its descendants.
-
-  [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != text.npos; }
-  /// The first number after the last `mark`.
-  [[nodiscard]] std::size_t number(std::string_view mark, int base = 10) const {
-    const std::size_t digit = text.find_first_of(base == 10 ? "0123456789" : "0123456789abcdef",
-                                                 text.rfind(mark) + mark.size());
-    return digit == text.npos ? 0 : std::strtoull(&text[digit], nullptr, base);
-  }
-};
-
 class NetlistReader {
  public:
-  explicit NetlistReader(std::string_view dump) {
-    std::vector<std::size_t> open;
-    while (!dump.empty()) {
-      const std::string_view text = take_line(dump);
-      const std::size_t kind = text.find_first_not_of(" :0123456789");
-      const auto depth = static_cast<std::size_t>(std::ranges::count(text.substr(0, kind), ':'));
-      if (depth == 0 || kind == text.npos) continue;
-      open.resize(std::min(open.size(), depth - 1));
-      open.push_back(lines_.size());
-      lines_.push_back({text.substr(kind, text.find(' ', kind) - kind), text.substr(kind), 0});
-      for (const std::size_t at : open) lines_[at].end = lines_.size();
-    }
-  }
+  NetlistReader(std::string_view dump, const Arguments& clocks)
+      : lines_(read_tree(dump)), clocks_(clocks) {}
 
   Netlist read() {
     for (std::size_t at = 0; at < lines_.size(); ++at) {
@@ -178,7 +151,10 @@ class NetlistReader {
     end.back() += width;
     const auto [bits, is_new] = bits_.try_emplace({first, end}, nodes_.size());
     if (is_new) nodes_.resize(nodes_.size() + 2);
-    if (is_new && lines_[base].has(" TOP->ha_pclock ")) netlist_.pclock.push_back(bits->second);
+    const auto is_clock = [&](const std::string& name) {
+      return lines_[base].has(" TOP->" + name + " ");
+    };
+    if (is_new && std::ranges::any_of(clocks_, is_clock)) netlist_.pclock.push_back(bits->second);
     if (lines_[base].has("[LV]")) {
       nodes_[bits->second].inputs.push_back(statement);
       nodes_[statement].is_register = is_clocked_;
@@ -190,6 +166,7 @@ class NetlistReader {
   }
 
   std::vector<TreeLine> lines_;
+  const Arguments& clocks_;
   Netlist netlist_;
   std::vector<Netlist::Node>& nodes_ = netlist_.nodes;
   /// The node of what is written to a range of bits. The next node is what is read from it.
@@ -206,9 +183,8 @@ class NetlistReader {
 
 }  // namespace
 
-Netlist read_netlist(std::string_view dump) {
-  // The types come after the modules.
-  return dump.rfind(": TYPETABLE ") == dump.npos ? Netlist() : NetlistReader(dump).read();
+Netlist read_netlist(std::string_view dump, const Arguments& clocks) {
+  return NetlistReader(dump, clocks).read();
 }
 
 }  // namespace caper::tool::build

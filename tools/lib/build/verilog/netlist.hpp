@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "host/base/words.hpp"
+
 namespace caper::tool::build {
 
 struct Netlist {
@@ -26,12 +28,12 @@ struct Netlist {
 
   std::vector<Node> nodes;
   std::vector<Clock> clocks;
-  std::vector<std::size_t> pclock;  ///< The nodes of the top module's ha_pclock.
+  std::vector<std::size_t> pclock;  ///< The nodes of the top module's clock inputs.
 };
 
 /// From the tree that Verilator dumps of a labelled source, after it has expanded instances,
-/// functions and loops. Unlike its XML and JSON, old and new releases both have that. The netlist
-/// is empty if the dump is cut short.
-Netlist read_netlist(std::string_view dump);
+/// functions and loops. `clocks` are ports of the top module. The netlist is empty if the dump is
+/// cut short.
+Netlist read_netlist(std::string_view dump, const Arguments& clocks);
 
 }  // namespace caper::tool::build

@@ -52,7 +52,7 @@ class Scanner {
     if (!in_module_) {
       if (token == "module" || token == "macromodule" || token == "primitive" ||
           (token == "interface" && last_ != "virtual")) {
-        outline_.modules.push_back({std::string(declared_name()), {}, {}});
+        outline_.modules.push_back({std::string(declared_name()), {}, {}, token == "interface"});
         in_module_ = in_header_ = true;
         in_import_ = false;
       }

@@ -15,6 +15,7 @@ struct ModuleOutline {
   std::string name;
   Names header;        ///< Every identifier in its port list.
   Names instantiates;  ///< With some declarations' type names among them.
+  bool is_interface = false;
 };
 
 struct Outline {

@@ -1,0 +1,85 @@
+#include "tools/lib/build/axi/port_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "host/base/refusal.hpp"
+
+namespace caper::tool::build {
+namespace {
+
+using PortKind = psl::AxiPort::Kind;
+using Protocol = psl::AxiPort::Protocol;
+
+Protocol protocol_of(const Interface& found) {
+  if (found.has(Group::Stream)) return Protocol::Stream;
+  if (found.has(Group::Apb)) return Protocol::Apb;
+  const unsigned length = std::max(found.bits("arlen"), found.bits("awlen"));
+  return length == 0 ? Protocol::Lite : length == 4 ? Protocol::Axi3 : Protocol::Axi4;
+}
+
+unsigned widest(const Interface& found, std::initializer_list<const char*> signals) {
+  unsigned bits = 0;
+  for (const char* signal : signals) bits = std::max(bits, found.bits(signal));
+  return bits;
+}
+
+/// Empty if nothing is wrong with it.
+std::string problem_with(const Pin& pin, const Signal& signal, const Interface& found,
+                         unsigned data_bits) {
+  if (pin.is_input == (signal.from_master == found.is_master))
+    return fmt::format("{} must be an {}", pin.name, pin.is_input ? "output" : "input");
+  const auto wide = [&](const std::string& rule) {
+    return fmt::format("{} is {} bits wide, {}", pin.name, pin.bits, rule);
+  };
+  if (pin.bits > signal.most_bits)
+    return wide(fmt::format("and the limit is {}", signal.most_bits));
+  if (signal.field.ends_with("data") && signal.group != Group::Stream) {
+    const unsigned least = found.is_master ? 32 : 8;
+    if (pin.bits < least || !std::has_single_bit(pin.bits))
+      return wide(fmt::format("not a power of two from {} to 1024", least));
+    if (pin.bits != data_bits) return wide(fmt::format("but the other way has {}", data_bits));
+  }
+  const unsigned bytes = (data_bits + 7) / 8;
+  if ((signal.field == "strb" || signal.field == "keep") && data_bits != 0 && pin.bits != bytes)
+    return wide(fmt::format("but the data has {} bytes", bytes));
+  return "";
+}
+
+}  // namespace
+
+BoundPort checked_port(const Interface& found) {
+  const unsigned data_bits = widest(found, {"rdata", "wdata", "tdata", "prdata", "pwdata"});
+  Words problems;
+  Words missing;
+  for (const Signal& signal : all_signals()) {
+    if (const auto pin = found.signals.find(signal.name); pin != found.signals.end()) {
+      problems.push_back(problem_with(pin->second, signal, found, data_bits));
+    } else if (signal.is_required && found.has(signal.group)) {
+      missing.push_back(signal.name);
+    }
+  }
+  std::erase(problems, "");
+  if (!missing.empty()) problems.push_back(fmt::format("it has no {}", fmt::join(missing, ", ")));
+  if (!problems.empty()) {
+    refuse("interface {}: {}. To leave it out, add `--ignore {}`{}", found.name,
+           fmt::join(problems, "; "), found.name,
+           missing.empty() ? ""
+                           : fmt::format(". To name a pin, write in a TOML file\n"
+                                         "  [port.{}.signals]\n  {} = \"PIN\"",
+                                         found.name, missing[0]));
+  }
+  const PortKind stream = found.is_master ? PortKind::StreamOut : PortKind::StreamIn;
+  const PortKind memory = found.is_master ? PortKind::Master : PortKind::Registers;
+  return {{.name = std::string_view(found.name),
+           .kind = found.has(Group::Stream) ? stream : memory,
+           .protocol = protocol_of(found),
+           .address_bits = static_cast<std::uint8_t>(widest(found, {"araddr", "awaddr", "paddr"})),
+           .data_bits = static_cast<std::uint16_t>(data_bits),
+           .reads = found.has(Group::Read) || found.has(Group::Apb),
+           .writes = found.has(Group::Write) || found.has(Group::Apb)},
+          found.signals};
+}
+
+}  // namespace caper::tool::build
