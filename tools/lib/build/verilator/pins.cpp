@@ -1,7 +1,5 @@
 #include "tools/lib/build/verilator/pins.hpp"
 
-#include <unordered_map>
-
 #include "host/base/refusal.hpp"
 #include "tools/lib/build/axi/binder.hpp"
 #include "tools/lib/build/token_list.hpp"
@@ -21,117 +19,140 @@ std::string as_written(std::string_view name) {
   return text;
 }
 
-class PinReader {
- public:
-  PinReader(const std::vector<TreeLine>& tree, std::string_view header)
-      : tree_(tree), header_(header) {
-    for (std::size_t at = 0; at < tree.size(); ++at) {
-      if (tree[at].kind.ends_with("DTYPE")) types_[tree[at].address()] = at;
-    }
-  }
-
-  std::vector<Pin> read() {
-    // The top module comes first.
-    const auto top = std::ranges::find(tree_, "MODULE", &TreeLine::kind);
-    if (top == tree_.end()) refuse("Verilator gave no list of the design's ports");
-    for (auto at = static_cast<std::size_t>(top - tree_.begin()) + 1; at < top->end;
-         at = tree_[at].end) {
-      const TreeLine& line = tree_[at];
-      if (line.kind != "VAR" || !(line.has(" INPUT") || line.has(" OUTPUT"))) continue;
-      const std::string name(line.name());
-      // As for a keyword of C++.
-      const bool is_renamed =
-          header_.find("&__SYM__" + name) != std::string_view::npos && !is_declared(name);
-      add({as_written(name), line.has(" INPUT"), 0, is_renamed ? "__SYM__" + name : name},
-          type_of(line));
-    }
-    return std::move(pins_);
-  }
-
- private:
-  [[nodiscard]] bool is_declared(const std::string& name) const {
-    return std::ranges::any_of(std::string_view(",);"), [&](char end) {
-      return header_.find('&' + name + end) != std::string_view::npos;
-    });
-  }
-
-  /// What a variable, a member or an array is of, past any other names for that.
-  [[nodiscard]] std::size_t type_of(const TreeLine& line) const {
-    const std::size_t referred = line.kind == "VAR" ? 0 : line.address(" refdt=");
-    const auto found = types_.find(referred != 0 ? referred : line.address("@dt="));
-    if (found == types_.end()) refuse("Verilator gave no type for {}", line.name());
-    const TreeLine& type = tree_[found->second];
-    return is_one_of(type.kind, {"REFDTYPE", "PARAMTYPEDTYPE", "CONSTDTYPE"}) ? type_of(type)
-                                                                              : found->second;
-  }
-
-  /// From `@(G/sw32)`. It is 0 for a real or a string.
-  [[nodiscard]] unsigned bits_of(std::size_t type) const {
-    const std::string_view text = tree_[type].text.substr(tree_[type].text.find("@("));
-    const std::size_t digit = text.find_first_of("0123456789)");
-    return static_cast<unsigned>(std::strtoul(&text[digit], nullptr, 10));
-  }
-
-  [[nodiscard]] bool has_fields(std::size_t type) const {
-    return tree_[type].kind == "STRUCTDTYPE" ||
-           (tree_[type].kind == "PACKARRAYDTYPE" && has_fields(type_of(tree_[type])));
-  }
-
-  void add(Pin pin, std::size_t type) {
-    if (pins_.size() > kMostPins) refuse("the top module has more than {} pins", kMostPins);
-    if (tree_[type].kind == "STRUCTDTYPE") return add_fields(pin, type);
-    if (tree_[type].kind == "UNPACKARRAYDTYPE" || has_fields(type)) return add_elements(pin, type);
-    pin.bits = bits_of(type);
-    if (pin.bits != 0) pins_.push_back(std::move(pin));
-  }
-
-  void add_fields(const Pin& whole, std::size_t type) {
-    const bool is_packed = tree_[type].has("[PACKED]");
-    unsigned below = bits_of(type);
-    for (std::size_t at = type + 1; at < tree_[type].end; at = tree_[at].end) {
-      if (tree_[at].kind != "MEMBERDTYPE") continue;
-      const std::size_t inner = type_of(tree_[at]);
-      Pin field = whole;
-      field.name += "." + as_written(tree_[at].name());
-      if (is_packed) {
-        below -= bits_of(inner);
-        field.first_bit += below;
-      } else {
-        field.member += fmt::format(".__PVT__{}", tree_[at].name());
-      }
-      add(field, inner);
-    }
-  }
-
-  void add_elements(const Pin& whole, std::size_t type) {
-    // As in `@(w74)u[1:2]`.
-    const std::string_view text = tree_[type].text;
-    char* colon = nullptr;
-    const long left = std::strtol(&text[text.find('[', text.find("@(")) + 1], &colon, 10);
-    const long right = std::strtol(colon + 1, nullptr, 10);
-    const std::size_t inner = type_of(tree_[type]);
-    for (long index = std::min(left, right); index <= std::max(left, right); ++index) {
-      Pin element = whole;
-      element.name += fmt::format("[{}]", index);
-      if (tree_[type].kind == "PACKARRAYDTYPE") {
-        element.first_bit += static_cast<unsigned>(std::abs(index - right)) * bits_of(inner);
-      } else {
-        element.member += fmt::format("[{}]", index - std::min(left, right));
-      }
-      add(element, inner);
-    }
-  }
-
-  const std::vector<TreeLine>& tree_;
-  std::string_view header_;
-  std::unordered_map<std::size_t, std::size_t> types_;  // Their lines, by their addresses.
-  std::vector<Pin> pins_;
-};
-
 }  // namespace
 
-std::vector<Pin> read_pins(const std::vector<TreeLine>& tree, std::string_view header) {
-  return PinReader(tree, header).read();
+PinReader::PinReader(std::string dump, std::string header)
+    : dump_(std::move(dump)), header_(std::move(header)) {
+  for (std::size_t at = 0; at < tree_.size(); ++at) {
+    if (tree_[at].kind.ends_with("DTYPE") || tree_[at].kind == "IFACE")
+      lines_[tree_[at].address()] = at;
+  }
+  // The top module comes first.
+  while (top_ < tree_.size() && tree_[top_].kind != "MODULE") ++top_;
+  if (top_ == tree_.size()) refuse("Verilator gave no list of the design's ports");
+}
+
+std::vector<Pin> PinReader::pins() const {
+  std::vector<Pin> pins;
+  for (const std::size_t at : children(top_, "VAR")) {
+    if (tree_[at].has(" INPUT ") || tree_[at].has(" OUTPUT "))
+      add_variable(pins, at, tree_[at].has(" INPUT "));
+  }
+  return pins;
+}
+
+std::vector<Pin> PinReader::pins_of(std::string_view variable) const {
+  std::vector<Pin> pins;
+  add_variable(pins, child(top_, "VAR", variable), false);
+  return pins;
+}
+
+std::vector<Pin> PinReader::signals_of(std::string_view instance, std::string_view modport,
+                                       std::vector<std::string>& inputs) const {
+  const std::size_t interface = lines_.at(tree_[child(top_, "CELL", instance)].address(" IFACE "));
+  std::vector<Pin> pins;
+  for (const std::size_t at : children(interface, "VAR")) {
+    if (!tree_[at].has(" INPUT ")) continue;
+    add_variable(pins, at, true);
+    inputs.push_back(as_written(tree_[at].name()));
+  }
+  for (const std::size_t at : children(child(interface, "MODPORT", modport), "MODPORTVARREF")) {
+    const std::size_t variable = child(interface, "VAR", as_written(tree_[at].name()));
+    if (!tree_[variable].has(" INPUT ") && !tree_[at].has(" INOUT "))
+      add_variable(pins, variable, tree_[at].has(" INPUT "));
+  }
+  return pins;
+}
+
+std::vector<std::size_t> PinReader::children(std::size_t parent, std::string_view kind) const {
+  std::vector<std::size_t> found;
+  for (std::size_t at = parent + 1; at < tree_[parent].end; at = tree_[at].end) {
+    if (tree_[at].kind == kind) found.push_back(at);
+  }
+  return found;
+}
+
+std::size_t PinReader::child(std::size_t parent, std::string_view kind,
+                             std::string_view name) const {
+  for (const std::size_t at : children(parent, kind)) {
+    if (as_written(tree_[at].name()) == name) return at;
+  }
+  refuse("{} has nothing named {}", as_written(tree_[parent].name()), name);
+}
+
+/// What a variable, a member or an array is of, past any other names for that.
+std::size_t PinReader::type_of(const TreeLine& line) const {
+  const std::size_t referred = line.kind == "VAR" ? 0 : line.address(" refdt=");
+  const auto found = lines_.find(referred != 0 ? referred : line.address("@dt="));
+  if (found == lines_.end()) refuse("Verilator gave no type for {}", line.name());
+  const TreeLine& type = tree_[found->second];
+  return is_one_of(type.kind, {"REFDTYPE", "PARAMTYPEDTYPE", "CONSTDTYPE"}) ? type_of(type)
+                                                                            : found->second;
+}
+
+/// From `@(G/sw32)`. It is 0 for a real or a string.
+unsigned PinReader::bits_of(std::size_t type) const {
+  const std::string_view text = tree_[type].text.substr(tree_[type].text.find("@("));
+  return static_cast<unsigned>(std::strtoul(&text[text.find_first_of("0123456789)")], nullptr, 10));
+}
+
+bool PinReader::has_fields(std::size_t type) const {
+  return tree_[type].kind == "STRUCTDTYPE" ||
+         (tree_[type].kind == "PACKARRAYDTYPE" && has_fields(type_of(tree_[type])));
+}
+
+void PinReader::add_variable(std::vector<Pin>& pins, std::size_t variable, bool is_input) const {
+  const std::string name(tree_[variable].name());
+  // Verilator renames a keyword of C++.
+  const bool is_renamed = std::ranges::any_of(std::string_view(",);"), [&](char end) {
+    return header_.find("&__SYM__" + name + end) != std::string::npos;
+  });
+  add(pins, {as_written(name), is_input, 0, is_renamed ? "__SYM__" + name : name},
+      type_of(tree_[variable]));
+}
+
+void PinReader::add(std::vector<Pin>& pins, Pin pin, std::size_t type) const {
+  if (pins.size() > kMostPins) refuse("the top module has more than {} pins", kMostPins);
+  if (tree_[type].kind == "STRUCTDTYPE") return add_fields(pins, pin, type);
+  if (tree_[type].kind == "UNPACKARRAYDTYPE" || has_fields(type))
+    return add_elements(pins, pin, type);
+  pin.bits = bits_of(type);
+  if (pin.bits != 0) pins.push_back(std::move(pin));
+}
+
+void PinReader::add_fields(std::vector<Pin>& pins, const Pin& whole, std::size_t type) const {
+  unsigned below = bits_of(type);
+  for (const std::size_t at : children(type, "MEMBERDTYPE")) {
+    const std::size_t inner = type_of(tree_[at]);
+    Pin field = whole;
+    field.name += "." + as_written(tree_[at].name());
+    if (tree_[type].has("[PACKED]")) {
+      below -= bits_of(inner);
+      field.first_bit += below;
+    } else {
+      field.member += '.';
+    }
+    add(pins, field, inner);
+  }
+}
+
+void PinReader::add_elements(std::vector<Pin>& pins, const Pin& whole, std::size_t type) const {
+  // As in `@(w74)u[1:2]`.
+  const std::string_view text = tree_[type].text;
+  char* colon = nullptr;
+  const long left = std::strtol(&text[text.find('[', text.find("@(")) + 1], &colon, 10);
+  const long right = std::strtol(colon + 1, nullptr, 10);
+  const std::size_t inner = type_of(tree_[type]);
+  for (long index = std::min(left, right); index <= std::max(left, right); ++index) {
+    Pin element = whole;
+    element.name += fmt::format("[{}]", index);
+    if (tree_[type].kind == "PACKARRAYDTYPE") {
+      element.first_bit += static_cast<unsigned>(std::abs(index - right)) * bits_of(inner);
+    } else {
+      element.member += fmt::format("[{}]", index - std::min(left, right));
+    }
+    add(pins, element, inner);
+  }
 }
 
 }  // namespace caper::tool::build

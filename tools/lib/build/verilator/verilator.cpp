@@ -14,10 +14,12 @@
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/build/diagnostics.hpp"
 #include "tools/lib/build/toolchain.hpp"
-#include "tools/lib/build/verilator/pins.hpp"
+#include "tools/lib/build/verilator/flat_ports.hpp"
+#include "tools/lib/build/verilator/pin_uses.hpp"
 #include "tools/lib/build/verilator/workarounds.hpp"
 #include "tools/lib/build/verilog/delay_paths.hpp"
 #include "tools/lib/build/verilog/delays.hpp"
+#include "tools/lib/build/verilog/module_text.hpp"
 #include "tools/lib/system/to_number.hpp"
 
 namespace caper::tool::build {
@@ -115,11 +117,30 @@ std::string read_dump(const fs::path& directory, const std::string& pass) {
   return std::move(text).str();
 }
 
-Binding bind_design(const BuildManifest& manifest, const fs::path& directory) {
-  const std::string dump = read_dump(directory, "width");
-  const std::string header = read_file(directory / fmt::format("{}.h", kClassName));
-  return bind_ports(manifest.top, read_pins(read_tree(dump), header),
-                    decode_choices(manifest.choices));
+PinReader read_ports(const fs::path& directory) {
+  return {read_dump(directory, "width"), read_file(directory / fmt::format("{}.h", kClassName))};
+}
+
+Binding bind_design(const BuildManifest& manifest, const PinReader& reader) {
+  std::vector<Pin> pins = reader.pins();
+  find_uses(pins, reader.tree());
+  find_timed_ports(pins, manifest.source, manifest.top);
+  return bind_ports(manifest.top, std::move(pins), decode_choices(manifest.choices));
+}
+
+/// Verilator says so less clearly, and for an array of instances, ends in an internal error.
+void refuse_missing_modules(std::string_view source, const std::string& errors) {
+  const bool has_crashed = errors.find("nternal") != std::string::npos;
+  Arguments names;
+  for (const auto& [name, location] : missing_modules(source)) {
+    if (has_crashed || errors.find("containing module: '" + name + "'") != std::string::npos)
+      names.push_back(fmt::format("{} ({})", name, location));
+  }
+  if (names.empty()) return;
+  refuse(
+      "no file defines the module {}. Add its source or a behavioural model of it to the files, or "
+      "put that in an -I folder as MODULE.v or MODULE.sv",
+      fmt::join(names, ", nor "));
 }
 
 /// The top module's ports that hold its clocks.
@@ -284,26 +305,44 @@ VerilatorOutput Verilator::verilate(const BuildManifest& manifest, bool waves,
   Arguments command{program_, "--prefix", kClassName, "--top-module", manifest.top};
   append(command, standard_flags());
   const EditedSource edited = edit_source(manifest, version_, is_current());
-  Workarounds attempt(edited.text, manifest.flags, is_current());
+  const bool is_axi = !manifest.choices.empty();
+  Arguments flags = manifest.flags;
+  FlatPorts flat_ports(manifest.top, flags);
+  Workarounds attempt(edited.text, manifest.top, is_axi ? flags : manifest.flags, is_current());
+  std::string text;
   ProcessResult outcome;
-  do {
-    write_file(source, attempt.source());
-    Arguments whole = command;
-    append(whole, {"--cc", "--Mdir", as_argument(directory.path())});
-    if (waves) append(whole, {"--trace-fst", "--trace-structs"});
-    if (!manifest.choices.empty()) append(whole, {"--dumpi-tree", "1", "--dumpi-V3Width", "3"});
-    append(whole, attempt.flags());
-    whole.push_back(source.string());
-    outcome = directory.run(whole);
-  } while (!outcome.ok && attempt.apply_next(outcome.errors));
-  if (!outcome.ok) refuse_design(attempt.errors_to_show(outcome.errors), advice_to_upgrade());
+  const auto translate = [&] {
+    do {
+      text = is_axi ? flat_ports.apply(attempt.source()) : attempt.source();
+      write_file(source, text);
+      Arguments whole = command;
+      append(whole, {"--cc", "--Mdir", as_argument(directory.path())});
+      if (waves) append(whole, {"--trace-fst", "--trace-structs"});
+      if (is_axi) append(whole, {"--dumpi-tree", "1", "--dumpi-V3Width", "3"});
+      append(whole, attempt.flags());
+      whole.push_back(source.string());
+      outcome = directory.run(whole);
+    } while (!outcome.ok && attempt.apply_next(outcome.errors));
+    if (outcome.ok) return;
+    refuse_missing_modules(text, outcome.errors);
+    refuse_design(attempt.errors_to_show(outcome.errors), advice_to_upgrade());
+  };
+  translate();
+  std::optional<Binding> binding;
+  if (is_axi) {
+    const PinReader first = read_ports(directory.path());
+    if (flat_ports.learn(first)) {
+      translate();
+      binding = bind_design(manifest, read_ports(directory.path()));
+    } else {
+      binding = bind_design(manifest, first);
+    }
+  }
   refuse_marked_code(edited, directory.path());
   append(command, attempt.flags());
-  VerilatorOutput output{outcome.errors + attempt.warnings(), edited.folders,
-                         has_read_other_files(directory.path(), source, manifest)};
-  if (!manifest.choices.empty()) output.binding = bind_design(manifest, directory.path());
-  if (edited.has_delays) check_delays(command, attempt.source(), clock_ports(output.binding));
-  return output;
+  if (edited.has_delays) check_delays(command, text, clock_ports(binding));
+  return {outcome.errors + attempt.warnings(), edited.folders,
+          has_read_other_files(directory.path(), source, manifest), std::move(binding)};
 }
 
 }  // namespace caper::tool::build

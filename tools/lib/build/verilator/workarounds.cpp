@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "tools/lib/build/verilog/mixed_assignments.hpp"
-#include "tools/lib/build/verilog/verilog_text.hpp"
+#include "tools/lib/build/verilog/module_text.hpp"
 #include "tools/lib/system/installation.hpp"
 
 namespace caper::tool::build {
@@ -28,8 +28,12 @@ Names locations_with(std::string_view log, std::string_view words) {
 
 }  // namespace
 
-Workarounds::Workarounds(std::string source, Arguments flags, bool verilator_is_current)
-    : source_(std::move(source)), flags_(std::move(flags)), is_current_(verilator_is_current) {
+Workarounds::Workarounds(std::string source, std::string top, Arguments flags,
+                         bool verilator_is_current)
+    : source_(std::move(source)),
+      top_(std::move(top)),
+      flags_(std::move(flags)),
+      is_current_(verilator_is_current) {
   // A waiver would hide what can be mended.
   std::pair given(source_, flags_);
   std::erase_if(flags_, [](const std::string& flag) { return flag.ends_with(kMixed); });
@@ -40,14 +44,23 @@ Workarounds::Workarounds(std::string source, Arguments flags, bool verilator_is_
 }
 
 bool Workarounds::apply_next(const std::string& errors) {
-  return use_old_keywords(errors) || unroll_further(errors) || separate_assignments(errors) ||
-         (!mixing_errors_.empty() && waive_again());
+  return drop_unused_modules() || use_old_keywords(errors) || unroll_further(errors) ||
+         separate_assignments(errors) || (!mixing_errors_.empty() && waive_again());
 }
 
 std::string Workarounds::errors_to_show(const std::string& last) const {
   if (!mixing_errors_.empty()) return mixing_errors_;
   const bool is_syntax = last.find("syntax error") != std::string::npos;
   return is_syntax && !keyword_errors_.empty() ? keyword_errors_ : last;
+}
+
+/// Verilator parses them all, and an old one also looks for the modules that they instantiate.
+bool Workarounds::drop_unused_modules() {
+  if (!tried_.insert("dropping").second) return false;
+  const std::size_t before = source_.size();
+  source_ = without_unused_modules(source_, top_);
+  if (waiving_) waiving_->first = without_unused_modules(waiving_->first, top_);
+  return source_.size() != before;
 }
 
 /// A .v file may use SystemVerilog's keywords as names.

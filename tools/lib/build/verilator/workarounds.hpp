@@ -9,7 +9,7 @@ namespace caper::tool::build {
 /// accepted and means the same.
 class Workarounds {
  public:
-  Workarounds(std::string source, Arguments flags, bool verilator_is_current);
+  Workarounds(std::string source, std::string top, Arguments flags, bool verilator_is_current);
 
   [[nodiscard]] const std::string& source() const { return source_; }
   [[nodiscard]] const Arguments& flags() const { return flags_; }
@@ -23,12 +23,14 @@ class Workarounds {
   [[nodiscard]] const std::string& warnings() const { return warnings_; }
 
  private:
+  bool drop_unused_modules();
   bool use_old_keywords(const std::string& errors);
   bool unroll_further(const std::string& errors);
   bool separate_assignments(const std::string& errors);
   bool waive_again();
 
   std::string source_;
+  std::string top_;
   Arguments flags_;
   bool is_current_;
   /// The design as it was given, if it waives BLKANDNBLK.

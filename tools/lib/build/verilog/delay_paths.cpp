@@ -30,7 +30,28 @@ class DelayPaths {
   }
 
   void check() {
-    for (const Netlist::Clock& clock : netlist_.clocks) trace(clock);
+    for (std::size_t clock = 0; clock < netlist_.clocks.size(); ++clock) trace(clock);
+    add_up_paths();
+    std::map<Edge, std::vector<std::size_t>> registers;
+    for (std::size_t clock = 0; clock < netlist_.clocks.size(); ++clock) {
+      const std::vector<std::size_t>& its = netlist_.clocks[clock].registers;
+      const Edge edge = edge_of(clock);
+      if (edge.latest > 0) registers[edge].insert(registers[edge].end(), its.begin(), its.end());
+    }
+    for (const auto& [edge, sampling] : registers) check_sampling(edge, sampling);
+  }
+
+ private:
+  /// When a clock's edge comes, after that of the input that it is made from.
+  struct Edge {
+    int depth = 0;  ///< The registers on its way.
+    double earliest = 0;
+    double latest = 0;
+
+    auto operator<=>(const Edge&) const = default;
+  };
+
+  void add_up_paths() {
     // Each node's longest path so far. They grow until they reach the limit, as any loop's does.
     std::vector<std::size_t> paths(nodes_.size());
     std::deque<std::size_t> changed;
@@ -48,7 +69,60 @@ class DelayPaths {
     }
   }
 
- private:
+  Edge edge_of(std::size_t clock) {
+    // An entry from the start ends the search in a ring of clocks.
+    const auto [known, is_new] = edges_.try_emplace(clock);
+    if (!is_new) return known->second;
+    Edge edge;
+    for (const std::size_t maker : makers_[clock]) {
+      // An initial value has no clock.
+      if (!clock_of_.contains(maker)) continue;
+      const Edge before = edge_of(clock_of_[maker]);
+      const double earliest = before.earliest + ps_of(maker);
+      edge = {std::max(edge.depth, before.depth + 1),
+              edge.depth == 0 ? earliest : std::min(edge.earliest, earliest),
+              std::max(edge.latest, before.latest + ps_of(maker))};
+    }
+    return known->second = edge;
+  }
+
+  /// Without delays, an edge sees the new values of just those registers whose clocks are less
+  /// deep. With them, it sees those that have arrived.
+  void check_sampling(const Edge& edge, const std::vector<std::size_t>& registers) {
+    // From each node to those registers: the longest delay, and a node that has a part of it.
+    std::map<std::size_t, std::pair<double, std::size_t>> paths;
+    std::deque<std::size_t> changed;
+    const auto reach_from = [&](std::size_t node, std::pair<double, std::size_t> path) {
+      for (const auto* sources : {&nodes_[node].inputs, &nodes_[node].sampled}) {
+        for (const std::size_t source : *sources) {
+          const std::pair longer(path.first + ps_of(source),
+                                 ps_of(source) > 0 ? source : path.second);
+          const auto [known, is_new] = paths.try_emplace(source, longer);
+          if (!is_new && longer.first <= known->second.first) continue;
+          known->second = longer;
+          if (!nodes_[source].is_register) changed.push_back(source);
+        }
+      }
+    };
+    for (const std::size_t node : registers) reach_from(node, {0, node});
+    for (; !changed.empty(); changed.pop_front())
+      reach_from(changed.front(), paths[changed.front()]);
+    for (const auto& [node, path] : paths) {
+      if (!clock_of_.contains(node)) continue;
+      const Edge launch = edge_of(clock_of_[node]);
+      const bool is_late = launch.depth < edge.depth && launch.latest + path.first > edge.earliest;
+      const bool is_early = launch.depth >= edge.depth && launch.earliest < edge.latest &&
+                            launch.earliest + ps_of(node) <= edge.latest && launch != edge;
+      if (!is_late && !is_early) continue;
+      const std::vector<std::size_t>& makers = makers_[clock_of_[registers.front()]];
+      refuse_at(path.first > 0
+                    ? path.second
+                    : std::ranges::max(makers, {}, [&](std::size_t maker) { return ps_of(maker); }),
+                "this delay decides whether a clock that a register makes samples an old value or "
+                "a new one");
+    }
+  }
+
   /// A path's last delay, and the sum up to there.
   struct Step {
     double ps;
@@ -61,8 +135,10 @@ class DelayPaths {
     return nodes_[node].delay > 0 ? std::max(1.0, std::round(nodes_[node].delay * 1000)) : 0;
   }
 
-  /// Back through buffers and inverters, and through any logic that ha_pclock passes.
-  void trace(const Netlist::Clock& clock) {
+  /// Back through buffers and inverters, and through any logic that a clock input passes.
+  void trace(std::size_t index) {
+    const Netlist::Clock& clock = netlist_.clocks[index];
+    for (const std::size_t node : clock.registers) clock_of_[node] = index;
     std::set<std::pair<std::size_t, bool>> seen;
     for (std::vector stack{std::pair(clock.node, clock.falls)}; !stack.empty();) {
       const auto [at, falls] = stack.back();
@@ -75,6 +151,7 @@ class DelayPaths {
         // Delays on registers let a clock that has none sample their old values.
         if (has_delayed_registers_ && node.label != 0 && text_[node.label - kFirstLabel] == "<=")
           refuse_at(at, "this clock must come before the design's delayed registers");
+        makers_[index].push_back(at);
         outputs_[at].insert(outputs_[at].end(), clock.registers.begin(), clock.registers.end());
         continue;
       }
@@ -86,7 +163,7 @@ class DelayPaths {
   }
 
   [[nodiscard]] std::string location(std::size_t node) const {
-    return text_.location(nodes_[node].label - kFirstLabel);
+    return nodes_[node].label == 0 ? "a clock" : text_.location(nodes_[node].label - kFirstLabel);
   }
 
   [[noreturn]] void refuse_at(std::size_t node, const std::string& reason) const {
@@ -115,6 +192,10 @@ class DelayPaths {
   const std::vector<Netlist::Node>& nodes_ = netlist_.nodes;
   std::vector<std::vector<std::size_t>> outputs_{nodes_.size()};
   std::set<std::size_t> follows_pclock_;
+  std::map<std::size_t, std::size_t> clock_of_;  // By register.
+  // By clock.
+  std::map<std::size_t, std::vector<std::size_t>> makers_;
+  std::map<std::size_t, Edge> edges_;
   std::vector<Step> steps_{{0, 0, 0}};  ///< The first is the empty path.
   int limit_ns_ = 4;
   bool has_delayed_registers_ = false;

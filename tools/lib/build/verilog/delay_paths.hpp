@@ -5,8 +5,8 @@
 
 namespace caper::tool::build {
 
-/// Refuses a delay on a clock, and delays that add up to the time between clock edges. The
-/// netlist's labels are those of `text`.
+/// Refuses a delay on a clock, delays that add up to the time between clock edges, and delays that
+/// decide what a divided clock samples. The netlist's labels are those of `text`.
 void check_delay_paths(Netlist netlist, const VerilogText& text);
 
 }  // namespace caper::tool::build

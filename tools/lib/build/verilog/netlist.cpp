@@ -159,7 +159,9 @@ class NetlistReader {
       nodes_[bits->second].inputs.push_back(statement);
       nodes_[statement].is_register = is_clocked_;
       if (is_clocked_) registers_.push_back(statement);
-    } else if (!is_clocked_) {
+    } else if (is_clocked_) {
+      nodes_[statement].sampled.push_back(bits->second + 1);
+    } else {
       nodes_[statement].inputs.push_back(bits->second + 1);
       ++nodes_[statement].reads;
     }

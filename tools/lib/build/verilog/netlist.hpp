@@ -11,10 +11,11 @@ namespace caper::tool::build {
 struct Netlist {
   /// A statement, or some bits of a variable.
   struct Node {
-    std::vector<std::size_t> inputs;  ///< A register's data is not among them.
-    std::size_t label = 0;            ///< See label_delays().
-    double delay = 0;                 ///< In ns, and infinite if it is not a constant.
-    std::size_t reads = 0;            ///< Of signals, counting the conditions around a statement.
+    std::vector<std::size_t> inputs;   ///< A register's data is not among them.
+    std::vector<std::size_t> sampled;  ///< What a statement reads at a clock edge.
+    std::size_t label = 0;             ///< See label_delays().
+    double delay = 0;                  ///< In ns, and infinite if it is not a constant.
+    std::size_t reads = 0;             ///< Of signals, counting the conditions around a statement.
     bool inverts = false;
     bool is_condition = false;
     bool is_register = false;
