@@ -2,6 +2,7 @@ include(Suites.cmake)
 
 caper_add_afu(probe SOURCES afus/probe_afu.sv)
 caper_add_afu(buggy SOURCES afus/buggy_afu.sv)
+caper_add_afu(axi-bugs SOURCES afus/axi_bugs_afu.sv)
 caper_add_afu(small-tensor SOURCES ../hdl/tensor/tensor_afu.sv INCLUDE_DIRECTORIES ../hdl/tensor
   VERILATOR_FLAGS -GArraySize=4 -GScratchpadKib=64)
 caper_add_afu(legacy SOURCES afus/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
@@ -20,6 +21,7 @@ set_source_files_properties(psl_model/coherence/exploration_test.cpp
 
 add_suite(afu/kit caper::afu host_runtime Boost::headers)
 add_suite(afu/rtl psl_model_card)
+add_suite(afu/rtl/axi psl_model_card afu_rtl_axi)
 add_suite(afu/tensor caper::tensor afu_tensor_kernels)
 
 add_suite(host/base host_base)
@@ -68,7 +70,7 @@ verilate(tensor_arithmetic PREFIX Vtensor_arithmetic TOP_MODULE tensor_arithmeti
 target_compile_options(tensor_arithmetic PRIVATE -w -O1)
 set_target_properties(tensor_arithmetic PROPERTIES UNITY_BUILD OFF)
 add_suite(hdl caper::cxl caper::tensor host_runtime tensor_arithmetic
-  NEEDS memcopy-rtl walk-rtl exerciser square-rtl buggy probe legacy)
+  NEEDS memcopy-rtl walk-rtl exerciser square-rtl buggy axi-bugs probe legacy)
 target_include_directories(hdl_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:tensor_arithmetic,INTERFACE_INCLUDE_DIRECTORIES>)
 

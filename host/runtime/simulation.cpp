@@ -248,12 +248,9 @@ void Simulation::power_on() {
   instruments_ = std::make_unique<Instruments>(config_, *afu_);
   reporter_.copy_to(instruments_->recorder());
   reporter_.ask(afu_.get());
-  psl::Parameters parameters = config_.parameters;
-  if (config_.module->axi != nullptr) {
-    // CAPI's rules and limits are for the bridge, which holds the design to AXI's.
-    parameters.chaos = parameters.chaos.without(psl::ChaosKind::Rules);
-    parameters.handshake_limit = psl::kNever;
-  }
+  const psl::Parameters parameters = config_.module->axi != nullptr
+                                         ? psl::behind_axi_bridge(config_.parameters)
+                                         : config_.parameters;
   is_fresh_ = true;
   psl_ = std::make_unique<psl::Psl>(parameters, instruments_->port(), *config_.coherence_bus,
                                     reporter_, config_.record->statistics, instruments_->probe());

@@ -207,7 +207,9 @@ bool Psl::has_silent_context(Cycle cycles) const {
 }
 
 [[gnu::noinline]] void Psl::forget_commands() {
-  if (std::exchange(open_axi_bursts_, 0) + pipeline_.in_flight() != 0)
+  if (std::exchange(open_axi_bursts_, 0) + std::exchange(open_buffers_, 0) +
+          pipeline_.in_flight() !=
+      0)
     shared_.probe_point.notify([&] { return event::Drop{now_}; });
   pipeline_.clear();
   fast_.clear();
@@ -252,18 +254,14 @@ void Psl::observe(Cycle cycle) {
     shared_.probe_point.notify([&] { return event::Axi{cycle, axi}; });
     const AxiBurst& burst = axi.burst;
     if (!axi.ends) {
-      // A stream's buffer may wait for the design for any time.
+      ++(burst.stream ? open_buffers_ : open_axi_bursts_);
       if (burst.stream) continue;
-      ++open_axi_bursts_;
       ++(burst.write ? counts.axi_write_bursts : counts.axi_read_bursts);
       counts.axi_beats += burst.beats;
       continue;
     }
-    if (burst.stream) {
-      (burst.write ? counts.stream_bytes_out : counts.stream_bytes_in) += axi.bytes;
-    } else {
-      --open_axi_bursts_;
-    }
+    --(burst.stream ? open_buffers_ : open_axi_bursts_);
+    if (burst.stream) (burst.write ? counts.stream_bytes_out : counts.stream_bytes_in) += axi.bytes;
     counts.axi_errors += axi.response >= AxiResponse::SlaveError;
     shared_.bursts.note_responses(cycle, 0);
     last_stimulus_ = std::max(last_stimulus_, cycle);

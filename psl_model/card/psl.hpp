@@ -8,6 +8,13 @@
 
 namespace caper::psl {
 
+/// CAPI's rules and limits are not for the bridge, which holds its design to AXI's.
+inline Parameters behind_axi_bridge(Parameters parameters) {
+  parameters.chaos = parameters.chaos.without(ChaosKind::Rules);
+  parameters.handshake_limit = kNever;
+  return parameters;
+}
+
 /// The service layer of one card. It has no thread or wall clock: what it does
 /// follows from its seed, the calls made to it, and what the AFU, memory and other cards answer.
 class Psl {
@@ -85,6 +92,7 @@ class Psl {
   /// Of the host's last write or the last AXI burst's end, to which the AFU may yet react.
   Cycle last_stimulus_ = 0;
   unsigned open_axi_bursts_ = 0;
+  unsigned open_buffers_ = 0;  ///< Of streams, where they may wait for the design for any time.
   /// The writes under a lock that the answer to an MMIO access waits for, and until when.
   std::uint64_t awaited_writes_ = 0;
   Cycle awaited_until_ = 0;

@@ -16,10 +16,16 @@ inline psl::Parameters chaos(std::uint64_t seed, unsigned credits = 64) {
 
 class Rig {
  public:
-  Rig(const char* module, const psl::Parameters& parameters, std::uint64_t wed = 0)
-      : afu_(runtime::load_module(module).create(
-            {.credits = parameters.credits, .chaos = parameters.chaos, .seed = parameters.seed})),
-        psl(parameters, *afu_, coherence_bus_, reports, statistics) {
+  Rig(const char* module, const psl::Parameters& parameters, std::uint64_t wed = 0,
+      std::string_view plusargs = {})
+      : afu_(runtime::load_module(module).create({.credits = parameters.credits,
+                                                  .chaos = parameters.chaos,
+                                                  .seed = parameters.seed,
+                                                  .plusargs = plusargs,
+                                                  .handshake_limit = parameters.handshake_limit})),
+        psl(runtime::load_module(module).axi != nullptr ? psl::behind_axi_bridge(parameters)
+                                                        : parameters,
+            *afu_, coherence_bus_, reports, statistics) {
     psl.reset();
     finish();
     psl.start({.memory = &memory::own_memory(), .wed = wed, .interrupts = 1});

@@ -19,6 +19,10 @@ constexpr ByteMask first_bytes(unsigned count) {
   return count >= 128 ? ~ByteMask{0} : (ByteMask{1} << count) - 1;
 }
 
+template <typename Member>
+inline constexpr bool kIsWord =
+    std::is_integral_v<Member> && sizeof(Member) <= sizeof(std::uint64_t);
+
 /// `kBits` of a member of the design's Pins, from `kFirst` on. With `kAlone` it has no others.
 template <unsigned kFirst, unsigned kBits, bool kAlone, typename Member>
 struct Pin {
@@ -26,7 +30,7 @@ struct Pin {
 
   /// Its 64 bits from `from` on.
   [[gnu::always_inline]] std::uint64_t get(const auto& pins, unsigned from = 0) const {
-    if constexpr (kAlone && std::is_integral_v<std::remove_cvref_t<decltype(member(pins))>>) {
+    if constexpr (kAlone && kIsWord<std::remove_cvref_t<decltype(member(pins))>>) {
       return from == 0 ? member(pins) : 0;
     }
     if (from >= kBits) return 0;
@@ -40,7 +44,7 @@ struct Pin {
     if (from >= kBits) return;
     const Slice slice(from);
     using Whole = std::remove_cvref_t<decltype(member(pins))>;
-    if constexpr (kAlone && std::is_integral_v<Whole>) {
+    if constexpr (kAlone && kIsWord<Whole>) {
       member(pins) = static_cast<Whole>(value & slice.mask);
     } else {
       char* at = reinterpret_cast<char*>(&member(pins)) + slice.byte;

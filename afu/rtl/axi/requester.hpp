@@ -34,7 +34,7 @@ class Requester {
   /// True if it has put a command into `out`.
   bool send(psl::FromAfu& out);
   [[nodiscard]] bool may_send() const {
-    return credits_ > 0 && (is_recovering_ ? in_flight() == 0 : has_requests());
+    return credits_ > 0 && free_count_ != 0 && (is_recovering_ ? in_flight() == 0 : has_requests());
   }
   [[nodiscard]] bool is_idle() const { return in_flight() == 0 && !has_requests(); }
   [[nodiscard]] const psl::AxiBurst* burst_of(psl::Tag tag) const;
