@@ -23,6 +23,8 @@ target_include_directories(bare_loop SYSTEM PRIVATE
 set_target_properties(bare_afu bare_loop PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION ON POSITION_INDEPENDENT_CODE OFF)
 
+add_subdirectory(axi)
+
 add_executable(workloads workloads.cpp)
 target_link_libraries(workloads PRIVATE caper::cxl)
 
