@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "host/base/error.hpp"
+#include "host/profile/profile.hpp"
 #include "host/remote/client/handshake.hpp"
 #include "host/runtime/module_loader.hpp"
 
@@ -142,6 +143,8 @@ runtime::CardConfig CardResolver::for_name(const CardRequest& request) {
     runtime::CardConfig config =
         alone(fs::path(request.spec).filename(), module_file(request.spec));
     config.parameters = request.parameters;
+    const std::string why = profile::why_unfit(config.parameters.design, {config.module->axi});
+    if (!why.empty()) throw SystemError(EINVAL, why);
     return config;
   }
   const unsigned index = index_in_run(request.spec);

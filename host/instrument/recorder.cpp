@@ -85,6 +85,26 @@ void write_output(EntryWriter& writer, const FromAfu& out, psl::Address& last_ad
   if ((signals & FromAfu::kContextEnded) != 0) writer.put(out.context);
 }
 
+[[gnu::noinline]] void write_axi_events(ByteRingWriter& byte_ring, const FromAfu& out,
+                                        psl::Address last_address) {
+  for (const psl::AxiEvent& event : out.axi_events) {
+    const psl::AxiBurst& burst = event.burst;
+    EntryWriter writer(byte_ring);
+    writer.put(
+        Code::Axi,
+        byte_of((burst.write ? recording::kWrite : 0) |
+                (burst.exclusive ? recording::kExclusive : 0) |
+                (burst.cached ? recording::kCached : 0) | (burst.stream ? recording::kStream : 0) |
+                (event.ends ? recording::kEnds : 0)),
+        burst.port, burst.beat_bytes, burst.type, burst.id, burst.address - last_address);
+    writer.put_number(burst.beats);
+    if (!event.ends) continue;
+    writer.put(event.response);
+    for (const std::uint64_t number : {event.began, event.bytes, event.stalls})
+      writer.put_number(number);
+  }
+}
+
 }  // namespace
 
 [[gnu::flatten]] psl::Cycle Recorder::advance(const ToAfu& in, FromAfu& out,
@@ -97,12 +117,14 @@ void write_output(EntryWriter& writer, const FromAfu& out, psl::Address& last_ad
   const psl::Cycle ran = afu_.advance(in, out, limit);
   const bool collects = (in.signals & ToAfu::kCollect) != 0;
   if (!collects && out.signals == 0) return ran;
-  EntryWriter writer(*byte_ring_);
   if (collects) {
+    EntryWriter writer(*byte_ring_);
     writer.put(Code::Collected);
     writer.put_half(*in.collected_line, in.collect);
   }
+  if ((out.signals & FromAfu::kAxi) != 0) write_axi_events(*byte_ring_, out, last_address_);
   if (out.signals != 0) {
+    EntryWriter writer(*byte_ring_);
     writer.put(Code::Output);
     writer.put_number(ran);
     write_output(writer, out, last_address_);

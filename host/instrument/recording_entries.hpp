@@ -18,10 +18,13 @@ enum class Code : std::uint8_t {
   Failure,
   Finish,
   File,  ///< Its name, its length and its bytes. From version 2.
+  Axi,   ///< One of the events of the Output that follows. From version 3.
 };
 inline constexpr auto kFirstCode = static_cast<std::uint8_t>(Code::Collected);
 
 enum MmioFlag : std::uint8_t { kRead = 1, kDoubleword = 2, kDescriptor = 4 };
+
+enum AxiFlag : std::uint8_t { kWrite = 1, kExclusive = 2, kCached = 4, kStream = 8, kEnds = 16 };
 
 /// A longer text is cut.
 inline constexpr std::size_t kMostTextBytes = 32 << 10;
@@ -42,6 +45,7 @@ static_assert(psl::FromAfu::kCommand == 1 && psl::FromAfu::kMmioAck == 2 &&
               psl::FromAfu::kJobDone == 4 && psl::FromAfu::kRunningChanged == 8 &&
               psl::FromAfu::kTimebaseRequest == 16 && psl::FromAfu::kBadDataParity == 32 &&
               psl::FromAfu::kHalted == 64 && psl::FromAfu::kJobAck == 128 &&
-              psl::FromAfu::kWarning == 256 && psl::FromAfu::kContextEnded == 512);
+              psl::FromAfu::kWarning == 256 && psl::FromAfu::kContextEnded == 512 &&
+              psl::FromAfu::kAxi == 1024 && psl::FromAfu::kViolation == 2048);
 
 }  // namespace caper::instrument::recording

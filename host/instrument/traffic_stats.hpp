@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "host/base/fixed_text.hpp"
-#include "psl_model/interface/protocol.hpp"
+#include "psl_model/interface/axi.hpp"
 
 namespace caper::instrument {
 
@@ -72,6 +72,26 @@ struct LineCounts {
   std::uint32_t mapping;
 };
 
+/// Of the bursts that have ended, in one direction.
+struct AxiCounts {
+  std::uint64_t bursts;
+  std::uint64_t beats;
+  std::uint64_t bytes;
+  std::uint64_t errors;
+  std::uint64_t stalls;
+  std::uint64_t total_cycles;
+  std::uint64_t busy_cycles;
+  std::uint64_t most_outstanding;
+  std::uint64_t ids;  ///< A bit for each ID, modulo 64.
+};
+
+struct AxiPortCounts {
+  psl::AxiPort port;
+  psl::Name clock;
+  double clock_mhz;
+  std::array<AxiCounts, 2> directions;  ///< From memory, and to it.
+};
+
 struct TrafficStats {
   static constexpr std::size_t kMappings = 256;
   /// For what has no known mapping, or finds the table full.
@@ -86,6 +106,7 @@ struct TrafficStats {
   std::uint32_t last_mapping;
   std::array<Mapping, kMappings> mappings;
   std::array<std::array<LineCounts, 4>, kLineSets> lines;
+  std::array<AxiPortCounts, psl::kMaxAxiPorts> axi_ports;
 };
 
 }  // namespace caper::instrument

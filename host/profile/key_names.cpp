@@ -30,7 +30,8 @@ std::string_view section_of(std::string_view key) { return key.substr(0, key.fin
 std::string_view leaf_of(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
 bool is_section(std::string_view name) {
-  return std::ranges::any_of(profile_keys(),
+  return name == kClockSection || name == kCachingSection ||
+         std::ranges::any_of(profile_keys(),
                              [name](const Key& key) { return section_of(key.name) == name; });
 }
 

@@ -5,6 +5,10 @@
 
 namespace caper::profile {
 
+/// The sections whose keys are a design's own names.
+inline constexpr const char* kClockSection = "clock_mhz";
+inline constexpr const char* kCachingSection = "caching";
+
 std::string_view section_of(std::string_view key);
 std::string_view leaf_of(std::string_view key);
 bool is_section(std::string_view name);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <sstream>
 
 #include "host/base/files.hpp"
 #include "host/base/refusal.hpp"
+#include "host/profile/design_keys.hpp"
 #include "host/profile/key_names.hpp"
 #include "host/profile/values.hpp"
 
@@ -149,9 +151,11 @@ class ProfileLoader {
   }
 
   void set(const std::string& name, const toml::node& value, const std::string& where) {
+    if (assign_design_value(profile_.parameters.design, name, value, where)) return;
     const auto key = std::ranges::find(profile_keys(), name, &Key::name);
     if (key == profile_keys().end()) {
-      if (is_section(name))
+      // clock_mhz alone is more likely to mean the card's.
+      if (is_section(name) && name != kClockSection)
         refuse("{}: {} is a section; write [{}], and its keys below", where, name, name);
       if (name == "base") refuse("{}: base is chosen by --profile, or in a file", where);
       const std::string shown = name.substr(0, kLongestNameShown);
@@ -218,6 +222,15 @@ std::string profile_text(const Profile& profile) {
     }
     text += fmt::format("# {}\n{} = {}  # {}\n", key.meaning, leaf_of(key.name),
                         value_text(profile.parameters, key), profile.sources.at(key.name));
+  }
+  for (const auto& [key, value] : design_values(profile.parameters.design)) {
+    if (section != section_of(key)) {
+      section = section_of(key) == kClockSection ? kClockSection : kCachingSection;
+      text += fmt::format("\n[{}]\n", section);
+    }
+    std::ostringstream name;
+    name << toml::value<std::string>(key.substr(section.size() + 1));
+    text += fmt::format("{} = {}\n", name.str(), value);
   }
   return text;
 }

@@ -28,6 +28,14 @@ struct Profile {
 Profile load_profile(const std::string& name_or_file, const Arguments& settings,
                      const char* origin = "--set");
 
+/// The keys clock_mhz.CLOCK and caching.MASTER that are set, with their values as in a file.
+std::map<std::string, std::string> design_values(const psl::DesignSettings& settings);
+
+/// Names a setting that none of these designs has the clock or the master for, or is empty. An AFU
+/// without AXI ports is null.
+std::string why_unfit(const psl::DesignSettings& settings,
+                      const std::vector<const psl::AxiLayout*>& designs);
+
 /// As a file that load_profile() reads back to the same values.
 std::string profile_text(const Profile& profile);
 

@@ -8,6 +8,8 @@ Instruments::Instruments(const CardConfig& config, psl::AfuPort& afu) : port_(&a
   if (config.run == nullptr) return;
   instrument::TrafficStats* traffic = instrument::traffic_for(*config.run, *config.record);
   if (traffic != nullptr) counter_.emplace(*traffic);
+  if (traffic != nullptr && config.module->axi != nullptr)
+    axi_counter_.emplace(*traffic, *config.module->axi, config.parameters);
   instrument::ByteRings& rings = config.run->rings;
   const auto open = [&](instrument::StreamKind kind) {
     return instrument::ByteRingWriter::open(
@@ -18,7 +20,9 @@ Instruments::Instruments(const CardConfig& config, psl::AfuPort& afu) : port_(&a
     if (auto byte_ring = open(instrument::StreamKind::Recording))
       port_ = &recorder_.emplace(afu, std::move(byte_ring));
   }
-  if (traffic != nullptr && !afu.state().empty()) port_ = &sampler_.emplace(*port_, *traffic);
+  // AXI's handshakes show when a design is at work.
+  if (traffic != nullptr && !afu.state().empty() && !axi_counter_)
+    port_ = &sampler_.emplace(*port_, *traffic);
 }
 
 void Instruments::attach(std::uint16_t space, pid_t process) {
@@ -29,6 +33,9 @@ void Instruments::on_event(const psl::ProbeEvent& event) {
   static_assert(std::is_trivially_copyable_v<psl::ProbeEvent>);
   if (counter_) {
     std::visit([&counter = *counter_](const auto& seen) { counter.on_event(seen); }, event);
+  }
+  if (axi_counter_) {
+    std::visit([&counter = *axi_counter_](const auto& seen) { counter.on_event(seen); }, event);
   }
   if (trace_) trace_->append(std::as_bytes(std::span(&event, 1)));
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "host/instrument/axi_counter.hpp"
 #include "host/instrument/recorder.hpp"
 #include "host/instrument/state_sampler.hpp"
 #include "host/instrument/traffic_counter.hpp"
@@ -28,6 +29,7 @@ class Instruments final : psl::Probe {
 
   psl::AfuPort* port_;
   std::optional<instrument::TrafficCounter> counter_;
+  std::optional<instrument::AxiCounter> axi_counter_;
   std::optional<instrument::Recorder> recorder_;
   std::optional<instrument::StateSampler> sampler_;
   std::unique_ptr<instrument::ByteRingWriter> trace_;

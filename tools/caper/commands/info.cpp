@@ -61,6 +61,35 @@ void print_descriptor(runtime::Card& card) {
   }
 }
 
+void print_layout(const psl::AxiLayout& layout) {
+  using Kind = psl::AxiPort::Kind;
+  for (const psl::Name& clock : layout.clocks) row("clock", std::string(clock.view()));
+  unsigned streams = 0;
+  for (const psl::AxiPort& port : layout.ports) {
+    const std::string bus =
+        fmt::format("{}: {}, {} bits, on {}", port.name.view(),
+                    psl::kAxiProtocolNames.at(static_cast<std::size_t>(port.protocol)),
+                    port.data_bits, layout.clocks[port.clock].view());
+    if (port.kind == Kind::Master) {
+      row("master", fmt::format("{}, with {} address bits{}", bus, port.address_bits,
+                                port.writes ? (port.reads ? "" : ", write-only") : ", read-only"));
+    } else if (port.kind == Kind::Registers) {
+      row("registers", fmt::format("{}, from offset {:#x}", bus, port.offset));
+    } else {
+      row(fmt::format("stream {} ({})", streams++, port.kind == Kind::StreamIn ? "in" : "out"),
+          bus);
+    }
+  }
+  for (std::size_t i = 0; i < layout.interrupts.size(); ++i)
+    row(fmt::format("interrupt {}", i + 1), std::string(layout.interrupts[i].view()));
+  for (const psl::KernelArgument& argument : layout.arguments) {
+    constexpr std::array kKinds{"scalar", "pointer", "stream"};
+    row("argument", fmt::format("{}: {} of {} bytes at {:#x}", argument.name.view(),
+                                kKinds.at(static_cast<std::size_t>(argument.kind)), argument.bytes,
+                                argument.offset));
+  }
+}
+
 int execute_info(const CommandLine& line) {
   const Arguments specs = line.words();
   if (specs.size() != 1) refuse("`caper info` takes one module, built-in name or source file");
@@ -75,7 +104,7 @@ int execute_info(const CommandLine& line) {
     card.descriptor();
     module.class_name != nullptr ? row("C++ class", module.class_name)
                                  : row("top module", build::top_of(module));
-    print_descriptor(card);
+    module.axi != nullptr ? print_layout(*module.axi) : print_descriptor(card);
   } catch (const SystemError&) {
     return kStatusRefused;  // The card has said why.
   }
@@ -87,9 +116,9 @@ int execute_info(const CommandLine& line) {
 Command info_command() {
   return {.name = "info",
           .short_usage = "SPEC",
-          .summary = "show an AFU's descriptor",
+          .summary = "show an AFU's descriptor or AXI ports",
           .usage = "SPEC",
-          .about = "Resets an AFU and shows its descriptor.\n",
+          .about = "Resets an AFU and shows its descriptor, or its AXI ports.\n",
           .flags = {},
           .execute = execute_info};
 }

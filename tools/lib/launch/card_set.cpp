@@ -110,6 +110,9 @@ CardSet::CardSet(CardSetOptions options) : options_(std::move(options)) {
   block_->wave_to = options_.wave_window.to;
   block_->speed_is_chosen = options_.speed_is_chosen;
   for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
+  if (!options_.specs.empty()) {
+    if (const std::string why = why_settings_are_unfit(); !why.empty()) refuse("{}", why);
+  }
   const auto has_wave = [](const instrument::CardSetup& card) { return !card.wave.str().empty(); };
   if (options_.wave && std::ranges::none_of(block_->cards, has_wave)) {
     refuse("--wave needs an --afu in RTL; a C++ AFU has no signals");
@@ -132,6 +135,17 @@ void CardSet::set_up_card(std::size_t index) {
   const fs::path module = build::resolve_module(options_.specs[index], !wave.empty(), verbosity);
   card.module.assign(module.string());
   if (!wave.empty() && runtime::load_module(module).records_waves) card.wave.assign(wave.string());
+}
+
+std::string CardSet::why_settings_are_unfit() const {
+  const psl::DesignSettings& settings = options_.profile.parameters.design;
+  if (options_.server || (settings.clocks.empty() && settings.masters.empty())) return "";
+  std::vector<const psl::AxiLayout*> designs;
+  for (const instrument::CardSetup& card : block_->cards) {
+    if (fs::exists(card.module.str()))
+      designs.push_back(runtime::load_module(card.module.str()).axi);
+  }
+  return profile::why_unfit(settings, designs);
 }
 
 void CardSet::start_collector() {
@@ -168,6 +182,9 @@ int CardSet::finish(const Termination& termination) {
     results::print_summary(cards, options_.profile, termination);
   warn_of_empty_window(cards, options_);
   results::print_failures(cards);
+  // Only now is it known which AFUs the program has named.
+  const std::string unfit = options_.specs.empty() ? why_settings_are_unfit() : "";
+  if (!unfit.empty()) say(unfit);
   if (parameters.chaos.any() && (termination.timed_out || termination.signal != 0 ||
                                  termination.exit_code != 0 || results::any_failed(cards))) {
     say(
@@ -185,7 +202,8 @@ int CardSet::finish(const Termination& termination) {
   if (termination.signal != 0) exit_by_signal(termination.signal);
   if (termination.exit_code != 0) return termination.exit_code;
   if (results::any_failed(cards)) return kStatusSimulationFailed;
-  return saved && collected && std::ranges::none_of(cards, &results::CardTotals::wave_unfinished)
+  return saved && collected && unfit.empty() &&
+                 std::ranges::none_of(cards, &results::CardTotals::wave_unfinished)
              ? 0
              : kStatusRefused;
 }

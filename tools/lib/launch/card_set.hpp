@@ -58,6 +58,7 @@ class CardSet {
 
  private:
   void set_up_card(std::size_t index);
+  [[nodiscard]] std::string why_settings_are_unfit() const;
   void start_collector();
 
   CardSetOptions options_;

@@ -27,4 +27,9 @@ inline std::string modelled_time(std::uint64_t cycles, double clock_mhz) {
   return fmt::format("{:.3f} s", microseconds / 1e6);
 }
 
+inline std::string percent(double share) {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return fmt::format("{:.0f}%", 100 * std::min(share, 1.0));
+}
+
 }  // namespace caper::tool::results

@@ -64,6 +64,8 @@ RunResult make_result(const std::vector<CardTotals>& cards, const profile::Profi
   for (const profile::Key& key : profile::profile_keys()) {
     result.profile_values.emplace_back(key.name, JsonText{profile::value_text(parameters, key)});
   }
+  for (const auto& [key, value] : profile::design_values(parameters.design))
+    result.profile_values.emplace_back(key, JsonText{value});
   result.parameters = parameters;
   for (const CardTotals& card : cards) result.cards.push_back(card_result(card, parameters));
   result.model = parse_model(model);

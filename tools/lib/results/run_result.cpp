@@ -17,12 +17,26 @@ constexpr std::size_t kDeepestStatistics = 32;
 constexpr std::size_t kMostReportedCards = 64;
 
 /// Those that an older file may lack, or that no report uses.
-constexpr std::array kOptionalCounters{
-    &Counts::simulated_cycles,    &Counts::compute_cycles,      &Counts::total_compute_cycles,
-    &Counts::mmio_reads,          &Counts::mmio_writes,         &Counts::mmio_cycles,
-    &Counts::afu_errors,          &Counts::violations,          &Counts::strict_commands,
-    &Counts::lines_to_card,       &Counts::lines_to_host,       &Counts::ordering_stalls,
-    &Counts::read_machine_stalls, &Counts::write_machine_stalls};
+constexpr std::array kOptionalCounters{&Counts::simulated_cycles,
+                                       &Counts::compute_cycles,
+                                       &Counts::total_compute_cycles,
+                                       &Counts::mmio_reads,
+                                       &Counts::mmio_writes,
+                                       &Counts::mmio_cycles,
+                                       &Counts::afu_errors,
+                                       &Counts::violations,
+                                       &Counts::strict_commands,
+                                       &Counts::lines_to_card,
+                                       &Counts::lines_to_host,
+                                       &Counts::ordering_stalls,
+                                       &Counts::read_machine_stalls,
+                                       &Counts::write_machine_stalls,
+                                       &Counts::axi_read_bursts,
+                                       &Counts::axi_write_bursts,
+                                       &Counts::axi_beats,
+                                       &Counts::axi_errors,
+                                       &Counts::stream_bytes_in,
+                                       &Counts::stream_bytes_out};
 
 template <typename Value, typename Plain>
 concept Is = std::same_as<std::remove_const_t<Value>, Plain>;
@@ -46,6 +60,8 @@ CAPER_FIELDS(TimelineResult, cycles_per_bucket, bytes_read, bytes_written, in_fl
              tlb_misses, snoops)
 CAPER_FIELDS(MappingResult, name, address, commands, bytes_read, bytes_written, snoops)
 CAPER_FIELDS(LineResult, address, mapping, offset, symbol, reads, writes, snoops, lost)
+CAPER_FIELDS(AxiPortResult, name, protocol, direction, data_bits, clock, clock_mhz, bursts, beats,
+             bytes, errors, stalls, total_cycles, busy_cycles, most_outstanding, ids)
 CAPER_FIELDS(psl::Burst, cycles, commands, bytes_read, bytes_written, host_dependent)
 CAPER_FIELDS(LayerResult, name, operation, place, why_host, cycles, bytes, multiply_adds,
              utilisation, host_seconds)
@@ -60,6 +76,7 @@ void for_each_field(Is<CardResult> auto& it, auto field) {
   }
   field("/link/use_to_card", it.use_to_card);
   field("/link/use_to_host", it.use_to_host);
+  field("/axi/ports", it.axi_ports);
   field("/latency/histogram", it.latencies);
   CAPER_EACH(commands_by_kind, responses_by_code, most_in_flight, working_while_busy, timeline,
              mappings, hot_lines, contended_lines, bursts);

@@ -52,6 +52,14 @@ struct LineResult {
   Count reads = 0, writes = 0, snoops = 0, lost = 0;
 };
 
+/// One direction of a master, or a stream.
+struct AxiPortResult {
+  std::string name, protocol, direction, clock;
+  double clock_mhz = 0;
+  Count data_bits = 0, bursts = 0, beats = 0, bytes = 0, errors = 0, stalls = 0, total_cycles = 0,
+        busy_cycles = 0, most_outstanding = 0, ids = 0;
+};
+
 struct CardResult {
   /// Nothing for a counter that is newer than the file.
   [[nodiscard]] std::optional<double> count_if_known(Count Counts::* counter) const;
@@ -69,6 +77,7 @@ struct CardResult {
   Named<Count> commands_by_kind, responses_by_code;
   Omittable<Count> most_in_flight;
   Omittable<double> working_while_busy;
+  Omittable<std::vector<AxiPortResult>> axi_ports;
   Omittable<TimelineResult> timeline;
   Omittable<std::vector<MappingResult>> mappings;
   Omittable<std::vector<LineResult>> hot_lines, contended_lines;

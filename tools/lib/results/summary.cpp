@@ -74,6 +74,29 @@ void print_timing(const CardTotals& card, const psl::Parameters& parameters) {
                   100 * use.to_host));
 }
 
+void print_axi(const psl::Statistics& counts, const psl::Parameters& parameters) {
+  std::vector<std::string> parts;
+  if (const std::uint64_t bursts = counts.axi_read_bursts + counts.axi_write_bursts) {
+    parts.push_back(fmt::format(
+        "{} and {}, of {:.3g} beats on average", counted(counts.axi_read_bursts, "read burst"),
+        counted(counts.axi_write_bursts, "write burst"),
+        static_cast<double>(counts.axi_beats) / static_cast<double>(bursts)));
+  }
+  if (counts.stream_bytes_in + counts.stream_bytes_out != 0) {
+    parts.push_back(fmt::format("{} streamed in and {} out",
+                                counted(counts.stream_bytes_in, "byte"),
+                                grouped(counts.stream_bytes_out)));
+  }
+  if (parts.empty()) return;
+  if (counts.axi_errors != 0) parts.push_back(grouped(counts.axi_errors) + " with DECERR");
+  const auto rate = [&](std::uint64_t bytes) {
+    return static_cast<double>(bytes) * parameters.clock_mhz / 1000 /
+           std::max(static_cast<double>(counts.cycles), 1.0);
+  };
+  say(fmt::format("  AXI: {}; modelled {:.3g} GB/s read, {:.3g} written", fmt::join(parts, "; "),
+                  rate(counts.bytes_read), rate(counts.bytes_written)));
+}
+
 void print_card(std::size_t index, const CardTotals& card, const psl::Parameters& parameters) {
   if (!card.used)
     return say(fmt::format("card{} ({}): the program never opened it", index, card.spec));
@@ -91,6 +114,7 @@ void print_card(std::size_t index, const CardTotals& card, const psl::Parameters
   add(counts.afu_errors, "AFU error");
   add(counts.violations, "protocol violation");
   say(line);
+  print_axi(counts, parameters);
   if (counts.commands != 0) print_timing(card, parameters);
   for (const std::string& wave : card.waves) say("  waveform: " + wave);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 
 #include "psl_model/interface/address_space.hpp"
@@ -158,6 +159,36 @@ void add_work(CardResult& result, const std::vector<const TrafficStats*>& parts)
       std::round(100 * static_cast<double>(working) / static_cast<double>(samples)) / 100;
 }
 
+std::vector<AxiPortResult> axi_ports_of(const std::vector<const TrafficStats*>& parts) {
+  std::vector<AxiPortResult> list;
+  for (std::size_t index = 0; index < 2 * psl::kMaxAxiPorts; ++index) {
+    const instrument::AxiPortCounts& named = parts.front()->axi_ports[index / 2];
+    const std::size_t protocol = static_cast<std::size_t>(named.port.protocol);
+    AxiPortResult sum{std::string(named.port.name.view()),
+                      psl::kAxiProtocolNames[protocol % psl::kAxiProtocolNames.size()],
+                      index % 2 == 0 ? "read" : "write",
+                      std::string(named.clock.view()),
+                      named.clock_mhz,
+                      named.port.data_bits};
+    std::uint64_t ids = 0;
+    for (const TrafficStats* traffic : parts) {
+      const instrument::AxiCounts& counts = traffic->axi_ports[index / 2].directions[index % 2];
+      sum.bursts += counts.bursts;
+      sum.beats += counts.beats;
+      sum.bytes += counts.bytes;
+      sum.errors += counts.errors;
+      sum.stalls += counts.stalls;
+      sum.total_cycles += counts.total_cycles;
+      sum.busy_cycles += counts.busy_cycles;
+      sum.most_outstanding = std::max(sum.most_outstanding, counts.most_outstanding);
+      ids |= counts.ids;
+    }
+    sum.ids = static_cast<Count>(std::popcount(ids));
+    if (sum.most_outstanding != 0) list.push_back(sum);
+  }
+  return list;
+}
+
 }  // namespace
 
 void add_traffic(CardResult& result, const CardTotals& card) {
@@ -167,6 +198,7 @@ void add_traffic(CardResult& result, const CardTotals& card) {
   }
   if (parts.empty()) return;
   add_work(result, parts);
+  if (auto ports = axi_ports_of(parts); !ports.empty()) result.axi_ports = std::move(ports);
   LineSymbolizer names;
   result.timeline = timeline_of(card);
   result.mappings = mappings_of(parts, names);

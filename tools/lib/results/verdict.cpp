@@ -8,6 +8,7 @@
 #include "host/profile/keys.hpp"
 #include "psl_model/link/link.hpp"
 #include "tools/lib/results/attribution.hpp"
+#include "tools/lib/results/axi_verdict.hpp"
 #include "tools/lib/results/figures.hpp"
 
 namespace caper::tool::results {
@@ -26,11 +27,6 @@ std::string whole(double number) { return grouped_digits(fmt::format("{:.0f}", n
 std::string several(double number, const char* one, const char* plural_ending = "s") {
   const std::string digits = whole(number);
   return fmt::format("{} {}{}", digits, one, digits == "1" ? "" : plural_ending);
-}
-
-std::string percent(double share) {
-  if (share > 0 && share < 0.005) return "under 1%";
-  return fmt::format("{:.0f}%", 100 * std::min(share, 1.0));
 }
 
 std::string waited_for(const Attribution& run, Limit limit) {
@@ -433,7 +429,10 @@ Verdict verdict_without_notes(const CardResult& card, const psl::Parameters& pro
                         several(latency / card.count(&Counts::responses), "cycle")),
             "What they waited for is counted for the whole card: give --report to `caper serve`."};
   }
-  return judge(Attribution(card, profile, array_cycles));
+  const Attribution run(card, profile, array_cycles);
+  Verdict verdict = judge(run);
+  judge_axi_ports(run, verdict);
+  return verdict;
 }
 
 /// `array_cycles` is for how long the AFU is known to have computed, if at all.

@@ -16,7 +16,8 @@ struct Cause {
 
 struct Verdict {
   /// One of latency, credits, translation, link, snoops, compute, same-line, buffers, machines and
-  /// start; or none, for a card without work, or unknown, where its counts can't tell.
+  /// start; for AXI also narrow-bus, short-bursts and few-outstanding; or none, for a card without
+  /// work, or unknown, where its counts can't tell.
   std::string limit{};
   std::string sentence{};
   std::string advice{};

@@ -92,6 +92,8 @@ std::string profile_hash(const psl::Parameters& parameters) {
   std::string values;
   for (const profile::Key& key : profile::profile_keys())
     values += profile::value_text(parameters, key) + '\n';
+  for (const auto& [key, value] : profile::design_values(parameters.design))
+    values += fmt::format("{}={}\n", key, value);
   return build::content_hash(values);
 }
 

@@ -10,32 +10,41 @@ namespace {
 
 using Operands = std::span<const std::uint64_t>;
 
-std::uint32_t register_at(const ProcessAttachment& attachment, std::uint64_t offset) {
-  if (offset % 8 != 0 || offset >= attachment.window().bytes) {
-    refuse("a register lies at a multiple of 8 below {:#x}, not at {:#x}",
+template <typename Word>
+psl::MmioAccess access_to(const ProcessAttachment& attachment, std::uint64_t offset) {
+  // A kernel's pointers often lie at odd words.
+  const std::size_t alignment = attachment.has_axi_ports() ? 4 : sizeof(Word);
+  if (offset % alignment != 0 || offset >= attachment.window().bytes) {
+    refuse("a register lies at a multiple of {} below {:#x}, not at {:#x}", alignment,
            attachment.window().bytes, offset);
   }
-  return static_cast<std::uint32_t>(offset);
+  return {.offset = static_cast<std::uint32_t>(offset), .doubleword = sizeof(Word) == 8};
 }
 
+template <typename Word>
 std::string write_register(ProcessAttachment& attachment, Operands operands) {
-  attachment.access(
-      {.data = operands[1], .offset = register_at(attachment, operands[0]), .read = false});
+  psl::MmioAccess access = access_to<Word>(attachment, operands[0]);
+  access.read = false;
+  access.data = static_cast<Word>(operands[1]);
+  if (access.data != operands[1]) refuse("{:#x} would be cut short to 32 bits", operands[1]);
+  attachment.access(access);
   return {};
 }
 
+template <typename Word>
 std::string read_register(ProcessAttachment& attachment, Operands operands) {
-  return fmt::format("{:#018x}\n",
-                     attachment.access({.offset = register_at(attachment, operands[0])}));
+  return fmt::format("{:#0{}x}\n", attachment.access(access_to<Word>(attachment, operands[0])),
+                     2 + 2 * sizeof(Word));
 }
 
+template <typename Word>
 std::string await_register(ProcessAttachment& attachment, Operands operands) {
-  const std::uint32_t offset = register_at(attachment, operands[0]);
-  const std::uint64_t mask = operands[1];
+  const psl::MmioAccess access = access_to<Word>(attachment, operands[0]);
+  const std::uint64_t mask = static_cast<Word>(operands[1]);
   const std::uint64_t value = operands[2];
   if ((value & ~mask) != 0)
     refuse("{:#x} has bits outside the mask {:#x}, so it would never match", value, mask);
-  attachment.wait_until([&] { return (attachment.access({.offset = offset}) & mask) == value; });
+  attachment.wait_until([&] { return (attachment.access(access) & mask) == value; });
   return {};
 }
 
@@ -50,11 +59,15 @@ std::string take_event(ProcessAttachment& attachment, Operands /*none*/) {
 
 std::string show_counts(ProcessAttachment& attachment, Operands /*none*/) {
   const psl::Statistics counts = attachment.statistics();
+  const std::string bursts = attachment.has_axi_ports()
+                                 ? fmt::format(" read_bursts={} write_bursts={}",
+                                               counts.axi_read_bursts, counts.axi_write_bursts)
+                                 : "";
   return fmt::format(
       "cycles={} commands={} bytes_read={} bytes_written={} cache_hits={} cache_misses={} "
-      "tlb_misses={} interrupts={} faults={}\n",
+      "tlb_misses={} interrupts={} faults={}{}\n",
       counts.cycles, counts.commands, counts.bytes_read, counts.bytes_written, counts.hits,
-      counts.misses, counts.tlb_misses, counts.interrupts, counts.faults);
+      counts.misses, counts.tlb_misses, counts.interrupts, counts.faults, bursts);
 }
 
 struct ConsoleCommand {
@@ -62,11 +75,15 @@ struct ConsoleCommand {
   std::string (*run)(ProcessAttachment&, Operands);
 };
 
-constexpr std::array kConsoleCommands{ConsoleCommand{"write OFFSET VALUE", write_register},
-                                      ConsoleCommand{"read OFFSET", read_register},
-                                      ConsoleCommand{"wait OFFSET MASK VALUE", await_register},
-                                      ConsoleCommand{"event", take_event},
-                                      ConsoleCommand{"stats", show_counts}};
+constexpr std::array kConsoleCommands{
+    ConsoleCommand{"write OFFSET VALUE", write_register<std::uint64_t>},
+    ConsoleCommand{"read OFFSET", read_register<std::uint64_t>},
+    ConsoleCommand{"wait OFFSET MASK VALUE", await_register<std::uint64_t>},
+    ConsoleCommand{"write32 OFFSET VALUE", write_register<std::uint32_t>},
+    ConsoleCommand{"read32 OFFSET", read_register<std::uint32_t>},
+    ConsoleCommand{"wait32 OFFSET MASK VALUE", await_register<std::uint32_t>},
+    ConsoleCommand{"event", take_event},
+    ConsoleCommand{"stats", show_counts}};
 
 std::string execute(ProcessAttachment& attachment, AddressResolver& addresses,
                     const Arguments& words) {

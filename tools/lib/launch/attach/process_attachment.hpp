@@ -31,6 +31,7 @@ class ProcessAttachment {
   [[nodiscard]] const psl::Parameters& parameters() const { return card_.config().parameters; }
   memory::TargetMemory& memory() { return memory_; }
   [[nodiscard]] runtime::Window window() const { return context_.slot().window; }
+  [[nodiscard]] bool has_axi_ports() const { return card_.axi() != nullptr; }
 
   std::uint64_t access(const psl::MmioAccess& access);
   psl::Statistics statistics();

@@ -87,6 +87,8 @@ void EntryReader::next(Entry& entry) {
     entry = entry::Message{get_text(), code == format::Code::Failure};
   } else if (code == format::Code::Finish) {
     entry = entry::Finish{get_byte() != 0};
+  } else if (code == format::Code::Axi) {
+    read_axi_event(entry.emplace<psl::AxiEvent>());
   } else if (code == format::Code::File) {
     read_file_entry(entry.emplace<entry::File>());
   } else {
@@ -146,6 +148,24 @@ void EntryReader::read_file_entry(entry::File& file) {
   if (length > kMaxFileBytes) refuse_as_damaged();
   file.contents.resize(length);
   read(std::as_writable_bytes(std::span(file.contents)));
+}
+
+void EntryReader::read_axi_event(psl::AxiEvent& event) {
+  psl::AxiBurst& burst = event.burst;
+  const unsigned flags = get_byte();
+  burst.write = (flags & format::kWrite) != 0;
+  burst.exclusive = (flags & format::kExclusive) != 0;
+  burst.cached = (flags & format::kCached) != 0;
+  burst.stream = (flags & format::kStream) != 0;
+  event.ends = (flags & format::kEnds) != 0;
+  get(burst.port, burst.beat_bytes, burst.type, burst.id);
+  burst.address = get_address();
+  burst.beats = get_number();
+  if (!event.ends) return;
+  get(event.response);
+  event.began = get_number();
+  event.bytes = get_number();
+  event.stalls = get_number();
 }
 
 void EntryReader::read_book(entry::Book& book) {

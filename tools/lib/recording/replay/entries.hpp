@@ -63,8 +63,9 @@ struct End {};
 
 }  // namespace entry
 
-using Entry = std::variant<entry::End, entry::Input, entry::Collected, entry::Output, entry::Book,
-                           entry::Complete, entry::Message, entry::Finish, entry::File>;
+using Entry =
+    std::variant<entry::End, entry::Input, entry::Collected, entry::Output, entry::Book,
+                 entry::Complete, entry::Message, entry::Finish, entry::File, psl::AxiEvent>;
 
 /// Decodes a stream, one chunk at a time. An entry that a crash cut short counts as the End.
 class EntryReader {
@@ -88,6 +89,7 @@ class EntryReader {
   void read_input(entry::Input& input, unsigned signals);
   void read_output(entry::Output& output);
   void read_file_entry(entry::File& file);
+  void read_axi_event(psl::AxiEvent& event);
   void read_book(entry::Book& book);
   void read_complete(entry::Complete& complete);
 

@@ -4,6 +4,7 @@
 
 #include "host/base/error.hpp"
 #include "host/instrument/recording_entries.hpp"
+#include "psl_model/interface/axi_words.hpp"
 #include "psl_model/interface/commands.hpp"
 #include "tools/lib/recording/replay/port_signals.hpp"
 
@@ -29,10 +30,21 @@ Player::Player(EntryReader& entries, psl::AfuPort& afu, PlayOptions options,
 }
 
 void Player::take_next() {
-  for (entries_.next(upcoming_); auto* file = std::get_if<entry::File>(&upcoming_);
-       entries_.next(upcoming_)) {
-    unread_files_[file->name].push_back(std::move(file->contents));
+  // Every port could begin and end a burst at each edge of the fastest clock.
+  constexpr std::size_t kMostEvents = 1 << 22;
+  upcoming_events_.clear();
+  for (entries_.next(upcoming_);; entries_.next(upcoming_)) {
+    if (auto* file = std::get_if<entry::File>(&upcoming_)) {
+      unread_files_[file->name].push_back(std::move(file->contents));
+    } else if (const auto* event = std::get_if<psl::AxiEvent>(&upcoming_)) {
+      if (upcoming_events_.size() == kMostEvents) entries_.refuse_as_damaged();
+      upcoming_events_.push_back(*event);
+    } else {
+      break;
+    }
   }
+  if (auto* output = std::get_if<entry::Output>(&upcoming_))
+    output->out.axi_events = upcoming_events_;
 }
 
 std::optional<std::string_view> Player::stand_in(std::string_view name, bool is_on_disk) {
@@ -180,10 +192,13 @@ void Player::compare_data(const entry::Collected& recorded) {
   const auto same = static_cast<std::size_t>(std::ranges::mismatch(was, is).in1 - was.begin());
   if (same == was.size()) return;
   constexpr std::size_t kShown = 16;
+  const psl::AxiBurst* burst = afu_.burst_of(in_.collect.tag);
   const auto words = [&](std::span<const std::byte> bytes) {
-    return fmt::format("data {} from {:#x}, for {}",
-                       hex_of(bytes.subspan(same, std::min(kShown, bytes.size() - same))),
-                       psl::line_of(command.address) + first + same, psl::describe(command));
+    return fmt::format(
+        "data {} from {:#x}, for {}",
+        hex_of(bytes.subspan(same, std::min(kShown, bytes.size() - same))),
+        psl::line_of(command.address) + first + same,
+        burst != nullptr ? psl::describe(*burst, *options_.axi) : psl::describe(command));
   };
   diverge({presented_, words(was)}, {presented_, words(is)});
 }
@@ -273,7 +288,7 @@ std::size_t Player::complete(const psl::Range& range, Booking& booking) {
 Player::AfuAction Player::recorded_action() const {
   if (const auto* output = std::get_if<entry::Output>(&upcoming_)) {
     return {presented_ + output->ran - 1,
-            to_string(output->out, last_access_, output->halt_reason)};
+            to_string(output->out, last_access_, output->halt_reason, options_.axi)};
   }
   if (const auto* booked = std::get_if<entry::Book>(&upcoming_)) {
     return {booked->cycle, to_string(booked->range)};
@@ -285,7 +300,7 @@ Player::AfuAction Player::recorded_action() const {
 }
 
 Player::AfuAction Player::replayed_output() const {
-  return {now_ - 1, to_string(out_, last_access_, afu_.halt_reason())};
+  return {now_ - 1, to_string(out_, last_access_, afu_.halt_reason(), options_.axi)};
 }
 
 void Player::diverge(const AfuAction& recorded, const AfuAction& replayed) {

@@ -27,7 +27,8 @@ struct ReplayProgress {
 struct PlayOptions {
   std::string name;  ///< The card's, for messages.
   bool fast = false;
-  psl::Cycle list_from = psl::kNever;  ///< From here on, all that crosses the port is printed.
+  const psl::AxiLayout* axi = nullptr;  ///< For a design with AXI ports.
+  psl::Cycle list_from = psl::kNever;   ///< From here on, all that crosses the port is printed.
   psl::Cycle to = psl::kNever;
   /// The AFU is not the recorded one, so a recorded file only stands in for one that it lacks.
   bool prefers_own_files = false;
@@ -89,6 +90,7 @@ class Player final : psl::RangePath, psl::InputFiles {
   ReplayProgress& progress_;
   PlaybackResult result_;
   Entry upcoming_;
+  std::vector<psl::AxiEvent> upcoming_events_;
   std::exception_ptr pending_exception_;
   /// By name, the contents that the AFU has still to read, and those that it read last.
   std::map<std::string, std::deque<std::string>, std::less<>> unread_files_;

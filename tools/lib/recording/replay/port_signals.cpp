@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "psl_model/interface/axi_words.hpp"
 #include "psl_model/interface/commands.hpp"
 
 namespace caper::tool::recording {
@@ -22,8 +23,17 @@ std::string describe_command(const psl::FromAfu& out) {
                      out.bad_command_parity != 0 ? ", with bad parity" : "");
 }
 
-std::string describe_ack(const psl::FromAfu& out, const psl::MmioAccess& access) {
-  std::string words = "ah_mmack for the " + describe_access(access);
+std::string describe_event(const psl::AxiEvent& event, const psl::AxiLayout* axi) {
+  static const psl::AxiLayout unknown;
+  const std::string burst = psl::describe(event.burst, axi != nullptr ? *axi : unknown);
+  if (!event.ends) return burst + (event.burst.cached ? ", begins with caching" : ", begins");
+  return fmt::format("{}, ends with {} after {} bytes and {} stalls", burst,
+                     psl::kAxiResponseNames[static_cast<std::size_t>(event.response) % 4],
+                     event.bytes, event.stalls);
+}
+
+std::string describe_ack(const psl::FromAfu& out, const psl::MmioAccess& access, bool is_axi) {
+  std::string words = (is_axi ? "answers the " : "ah_mmack for the ") + describe_access(access);
   if (!access.read) return words;
   return fmt::format("{}, with {:#x}{}", words, out.mmio_data,
                      out.bad_mmio_parity ? " and bad parity" : "");
@@ -58,12 +68,17 @@ std::string to_string(const psl::ToAfu& in) {
 }
 
 std::string to_string(const psl::FromAfu& out, const psl::MmioAccess& access,
-                      const std::string& halt_reason) {
+                      const std::string& halt_reason, const psl::AxiLayout* axi) {
   using psl::FromAfu;
   std::vector<std::string> parts;
   const auto has = [&out](unsigned signal) { return (out.signals & signal) != 0; };
-  if (has(FromAfu::kCommand)) parts.push_back(describe_command(out));
-  if (has(FromAfu::kMmioAck)) parts.push_back(describe_ack(out, access));
+  if (has(FromAfu::kAxi)) {
+    for (const psl::AxiEvent& event : out.axi_events) parts.push_back(describe_event(event, axi));
+  }
+  if (has(FromAfu::kCommand))
+    parts.push_back(axi != nullptr ? "its bridge sends " + psl::describe(out.command)
+                                   : describe_command(out));
+  if (has(FromAfu::kMmioAck)) parts.push_back(describe_ack(out, access, axi != nullptr));
   if (has(FromAfu::kJobDone)) parts.push_back(fmt::format("ah_jdone, error {:#x}", out.job_error));
   if (has(FromAfu::kRunningChanged)) {
     parts.emplace_back(out.running ? "ah_jrunning rises" : "ah_jrunning falls");
@@ -74,6 +89,7 @@ std::string to_string(const psl::FromAfu& out, const psl::MmioAccess& access,
     parts.push_back(fmt::format("bad parity on write data ({:#04x})", out.bad_data_parity));
   }
   if (has(FromAfu::kWarning)) parts.emplace_back("a warning");
+  if (has(FromAfu::kViolation)) parts.emplace_back("a protocol violation");
   if (has(FromAfu::kContextEnded)) {
     parts.push_back(fmt::format("context {} ends, error {:#x}", out.context, out.job_error));
   }
@@ -108,8 +124,10 @@ bool are_equivalent(const psl::FromAfu& one, const psl::FromAfu& other,
                     out.read_latency, out.bad_command_parity);
   };
   const auto read = [](const FromAfu& out) { return std::tie(out.mmio_data, out.bad_mmio_parity); };
-  return one.signals == other.signals && agree(FromAfu::kCommand, command) &&
-         agree(access.read ? FromAfu::kMmioAck : 0, read) &&
+  return one.signals == other.signals &&
+         ((one.signals & FromAfu::kAxi) == 0 ||
+          std::ranges::equal(one.axi_events, other.axi_events)) &&
+         agree(FromAfu::kCommand, command) && agree(access.read ? FromAfu::kMmioAck : 0, read) &&
          agree(FromAfu::kRunningChanged, std::mem_fn(&FromAfu::running)) &&
          agree(FromAfu::kBadDataParity, std::mem_fn(&FromAfu::bad_data_parity)) &&
          agree(FromAfu::kJobDone | FromAfu::kContextEnded, std::mem_fn(&FromAfu::job_error)) &&

@@ -8,9 +8,9 @@
 namespace caper::tool::recording {
 
 std::string to_string(const psl::ToAfu& in);
-/// `access` is the one that an acknowledgement answers.
+/// `access` is the one that an acknowledgement answers. `axi` may be null.
 std::string to_string(const psl::FromAfu& out, const psl::MmioAccess& access,
-                      const std::string& halt_reason);
+                      const std::string& halt_reason, const psl::AxiLayout* axi);
 std::string to_string(const psl::Range& range);
 std::string hex_of(std::span<const std::byte> bytes);
 

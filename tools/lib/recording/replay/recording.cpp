@@ -31,8 +31,19 @@ Recording::Stream stream_of(const nlohmann::json& json) {
     if (!kind) throw std::runtime_error(name);
     options.chaos.bits |= 1U << static_cast<unsigned>(*kind);
   }
-  return {json.at("card"), json.at("process"), options, json.at("fast"),
-          json.value("plusargs", "")};
+  const auto rate = [](double mhz) {
+    if (!(mhz >= 1 && mhz <= 10'000)) throw std::runtime_error("no clock has that rate");
+    return mhz;
+  };
+  options.clock_mhz = rate(json.value("clock_mhz", options.clock_mhz));
+  options.handshake_limit = json.value("handshake_limit", options.handshake_limit);
+  psl::DesignSettings design;
+  for (const auto& [name, mhz] : json.value("clocks", std::map<std::string, double>()))
+    design.clocks.push_back({name.c_str(), rate(mhz)});
+  for (const auto& [name, caching] : json.value("caching", std::map<std::string, psl::Caching>()))
+    design.masters.push_back({name.c_str(), caching});
+  return {json.at("card"), json.at("process"),         options,
+          json.at("fast"), json.value("plusargs", ""), design};
 }
 
 }  // namespace

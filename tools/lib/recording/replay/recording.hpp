@@ -37,6 +37,7 @@ class Recording {
     psl::AfuOptions options;
     bool fast = false;
     std::string plusargs;
+    psl::DesignSettings design;
     std::vector<Chunk> entries{};
   };
 

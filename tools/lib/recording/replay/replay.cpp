@@ -146,6 +146,7 @@ class Replay {
     }
     psl::AfuOptions setup = stream.options;
     setup.plusargs = stream.plusargs;
+    setup.design = &stream.design;
     std::string wave;
     if (options_.wave && module.records_waves) {
       wave = instrument::wave_file(results::wave_of_card(*options_.wave, stream.card), earlier);
@@ -160,6 +161,7 @@ class Replay {
     const PlayOptions how{
         .name = name,
         .fast = stream.fast,
+        .axi = module.axi,
         .list_from = list_from,
         .to = options_.to,
         .prefers_own_files = is_replaced,

@@ -39,6 +39,12 @@ class RecordingFile final : public Sink {
     if (!described_.test(origin.card)) describe_afu(origin.card);
     described_.set(origin.card);
     const psl::Parameters& parameters = origin.parameters;
+    nlohmann::json clocks = nlohmann::json::object();
+    nlohmann::json caching = nlohmann::json::object();
+    for (const auto& clock : parameters.design.clocks)
+      clocks[std::string(clock.name.view())] = clock.mhz;
+    for (const auto& master : parameters.design.masters)
+      caching[std::string(master.name.view())] = master.caching;
     write_json(Kind::Stream, stream,
                {{"card", origin.card},
                 {"process", origin.process},
@@ -46,6 +52,10 @@ class RecordingFile final : public Sink {
                 {"chaos", results::names_of(parameters.chaos)},
                 {"seed", parameters.seed},
                 {"plusargs", run_.plusargs.str()},
+                {"clock_mhz", parameters.clock_mhz},
+                {"handshake_limit", parameters.handshake_limit},
+                {"clocks", clocks},
+                {"caching", caching},
                 {"fast", parameters.goes_fast()}});
   }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <map>
 
+#include "host/runtime/module_loader.hpp"
 #include "tools/lib/recording/write/incremental_file.hpp"
 #include "tools/lib/recording/write/trace_tracks.hpp"
 
@@ -23,8 +24,10 @@ class TraceFile final : public Sink {
   void open(std::uint32_t stream, const instrument::Origin& origin) override {
     const std::string name = fmt::format("card{} ({}) in process {}", origin.card,
                                          run_.cards.at(origin.card).spec.str(), origin.process);
+    const fs::path module = run_.cards.at(origin.card).module.str();
+    const psl::AxiLayout* axi = fs::exists(module) ? runtime::load_module(module).axi : nullptr;
     streams_.try_emplace(
-        stream, TraceTracks(text_, stream + 1, name, origin.parameters.clock_mhz, window_));
+        stream, TraceTracks(text_, stream + 1, name, origin.parameters.clock_mhz, window_, axi));
   }
 
   void take(std::uint32_t stream, std::span<const std::byte> bytes, bool /*behind*/) override {

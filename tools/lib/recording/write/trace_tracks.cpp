@@ -24,13 +24,18 @@ bool is_fault(psl::Response response) {
 }  // namespace
 
 TraceTracks::TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
-                         double clock_mhz, CycleWindow window)
+                         double clock_mhz, CycleWindow window, const psl::AxiLayout* axi)
     : out_(text), process_(process), clock_mhz_(clock_mhz), window_(window) {
   using nlohmann::json;
   fmt::format_to(out_,
                  ",\n"
                  R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":{}}}}})",
                  process, json(name).dump(-1, ' ', false, json::error_handler_t::replace));
+  for (std::size_t i = 0; axi != nullptr && i < axi->ports.size(); ++i) {
+    const std::string quoted =
+        json(axi->ports[i].name.view()).dump(-1, ' ', false, json::error_handler_t::replace);
+    port_names_[i] = quoted.substr(1, quoted.size() - 2);
+  }
 }
 
 std::uint64_t TraceTracks::nanoseconds(psl::Cycle cycle) const {
@@ -187,6 +192,51 @@ void TraceTracks::show(const event::Drop& drop) {
   for (const std::optional<event::Issue> issue : in_flight_) {
     if (issue) show_command(issue->command, issue->cycle, drop.cycle, psl::Lookup::None, "none");
   }
+  for (const psl::AxiEvent& open : std::exchange(open_bursts_, {}))
+    show_burst(open, drop.cycle, "none");
+}
+
+void TraceTracks::begin_edge(std::string_view name, const char* category, char phase,
+                             psl::Cycle cycle) {
+  const std::uint64_t time = nanoseconds(cycle);
+  fmt::format_to(
+      out_,
+      ",\n"
+      R"({{"name":"{}","cat":"{}","ph":"{}","id":"{:#x}","pid":{},"tid":{},"ts":{}.{:03})",
+      name, category, phase, process_ << 40 | ranges_, process_, process_ * kThreadsOfACard,
+      time / 1000, time % 1000);
+  ranges_ += phase == 'e';
+}
+
+void TraceTracks::show(const event::Axi& axi) {
+  const psl::AxiEvent& event = axi.event;
+  if (!event.ends) return open_bursts_.push_back({.burst = event.burst, .began = axi.cycle});
+  const auto open = std::ranges::find_if(open_bursts_, [&](const psl::AxiEvent& begun) {
+    return begun.began == event.began && begun.burst.port == event.burst.port &&
+           begun.burst.write == event.burst.write && begun.burst.address == event.burst.address;
+  });
+  if (open != open_bursts_.end()) open_bursts_.erase(open);
+  if (job_) job_->last = std::max(job_->last, axi.cycle);
+  show_burst(event, axi.cycle,
+             psl::kAxiResponseNames[static_cast<std::size_t>(event.response) % 4]);
+}
+
+void TraceTracks::show_burst(const psl::AxiEvent& event, psl::Cycle last, const char* response) {
+  if (!window_.meets(event.began, last)) return;
+  const psl::AxiBurst& burst = event.burst;
+  const std::string name = fmt::format(
+      "{} {}", port_names_[burst.port % port_names_.size()],
+      burst.stream ? "buffer"
+                   : fmt::format("{} burst, ID {}", burst.write ? "write" : "read", burst.id));
+  begin_edge(name, "axi", 'b', event.began);
+  fmt::format_to(out_,
+                 R"(,"args":{{"cycle":{},"address":"{:#x}","id":{},"beats":{},"size":{},)"
+                 R"("burst":"{}","exclusive":{},"stalls":{},"response":"{}"}}}})",
+                 event.began, burst.address, burst.id, burst.beats, burst.beat_bytes,
+                 psl::kAxiBurstTypeNames[static_cast<std::size_t>(burst.type) % 4],
+                 bool{burst.exclusive}, event.stalls, response);
+  begin_edge(name, "axi", 'e', last);
+  fmt::format_to(out_, "}}");
 }
 
 // Ranges overlap and have no tag, so the viewer is left to stack them.
@@ -197,21 +247,12 @@ void TraceTracks::show(const event::Booking& booking) {
   }
   if (!window_.meets(booking.cycle, booking.due)) return;
   const psl::Range& range = booking.range;
-  const std::uint64_t id = process_ << 40 | ranges_++;
-  const auto begin_edge = [&](char phase, psl::Cycle cycle) {
-    const std::uint64_t time = nanoseconds(cycle);
-    fmt::format_to(
-        out_,
-        ",\n"
-        R"({{"name":"{} range","cat":"range","ph":"{}","id":"{:#x}","pid":{},"tid":{},"ts":{}.{:03})",
-        range.store ? "write" : "read", phase, id, process_, process_ * kThreadsOfACard,
-        time / 1000, time % 1000);
-  };
-  begin_edge('b', booking.cycle);
+  const char* name = range.store ? "write range" : "read range";
+  begin_edge(name, "range", 'b', booking.cycle);
   fmt::format_to(
       out_, R"(,"args":{{"cycle":{},"address":"{:#x}","bytes":{},"commands":{},"context":{}}}}})",
       booking.cycle, range.address, range.bytes, booking.commands, range.context);
-  begin_edge('e', booking.due);
+  begin_edge(name, "range", 'e', booking.due);
   fmt::format_to(out_, "}}");
   if (booking.misses.pages != 0) {
     write_event(kFaults, "page fault", booking.cycle, std::nullopt,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bitset>
+#include <deque>
 #include <optional>
 
 #include "psl_model/interface/probe.hpp"
@@ -14,7 +15,7 @@ namespace caper::tool::recording {
 class TraceTracks {
  public:
   TraceTracks(fmt::memory_buffer& text, std::uint64_t process, const std::string& name,
-              double clock_mhz, CycleWindow window);
+              double clock_mhz, CycleWindow window, const psl::AxiLayout* axi);
 
   void add(const psl::ProbeEvent& event);
   /// Writes what never ended.
@@ -46,7 +47,10 @@ class TraceTracks {
   void show(const psl::event::Booking& booking);
   static void show(const psl::event::Transfer& /*transfer*/) {}
   void show(const psl::event::Snoop& snoop);
-  static void show(const psl::event::Axi& /*axi*/) {}
+  void show(const psl::event::Axi& axi);
+  void show_burst(const psl::AxiEvent& event, psl::Cycle last, const char* response);
+  /// Half of an event that the viewer stacks, as it may overlap others. It is left open.
+  void begin_edge(std::string_view name, const char* category, char phase, psl::Cycle cycle);
   void show(const psl::event::Drop& drop);
   void end_job(psl::Cycle at_latest);
   void end_accesses();
@@ -68,6 +72,9 @@ class TraceTracks {
   psl::Cycle latest_ = 0;
   std::uint64_t jobs_ = 0;
   std::uint64_t ranges_ = 0;
+  /// For each AXI port, as in JSON but without the quotes.
+  std::array<std::string, psl::kMaxAxiPorts> port_names_;
+  std::deque<psl::AxiEvent> open_bursts_;
   std::optional<Job> job_;
   std::optional<psl::event::Mmio> unacknowledged_;
   std::optional<Accesses> accesses_;

@@ -104,7 +104,7 @@
     const leftOut = onHost ? `, without ${several(onHost, "layer")} on the host` : "";
     const tiles = add(main, "div.tiles");
     for (const [figure, caption] of [
-      [modelledTime(card.cycles), `${compact(card.cycles)} cycles, ${several(card.burst_count, "burst")}${leftOut}`],
+      [modelledTime(card.cycles), `${compact(card.cycles)} cycles, ${several(card.burst_count, "burst")}${card.axi?.ports ? " of work" : ""}${leftOut}`],
       moved(card.bytes_read, "read"),
       moved(card.bytes_written, "written"),
       [compact(card.commands), `commands, ${card.speed === "rtl" ? "RTL" : `${card.speed} C++`}`],
@@ -289,6 +289,28 @@
 
   const counted = (heading, field) => [heading, (row) => whole(row[field]), "number"];
 
+  function showAxiPorts(grid, card) {
+    if (!card.axi?.ports) return;
+    const ofTheClock = (port, cycles) => (cycles * hardware.clock_mhz) / port.clock_mhz / Math.max(card.cycles, 1);
+    const share = (field) => (port) => meter(ofTheClock(port, port[field]), percent(ofTheClock(port, port[field])));
+    const mean = (field) => (port) => rounded(port[field] / Math.max(port.bursts, 1));
+    const columns = [
+      ["Port", (port) => `${port.name}, ${port.direction}`, "name"],
+      ["Bus", (port) => `${port.protocol}, ${port.data_bits} bits at ${rounded(port.clock_mhz)} MHz`],
+      counted("Bursts", "bursts"),
+      ["Beats each", mean("beats"), "number"],
+      ["Cycles each", mean("total_cycles"), "number"],
+      counted("Most open", "most_outstanding"),
+      counted("IDs", "ids"),
+      counted("Errors", "errors"),
+      ["Moving", share("beats")],
+      ["Stalled", share("stalls")],
+    ];
+    const box = panel(grid, "AXI ports", true);
+    table(box, columns, card.axi.ports);
+    add(box, "p.note", "A port is stalled while its data channel waits for the design. A stream's buffers count as bursts.");
+  }
+
   function showMappings(grid, mappings) {
     if (!mappings?.length) return;
     const commands = sum(mappings, (mapping) => mapping.commands);
@@ -429,6 +451,7 @@
     showFigures(card);
     const grid = add(main, "div.grid");
     showCauses(grid, card.verdict.causes);
+    showAxiPorts(grid, card);
     showTimeline(grid, card);
     showLatency(grid, card);
     showCounts(grid, card);
