@@ -1,9 +1,14 @@
 # `caper build` compiles these into every module of RTL.
-foreach(folder rtl rtl/axi rtl/capi rtl/verilator)
+foreach(folder rtl rtl/axi rtl/capi rtl/ghdl rtl/verilator)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*pp)
   list(FILTER files EXCLUDE REGEX "/axi/[^/]*cpp$")
   caper_ship(${CAPER_LIB_DIR}/kit/afu/${folder} ${files})
 endforeach()
+
+# `caper build` compiles these for itself. This puts them under the project's warnings.
+if(CAPER_TESTS)
+  caper_add_folder(rtl/ghdl OPTIMISE 0)
+endif()
 
 # Linked into every module with AXI ports.
 caper_add_folder(rtl/axi USES fmt::fmt-header-only)

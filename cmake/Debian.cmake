@@ -32,6 +32,6 @@ set(depends
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 # The tests of a new project, and the waveforms of a later Verilator.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libgtest-dev, liblz4-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, gtkwave, redis-tools")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ghdl-mcode, gtkwave, redis-tools")
 
 include(CPack)

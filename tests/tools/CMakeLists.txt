@@ -1,10 +1,11 @@
-foreach(program scenario contender ring_host attach_target)
+foreach(program scenario contender ring_host attach_target quirks_host)
   add_executable(${program} programs/${program}.c)
   target_link_libraries(${program} PRIVATE caper_tree)
 endforeach()
 target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
 target_link_libraries(contender PRIVATE caper::cxl)
 target_link_libraries(ring_host PRIVATE caper::cxl)
+target_link_libraries(quirks_host PRIVATE caper::cxl)
 add_library(foreign_module MODULE programs/foreign_module.c)
 
 add_library(tools_test_support INTERFACE)
@@ -27,7 +28,7 @@ foreach(row build results recording launch sweep)
       scenario contender ring_host attach_target foreign_module
       memcopy walk square histogram neighbours tree_search)
 endforeach()
-tests_need(tools/lib/build score_trees transformer_layer tensor-rtl)
+tests_need(tools/lib/build score_trees transformer_layer tensor-rtl quirks_host vhdl_copy)
 tests_need(tools/lib/recording phone_book recommend kv-rtl)
 
 tests_need(tools/lib/results caper_python caper-infer attach_target)

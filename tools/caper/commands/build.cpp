@@ -86,8 +86,8 @@ Command build_command() {
       .name = "build",
       .short_usage = "-o X.afu [OPTIONS] FILES...",
       .summary = "build C++ or RTL into a module",
-      .usage = "-o X.afu [OPTIONS] FILES... [-- COMPILER OR VERILATOR FLAGS...]",
-      .about = "Builds C++, or Verilog and SystemVerilog, into an AFU module.\n",
+      .usage = "-o X.afu [OPTIONS] FILES... [-- COMPILER OR SIMULATOR FLAGS...]",
+      .about = "Builds C++, Verilog and SystemVerilog, or VHDL into an AFU module.\n",
       .flags = {{"o,output", "The module to write", "X.afu"},
                 {"top", "The top module (default: the one with the PSL's or AXI's ports)", "NAME"},
                 {"I,include", "Where to find included files, modules and packages", "DIR"},
@@ -107,7 +107,7 @@ Command build_command() {
                 {"q,quiet", "Show no progress"},
                 {"verbose", "Show all warnings"}},
       .execute = execute_build,
-      .after_dashes = "flags for the compiler or Verilator"};
+      .after_dashes = "flags for the compiler, Verilator or GHDL"};
 }
 
 }  // namespace caper::tool::cli

@@ -19,6 +19,7 @@
 #include "tools/lib/build/verilator/ports.hpp"
 #include "tools/lib/build/verilator/verilator.hpp"
 #include "tools/lib/build/verilog/top_module.hpp"
+#include "tools/lib/build/vhdl/vhdl_module.hpp"
 
 namespace caper::tool::build {
 namespace {
@@ -148,6 +149,8 @@ class RtlBuild {
 
 fs::path build_rtl(const RtlDesign& design, const std::string& chosen_verilator, bool waves,
                    Verbosity verbosity) {
+  if (std::ranges::any_of(design.files, is_vhdl_file))
+    return build_vhdl(vhdl_manifest(design), verbosity);
   const Verilator verilator = Verilator::find(chosen_verilator);
   return RtlBuild(make_manifest(design, verilator), verilator, waves, verbosity).run();
 }
@@ -218,6 +221,7 @@ fs::path with_waves_if_wanted(const fs::path& file, bool waves, Verbosity verbos
 
 fs::path module_from_manifest(std::string_view encoded, bool waves, Verbosity verbosity) {
   BuildManifest manifest = BuildManifest::decode(encoded);
+  if (manifest.verilator == kGhdl) return build_vhdl(std::move(manifest), verbosity);
   // The Verilator that built it, where this machine has it, since another may reject the design.
   const bool is_here = manifest.verilator.starts_with('/') && find_program(manifest.verilator);
   const Verilator verilator = Verilator::find(is_here ? manifest.verilator : "");

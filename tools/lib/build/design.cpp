@@ -119,6 +119,8 @@ class ArgumentReader {
       add_define(design_, word == "-D" ? value() : word.substr(2));
     } else if (word.starts_with("-G")) {
       add_parameter(design_, word == "-G" ? value() : word.substr(2));
+    } else if (word.starts_with("--work=")) {
+      library_ = word.substr(word.find('=') + 1);
     } else if (word.starts_with("+define+")) {
       for (const std::string& define : split_at_pluses(word)) add_define(design_, define);
     } else if (is_one_of(word, {"--top-module", "-top-module", "--top", "-top"})) {
@@ -132,7 +134,9 @@ class ArgumentReader {
         design_.verilator_flags.push_back(value());
       }
     } else {
-      add_file(design_, locate(word, origin));
+      const fs::path file = locate(word, origin);
+      add_file(design_, file);
+      if (!library_.empty()) design_.libraries[fs::weakly_canonical(file)] = library_;
     }
   }
 
@@ -163,6 +167,7 @@ class ArgumentReader {
   }
 
   RtlDesign& design_;
+  std::string library_;  ///< Of the VHDL files that follow.
   std::vector<fs::path> open_lists_;
   std::set<fs::path> read_lists_;
 };
@@ -170,8 +175,10 @@ class ArgumentReader {
 }  // namespace
 
 bool is_rtl_file(const fs::path& path) {
-  return is_one_of(extension_of(path), {".v", ".sv", ".vh", ".svh", ".vlt"});
+  return is_one_of(extension_of(path), {".v", ".sv", ".vh", ".svh", ".vlt"}) || is_vhdl_file(path);
 }
+
+bool is_vhdl_file(const fs::path& path) { return is_one_of(extension_of(path), {".vhd", ".vhdl"}); }
 
 bool is_cpp_file(const fs::path& path) {
   return is_one_of(extension_of(path), {".cpp", ".cc", ".cxx", ".c++"});
@@ -187,10 +194,6 @@ bool is_file_list(const fs::path& path) {
 
 void add_file(RtlDesign& design, const fs::path& file) {
   const std::string extension = extension_of(file);
-  if (is_one_of(extension, {".vhd", ".vhdl"})) {
-    refuse("{} is VHDL, which Verilator can't read; convert it, as with `ghdl synth --out=verilog`",
-           file.string());
-  }
   if (is_cpp_file(file) || is_c_or_header(file)) {
     refuse(
         "{} is not Verilog: an AFU is all RTL or all .cpp files; to link DPI code, end the command "

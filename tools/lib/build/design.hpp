@@ -21,9 +21,11 @@ struct RtlDesign {
   Choices choices;
   fs::path choices_file;
   fs::path kernel_file;
+  std::map<fs::path, std::string> libraries;  ///< Those that were named, by a file's real path.
 };
 
 bool is_rtl_file(const fs::path& path);
+bool is_vhdl_file(const fs::path& path);
 bool is_cpp_file(const fs::path& path);
 bool is_c_or_header(const fs::path& path);
 bool is_file_list(const fs::path& path);

@@ -61,7 +61,7 @@ TEST_F(FileLists, ErrorsNameTheFileTheLineAndTheCause) {
       {"\"open\n\"", "list.f:1: this quote is never closed"},
       {"-f", "list.f:1: -f needs a value"},
       {"-f list.f", "includes itself"},
-      {"a.vhd", "VHDL"},
+      {"a.vhd", "no such file: a.vhd"},
       {"--timing", "can't be used"}};
   for (const auto& test : cases) {
     EXPECT_THAT(refusal_of([&] { read(test.first); }), HasSubstr(test.second));

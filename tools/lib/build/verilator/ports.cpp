@@ -42,15 +42,9 @@ constexpr auto kPorts = std::to_array<Port>({
 
 constexpr std::size_t kMostProblemsShown = 12;
 
-struct DeclaredPort {
-  long bits = 0;
-  bool input = false;
-  bool output = false;
-};
-
 /// From lines such as `VL_OUTW(&ah_brdata,511,0,16);`.
-std::map<std::string, DeclaredPort, std::less<>> declared_ports(std::string_view header) {
-  std::map<std::string, DeclaredPort, std::less<>> ports;
+DeclaredPorts declared_ports(std::string_view header) {
+  DeclaredPorts ports;
   std::istringstream lines{std::string(header)};
   for (std::string line; std::getline(lines, line);) {
     std::ranges::replace_if(line, [](char c) { return c == '(' || c == '&' || c == ','; }, ' ');
@@ -75,7 +69,10 @@ long count_psl_ports(const Names& names) {
 }
 
 std::vector<std::string> check_ports(std::string_view verilated_header, const std::string& top) {
-  auto declared = declared_ports(verilated_header);
+  return check_ports(declared_ports(verilated_header), top);
+}
+
+std::vector<std::string> check_ports(DeclaredPorts declared, const std::string& top) {
   const auto data = declared.find("ha_bwdata");
   if (data != declared.end() && data->second.bits == 1024) {
     refuse("module {}: ha_bwdata has 1024 bits, as in CAPI 2.0; Caper's pins are CAPI 1.0's 512",

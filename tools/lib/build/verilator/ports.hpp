@@ -1,6 +1,7 @@
 // The ports that make a module an AFU.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,11 +10,19 @@
 
 namespace caper::tool::build {
 
+struct DeclaredPort {
+  long bits = 0;
+  bool input = false;
+  bool output = false;
+};
+using DeclaredPorts = std::map<std::string, DeclaredPort, std::less<>>;
+
 long count_psl_ports(const Names& names);
 
 /// Refuses missing, mis-sized and reversed ports, naming each, from the header of the Verilated
 /// class. Returns the inputs that aren't the PSL's, which stay at 0.
 std::vector<std::string> check_ports(std::string_view verilated_header, const std::string& top);
+std::vector<std::string> check_ports(DeclaredPorts declared, const std::string& top);
 
 /// The names of all ports that may be inputs, as members of that class.
 std::vector<std::string> input_names(std::string_view verilated_header);

@@ -22,8 +22,8 @@ inline void require_whole_fst(const std::string& path) {
     std::uint64_t length = 0;
     for (std::size_t i = 1; i < head.size(); ++i) length = length << 8 | head[i];
     if (length < sizeof length || length > static_cast<std::uint64_t>(size)) break;
-    // Compressed by gzip, by LZ4, or by LZ4 twice.
-    has_hierarchy |= head[0] == 4 || head[0] == 6 || head[0] == 7;
+    // Compressed by gzip, by LZ4 or by LZ4 twice, or in the one block that GHDL packs a file into.
+    has_hierarchy |= head[0] == 4 || head[0] == 6 || head[0] == 7 || head[0] == 254;
     at += 1 + static_cast<off_t>(length);
   }
   ::close(file);
