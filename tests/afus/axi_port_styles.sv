@@ -1,5 +1,6 @@
 // One word's copy, through ports in each of SystemVerilog's styles. A write of an address to the
-// registers reads the word there, and writes it, plus `step`, 8 bytes further on.
+// registers reads the word there, and writes it, plus `step`, 8 bytes further on. Beside
+// that, the two fields of each beat of a stream come back on another, in the other order.
 package styles_pkg;
   typedef struct packed {
     logic [63:0] addr;
@@ -37,6 +38,14 @@ module axi_port_styles #(parameter WIDTH = 32, parameter SCALE = 1) (
     write_bus.slave control,
     input [7:0] step[2:1],
     input register,
+    input s_axis_pair_valid,
+    output s_axis_pair_ready,
+    input [3:0] s_axis_pair_small,
+    input [19:0] s_axis_pair_large,
+    output m_axis_pair_valid,
+    input m_axis_pair_ready,
+    output [19:0] m_axis_pair_large,
+    output [3:0] m_axis_pair_small,
     output logic \copy.done
 );
   logic [63:0] address;
@@ -47,6 +56,8 @@ module axi_port_styles #(parameter WIDTH = 32, parameter SCALE = 1) (
   assign source_req_o[0] = '{ar: '{addr: address, prot: 0}, ar_valid: reading, r_ready: 1};
   assign target.awaddr = address + 8;
   assign target.bready = 1;
+  assign {m_axis_pair_valid, s_axis_pair_ready} = {s_axis_pair_valid, m_axis_pair_ready};
+  assign {m_axis_pair_large, m_axis_pair_small} = {s_axis_pair_large, s_axis_pair_small};
 
   always @(posedge phi)
     if (!reset) begin

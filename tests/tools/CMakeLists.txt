@@ -28,7 +28,12 @@ foreach(row build results recording launch sweep)
       scenario contender ring_host attach_target foreign_module
       memcopy walk square histogram neighbours tree_search)
 endforeach()
-tests_need(tools/lib/build score_trees transformer_layer tensor-rtl quirks_host vhdl_copy)
+add_executable(port_styles_host programs/port_styles_host.c)
+target_link_libraries(port_styles_host PRIVATE caper_tree caper::cxl)
+target_compile_definitions(tools_lib_build_tests PRIVATE
+  PORT_STYLES_HOST="$<TARGET_FILE:port_styles_host>")
+tests_need(tools/lib/build score_trees transformer_layer tensor-rtl quirks_host vhdl_copy
+  port_styles_host)
 tests_need(tools/lib/recording phone_book recommend kv-rtl)
 
 tests_need(tools/lib/results caper_python caper-infer attach_target)

@@ -73,8 +73,8 @@ int execute_build(const CommandLine& line) {
   }
   // After the lists, so that the command line's value wins.
   for (const std::string& define : line.all("define")) build::add_define(design, define);
-  add_choices(design, line);
   build::add_simulator_arguments(design, line.after_dashes());
+  add_choices(design, line);
   build::build_module(options);
   return 0;
 }

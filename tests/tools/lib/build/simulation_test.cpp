@@ -104,20 +104,32 @@ TEST_F(Simulation, ADelayThatMattersIsRefusedAtItsLine) {
       return shell(verilator + "CXX=false caper build -q -o x.afu afu.v part.sv cells.sv").errors;
     };
     for (const char* body :
-         {"always #1 a = ~a;", "initial forever #2 a = ~a;", "initial begin a = 0; #100 a = 1; end",
-          "always @(posedge clock) a <= #(4 * D) go;", "always @(posedge clock) a = #1 go;",
+         {"always #1 a = ~a;",
+          "initial forever #2 a = ~a;",
+          "initial begin a = 0; #100 a = 1; end",
+          "always @(posedge clock) a <= #(4 * D) go;",
+          "always @(posedge clock) a = #1 go;",
           "/* verilator lint_off STMTDLY */ always @(posedge clock) #1 a <= go;",
-          "wire #5 late = go;", "if (D == 1) assign #(1, 0.01us) w = go; else assign w = 0;",
+          "wire #5 late = go;",
+          "if (D == 1) assign #(1, 0.01us) w = go; else assign w = 0;",
           "assign #1 i = clock; flop f (i, go, w);",
           "wire #1 c = clock; assign i = c & go; always @(posedge i) a <= go;",
           "always @(posedge clock) a <= ~a; always @(posedge a) b <= #1 go;",
           "always @(negedge clock) a <= #3 go;",
+          "always @(posedge clock) begin a <= #1 ~a; b <= #2 go; end flop f (a, b, w);",
+          "always @(posedge clock) {a, b} <= #1 {~a, go}; assign #1 i = b; flop f (a, i, w);",
+          "reg c; always @(posedge clock) begin a <= #1 ~a; b <= #2 go; end "
+          "always @(posedge a) if (b) c <= #1 ~c; assign w = c;",
+          "reg c; always @(posedge clock) begin a <= #1 ~a; b <= #2.5 ~b; end "
+          "always @(posedge a) c <= #1 go; flop f (b, c, w);",
           "assign #3 w = go; always @(posedge clock or posedge w) if (w) a <= #3 0; else a <= #3 "
           "b;",
-          "flop f (~clock, go, i); assign #1 w = i;", "assign #3 i = go; assign #3 w = i;",
+          "flop f (~clock, go, i); assign #1 w = i;",
+          "assign #3 i = go; assign #3 w = i;",
           "always @(posedge clock) a <= #(go + 1) go;",
           "wire [4:0] c; for (genvar n = 0; n < 4; n++) assign #1 c[n+1] = c[n]; assign c[0] = go;",
-          "wire [4:0] c; assign #1 c = {c[3:0], go};", "initial $assertoff(0, part);"}) {
+          "wire [4:0] c; assign #1 c = {c[3:0], go};",
+          "initial $assertoff(0, part);"}) {
       EXPECT_THAT(errors(body), testing::StartsWith("caper: part.sv:3: ")) << body;
     }
     EXPECT_THAT(errors(R"(always @(posedge clock) a <= #0.5 go;
@@ -129,6 +141,11 @@ TEST_F(Simulation, ADelayThatMattersIsRefusedAtItsLine) {
                     "caper: part.sv:7: a path's delays add up to 4 ns here (0.5 ns at part.sv:3, "
                     "0.25 ns at part.sv:4, 0.75 ns at part.sv:5, 2 times 0.25 ns at cells.sv:2, "
                     "1.5 ns at cells.sv:6, 0.5 ns at part.sv:7)"));
+    EXPECT_THAT(errors(R"(reg half = 0, quarter = 0;
+      always @(posedge clock) begin half <= #1 ~half; a <= #1 go ^ b; end
+      always @(posedge half) begin quarter <= #1 ~quarter; b <= #1 a ^ o; end
+      assign #0.5 i = o; flop f (quarter, a ^ b ^ i, o); flop g (half, i, w);)"),
+                HasSubstr("false could not compile"));
     EXPECT_THAT(errors(R"(always @(posedge clock) if (go) a <= #D go; else {a, b} <= #3.5ns 0;
       if (D == 2) assign #9 w = go; else and #0.4 (w, go, a);
       initial if (D > 3) #1 $finish;

@@ -48,6 +48,7 @@ class Binder {
     for (BoundPort& bound : binding_.ports) bound.port.clock = clock_for(bound.port);
     place_registers();
     tie_the_rest();
+    warn_of_narrow_addresses();
     binding_.kernel = bind_kernel(choices_.kernel, binding_);
     return std::move(binding_);
   }
@@ -108,6 +109,7 @@ class Binder {
       for (const auto& [signal, pin] : found.signals) {
         if (pin.is_input) unserved_inputs_.push_back(pin);
       }
+      if (!found.is_master) std::ranges::copy(found.fields, std::back_inserter(unserved_inputs_));
     }
     if (binding_.ports.empty()) refuse_without_ports();
     Words named = choices_.ignored;
@@ -266,7 +268,8 @@ class Binder {
     Words strays;
     for (const Pin& pin : pins_) {
       const bool is_enable = is_clock_enable(pin);
-      if (!is_enable && looks_like_axi(pin)) strays.push_back(pin.name);
+      if (!is_enable && !names_clock_or_reset(pin) && looks_like_axi(pin))
+        strays.push_back(pin.name);
       if (!pin.is_input) continue;
       binding_.tied.push_back({pin, is_enable && !is_named_active_low(pin) ? 1U : 0U});
       if (pin.name == "ap_start") {
@@ -279,6 +282,17 @@ class Binder {
     if (strays.empty()) return;
     binding_.warnings.push_back(fmt::format(
         "these look like AXI signals, but are connected to nothing: {}", list_of(strays)));
+  }
+
+  /// A design's default is often a test bench's few bits.
+  void warn_of_narrow_addresses() {
+    for (const BoundPort& bound : binding_.ports) {
+      if (bound.port.kind != PortKind::Master || bound.port.address_bits > 20) continue;
+      binding_.warnings.push_back(fmt::format(
+          "{} has {}-bit addresses, which reach little or none of a program's memory; if a "
+          "parameter sets that width, raise it with -G",
+          bound.port.name.view(), bound.port.address_bits));
+    }
   }
 
   std::vector<Pin> pins_;  // Those that have no role yet.

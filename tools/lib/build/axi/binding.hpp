@@ -28,10 +28,17 @@ struct Pin {
   std::vector<std::string> timed_ports{};
 };
 
+struct StreamField {
+  Pin pin;
+  unsigned offset = 0;  ///< In a beat's bytes.
+};
+
 struct BoundPort {
   psl::AxiPort port;
   /// By the signal's own name in lower case, such as `araddr`, `tvalid` or `psel`.
   std::map<std::string, Pin> signals;
+  /// What a stream has in place of `tdata`, such as a descriptor's address and length.
+  std::vector<StreamField> fields{};
 };
 
 struct BoundReset {

@@ -34,6 +34,13 @@ std::string port_row(const psl::AxiPort& port, const Binding& binding, std::size
   return row("registers", text);
 }
 
+std::string fields_row(const BoundPort& bound) {
+  Words fields;
+  for (const StreamField& field : bound.fields)
+    fields.push_back(fmt::format("{} at byte {}", field.pin.name, field.offset));
+  return row("", fmt::to_string(fmt::join(fields, ", ")));
+}
+
 std::string kernel_row(const Kernel& kernel) {
   if (kernel.arguments.empty() && kernel.control == psl::AxiLayout::Control::None) return "";
   Words arguments;
@@ -60,7 +67,8 @@ std::string describe_binding(const Binding& binding) {
                      row("clock", list_of(clocks)) +
                      row("reset", resets.empty() ? "none" : list_of(resets));
   std::size_t streams = 0;
-  for (const BoundPort& bound : binding.ports) text += port_row(bound.port, binding, streams);
+  for (const BoundPort& bound : binding.ports)
+    text += port_row(bound.port, binding, streams) + fields_row(bound);
   Words interrupts;
   for (const BoundInterrupt& line : binding.interrupts) {
     interrupts.push_back(

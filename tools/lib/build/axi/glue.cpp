@@ -70,6 +70,20 @@ class GlueWriter {
     add("return layout; }}();\nreturn described; }}");
   }
 
+  /// Stands for the TDATA of a stream that has separate fields.
+  void add_fields(const BoundPort& bound) {
+    std::string setting;
+    std::string getting;
+    for (const auto& [pin, offset] : bound.fields) {
+      setting += fmt::format("{}.set_bytes(pins, bytes + {});\n", accessor(pin), offset);
+      getting += fmt::format("{}.get_bytes(pins, into + {});\n", accessor(pin), offset);
+    }
+    add("struct Fields {{ static constexpr bool kExists = true;");
+    add("static void set_bytes(auto& pins, const std::byte* bytes) {{\n{}}}", setting);
+    add("static void get_bytes(const auto& pins, std::byte* into) {{");
+    add("std::memset(into, 0, kBytes);\n{}}} }};\nstatic constexpr Fields tdata{{}};", getting);
+  }
+
   void add_ports() {
     std::string names;
     std::string visits;
@@ -84,6 +98,7 @@ class GlueWriter {
         add("static constexpr auto {} = {};", signal, accessor(pin));
         names += fmt::format("{{{}, \"{}\", {}}},\n", index, signal, as_literal(pin.name));
       }
+      if (!bound.fields.empty()) add_fields(bound);
       add("}};");
       visits += fmt::format(" visit(Port{}());", index);
     }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "host/base/refusal.hpp"
+#include "tools/lib/build/axi/pin_roles.hpp"
 #include "tools/lib/build/token_list.hpp"
 
 namespace caper::tool::build {
@@ -57,6 +58,7 @@ class Grouping {
     }
     find_anchors();
     assign_pins();
+    assign_fields();
   }
 
   [[nodiscard]] bool is_taken(std::size_t pin) const { return taken_.contains(pin); }
@@ -91,6 +93,37 @@ class Grouping {
     });
   }
 
+  /// As `s_axis_desc_len` is of the stream of `s_axis_desc_valid`.
+  [[nodiscard]] bool is_field(std::size_t pin, std::size_t valid, const Words& key) const {
+    const Words words = words_of(pins_[pin].name);
+    return pin != valid && !is_taken(pin) && pins_[pin].is_input == pins_[valid].is_input &&
+           pins_[valid].bits == 1 && !key.empty() && words.size() > key.size() &&
+           std::equal(key.begin(), key.end(), words.begin()) && !names_clock_or_reset(pins_[pin]);
+  }
+
+  [[nodiscard]] bool has_field(std::size_t valid, const Words& key) const {
+    for (std::size_t pin = 0; pin < pins_.size(); ++pin) {
+      if (is_field(pin, valid, key)) return true;
+    }
+    return false;
+  }
+
+  void assign_fields() {
+    std::vector<Half*> streams;
+    for (Half& half : halves_) {
+      if (half.group == Group::Stream && half.found.bits("tdata") == 0) streams.push_back(&half);
+    }
+    // `m_axis_desc_status` goes before `m_axis_desc`.
+    std::ranges::stable_sort(streams, std::greater(), [](Half* half) { return half->key.size(); });
+    for (Half* half : streams) {
+      for (std::size_t pin = 0; pin < pins_.size(); ++pin) {
+        if (!is_field(pin, half->anchor, half->key)) continue;
+        half->found.fields.push_back(pins_[pin]);
+        taken_.insert(pin);
+      }
+    }
+  }
+
   void find_anchors() {
     for (std::size_t pin = 0; pin < pins_.size(); ++pin) {
       for (const Reading& reading : readings_[pin]) {
@@ -99,7 +132,8 @@ class Grouping {
         const bool has_mate = has_pin(kMates.at(static_cast<std::size_t>(group)), reading.key);
         const bool is_memory = group == Group::Read || group == Group::Write;
         const bool has_data =
-            is_memory && has_pin(group == Group::Read ? "rvalid" : "wvalid", reading.key);
+            is_memory ? has_pin(group == Group::Read ? "rvalid" : "wvalid", reading.key)
+                      : !has_mate && group == Group::Stream && has_field(pin, reading.key);
         // A whole word and a data channel are proof enough to say that the address is missing.
         if (reading.is_in_word ? !has_mate || (is_memory && !has_data)
                                : !has_mate && !has_data && !reading.is_chosen)

@@ -12,6 +12,7 @@ struct Interface {
   std::string name;
   bool is_master = false;  ///< Or the source of a stream.
   std::map<std::string, Pin> signals;
+  std::vector<Pin> fields{};  ///< Of a stream without `tdata`.
 
   [[nodiscard]] bool has(Group group) const;
   /// 0 if it is absent.

@@ -59,7 +59,7 @@ bool is_named_reset(const Pin& pin) {
 Words clock_key(const Pin& clock) {
   Words key;
   for (const std::string& word : words_of(clock.name)) {
-    if (is_one_of(word, {"i", "ap", "io", "clk", "aclk", "clock"})) continue;
+    if (is_one_of(word, {"i", "ap", "io", "clk", "aclk", "pclk", "clock"})) continue;
     const std::size_t stem = word.find(word.find("aclk") != std::string::npos ? "aclk" : "clk");
     if (stem == std::string::npos) {
       key.push_back(word);
@@ -77,10 +77,11 @@ std::size_t fit(const Pin& clock, const psl::AxiPort& port) {
   if (std::ranges::count(clock.timed_ports, name, lower_case) != 0) return 1000;
   const Words key = clock_key(clock);
   const Words words = words_of(port.name.view());
-  if (!key.empty() && has_words(words, key)) return 10 + key.size();
   const bool is_apb = port.protocol == psl::AxiPort::Protocol::Apb;
-  if (is_apb ? key == Words{"p"} || key == Words{"apb"} : key == Words{"axi"}) return 3;
-  if (!key.empty()) return 0;
+  const bool is_pclk = has_word(words_of(clock.name), {"pclk"});
+  if (!key.empty() && has_words(words, key)) return 10 + key.size();
+  if (is_apb ? (is_pclk && key.empty()) || key == Words{"apb"} : key == Words{"axi"}) return 3;
+  if (!key.empty() || is_pclk) return 0;
   return has_word(words_of(clock.name), {"aclk", "ap"}) ? 2 : 1;
 }
 
@@ -108,6 +109,11 @@ std::optional<bool> reset_sense(const Pin& pin, const std::vector<Pin>& pins) {
         is_one_of(word, {"n", "ni", "l", "low", "neg", "bar", "an", "na", "x"}) ||
         (word == "b" && !has_sides && word != words.front()));
   });
+}
+
+bool names_clock_or_reset(const Pin& pin) {
+  return pin.bits == 1 &&
+         (is_named_reset(pin) || std::ranges::any_of(stems_of(pin), is_clock_word));
 }
 
 bool is_clock_enable(const Pin& pin) {

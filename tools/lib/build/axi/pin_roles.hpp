@@ -10,6 +10,9 @@ bool is_clock(const Pin& pin);
 /// Whether it is active low, if it is a reset. `pins` are all of the design's.
 std::optional<bool> reset_sense(const Pin& pin, const std::vector<Pin>& pins);
 
+/// In either direction.
+bool names_clock_or_reset(const Pin& pin);
+
 bool is_clock_enable(const Pin& pin);
 
 /// By a word of its own, such as the `n` of `irq_n`.

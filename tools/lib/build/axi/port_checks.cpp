@@ -12,6 +12,8 @@ namespace {
 using PortKind = psl::AxiPort::Kind;
 using Protocol = psl::AxiPort::Protocol;
 
+constexpr std::size_t kMostProblems = 6;
+
 Protocol protocol_of(const Interface& found) {
   if (found.has(Group::Stream)) return Protocol::Stream;
   if (found.has(Group::Apb)) return Protocol::Apb;
@@ -47,20 +49,42 @@ std::string problem_with(const Pin& pin, const Signal& signal, const Interface& 
   return "";
 }
 
+/// As C lays out a struct of unsigned integers, so that a host can fill one. Returns its bytes.
+unsigned lay_out(const std::vector<Pin>& pins, std::vector<StreamField>& fields) {
+  const auto round_up = [](unsigned number, unsigned unit) {
+    return (number + unit - 1) / unit * unit;
+  };
+  unsigned end = 0;
+  unsigned strictest = 1;
+  for (const Pin& pin : pins) {
+    const unsigned bytes = (pin.bits + 7) / 8;
+    const unsigned alignment = std::min(8U, std::bit_ceil(bytes));
+    fields.push_back({pin, round_up(end, alignment)});
+    end = fields.back().offset + round_up(bytes, alignment);
+    strictest = std::max(strictest, alignment);
+  }
+  return round_up(end, strictest);
+}
+
 }  // namespace
 
 BoundPort checked_port(const Interface& found) {
-  const unsigned data_bits = widest(found, {"rdata", "wdata", "tdata", "prdata", "pwdata"});
+  std::vector<StreamField> fields;
+  const unsigned data_bits = 8 * lay_out(found.fields, fields) +
+                             widest(found, {"rdata", "wdata", "tdata", "prdata", "pwdata"});
   Words problems;
+  if (!fields.empty() && data_bits > 1024)
+    problems.emplace_back("its fields take more than 128 bytes");
   Words missing;
   for (const Signal& signal : all_signals()) {
     if (const auto pin = found.signals.find(signal.name); pin != found.signals.end()) {
       problems.push_back(problem_with(pin->second, signal, found, data_bits));
-    } else if (signal.is_required && found.has(signal.group)) {
+    } else if (signal.is_required && found.has(signal.group) && fields.empty()) {
       missing.push_back(signal.name);
     }
   }
   std::erase(problems, "");
+  problems.resize(std::min(problems.size(), kMostProblems));
   if (!missing.empty()) problems.push_back(fmt::format("it has no {}", fmt::join(missing, ", ")));
   if (!problems.empty()) {
     refuse("interface {}: {}. To leave it out, add `--ignore {}`{}", found.name,
@@ -79,7 +103,8 @@ BoundPort checked_port(const Interface& found) {
            .data_bits = static_cast<std::uint16_t>(data_bits),
            .reads = found.has(Group::Read) || found.has(Group::Apb),
            .writes = found.has(Group::Write) || found.has(Group::Apb)},
-          found.signals};
+          found.signals,
+          fields};
 }
 
 }  // namespace caper::tool::build

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "host/base/refusal.hpp"
 #include "tools/lib/build/verilog/module_text.hpp"
 #include "tools/lib/build/verilog/outline.hpp"
@@ -97,13 +99,19 @@ void FlatPorts::move(VerilogText& text, const Port& port, std::string& body) con
                             text.between(port.name, text.find(port.name, {",", "="})))
               : instance(text, port);
   Arguments declarations;
+  std::map<std::string, std::map<unsigned, std::string, std::greater<>>> inputs;
   for (const Pin& pin : moved.pins) {
     declarations.push_back(fmt::format("{} wire [{}:0] \\{} ", pin.is_input ? "input" : "output",
                                        pin.bits - 1, pin.name));
     if (std::ranges::count(moved.connected, pin.name.substr(name.size() + 1)) != 0) continue;
-    body += pin.is_input ? fmt::format(" assign {0} = \\{0} ;", pin.name)
-                         : fmt::format(" assign \\{0} = {0};", pin.name);
+    if (!pin.is_input) body += fmt::format(" assign \\{0} = {0};", pin.name);
+    // An old Verilator can't assign to a part of an unpacked struct's member.
+    if (pin.is_input)
+      inputs[moved.modport.empty() ? pin.member : pin.name][pin.first_bit] = "\\" + pin.name;
   }
+  for (const auto& [target, parts] : inputs)
+    body +=
+        fmt::format(" assign {} = {{{} }};", target, fmt::join(std::views::values(parts), " , "));
   if (declarations.empty()) declarations.push_back("output wire caper_place_of_" + name);
   text.replace(port.first, fmt::to_string(fmt::join(declarations, ", ")));
   for (std::size_t at = port.first + 1; at < port.end; ++at) text.replace(at, "");

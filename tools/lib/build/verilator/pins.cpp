@@ -130,7 +130,7 @@ void PinReader::add_fields(std::vector<Pin>& pins, const Pin& whole, std::size_t
       below -= bits_of(inner);
       field.first_bit += below;
     } else {
-      field.member += '.';
+      field.member = field.name;
     }
     add(pins, field, inner);
   }
@@ -148,6 +148,8 @@ void PinReader::add_elements(std::vector<Pin>& pins, const Pin& whole, std::size
     element.name += fmt::format("[{}]", index);
     if (tree_[type].kind == "PACKARRAYDTYPE") {
       element.first_bit += static_cast<unsigned>(std::abs(index - right)) * bits_of(inner);
+    } else if (whole.member.find('.') != std::string::npos) {
+      element.member = element.name;
     } else {
       element.member += fmt::format("[{}]", index - std::min(left, right));
     }

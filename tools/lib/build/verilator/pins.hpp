@@ -19,7 +19,7 @@ class PinReader {
 
   [[nodiscard]] const std::vector<TreeLine>& tree() const { return tree_; }
 
-  /// Only the member of an unpacked struct's field has a dot in it, and that is no valid C++.
+  /// Only the member of an unpacked struct's field has a dot in it. That one is in Verilog.
   [[nodiscard]] std::vector<Pin> pins() const;
   /// Of any variable of the top module.
   [[nodiscard]] std::vector<Pin> pins_of(std::string_view variable) const;

@@ -295,7 +295,16 @@ std::string Verilator::preprocess(const RtlDesign& design, const Sources& source
   }
 
   const ProcessResult outcome = copies.run(command);
-  if (!outcome.ok) refuse_design(outcome.errors, "");
+  if (!outcome.ok) {
+    // As for a test bench that includes a library's header.
+    Sources fewer = sources;
+    const auto is_spare_and_wrong = [&](const fs::path& file) {
+      return std::ranges::count(sources.spare, file) != 0 &&
+             outcome.errors.find(file.string() + ":") != std::string::npos;
+    };
+    if (std::erase_if(fewer.files, is_spare_and_wrong) != 0) return preprocess(design, fewer);
+    refuse_design(outcome.errors, "");
+  }
   return with_plain_line_marks(outcome.output, copies.path().string());
 }
 

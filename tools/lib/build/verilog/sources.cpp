@@ -27,7 +27,8 @@ std::optional<fs::path> directory_with(const fs::path& name, const std::vector<f
 
 class SourceResolver {
  public:
-  SourceResolver(const RtlDesign& design, const std::vector<fs::path>& libraries) {
+  SourceResolver(const RtlDesign& design, const std::vector<fs::path>& libraries)
+      : top_(design.top) {
     result_.include_path = design.include_directories;
     for (const fs::path& directory : design.include_directories) search_in(directory);
     for (const fs::path& file : design.files) search_in(file.parent_path());
@@ -59,10 +60,40 @@ class SourceResolver {
         }
       }
     }
+    find_spare_files();
     return result_;
   }
 
  private:
+  /// Without a chosen top, those are the test benches, which have no ports.
+  void find_spare_files() {
+    std::set<std::size_t> used;
+    std::vector<std::size_t> open;
+    for (std::size_t index = 0; index < sources_.size(); ++index) {
+      const Outline& outline = sources_[index].outline;
+      const auto may_be_top = [&](const ModuleOutline& module) {
+        return module.is_interface || (top_.empty() ? !module.header.empty() : module.name == top_);
+      };
+      if (outline.modules.empty() || !outline.packages.empty() ||
+          std::ranges::any_of(outline.modules, may_be_top))
+        open.push_back(index);
+    }
+    while (!open.empty()) {
+      const std::size_t index = open.back();
+      open.pop_back();
+      if (!used.insert(index).second) continue;
+      for (const std::size_t need : needs_last_first(index)) open.push_back(need);
+      for (const ModuleOutline& module : sources_[index].outline.modules) {
+        for (const std::string& name : module.instantiates) {
+          if (modules_.contains(name)) open.push_back(modules_.at(name));
+        }
+      }
+    }
+    for (std::size_t index = 0; index < sources_.size() && !used.empty(); ++index) {
+      if (!used.contains(index)) result_.spare.push_back(sources_[index].path);
+    }
+  }
+
   void search_in(const fs::path& directory) {
     const fs::path named = directory.empty() ? "." : directory;
     if (searched_.insert(fs::weakly_canonical(named)).second) search_path_.push_back(named);
@@ -138,6 +169,7 @@ class SourceResolver {
     return {needs.rbegin(), needs.rend()};
   }
 
+  std::string top_;
   Sources result_;
   std::vector<fs::path> search_path_;
   std::set<fs::path> searched_;

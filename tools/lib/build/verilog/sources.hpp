@@ -17,6 +17,8 @@ struct Sources {
   std::map<fs::path, std::string> included;
   /// The include directories, and those of the files.
   std::vector<fs::path> folders;
+  /// Those of the files that seem to hold only modules that the AFU does not use.
+  std::vector<fs::path> spare;
 };
 
 /// Adds any module or package NAME that the design uses but lacks, from NAME.sv or NAME.v in an
