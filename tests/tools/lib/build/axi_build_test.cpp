@@ -60,6 +60,7 @@ TEST_F(AxiBuild, TheSourceTellsClocksAndResets) {
 TEST_F(AxiBuild, OnlyTheModulesThatItUsesMustBeWhole) {
   write("bench.sv", "`include \"absent.svh\"\nmodule bench; top t (); endmodule");
   write("draft.sv", "module draft (input a); not yet written endmodule");
+  write("tests.sv", "package tests; import absent_pkg::*; endpackage");
   for (const std::string& verilator : kEachVerilator) {
     EXPECT_THAT(bound(verilator, "input clk", ""), HasSubstr("false could not compile"));
     EXPECT_THAT(bound(verilator, "input clk", "fifo #(.N(2)) f[1:0] (.clk(clk));"),

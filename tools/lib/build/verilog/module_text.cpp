@@ -13,10 +13,12 @@ struct ModuleSpan {
 std::multimap<std::string_view, ModuleSpan> module_spans(const VerilogText& text) {
   std::multimap<std::string_view, ModuleSpan> spans;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != "module" || text[at - 1] == "extern") continue;
+    if (!is_one_of(text[at], {"module", "package"}) || text[at - 1] == "extern") continue;
     const std::size_t first = at;
     // One that lacks its end must not take the next with it.
-    while (at < text.size() && text[at] != "endmodule" && text[at + 1] != "module") ++at;
+    while (at < text.size() && !is_one_of(text[at], {"endmodule", "endpackage"}) &&
+           text[at + 1] != "module")
+      ++at;
     if (text[at + 1] == ":") at += 2;
     spans.emplace(text[first + (is_one_of(text[first + 1], {"automatic", "static"}) ? 2 : 1)],
                   ModuleSpan{first, std::min(at + 1, text.size())});

@@ -8,7 +8,7 @@ namespace caper::tool::build {
 /// Where the name of that module or interface is declared, or size().
 std::size_t module_named(const VerilogText& text, std::string_view name);
 
-/// Without the modules that `top` can't be using. What is left stays on its lines.
+/// Without the modules and packages that `top` can't be using. What is left stays on its lines.
 std::string without_unused_modules(std::string_view source, const std::string& top);
 
 /// For each module that is instantiated but not defined, the FILE:LINE of one instance.
