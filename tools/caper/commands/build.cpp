@@ -97,7 +97,7 @@ Command build_command() {
                 {"reset", "An input is a reset", "PIN=low|high"},
                 {"interrupt", "An output is the next interrupt (default: by name)", "PIN[=low]"},
                 {"tie", "Hold an input at a value", "PIN=V"},
-                {"ignore", "Tie an AXI interface off", "PORT"},
+                {"ignore", "Tie an AXI interface or one pin off", "PORT|PIN"},
                 {"ports", "Read such choices, and more, from a file", "F.toml"},
                 {"kernel", "Read the kernel's arguments from a file", "kernel.xml"},
                 {"f,file-list", "Read files and flags from a simulator's file list", "LIST"},

@@ -19,6 +19,7 @@
 #include "tools/lib/build/verilator/ports.hpp"
 #include "tools/lib/build/verilator/verilator.hpp"
 #include "tools/lib/build/verilog/top_module.hpp"
+#include "tools/lib/build/verilog/type_parameters.hpp"
 #include "tools/lib/build/vhdl/vhdl_module.hpp"
 
 namespace caper::tool::build {
@@ -57,7 +58,9 @@ BuildManifest make_manifest(const RtlDesign& design, const Verilator& verilator)
   const TopModule top = find_top(manifest.source, design.top);
   manifest.top = top.name;
   manifest.choices = choices_for(top, design, sources.files);
-  for (const std::string& parameter : design.parameters)
+  Arguments parameters = design.parameters;
+  set_type_parameters(manifest.source, top.name, parameters);
+  for (const std::string& parameter : parameters)
     manifest.flags.push_back(parameter_flag(parameter));
   // Only then, so that other designs are built once wherever they lie.
   if (manifest.source.find("$readmem") != std::string::npos ||

@@ -69,6 +69,19 @@ TEST_F(AxiBuild, OnlyTheModulesThatItUsesMustBeWhole) {
   EXPECT_THAT(bound("", "input ha_pclock", "", "--tie s_tvalid=1"), HasSubstr("don't apply"));
 }
 
+TEST_F(AxiBuild, ParametersReachTypesAndInterfaces) {
+  write("a.sv", R"(interface axis #(W = 1); logic tvalid; logic [W-1:0] tdata;
+      modport sink (input tvalid, tdata); endinterface
+    module top #(parameter type beat_t = logic, N = logic) (input clk, beat_t a, axis.sink b, c[2]);
+    endmodule)");
+  write("z.sv",
+        "package z; typedef struct packed { logic tvalid; logic [6:0] tdata; } t; endpackage");
+  EXPECT_THAT(
+      shell("CXX=false caper build -o x.afu *.sv -G beat_t=z::t -G '*.W=9' -G b.W=5").errors,
+      AllOf(HasSubstr("a: AXI4-Stream, 7-bit"), HasSubstr("b: AXI4-Stream, 5-bit"),
+            HasSubstr("c_1: AXI4-Stream, 9-bit")));
+}
+
 TEST(TopModule, IsTheOutermostWithAxiPorts) {
   const std::string design = R"(
     typedef struct packed { logic arvalid; } request_t;

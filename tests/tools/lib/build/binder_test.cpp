@@ -137,12 +137,20 @@ warning: these look like AXI signals, but are connected to nothing: m_axi_arleng
 )");
 }
 
+TEST(Binder, ReadsAResetsSenseFromItsName) {
+  for (const char* name : {"rst_n", "RESETn", "nRST", "i_rstn", "resetb", "rst_b", "ap_rst_n_2"})
+    EXPECT_TRUE(bound(fmt::format("<clk <{} {}", name, kMaster)).resets.at(0).is_active_low)
+        << name;
+  for (const char* names : {"<rst_i", "<l2_rst", "<x_reset", "<b_rst", "<rst_b <rst_a", "<mainrst"})
+    EXPECT_FALSE(bound(names + (" <clk" + kMaster)).resets.at(0).is_active_low) << names;
+}
+
 TEST(Binder, FollowsTheChoices) {
-  EXPECT_EQ(
-      outcome("<phi <clk <rst <init <mode:64 >irq >over >beats:8" + port(kReads, true, "{}{}") +
-                  port(kApb, false, "{}{}") + port(kStream, false, "debug_{}{}"),
-              R"(interrupts = ["over=low"]
-                       ignore = ["DEBUG"]
+  EXPECT_EQ(outcome("<phi <clk <rst <init <mode:64 >irq >over >beats:8 >arprot:4" +
+                        port(kReads, true, "{}{}") + port(kApb, false, "{}{}") +
+                        port(kStream, false, "debug_{}{}"),
+                    R"(interrupts = ["over=low"]
+                       ignore = ["DEBUG", "arprot"]
                        resets = { init = "low" }
                        tie = { mode = "0xffffffffffffffff", rst = 0 }
                        port.m_axi.signals.arlen = "beats"
@@ -150,7 +158,7 @@ TEST(Binder, FollowsTheChoices) {
                        kernel.control = "ap_ctrl_chain"
                        kernel.arguments = [{ name = "a", offset = 0x10, bytes = 8, registers = "s_apb" },
                                            { name = "n", offset = 0x1c }])"),
-      R"(module top has these ports:
+            R"(module top has these ports:
   clock      phi, clk
   reset      init (active low)
   master     m_axi: AXI4, 32-bit data, 64-bit addresses, read-only, on clk

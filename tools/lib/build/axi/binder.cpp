@@ -41,7 +41,7 @@ class Binder {
   }
 
   Binding bind() {
-    take_chosen_inputs();
+    take_chosen_pins();
     bind_interfaces();
     find_clocks_and_resets();
     find_interrupts();
@@ -75,7 +75,7 @@ class Binder {
                                     binding_.clocks.begin());
   }
 
-  void take_chosen_inputs() {
+  void take_chosen_pins() {
     Words clocks = choices_.clocks;
     for (const auto& [port, chosen] : choices_.ports) {
       if (!chosen.clock.empty()) clocks.push_back(chosen.clock);
@@ -92,6 +92,15 @@ class Binder {
         refuse("{} does not fit in the {}-bit input {}", value, pin.bits, name);
       binding_.tied.push_back({pin, value});
     }
+    for (const std::string& name : choices_.ignored) {
+      const auto pin = std::ranges::find(pins_, name, &Pin::name);
+      if (pin == pins_.end()) {
+        ignored_ports_.push_back(name);
+        continue;
+      }
+      if (pin->is_input) binding_.tied.push_back({*pin, 0});
+      pins_.erase(pin);
+    }
   }
 
   void bind_interfaces() {
@@ -100,7 +109,7 @@ class Binder {
     for (const Interface& found : take_interfaces(pins_, choices_, clocks > 1)) {
       names.push_back(found.name);
       const bool is_ignored =
-          std::ranges::count(choices_.ignored, lower_case(found.name), lower_case) != 0;
+          std::ranges::count(ignored_ports_, lower_case(found.name), lower_case) != 0;
       if (!is_ignored && !(found.is_master && found.has(Group::Apb))) {
         binding_.ports.push_back(checked_port(found));
         continue;
@@ -112,7 +121,7 @@ class Binder {
       if (!found.is_master) std::ranges::copy(found.fields, std::back_inserter(unserved_inputs_));
     }
     if (binding_.ports.empty()) refuse_without_ports();
-    Words named = choices_.ignored;
+    Words named = ignored_ports_;
     for (const auto& [port, chosen] : choices_.ports) named.push_back(port);
     for (const std::string& name : named) {
       if (std::ranges::count(names, lower_case(name), lower_case) == 0)
@@ -298,6 +307,7 @@ class Binder {
   std::vector<Pin> pins_;  // Those that have no role yet.
   const Choices& choices_;
   Binding binding_;
+  Words ignored_ports_;
   std::vector<Pin> unserved_inputs_;
 };
 

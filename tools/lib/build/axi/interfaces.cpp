@@ -16,6 +16,9 @@ namespace {
 constexpr std::array kAnchors{"arvalid", "awvalid", "tvalid", "psel"};
 constexpr std::array kMates{"araddr", "awaddr", "tdata", "paddr"};
 
+// Enough to leave many out with --ignore.
+constexpr std::size_t kMostHalves = 512;
+
 const char* anchor_of(Group group) { return kAnchors.at(static_cast<std::size_t>(group)); }
 
 /// One Group of an interface's signals.
@@ -143,6 +146,8 @@ class Grouping {
                            pin,
                            {"", !pins_[pin].is_input, {{reading.signal->name, pins_[pin]}}}});
         taken_.insert(pin);
+        if (halves_.size() > kMostHalves)
+          refuse("it has far more interfaces than the limits allow");
       }
     }
   }

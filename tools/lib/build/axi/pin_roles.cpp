@@ -103,12 +103,19 @@ std::optional<bool> reset_sense(const Pin& pin, const std::vector<Pin>& pins) {
   const bool has_sides = std::ranges::any_of(pins, [&](const Pin& other) {
     return difference(words_of(pin.name), words_of(other.name)) == Words{"b", "a"};
   });
-  const Words words = stems_of(pin);
-  return std::ranges::any_of(words, [&](const std::string& word) {
-    return sense_of_word(word).value_or(
-        is_one_of(word, {"n", "ni", "l", "low", "neg", "bar", "an", "na", "x"}) ||
-        (word == "b" && !has_sides && word != words.front()));
-  });
+  const auto says_low = [](const std::string& word) { return sense_of_word(word).value_or(false); };
+  if (std::ranges::any_of(stems_of(pin), says_low)) return true;
+  // Before the reset's own word, a letter more often names a part, as in `x_reset`.
+  Words words = words_of(pin.name);
+  const bool has_n = has_word(words, {"n"});
+  words.erase(words.begin(), std::ranges::find_if(words, [](const std::string& word) {
+                return word.find("rst") != std::string::npos ||
+                       word.find("reset") != std::string::npos;
+              }));
+  return has_n ||
+         has_word(words,
+                  {"n0", "n1", "n2", "n3", "ni", "l", "low", "neg", "bar", "an", "na", "x"}) ||
+         (has_word(words, {"b"}) && !has_sides);
 }
 
 bool names_clock_or_reset(const Pin& pin) {

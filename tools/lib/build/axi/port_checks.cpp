@@ -87,12 +87,14 @@ BoundPort checked_port(const Interface& found) {
   problems.resize(std::min(problems.size(), kMostProblems));
   if (!missing.empty()) problems.push_back(fmt::format("it has no {}", fmt::join(missing, ", ")));
   if (!problems.empty()) {
-    refuse("interface {}: {}. To leave it out, add `--ignore {}`{}", found.name,
-           fmt::join(problems, "; "), found.name,
-           missing.empty() ? ""
-                           : fmt::format(". To name a pin, write in a TOML file\n"
-                                         "  [port.{}.signals]\n  {} = \"PIN\"",
-                                         found.name, missing[0]));
+    refuse(
+        "interface {}: {}. Leave it out with `--ignore {}`, or one optional pin with `--ignore "
+        "PIN`{}",
+        found.name, fmt::join(problems, "; "), found.name,
+        missing.empty() ? ""
+                        : fmt::format(". To name a pin, write in a TOML file\n"
+                                      "  [port.{}.signals]\n  {} = \"PIN\"",
+                                      found.name, missing[0]));
   }
   const PortKind stream = found.is_master ? PortKind::StreamOut : PortKind::StreamIn;
   const PortKind memory = found.is_master ? PortKind::Master : PortKind::Registers;

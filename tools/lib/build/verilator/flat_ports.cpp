@@ -14,23 +14,10 @@ namespace {
 /// An array of the same shape as a port, whose elements' names give its indices.
 constexpr std::string_view kShape = "caper_shape_of_";
 
-/// Past a module's name and imports: its `#`, or else its list of ports.
-std::size_t header_lists(const VerilogText& text, std::string_view module) {
-  std::size_t at = module_named(text, module) + 1;
-  while (text[at] == "import") at = text.find(at, {";"}) + 1;
-  return at;
-}
-
-/// Those that an instance can set.
 Names parameters_of(const VerilogText& text, std::string_view module) {
-  const std::size_t hash = header_lists(text, module);
   Names names;
-  bool is_local = false;
-  for (std::size_t at = hash + 2; text[hash] == "#" && at < text.partner(hash + 1);
-       at = text.find(at, {","}) + 1) {
-    if (is_one_of(text[at], {"parameter", "localparam"})) is_local = text[at] == "localparam";
-    if (!is_local) names.emplace(text[text.find(at, {"=", ","}) - 1]);
-  }
+  for (const HeaderParameter& parameter : header_parameters(text, module))
+    names.emplace(text[parameter.name]);
   return names;
 }
 
@@ -75,6 +62,10 @@ std::string FlatPorts::instance(const VerilogText& text, const Port& port) const
   std::map<std::string, std::string> values;
   for (const std::string& parameter : parameters_of(text, text[port.type])) {
     if (of_top.contains(parameter)) values[parameter] = parameter;
+  }
+  for (const std::string& parameter : parameters_of(text, text[port.type])) {
+    if (const auto all = parameters_.find("*." + parameter); all != parameters_.end())
+      values[parameter] = all->second;
   }
   for (const auto& [path, value] : parameters_) {
     if (path.starts_with(name + ".")) values[path.substr(name.size() + 1)] = value;
@@ -140,8 +131,12 @@ std::string FlatPorts::apply(std::string_view source) {
     move(text, port, body);
   }
   for (const auto& [path, value] : parameters_) {
-    if (!moved_.contains(path.substr(0, path.find('.'))))
-      refuse("-G {}: module {} has no interface port of that name", path, top_);
+    const auto has_it = [&](const std::string& interface) {
+      return parameters_of(text, interface).contains(path.substr(2));
+    };
+    if (path.starts_with("*.") ? std::ranges::none_of(interfaces, has_it)
+                               : !moved_.contains(path.substr(0, path.find('.'))))
+      refuse("-G {}: no interface port of module {} fits that name", path, top_);
   }
   text.insert_after(text.after(list), body);
   return text.edited();

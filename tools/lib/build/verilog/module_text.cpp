@@ -46,6 +46,28 @@ std::size_t module_named(const VerilogText& text, std::string_view name) {
   return at;
 }
 
+std::size_t header_lists(const VerilogText& text, std::string_view module) {
+  std::size_t at = module_named(text, module) + 1;
+  while (text[at] == "import") at = text.find(at, {";"}) + 1;
+  return at;
+}
+
+std::vector<HeaderParameter> header_parameters(const VerilogText& text, std::string_view module) {
+  const std::size_t hash = header_lists(text, module);
+  std::vector<HeaderParameter> parameters;
+  bool is_local = false;
+  bool is_type = false;
+  for (std::size_t at = hash + 2; text[hash] == "#" && at < text.partner(hash + 1);
+       at = text.find(at, {","}) + 1) {
+    const std::size_t name = text.find(at, {"=", ","}) - 1;
+    if (is_one_of(text[at], {"parameter", "localparam"})) is_local = text[at] == "localparam";
+    // A bare name is like the one before it.
+    if (name != at) is_type = text[name - 1] == "type";
+    if (!is_local) parameters.push_back({name, text.find(at, {","}), is_type});
+  }
+  return parameters;
+}
+
 std::string without_unused_modules(std::string_view source, const std::string& top) {
   VerilogText text(source);
   auto unused = module_spans(text);

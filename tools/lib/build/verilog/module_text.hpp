@@ -1,4 +1,4 @@
-// Finds and removes whole modules in a preprocessed source.
+// Finds modules and their headers in a preprocessed source.
 #pragma once
 
 #include "tools/lib/build/verilog/verilog_text.hpp"
@@ -7,6 +7,18 @@ namespace caper::tool::build {
 
 /// Where the name of that module or interface is declared, or size().
 std::size_t module_named(const VerilogText& text, std::string_view name);
+
+/// Past a module's name and imports: its `#`, or else its list of ports.
+std::size_t header_lists(const VerilogText& text, std::string_view module);
+
+struct HeaderParameter {
+  std::size_t name;
+  std::size_t end;
+  bool is_type;
+};
+
+/// Those that an instance can set.
+std::vector<HeaderParameter> header_parameters(const VerilogText& text, std::string_view module);
 
 /// Without the modules and packages that `top` can't be using. What is left stays on its lines.
 std::string without_unused_modules(std::string_view source, const std::string& top);

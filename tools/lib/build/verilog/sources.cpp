@@ -36,6 +36,16 @@ class SourceResolver {
     for (const fs::path& directory : libraries) search_in(directory);
     search_in(".");
     for (const fs::path& file : design.files) add(file);
+    // As in -G request_t=my_pkg::request_t.
+    for (const std::string& parameter : design.parameters) {
+      Outline value;
+      add_outline(value, parameter);
+      for (Source& source : sources_) {
+        if (source.outline.packages.empty() && !source.outline.modules.empty())
+          source.outline.packages_used.insert(value.packages_used.begin(),
+                                              value.packages_used.end());
+      }
+    }
     // By index, because what is found is appended and has needs of its own.
     for (std::size_t i = 0; i < sources_.size(); ++i) add_missing(i);  // NOLINT(*-loop-convert)
   }
