@@ -31,7 +31,7 @@ CommandLine::CommandLine(const Command& command, const Arguments& arguments)
   for (auto argument = arguments.begin(); argument != dashes; ++argument) {
     // cxxopts reads -DA=1 and -Ia/b as runs of one-letter flags.
     if (argument->size() > 2 && argument->starts_with('-') &&
-        std::string_view("IDof").find((*argument)[1]) != std::string_view::npos) {
+        std::string_view("IDGof").find((*argument)[1]) != std::string_view::npos) {
       append(flags, {argument->substr(0, 2), argument->substr(2)});
     } else {
       flags.push_back(*argument);

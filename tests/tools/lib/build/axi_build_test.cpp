@@ -76,10 +76,9 @@ TEST_F(AxiBuild, ParametersReachTypesAndInterfaces) {
     endmodule)");
   write("z.sv",
         "package z; typedef struct packed { logic tvalid; logic [6:0] tdata; } t; endpackage");
-  EXPECT_THAT(
-      shell("CXX=false caper build -o x.afu *.sv -G beat_t=z::t -G '*.W=9' -G b.W=5").errors,
-      AllOf(HasSubstr("a: AXI4-Stream, 7-bit"), HasSubstr("b: AXI4-Stream, 5-bit"),
-            HasSubstr("c_1: AXI4-Stream, 9-bit")));
+  EXPECT_THAT(shell("CXX=false caper build -o x.afu *.sv -G beat_t=z::t -G '*.W=9' -Gb.W=5").errors,
+              AllOf(HasSubstr("a: AXI4-Stream, 7-bit"), HasSubstr("b: AXI4-Stream, 5-bit"),
+                    HasSubstr("c_1: AXI4-Stream, 9-bit")));
 }
 
 TEST(TopModule, IsTheOutermostWithAxiPorts) {

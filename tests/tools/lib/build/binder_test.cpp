@@ -191,6 +191,7 @@ TEST(Binder, NamesWhatIsWrongOrAmbiguous) {
            {usual + ">irq:65", "", "65 interrupts"},
            {usual, "tie.mode = 4", "4 does not fit in the 2-bit input mode"},
            {usual, "clocks = ['mode']", "mode has 2 bits"},
+           {usual, "interrupts = ['m_axi_rready']", "m_axi_rready has another use"},
            {usual, "clocks = ['clock']", "no pin named 'clock'"},
            {usual, "ignore = ['gmem']", "no interface named 'gmem', only m_axi"},
            {usual, "port.m_axi.offset = 8", "no register port"},

@@ -36,7 +36,7 @@ int rank_of(const BoundPort& bound) {
 class Binder {
  public:
   Binder(const std::string& top, std::vector<Pin> pins, const Choices& choices)
-      : pins_(std::move(pins)), choices_(choices) {
+      : all_(pins), pins_(std::move(pins)), choices_(choices) {
     binding_.top = top;
   }
 
@@ -55,7 +55,8 @@ class Binder {
 
  private:
   Pin take(const std::string& name, bool is_input, const char* role) {
-    const auto found = pin_named(pins_, name);
+    const auto found = std::ranges::find(pins_, pin_named(all_, name)->name, &Pin::name);
+    if (found == pins_.end()) refuse("{} has another use, so it can't be {}", name, role);
     Pin pin = *found;
     if (pin.is_input != is_input)
       refuse("{} is an {}, so it can't be {}", name, pin.is_input ? "input" : "output", role);
@@ -106,7 +107,10 @@ class Binder {
   void bind_interfaces() {
     const auto clocks = std::ranges::count_if(pins_, is_clock) + std::ssize(binding_.clocks);
     Words names;
-    for (const Interface& found : take_interfaces(pins_, choices_, clocks > 1)) {
+    const std::vector<Interface> interfaces = take_interfaces(pins_, choices_, clocks > 1);
+    // Some may have been split.
+    all_.insert(all_.end(), pins_.begin(), pins_.end());
+    for (const Interface& found : interfaces) {
       names.push_back(found.name);
       const bool is_ignored =
           std::ranges::count(ignored_ports_, lower_case(found.name), lower_case) != 0;
@@ -304,6 +308,7 @@ class Binder {
     }
   }
 
+  std::vector<Pin> all_;
   std::vector<Pin> pins_;  // Those that have no role yet.
   const Choices& choices_;
   Binding binding_;

@@ -1,6 +1,7 @@
 #include "tools/lib/build/axi/choices.hpp"
 
 #include "host/base/refusal.hpp"
+#include "tools/lib/build/axi/signal_names.hpp"
 #include "tools/lib/system/to_number.hpp"
 
 namespace caper::tool::build {
@@ -36,8 +37,9 @@ void Choices::add_tie(const std::string& text) {
 }
 
 bool is_low(std::string_view sense, std::string_view pin) {
-  if (sense != "low" && sense != "high") refuse("{} is active low or high, not '{}'", pin, sense);
-  return sense == "low";
+  const std::string word = lower_case(sense);
+  if (word != "low" && word != "high") refuse("{} is active low or high, not '{}'", pin, sense);
+  return word == "low";
 }
 
 Control control_named(std::string_view name) {

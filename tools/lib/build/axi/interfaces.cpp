@@ -341,7 +341,7 @@ std::vector<Pin>::const_iterator pin_named(const std::vector<Pin>& pins, const s
     found = std::ranges::find(pins, lower_case(name),
                               [](const Pin& pin) { return lower_case(pin.name); });
   }
-  if (found == pins.end()) refuse("it has no pin named '{}', or that pin has two uses", name);
+  if (found == pins.end()) refuse("it has no pin named '{}'", name);
   return found;
 }
 

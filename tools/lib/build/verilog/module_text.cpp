@@ -94,9 +94,9 @@ std::string without_unused_modules(std::string_view source, const std::string& t
   std::map<std::size_t, std::size_t> in_order;
   for (const auto& [name, span] : unused) in_order[span.first] = span.end;
   for (const auto& [first, end] : in_order) {
-    kept.append(copied, text[first].data());
+    kept.append(copied, text[first].begin());
     copied = text[end - 1].data() + text[end - 1].size();
-    for (std::string_view rest(text[first].data(), copied); !rest.empty();) {
+    for (std::string_view rest(text[first].begin(), copied); !rest.empty();) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
       if (line.starts_with('`')) kept += line;
       if (line.size() < rest.size()) kept += '\n';
