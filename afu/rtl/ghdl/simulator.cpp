@@ -49,7 +49,8 @@ class RunningSimulator final : public Simulator {
   void settle(Instant now) override {
     post(now, true);
     drain();
-    std::memcpy(pins_ + design_.shape.input_bytes, channel_.outputs(), design_.shape.output_bytes);
+    const bool has_new_unknowns = update(unknowns_.data(), channel_.unknowns());
+    if (!update(pins_ + design_.shape.input_bytes, channel_.outputs()) && !has_new_unknowns) return;
     std::erase_if(unwarned_, [this](const KnownOutput& output) { return warn_if_unknown(output); });
   }
 
@@ -57,6 +58,8 @@ class RunningSimulator final : public Simulator {
     if (std::exchange(is_reset_, true)) return;
     messages_.end_first_reset();
     unwarned_.assign(design_.known_outputs.begin(), design_.known_outputs.end());
+    // So that those which are unknown already are news.
+    unknowns_.assign(unknowns_.size(), 0);
   }
 
   void drain() override {
@@ -75,6 +78,13 @@ class RunningSimulator final : public Simulator {
   }
 
  private:
+  /// Whether the copy of the outputs, or of their unknown bits, had to change.
+  bool update(std::uint8_t* copy, const std::uint8_t* shared) const {
+    if (std::memcmp(copy, shared, design_.shape.output_bytes) == 0) return false;
+    std::memcpy(copy, shared, design_.shape.output_bytes);
+    return true;
+  }
+
   void post(Instant now, bool samples) {
     if (posted_ - seen_done_ == Channel::kSteps) await(posted_);
     const std::uint64_t time = now.in_units(kPicosecondsPerCycle);
@@ -117,7 +127,7 @@ class RunningSimulator final : public Simulator {
   bool warn_if_unknown(const KnownOutput& output) {
     const std::uint8_t* outputs = pins_ + design_.shape.input_bytes;
     if (output.valid != KnownOutput::kNone && outputs[output.valid] == 0) return false;
-    const std::uint8_t* unknown = channel_.unknowns() + output.offset;
+    const std::uint8_t* unknown = unknowns_.data() + output.offset;
     for (std::uint32_t i = 0; i < output.bytes; ++i) {
       if (unknown[i] == 0) continue;
       if (output.strobes != KnownOutput::kNone &&
@@ -141,6 +151,7 @@ class RunningSimulator final : public Simulator {
   Waiter waiter_;
   Messages messages_;
   std::vector<KnownOutput> unwarned_;
+  std::vector<std::uint8_t> unknowns_ = std::vector<std::uint8_t>(design_.shape.output_bytes);
   std::uint32_t posted_ = 0;
   std::uint32_t seen_done_ = 0;
   std::uint64_t last_time_ = 0;

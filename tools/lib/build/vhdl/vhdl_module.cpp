@@ -199,7 +199,7 @@ class VhdlBuild {
     Arguments command = compiler();
     append(command,
            {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
-            "-ffunction-sections", "-w", "-O1", "-I" + kit_directory().string(),
+            "-ffunction-sections", "-w", "-O2", "-I" + kit_directory().string(),
             "-ffile-prefix-map=" + directory_.path().string() + "=.", source, "-o", output});
     return command;
   }
@@ -216,7 +216,7 @@ class VhdlBuild {
           compile_command(kit_directory() / "afu/rtl/ghdl" / (name + ".cpp"), parts.back()));
       // GHDL is not built with a sanitizer, whatever the module is.
       append(commands.back(), name == "plugin"
-                                  ? Arguments{"-O2", "-shared", "-pthread", "-fno-sanitize=all"}
+                                  ? Arguments{"-shared", "-pthread", "-fno-sanitize=all"}
                                   : Arguments{"-c"});
     }
     require_compiled(run_processes(commands, [](std::size_t) {}, directory_.spawn_options()));
