@@ -28,8 +28,8 @@ struct alignas(kCacheLine) Counter {
   std::atomic<std::uint32_t> value{0};
   std::atomic<bool> has_sleeper{false};
 
-  void set(std::uint32_t count) {
-    value.store(count);
+  /// It is needed only once the other side has something to do that can't wait.
+  void wake() {
     if (has_sleeper.load() && has_sleeper.exchange(false))
       ::syscall(SYS_futex, &value, FUTEX_WAKE, 1, nullptr, nullptr, 0);
   }

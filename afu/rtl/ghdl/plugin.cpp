@@ -29,22 +29,23 @@ class Sequencer {
     if (memory == MAP_FAILED) std::abort();
     channel_ = static_cast<Channel*>(memory);
     shape_ = channel_->shape;
-    const std::size_t bytes = shape_.input_bytes + shape_.output_bytes;
-    levels_ = new std::uint8_t[8 * bytes];
-    std::memset(levels_, kZero, 8 * bytes);
-    changed_ = new bool[shape_.input_bytes];
     inputs_ = new std::uint8_t[shape_.input_bytes];
   }
 
   [[nodiscard]] Channel& channel() const { return *channel_; }
-  [[nodiscard]] void* levels() const { return levels_; }
-  [[nodiscard]] void* changed() const { return changed_; }
+
+  /// They are variables of the bench's process.
+  void share(std::uint8_t* levels, bool* changed) {
+    levels_ = levels;
+    changed_ = changed;
+  }
 
   // Data changes just after the last step, as a register's output would, and clocks on time.
   std::int32_t next() {
     if (!is_in_step_) {
       if (step_.sample_at != 0) pack_outputs();
-      if (now_ != 0) channel_->done.set(++count_);
+      if (now_ != 0) channel_->done.value = ++count_;
+      if (channel_->posted.value == count_) channel_->done.wake();
       while (!channel_->ends && !waiter_.await(channel_->posted, count_ + 1)) continue;
       if (channel_->ends) return kEnd;
       std::memcpy(&step_, channel_->step(count_), sizeof step_);
@@ -109,8 +110,8 @@ class Sequencer {
 
   Channel* channel_;
   Shape shape_{};
-  std::uint8_t* levels_;
-  bool* changed_;  ///< For each byte of the inputs.
+  std::uint8_t* levels_ = nullptr;
+  bool* changed_ = nullptr;  ///< For each byte of the inputs.
   std::uint8_t* inputs_;
   Waiter waiter_;
   Step step_{};
@@ -132,7 +133,7 @@ void* end_with_program(void* /*unused*/) {
     // A waveform is readable only if GHDL closes it.
     constexpr unsigned kSecondsToClose = 5;
     channel.ends = true;
-    channel.posted.set(channel.posted.value);
+    channel.posted.wake();
     ::sleep(kSecondsToClose);
   }
   ::_exit(0);
@@ -147,8 +148,9 @@ void* end_with_program(void* /*unused*/) {
 }  // namespace
 
 extern "C" {
-[[gnu::visibility("default")]] void* caper_levels() { return sequencer.levels(); }
-[[gnu::visibility("default")]] void* caper_changed() { return sequencer.changed(); }
+[[gnu::visibility("default")]] void caper_share(std::uint8_t* levels, bool* changed) {
+  sequencer.share(levels, changed);
+}
 [[gnu::visibility("default")]] std::int32_t caper_next() { return sequencer.next(); }
 }
 

@@ -71,7 +71,7 @@ class RunningSimulator final : public Simulator {
   void close_wave() override {
     if (wave_.empty()) return;
     channel_.ends = true;
-    channel_.posted.set(posted_);
+    channel_.posted.wake();
     const int limit = is_stuck_ ? 0 : kMostSecondsForStep * 1000;
     if (!process_.ends_within(limit) || std::filesystem::is_empty(wave_))
       throw std::runtime_error("GHDL could not finish " + wave_);
@@ -96,10 +96,11 @@ class RunningSimulator final : public Simulator {
     std::uint8_t* slot = channel_.step(posted_);
     std::memcpy(slot, &step, sizeof step);
     std::memcpy(slot + sizeof step, pins_, design_.shape.input_bytes);
-    channel_.posted.set(++posted_);
+    channel_.posted.value = ++posted_;
   }
 
   void await(std::uint32_t count) {
+    channel_.posted.wake();
     // Waits are counted, and not timed, so that a suspended run isn't taken for a stuck one.
     for (unsigned waits = 0; !waiter_.await(channel_.done, count); ++waits) {
       if (process_.ends_within(0)) throw std::runtime_error(messages_.reason_for_end(take_log()));

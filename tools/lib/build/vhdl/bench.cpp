@@ -11,16 +11,13 @@ namespace {
 
 constexpr const char* kPackage = R"(library ieee; use ieee.std_logic_1164.all;
 package caper_bench_pkg is
-  type caper_levels_t is access std_ulogic_vector({bits} - 1 downto 0);
-  type caper_flags_t is array (0 to {inputs} - 1) of boolean;
-  type caper_changed_t is access caper_flags_t;
+  subtype caper_levels_t is std_ulogic_vector({bits} - 1 downto 0);
+  type caper_changed_t is array (0 to {inputs} - 1) of boolean;
   type caper_level_of_t is array (boolean) of std_ulogic;
   constant caper_level_of : caper_level_of_t := ('0', '1');
   constant caper_ps : time := 1 ps;
-  impure function caper_get_levels return caper_levels_t;
-  attribute foreign of caper_get_levels : function is "VHPIDIRECT {plugin} caper_levels";
-  impure function caper_get_changed return caper_changed_t;
-  attribute foreign of caper_get_changed : function is "VHPIDIRECT {plugin} caper_changed";
+  procedure caper_share(levels : inout caper_levels_t; changed : inout caper_changed_t);
+  attribute foreign of caper_share : procedure is "VHPIDIRECT {plugin} caper_share";
   impure function caper_next return integer;
   attribute foreign of caper_next : function is "VHPIDIRECT {plugin} caper_next";
   function caper_to_integer(bits : std_ulogic_vector; is_signed : boolean) return integer;
@@ -28,8 +25,7 @@ package caper_bench_pkg is
 end;
 library ieee; use ieee.numeric_std.all;
 package body caper_bench_pkg is
-  impure function caper_get_levels return caper_levels_t is begin return null; end;
-  impure function caper_get_changed return caper_changed_t is begin return null; end;
+  procedure caper_share(levels : inout caper_levels_t; changed : inout caper_changed_t) is begin end;
   impure function caper_next return integer is begin return -1; end;
   function caper_to_integer(bits : std_ulogic_vector; is_signed : boolean) return integer is begin
     if is_signed then return to_integer(signed(bits)); end if;
@@ -45,11 +41,12 @@ use work.caper_bench_pkg.all;
 )";
 
 constexpr const char* kProcess = R"(caper : process
-  variable caper_levels : caper_levels_t := caper_get_levels;
-  variable caper_changed : caper_changed_t := caper_get_changed;
+  variable caper_levels : caper_levels_t := (others => '0');
+  variable caper_changed : caper_changed_t;
   variable caper_action : integer;
   variable caper_end : natural;
 begin
+  caper_share(caper_levels, caper_changed);
   loop
     caper_action := caper_next;
     exit when caper_action < 0;
