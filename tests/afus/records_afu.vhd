@@ -34,7 +34,7 @@ use work.records_pkg.all;
 entity Records_AFU is
   generic (Bits : positive := 64 /* ); */);
   port (
-    tick, rst_n : in std_logic;  -- );
+    tick, rst   : in std_logic;  -- );
     irq         : out boolean;
     mem_o       : out requests_t(0 to 0)(w(data(Bits - 1 downto 0)));
     mem_i       : in responses_t(0 to 0)(r(data(Bits - 1 downto 0)));
@@ -50,11 +50,16 @@ architecture wrapper of Records_AFU is
   signal len  : unsigned(7 downto 0);
   signal done : std_logic;
 begin
-  irq <= done = '1' when rising_edge(tick);
+  process (tick) begin
+    if rising_edge(tick) then
+      irq <= done = '1';
+      if rst = '0' then irq <= false; end if;
+    end if;
+  end process;
   mem_o(0).ar.len <= to_integer(len);
   mem_o(0).aw.len <= to_integer(len);
   engine : entity engines.vhdl_copy generic map (data_bits => Bits) port map (
-    clk => tick, rst_n => rst_n, irq => done,
+    clk => tick, rst_n => rst, irq => done,
     s_axi_awaddr => std_logic_vector(to_unsigned(s_awaddr, 5)),
     s_axi_araddr => std_logic_vector(to_unsigned(s_araddr, 5)), s_axi_wdata => s_wdata,
     s_axi_rdata => s_rdata, s_axi_awvalid => s_awvalid, s_axi_wvalid => s_wvalid,

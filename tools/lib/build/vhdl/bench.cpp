@@ -40,7 +40,7 @@ end;
 use work.caper_bench_pkg.all;
 )";
 
-constexpr const char* kProcess = R"(caper : process
+constexpr const char* kProcess = R"(caper_steps : process
   variable caper_levels : caper_levels_t := (others => '0');
   variable caper_changed : caper_changed_t;
   variable caper_action : integer;
@@ -62,7 +62,7 @@ begin
   caper_end := caper_action;
   wait;
 end process;
-pins : if caper_has_wave generate
+caper_pins : if caper_has_wave generate
 {copies}begin
 {copying}end generate;
 )";

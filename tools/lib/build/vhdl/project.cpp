@@ -99,8 +99,10 @@ Hierarchy Project::hierarchy_of(const std::string& top) const {
                                         [](const Place& place) { return place.unit->kind; });
   if (entity == places.end()) refuse("the files hold no entity named '{}'", top);
   Hierarchy hierarchy{*entity->unit, "", {}};
-  for (const Place& place : places)
+  for (const Place& place : places) {
     hierarchy.top.clocks.insert(place.unit->clocks.begin(), place.unit->clocks.end());
+    hierarchy.top.tests.insert(place.unit->tests.begin(), place.unit->tests.end());
+  }
 
   std::set<std::size_t> needed{entity->file};
   std::vector<Need> needs = needs_of(entity->file);

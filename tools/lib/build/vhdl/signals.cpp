@@ -45,6 +45,15 @@ std::optional<Signal> read_scalar(std::string_view line) {
   return scalar;
 }
 
+Pin::Use use_of(const std::string& input, const Unit& top) {
+  if (top.clocks.contains(input)) return Pin::Use::Clock;
+  // Such a name would be taken for active high, but some conventions don't mark a low reset.
+  const bool is_reset = input.ends_with("reset") || input == "rst" || input.ends_with("_rst");
+  return is_reset && top.tests.contains({input, false}) && !top.tests.contains({input, true})
+             ? Pin::Use::LowReset
+             : Pin::Use::Unknown;
+}
+
 }  // namespace
 
 std::uint32_t Signal::bytes() const {
@@ -81,7 +90,7 @@ std::vector<Signal> read_signals(std::string_view trace, const Unit& top) {
     const bool is_psls =
         (pin.name.starts_with("ha_") || pin.name.starts_with("ah_")) && pin.name == port->first;
     pin.member = is_psls ? pin.name : fmt::format("pin{}", signals.size());
-    if (pin.is_input && top.clocks.contains(scalar->path)) pin.use = Pin::Use::Clock;
+    if (pin.is_input) pin.use = use_of(scalar->path, top);
     signals.push_back(std::move(*scalar));
   }
   return signals;

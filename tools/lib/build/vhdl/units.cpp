@@ -160,6 +160,11 @@ class Outliner {
         if (is_one_of(at(name + 1), {"port", "generic"})) unit.references.emplace("", at(name));
         if (at(name) == "entity" && at(name + 2) != ".") unit.references.emplace("", at(name + 1));
       }
+      if (at(i) == "if") {
+        const std::size_t name = at(i + 1) == "(" ? i + 2 : i + 1;
+        if (at(name + 1) == "=" && is_one_of(at(name + 3), {")", "then"}))
+          unit.tests.emplace(at(name), at(name + 2) != "'0'");
+      }
       if (is_one_of(at(i), {"rising_edge", "falling_edge"}) && at(i + 3) == ")")
         unit.clocks.emplace(at(i + 2));
     }

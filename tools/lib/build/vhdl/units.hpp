@@ -32,6 +32,8 @@ struct Unit {
   /// The units that it may need, each after its library's name, which is empty for a component.
   std::set<std::pair<std::string, std::string>> references{};
   std::set<std::string> clocks{};  ///< The signals whose edges it waits for.
+  /// Each `if NAME = '0' then` or `if NAME = '1' then`, as the name and whether it is the latter.
+  std::set<std::pair<std::string, bool>> tests{};
   std::vector<Declaration> generics{};
   std::vector<Declaration> ports{};
 
