@@ -8,6 +8,7 @@ option(CAPER_OPTIMISE_TESTS "Build the tests to run quickly, for the soak" OFF)
 option(CAPER_WHEEL_RTL "Put the built-in RTL AFUs in the wheel, if there is a Verilator" ON)
 option(CAPER_WERROR "Treat warnings as errors" OFF)
 set(CAPER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
+set(CAPER_SANITIZE_EXCEPT "" CACHE STRING "Checks of those to leave out")
 set(CAPER_BUILD_AFUS_WITH "" CACHE FILEPATH "Another tree's caper, which has this tree's RTL cached")
 
 if(NOT CMAKE_BUILD_TYPE)

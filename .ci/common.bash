@@ -12,11 +12,12 @@ export CCACHE_SLOPPINESS=pch_defines,time_macros
 stage() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
 # sanitize SANITIZERS -OLEVEL TARGETS CTEST_OPTIONS... builds those targets in a tree of their own,
-# and runs the tests.
+# and runs the tests. $except lists checks to leave out.
 sanitize() {
-  local tree=$build/sanitize-${1%,*}$2 targets
+  local tree=$build/sanitize-${1%,*}$2${except:+-partly} targets
   read -ra targets <<< "${3//$'\n'/ }"
-  configure "$tree" -DCAPER_SANITIZE="$1" -DCMAKE_CXX_FLAGS_RELEASE="$2 -DNDEBUG" \
+  configure "$tree" -DCAPER_SANITIZE="$1" -DCAPER_SANITIZE_EXCEPT="${except:-}" \
+    -DCMAKE_CXX_FLAGS_RELEASE="$2 -DNDEBUG" \
     -DCAPER_BUILD_AFUS_WITH="$build/bin/caper"
   compile "$tree" "${targets[@]}" > "$tree/log" || { cat "$tree/log"; exit 1; }
   # GCC 12's sanitizers can't cope with the address randomisation of recent kernels.

@@ -16,9 +16,11 @@ if(CAPER_WERROR)
 endif()
 set(CAPER_UNSANITIZED -fno-sanitize=all)
 if(CAPER_SANITIZE)
-  # What is left out would add half to the time of compiling, and a null pointer crashes anyway.
-  add_compile_options(-g1 -fsanitize=${CAPER_SANITIZE} -fno-sanitize=vptr,null,object-size
-    -fno-sanitize-recover=all --param=asan-instrumentation-with-call-threshold=0)
+  add_compile_options(-g1 -fsanitize=${CAPER_SANITIZE} -fno-sanitize-recover=all
+    $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  if(CAPER_SANITIZE_EXCEPT)
+    add_compile_options(-fno-sanitize=${CAPER_SANITIZE_EXCEPT})
+  endif()
   add_link_options(-fsanitize=${CAPER_SANITIZE})
   # For files that must run no instrumented code, not even another file's copy of an inline function.
   list(APPEND CAPER_UNSANITIZED -O1)
