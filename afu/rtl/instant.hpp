@@ -14,8 +14,10 @@ struct Instant {
   psl::Cycle cycle = 0;
   std::uint32_t part = 0;  ///< Of that cycle, up to kWhole.
 
+  /// `per_cycle` is even. For a whole number of half cycles, this is one multiplication.
   [[nodiscard]] std::uint64_t in_units(std::uint64_t per_cycle) const {
-    return cycle * per_cycle + part * per_cycle / kWhole;
+    const std::uint64_t half = per_cycle / 2;
+    return (2 * cycle + part / kHalf) * half + part % kHalf * half / kHalf;
   }
 };
 
