@@ -6,6 +6,8 @@ namespace caper::rtl::axi {
 namespace {
 
 constexpr std::size_t kMostOpenBursts = 256;
+// As usual interconnects do, so that a design which counts on that works. Chaos takes any number.
+constexpr std::size_t kMostBurstsWithoutData = 4;
 constexpr std::size_t kMostEarlyBeats = 256;
 constexpr std::size_t kMostQueuedCommands = 64;
 
@@ -57,7 +59,10 @@ void WriteChannels::take(const AddressPayload* offered, const Beat* beat) {
 }
 
 void WriteChannels::allow() {
-  address_.receiver().allow(open_.size() < kMostOpenBursts && !address_is_barred_);
+  const bool takes_address = parts_.chaos.has(psl::ChaosKind::Handshakes)
+                                 ? !address_is_barred_
+                                 : open_.size() - filled_ < kMostBurstsWithoutData;
+  address_.receiver().allow(takes_address && open_.size() < kMostOpenBursts);
   data_.allow(parts_.requester.backlog(queue_) < kMostQueuedCommands &&
               early_.size() < kMostEarlyBeats && !data_is_barred_);
   is_open_ = address_.receiver().is_open() && data_.is_open();

@@ -54,7 +54,7 @@ double bytes_to_fill(const PortUse& use, const psl::Parameters& profile) {
   return bytes * psl::lane_share(profile);
 }
 
-DesignLimit narrow_bus(const PortUse& use, const Attribution& run) {
+DesignLimit narrow_bus(const PortUse& use, double moving, const Attribution& run) {
   const AxiPortResult& port = *use.port;
   const double bus_bytes = static_cast<double>(port.data_bits) / 8;
   const double beat_bytes = static_cast<double>(port.bytes) / static_cast<double>(port.beats);
@@ -63,10 +63,10 @@ DesignLimit narrow_bus(const PortUse& use, const Attribution& run) {
   return {"narrow-bus",
           "A narrow bus",
           "a narrow bus",
-          use.moving,
+          moving,
           fmt::format("{} moved a beat in {} of its clock's cycles, and {} bits at {:g} MHz carry "
                       "{:.3g} GB/s, where the link carries {:.3g}",
-                      port.name, percent(use.moving / run.cycles), port.data_bits, port.clock_mhz,
+                      port.name, percent(moving / run.cycles), port.data_bits, port.clock_mhz,
                       bus_bytes * port.clock_mhz / 1000, link * psl::lane_share(run.parameters)),
           beat_bytes < 0.75 * bus_bytes
               ? fmt::format("Use every byte lane: a beat had only {:.3g} of {:g} bytes.",
@@ -132,16 +132,24 @@ std::optional<DesignLimit> find_design_limit(const std::vector<PortUse>& uses,
   };
   const PortUse& busiest = *std::ranges::max_element(uses, {}, &PortUse::moving);
   const PortUse& neediest = *std::ranges::max_element(uses, {}, &PortUse::waiting);
-  if (busiest.moving > std::max({run.cycles / 2, run.demands[Limit::Link], neediest.waiting}))
-    return narrow_bus(busiest, run);
+  double all_moving = 0;
+  double all_waiting = 0;
+  double all_busy = 0;
+  for (const PortUse& use : uses) {
+    all_moving += use.moving;
+    all_waiting += std::max(use.waiting, 0.0);
+    all_busy += static_cast<double>(use.port->busy_cycles) - use.stalled;
+  }
+  const bool take_turns = all_busy <= run.cycles;
+  const double moving = take_turns ? all_moving : busiest.moving;
+  if (moving > std::max({run.cycles / 2, run.demands[Limit::Link], neediest.waiting}))
+    return narrow_bus(busiest, moving, run);
   if (is_any_of({"translation", "snoops", "start"})) return std::nullopt;
   const bool is_short = neediest.burst_bytes < kMostOfALine && neediest.waiting > 0;
   if (is_any_of({"link", "machines", "buffers", "credits"})) {
     return is_short ? std::optional(short_bursts(neediest, neediest.waiting)) : std::nullopt;
   }
-  // Reads and writes that take turns each wait for half of the time.
-  double all_waiting = 0;
-  for (const PortUse& use : uses) all_waiting += std::max(use.waiting, 0.0);
+  // Reads and writes that take turns each wait for only a part of the time.
   if (neediest.waiting < run.cycles / 4 || all_waiting < 0.4 * run.cycles)
     return own_pace(busiest, neediest, run);
   if (is_short) return short_bursts(neediest, neediest.waiting);
