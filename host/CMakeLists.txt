@@ -12,6 +12,19 @@ set_source_files_properties(memory/guard.cpp memory/signal_chain.cpp
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The 16-byte compare-and-swap.
   target_compile_options(host_memory PRIVATE -mcx16)
+  find_package(zydis 4 QUIET CONFIG)
+endif()
+if(zydis_FOUND)
+  # Loaded by the first cxl_mmio_ptr, so that no other program pays for Zydis.
+  add_library(caper_decoder MODULE memory/decoder/decoded_access.cpp)
+  target_link_libraries(caper_decoder PRIVATE caper_tree Zydis::Zydis)
+  set_target_properties(caper_decoder PROPERTIES
+    OUTPUT_NAME caper-decoder LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR})
+  install(TARGETS caper_decoder LIBRARY DESTINATION ${CAPER_LIB_DIR})
+  target_compile_definitions(host_memory PRIVATE CAPER_DECODER="libcaper-decoder.so")
+  add_dependencies(host_memory caper_decoder)
+else()
+  message(STATUS "cxl_mmio_ptr is left out: it needs x86-64 and Zydis 4 (libzydis-dev)")
 endif()
 caper_add_folder(memory/target USES host_memory OPTIMISE 2)
 

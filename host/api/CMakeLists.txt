@@ -19,7 +19,7 @@ set_target_properties(caper_library PROPERTIES
   INTERFACE_COMPILE_FEATURES cxx_std_20
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LIBRARY_OUTPUT_DIRECTORY ${library_directory})
-file(GLOB api_headers CONFIGURE_DEPENDS include/caper/*.hpp)
+file(GLOB api_headers CONFIGURE_DEPENDS include/caper/*.hpp include/caper/*.h)
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper ${api_headers})
 
 add_library(cxl INTERFACE)

@@ -131,6 +131,17 @@ void Attachment::throw_if_failed() {
   }
 }
 
+void Attachment::check() {
+  throw_if_failed();
+  if (const auto fault = events().take_fault())
+    throw FaultError(name(), fault->cause, fault->value);
+}
+
+const AxiDesign& Attachment::axi(const char* wanted) const {
+  if (card_->axi) return *card_->axi;
+  throw OpenError(name(), fmt::format("the AFU has no AXI ports, and so no {}", wanted));
+}
+
 void Attachment::throw_why_over() {
   throw_if_failed();
   if (events().is_cut_off()) throw DetachedError(name(), events().why_cut_off());

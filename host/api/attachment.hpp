@@ -2,6 +2,8 @@
 
 #include <caper/card.hpp>
 
+#include "host/api/kernel_queue.hpp"
+#include "host/api/stream_queues.hpp"
 #include "host/runtime/context.hpp"
 
 namespace caper::detail {
@@ -15,6 +17,8 @@ struct OpenCard {
   Descriptor descriptor;
   psl::Descriptor layout{};
   bool trusted_addresses = false;
+  std::optional<AxiDesign> axi{};
+  unsigned address_bits = 64;
 };
 
 /// A Limit that has begun to run, and may span several waits.
@@ -30,7 +34,13 @@ class Attachment {
   enum class Watch : std::uint8_t { Memory, Events };
 
   Attachment(std::shared_ptr<const OpenCard> card, runtime::View view, std::uint64_t wed);
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment() { context_.close(); }
 
+  [[nodiscard]] const OpenCard& card() const { return *card_; }
+  /// Throws an OpenError which says that the AFU has no `wanted`, unless it has AXI ports.
+  [[nodiscard]] const AxiDesign& axi(const char* wanted = "AXI design") const;
   [[nodiscard]] const std::string& name() const { return card_->name; }
   runtime::Events& events() { return context_.events(); }
   [[nodiscard]] const runtime::ContextSlot& slot() const { return context_.slot(); }
@@ -51,8 +61,14 @@ class Attachment {
   /// Whether nothing more can come.
   bool is_over();
   void throw_if_failed();
+  /// The same, and takes a pending fault to throw it.
+  void check();
+  [[nodiscard]] bool is_inherited() const { return card_->card->abandoned(); }
   /// Throws DetachedError in a forked child, where any lock may be held.
   void require_own_process() const;
+
+  KernelQueue& kernel() { return kernel_; }
+  StreamQueues& streams() { return streams_; }
 
   std::atomic<bool> has_queue{false};
 
@@ -67,6 +83,8 @@ class Attachment {
   runtime::Context context_;
   std::mutex detaching_;
   std::optional<Statistics> at_detach_;
+  StreamQueues streams_{*this};
+  KernelQueue kernel_{*this};
 };
 
 }  // namespace caper::detail

@@ -3,8 +3,10 @@
 #include <cerrno>
 
 #include "host/api/attachment.hpp"
+#include "host/api/axi_design.hpp"
 #include "host/api/cards.hpp"
 #include "host/base/error.hpp"
+#include "host/memory/low_memory.hpp"
 #include "host/profile/profile.hpp"
 #include "psl_model/interface/negotiation.hpp"
 
@@ -34,13 +36,14 @@ Link link_in(const psl::Parameters& parameters) {
 }
 
 std::shared_ptr<runtime::Card> open_runtime_card(const std::string& afu,
+                                                 std::optional<unsigned> number,
                                                  const CardOptions& options) {
   const bool own_profile = options.profile != CardOptions().profile || !options.settings.empty();
   psl::Parameters request = own_profile ? parameters_of(options) : psl::Parameters();
   request.fast = options.speed == Speed::Fast;
   if (options.chaos_seed) request.chaos = psl::ChaosKinds::all();
   request.seed = options.chaos_seed.value_or(0);
-  return api::open_card({afu, request, own_profile, options.server});
+  return api::open_card({afu, request, own_profile, options.server, number});
 }
 
 /// For a SystemError, which has no words if the card has already printed them.
@@ -50,21 +53,13 @@ std::string why_not(const std::exception& error, const runtime::Card* card) {
   return failure.empty() ? "the card has stopped" : failure;
 }
 
-}  // namespace
-
-Link Link::of(const CardOptions& options) {
-  try {
-    return link_in(parameters_of(options));
-  } catch (const std::runtime_error& error) {
-    throw OpenError(options.profile, error.what());
-  }
-}
-
-Card::Card(const std::string& afu, const CardOptions& options) {
+std::shared_ptr<const detail::OpenCard> open_for(const std::string& afu,
+                                                 std::optional<unsigned> number,
+                                                 const CardOptions& options) {
   detail::OpenCard open{.card = nullptr, .name = afu, .descriptor = {}};
   open.trusted_addresses = options.trusted_addresses;
   try {
-    open.card = open_runtime_card(afu, options);
+    open.card = open_runtime_card(afu, number, options);
     const psl::Parameters& parameters = open.card->config().parameters;
     open.name = open.card->name();
     if (parameters.chaos.any())
@@ -79,10 +74,37 @@ Card::Card(const std::string& afu, const CardOptions& options) {
                        .revision = record.revision,
                        .interrupts = open.layout.interrupts,
                        .contexts = directed ? open.layout.processes : std::uint16_t{0}};
+    if (const psl::AxiLayout* layout = open.card->axi()) open.axi = api::describe(*layout);
+    open.address_bits = api::address_bits(open.card->axi());
   } catch (const std::runtime_error& error) {
     throw OpenError(open.name, why_not(error, open.card.get()));
   }
-  card_ = std::make_shared<const detail::OpenCard>(std::move(open));
+  return std::make_shared<const detail::OpenCard>(std::move(open));
+}
+
+}  // namespace
+
+Link Link::of(const CardOptions& options) {
+  try {
+    return link_in(parameters_of(options));
+  } catch (const std::runtime_error& error) {
+    throw OpenError(options.profile, error.what());
+  }
+}
+
+Card::Card(const std::string& afu, const CardOptions& options)
+    : card_(open_for(afu, std::nullopt, options)) {}
+
+Card Card::chosen(unsigned index, const CardOptions& options) {
+  return Card(open_for(fmt::format("card{}", index), index, options));
+}
+
+unsigned Card::chosen_count() {
+  try {
+    return api::card_count();
+  } catch (const std::runtime_error& error) {
+    throw OpenError("card0", error.what());
+  }
 }
 
 const std::string& Card::name() const { return card_->card->name(); }
@@ -92,6 +114,22 @@ const Descriptor& Card::descriptor() const { return card_->descriptor; }
 double Card::clock_mhz() const { return card_->card->config().parameters.clock_mhz; }
 
 Link Card::link() const { return link_in(card_->card->config().parameters); }
+
+const AxiDesign* Card::axi() const { return card_->axi ? &*card_->axi : nullptr; }
+
+unsigned Card::address_bits() const { return card_->address_bits; }
+
+bool Card::reaches(const void* data, std::size_t bytes) const {
+  return memory::fits_in(address_bits(), reinterpret_cast<std::uintptr_t>(data), bytes);
+}
+
+HostBuffer Card::allocate(std::size_t bytes) const {
+  try {
+    return HostBuffer(memory::allocate_below(address_bits(), bytes));
+  } catch (const SystemError& error) {
+    throw AllocationError(card_->name, error.what());
+  }
+}
 
 Context Card::attach(HostPtr<const void> wed) const { return attach_as(false, wed); }
 
@@ -135,10 +173,11 @@ unsigned Context::handle() const { return attachment().slot().handle; }
 
 std::uint64_t Context::access(std::uint32_t offset, std::size_t bytes,
                               std::optional<std::uint64_t> written) const {
-  if (offset % bytes != 0 || offset >= psl::kMmioBytes) {
+  const std::size_t alignment = attachment().card().axi ? 4 : bytes;
+  if (offset % alignment != 0 || offset + bytes > psl::kMmioBytes) {
     throw std::invalid_argument(
-        fmt::format("a register of {} bytes lies at a multiple of that, below 64 MiB, not at {:#x}",
-                    bytes, offset));
+        fmt::format("a register of {} bytes lies at a multiple of {}, below 64 MiB, not at {:#x}",
+                    bytes, alignment, offset));
   }
   if (const std::uint32_t window = attachment().slot().window.bytes; offset >= window) {
     throw std::invalid_argument(
@@ -176,6 +215,8 @@ void Context::wait_until(const std::function<bool()>& condition, Limit limit) {
   detail::Deadline deadline{limit};
   attachment().require(condition, deadline, Watch::Memory, "the condition did not come true");
 }
+
+void Context::check() { attachment().check(); }
 
 Statistics Context::statistics() const { return attachment().statistics(); }
 

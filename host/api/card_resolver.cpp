@@ -41,6 +41,8 @@ bool names_same_afu(const fs::path& one, const fs::path& other) {
 
 }  // namespace
 
+fs::path library_directory() { return builtin_directory().parent_path(); }
+
 instrument::RunBlock* CardResolver::run() {
   const char* path = ::secure_getenv(instrument::kRunVariable);
   if (run_ == nullptr && path != nullptr) run_ = &instrument::map_run_block(path);
@@ -132,12 +134,24 @@ unsigned CardResolver::index_in_run(const std::string& spec) {
   return index;
 }
 
+runtime::CardConfig CardResolver::by_environment(const CardRequest& request, unsigned number) {
+  runtime::CardConfig config = for_number(number);
+  if (!config.served) config.parameters = request.parameters;
+  return config;
+}
+
 runtime::CardConfig CardResolver::for_name(const CardRequest& request) {
   const std::string server = chosen_server();
   // A run that has chosen no card has nothing to put in the place of the program's server.
   if (!request.server.empty() && (run_ == nullptr || run_->chosen_cards == 0)) {
-    return on_server(request.server, request.spec);
+    if (!request.number) return on_server(request.server, request.spec);
+    return from_server(fmt::format("card{}", *request.number), {request.server, *request.number});
   }
+  if (request.number && *request.number >= numbered_count()) {
+    throw SystemError(ENODEV, fmt::format("there is no card {}, as only {} AFUs are chosen",
+                                          *request.number, numbered_count()));
+  }
+  if (request.number && run_ == nullptr) return by_environment(request, *request.number);
   if (run_ == nullptr && !server.empty()) return on_server(server, request.spec);
   if (run_ == nullptr) {
     runtime::CardConfig config =
@@ -147,7 +161,7 @@ runtime::CardConfig CardResolver::for_name(const CardRequest& request) {
     if (!why.empty()) throw SystemError(EINVAL, why);
     return config;
   }
-  const unsigned index = index_in_run(request.spec);
+  const unsigned index = request.number ? *request.number : index_in_run(request.spec);
   runtime::CardConfig config = under_run(index);
   config.name += fmt::format(" ({})", fs::path(run_->cards[index].spec.str()).filename().string());
   if (!run_->speed_is_chosen) config.parameters.fast = request.parameters.fast;

@@ -8,12 +8,17 @@
 
 namespace caper::api {
 
+/// The folder of this library.
+std::filesystem::path library_directory();
+
 /// A card as the program asks for it.
 struct CardRequest {
   std::string spec;
   psl::Parameters parameters;
   bool own_profile = false;
   std::string server;  ///< Empty for none.
+  /// In place of `spec`: which of the AFUs that the program has been given.
+  std::optional<unsigned> number{};
 };
 
 /// Decides what a card runs, on which model, and where it counts, from `caper run`'s block,
@@ -33,6 +38,8 @@ class CardResolver {
   instrument::RunBlock* run();
   const std::vector<std::filesystem::path>& numbered();
   unsigned index_in_run(const std::string& spec);
+  /// Without `caper run`.
+  runtime::CardConfig by_environment(const CardRequest& request, unsigned number);
   unsigned add_to_run(const std::string& spec, const std::filesystem::path& module);
   /// Empty if neither `caper run` nor the environment names one.
   std::string chosen_server();

@@ -22,6 +22,11 @@ JobRing::JobRing(std::shared_ptr<Attachment> attachment, QueueOptions options)
       interrupts_(options.completion == Completion::Interrupt),
       slots_(checked_depth(options.depth)),
       holders_(options.depth) {
+  if (attachment_->card().axi) {
+    throw OpenError(attachment_->name(),
+                    "a design with AXI ports has no job queue: start its kernel, or write its "
+                    "registers");
+  }
   if (attachment_->has_queue.exchange(true))
     throw BusyError(attachment_->name(), "the context has a queue already");
   try {

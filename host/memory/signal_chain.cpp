@@ -28,6 +28,7 @@ std::atomic_flag locked;
 std::atomic<bool> interposer_reached{false};
 std::atomic<void (*)()> death_hook{nullptr};
 std::atomic<CrashHook> crash_hook{nullptr};
+std::atomic<FaultServer> fault_server{nullptr};
 
 struct sigaction& program_action(int number) {
   return program_actions[static_cast<std::size_t>(number)];
@@ -68,6 +69,11 @@ void on_fault(int number, siginfo_t* info, void* context) {
   if (!sent && (number == SIGSEGV || number == SIGBUS)) guard::escape_if_active();
 
   const int saved_errno = errno;
+  const FaultServer server = fault_server.load();
+  if (!sent && number == SIGSEGV && server != nullptr && server(*info, context)) {
+    errno = saved_errno;
+    return;
+  }
   const struct sigaction action = take_program_action(number);
   const bool is_fatal = action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN;
   if (const CrashHook hook = crash_hook.load()) hook(*info, is_fatal);
@@ -127,16 +133,18 @@ void adopt_in_child() {
   installed_in = getpid();
 }
 
-bool install_once() {
-  if (!interposer_is_bound()) return false;
-  pthread_atfork(nullptr, nullptr, adopt_in_child);
+void take_over(int number) {
   struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART;
+  libc_sigaction(number, &action, &program_action(number));
+}
+
+bool install_once() {
+  if (!interposer_is_bound()) return false;
+  pthread_atfork(nullptr, nullptr, adopt_in_child);
   const Lock lock;
-  for (const int number : kCrashSignals) {
-    libc_sigaction(number, &action, &program_action(number));
-  }
+  for (const int number : kCrashSignals) take_over(number);
   installed_in = getpid();
   return true;
 }
@@ -179,6 +187,15 @@ void before_death(void (*hook)()) {
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ}) {
     catch_if_default(number);
   }
+}
+
+void serve_faults(FaultServer server) {
+  fault_server.store(server);
+  if (install()) return;
+  const Lock lock;
+  take_over(SIGSEGV);
+  struct sigaction& before = program_action(SIGSEGV);
+  if (before.sa_sigaction == on_fatal_signal) before.sa_handler = SIG_DFL;
 }
 
 void at_crash(CrashHook hook) {

@@ -26,4 +26,11 @@ using CrashHook = void (*)(const siginfo_t& info, bool is_fatal);
 /// that the program has left at their default.
 void at_crash(CrashHook hook);
 
+/// True if it has dealt with the fault, so that the thread may go on.
+using FaultServer = bool (*)(const siginfo_t& info, void* context);
+
+/// Offers each SIGSEGV to `server` first. Where install() fails, that lasts only until the program
+/// sets another handler which doesn't pass faults on.
+void serve_faults(FaultServer server);
+
 }  // namespace caper::memory::signal_chain

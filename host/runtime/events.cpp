@@ -132,6 +132,14 @@ std::optional<Event> Events::try_take() {
   return event;
 }
 
+std::optional<Event> Events::take_fault() {
+  if (!pending_) return std::nullopt;
+  const UninterruptedLock lock(mutex_);
+  std::optional<Event> fault = std::exchange(fault_, std::nullopt);
+  pending_ = any();
+  return fault;
+}
+
 Event Events::take() {
   for (;;) {
     char token = 0;

@@ -51,6 +51,8 @@ class Events final : public EventSink {
   Event take();
   /// For a context whose descriptor is not in use.
   std::optional<Event> try_take();
+  /// The same for the fault alone.
+  std::optional<Event> take_fault();
 
   /// The first AFU error, whether or not it has been taken.
   [[nodiscard]] std::optional<Event> failure();

@@ -15,8 +15,11 @@ Word transfer(cxl_afu_h* handle, std::uint64_t offset, bool read, Word data) {
   const std::shared_ptr<Afu> afu = find(handle);
   Device& device = afu->opened();
   const Afu::Mapping mapping = afu->mapping;
-  require(mapping != Afu::Mapping::None && offset % sizeof data == 0 &&
-              offset < device.context.slot().window.bytes,
+  // An HLS kernel's pointers lie at offsets such as 0x1c.
+  const std::size_t alignment = device.context.card().axi() != nullptr ? 4 : sizeof data;
+  const std::uint32_t window = device.context.slot().window.bytes;
+  require(mapping != Afu::Mapping::None && offset % alignment == 0 && offset < window &&
+              offset + sizeof data <= window,
           EINVAL);
   const bool reverse = mapping == Afu::Mapping::ByteReversed;
   const auto result =
@@ -67,17 +70,6 @@ int cxl_mmio_unmap(cxl_afu_h* afu) {
     const std::shared_ptr<Afu> found = find(afu);
     found->opened();
     require(found->mapping.exchange(Afu::Mapping::None) != Afu::Mapping::None, EINVAL);
-  });
-}
-
-int cxl_mmio_ptr(cxl_afu_h* afu, void** mmio_ptrp) {
-  return boundary([&] {
-    require(find(afu)->mapping != Afu::Mapping::None, EINVAL);
-    required(mmio_ptrp) = nullptr;
-    throw SystemError(
-        ENOTSUP,
-        "cxl_mmio_ptr can't be served: use cxl_mmio_read64, cxl_mmio_write64 and their "
-        "32-bit forms");
   });
 }
 

@@ -5,8 +5,10 @@
 // Nothing here may be called from a signal handler.
 #pragma once
 
+#include <caper/axi.hpp>
 #include <caper/errors.hpp>
 #include <caper/layout.hpp>
+#include <caper/limit.hpp>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -49,25 +51,6 @@ struct Link {
   double write_ns = 0;
   double read_gb_per_s = 0;
   double write_gb_per_s = 0;
-};
-
-struct Cycles {
-  std::uint64_t count;
-};
-
-/// How long to wait: for ever, a wall-clock time, or at least so many cycles of the card.
-class Limit {
- public:
-  Limit() = default;
-  template <typename Count, typename Period>
-  Limit(std::chrono::duration<Count, Period> time) : time_(time) {}
-  Limit(Cycles cycles) : cycles_(cycles.count) {}
-
- private:
-  friend class detail::Attachment;
-
-  std::optional<std::chrono::duration<double>> time_;
-  std::optional<std::uint64_t> cycles_;
 };
 
 struct Event {
@@ -137,6 +120,28 @@ class Context {
   unsigned wait_interrupt(Limit limit = {});
   /// Polls, as for a flag that the AFU will write. Throws AfuError or TimeoutError.
   void wait_until(const std::function<bool()>& condition, Limit limit = {});
+  /// Throws AfuError if the AFU has failed, or else takes a pending fault and throws FaultError.
+  void check();
+
+  /// Starts an ap_ctrl kernel, or queues the run behind earlier ones. It takes a KernelValue for
+  /// each argument that is not a stream, and throws OpenError if the design is no such kernel.
+  template <typename... Values>
+  KernelRun start(Values&&... arguments) {
+    return start_with(std::vector<KernelValue>{KernelValue(std::forward<Values>(arguments))...});
+  }
+  KernelRun start_with(std::span<const KernelValue> arguments);
+
+  /// Queues a buffer for an AXI4-Stream port into the design. Throws BusyError if the port has
+  /// 65,536 that are unfinished.
+  template <HostRange Range>
+  StreamTransfer feed(std::string_view port, Range&& from, const StreamSignals& signals = {}) {
+    return feed_bytes(port, std::as_bytes(std::span(from)), signals);
+  }
+  /// The same for a port out of the design. The buffer is finished at TLAST, or when it is full.
+  template <HostRange Range>
+  StreamTransfer drain(std::string_view port, Range&& into) {
+    return drain_bytes(port, std::as_writable_bytes(std::span(into)));
+  }
 
   /// From attach until now, or until detach. It does not wait for work that is under way.
   [[nodiscard]] Statistics statistics() const;
@@ -158,6 +163,9 @@ class Context {
   [[nodiscard]] detail::Attachment& attachment() const;
   std::uint64_t access(std::uint32_t offset, std::size_t bytes,
                        std::optional<std::uint64_t> written) const;
+  StreamTransfer feed_bytes(std::string_view port, std::span<const std::byte> from,
+                            const StreamSignals& signals);
+  StreamTransfer drain_bytes(std::string_view port, std::span<std::byte> into);
 
   std::shared_ptr<detail::Attachment> attachment_;
 };
@@ -170,6 +178,11 @@ class Card {
   /// names is replaced by the first --afu, the next different one by the second, and so on.
   /// Throws OpenError.
   explicit Card(const std::string& afu, const CardOptions& options = {});
+  /// A card with the AFU that the program has been given: that --afu of `caper run`, that card of
+  /// CAPER_SERVER, or that entry of CAPER_AFU. Throws OpenError if there is none.
+  static Card chosen(unsigned index = 0, const CardOptions& options = {});
+  /// How many those are. Throws OpenError if there is none.
+  static unsigned chosen_count();
   Card(const Card&) = default;
   Card& operator=(const Card&) = default;
   ~Card() = default;
@@ -179,6 +192,15 @@ class Card {
   /// The modelled clock, for an AFU that has to be told times in cycles.
   [[nodiscard]] double clock_mhz() const;
   [[nodiscard]] Link link() const;
+  /// Null unless the AFU has AXI ports.
+  [[nodiscard]] const AxiDesign* axi() const;
+
+  /// The width of the AFU's narrowest address, which is 64 unless it has AXI ports.
+  [[nodiscard]] unsigned address_bits() const;
+  /// Whether every master of the AFU can address that range.
+  [[nodiscard]] bool reaches(const void* data, std::size_t bytes) const;
+  /// Memory for which that holds. Throws AllocationError.
+  [[nodiscard]] HostBuffer allocate(std::size_t bytes) const;
 
   /// In dedicated mode, resets the AFU and starts it with this WED. In directed mode, adds a
   /// context, whose registers are those of its own window. Throws BusyError if no context is free.
@@ -187,6 +209,7 @@ class Card {
   [[nodiscard]] Context attach_master(HostPtr<const void> wed = {}) const;
 
  private:
+  explicit Card(std::shared_ptr<const detail::OpenCard> card) : card_(std::move(card)) {}
   [[nodiscard]] Context attach_as(bool master, HostPtr<const void> wed) const;
 
   std::shared_ptr<const detail::OpenCard> card_;

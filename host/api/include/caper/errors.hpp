@@ -37,7 +37,7 @@ struct OpenError : Error {
   using Error::Error;
 };
 
-/// The card has no context free, or the Context has a Queue already.
+/// The card has no context free, the Context has a Queue already, or a stream has too many buffers.
 struct BusyError : Error {
   using Error::Error;
 };
@@ -45,6 +45,11 @@ struct BusyError : Error {
 /// The AFU is detached or has ended, its server has gone, or this is a forked child or a process
 /// that is exiting.
 struct DetachedError : Error {
+  using Error::Error;
+};
+
+/// There is no room for a buffer within the AFU's reach.
+struct AllocationError : Error {
   using Error::Error;
 };
 

@@ -114,9 +114,10 @@ int cxl_mmio_read64(struct cxl_afu_h* afu, uint64_t offset, uint64_t* data);
 int cxl_mmio_read32(struct cxl_afu_h* afu, uint64_t offset, uint32_t* data);
 int cxl_mmio_write64(struct cxl_afu_h* afu, uint64_t offset, uint64_t data);
 int cxl_mmio_write32(struct cxl_afu_h* afu, uint64_t offset, uint32_t data);
-/* ENOTSUP once mapped. */
+/* Plain loads and stores at this pointer reach the registers until they are unmapped. They have the
+ * device's own byte order, whatever the flag: big-endian for CAPI, and little-endian for AXI. */
 int cxl_mmio_ptr(struct cxl_afu_h* afu, void** mmio_ptrp);
-/* Has nothing to install: a failed access always gives EIO, never SIGBUS. */
+/* Has nothing to install: a failed call always gives EIO, never SIGBUS. */
 int cxl_mmio_install_sigbus_handler(void);
 
 /* The AFU's error buffer. ENODEV if it has none. Reading returns the bytes copied. */
