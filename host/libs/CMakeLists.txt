@@ -27,3 +27,5 @@ endforeach()
 caper_add_library(onnx)
 target_link_libraries(caper_onnx PUBLIC caper::graph PRIVATE caper::forest ${onnx_proto})
 caper_build_quickly(caper_onnx 1)
+
+add_subdirectory(xrt)
