@@ -30,8 +30,8 @@ set(depends
   # Reports
   "libjs-chart.js (>= 3.9)" "libjs-chart.js (<< 4)")
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-# The tests of a new project, and the waveforms of a later Verilator.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libgtest-dev, liblz4-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ghdl-mcode, gtkwave, redis-tools")
+# The tests of a new project, the waveforms of a later Verilator, and the Python package.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libgtest-dev, liblz4-dev, python3-numpy, python3-pytest")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ghdl-mcode, gtkwave, libxrt-dev, redis-tools, uuid-dev")
 
 include(CPack)

@@ -27,6 +27,17 @@ foreach(chart IN LISTS charts)
   file(CREATE_LINK ${shared} ${chart} SYMBOLIC)
 endforeach()
 
+file(GLOB_RECURSE native ${usr}/lib/_native.*.so)
+if(native)
+  cmake_path(GET native PARENT_PATH package)
+  set(site ${usr}/lib/python3/dist-packages)
+  file(MAKE_DIRECTORY ${site})
+  # Not a link, through which the loader would miss the library beside the package.
+  cmake_path(GET package PARENT_PATH folder)
+  file(RELATIVE_PATH folder ${site} ${folder})
+  file(WRITE ${site}/caper.pth "${folder}\n")
+endif()
+
 # CPack strips only what was installed as a target.
 file(GLOB_RECURSE modules ${usr}/*.afu)
 run(strip --strip-unneeded ${modules})

@@ -10,13 +10,22 @@
 namespace caper::tool::launch {
 namespace {
 
-/// So that a binary linked to IBM's libcxl, or to its simulator's, gets Caper's.
-void put_libcxl_first() {
-  std::string search = library_directory().string();
-  if (search.find_first_of(":;") != std::string::npos) return;
-  const char* before = std::getenv("LD_LIBRARY_PATH");
-  if (before != nullptr && *before != '\0') search += std::string(":") + before;
-  ::setenv("LD_LIBRARY_PATH", search.c_str(), 1);
+enum class Place : std::uint8_t { First, Last };
+
+void add_to_search_path(const char* variable, const fs::path& folder, Place place) {
+  std::string search = folder.string();
+  if (search.find_first_of(":;") != std::string::npos || !fs::exists(folder)) return;
+  if (const char* before = std::getenv(variable); before != nullptr && *before != '\0') {
+    search = place == Place::First ? search + ":" + before : before + (":" + search);
+  }
+  ::setenv(variable, search.c_str(), 1);
+}
+
+/// So that a binary linked to IBM's libcxl or to Xilinx's XRT gets Caper's, and Python finds it.
+void offer_libraries() {
+  add_to_search_path("LD_LIBRARY_PATH", library_directory() / "xrt", Place::First);
+  add_to_search_path("LD_LIBRARY_PATH", library_directory(), Place::First);
+  add_to_search_path("PYTHONPATH", library_directory() / "python", Place::Last);
 }
 
 /// So that a program's buffers lie the same way in every run, and its counts repeat. Some
@@ -32,7 +41,7 @@ void turn_off_address_randomisation() {
 int run_program(const RunOptions& options) {
   CardSet cards(options.cards.server ? with_server_cards(options.cards) : options.cards);
   ::setenv(instrument::kRunVariable, cards.block_name().c_str(), 1);
-  put_libcxl_first();
+  offer_libraries();
   turn_off_address_randomisation();
 
   const Termination termination = supervise(options.program, options.timeout, [&] {

@@ -9,6 +9,7 @@ namespace caper::python {
 namespace py = pybind11;
 
 void bind_errors();
+void bind_card(py::module_& module);
 void bind_view(py::module_& module);
 void bind_operations(py::module_& module);
 void bind_accelerator(py::module_& module);

@@ -10,6 +10,12 @@ py::object make_error(const char* kind, const std::exception& error) {
   return py::module_::import("caper._errors").attr(kind)(text(error.what()));
 }
 
+py::object make_card_error(const char* kind, const Error& error) {
+  py::object made = make_error(kind, error);
+  made.attr("address") = error.address();
+  return made;
+}
+
 py::object python_error_for(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
@@ -27,8 +33,25 @@ py::object python_error_for(const std::exception_ptr& thrown) {
     return make_error("InputError", error);
   } catch (const OpenError& error) {
     return make_error("OpenError", error);
+  } catch (const AllocationError& error) {
+    return make_error("AllocationError", error);
+  } catch (const AfuError& error) {
+    py::object made =
+        make_card_error(error.code() == kViolationError ? "ViolationError" : "AfuError", error);
+    made.attr("code") = error.code();
+    return made;
+  } catch (const JobError& error) {
+    py::object made = make_card_error("JobError", error);
+    made.attr("status") = error.status();
+    return made;
+  } catch (const FaultError& error) {
+    return make_card_error("FaultError", error);
+  } catch (const BusyError& error) {
+    return make_card_error("BusyError", error);
+  } catch (const DetachedError& error) {
+    return make_card_error("DetachedError", error);
   } catch (const Error& error) {
-    return make_error("CardError", error);
+    return make_card_error("CardError", error);
   }
 }
 
