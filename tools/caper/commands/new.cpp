@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "host/base/refusal.hpp"
@@ -10,6 +11,15 @@ namespace caper::tool::cli {
 namespace {
 
 constexpr std::size_t kLongestProjectName = 64;
+
+struct ProjectKind {
+  const char* flag;  ///< And the folder of its templates.
+  const char* source;
+  bool takes_jobs;  ///< Those that do have one program and test.
+};
+constexpr std::array kProjectKinds{ProjectKind{"axi", "kernel.sv", false},
+                                   ProjectKind{"cpp", "afu.cpp", true},
+                                   ProjectKind{"rtl", "afu.sv", true}};
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -36,12 +46,13 @@ std::string filled_in(std::string text, std::string_view placeholder, const std:
 }
 
 /// The last part of `directory` is its name. Nothing is overwritten.
-void new_project(const fs::path& directory, bool rtl) {
+void new_project(const fs::path& directory, const ProjectKind& kind) {
   const std::string name = project_name(directory);
-  const std::string source = rtl ? "afu.sv" : "afu.cpp";
+  const std::string source = kind.source;
   std::map<fs::path, std::string> files;
-  for (const char* kind : {"common", rtl ? "rtl" : "cpp"}) {
-    for (const fs::path& file : fs::directory_iterator(template_directory() / kind)) {
+  for (const char* folder : {kind.takes_jobs ? "common" : kind.flag, kind.flag}) {
+    for (const fs::path& file : fs::directory_iterator(template_directory() / folder)) {
+      if (!fs::is_regular_file(file)) continue;
       files[directory / file.filename()] =
           filled_in(filled_in(read_file(file), "@NAME@", name), "@AFU_SOURCE@", source);
     }
@@ -62,10 +73,12 @@ void new_project(const fs::path& directory, bool rtl) {
 
 int execute_new(const CommandLine& line) {
   const Arguments names = line.words();
-  if (names.size() != 1 || names[0].empty() || line.has("cpp") == line.has("rtl")) {
-    refuse("`caper new` takes one name, and either --cpp or --rtl");
+  const auto is_chosen = [&line](const ProjectKind& kind) { return line.has(kind.flag); };
+  if (names.size() != 1 || names[0].empty() ||
+      std::ranges::count_if(kProjectKinds, is_chosen) != 1) {
+    refuse("`caper new` takes one name, and one of --axi, --cpp or --rtl");
   }
-  new_project(names[0], line.has("rtl"));
+  new_project(names[0], *std::ranges::find_if(kProjectKinds, is_chosen));
   return 0;
 }
 
@@ -73,13 +86,15 @@ int execute_new(const CommandLine& line) {
 
 Command new_command() {
   return {.name = "new",
-          .short_usage = "NAME --cpp|--rtl",
+          .short_usage = "NAME --axi|--cpp|--rtl",
           .summary = "start a project: AFU, program and test",
-          .usage = "NAME --cpp|--rtl",
+          .usage = "NAME --axi|--cpp|--rtl",
           .about =
               "Writes a small working project into the folder NAME: an AFU, a program, a test "
               "and a\nCMakeLists.txt.\n",
-          .flags = {{"cpp", "With the AFU in C++"}, {"rtl", "With the AFU in SystemVerilog"}},
+          .flags = {{"axi", "With a SystemVerilog kernel that has AXI ports"},
+                    {"cpp", "With the AFU in C++"},
+                    {"rtl", "With the AFU in SystemVerilog, on CAPI's ports"}},
           .execute = execute_new};
 }
 
