@@ -6,6 +6,9 @@ caper_add_afu(axi-bugs SOURCES afus/axi_bugs_afu.sv)
 caper_add_afu(small-tensor SOURCES ../hdl/tensor/tensor_afu.sv INCLUDE_DIRECTORIES ../hdl/tensor
   VERILATOR_FLAGS -GArraySize=4 -GScratchpadKib=64)
 caper_add_afu(legacy SOURCES afus/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
+set(template ../tools/templates/axi)
+caper_add_afu(scale SOURCES ${template}/kernel.sv ${template}/control.sv ${template}/kernel.toml)
+caper_add_afu(chain SOURCES afus/chain.sv afus/chain.toml)
 caper_add_module(quirks afus/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
 caper_add_module(directed_quirks afus/directed_quirks_afu.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/directed_quirks)
@@ -30,8 +33,9 @@ add_suite(host/memory/target caper::caper host_memory_target)
 add_suite(host/runtime host_runtime)
 add_suite(host/remote caper::caper caper::cxl host_remote_client host_remote_server
   NEEDS ${small_afus})
-add_suite(host/api caper::caper caper::cxl NEEDS ${small_afus} tree-search-cpp histogram-afu)
-add_suite(host/api/libcxl caper::cxl host_runtime NEEDS ${small_afus} exerciser legacy)
+add_suite(host/api caper::caper caper::cxl NEEDS ${small_afus} tree-search-cpp histogram-afu
+  scale chain)
+add_suite(host/api/libcxl caper::cxl host_runtime NEEDS ${small_afus} exerciser legacy chain)
 foreach(suite host_api_tests host_remote_tests)
   target_compile_definitions(${suite} PRIVATE
     QUIRKS_AFU="$<TARGET_FILE:quirks>" DIRECTED_QUIRKS_AFU="$<TARGET_FILE:directed_quirks>")
@@ -58,6 +62,18 @@ add_suite(host/libs/kv caper::kv fmt::fmt Boost::headers NEEDS kv-rtl memcopy-cp
 add_suite(host/libs/forest caper::forest ${onnx_proto} fmt::fmt NEEDS memcopy-cpp)
 add_suite(host/libs/tensor caper::tensor afu_tensor_kernels NEEDS tensor-rtl small-tensor memcopy-cpp)
 add_suite(host/libs/graph caper::graph NEEDS tensor-rtl histogram-afu)
+if(TARGET caper_xrt)
+  add_suite(host/libs/xrt caper::xrt NEEDS scale chain)
+  find_library(XILINX_XRT_LIBRARY xrt_coreutil HINTS $ENV{XILINX_XRT}/lib REQUIRED)
+  add_executable(xilinx_host host/libs/xrt/xilinx_host.cpp)
+  target_include_directories(xilinx_host SYSTEM PRIVATE ${XRT_INCLUDE_DIR})
+  target_link_libraries(xilinx_host PRIVATE ${XILINX_XRT_LIBRARY} uuid)
+  add_test(NAME Xrt.AHostLinkedToXilinxsLibraryGetsOurs
+    COMMAND caper run --afu $<TARGET_PROPERTY:scale,CAPER_AFU_FILE> -- $<TARGET_FILE:xilinx_host>)
+  set_tests_properties(Xrt.AHostLinkedToXilinxsLibraryGetsOurs
+    PROPERTIES LABELS host/libs/xrt TIMEOUT 300)
+  tests_need(host/libs/xrt xilinx_host caper caper_xrt_coreutil)
+endif()
 foreach(library kv forest)
   target_compile_definitions(host_libs_${library}_tests PRIVATE
     FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/host/libs/${library}/fixtures")
@@ -92,7 +108,7 @@ foreach(file IN LISTS python_tests)
 endforeach()
 tests_need(docs)
 tests_need(host/libs/onnx caper_python tensor-rtl)
-tests_need(host/bindings/python caper_python caper tensor-rtl memcopy-cpp)
+tests_need(host/bindings/python caper_python caper tensor-rtl memcopy-cpp walk-cpp scale chain)
 
 add_test(NAME Install.WorksFromAMovedTree
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

@@ -26,12 +26,13 @@
 
 namespace caper::test {
 
-enum class Card : std::uint8_t { Probe, Memcopy, Walk, Legacy, Exerciser, SecondExerciser };
+enum class Card : std::uint8_t { Probe, Memcopy, Walk, Legacy, Exerciser, SecondExerciser, Chain };
 
 inline const bool kCardsChosen =
     setenv("CAPER_AFU",
            TEST_AFUS "/probe.afu:" BUILTIN_AFUS "/memcopy-rtl.afu:" BUILTIN_AFUS
-                     "/walk-rtl.afu:" TEST_AFUS "/legacy.afu:" EXERCISER_AFU ":" EXERCISER_AFU,
+                     "/walk-rtl.afu:" TEST_AFUS "/legacy.afu:" EXERCISER_AFU ":" EXERCISER_AFU
+                     ":" TEST_AFUS "/chain.afu",
            1) == 0;
 
 inline cxl_afu_h* open_path(std::string path) { return cxl_afu_open_dev(path.data()); }

@@ -23,7 +23,7 @@ TEST(Handles, EnumerationNamesEveryCardAndEndsWithErrnoZero) {
   }
   EXPECT_EQ(errno, 0);
   EXPECT_THAT(names, ElementsAre("card0/afu0.0", "card1/afu1.0", "card2/afu2.0", "card3/afu3.0",
-                                 "card4/afu4.0", "card5/afu5.0"));
+                                 "card4/afu4.0", "card5/afu5.0", "card6/afu6.0"));
 }
 
 TEST(Handles, ADedicatedAfuHasOneViewAndOneOpener) {
@@ -45,7 +45,7 @@ TEST(Handles, ADedicatedAfuHasOneViewAndOneOpener) {
 }
 
 TEST(Handles, PathsAreCheckedAndLinksFollowed) {
-  EXPECT_NULL(open_path("/dev/cxl/afu6.0d"), ENOENT);
+  EXPECT_NULL(open_path("/dev/cxl/afu7.0d"), ENOENT);
   EXPECT_NULL(open_path("/dev/cxl/afu0.0m"), ENOENT);
   EXPECT_NULL(open_path(""), ENOENT);
   EXPECT_NULL(open_path("/dev/null"), ENODEV);

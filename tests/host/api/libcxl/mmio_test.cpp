@@ -41,13 +41,12 @@ TEST(Mmio, AllOnesIsOrdinaryData) {
 TEST(Mmio, RefusesWhatCanNotBeServed) {
   Afu afu(Card::Probe);
   std::uint64_t value = 0;
-  void* pointer = nullptr;
   EXPECT_FAILS(cxl_mmio_read64(afu, 4, &value), EINVAL);
   EXPECT_FAILS(cxl_mmio_write32(afu, 2, 0), EINVAL);
   EXPECT_EQ(cxl_mmio_read64(afu, (64 << 20) - 8, &value), 0);
   EXPECT_FAILS(cxl_mmio_read64(afu, 64 << 20, &value), EINVAL);
   EXPECT_FAILS(cxl_mmio_read64(afu, 0, nullptr), EINVAL);
-  EXPECT_FAILS(cxl_mmio_ptr(afu, &pointer), ENOTSUP);
+  EXPECT_FAILS(cxl_mmio_ptr(afu, nullptr), EINVAL);
 }
 
 TEST(Mmio, ThreadsEachGetTheirOwnReply) {
