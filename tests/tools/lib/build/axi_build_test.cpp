@@ -23,8 +23,9 @@ TEST_F(AxiBuild, StructsArraysInterfacesAndFieldsCarryTheirData) {
       "caper build -o x.afu \"$source/tests/afus/axi_port_styles.sv\" ports.toml -G SCALE=10 "
       "--tie register=1 && ";
   const std::string run = "timeout 60 caper run --quiet --afu x.afu -- '" PORT_STYLES_HOST "'";
+  const std::string both = build + run;
   for (const std::string& verilator : kEachVerilator) {
-    const Result result = shell(verilator + build + run);
+    const Result result = shell(verilator + both);
     EXPECT_EQ(result.output, "1031 5 abcde 9 12345\n") << result.errors;
   }
   const std::string again = shell(build + "true").errors;

@@ -69,6 +69,7 @@ TEST(Binder, FindsAnInterfaceInEachStyleOfNames) {
   for (const auto& [name, forth, back] :
        std::initializer_list<Style>{{"m_axi", "{}{}"},
                                     {"dma", "dma_{}{}"},
+                                    {"m_myPort", "m_myPort_{}{}"},
                                     {"dma", "dma{}{}"},
                                     {"m0", "{}{}m0"},
                                     {"Mem", "{}{}Mem"},

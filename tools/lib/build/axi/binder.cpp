@@ -329,6 +329,10 @@ Binding bind_ports(const std::string& top, std::vector<Pin> pins, const Choices&
 
 bool names_an_interface(const std::vector<std::string>& names) {
   return std::ranges::any_of(names, [](const std::string& name) {
+    // A generated design may have a million names.
+    const std::string lower = lower_case(name);
+    if (lower.find("valid") == std::string::npos && lower.find("sel") == std::string::npos)
+      return false;
     return std::ranges::any_of(readings_of(name), [](const Reading& reading) {
       return is_one_of(reading.signal->name, {"arvalid", "awvalid", "tvalid", "psel"});
     });

@@ -247,15 +247,20 @@ class Grouping {
     const std::string& pin = pins_[half.anchor].name;
     const std::string lower = lower_case(pin);
     const Words spelled = split_name(pin);
-    Words words;
+    std::string name;
+    std::string last;
     for (const std::string& word : half.common) {
       const auto whole = std::ranges::find(spelled, word, lower_case);
       const std::size_t at = lower.rfind(word);
-      words.push_back(whole != spelled.end()    ? *whole
-                      : at != std::string::npos ? pin.substr(at, word.size())
-                                                : word);
+      const std::string next = whole != spelled.end()    ? *whole
+                               : at != std::string::npos ? pin.substr(at, word.size())
+                                                         : word;
+      // No mark parts the words of `myPort`.
+      if (!name.empty() && pin.find(last + next) == std::string::npos) name += '_';
+      name += next;
+      last = next;
     }
-    return words.empty() ? default_name(half) : fmt::to_string(fmt::join(words, "_"));
+    return name.empty() ? default_name(half) : name;
   }
 
   /// A VALID of several bits stands for as many interfaces, side by side in each vector.

@@ -120,7 +120,8 @@ std::string FlatPorts::apply(std::string_view source) {
   for (const Port& port : ports_in(text, list)) {
     const std::string name(text[port.name]);
     const bool is_interface = port.type < port.name && interfaces.contains(text[port.type]);
-    if (text[port.type] == "interface" || (is_interface && text[port.type + 1] != ".")) {
+    if ((text[port.type] == "interface" && port.type < port.name) ||
+        (is_interface && text[port.type + 1] != ".")) {
       refuse("{}: port {} needs an interface's name and a modport, to give its signals' directions",
              text.location(port.name), name);
     }

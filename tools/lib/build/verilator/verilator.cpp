@@ -166,7 +166,7 @@ void check_delays(Arguments command, const std::string& source, const Arguments&
   // Errors from after the first dump don't matter.
   const ProcessResult outcome = directory.run(command);
   Netlist netlist = read_netlist(read_dump(directory.path(), "life"), clocks);
-  if (netlist.pclock.empty()) {
+  if (netlist.nodes.empty() || (netlist.pclock.empty() && !netlist.clocks.empty())) {
     refuse_design(
         outcome.errors,
         fmt::format(", or gave no netlist of {} in which to check its # delays", clocks[0]));
