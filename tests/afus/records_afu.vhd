@@ -58,7 +58,7 @@ begin
   end process;
   mem_o(0).ar.len <= to_integer(len);
   mem_o(0).aw.len <= to_integer(len);
-  engine : entity engines.vhdl_copy generic map (data_bits => Bits) port map (
+  inner : block begin engine : entity engines.vhdl_copy generic map (data_bits => Bits) port map (
     clk => tick, rst_n => rst, irq => done,
     s_axi_awaddr => std_logic_vector(to_unsigned(s_awaddr, 5)),
     s_axi_araddr => std_logic_vector(to_unsigned(s_araddr, 5)), s_axi_wdata => s_wdata,
@@ -73,4 +73,5 @@ begin
     m_axi_rresp => not response, m_axi_bresp => not response, m_axi_rvalid => mem_i(0).r.valid,
     m_axi_rlast => mem_i(0).r.last, m_axi_bvalid => mem_i(0).bvalid,
     m_axi_rready => mem_o(0).rready, m_axi_wlast => mem_o(0).w.last, m_axi_bready => mem_o(0).bready);
+  end block;
 end;

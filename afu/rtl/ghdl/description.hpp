@@ -32,7 +32,8 @@ struct Description {
   std::span<const char* const> analysis_flags;
   std::span<const char* const> run_flags;
   std::span<const KnownOutput> known_outputs;
-  std::string_view plugin;  ///< A shared library.
+  std::string_view plugin;        ///< A shared library.
+  std::string_view wave_signals;  ///< A wave option file, or empty for all signals.
 };
 
 inline constexpr const char* kBench = "caper_bench";

@@ -38,6 +38,8 @@ std::string script_for(const Description& design, const std::string& directory,
   const std::string bench = in_library(design.sources.back().library) + word(kBench);
   script += " && ghdl -m" + bench + " && ghdl -r" + bench;
   if (!wave.empty()) script += " -gcaper_has_wave=true" + word("--fst=" + wave);
+  if (!wave.empty() && !design.wave_signals.empty())
+    script += word("--read-wave-opt=" + directory + "/signals");
   script += " --unbuffered --assert-level=none";
   for (const char* flag : design.run_flags) script += word(flag);
   return script + "\nprintf '\\nexit status %s\\n' $?; command -p rm -rf" + word(directory) +
@@ -46,6 +48,13 @@ std::string script_for(const Description& design, const std::string& directory,
 
 void write_file(const std::string& path, std::string_view text) {
   Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)).write(text);
+}
+
+std::filesystem::path temporary_directory() {
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::temp_directory_path(error);
+  if (error) throw std::system_error(error, "GHDL needs a temporary directory; check TMPDIR");
+  return std::filesystem::absolute(path);
 }
 
 struct Launch {
@@ -107,8 +116,7 @@ void start_orphan(const std::string& script, const std::array<int, kPresenceFd +
 }  // namespace
 
 Process::Process(const Description& design, int channel, int log, const std::string& wave)
-    : directory_(std::filesystem::absolute(std::filesystem::temp_directory_path()) /
-                 "caper-ghdl-XXXXXX") {
+    : directory_(temporary_directory() / "caper-ghdl-XXXXXX") {
   flock lock{};
   lock.l_type = F_WRLCK;
   require(::fcntl(lifeline_.get(), F_SETLK, &lock) == 0, "can't lock a file for GHDL");
@@ -124,6 +132,7 @@ Process::Process(const Description& design, int channel, int log, const std::str
   try {
     for (std::size_t i = 0; i < design.sources.size(); ++i)
       write_file(copy_name(directory_, i), design.sources[i].text);
+    write_file(directory_ + "/signals", design.wave_signals);
     write_file(directory_ + "/run", script_for(design, directory_, wave));
     start_orphan(directory_ + "/run",
                  {nothing.get(), log, log, channel, lifeline_.get(), plugin.get(), present.get()});

@@ -42,7 +42,12 @@ class RunningSimulator final : public Simulator {
         wave_(wave_file(options)),
         shared_(Channel::size_for(design.shape)),
         channel_(*new(shared_.memory()) Channel{design.shape, !wave_.empty(), {}, {}, {}}),
-        process_(design, shared_.fd(), log_.fd(), wave_) {}
+        process_(design, shared_.fd(), log_.fd(), wave_) {
+    if (!wave_.empty() && !design.wave_signals.empty())
+      show(
+          "caper: this GHDL can't record an instance inside a block statement, so the waveform "
+          "lacks those\n");
+  }
 
   void apply(Instant now) override { post(now, false); }
 

@@ -89,9 +89,9 @@ def test_records_and_libraries_work_and_an_edit_rebuilds(tmp_path):
     )
     words = ["tb.vhd", SOURCE / "tests/afus/records_afu.vhd", "engine.vhd", "-G", "bits=128"]
     build(tmp_path, *words)
-    slower = ["--set", "clock_mhz.tick=170"]
+    slower = ["--set", "clock_mhz.tick=170", "--wave", "w.fst"]
     run = caper(tmp_path, "run", *slower, "--afu", "x.afu", "--", COPY_HOST, "20")
-    assert run.returncode == 0, run.stderr
+    assert run.returncode == 0 and (tmp_path / "w.fst").stat().st_size > 1000, run.stderr
 
     again = caper(tmp_path, "build", "-o", "x.afu", *words).stderr
     assert "128-bit data" in again and "up to date" in again and "analysing" not in again

@@ -29,7 +29,7 @@ const char* const kRunFlags[] = {{{run}}};
 const KnownOutput kKnownOutputs[] = {{
 {known}}};
 const Description kDescription{{{{{shape}}}, kSources, kAnalysisFlags, kRunFlags, kKnownOutputs,
-                               {{caper_plugin, caper_plugin_end}}}};
+                               {{caper_plugin, caper_plugin_end}}, {wave}}};
 }}
 extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
   using Design = caper::rtl::GhdlDesign<GeneratedPins, kDescription>;
@@ -159,7 +159,7 @@ std::string entry_point(const ModuleParts& parts) {
       fmt::arg("run", literals(parts.run_flags)), fmt::arg("known", KnownOutputs(parts).text()),
       fmt::arg("shape",
                fmt::format("{}, {}, {}", shape.data_bytes, shape.input_bytes, shape.output_bytes)),
-      fmt::arg("abi", CAPER_MODULE_ABI));
+      fmt::arg("wave", as_literal(parts.wave_signals)), fmt::arg("abi", CAPER_MODULE_ABI));
 }
 
 }  // namespace caper::tool::build::vhdl

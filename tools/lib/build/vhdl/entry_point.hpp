@@ -14,6 +14,7 @@ struct ModuleParts {
   std::optional<Binding> binding;  ///< None for the PSL's ports.
   Arguments analysis_flags;
   Arguments run_flags;
+  std::string wave_signals;
 };
 
 /// It takes in three files as it is assembled: caper_manifest, caper_plugin, and caper_sources,

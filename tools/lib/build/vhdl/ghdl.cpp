@@ -57,6 +57,23 @@ Arguments unbound_instances(std::string_view tree) {
   return unbound;
 }
 
+/// Each instance that lies directly in a block statement, as `/block/instance/`.
+Arguments instances_in_blocks(std::string_view tree) {
+  Arguments found;
+  std::vector<std::string_view> scopes;
+  while (!tree.empty()) {
+    const std::string_view line = take_line(tree);
+    const std::size_t name = line.find_first_not_of(" |+`-");
+    if (!line.ends_with(']')) continue;
+    scopes.resize(name / 2);
+    const auto label = [](std::string_view scope) { return scope.substr(0, scope.rfind(" [")); };
+    if (line.ends_with("[instance]") && !scopes.empty() && scopes.back().ends_with("[block]"))
+      found.push_back(fmt::format("/{}/{}/", label(scopes.back()), label(line.substr(name))));
+    scopes.push_back(line.substr(name));
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string ghdl_identity(const BuildDirectory& directory) {
@@ -116,6 +133,7 @@ Elaboration::Elaboration(Hierarchy design, const GhdlFlags& flags, const BuildDi
     if (outcome.ok) outcome = run(hierarchy_probe(design_.top), {"--disp-tree=inst"});
     if (has(outcome.output + outcome.errors, "caper-elaborated")) {
       require_bound(outcome);
+      in_blocks_ = instances_in_blocks(outcome.output);
       warnings_ = lines_of(lines_of(outcome.errors, ":warning: ", true),
                            copy_name(work_.path(), design_.files.size()), false);
       warnings_ = with_names(warnings_);
@@ -202,6 +220,22 @@ std::vector<Signal> Elaboration::signals() const {
     set_range(signal, low, high);
   }
   return signals;
+}
+
+std::string Elaboration::wave_signals() const {
+  const auto elaborates = [&](const Arguments& options) {
+    const ProcessResult outcome = run(hierarchy_probe(design_.top), options);
+    return has(outcome.output + outcome.errors, "caper-elaborated");
+  };
+  const std::string wave = work_.path() / "wave";
+  const std::string list = work_.path() / "signals";
+  if (in_blocks_.empty() || elaborates({"--fst=" + wave}) ||
+      !elaborates({"--vcd=" + wave, "--write-wave-opt=" + list})) {
+    return "";
+  }
+  std::string signals = read_file(list);
+  for (const std::string& instance : in_blocks_) signals = lines_of(signals, instance, false);
+  return signals + "/caper_bench/caper_pins/*\n";
 }
 
 void Elaboration::check(const std::string& bench) const {

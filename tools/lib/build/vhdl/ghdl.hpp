@@ -32,6 +32,9 @@ class Elaboration {
   [[nodiscard]] const std::string& warnings() const { return warnings_; }
 
   [[nodiscard]] std::vector<Signal> signals() const;
+  /// GHDL 2.0's FST writer crashes at an instance in a block statement. If this one would, it gives
+  /// a wave option file with all other signals.
+  [[nodiscard]] std::string wave_signals() const;
   /// Refuses a bench that GHDL can't analyse.
   void check(const std::string& bench) const;
 
@@ -49,6 +52,7 @@ class Elaboration {
   ScratchDirectory work_;
   Arguments analysis_;
   Arguments run_;
+  Arguments in_blocks_;
   std::string warnings_;
 };
 

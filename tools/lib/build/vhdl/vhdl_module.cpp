@@ -143,8 +143,8 @@ class VhdlBuild {
     const Elaboration elaboration(design, flags, directory_);
     if (verbosity_ == Verbosity::Verbose) fmt::print(stderr, "{}", elaboration.warnings());
 
-    ModuleParts parts{design.files, elaboration.signals(),        {},
-                      {},           elaboration.analysis_flags(), flags.run};
+    ModuleParts parts{design.files, elaboration.signals(),     {}, {}, elaboration.analysis_flags(),
+                      flags.run,    elaboration.wave_signals()};
     const std::string ports = bind(design.top, parts);
     print_binding(ports, verbosity_);
     parts.shape =
