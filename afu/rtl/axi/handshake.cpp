@@ -45,8 +45,8 @@ void ReadyHold::sample(bool valid) {
         ++coincidences_ == kEnoughCoincidences) {
       parts_.monitor.violate(
           port_, valid_, rules::kWaitsForReady,
-          fmt::format("it stayed low for {} cycles while {} did, and rose {} after it", length_,
-                      parts_.monitor.name_of(port_, ready_), since_release_));
+          fmt::format("it stayed low for {} cycles while {} did, and followed it within {}",
+                      length_, parts_.monitor.name_of(port_, ready_), since_release_ + 1));
     }
     since_release_ = kNotWatching;
   } else if (since_release_ != kNotWatching && ++since_release_ > kWatched) {

@@ -74,7 +74,7 @@ void print_timing(const CardTotals& card, const psl::Parameters& parameters) {
                   100 * use.to_host));
 }
 
-void print_axi(const psl::Statistics& counts, const psl::Parameters& parameters) {
+void print_axi(const psl::Statistics& counts) {
   std::vector<std::string> parts;
   if (const std::uint64_t bursts = counts.axi_read_bursts + counts.axi_write_bursts) {
     parts.push_back(fmt::format(
@@ -89,12 +89,7 @@ void print_axi(const psl::Statistics& counts, const psl::Parameters& parameters)
   }
   if (parts.empty()) return;
   if (counts.axi_errors != 0) parts.push_back(grouped(counts.axi_errors) + " with DECERR");
-  const auto rate = [&](std::uint64_t bytes) {
-    return static_cast<double>(bytes) * parameters.clock_mhz / 1000 /
-           std::max(static_cast<double>(counts.cycles), 1.0);
-  };
-  say(fmt::format("  AXI: {}; modelled {:.3g} GB/s read, {:.3g} written", fmt::join(parts, "; "),
-                  rate(counts.bytes_read), rate(counts.bytes_written)));
+  say(fmt::format("  AXI: {}", fmt::join(parts, "; ")));
 }
 
 void print_card(std::size_t index, const CardTotals& card, const psl::Parameters& parameters) {
@@ -114,7 +109,7 @@ void print_card(std::size_t index, const CardTotals& card, const psl::Parameters
   add(counts.afu_errors, "AFU error");
   add(counts.violations, "protocol violation");
   say(line);
-  print_axi(counts, parameters);
+  print_axi(counts);
   if (counts.commands != 0) print_timing(card, parameters);
   for (const std::string& wave : card.waves) say("  waveform: " + wave);
 }

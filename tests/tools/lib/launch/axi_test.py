@@ -120,6 +120,6 @@ def test_attach_has_32_bit_accesses():
         source, target = process.stdout.readline().split()
         script = f"write 0 {source}\nwrite 8 {target}\nwrite32 0x10 64\nevent\nread32 0\nstats\n"
         shown = caper("attach", "--write", "--afu", AFU, str(process.pid), input=script).stdout
-        assert shown.startswith(f"interrupt 1\n0x{source[-8:]}\n")
+        assert shown.startswith(f"interrupt 1\n{(int(source, 16) + 8192) % 2**32:#010x}\n")
         assert shown.endswith("read_bursts=128 write_bursts=64\n")
     assert process.returncode == 0
