@@ -43,7 +43,7 @@ entity Records_AFU is
     s_rdata            : out std_logic_vector(0 to 31);
     s_awvalid, s_wvalid, s_arvalid, s_bready, s_rready : in std_logic;
     s_awready, s_wready, s_arready, s_bvalid, s_rvalid : out std_logic;
-    response           : in std_logic_vector(1 downto 0) := std_logic'('1') & '1');
+    \No Error\         : in std_logic_vector(1 downto 0) := std_logic'('1') & '1');
 end;
 
 architecture wrapper of Records_AFU is
@@ -70,7 +70,7 @@ begin
     m_axi_awvalid => mem_o(0).aw.valid, m_axi_wvalid => mem_o(0).w.valid,
     m_axi_arready => mem_i(0).arready, m_axi_awready => mem_i(0).awready,
     m_axi_wready => mem_i(0).wready, m_axi_rdata => mem_i(0).r.data, m_axi_wdata => mem_o(0).w.data,
-    m_axi_rresp => not response, m_axi_bresp => not response, m_axi_rvalid => mem_i(0).r.valid,
+    m_axi_rresp => not \No Error\, m_axi_bresp => not \No Error\, m_axi_rvalid => mem_i(0).r.valid,
     m_axi_rlast => mem_i(0).r.last, m_axi_bvalid => mem_i(0).bvalid,
     m_axi_rready => mem_o(0).rready, m_axi_wlast => mem_o(0).w.last, m_axi_bready => mem_o(0).bready);
   end block;

@@ -19,7 +19,7 @@ constexpr std::uint64_t kDiagonal = 0x8040'2010'0804'0201;
 constexpr int kZero = 2;
 
 /// The bench assigns some inputs, waits, and may then copy the outputs. See vhdl/bench.cpp.
-enum Action : std::int32_t { kEnd = -1, kData = 1, kClocks = 2, kSample = 4, kPicosecond = 8 };
+enum Action : std::int8_t { kEnd = -1, kData = 1, kClocks = 2, kSample = 4, kPicosecond = 8 };
 
 class Sequencer {
  public:

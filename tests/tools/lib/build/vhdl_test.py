@@ -152,6 +152,7 @@ end;"""
         (["top.vhd", "-G", "m=1"], "has no generic m; it has n"),
         (["top.vhd", "-G", "n=1; end"], "is not a value for generic n"),
         (["top.vhd", "-G", "n=1 --"], "is not a value for generic n"),
+        (["top.vhd", "-G", "n=-1"], "constant n : natural := -1;"),
         (["top.vhd", "twin.vhd"], "both top.vhd and twin.vhd define top"),
         (["top.vhd", "--top", "other"], "no entity named 'other'"),
         (["top.vhd", "--", "--stop-time=1ns"], "can't be used"),

@@ -232,7 +232,9 @@ std::string bench(const Unit& top, const std::vector<Signal>& signals,
       outputs += fmt::format("{} := {};\n", levels_of(signal), as_levels(signal));
     }
     // GHDL's waveforms leave records and arrays out.
-    if (signal.path.find_first_of(".(") == std::string::npos) continue;
+    if (signal.path.find_first_of(".(") == std::string::npos ||
+        signal.path.find('\\') != std::string::npos)
+      continue;
     const bool is_wide = signal.is_vector || signal.type == Signal::Type::Integer;
     copies += fmt::format("signal \\{}\\ : std_ulogic{};\n", signal.path,
                           is_wide ? fmt::format("_vector({} downto 0)", signal.pin.bits - 1) : "");

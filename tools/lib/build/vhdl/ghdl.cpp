@@ -247,14 +247,25 @@ void Elaboration::check(const std::string& bench) const {
 
 std::string Elaboration::with_names(const std::string& log) const {
   std::vector<rtl::ghdl::Source> sources;
+  sources.reserve(design_.files.size() + 1);
   for (const SourceFile& file : design_.files) sources.push_back({"", file.name, ""});
   const std::string bench = "Caper's bench around " + design_.top.name;
   sources.push_back({"", bench, ""});
   return rtl::ghdl::with_source_names(log, work_.path(), sources);
 }
 
-void Elaboration::refuse_with(const std::string& log, const std::string& reason) const {
-  show_excerpt(with_names(lines_of(log, ":warning: ", false)));
+void Elaboration::refuse_with(const std::string& messages, const std::string& reason) const {
+  const std::string log = lines_of(messages, ":warning: ", false);
+  show_excerpt(with_names(log));
+  // Such as a generic whose value is out of range, or a port without bounds.
+  const std::string bench = copy_name(work_.path(), design_.files.size());
+  if (const std::size_t at = log.find(bench + ":"); at != std::string::npos) {
+    const std::string text = read_file(bench);
+    std::string_view rest = text;
+    for (long line = std::strtol(&log[at + bench.size() + 1], nullptr, 10); line > 1; --line)
+      take_line(rest);
+    show_excerpt("That line of the bench is: " + std::string(take_line(rest)));
+  }
   refuse("{}", reason);
 }
 

@@ -45,7 +45,7 @@ class Elaboration {
   [[nodiscard]] ProcessResult run(const std::string& bench, const Arguments& options) const;
   [[nodiscard]] std::string with_names(const std::string& log) const;
   void require_bound(const ProcessResult& tree) const;
-  [[noreturn]] void refuse_with(const std::string& log, const std::string& reason) const;
+  [[noreturn]] void refuse_with(const std::string& messages, const std::string& reason) const;
 
   Hierarchy design_;
   const BuildDirectory& directory_;

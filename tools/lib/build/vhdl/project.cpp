@@ -76,6 +76,7 @@ std::vector<Project::Need> Project::needs_of(std::size_t file) const {
 /// Files that reach each other through `work` share a library, so one name for it serves them all.
 std::vector<std::string> Project::libraries_for(std::span<const Need> needs) const {
   std::vector<std::string> libraries;
+  libraries.reserve(files_.size());
   for (const SourceFile& file : files_) libraries.push_back(file.library);
   for (const Need& need : needs) {
     if (libraries[need.to].empty()) libraries[need.to] = need.library;
@@ -85,7 +86,7 @@ std::vector<std::string> Project::libraries_for(std::span<const Need> needs) con
       std::string& from = libraries[need.from];
       std::string& to = libraries[need.to];
       if (!need.library.empty() || from.empty() == to.empty()) continue;
-      from = to = from + to;
+      from = to = std::max(from, to);
       spreads = true;
     }
   }

@@ -16,11 +16,16 @@ constexpr unsigned kIntegerBits = 32;
 
 /// From `.bench(a).bus.addr(3) 55FC9F7ADDA0  e8 ------ last_event=... val='U'; drv='U'`.
 std::optional<Signal> read_scalar(std::string_view line) {
-  const Arguments words = split_at_spaces(std::string(line));
-  if (words.size() < 6 || !words[words.size() - 2].starts_with("val=")) return std::nullopt;
-  const std::string& kind = words[2];
-  const std::string value = words[words.size() - 2].substr(4);
-  Signal scalar{.path = words[0].substr(words[0].find(").") + 2)};
+  const std::size_t state = line.rfind(" last_event=");
+  if (state == std::string_view::npos) return std::nullopt;
+  // An extended identifier may have spaces.
+  const Arguments words = split_at_spaces(std::string(line.substr(0, state)));
+  const std::string& kind = words.at(words.size() - 2);
+  const std::size_t name = line.find(").") + 2;
+  const std::size_t end = line.rfind(" " + words.at(words.size() - 3), state);
+  const std::string value =
+      split_at_spaces(std::string(line.substr(line.rfind(" val=") + 5))).at(0);
+  Signal scalar{.path = std::string(line.substr(name, end - name))};
   scalar.pin.bits = 1;
   if (kind == "i32") {
     scalar.type = Signal::Type::Integer;
@@ -69,7 +74,7 @@ std::vector<Signal> read_signals(std::string_view trace, const Unit& top) {
     const std::string_view line = take_line(trace);
     if (!line.starts_with(".caper_bench(")) continue;
     // The list comes again for each cycle.
-    if (!seen.insert(line.substr(0, line.find(' '))).second) break;
+    if (!seen.insert(line.substr(0, line.rfind(" last_event="))).second) break;
     std::optional<Signal> scalar = read_scalar(line);
     if (!scalar) continue;
     if (scalar->is_vector && !signals.empty() && signals.back().path == scalar->path) {

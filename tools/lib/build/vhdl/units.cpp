@@ -40,10 +40,9 @@ std::size_t token_length(std::string_view text, const std::string& last) {
     return at < text.size() && text[at] == '"' ? at + quoted_length(text.substr(at)) : at;
   }
   // In std_logic'('1'), the first is no character's.
-  if (text.size() > 2 && text[0] == '\'' && text[2] == '\'' &&
-      !(text[1] == '(' && text.size() > 4 && text[4] == '\'' && is_in_word(last.back()))) {
-    return 3;
-  }
+  const bool qualifies =
+      text.starts_with("'('") && text.size() > 4 && text[4] == '\'' && is_in_word(last.back());
+  if (text.size() > 2 && text[0] == '\'' && text[2] == '\'' && !qualifies) return 3;
   return is_one_of(text.substr(0, 2), {":=", "=>", "<=", ">=", "/=", "**", "<>", "??"}) ? 2 : 1;
 }
 

@@ -165,6 +165,7 @@ class VhdlBuild {
   /// Returns what to say of the ports.
   std::string bind(const Unit& top, ModuleParts& parts) const {
     std::vector<Pin> pins;
+    pins.reserve(parts.signals.size());
     for (const Signal& signal : parts.signals) pins.push_back(signal.pin);
     if (has_psl_ports(top)) {
       if (manifest_.choices != encode_choices({}))
