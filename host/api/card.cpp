@@ -123,9 +123,9 @@ bool Card::reaches(const void* data, std::size_t bytes) const {
   return memory::fits_in(address_bits(), reinterpret_cast<std::uintptr_t>(data), bytes);
 }
 
-HostBuffer Card::allocate(std::size_t bytes) const {
+HostBuffer Card::allocate(std::size_t bytes, unsigned bits) const {
   try {
-    return HostBuffer(memory::allocate_below(address_bits(), bytes));
+    return HostBuffer(memory::allocate_below(std::min(bits, address_bits()), bytes));
   } catch (const SystemError& error) {
     throw AllocationError(card_->name, error.what());
   }

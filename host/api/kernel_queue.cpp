@@ -187,7 +187,7 @@ bool KernelQueue::poll() {
 
 void KernelQueue::start_next() {
   const bool overlaps = attachment_.axi().control == AxiDesign::Control::Chain;
-  if (waiting_.empty() || (overlaps ? start_is_pending_ : !running_.empty())) return;
+  if (waiting_.empty() || start_is_pending_ || (!overlaps && !running_.empty())) return;
   running_.push_back(waiting_.front());
   waiting_.pop_front();
   running_.back()->writes.push_back({kApControl, kApStart});

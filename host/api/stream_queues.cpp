@@ -118,9 +118,13 @@ StreamResult StreamTransfer::wait(Limit limit) const {
                                      ? " did not take the whole buffer"
                                      : " did not end a packet or fill the buffer");
     detail::Deadline deadline{limit};
-    attachment_->require([this] { return attachment_->streams().is_over(*transfer_); }, deadline,
-                         detail::Attachment::Watch::Memory, awaited.c_str());
-    attachment_->throw_if_failed();
+    // A master's bad address may starve the stream, or fill it with junk.
+    const auto is_over = [this] {
+      const bool over = attachment_->streams().is_over(*transfer_);
+      attachment_->check();
+      return over;
+    };
+    attachment_->require(is_over, deadline, detail::Attachment::Watch::Memory, awaited.c_str());
   }
   if (transfer_->failure) std::rethrow_exception(transfer_->failure);
   return transfer_->result;

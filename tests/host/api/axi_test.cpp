@@ -140,6 +140,11 @@ TEST(Streams, ReportMisuseFaultsAndViolations) {
               HasSubstr("not 0"));
   const std::span unmapped(reinterpret_cast<const std::byte*>(0x1000), 4);
   EXPECT_THROW(afu.feed("s_axis", unmapped).wait(kAmple), FaultError);
+  afu.write(Register<std::uint32_t>{0x1c}, 1);
+  afu.write(Register<std::uint32_t>{0x00}, 1);
+  EXPECT_THAT(thrown_by<FaultError>([&] { afu.drain("m_axis", words).wait(kAmple); }).what(),
+              HasSubstr("m_axi's write"));
+  afu = chain_card().attach();
   afu.write(kChainMode, 2);
   EXPECT_EQ(thrown_by<AfuError>([&] { afu.wait_interrupt(kAmple); }).code(), kViolationError);
   EXPECT_THROW(afu.drain("m_axis", words), AfuError);

@@ -196,8 +196,8 @@ class StreamTransfer {
  public:
   /// Whether wait() would not block.
   [[nodiscard]] bool ready() const;
-  /// Throws FaultError if the buffer is bad, and TimeoutError, AfuError or DetachedError if it has
-  /// not finished.
+  /// Throws FaultError if the buffer is bad or the design meets a bad address meanwhile, and
+  /// TimeoutError, AfuError or DetachedError if it has not finished.
   StreamResult wait(Limit limit = {}) const;
 
  private:

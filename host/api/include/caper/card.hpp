@@ -199,8 +199,8 @@ class Card {
   [[nodiscard]] unsigned address_bits() const;
   /// Whether every master of the AFU can address that range.
   [[nodiscard]] bool reaches(const void* data, std::size_t bytes) const;
-  /// Memory for which that holds. Throws AllocationError.
-  [[nodiscard]] HostBuffer allocate(std::size_t bytes) const;
+  /// Memory for which that holds, and whose addresses fit in `bits` too. Throws AllocationError.
+  [[nodiscard]] HostBuffer allocate(std::size_t bytes, unsigned bits = 64) const;
 
   /// In dedicated mode, resets the AFU and starts it with this WED. In directed mode, adds a
   /// context, whose registers are those of its own window. Throws BusyError if no context is free.

@@ -62,19 +62,26 @@ class Card:
         self.clock_mhz = self._native.clock_mhz()
         self.address_bits = self._native.address_bits()
 
-    def allocate(self, shape: int | Sequence[int], dtype: DTypeLike = np.uint8) -> NDArray[Any]:
-        """Zeros that the AFU can reach. They begin on a page, between two guard pages."""
+    def allocate(
+        self, shape: int | Sequence[int], dtype: DTypeLike = np.uint8, *, bits: int = 64
+    ) -> NDArray[Any]:
+        """Zeros that the AFU can reach. They begin on a page, between two guard pages.
+
+        `bits` is for a design whose registers hold less of an address than its masters do.
+        """
         lengths = [unsigned("a length", each, 63) for each in np.ravel(np.array(shape, object))]
         element = np.dtype(dtype)
         if element.hasobject:
             raise InputError("an AFU's array holds numbers, not Python objects")
         size = unsigned("the size", math.prod(lengths) * element.itemsize, 63)
-        return np.ndarray(lengths, element, memoryview(self._native.allocate(size)))
+        return np.ndarray(
+            lengths, element, memoryview(self._native.allocate(size, unsigned("bits", bits, 7)))
+        )
 
-    def array(self, values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    def array(self, values: Any, dtype: DTypeLike | None = None, *, bits: int = 64) -> NDArray[Any]:
         """A copy of `values` in such an array."""
         source = np.asarray(values, dtype)
-        copy = self.allocate(source.shape, source.dtype)
+        copy = self.allocate(source.shape, source.dtype, bits=bits)
         copy[...] = source
         return copy
 
@@ -200,6 +207,20 @@ class Context:
             raise self._timed_out(wanted, limit)
         return read
 
+    def wait_until(
+        self,
+        condition: Callable[[], object],
+        *,
+        timeout: float | None = None,
+        cycles: int | None = None,
+    ) -> None:
+        """Calls `condition` until it is true, as for a flag that the AFU will write."""
+        limit = self._limit(timeout, cycles)
+        with self._noting_errors():
+            holds = self._native.await_condition(condition, self._checks_faults, *limit)
+        if not holds:
+            raise self._timed_out("the condition did not come true", limit)
+
     def wait_interrupt(
         self,
         interrupt: int | str | None = None,
@@ -294,7 +315,7 @@ class Context:
     def _make_room(self, jobs: int) -> None:
         limit = self._limit(None, None)
         while len(self._jobs) + jobs > _QUEUE_DEPTH:
-            if not self._jobs[0].await_end(self._native, *limit):
+            if not self._jobs[0].await_end(self._native, False, *limit):
                 raise self._timed_out("the queue had no room", limit)
             self._jobs.popleft()
 
@@ -333,7 +354,10 @@ class Context:
             return twos_complement(what, value, bits)
         address = self.address(value)
         if address >> bits:
-            raise InputError(f"the array's address, {address:#x}, needs write64()")
+            raise InputError(
+                f"the array's address, {address:#x}, has more than 32 bits: use write64(), "
+                "or get the array from card.allocate() with bits=32"
+            )
         return address
 
     def _read(self, register: int | str, size: int) -> int:

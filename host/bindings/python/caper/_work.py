@@ -41,13 +41,13 @@ class Future(Generic[Result]):
     def ready(self) -> bool:
         """Whether wait() would return at once."""
         with self._context._noting_errors():
-            return self._work.await_end(self._context._native, 0, None)
+            return self._work.await_end(self._context._native, False, 0, None)
 
     def wait(self, timeout: float | None = None, *, cycles: int | None = None) -> Result:
         """Waits for at most `timeout` seconds of wall-clock time, and `cycles` of the card."""
         context = self._context
         limit = context._limit(timeout, cycles)
         with context._noting_errors():
-            if not self._work.await_end(context._native, *limit):
+            if not self._work.await_end(context._native, context._checks_faults, *limit):
                 raise context._timed_out(self._unfinished, limit)
             return self._finish(self._work.result())

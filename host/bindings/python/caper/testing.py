@@ -16,7 +16,6 @@ import caper
 _CARD_KEYWORDS = {"speed", "profile", "settings", "server"}
 _KEYWORDS = _CARD_KEYWORDS | {"chaos", "flags", "timeout", "ignore_faults"}
 _DEFAULT_TIMEOUT = 60
-_CONTEXT = pytest.StashKey[caper.Context]()
 
 _Builder = Callable[[tuple[Path, ...], tuple[str, ...]], Path]
 
@@ -105,34 +104,54 @@ def _chosen_afu(request: pytest.FixtureRequest, builder: _Builder) -> Path | str
     return builder(tuple(files), tuple(_keywords(request.node).get("flags", ())))
 
 
+class _WatchedCard(caper.Card):
+    """Keeps its contexts for the end of the test, and attaches as the marker says."""
+
+    def __init__(self, afu: Path | str | int, seed: int | None, keywords: dict[str, Any]) -> None:
+        options = {name: keywords[name] for name in _CARD_KEYWORDS & keywords.keys()}
+        super().__init__(afu, chaos_seed=seed, **options)
+        self.contexts: list[caper.Context] = []
+        self._defaults = {
+            "timeout": keywords.get("timeout", _DEFAULT_TIMEOUT),
+            "ignore_faults": keywords.get("ignore_faults", False),
+        }
+
+    def attach(self, wed: Any = 0, **keywords: Any) -> caper.Context:
+        context = super().attach(wed, **self._defaults | keywords)
+        self.contexts.append(context)
+        return context
+
+
+_CARD = pytest.StashKey[_WatchedCard]()
+
+
 @pytest.fixture
 def card(
     request: pytest.FixtureRequest, chaos_seed: int | None, _caper_builder: _Builder
-) -> caper.Card:
-    """A new card, with the AFU of --caper-afu, of the marker, or else of `caper run`."""
-    keywords = _keywords(request.node)
-    options = {name: keywords[name] for name in _CARD_KEYWORDS & keywords.keys()}
-    return caper.Card(_chosen_afu(request, _caper_builder), chaos_seed=chaos_seed, **options)
+) -> Iterator[caper.Card]:
+    """A new card, with the AFU of --caper-afu, of the marker, or else of `caper run`.
+
+    A violation or bad address that the test has missed fails it.
+    """
+    chosen = _chosen_afu(request, _caper_builder)
+    made = request.node.stash[_CARD] = _WatchedCard(chosen, chaos_seed, _keywords(request.node))
+    yield made
+    del request.node.stash[_CARD]
+    while made.contexts:
+        made.contexts.pop().detach()
 
 
 @pytest.fixture
-def afu(request: pytest.FixtureRequest, card: caper.Card) -> Iterator[caper.Context]:
-    """That card's AFU, attached. A violation or bad address that the test missed fails it."""
-    keywords = _keywords(request.node)
-    context = request.node.stash[_CONTEXT] = card.attach(
-        timeout=keywords.get("timeout", _DEFAULT_TIMEOUT),
-        ignore_faults=keywords.get("ignore_faults", False),
-    )
-    yield context
-    context.detach()
-    del request.node.stash[_CONTEXT]
+def afu(card: caper.Card) -> caper.Context:
+    """That card's AFU, attached."""
+    return card.attach()
 
 
 # This follows the test's own call. A failure in a teardown would leave the test counted as passed.
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     try:
-        if _CONTEXT in item.stash:
-            item.stash[_CONTEXT]._check_for_news()
+        for context in item.stash[_CARD].contexts if _CARD in item.stash else ():
+            context._check_for_news()
     except caper.CardError as error:
         raise pytest.fail.Exception(f"{type(error).__name__}: {error}", pytrace=False) from None

@@ -74,9 +74,24 @@ bool await(Context& context, std::optional<double> seconds, std::optional<std::u
 }
 
 template <typename Work>
-bool await_work(const Work& work, Context& context, std::optional<double> seconds,
+bool await_work(const Work& work, Context& context, bool checks, std::optional<double> seconds,
                 std::optional<std::uint64_t> cycles) {
-  return await(context, seconds, cycles, [&] { return work.ready(); });
+  return await(context, seconds, cycles, [&] {
+    const bool ready = work.ready();
+    // A kernel's run and a job tell of their own faults.
+    if (checks && std::is_same_v<Work, StreamTransfer>) context.check();
+    return ready;
+  });
+}
+
+bool await_condition(Context& context, const py::function& condition, bool checks,
+                     std::optional<double> seconds, std::optional<std::uint64_t> cycles) {
+  return await(context, seconds, cycles, [&] {
+    const py::gil_scoped_acquire held;
+    const bool holds = py::bool_(condition());
+    if (checks) context.check();
+    return holds;
+  });
 }
 
 std::uint64_t read_register(const Context& context, std::uint32_t offset, unsigned bytes) {
@@ -165,6 +180,7 @@ void bind_context(py::module_& module) {
       .def("read", &read_register, Unlocked())
       .def("write", &write_register, Unlocked())
       .def("await_register", &await_register)
+      .def("await_condition", &await_condition)
       .def("await_interrupt", &await_interrupt)
       .def("start", &start, Unlocked())
       .def(

@@ -111,6 +111,22 @@ def test_a_bad_pointer_raises_at_the_wait_or_else_at_the_end():
         assert afu.wait_register(0, 2, mask=2) == 6
 
 
+def test_a_flag_in_low_memory_is_awaited():
+    card = caper.Card(SCALE)
+    word = card.array([6], np.uint32, bits=32)
+    with card.attach() as afu:
+        with pytest.raises(caper.InputError, match="bits=32"):
+            afu.write32("source", card.allocate(1))
+        for register, value in ("source", word), ("target", word), ("count", 1), ("factor", 7):
+            afu.write32(register, value)
+        with pytest.raises(caper.TimeoutError):
+            afu.wait_until(lambda: word[0] == 42, timeout=0)
+        with pytest.raises(ZeroDivisionError):
+            afu.wait_until(lambda: 1 / 0)
+        afu.write32(0, 1)
+        afu.wait_until(lambda: word[0] == 42, cycles=100_000)
+
+
 def test_a_violation_ends_a_wait():
     with caper.Card(CHAIN).attach() as afu:
         afu.write32(MODE, 2)
