@@ -164,7 +164,12 @@ void check_delays(Arguments command, const std::string& source, const Arguments&
   append(command, {"--dumpi-tree", "1", "--dumpi-V3Life", "3"});
   append(command, {"--Mdir", as_argument(directory.path()), file.string()});
   // Errors from after the first dump don't matter.
-  const ProcessResult outcome = directory.run(command);
+  ProcessResult outcome = directory.run(command);
+  // Verilator trips over a tri0 or tri1 input that is left open, unless its module is inlined.
+  if (outcome.errors.find("V3Broken") != std::string::npos) {
+    command.emplace_back("-finline");
+    outcome = directory.run(command);
+  }
   Netlist netlist = read_netlist(read_dump(directory.path(), "life"), clocks);
   if (netlist.nodes.empty() || (netlist.pclock.empty() && !netlist.clocks.empty())) {
     refuse_design(
