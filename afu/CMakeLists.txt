@@ -1,7 +1,7 @@
 # `caper build` compiles these into every module of RTL.
-foreach(folder rtl rtl/axi rtl/capi rtl/ghdl rtl/verilator)
+foreach(folder rtl rtl/axi rtl/capi rtl/capi2 rtl/ghdl rtl/verilator)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*pp)
-  list(FILTER files EXCLUDE REGEX "/axi/[^/]*cpp$")
+  list(FILTER files EXCLUDE REGEX "/(axi|capi2)/[^/]*cpp$")
   caper_ship(${CAPER_LIB_DIR}/kit/afu/${folder} ${files})
 endforeach()
 
@@ -15,6 +15,12 @@ caper_add_folder(rtl/axi USES fmt::fmt-header-only)
 set_target_properties(afu_rtl_axi PROPERTIES
   OUTPUT_NAME caper_axi ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)
 install(FILES $<TARGET_FILE:afu_rtl_axi> DESTINATION ${CAPER_LIB_DIR}/kit)
+
+# Linked into every module with the ports of CAPI 2.0.
+caper_add_folder(rtl/capi2 USES fmt::fmt-header-only)
+set_target_properties(afu_rtl_capi2 PROPERTIES
+  OUTPUT_NAME caper_capi2 ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)
+install(FILES $<TARGET_FILE:afu_rtl_capi2> DESTINATION ${CAPER_LIB_DIR}/kit)
 
 file(GLOB headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper abi/layout.hpp kit/include/caper/afu.hpp)

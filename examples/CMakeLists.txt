@@ -6,7 +6,7 @@ if(NOT TARGET caper::cxl)
   find_package(caper REQUIRED)
 endif()
 
-foreach(example memcopy walk square vhdl_copy)
+foreach(example memcopy walk square vhdl_copy dma_copy)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE caper::cxl)
 endforeach()

@@ -25,6 +25,7 @@ set_source_files_properties(psl_model/coherence/exploration_test.cpp
 add_suite(afu/kit caper::afu host_runtime Boost::headers)
 add_suite(afu/rtl psl_model_card)
 add_suite(afu/rtl/axi psl_model_card afu_rtl_axi)
+add_suite(afu/rtl/capi2 psl_model_card afu_rtl_capi2)
 add_suite(afu/tensor caper::tensor afu_tensor_kernels)
 
 add_suite(host/base host_base)

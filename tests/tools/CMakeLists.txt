@@ -33,7 +33,7 @@ add_executable(port_styles_host programs/port_styles_host.c)
 target_link_libraries(port_styles_host PRIVATE caper_tree caper::cxl)
 target_compile_definitions(tools_lib_build_tests PRIVATE
   PORT_STYLES_HOST="$<TARGET_FILE:port_styles_host>")
-tests_need(tools/lib/build score_trees transformer_layer tensor-rtl quirks_host vhdl_copy
+tests_need(tools/lib/build score_trees transformer_layer tensor-rtl quirks_host vhdl_copy dma_copy
   port_styles_host)
 tests_need(tools/lib/recording phone_book recommend kv-rtl)
 

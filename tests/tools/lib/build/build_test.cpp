@@ -79,7 +79,7 @@ TEST_F(Build, NamesEveryWrongPort) {
                  "module afu: ah_cch is 8 bits wide, not 16; input ha_croom is missing; "
                  "ha_rcredits must be an input");
   write_afu("s/.0:511. ha_bwdata/[0:1023] ha_bwdata/");
-  expect_refusal("caper build -q -o x.afu afu.v", "CAPI 2.0");
+  expect_refusal("caper build -q -o x.afu afu.v", "CAPI 2.0: ah_brdata is 512 bits wide, not 1024");
 }
 
 TEST_F(Build, AnErrorPointsAtTheUsersLineAndKeepsTheOldModule) {

@@ -43,10 +43,6 @@ extern "C" __attribute__((visibility("default"))) const caper::psl::Module* cape
 }}
 )";
 
-constexpr const char* kCapiAdapter = R"(#include "afu/rtl/capi/adapter.hpp"
-template <typename Pins> using CaperAdapter = caper::rtl::CapiAdapter<Pins>;
-)";
-
 Arguments compile_command(const BuildManifest& manifest, const fs::path& verilator_include) {
   Arguments command = compiler();
   append(command, {"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden",
@@ -103,7 +99,9 @@ class DesignCompilation {
     std::string folders;
     for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
     const std::string adapter =
-        translation.binding ? axi_adapter_code(*translation.binding) : kCapiAdapter;
+        translation.binding
+            ? axi_adapter_code(*translation.binding)
+            : psl_adapter_code(read_file(directory_ / fmt::format("{}.h", kClassName)));
     plan_groups(
         "FAST", kFastOptimisation,
         fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
@@ -268,6 +266,9 @@ fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> ob
   }
   link.inputs.insert(link.inputs.end(), objects.begin(), objects.end());
   if (!manifest.choices.empty()) link.inputs.push_back(axi_library());
+  // Every such design has this port, and other designs are spared the archive.
+  if (manifest.source.find("ha_rditag") != std::string::npos)
+    link.inputs.push_back(capi2_library());
   if (waves) {
     append(link.inputs, {"-lz", "-Wl,--wrap=abort"});
     if (fs::exists(verilator.include_directory() / "fstcpp")) link.inputs.emplace_back("-llz4");

@@ -3,24 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <map>
 #include <sstream>
 
 #include "host/base/refusal.hpp"
+#include "tools/lib/system/installation.hpp"
 
 namespace caper::tool::build {
 namespace {
 
 struct Port {
-  std::string_view name;
+  std::string name;
   long bits;
   bool optional = false;  ///< Reserved or unused, so some AFUs leave it out.
 };
 
 // clang-format off
-constexpr auto kPorts = std::to_array<Port>({
+std::vector<Port> capi1_ports() { return {
     {"ha_pclock", 1},
     {"ah_cvalid", 1}, {"ah_ctag", 8}, {"ah_ctagpar", 1}, {"ah_com", 13}, {"ah_compar", 1},
     {"ah_cabt", 3}, {"ah_cea", 64}, {"ah_ceapar", 1}, {"ah_cch", 16}, {"ah_csize", 12},
@@ -37,8 +37,50 @@ constexpr auto kPorts = std::to_array<Port>({
     {"ha_jval", 1}, {"ha_jcom", 8}, {"ha_jcompar", 1}, {"ha_jea", 64}, {"ha_jeapar", 1},
     {"ah_jrunning", 1}, {"ah_jdone", 1}, {"ah_jcack", 1}, {"ah_jerror", 64},
     {"ah_jyield", 1, true}, {"ah_tbreq", 1}, {"ah_paren", 1},
-});
+}; }
+
+std::vector<Port> added_by_capi2() { return {
+    {"ah_cpagesize", 4, true}, {"ha_rpagesize", 4, true}, {"ha_response_ext", 8, true},
+    {"ha_rditag", 9}, {"ha_rditagpar", 1}, {"ha_reoa", 186, true},
+}; }
+
+/// `out` is "d0h_" or "d1h_", and `in` is "hd0_" or "hd1_".
+std::vector<Port> dma_ports(const std::string& out, const std::string& in) { return {
+    {out + "dvalid", 1}, {out + "req_utag", 10}, {out + "req_itag", 9}, {out + "dtype", 3},
+    {out + "dsize", 10}, {out + "ddata", 1024}, {out + "datomic_op", 6}, {out + "datomic_le", 1},
+    {in + "sent_utag_valid", 1}, {in + "sent_utag", 10}, {in + "sent_utag_sts", 3},
+    {in + "cpl_valid", 1}, {in + "cpl_utag", 10}, {in + "cpl_type", 3}, {in + "cpl_size", 10},
+    {in + "cpl_laddr", 7}, {in + "cpl_byte_count", 10}, {in + "cpl_data", 1024},
+}; }
 // clang-format on
+
+long bits_of(const DeclaredPorts& declared, std::string_view name) {
+  const auto found = declared.find(name);
+  return found == declared.end() ? 0 : found->second.bits;
+}
+
+bool is_capi2(const DeclaredPorts& declared) { return bits_of(declared, "ha_bwdata") == 1024; }
+
+std::vector<Port> expected_ports(const DeclaredPorts& declared) {
+  std::vector<Port> ports = capi1_ports();
+  if (!is_capi2(declared)) return ports;
+  for (Port& port : ports) {
+    if (port.bits == 512 || port.name == "ah_brpar" || port.name == "ha_bwpar") port.bits *= 2;
+  }
+  std::ranges::copy(added_by_capi2(), std::back_inserter(ports));
+  for (const std::string index : {"0", "1"}) {
+    std::vector<Port> dma = dma_ports("d" + index + "h_", "hd" + index + "_");
+    // A DMA port may be left out, but only as a whole.
+    if (std::ranges::none_of(dma, [&](const Port& port) { return declared.contains(port.name); }))
+      continue;
+    for (Port& port : dma) {
+      // SNAP's has 7 bits, and that of IBM's simulator 10.
+      if (port.name.ends_with("laddr") && bits_of(declared, port.name) == 10) port.bits = 10;
+      ports.push_back(std::move(port));
+    }
+  }
+  return ports;
+}
 
 constexpr std::size_t kMostProblemsShown = 12;
 
@@ -65,7 +107,8 @@ DeclaredPorts declared_ports(std::string_view header) {
 }  // namespace
 
 long count_psl_ports(const Names& names) {
-  return std::ranges::count_if(kPorts, [&](const Port& port) { return names.contains(port.name); });
+  static const std::vector<Port> ports = capi1_ports();
+  return std::ranges::count_if(ports, [&](const Port& port) { return names.contains(port.name); });
 }
 
 std::vector<std::string> check_ports(std::string_view verilated_header, const std::string& top) {
@@ -73,16 +116,11 @@ std::vector<std::string> check_ports(std::string_view verilated_header, const st
 }
 
 std::vector<std::string> check_ports(DeclaredPorts declared, const std::string& top) {
-  const auto data = declared.find("ha_bwdata");
-  if (data != declared.end() && data->second.bits == 1024) {
-    refuse("module {}: ha_bwdata has 1024 bits, as in CAPI 2.0; Caper's pins are CAPI 1.0's 512",
-           top);
-  }
-
+  const char* version = is_capi2(declared) ? ", whose ha_bwdata is that of CAPI 2.0" : "";
   std::vector<std::string> problems;
-  for (const Port& port : kPorts) {
+  for (const Port& port : expected_ports(declared)) {
     const auto found = declared.find(port.name);
-    const bool input = port.name.starts_with("ha_");
+    const bool input = port.name.starts_with('h');
     const char* direction = input ? "input" : "output";
     if (found == declared.end()) {
       if (!port.optional) problems.push_back(fmt::format("{} {} is missing", direction, port.name));
@@ -101,7 +139,7 @@ std::vector<std::string> check_ports(DeclaredPorts declared, const std::string& 
     problems.resize(kMostProblemsShown);
     problems.push_back(fmt::format("and {} more", more));
   }
-  if (!problems.empty()) refuse("module {}: {}", top, fmt::join(problems, "; "));
+  if (!problems.empty()) refuse("module {}{}: {}", top, version, fmt::join(problems, "; "));
 
   std::vector<std::string> extra_inputs;
   for (const auto& [name, port] : declared) {
@@ -109,6 +147,19 @@ std::vector<std::string> check_ports(DeclaredPorts declared, const std::string& 
   }
   return extra_inputs;
 }
+
+std::string psl_adapter_code(const DeclaredPorts& declared) {
+  return fmt::format(
+      "#include \"afu/rtl/{}/adapter.hpp\"\n"
+      "template <typename Pins> using CaperAdapter = caper::rtl::{}<Pins>;\n",
+      is_capi2(declared) ? "capi2" : "capi", is_capi2(declared) ? "capi2::Adapter" : "CapiAdapter");
+}
+
+std::string psl_adapter_code(std::string_view verilated_header) {
+  return psl_adapter_code(declared_ports(verilated_header));
+}
+
+fs::path capi2_library() { return kit_directory() / "libcaper_capi2.a"; }
 
 std::vector<std::string> input_names(std::string_view verilated_header) {
   std::vector<std::string> names;

@@ -1,6 +1,7 @@
 // The ports that make a module an AFU.
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
@@ -23,6 +24,13 @@ long count_psl_ports(const Names& names);
 /// class. Returns the inputs that aren't the PSL's, which stay at 0.
 std::vector<std::string> check_ports(std::string_view verilated_header, const std::string& top);
 std::vector<std::string> check_ports(DeclaredPorts declared, const std::string& top);
+
+/// The C++ that defines CaperAdapter<Pins>, for CAPI 1.0 or 2.0 as the ports have it.
+std::string psl_adapter_code(std::string_view verilated_header);
+std::string psl_adapter_code(const DeclaredPorts& declared);
+
+/// What a module with the ports of CAPI 2.0 must be linked with.
+std::filesystem::path capi2_library();
 
 /// The names of all ports that may be inputs, as members of that class.
 std::vector<std::string> input_names(std::string_view verilated_header);

@@ -39,10 +39,6 @@ extern "C" __attribute__((visibility("default"))) const caper::psl::Module* cape
 }}
 )";
 
-constexpr const char* kPslAdapter = R"(#include "afu/rtl/capi/adapter.hpp"
-template <typename Pins> using CaperAdapter = caper::rtl::CapiAdapter<Pins>;
-)";
-
 std::string members_of(const ModuleParts& parts) {
   std::string text;
   std::uint32_t end = 0;
@@ -103,6 +99,10 @@ class KnownOutputs {
       add(name, "ah_cvalid");
     add("ah_mmdata", "ah_mmack");
     add("ah_jerror", "ah_jdone");
+    for (const std::string port : {"d0h_", "d1h_"}) {
+      add(port + "dvalid");
+      for (const char* name : {"req_utag", "req_itag", "dtype"}) add(port + name, port + "dvalid");
+    }
   }
 
   void add_port(const BoundPort& port) {
@@ -153,7 +153,7 @@ std::string entry_point(const ModuleParts& parts) {
   const rtl::ghdl::Shape& shape = parts.shape;
   return fmt::format(
       kModuleCode,
-      fmt::arg("adapter", parts.binding ? axi_adapter_code(*parts.binding) : kPslAdapter),
+      fmt::arg("adapter", parts.binding ? axi_adapter_code(*parts.binding) : parts.psl_adapter),
       fmt::arg("members", members_of(parts)), fmt::arg("sources", sources),
       fmt::arg("analysis", literals(parts.analysis_flags)),
       fmt::arg("run", literals(parts.run_flags)), fmt::arg("known", KnownOutputs(parts).text()),

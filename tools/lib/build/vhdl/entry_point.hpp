@@ -15,6 +15,7 @@ struct ModuleParts {
   Arguments analysis_flags;
   Arguments run_flags;
   std::string wave_signals;
+  std::string psl_adapter{};  ///< The C++ for the PSL's ports.
 };
 
 /// It takes in three files as it is assembled: caper_manifest, caper_plugin, and caper_sources,

@@ -120,6 +120,7 @@ class VhdlBuild {
     LinkRequest link{manifest_.toolchain, {"-Wl,-z,defs"}, {}, require_compiled};
     link.inputs.insert(link.inputs.end(), artifacts.begin() + 1, artifacts.end());
     link.inputs.push_back(axi_library());
+    link.inputs.push_back(capi2_library());
     return link_module(link, directory_);
   }
 
@@ -173,6 +174,7 @@ class VhdlBuild {
                top.name);
       DeclaredPorts declared;
       for (const Pin& pin : pins) declared[pin.name] = {pin.bits, pin.is_input, !pin.is_input};
+      parts.psl_adapter = psl_adapter_code(declared);
       // The bench leaves these at their defaults, or else holds them at 0.
       const Arguments others = check_ports(declared, top.name);
       std::erase_if(parts.signals, [&](const Signal& signal) {
