@@ -23,7 +23,7 @@ endpackage
 
 interface write_bus #(parameter WIDTH = 8);
   logic awvalid, awready, wvalid, wready, bvalid, bready;
-  logic [63:0] awaddr;
+  logic [63:2] awaddr;
   logic [WIDTH-1:0] wdata;
   modport master(output awvalid, awaddr, wvalid, wdata, bready, input awready, wready, bvalid);
   modport slave(input awvalid, awaddr, wvalid, wdata, bready, output awready, wready, bvalid);
@@ -54,7 +54,7 @@ module axi_port_styles #(parameter WIDTH = 32, parameter SCALE = 1) (
   assign control.awready = starts;
   assign control.wready = starts;
   assign source_req_o[0] = '{ar: '{addr: address, prot: 0}, ar_valid: reading, r_ready: 1};
-  assign target.awaddr = address + 8;
+  assign target.awaddr = address[63:2] + 2;
   assign target.bready = 1;
   assign {m_axis_pair_valid, s_axis_pair_ready} = {s_axis_pair_valid, m_axis_pair_ready};
   assign {m_axis_pair_large, m_axis_pair_small} = {s_axis_pair_large, s_axis_pair_small};

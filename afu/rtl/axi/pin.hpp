@@ -116,6 +116,18 @@ constexpr Pin<kFirst, kBits, kAlone, Member> pin(Member member) {
   return {member};
 }
 
+/// An address that leaves out its lowest bits, as `paddr[11:2]` does.
+template <typename Upper>
+struct WordAddress : Upper {
+  std::uint64_t get(const auto& pins) const { return Upper::get(pins) << shift; }
+  void set(auto& pins, std::uint64_t address) const { Upper::set(pins, address >> shift); }
+
+  unsigned shift;
+};
+
+template <typename Upper>
+WordAddress(Upper, unsigned) -> WordAddress<Upper>;
+
 /// A signal that the design lacks, with the value that AXI gives it then.
 template <std::uint64_t kValue = 0>
 struct Absent {

@@ -86,5 +86,13 @@ TEST(AxiPins, AFieldOfAPackedStructLeavesItsNeighboursAlone) {
   EXPECT_EQ(taken, given);
 }
 
+TEST(AxiPins, AnAddressOfWordsLeavesOutItsLowestBits) {
+  std::uint16_t paddr = 0;
+  constexpr WordAddress kAddress{pin<0, 10>([](auto& of) -> auto& { return of; }), 2};
+  kAddress.set(paddr, 0xABC);
+  EXPECT_EQ(paddr, 0xABC >> 2);
+  EXPECT_EQ(kAddress.get(paddr), 0xABCU);
+}
+
 }  // namespace
 }  // namespace caper::rtl::axi::test

@@ -26,6 +26,8 @@ struct Pin {
   Use use = Use::Unknown;
   /// For a clock, the interfaces that the source says it times, as in Vivado's ASSOCIATED_BUSIF.
   std::vector<std::string> timed_ports{};
+  /// The 2 of a declaration such as `[11:2]`. Once bound, it is 0 unless this is a word's address.
+  unsigned lowest_index = 0;
 };
 
 struct StreamField {

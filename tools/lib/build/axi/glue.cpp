@@ -95,7 +95,10 @@ class GlueWriter {
       add("static constexpr auto kKind = psl::AxiPort::Kind({});",
           static_cast<int>(bound.port.kind));
       for (const auto& [signal, pin] : bound.signals) {
-        add("static constexpr auto {} = {};", signal, accessor(pin));
+        add("static constexpr auto {} = {};", signal,
+            pin.lowest_index == 0
+                ? accessor(pin)
+                : fmt::format("WordAddress{{{}, {}}}", accessor(pin), pin.lowest_index));
         names += fmt::format("{{{}, \"{}\", {}}},\n", index, signal, as_literal(pin.name));
       }
       if (!bound.fields.empty()) add_fields(bound);

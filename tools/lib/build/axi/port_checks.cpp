@@ -96,16 +96,27 @@ BoundPort checked_port(const Interface& found) {
                                       "  [port.{}.signals]\n  {} = \"PIN\"",
                                       found.name, missing[0]));
   }
+  std::map<std::string, Pin> signals = found.signals;
+  unsigned address_bits = 0;
+  for (auto& [name, pin] : signals) {
+    const bool is_address = name.ends_with("addr");
+    // Other bounds, as in `[32:1]`, are only a way of counting.
+    const bool is_of_words =
+        pin.lowest_index >= 2 && pin.lowest_index + pin.bits <= 64 &&
+        pin.lowest_index < static_cast<unsigned>(std::bit_width(data_bits / 8));
+    if (!is_address || !is_of_words) pin.lowest_index = 0;
+    if (is_address) address_bits = std::max(address_bits, pin.bits + pin.lowest_index);
+  }
   const PortKind stream = found.is_master ? PortKind::StreamOut : PortKind::StreamIn;
   const PortKind memory = found.is_master ? PortKind::Master : PortKind::Registers;
   return {{.name = std::string_view(found.name),
            .kind = found.has(Group::Stream) ? stream : memory,
            .protocol = protocol_of(found),
-           .address_bits = static_cast<std::uint8_t>(widest(found, {"araddr", "awaddr", "paddr"})),
+           .address_bits = static_cast<std::uint8_t>(address_bits),
            .data_bits = static_cast<std::uint16_t>(data_bits),
            .reads = found.has(Group::Read) || found.has(Group::Apb),
            .writes = found.has(Group::Write) || found.has(Group::Apb)},
-          found.signals,
+          signals,
           fields};
 }
 
