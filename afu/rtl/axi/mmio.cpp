@@ -104,7 +104,8 @@ void Mmio::begin_part() {
 void Mmio::await_part() {
   const std::optional<std::uint64_t> part = slave_->registers->result();
   if (!part) {
-    if (parts_.schedule.now - began_ < limit_) return;
+    // In cycles of the slowest clock, if that is slower than the card's.
+    if ((parts_.schedule.now - began_) / clocks_.cycles_for(1) < limit_) return;
     throw std::runtime_error(fmt::format(
         "{}, and has been for {} cycles. If the design is held in reset, `caper build --reset` "
         "sets the reset's sense [no-answer]",

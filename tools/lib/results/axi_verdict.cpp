@@ -124,9 +124,17 @@ DesignLimit own_pace(const PortUse& busiest, const PortUse& neediest, const Attr
           {fmt::format("clock_mhz.{}={:.9g}", port.clock, std::min(2 * port.clock_mhz, 10'000.0))}};
 }
 
+bool has_short_bursts(const PortUse& use) {
+  constexpr double kMostOfALine = 0.75 * psl::kLineBytes;
+  return use.burst_bytes < kMostOfALine && use.waiting > 0;
+}
+
+Cause cause_of(const DesignLimit& limit, const Attribution& run) {
+  return {limit.title, std::clamp(limit.cycles / run.cycles, 0.0, 1.0), limit.evidence};
+}
+
 std::optional<DesignLimit> find_design_limit(const std::vector<PortUse>& uses,
                                              const Attribution& run, std::string_view general) {
-  constexpr double kMostOfALine = 0.75 * psl::kLineBytes;
   const auto is_any_of = [&](std::initializer_list<std::string_view> limits) {
     return std::ranges::count(limits, general) != 0;
   };
@@ -145,7 +153,7 @@ std::optional<DesignLimit> find_design_limit(const std::vector<PortUse>& uses,
   if (moving > std::max({run.cycles / 2, run.demands[Limit::Link], neediest.waiting}))
     return narrow_bus(busiest, moving, run);
   if (is_any_of({"translation", "snoops", "start"})) return std::nullopt;
-  const bool is_short = neediest.burst_bytes < kMostOfALine && neediest.waiting > 0;
+  const bool is_short = has_short_bursts(neediest);
   if (is_any_of({"link", "machines", "buffers", "credits"})) {
     return is_short ? std::optional(short_bursts(neediest, neediest.waiting)) : std::nullopt;
   }
@@ -172,15 +180,20 @@ void judge_axi_ports(const Attribution& run, Verdict& verdict) {
   std::erase_if(verdict.causes, [](const Cause& cause) {
     return cause.title == "Latency" || cause.title == "The AFU's compute";
   });
-  verdict.causes.insert(
-      verdict.causes.begin(),
-      {found->title, std::clamp(found->cycles / run.cycles, 0.0, 1.0), found->evidence});
+  verdict.notes.clear();
+  const PortUse& neediest = *std::ranges::max_element(uses, {}, &PortUse::waiting);
+  if (found->limit == std::string_view("narrow-bus") && neediest.waiting > run.cycles / 4) {
+    const DesignLimit second = has_short_bursts(neediest) ? short_bursts(neediest, neediest.waiting)
+                                                          : few_outstanding(neediest, run);
+    verdict.causes.insert(verdict.causes.begin(), cause_of(second, run));
+    verdict.notes.push_back(fmt::format("A close second is {}. {}", second.phrase, second.advice));
+  }
+  verdict.causes.insert(verdict.causes.begin(), cause_of(*found, run));
   verdict.limit = found->limit;
   verdict.sentence =
       fmt::format("Limited by the design itself, through {}: {}.", found->phrase, found->evidence);
   verdict.advice = found->advice;
   verdict.trial = found->trial;
-  verdict.notes.clear();
 }
 
 }  // namespace caper::tool::results
