@@ -65,7 +65,7 @@ std::vector<std::byte> KernelQueue::encode(const AxiDesign::Argument& argument,
   const bool is_negative = value.kind_ == Kind::Signed && value.word_ >> 63 != 0;
   if (value.kind_ == Kind::Memory) {
     if (argument.kind == AxiDesign::Argument::Kind::Scalar &&
-        !memory::fits_in(bits, value.word_, value.extent_)) {
+        (argument.bytes > 8 || !memory::fits_in(bits, value.word_, value.extent_))) {
       throw std::invalid_argument(fmt::format("argument {} is a number of {} bytes, not a pointer",
                                               argument.name, argument.bytes));
     }
@@ -199,7 +199,10 @@ void KernelQueue::start_next() {
 void KernelQueue::settle_after(const std::exception_ptr& fault) {
   std::size_t left = running_.size();
   Deadline deadline{kSettlingLimit};
-  const auto is_settled = [&] { return left == 0 || (poll() && --left == 0); };
+  const auto is_settled = [&] {
+    if (left != 0 && poll()) --left;
+    return left == 0;
+  };
   if (attachment_.await(is_settled, deadline, Attachment::Watch::Memory)) {
     for (const auto& call : running_) call->owners.clear();
   } else {

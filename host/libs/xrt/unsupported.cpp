@@ -52,11 +52,11 @@ std::string error::to_string() const { unsupported("xrt::error"); }
 // These only mark or configure Xilinx's own profiler and runtime, so they do nothing.
 profile::user_range::user_range() : id(0), active(false) {}
 profile::user_range::user_range(const char*, const char*) : user_range() {}
-profile::user_range::~user_range() = default;
+profile::user_range::~user_range() { end(); }
 void profile::user_range::start(const char*, const char*) {}
 void profile::user_range::end() {}
 profile::user_event::user_event() = default;
-profile::user_event::~user_event() = default;
+profile::user_event::~user_event() {}
 void profile::user_event::mark(const char*) {}
 void profile::user_event::mark_time_ns(const std::chrono::nanoseconds&, const char*) {}
 

@@ -68,7 +68,7 @@ TEST(Kernel, AChainedRunStartsBeforeTheLastIsDone) {
   const std::span words = buffer.as<std::uint32_t>();
   Context afu = card.attach();
   afu.write(kChainMode, 1);
-  const KernelRun first = afu.start(&words[0], 10);
+  const KernelRun first = afu.start(words.data(), 10);
   afu.start(&words[1], 11);
   const KernelRun third = afu.start(&words[2], 12);
   EXPECT_THROW(first.wait(kShortWait), TimeoutError);

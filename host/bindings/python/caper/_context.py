@@ -23,7 +23,14 @@ from caper._errors import (
     TimeoutError,
 )
 from caper._jobs import bytes_of_job, job_like
-from caper._values import Memory, is_integer, kernel_value, twos_complement, unsigned
+from caper._values import (
+    Memory,
+    is_ctypes_scalar,
+    is_integer,
+    kernel_value,
+    twos_complement,
+    unsigned,
+)
 from caper._work import Future, Result, StreamResult
 
 _Limit = tuple[float | None, int | None]
@@ -350,6 +357,8 @@ class Context:
         return offsets[register]
 
     def _word(self, what: str, value: Any, bits: int) -> int:
+        if is_ctypes_scalar(value):
+            return twos_complement(what, value.value, bits)
         if is_integer(value) or isinstance(value, float | np.generic):
             return twos_complement(what, value, bits)
         address = self.address(value)

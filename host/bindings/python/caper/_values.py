@@ -20,6 +20,8 @@ class Memory:
             array = np.from_dlpack(array)
         if isinstance(array, np.generic):
             raise InputError(f"{array!r} is a single value, which has no lasting address")
+        if isinstance(array, ctypes._Pointer | ctypes.c_void_p | ctypes.c_char_p):
+            raise InputError("this is a ctypes pointer: pass its contents, or the address itself")
         if isinstance(array, np.ndarray) and array.dtype.hasobject:
             raise InputError("the array holds Python objects, not numbers")
         try:
@@ -42,6 +44,10 @@ class Memory:
 
 def is_integer(value: object) -> bool:
     return isinstance(value, int | np.integer | np.bool_)
+
+
+def is_ctypes_scalar(value: object) -> bool:
+    return _CTYPES_SCALAR in type(value).__mro__
 
 
 def unsigned(what: str, value: Any, bits: int) -> int:
@@ -67,7 +73,7 @@ def kernel_value(argument: Argument, value: Any) -> bytes | Memory:
         )
     if isinstance(value, np.generic):
         return value.tobytes()
-    is_struct = isinstance(value, ctypes.Structure) and argument.kind == "scalar"
-    if is_struct or _CTYPES_SCALAR in type(value).__mro__:
+    is_struct = isinstance(value, ctypes.Structure | bytes) and argument.kind == "scalar"
+    if is_struct or is_ctypes_scalar(value):
         return bytes(value)
     return Memory(value)

@@ -1,5 +1,7 @@
 #include <caper/allocate.h>
 
+#include <ranges>
+
 #include "tests/host/api/libcxl/cards.hpp"
 
 namespace caper::test {

@@ -44,6 +44,8 @@ def test_a_kernel_takes_arrays_by_position_or_name():
         (lambda afu, low: afu.address([1, 2]), "a list has no address"),
         (lambda afu, low: afu.address(np.array([None])), "Python objects"),
         (lambda afu, low: afu.address(np.zeros(1 << 24)), r"32 address bits.*card\.allocate"),
+        (lambda afu, low: afu.address(ctypes.pointer(ctypes.c_int())), "a ctypes pointer"),
+        (lambda afu, low: afu.call(low, bytes(5)), "has 4 bytes, but its value has 5"),
         (lambda afu, low: afu.call(low), "takes 2 arguments, not 1"),
         (lambda afu, low: afu.call(low, 1, 2), "takes 2 arguments, not 3"),
         (lambda afu, low: afu.call(low, 1.5), r"np\.float32"),
@@ -117,8 +119,9 @@ def test_a_flag_in_low_memory_is_awaited():
     with card.attach() as afu:
         with pytest.raises(caper.InputError, match="bits=32"):
             afu.write32("source", card.allocate(1))
-        for register, value in ("source", word), ("target", word), ("count", 1), ("factor", 7):
+        for register, value in ("source", word), ("target", word), ("count", 1):
             afu.write32(register, value)
+        afu.write32("factor", ctypes.c_uint32(7))
         with pytest.raises(caper.TimeoutError):
             afu.wait_until(lambda: word[0] == 42, timeout=0)
         with pytest.raises(ZeroDivisionError):
