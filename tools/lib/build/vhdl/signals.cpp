@@ -8,6 +8,7 @@
 #include "host/base/files.hpp"
 #include "host/base/refusal.hpp"
 #include "host/base/words.hpp"
+#include "tools/lib/build/token_list.hpp"
 
 namespace caper::tool::build::vhdl {
 namespace {
@@ -94,7 +95,8 @@ std::vector<Signal> read_signals(std::string_view trace, const Unit& top) {
     pin.is_input = port->second->mode == "in";
     // The adapter for the PSL's pins knows them by name.
     const bool is_psls =
-        (pin.name.starts_with("ha_") || pin.name.starts_with("ah_")) && pin.name == port->first;
+        pin.name == port->first && is_one_of(pin.name.substr(0, pin.name.find('_') + 1),
+                                             {"ha_", "ah_", "d0h_", "hd0_", "d1h_", "hd1_"});
     pin.member = is_psls ? pin.name : fmt::format("pin{}", signals.size());
     if (pin.is_input) pin.use = use_of(scalar->path, top);
     signals.push_back(std::move(*scalar));
