@@ -194,10 +194,10 @@ void print_summary(const std::vector<CardTotals>& cards, const profile::Profile&
 void print_failures(const std::vector<CardTotals>& cards) {
   for (std::size_t i = 0; i < cards.size(); ++i) {
     if (cards[i].wave_unfinished) {
-      say(
-          fmt::format("card{}: the program was killed, or left by _exit or exec, before its "
-                      "waveform was whole; a --wave-cycles window closes the file at its end",
-                      i));
+      say(fmt::format(
+          "card{}: the program was killed, or left by _exit or exec, before its "
+          "waveform was whole; for Verilog, a --wave-cycles window closes the file at its end",
+          i));
     }
     if (!cards[i].failure.empty()) {
       say(fmt::format("the simulation of card{} failed: {}", i, cards[i].failure));
