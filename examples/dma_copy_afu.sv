@@ -1,6 +1,6 @@
 // An AFU with the ports of CAPI 2.0, which copies by DMA, 512 bytes at a time. Its WED points at
 // a line with the source, the destination and the number of such blocks; see dma_copy.c.
-module mcp_top (
+module dma_copy_afu (
     input ha_pclock,
     output logic ah_cvalid, output [0:7] ah_ctag, output logic [0:12] ah_com,
     output [0:2] ah_cabt, output logic [0:63] ah_cea, output [0:15] ah_cch,
