@@ -1,5 +1,8 @@
 // An AFU with the ports of CAPI 2.0, which copies by DMA, 512 bytes at a time. Its WED points at
 // a line with the source, the destination and the number of such blocks; see dma_copy.c.
+// It lists every port, and numbers their bits as IBM does.
+// verilator lint_off UNUSEDSIGNAL
+// verilator lint_off LITENDIAN
 module dma_copy_afu (
     input ha_pclock,
     output logic ah_cvalid, output [0:7] ah_ctag, output logic [0:12] ah_com,
