@@ -11,6 +11,8 @@ enum RequestType : std::uint8_t { kRead, kFirstBeat, kLaterBeat, kAtomic };
 enum SentStatus : std::uint8_t { kReadSent, kWriteSent, kFailed };
 enum CompletionType : std::uint8_t { kFirstData, kLaterData, kError, kAtomicResult = 4 };
 
+// A card has translated by now, so no page miss may let one write pass another.
+constexpr auto kOrdering = psl::Ordering::Strict;
 constexpr long kCredits = 8;
 constexpr Address kPageBytes = 4096;
 constexpr unsigned kBeatBytes = kLineBytes;
@@ -117,7 +119,7 @@ void DmaPort::request(Transfer& transfer) {
                      .opcode = transfer.writes ? Opcode::WriteNa : Opcode::ReadClNa,
                      .size = static_cast<std::uint16_t>(size),
                      .context = transfer.target.context,
-                     .ordering = psl::Ordering::Page},
+                     .ordering = kOrdering},
          .progress = &transfer.progress,
          .line = &transfer.lines[psl::line_of(at)]});
     at += size;
@@ -129,7 +131,7 @@ void DmaPort::request_atomic(Transfer& transfer, Atomic& atomic) {
   copy_line(beat.data(), pins_.ddata);
   atomic.first = load(&beat[lane_of(atomic)], atomic.size, transfer.little_endian);
   atomic.second = load(&beat[lane_of(atomic) ^ 8], atomic.size, transfer.little_endian);
-  Request request{.command = {.context = transfer.target.context, .ordering = psl::Ordering::Page},
+  Request request{.command = {.context = transfer.target.context, .ordering = kOrdering},
                   .progress = &transfer.progress,
                   .line = transfer.lines.data(),
                   .update = [&atomic, line = transfer.lines.data()] { return atomic.apply(line); }};

@@ -276,7 +276,7 @@ class Bench {
   const Dma& await(const Dma& dma) {
     const bool completes = dma.type == kRead || (dma.type == kAtomic && dma.operation < 0x20);
     run_until([&] { return dma.sent && (dma.is_complete || !completes || dma.sent == 2U); });
-    return dma;
+    return dma;  // NOLINT(bugprone-return-const-ref-from-parameter): the bench keeps it.
   }
 
   /// Until it has had no page fault.

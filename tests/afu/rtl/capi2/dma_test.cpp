@@ -102,6 +102,17 @@ TEST(Capi2Dma, ABadAddressFailsWithOneFaultAndFlushesNoCommand) {
   }
 }
 
+TEST(Capi2Dma, AWriteDoesNotPassOneThatWaitsForTheOperatingSystem) {
+  Bench bench;
+  const Address flag = kBase + 0x20001;
+  const std::uint16_t first = bench.translate(kXlatWrite, FlatMemory::kReadOnly);
+  const std::uint16_t second = bench.translate(kXlatWrite, flag);
+  bench.queue(Dma{kWrite, first, 1, Bytes(1)});
+  bench.queue(Dma{kWrite, second, 1, Bytes(1)});
+  bench.run_until([&] { return bench.memory.at(flag) == std::byte{0}; });
+  EXPECT_THAT(bench.reports.faults, SizeIs(1));
+}
+
 TEST(Capi2Dma, ItagsRunOutAndComeBack) {
   Bench bench;
   std::uint16_t last = 0;
