@@ -90,9 +90,10 @@ Burst& AddressChannel::accept(const AddressPayload& request) {
   const bool allocates = (values[Field::Cache] & (is_write_ ? kWriteAllocate : kReadAllocate)) != 0;
   psl::AxiBurst& named = burst.event.burst;
   burst.event = {};
-  // In AXI4-Lite, the strobes alone choose bytes.
+  // In AXI4-Lite, the strobes alone choose bytes. A master without AxLEN may still have AxSIZE.
+  const Address ignored = is_lite_ ? std::min(bus_bytes_, 1U << values[Field::Size] % 8) - 1 : 0;
   named = {
-      .address = values[Field::Addr] & ~Address{is_lite_ ? bus_bytes_ - 1 : 0},
+      .address = values[Field::Addr] & ~ignored,
       .beats = values[Field::Len] % 256 + 1,
       .id = static_cast<std::uint32_t>(values[Field::Id]),
       .port = static_cast<std::uint8_t>(port_),

@@ -70,6 +70,7 @@ TEST(Binder, FindsAnInterfaceInEachStyleOfNames) {
        std::initializer_list<Style>{{"m_axi", "{}{}"},
                                     {"dma", "dma_{}{}"},
                                     {"m_myPort", "m_myPort_{}{}"},
+                                    {"s_axi_AXILiteS", "s_axi_AXILiteS_{}{}"},
                                     {"dma", "dma{}{}"},
                                     {"m0", "{}{}m0"},
                                     {"Mem", "{}{}Mem"},
@@ -253,6 +254,14 @@ TEST_F(KernelFiles, HlsCommentsGiveTheProtocolAndTheArguments) {
   write("k_more_s_axi.vhd", "-- 0x10 : Data signal of a\n-- 0x14 : Data signal of a\n");
   EXPECT_THAT(described(read_hls_comments({"k_control_s_axi.v", "k_more_s_axi.vhd"})),
               HasSubstr("top(n at 0x18, *a at 0x200010), ap_ctrl_chain"));
+}
+
+TEST_F(KernelFiles, TheSlaveWithApStartComesFirst) {
+  write("k_control_s_axi.v", "// 0x10 : Data signal of a\n");
+  write("k_more_s_axi.v", "//   bit 0  - ap_start (Read/Write/COH)\n// 0x10 : Data signal of n\n");
+  const Choices kept = decode_choices(
+      encode_choices({.kernel = read_hls_comments({"k_control_s_axi.v", "k_more_s_axi.v"})}));
+  EXPECT_THAT(described(kept.kernel), HasSubstr("top(a at 0x200010, n at 0x10), ap_ctrl_hs"));
 }
 
 }  // namespace

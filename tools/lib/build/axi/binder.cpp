@@ -247,9 +247,14 @@ class Binder {
                port.name.view(), CAPER_STREAM(0));
       }
     }
+    // Hosts look for ap_start at offset 0.
+    const psl::AxiPort* control = registers_named(choices_.kernel.registers, binding_);
+    const bool is_first =
+        control != nullptr && !choices_for(*control).offset && used.insert(0).second;
     std::uint32_t next = 0;
     for (BoundPort& bound : binding_.ports) {
       if (bound.port.kind != PortKind::Registers || choices_for(bound.port).offset) continue;
+      if (is_first && &bound.port == control) continue;
       while (used.contains(next)) next += kRegisterSpacing;
       used.insert(bound.port.offset = next);
     }

@@ -11,6 +11,7 @@ using Control = psl::AxiLayout::Control;
 void KernelChoices::fill_from(const KernelChoices& other) {
   if (name.empty()) name = other.name;
   if (!control) control = other.control;
+  if (registers.empty()) registers = other.registers;
   if (!arguments) arguments = other.arguments;
 }
 

@@ -32,6 +32,8 @@ struct KernelChoices {
   std::string name{};
   std::optional<psl::AxiLayout::Control> control{};
   std::optional<std::vector<ArgumentChoices>> arguments{};
+  /// The register port that has ap_start, or the HLS module named after that.
+  std::string registers{};
 
   /// Takes from `other` what is not chosen yet.
   void fill_from(const KernelChoices& other);

@@ -128,8 +128,9 @@ class ChoicesReader {
   }
 
   void read_kernel(const toml::node& whole, KernelChoices& kernel) {
-    const toml::table& table = table_of(whole, {"name", "control", "arguments"});
+    const toml::table& table = table_of(whole, {"name", "control", "registers", "arguments"});
     if (const auto* node = table.get("name")) kernel.name = text_of(*node);
+    if (const auto* node = table.get("registers")) kernel.registers = text_of(*node);
     if (const auto* node = table.get("control")) kernel.control = control_named(text_of(*node));
     if (const auto* list = table.get("arguments")) {
       auto& arguments = kernel.arguments.emplace();
@@ -171,7 +172,7 @@ toml::array array_of(const std::vector<std::string>& names) {
 }
 
 toml::table kernel_table(const KernelChoices& kernel) {
-  toml::table table{{"name", kernel.name}};
+  toml::table table{{"name", kernel.name}, {"registers", kernel.registers}};
   if (kernel.control) table.insert("control", name_of(*kernel.control));
   if (!kernel.arguments) return table;
   toml::array arguments;

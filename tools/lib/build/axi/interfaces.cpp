@@ -249,8 +249,10 @@ class Grouping {
     const Words spelled = split_name(pin);
     std::string name;
     std::string last;
+    auto rest = spelled.begin();  // A word may come twice, as in `s_axi_AXILiteS`.
     for (const std::string& word : half.common) {
-      const auto whole = std::ranges::find(spelled, word, lower_case);
+      const auto whole = std::ranges::find(rest, spelled.end(), word, lower_case);
+      if (whole != spelled.end()) rest = whole + 1;
       const std::size_t at = lower.rfind(word);
       const std::string next = whole != spelled.end()    ? *whole
                                : at != std::string::npos ? pin.substr(at, word.size())

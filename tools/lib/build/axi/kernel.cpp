@@ -11,21 +11,11 @@ namespace {
 
 using ArgumentKind = psl::KernelArgument::Kind;
 
-/// HLS gives port `s_axi_control` a module `KERNEL_control_s_axi`.
-std::uint32_t offset_of_registers(const std::string& name, const Binding& binding) {
-  std::pair<std::size_t, std::uint32_t> longest;
-  for (const BoundPort& bound : binding.ports) {
-    const std::string port = lower_case(bound.port.name.view());
-    if (port == lower_case(name) || (port.starts_with("s_axi_") && name.ends_with(port.substr(5))))
-      longest = std::max(longest, {port.size(), bound.port.offset});
-  }
-  return longest.second;
-}
-
 psl::KernelArgument bind_argument(const ArgumentChoices& chosen, const Binding& binding) {
   psl::KernelArgument argument{
       .name = std::string_view(chosen.name), .offset = chosen.offset, .bytes = chosen.bytes};
-  argument.offset += offset_of_registers(chosen.registers, binding);
+  if (const psl::AxiPort* slave = registers_named(chosen.registers, binding))
+    argument.offset += slave->offset;
   std::vector<std::uint8_t> masters;
   std::optional<std::uint8_t> named;
   for (std::size_t index = 0; index < binding.ports.size(); ++index) {
@@ -52,6 +42,19 @@ psl::KernelArgument bind_argument(const ArgumentChoices& chosen, const Binding& 
 }
 
 }  // namespace
+
+const psl::AxiPort* registers_named(const std::string& name, const Binding& binding) {
+  const psl::AxiPort* longest = nullptr;
+  for (const BoundPort& bound : binding.ports) {
+    const std::string port = lower_case(bound.port.name.view());
+    const bool fits =
+        port == lower_case(name) || (port.starts_with("s_axi_") && name.ends_with(port.substr(5)));
+    if (fits && bound.port.kind == psl::AxiPort::Kind::Registers &&
+        (longest == nullptr || port.size() > longest->name.view().size()))
+      longest = &bound.port;
+  }
+  return longest;
+}
 
 Kernel bind_kernel(const KernelChoices& chosen, const Binding& binding) {
   Kernel kernel{chosen.name.empty() ? binding.top : chosen.name,

@@ -61,8 +61,10 @@ KernelChoices read_xml_kernel(const ptree& document) {
 /// Such as `// 0x10 : Data signal of a` and `//        bit 4  - ap_continue (Read/Write/SC)`.
 void read_hls_line(const Arguments& words, const std::string& module, KernelChoices& kernel) {
   if (words.size() < 5 || (words[0] != "//" && words[0] != "--")) return;
-  if (words[1] == "bit" && words[4] == "ap_start" && !kernel.control)
+  if (words[1] == "bit" && words[4] == "ap_start" && !kernel.control) {
     kernel.control = Control::Handshake;
+    kernel.registers = module;
+  }
   if (words[1] == "bit" && words[4] == "ap_continue") kernel.control = Control::Chain;
   const auto offset = parse_number(words[1]);
   if (words.size() != 7 || words[3] != "Data" || words[4] != "signal" || !offset ||
