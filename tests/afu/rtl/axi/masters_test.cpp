@@ -81,6 +81,22 @@ TEST(AxiMasters, MoveExactlyTheBytesOfAnyLegalBurst) {
   }
 }
 
+TEST(AxiMasters, WithoutAxLenTheAddressIsAlignedToAxSize) {
+  psl::AxiLayout layout;
+  layout.ports.push_back(
+      {"m", psl::AxiPort::Kind::Master, psl::AxiPort::Protocol::Lite, 0, 64, 64, true, true});
+  Schedule schedule;
+  BridgeParts parts(layout, {}, schedule, {}, 0);
+  AddressChannel channel(parts, 0, true, psl::Caching::Never);
+  const auto lanes = [&](Address address, std::uint64_t size) {
+    const AddressPayload request{{address, 0, 0, size, Job::Incr}};
+    channel.receiver().allow(true);
+    return static_cast<unsigned>(channel.sample(&request)->lanes(8));
+  };
+  EXPECT_EQ(lanes(kBase + 6, 3), 0xFFU);
+  EXPECT_EQ(lanes(kBase + 6, 1), 0xC0U);
+}
+
 TEST(AxiMasters, ChaosTakesDataBeforeItsAddress) {
   for (const std::uint64_t seed : {0U, 1U}) {
     Bench bench(chaos(seed));

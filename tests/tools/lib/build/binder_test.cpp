@@ -90,6 +90,20 @@ TEST(Binder, FindsAnInterfaceInEachStyleOfNames) {
   }
 }
 
+TEST(Binder, TakesPlainHandshakesForStreamsOnlyWithoutAxi) {
+  for (const char* pins :
+       {"<in_valid >in_ready <in_data:8 <in_last >out_valid <out_ready >out_data:16",
+        "<valid_i >ready_o <data_i:8 >valid_o <ready_i >data_o:16",
+        "<io_in_valid >io_in_ready <io_in_bits:8 >io_out_valid <io_out_ready >io_out_bits:16"}) {
+    const std::string text = outcome(std::string("<clk ") + pins);
+    EXPECT_THAT(text, HasSubstr("8-bit data, into the design"));
+    EXPECT_THAT(text, HasSubstr("16-bit data, out of the design"));
+    EXPECT_EQ(text.find("tied off"), std::string::npos) << text;
+    EXPECT_EQ(bound(std::string("<clk ") + pins + kMaster).ports.size(), 1U);
+  }
+  EXPECT_THAT(outcome("<clk <in_valid <in_data:8"), HasSubstr("it has neither"));
+}
+
 TEST(Binder, KeepsSimilarInterfacesApartAndJoinsHalves) {
   const Binding binding = bound("<clk" + port(kBoth, true, "in_req_o.{}{}", "in_rsp_i.{}{}") +
                                 port(kBoth, true, "out_req_o.{}{}", "out_rsp_i.{}{}") +
@@ -187,7 +201,7 @@ TEST(Binder, NamesWhatIsWrongOrAmbiguous) {
            {usual + ">m_axi_arid:33", "", "the limit is 32"},
            {"<clk >arvalid <arready >araddr:64 <rvalid >rready <rdata:48", "",
             "not a power of two"},
-           {usual + "<m_axi_rlast_i <i_m_axi_rlast", "", "[port.m_axi.signals]\n  rlast = "},
+           {usual + "<m_axi_rlast_i <i_m_axi_rlast", "", "`port.m_axi.signals.rlast = "},
            {"<clk <tvalid:2 <tdata:9", "", "can't be shared"},
            {many, "", "17 masters, and the limit is 16"},
            {usual + ">irq:65", "", "65 interrupts"},

@@ -149,8 +149,7 @@ class Binder {
     refuse(
         "it has neither the PSL's ports nor an AXI or APB interface, which needs names such as "
         "arvalid and araddr, tvalid and tdata, or psel and paddr. Choose another module with "
-        "--top, "
-        "or name the pins in a TOML file, as in\n  [port.mem.signals]\n  arvalid = \"PIN\"");
+        "--top, or name the pins in a TOML file, as in `port.mem.signals.arvalid = \"PIN\"`");
   }
 
   void find_clocks_and_resets() {

@@ -49,8 +49,10 @@ std::string default_name(const Half& half) {
 
 class Grouping {
  public:
-  Grouping(const std::vector<Pin>& pins, const Choices& choices) : pins_(pins) {
-    for (const Pin& pin : pins) readings_.push_back(readings_of(pin.name));
+  /// With `are_streams`, any `valid` that has a `ready` is a stream's.
+  Grouping(const std::vector<Pin>& pins, const Choices& choices, bool are_streams)
+      : pins_(pins), are_streams_(are_streams) {
+    for (const Pin& pin : pins) readings_.push_back(readings_of(pin.name, are_streams));
     for (const auto& [port, chosen] : choices.ports) {
       const Words key = key_for(port);
       for (const auto& [signal, pin] : chosen.signals) {
@@ -132,6 +134,7 @@ class Grouping {
       for (const Reading& reading : readings_[pin]) {
         const Group group = reading.signal->group;
         if (reading.signal->name != anchor_of(group) || is_taken(pin)) continue;
+        if (are_streams_ && !has_pin("tready", reading.key)) continue;
         const bool has_mate = has_pin(kMates.at(static_cast<std::size_t>(group)), reading.key);
         const bool is_memory = group == Group::Read || group == Group::Write;
         const bool has_data =
@@ -196,7 +199,7 @@ class Grouping {
     if (same_place == (one.pin == other.pin) || !is_open(other)) return;
     const std::string& signal = one.reading->signal->name;
     const auto anchor = [&](const Match& match) { return pins_[halves_[match.half].anchor].name; };
-    refuse("{}; say which in a TOML file, as in\n  [port.{}.signals]\n  {} = \"{}\"",
+    refuse("{}; say which in a TOML file, as in `port.{}.signals.{} = \"{}\"`",
            same_place ? fmt::format("either {} or {} could be the {} that goes with {}",
                                     pins_[one.pin].name, pins_[other.pin].name, signal, anchor(one))
                       : fmt::format("{} could go with either {} or {}", pins_[one.pin].name,
@@ -286,6 +289,7 @@ class Grouping {
   }
 
   const std::vector<Pin>& pins_;
+  bool are_streams_;
   std::vector<std::vector<Reading>> readings_;  // By pin.
   std::set<std::size_t> taken_;
   std::vector<Half> halves_;
@@ -363,15 +367,20 @@ Pin part_of(const Pin& pin, unsigned index, unsigned count) {
 std::vector<Interface> take_interfaces(std::vector<Pin>& pins, const Choices& choices,
                                        bool has_several_clocks) {
   split_vectors_beside_arrays(pins);
-  Grouping grouping(pins, choices);
-  std::vector<Interface> interfaces = grouping.interfaces(has_several_clocks);
-  make_names_unique(interfaces);
-  std::vector<Pin> rest;
-  for (std::size_t pin = 0; pin < pins.size(); ++pin) {
-    if (!grouping.is_taken(pin)) rest.push_back(pins[pin]);
+  // Beside AXI, a plain `valid` and `ready` more often belong to a handshake with other rules.
+  for (const bool are_streams : {false, true}) {
+    Grouping grouping(pins, choices, are_streams);
+    std::vector<Interface> interfaces = grouping.interfaces(has_several_clocks);
+    if (interfaces.empty()) continue;
+    make_names_unique(interfaces);
+    std::vector<Pin> rest;
+    for (std::size_t pin = 0; pin < pins.size(); ++pin) {
+      if (!grouping.is_taken(pin)) rest.push_back(pins[pin]);
+    }
+    pins = std::move(rest);
+    return interfaces;
   }
-  pins = std::move(rest);
-  return interfaces;
+  return {};
 }
 
 }  // namespace caper::tool::build

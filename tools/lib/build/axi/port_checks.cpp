@@ -91,10 +91,10 @@ BoundPort checked_port(const Interface& found) {
         "interface {}: {}. Leave it out with `--ignore {}`, or one optional pin with `--ignore "
         "PIN`{}",
         found.name, fmt::join(problems, "; "), found.name,
-        missing.empty() ? ""
-                        : fmt::format(". To name a pin, write in a TOML file\n"
-                                      "  [port.{}.signals]\n  {} = \"PIN\"",
-                                      found.name, missing[0]));
+        missing.empty()
+            ? ""
+            : fmt::format(". To name a pin, write `port.{}.signals.{} = \"PIN\"` in a TOML file",
+                          found.name, missing[0]));
   }
   std::map<std::string, Pin> signals = found.signals;
   unsigned address_bits = 0;

@@ -75,7 +75,7 @@ Words replaced(const Words& words, std::size_t at, std::size_t count, const Word
 }
 
 void add_readings(std::vector<Reading>& readings, const Words& words, std::size_t at,
-                  const Signal& signal) {
+                  const Signal& signal, bool is_stream) {
   const std::string& word = words[at];
   if (const std::size_t start = word.rfind(signal.name);
       start != std::string::npos && may_precede(signal, word.substr(0, start))) {
@@ -92,7 +92,8 @@ void add_readings(std::vector<Reading>& readings, const Words& words, std::size_
   };
   if (at > 0 && words[at - 1] == signal.channel) {
     readings.push_back({&signal, replaced(words, at - 1, 2, number)});
-  } else if (std::ranges::any_of(words, names_bus)) {
+  } else if ((is_stream && signal.group == Group::Stream) ||
+             std::ranges::any_of(words, names_bus)) {
     readings.push_back({&signal, replaced(words, at, 1, number)});
   }
 }
@@ -178,7 +179,7 @@ const Signal* signal_named(std::string_view name) {
   return found == all_signals().end() ? nullptr : &*found;
 }
 
-std::vector<Reading> readings_of(std::string_view name) {
+std::vector<Reading> readings_of(std::string_view name, bool is_stream) {
   Words words = words_of(name);
   // Chisel and SpinalHDL put these between a channel and its fields.
   std::erase_if(words, [](const auto& word) { return word == "bits" || word == "payload"; });
@@ -188,7 +189,7 @@ std::vector<Reading> readings_of(std::string_view name) {
   }
   std::vector<Reading> readings;
   for (std::size_t at = 0; at < words.size(); ++at) {
-    for (const Signal& signal : all_signals()) add_readings(readings, words, at, signal);
+    for (const Signal& signal : all_signals()) add_readings(readings, words, at, signal, is_stream);
   }
   return readings;
 }

@@ -55,6 +55,7 @@ struct Reading {
   bool is_chosen = false;
 };
 
-std::vector<Reading> readings_of(std::string_view name);
+/// With `is_stream`, a plain `valid` or `data` is a stream's too.
+std::vector<Reading> readings_of(std::string_view name, bool is_stream = false);
 
 }  // namespace caper::tool::build

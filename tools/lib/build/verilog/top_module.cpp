@@ -63,6 +63,18 @@ Names axi_types(std::string_view source) {
   return types;
 }
 
+Modules with_handshakes(const Outline& outline) {
+  Modules found;
+  for (const ModuleOutline& module : outline.modules) {
+    const auto has = [&](std::string_view word) {
+      return std::ranges::any_of(
+          module.header, [&](const auto& name) { return has_word(words_of(name), {word}); });
+    };
+    if (!module.is_interface && has("valid") && has("ready")) found.push_back(&module);
+  }
+  return found;
+}
+
 Modules with_axi_ports(const Outline& outline, std::string_view source) {
   const Names types = axi_types(source);
   Modules found;
@@ -73,6 +85,7 @@ Modules with_axi_ports(const Outline& outline, std::string_view source) {
         names_an_interface({module.header.begin(), module.header.end()}))
       found.push_back(&module);
   }
+  if (found.empty()) found = with_handshakes(outline);
   // A bench for cocotb has ports.
   const auto is_bench = [](const ModuleOutline* module) {
     return has_word(words_of(module->name), {"tb", "testbench"});
