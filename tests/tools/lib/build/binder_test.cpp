@@ -154,7 +154,8 @@ warning: these look like AXI signals, but are connected to nothing: m_axi_arleng
 }
 
 TEST(Binder, ReadsAResetsSenseFromItsName) {
-  for (const char* name : {"rst_n", "RESETn", "nRST", "i_rstn", "resetb", "rst_b", "ap_rst_n_2"})
+  for (const char* name : {"rst_n", "RESETn", "nRST", "i_rstn", "resetb", "rst_b", "ap_rst_n_2",
+                           "res_n", "por_n", "nRES"})
     EXPECT_TRUE(bound(fmt::format("<clk <{} {}", name, kMaster)).resets.at(0).is_active_low)
         << name;
   for (const char* names : {"<rst_i", "<l2_rst", "<x_reset", "<b_rst", "<rst_b <rst_a", "<mainrst"})

@@ -35,6 +35,7 @@ bool is_clock_word(std::string_view word) {
 
 /// Whether it says active low, if it names a reset.
 std::optional<bool> sense_of_word(std::string_view word) {
+  if (is_one_of(word, {"resn", "nres", "npor"})) return true;
   for (const std::string_view stem : {"reset", "rst"}) {
     const std::size_t at = word.rfind(stem);
     if (at == std::string_view::npos) continue;
@@ -50,9 +51,10 @@ std::optional<bool> sense_of_word(std::string_view word) {
 
 bool is_named_reset(const Pin& pin) {
   const Words words = stems_of(pin);
-  return !has_qualifier(words) && std::ranges::any_of(words, [](const auto& word) {
-    return sense_of_word(word).has_value();
-  });
+  const auto names_reset = [](const auto& word) { return sense_of_word(word).has_value(); };
+  // Without the `n`, `res` may be a result.
+  const bool is_short = has_word(words, {"res", "por"}) && has_word(words, {"n"});
+  return !has_qualifier(words) && (is_short || std::ranges::any_of(words, names_reset));
 }
 
 /// The words that tell a clock from the others: none for `clk_i`, and `m`, `axi` for `m_axi_aclk`.
