@@ -49,9 +49,11 @@ void ReadyHold::sample(bool valid) {
                       length_, parts_.monitor.name_of(port_, ready_), since_release_ + 1));
     }
     since_release_ = kNotWatching;
-  } else if (since_release_ != kNotWatching && ++since_release_ > kWatched) {
+  } else if (since_release_ == kWatched) {
     since_release_ = kNotWatching;
     coincidences_ = 0;
+  } else if (since_release_ != kNotWatching) {
+    ++since_release_;
   }
 }
 

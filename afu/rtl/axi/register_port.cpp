@@ -100,12 +100,15 @@ void RegisterPort::take_response(bool is_read, const Outputs& out, bool was_requ
 }
 
 void RegisterPort::present() {
-  if (address_delay_ != 0 && --address_delay_ == 0) {
+  const auto expires = [](unsigned& delay) {
+    return std::exchange(delay, std::max(delay, 1U) - 1) == 1;
+  };
+  if (expires(address_delay_)) {
     in_.address = access_.address;
     (is_apb_ ? in_.psel : (access_.is_read ? in_.arvalid : in_.awvalid)) = true;
     if (access_.is_read) in_.strobes = 0;
   }
-  if (data_delay_ != 0 && --data_delay_ == 0) {
+  if (expires(data_delay_)) {
     // On every lane, for a slave that has no strobes.
     for (unsigned at = 0; at < bus_bytes_; at += access_.bytes)
       std::memcpy(&in_.data[at], &access_.data, access_.bytes);

@@ -28,7 +28,7 @@ BODY = """
 
 def ports_of_the_example():
     text = (SOURCE / "examples/dma_copy_afu.sv").read_text()
-    header = text[text.index("module mcp_top") : text.index(");")]
+    header = text[text.index("module dma_copy_afu") : text.index(");")]
     for mode, last, names in re.findall(
         r"(in|out)put (?:logic )?(?:\[0:(\d+)\] )?(.*?)(?=,\s+(?:in|out)put |$)", header, re.S
     ):

@@ -141,7 +141,7 @@ TEST_F(Model, KindsOfChaosCanBeLeftOut) {
   EXPECT_EQ(shell(run + "--chaos-except wed,rules,initial-state,idle-buses" + program).status, 0);
   EXPECT_THAT(Json::parse(read_file("s.json"))["chaos"],
               ElementsAre("delays", "transfers", "faults", "evictions", "claims", "credits",
-                          "parity", "room"));
+                          "parity", "room", "reordering", "handshakes"));
   expect_refusal(run + "--chaos-except junk" + program, "takes any of delays, transfers");
 }
 

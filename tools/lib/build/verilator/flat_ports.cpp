@@ -92,8 +92,9 @@ void FlatPorts::move(VerilogText& text, const Port& port, std::string& body) con
   Arguments declarations;
   std::map<std::string, std::map<unsigned, std::string, std::greater<>>> inputs;
   for (const Pin& pin : moved.pins) {
-    declarations.push_back(fmt::format("{} wire [{}:0] \\{} ", pin.is_input ? "input" : "output",
-                                       pin.bits - 1, pin.name));
+    declarations.push_back(fmt::format("{} wire [{}:{}] \\{} ", pin.is_input ? "input" : "output",
+                                       pin.lowest_index + pin.bits - 1, pin.lowest_index,
+                                       pin.name));
     if (std::ranges::count(moved.connected, pin.name.substr(name.size() + 1)) != 0) continue;
     if (!pin.is_input) body += fmt::format(" assign \\{0} = {0};", pin.name);
     // An old Verilator can't assign to a part of an unpacked struct's member.

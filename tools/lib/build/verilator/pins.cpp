@@ -119,8 +119,8 @@ void PinReader::add(std::vector<Pin>& pins, Pin pin, std::size_t type) const {
   pin.bits = bits_of(type);
   // As in `range=[11:2]`.
   if (const std::string_view text = tree_[type].text; tree_[type].has(" range=["))
-    pin.lowest_index =
-        static_cast<unsigned>(std::atoi(&text[text.find(':', text.find(" range=[")) + 1]));
+    pin.lowest_index = static_cast<unsigned>(
+        std::max(0, std::atoi(&text[text.find(':', text.find(" range=[")) + 1])));
   if (pin.bits != 0) pins.push_back(std::move(pin));
 }
 

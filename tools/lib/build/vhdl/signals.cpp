@@ -83,7 +83,8 @@ std::vector<Signal> read_signals(std::string_view trace, const Unit& top) {
       ++vector.pin.bits;
       vector.initial = vector.initial << 1 | scalar->initial;
       vector.ascends = std::exchange(vector.right, scalar->right) < scalar->right;
-      vector.pin.lowest_index = vector.ascends ? 0 : static_cast<unsigned>(vector.right);
+      vector.pin.lowest_index =
+          vector.ascends || vector.right < 0 ? 0 : static_cast<unsigned>(vector.right);
       continue;
     }
     const auto port = ports.find(scalar->path.substr(0, scalar->path.find_first_of(".(")));
