@@ -78,7 +78,7 @@ void print_axi(const psl::Statistics& counts) {
   std::vector<std::string> parts;
   if (const std::uint64_t bursts = counts.axi_read_bursts + counts.axi_write_bursts) {
     parts.push_back(fmt::format(
-        "{} and {}, of {:.3g} beats on average", counted(counts.axi_read_bursts, "read burst"),
+        "{} and {}, with a mean length of {:.3g}", counted(counts.axi_read_bursts, "read burst"),
         counted(counts.axi_write_bursts, "write burst"),
         static_cast<double>(counts.axi_beats) / static_cast<double>(bursts)));
   }

@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_the_summary_and_the_statistics_count_bursts():
     summary = caper("run", "--stats", "s.json", *COPY).stderr
-    assert "AXI: 128 read bursts and 64 write bursts, of 21.3 beats on average" in summary
+    assert "AXI: 128 read bursts and 64 write bursts, with a mean length of 21.3" in summary
     read, write = json.loads(Path("s.json").read_text())["cards"][0]["axi"]["ports"]
     fields = "name", "direction", "bursts", "beats", "bytes", "most_outstanding", "ids"
     assert [read[field] for field in fields] == ["m", "read", 128, 2048, 8192, 2, 2]

@@ -310,5 +310,13 @@ TEST_F(Replay, OpensTheFilesOfFormatVersion1) {
   EXPECT_EQ(strict.status, 0) << strict.errors;
 }
 
+// It holds what the bridge did under chaos, so it diverges if the bridge's timing changes.
+TEST_F(Replay, OpensTheFilesOfFormatVersion3) {
+  const Result axi =
+      shell("caper replay --trust \"$source/tests/tools/lib/recording/fixtures/axi-3.rec\"");
+  EXPECT_EQ(axi.status, 0) << axi.errors;
+  EXPECT_THAT(axi.errors, HasSubstr("the same as recorded for 79,574 cycles"));
+}
+
 }  // namespace
 }  // namespace caper::tool::test

@@ -32,7 +32,7 @@ Recording::Stream stream_of(const nlohmann::json& json) {
     options.chaos.bits |= 1U << static_cast<unsigned>(*kind);
   }
   const auto rate = [](double mhz) {
-    if (!(mhz >= 1 && mhz <= 10'000)) throw std::runtime_error("no clock has that rate");
+    if (mhz < 1 || mhz > 10'000) throw std::runtime_error("no clock has that rate");
     return mhz;
   };
   options.clock_mhz = rate(json.value("clock_mhz", options.clock_mhz));
