@@ -6,6 +6,10 @@ docs/libraries/python.md is the manual.
 import importlib.util
 import sys
 
+# Before the native part, so that a conda environment's C++ runtime is loaded and not the system's
+# older one, under which its PyTorch could no longer be imported.
+import numpy  # noqa: F401
+
 # `caper run` offers the package to any Python, but its native part is built for one.
 if importlib.util.find_spec("caper._native") is None:
     raise ImportError(

@@ -1,5 +1,8 @@
 """PyTorch's tensors, in place. Skipped without PyTorch."""
 
+import subprocess
+import sys
+
 import pytest
 from onnx import TensorProto
 from onnx.helper import make_node
@@ -14,6 +17,10 @@ torch = pytest.importorskip("torch")
 @pytest.fixture(scope="module")
 def card():
     return caper.tensor.Accelerator()
+
+
+def test_it_can_be_imported_after_caper():
+    assert subprocess.call([sys.executable, "-c", "import caper, torch"]) == 0
 
 
 @pytest.mark.parametrize("kind", [torch.float32, torch.float16, torch.bfloat16])
