@@ -105,6 +105,8 @@ void trap_accesses(TrappedPages& pages, const std::filesystem::path& libraries) 
   void* decoder = ::dlopen((libraries / CAPER_DECODER).c_str(), RTLD_NOW);
   if (decoder == nullptr) throw SystemError(ENOTSUP, ::dlerror());
   decode = reinterpret_cast<decltype(decode)>(::dlsym(decoder, "caper_decode_access"));
+  // One thread writes its stub while others run theirs, so the protection can't alternate.
+  // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec)
   void* code = ::mmap(nullptr, kSlots * sizeof(Slot), PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (code == MAP_FAILED) {

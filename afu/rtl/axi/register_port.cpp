@@ -109,10 +109,10 @@ void RegisterPort::present() {
     if (access_.is_read) in_.strobes = 0;
   }
   if (expires(data_delay_)) {
+    in_.strobes = first_bytes(access_.bytes) << access_.address % bus_bytes_;
     // On every lane, for a slave that has no strobes.
     for (unsigned at = 0; at < bus_bytes_; at += access_.bytes)
       std::memcpy(&in_.data[at], &access_.data, access_.bytes);
-    in_.strobes = first_bytes(access_.bytes) << access_.address % bus_bytes_;
     in_.wvalid = !is_apb_;
   }
 }
