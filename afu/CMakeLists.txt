@@ -10,17 +10,13 @@ if(CAPER_TESTS)
   caper_add_folder(rtl/ghdl OPTIMISE 0)
 endif()
 
-# Linked into every module with AXI ports.
-caper_add_folder(rtl/axi USES fmt::fmt-header-only)
-set_target_properties(afu_rtl_axi PROPERTIES
-  OUTPUT_NAME caper_axi ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)
-install(FILES $<TARGET_FILE:afu_rtl_axi> DESTINATION ${CAPER_LIB_DIR}/kit)
-
-# Linked into every module with the ports of CAPI 2.0.
-caper_add_folder(rtl/capi2 USES fmt::fmt-header-only)
-set_target_properties(afu_rtl_capi2 PROPERTIES
-  OUTPUT_NAME caper_capi2 ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)
-install(FILES $<TARGET_FILE:afu_rtl_capi2> DESTINATION ${CAPER_LIB_DIR}/kit)
+# Each is linked into the modules that have such ports.
+foreach(bridge axi capi2)
+  caper_add_folder(rtl/${bridge} USES fmt::fmt-header-only)
+  set_target_properties(afu_rtl_${bridge} PROPERTIES
+    OUTPUT_NAME caper_${bridge} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)
+  install(FILES $<TARGET_FILE:afu_rtl_${bridge}> DESTINATION ${CAPER_LIB_DIR}/kit)
+endforeach()
 
 file(GLOB headers CONFIGURE_DEPENDS kit/include/caper/afu/*.hpp)
 caper_ship(${CMAKE_INSTALL_INCLUDEDIR}/caper abi/layout.hpp kit/include/caper/afu.hpp)

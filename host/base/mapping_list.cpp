@@ -1,7 +1,11 @@
 #include "host/base/mapping_list.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <charconv>
+
+#include "host/base/unique_fd.hpp"
 
 namespace caper::inline base {
 namespace {
@@ -20,6 +24,12 @@ std::uint64_t from_hexadecimal(std::string_view digits) {
 }
 
 }  // namespace
+
+std::string list_of_mappings(pid_t process) {
+  const std::string folder = process == 0 ? "thread-self" : std::to_string(process);
+  const UniqueFd file(::open(("/proc/" + folder + "/maps").c_str(), O_RDONLY | O_CLOEXEC));
+  return read_rest(file.get());
+}
 
 std::vector<ListedMapping> parse_mappings(std::string_view list) {
   std::vector<ListedMapping> mappings;

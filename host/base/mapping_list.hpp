@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +18,8 @@ struct ListedMapping {
   std::string_view name{};  ///< Part of the list's text. Empty for anonymous memory.
 };
 
+/// The text of /proc/PID/maps, or of this process's for 0. Empty if it can't be read.
+std::string list_of_mappings(pid_t process);
 std::vector<ListedMapping> parse_mappings(std::string_view list);
 
 }  // namespace caper::inline base

@@ -1,11 +1,8 @@
 #include "host/instrument/mapping_finder.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "host/base/mapping_list.hpp"
-#include "host/base/unique_fd.hpp"
 #include "psl_model/interface/address_space.hpp"
 
 namespace caper::instrument {
@@ -14,12 +11,6 @@ namespace {
 // After this many, reading the list may take a fiftieth of the time.
 constexpr unsigned kFreeReads = 32;
 constexpr int kPauseForEachRead = 50;
-
-std::string list_of_mappings(pid_t process) {
-  const std::string folder = process == 0 ? "thread-self" : std::to_string(process);
-  const UniqueFd file(::open(("/proc/" + folder + "/maps").c_str(), O_RDONLY | O_CLOEXEC));
-  return read_rest(file.get());
-}
 
 }  // namespace
 

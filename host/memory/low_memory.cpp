@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <fstream>
-#include <iterator>
 #include <vector>
 
 #include "host/base/error.hpp"
@@ -33,8 +31,7 @@ std::size_t whole_pages(std::size_t bytes) {
 
 /// The unmapped extents below `limit`, highest first, and so furthest from a low heap.
 std::vector<Extent> gaps_below(std::uint64_t limit, Extent spared) {
-  std::ifstream file("/proc/self/maps");
-  const std::string list(std::istreambuf_iterator<char>(file), {});
+  const std::string list = list_of_mappings(0);
   std::vector<Extent> taken{spared, {limit, limit}};
   for (const ListedMapping& mapping : parse_mappings(list)) {
     taken.push_back({mapping.start, mapping.end});

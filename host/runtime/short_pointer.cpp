@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-#include <iterator>
 #include <optional>
 
 #include "host/base/mapping_list.hpp"
@@ -17,8 +15,7 @@ constexpr unsigned kRegisterBits = 32;
 
 /// A mapped address whose low `bits` are `address`.
 std::optional<psl::Address> find_whole_pointer(psl::Address address, unsigned bits, pid_t process) {
-  std::ifstream file(process == 0 ? "/proc/self/maps" : fmt::format("/proc/{}/maps", process));
-  const std::string list(std::istreambuf_iterator<char>(file), {});
+  const std::string list = list_of_mappings(process);
   const psl::Address mask = (psl::Address{1} << bits) - 1;
   for (const ListedMapping& mapping : parse_mappings(list)) {
     const psl::Address whole = mapping.start + ((address - mapping.start) & mask);

@@ -96,6 +96,9 @@ struct KernelArgument {
   std::uint32_t bytes = 0;
 };
 
+/// By KernelArgument::Kind.
+inline constexpr std::array<std::string_view, 3> kArgumentKindNames{"scalar", "pointer", "stream"};
+
 struct AxiLayout {
   /// The kernel's block-level protocol. None stands for ap_ctrl_none and user_managed.
   enum class Control : std::uint8_t { None, Handshake, Chain };

@@ -16,7 +16,7 @@ caper_build_quickly(caper 0)
 add_dependencies(caper caper_afu afu_rtl_axi afu_rtl_capi2)
 install(TARGETS caper EXPORT caper)
 
-foreach(kind axi common cpp rtl)
+foreach(kind axi cmake common cpp rtl)
   file(GLOB templates LIST_DIRECTORIES false CONFIGURE_DEPENDS ../templates/${kind}/*)
   caper_ship(${CAPER_DATA_DIR}/templates/${kind} ${templates})
 endforeach()

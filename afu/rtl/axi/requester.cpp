@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "psl_model/interface/range.hpp"
+
 namespace caper::rtl::axi {
 namespace {
 
@@ -72,7 +74,7 @@ void Requester::write(unsigned queue, Transfer& transfer, LineBuffer& line, Addr
   for (ByteMask left = std::exchange(line.written, 0); left != 0;) {
     const unsigned first = lowest_byte(left);
     const unsigned run = left == ~ByteMask{0} ? kLineBytes : lowest_byte(~(left >> first));
-    const unsigned size = std::min(std::bit_floor(run), 1U << std::countr_zero(first | kLineBytes));
+    const auto size = static_cast<unsigned>(psl::write_size(first, run));
     add(line_address + first, size, burst.cached ? Opcode::WriteMi : Opcode::WriteNa);
     left &= ~(first_bytes(size) << first);
   }

@@ -170,12 +170,7 @@ void StreamDrainer::check_stable() {
     changed = bit < 32 ? "tuser" : (bit < 48 ? "tdest" : "tid");
   }
   if (offered_.is_last != waiting_.is_last) changed = "tlast";
-  if (std::memcmp(offered_.data.data(), waiting_.data.data(), bus_bytes_) != 0) {
-    for (unsigned lane = 0; lane < bus_bytes_; ++lane) {
-      if ((offered_.keep >> lane & 1U) != 0 && offered_.data[lane] != waiting_.data[lane])
-        changed = "tdata";
-    }
-  }
+  if (differ_in(offered_.keep, offered_.data, waiting_.data, bus_bytes_)) changed = "tdata";
   if (offered_.keep != waiting_.keep) changed = "tkeep";
   if (changed != nullptr) parts_.monitor.violate(port_, changed, rules::kUnstable);
 }

@@ -10,6 +10,16 @@ using psl::AxiResponse;
 using psl::Cycle;
 using psl::kLineBytes;
 
+/// Whether two bus words of `bytes` differ in any of those lanes.
+inline bool differ_in(ByteMask lanes, const psl::Line& one, const psl::Line& other,
+                      unsigned bytes) {
+  if (std::memcmp(one.data(), other.data(), bytes) == 0) return false;
+  for (unsigned lane = 0; lane < bytes; ++lane) {
+    if ((lanes >> lane & 1U) != 0 && one[lane] != other[lane]) return true;
+  }
+  return false;
+}
+
 struct LineBuffer {
   psl::Line data{};
   ByteMask written = 0;   ///< The bytes that no command has been queued for yet.

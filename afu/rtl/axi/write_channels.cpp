@@ -91,12 +91,7 @@ void WriteChannels::check_stable(const Beat& beat) {
   if (beat.user != waiting_.user) changed = "wuser";
   if (beat.has_id && beat.id != waiting_.id) changed = "wid";
   if (beat.is_last != waiting_.is_last) changed = "wlast";
-  if (std::memcmp(beat.data.data(), waiting_.data.data(), bus_bytes_) != 0) {
-    for (unsigned lane = 0; lane < bus_bytes_; ++lane) {
-      if ((beat.strobes >> lane & 1U) != 0 && beat.data[lane] != waiting_.data[lane])
-        changed = "wdata";
-    }
-  }
+  if (differ_in(beat.strobes, beat.data, waiting_.data, bus_bytes_)) changed = "wdata";
   if (beat.strobes != waiting_.strobes) changed = "wstrb";
   if (changed == nullptr) return;
   parts_.monitor.violate(port_, changed, rules::kUnstable,

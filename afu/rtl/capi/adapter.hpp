@@ -5,6 +5,20 @@
 
 namespace caper::rtl {
 
+/// The first half of a cycle, after which the design's outputs can be sampled.
+template <typename Design>
+[[gnu::always_inline]] inline void lower_clock(Design& design, psl::Cycle now) {
+  const bool tracing = design.traces(now);
+  // An extra evaluation shows the inputs changing with the rising edge, as they do on a card.
+  if (tracing) {
+    design.settle({now, 0});
+    design.dump();
+  }
+  design.pins().ha_pclock = 0;
+  design.settle({now, Instant::kHalf});
+  if (tracing) design.dump();
+}
+
 /// The Adapter of an RtlAfu with the pins of CAPI 1.0.
 template <typename Pins>
 class CapiAdapter {
@@ -16,15 +30,7 @@ class CapiAdapter {
                                         psl::Cycle now) {
     Pins& pins = design.pins();
     pins_.drive(pins, in);
-    const bool tracing = design.traces(now);
-    // An extra evaluation shows the inputs changing with the rising edge, as they do on a card.
-    if (tracing) {
-      design.settle({now, 0});
-      design.dump();
-    }
-    pins.ha_pclock = 0;
-    design.settle({now, Instant::kHalf});
-    if (tracing) design.dump();
+    lower_clock(design, now);
     unsigned signals = PinAdapter<Pins>::sample(pins, out);
     if ((in.signals & psl::ToAfu::kCollect) != 0)
       signals |= PinAdapter<Pins>::collect(pins, in, out);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "afu/rtl/capi/pin_adapter.hpp"
+#include "afu/rtl/capi/adapter.hpp"
 #include "afu/rtl/capi2/bridge.hpp"
 #include "afu/rtl/instant.hpp"
 
@@ -21,15 +21,7 @@ class Adapter {
     bridge_.drive();
     pins.ha_brad = pins.ha_bwad = 0;
     pins.ha_rcredits = 1;
-    const bool tracing = design.traces(now);
-    // An extra evaluation shows the inputs changing with the rising edge, as they do on a card.
-    if (tracing) {
-      design.settle({now, 0});
-      design.dump();
-    }
-    pins.ha_pclock = 0;
-    design.settle({now, Instant::kHalf});
-    if (tracing) design.dump();
+    lower_clock(design, now);
     sampled_.signals = PinAdapter<Pins>::sample(pins, sampled_);
     const unsigned signals = bridge_.end_cycle(sampled_, out);
     pins.ha_pclock = 1;

@@ -1,6 +1,6 @@
 #include "afu/rtl/capi2/dma_port.hpp"
 
-#include <bit>
+#include "psl_model/interface/range.hpp"
 
 namespace caper::rtl::capi2 {
 namespace {
@@ -110,10 +110,7 @@ void DmaPort::request(Transfer& transfer) {
   const std::size_t first = psl::offset_in_line(transfer.target.address);
   const std::size_t end = first + transfer.size;
   for (std::size_t at = transfer.writes ? first : 0; at < end;) {
-    const std::size_t size = transfer.writes
-                                 ? std::min(std::bit_floor(end - at),
-                                            std::size_t{1} << std::countr_zero(at | kLineBytes))
-                                 : kLineBytes;
+    const std::size_t size = transfer.writes ? psl::write_size(at, end - at) : kLineBytes;
     parts_.requester.push(
         {.command = {.address = base + at,
                      .opcode = transfer.writes ? Opcode::WriteNa : Opcode::ReadClNa,

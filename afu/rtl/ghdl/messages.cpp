@@ -1,7 +1,5 @@
 #include "afu/rtl/ghdl/messages.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <optional>
 #include <stdexcept>
@@ -9,7 +7,6 @@
 namespace caper::rtl::ghdl {
 namespace {
 
-constexpr unsigned kRepeatsShown = 10;
 constexpr std::size_t kNowhere = std::string_view::npos;
 
 std::string_view next_line(std::string_view& text) {
@@ -35,14 +32,6 @@ struct Report {
 
 }  // namespace
 
-void show(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
-    if (written <= 0) return;
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
-}
-
 void Messages::take(std::string_view text) {
   while (!text.empty()) take_line(next_line(text));
 }
@@ -55,7 +44,7 @@ void Messages::take_line(std::string_view line) {
     // A check of the generics has no later time to fail at.
     if (report->severity == "failure" ? is_reset_ || report->time == "0ms"
                                       : is_reset_ && report->severity == "error") {
-      flush_repeats();
+      end_repeats(repeats_);
       throw std::runtime_error(std::string(report->place) + ": assertion " +
                                std::string(report->severity) + ":" + std::string(report->text));
     }
@@ -63,23 +52,15 @@ void Messages::take_line(std::string_view line) {
     if (!is_reset_ && report->time != "0ms" && report->severity != "warning") return;
     unsigned& count = warnings_[std::string(report->place)];
     if (count == kRepeatsShown)
-      show("caper: no more warnings are shown from " + std::string(report->place) + "\n");
+      write_stderr("caper: no more warnings are shown from " + std::string(report->place) + "\n");
     count = std::min(count + 1, kRepeatsShown + 1);
     if (count > kRepeatsShown) return;
   }
   std::string timeless =
       report ? std::string(report->place).append(report->text) : std::string(line);
-  if (timeless != last_) flush_repeats();
+  if (timeless != last_) end_repeats(repeats_);
   last_ = std::move(timeless);
-  if (++repeats_ <= kRepeatsShown) show(std::string(line) + '\n');
-}
-
-void Messages::flush_repeats() {
-  if (repeats_ > kRepeatsShown) {
-    show("caper: the AFU printed that line " + std::to_string(repeats_ - kRepeatsShown) +
-         " more times\n");
-  }
-  repeats_ = 0;
+  if (++repeats_ <= kRepeatsShown) write_stderr(std::string(line) + '\n');
 }
 
 std::string Messages::reason_for_end(std::string_view text) {

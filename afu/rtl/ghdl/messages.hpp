@@ -5,10 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace caper::rtl::ghdl {
+#include "afu/rtl/printing.hpp"
 
-/// Writes to stderr, but not through stdio, whose lock the program may hold.
-void show(std::string_view text);
+namespace caper::rtl::ghdl {
 
 /// Passes on what GHDL prints, and picks out what fails the simulation.
 class Messages {
@@ -16,7 +15,7 @@ class Messages {
   Messages() = default;
   Messages(const Messages&) = delete;
   Messages& operator=(const Messages&) = delete;
-  ~Messages() { flush_repeats(); }
+  ~Messages() { end_repeats(repeats_); }
 
   /// Throws at an assertion that counts.
   void take(std::string_view text);
@@ -27,7 +26,6 @@ class Messages {
 
  private:
   void take_line(std::string_view line);
-  void flush_repeats();
 
   bool is_reset_ = false;
   std::string last_;

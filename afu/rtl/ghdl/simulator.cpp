@@ -44,7 +44,7 @@ class RunningSimulator final : public Simulator {
         channel_(*new(shared_.memory()) Channel{design.shape, !wave_.empty(), {}, {}, {}}),
         process_(design, shared_.fd(), log_.fd(), wave_) {
     if (!wave_.empty() && !design.wave_signals.empty())
-      show(
+      write_stderr(
           "caper: this GHDL can't record an instance inside a block statement, so the waveform "
           "lacks those\n");
   }
@@ -139,9 +139,10 @@ class RunningSimulator final : public Simulator {
       if (output.strobes != KnownOutput::kNone &&
           (outputs[output.strobes + i / 8] >> i % 8 & 1) == 0)
         continue;
-      show("caper: warning: output " + std::string(output.name) +
-           " is undefined ('U', 'X', 'Z', 'W' or '-') in cycle " +
-           std::to_string(last_time_ / kPicosecondsPerCycle) + ", after reset; it is taken as 0\n");
+      write_stderr("caper: warning: output " + std::string(output.name) +
+                   " is undefined ('U', 'X', 'Z', 'W' or '-') in cycle " +
+                   std::to_string(last_time_ / kPicosecondsPerCycle) +
+                   ", after reset; it is taken as 0\n");
       return true;
     }
     return false;

@@ -1,7 +1,5 @@
 #include "afu/rtl/verilator/hooks.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -9,24 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include "afu/rtl/printing.hpp"
+
 namespace caper::rtl {
 namespace {
-
-// An AFU that prints in its final state would otherwise do so millions of times.
-constexpr std::uint64_t kRepeatsShown = 10;
 
 thread_local std::string last_text;
 thread_local std::uint64_t repeats = 0;
 thread_local bool stops_excused = false;
-
-// Not through stdio, whose lock the program may hold while it waits for the card.
-void write_stderr(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
-    if (written <= 0) return;
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
-}
 
 std::string place(const char* file, int line) {
   if (file == nullptr || *file == '\0') return {};
@@ -42,13 +30,7 @@ std::string last_complaint() {
 
 }  // namespace
 
-void flush_repeats() {
-  if (repeats > kRepeatsShown) {
-    write_stderr("caper: the AFU printed that line " + std::to_string(repeats - kRepeatsShown) +
-                 " more times\n");
-  }
-  repeats = 0;
-}
+void flush_repeats() { end_repeats(repeats); }
 
 void excuse_stops(bool on) { stops_excused = on; }
 

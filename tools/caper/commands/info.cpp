@@ -83,10 +83,9 @@ void print_layout(const psl::AxiLayout& layout) {
   for (std::size_t i = 0; i < layout.interrupts.size(); ++i)
     row(fmt::format("interrupt {}", i + 1), std::string(layout.interrupts[i].view()));
   for (const psl::KernelArgument& argument : layout.arguments) {
-    constexpr std::array kKinds{"scalar", "pointer", "stream"};
     row("argument", fmt::format("{}: {} of {} bytes at {:#x}", argument.name.view(),
-                                kKinds.at(static_cast<std::size_t>(argument.kind)), argument.bytes,
-                                argument.offset));
+                                psl::kArgumentKindNames.at(static_cast<std::size_t>(argument.kind)),
+                                argument.bytes, argument.offset));
   }
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <vector>
 
 #include "host/base/refusal.hpp"
 #include "tools/caper/command_line.hpp"
@@ -15,11 +16,14 @@ constexpr std::size_t kLongestProjectName = 64;
 struct ProjectKind {
   const char* flag;  ///< And the folder of its templates.
   const char* source;
+  const char* other_sources;
+  const char* test;
   bool takes_jobs;  ///< Those that do have one program and test.
 };
-constexpr std::array kProjectKinds{ProjectKind{"axi", "kernel.sv", false},
-                                   ProjectKind{"cpp", "afu.cpp", true},
-                                   ProjectKind{"rtl", "afu.sv", true}};
+constexpr std::array kProjectKinds{
+    ProjectKind{"axi", "kernel.sv", " control.sv kernel.toml", "kernel_test", false},
+    ProjectKind{"cpp", "afu.cpp", "", "afu_test", true},
+    ProjectKind{"rtl", "afu.sv", "", "afu_test", true}};
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -50,11 +54,14 @@ void new_project(const fs::path& directory, const ProjectKind& kind) {
   const std::string name = project_name(directory);
   const std::string source = kind.source;
   std::map<fs::path, std::string> files;
-  for (const char* folder : {kind.takes_jobs ? "common" : kind.flag, kind.flag}) {
+  std::vector folders{kind.flag, "cmake"};
+  if (kind.takes_jobs) folders.insert(folders.begin(), "common");
+  for (const char* folder : folders) {
     for (const fs::path& file : fs::directory_iterator(template_directory() / folder)) {
       if (!fs::is_regular_file(file)) continue;
-      files[directory / file.filename()] =
-          filled_in(filled_in(read_file(file), "@NAME@", name), "@AFU_SOURCE@", source);
+      std::string text = filled_in(read_file(file), "@NAME@", name);
+      text = filled_in(text, "@AFU_SOURCES@", source + kind.other_sources);
+      files[directory / file.filename()] = filled_in(text, "@TEST@", kind.test);
     }
   }
   for (const auto& [file, text] : files) {

@@ -1,13 +1,13 @@
 #include "tools/lib/build/design.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 #include <sstream>
 
 #include "host/base/refusal.hpp"
 #include "tools/lib/build/axi/choices_file.hpp"
 #include "tools/lib/build/axi/kernel_files.hpp"
+#include "tools/lib/build/axi/signal_names.hpp"
 #include "tools/lib/build/file_list.hpp"
 #include "tools/lib/build/verilog/verilog_text.hpp"
 
@@ -16,13 +16,7 @@ namespace {
 
 constexpr std::size_t kMaxListDepth = 16;
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return extension;
-}
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
 
 bool is_there(const fs::path& path) {
   std::error_code ignored;

@@ -54,6 +54,10 @@ double bytes_to_fill(const PortUse& use, const psl::Parameters& profile) {
   return bytes * psl::lane_share(profile);
 }
 
+std::string doubled_clock(const AxiPortResult& port) {
+  return fmt::format("clock_mhz.{}={:.9g}", port.clock, std::min(2 * port.clock_mhz, 10'000.0));
+}
+
 DesignLimit narrow_bus(const PortUse& use, double moving, const Attribution& run) {
   const AxiPortResult& port = *use.port;
   const double bus_bytes = static_cast<double>(port.data_bits) / 8;
@@ -72,7 +76,7 @@ DesignLimit narrow_bus(const PortUse& use, double moving, const Attribution& run
               ? fmt::format("Use every byte lane: a beat had only {:.3g} of {:g} bytes.",
                             beat_bytes, bus_bytes)
               : "Widen the bus, or raise its clock.",
-          {fmt::format("clock_mhz.{}={:.9g}", port.clock, std::min(2 * port.clock_mhz, 10'000.0))}};
+          {doubled_clock(port)}};
 }
 
 DesignLimit short_bursts(const PortUse& use, double cycles) {
@@ -121,7 +125,7 @@ DesignLimit own_pace(const PortUse& busiest, const PortUse& neediest, const Attr
                       "more than {}",
                       percent(busiest.moving / run.cycles), percent(waiting / run.cycles)),
           "Widen or pipeline its work, and load the next data while it computes.",
-          {fmt::format("clock_mhz.{}={:.9g}", port.clock, std::min(2 * port.clock_mhz, 10'000.0))}};
+          {doubled_clock(port)}};
 }
 
 bool has_short_bursts(const PortUse& use) {

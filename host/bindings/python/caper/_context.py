@@ -113,6 +113,8 @@ class Context:
 
     def __init__(self, card: Card, wed: Any, timeout: float | None, ignore_faults: bool) -> None:
         self.card = card
+        known = card.axi.arguments.values() if card.axi else ()
+        self._arguments = {each.name: each for each in known if each.kind != "stream"}
         self._timeout: float | None = None
         self._timeout, _ = self._limit(timeout, None)
         # What the AFU may be using.
@@ -255,8 +257,7 @@ class Context:
 
     def start(self, *arguments: Any, **named: Any) -> Future[None]:
         """Starts an ap_ctrl kernel, or queues the run behind earlier ones."""
-        known = self.card.axi.arguments.values() if self.card.axi else ()
-        wanted = {each.name: each for each in known if each.kind != "stream"}
+        wanted = self._arguments
         given = dict(zip(wanted, arguments, strict=False))
         for name in named:
             require_known("argument", name, wanted)
@@ -351,10 +352,8 @@ class Context:
     def _offset(self, register: int | str) -> int:
         if not isinstance(register, str):
             return unsigned("a register's offset", register, 26)
-        known = self.card.axi.arguments.values() if self.card.axi else ()
-        offsets = {each.name: each.offset for each in known if each.kind != "stream"}
-        require_known("argument", register, offsets)
-        return offsets[register]
+        require_known("argument", register, self._arguments)
+        return self._arguments[register].offset
 
     def _word(self, what: str, value: Any, bits: int) -> int:
         if is_ctypes_scalar(value):

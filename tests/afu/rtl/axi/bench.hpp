@@ -3,6 +3,7 @@
 
 #include "afu/rtl/axi/adapter.hpp"
 #include "afu/rtl/rtl_afu.hpp"
+#include "tests/afu/rtl/plain_design.hpp"
 #include "tests/psl_model/bench.hpp"
 
 namespace caper::rtl::axi::test {
@@ -103,25 +104,15 @@ struct Glue {
 /// Called at each rising edge out of reset.
 inline std::function<void(Pins&)> logic;
 
-class Design {
+class Design : public rtl::test::PlainDesign<Pins> {
  public:
-  explicit Design(const psl::AfuOptions& /*options*/) {}
-  static void open(const psl::AfuOptions& /*options*/) {}
-  Pins& pins() { return pins_; }
+  using PlainDesign::PlainDesign;
   void settle(Instant /*now*/) {
     if (std::exchange(clock_, pins_.clock) < pins_.clock && pins_.reset == 0 && logic) logic(pins_);
   }
   void apply(Instant now) { settle(now); }
-  static bool traces(Cycle /*cycle*/) { return false; }
-  static void dump() {}
-  static void end_first_reset() {}
-  static void note_halt(Cycle /*cycle*/) {}
-  static void finish(bool /*run_final*/, auto /*guarded*/) {}
-  static void read_through(psl::InputFiles& /*files*/) {}
-  static std::span<const std::byte> state() { return {}; }
 
  private:
-  Pins pins_{};
   std::uint8_t clock_ = 0;
 };
 

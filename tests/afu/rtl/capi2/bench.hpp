@@ -6,6 +6,7 @@
 
 #include "afu/rtl/capi2/adapter.hpp"
 #include "afu/rtl/rtl_afu.hpp"
+#include "tests/afu/rtl/plain_design.hpp"
 #include "tests/psl_model/bench.hpp"
 
 namespace caper::rtl::capi2::test {
@@ -216,23 +217,11 @@ class Afu {
 
 inline Afu* current_afu = nullptr;
 
-class Design {
+class Design : public rtl::test::PlainDesign<Pins> {
  public:
-  explicit Design(const psl::AfuOptions& /*options*/) {}
-  static void open(const psl::AfuOptions& /*options*/) {}
-  Pins& pins() { return pins_; }
+  using PlainDesign::PlainDesign;
   static void settle(Instant /*now*/) {}
   void apply(Instant /*now*/) { current_afu->clock(pins_); }
-  static bool traces(Cycle /*cycle*/) { return false; }
-  static void dump() {}
-  static void end_first_reset() {}
-  static void note_halt(Cycle /*cycle*/) {}
-  static void finish(bool /*run_final*/, auto /*guarded*/) {}
-  static void read_through(psl::InputFiles& /*files*/) {}
-  static std::span<const std::byte> state() { return {}; }
-
- private:
-  Pins pins_{};
 };
 
 class Bench {

@@ -16,9 +16,6 @@ constexpr std::size_t kMostBytes = 256 << 10;
 // The parser nests a table for each dot, and has no limit of its own on that.
 constexpr std::ptrdiff_t kMostDots = 4096;
 
-/// By KernelArgument::Kind.
-constexpr std::array<std::string_view, 3> kKindNames{"scalar", "pointer", "stream"};
-
 class ChoicesReader {
  public:
   explicit ChoicesReader(std::string file) : file_(std::move(file)) {}
@@ -144,9 +141,11 @@ class ChoicesReader {
         table_of(whole, {"name", "offset", "bytes", "kind", "port", "registers"});
     ArgumentChoices argument;
     if (const auto* node = table.get("kind")) {
-      const auto* kind = std::ranges::find(kKindNames, text_of(*node));
-      if (kind == kKindNames.end()) refuse("a kind is one of {}", fmt::join(kKindNames, ", "));
-      argument.kind = static_cast<psl::KernelArgument::Kind>(kind - kKindNames.begin());
+      const auto* kind = std::ranges::find(psl::kArgumentKindNames, text_of(*node));
+      if (kind == psl::kArgumentKindNames.end())
+        refuse("a kind is one of {}", fmt::join(psl::kArgumentKindNames, ", "));
+      argument.kind =
+          static_cast<psl::KernelArgument::Kind>(kind - psl::kArgumentKindNames.begin());
     }
     if (!table.contains("name") ||
         (!table.contains("offset") && argument.kind != psl::KernelArgument::Kind::Stream))
@@ -183,7 +182,7 @@ toml::table kernel_table(const KernelChoices& kernel) {
                       {"port", argument.port},
                       {"registers", argument.registers}};
     if (argument.kind)
-      entry.insert("kind", kKindNames.at(static_cast<std::size_t>(*argument.kind)));
+      entry.insert("kind", psl::kArgumentKindNames.at(static_cast<std::size_t>(*argument.kind)));
     arguments.push_back(entry);
   }
   table.insert("arguments", arguments);

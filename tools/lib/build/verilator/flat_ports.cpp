@@ -62,8 +62,6 @@ std::string FlatPorts::instance(const VerilogText& text, const Port& port) const
   std::map<std::string, std::string> values;
   for (const std::string& parameter : parameters_of(text, text[port.type])) {
     if (of_top.contains(parameter)) values[parameter] = parameter;
-  }
-  for (const std::string& parameter : parameters_of(text, text[port.type])) {
     if (const auto all = parameters_.find("*." + parameter); all != parameters_.end())
       values[parameter] = all->second;
   }
