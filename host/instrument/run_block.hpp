@@ -52,6 +52,7 @@ struct alignas(64) CardRecord {
   std::uint32_t traffic;  ///< One more than its index, or 0 for none.
   /// Commands that resets have left unanswered.
   std::uint64_t dropped;
+  std::uint64_t skipped_cycles;  ///< Of the simulated ones.
   Activity activity;
   Speed speed;
   bool under_chaos;
@@ -102,6 +103,7 @@ struct RunBlock {
   /// By --afu or the server. The rest of `cards` are for the AFUs that programs name themselves.
   std::uint32_t chosen_cards;
   bool speed_is_chosen;
+  bool evaluates_every_cycle;
   std::atomic<std::uint32_t> records_taken;
   psl::Parameters parameters;
   bool wants_details;  ///< The list of bursts, and traffic.

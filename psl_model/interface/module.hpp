@@ -21,6 +21,7 @@ struct AfuOptions {
   std::string_view plusargs{};  ///< Each ends with a line feed.
   /// How often the run's cards have written their coverage. Null to write none.
   std::atomic<std::uint32_t>* coverage_writes = nullptr;
+  bool skips = true;  ///< RTL skips the cycles in which it provably only waits.
   // For a design with AXI ports.
   double clock_mhz = 250;  ///< The card's.
   Cycle handshake_limit = 1'000'000;

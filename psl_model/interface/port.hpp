@@ -70,6 +70,9 @@ struct FromAfu {
   /// Always valid: ah_jyield has been high since the PSL last cleared this.
   bool yielded = false;
   Computed computed;  ///< Always valid.
+  /// Always valid: how many of the next cycles RTL can skip, if nothing comes in.
+  Cycle skippable = 0;
+  Cycle skipped = 0;  ///< Always valid: so far.
   Command command;
   unsigned read_latency = 0;        ///< ah_brlat, with kCommand.
   unsigned bad_command_parity = 0;  ///< BadParity bits, with kCommand.
