@@ -136,7 +136,7 @@ class RtlBuild {
 
     // Unless a tool or a header has changed meanwhile, which the key would not tell.
     if (toolchain() == manifest_.toolchain) {
-      for (const auto& [its_key, object] : compiled.shared) store_key(its_key, {object});
+      for (const auto& [its_key, object] : compiled.keys) store_key(its_key, {object});
       store_key(runtime_key, {});
       if (!translation.read_other_files) store_key(key, artifacts);
     }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "host/base/refusal.hpp"
@@ -12,17 +13,43 @@
 #include "tools/lib/build/diagnostics.hpp"
 #include "tools/lib/build/toolchain.hpp"
 #include "tools/lib/build/verilator/generated_code.hpp"
+#include "tools/lib/build/verilator/grouping.hpp"
 #include "tools/lib/build/verilator/ports.hpp"
 
 namespace caper::tool::build {
 namespace {
 
-// Generated files are compiled in groups of about this size: larger ones inline better, and
-// smaller ones use more cores.
-constexpr std::uintmax_t kGroupBytes = 1 << 20;
-
 // -O3 measured no faster.
 constexpr const char* kFastOptimisation = "-O2";
+
+// What every group starts with. GCC reads it precompiled, and another compiler as it is.
+constexpr const char* kCommonHeader = "caper_common.hpp";
+constexpr const char* kCommonHeaderText = R"(#include "afu/rtl/verilator/hooks.hpp"
+#include <optional>
+#include <span>
+#include "psl_model/interface/module.hpp"
+{}#if VM_TRACE_FST
+#include <verilated_fst_c.h>
+#endif
+)";
+
+// A header that is precompiled for optimised code can't be used with -O0.
+constexpr const char* kUnoptimised = R"(#ifdef __clang__
+#pragma clang optimize off
+{0}#pragma clang optimize on
+#else
+#pragma GCC push_options
+#pragma GCC optimize("O0")
+{0}#pragma GCC pop_options
+#endif
+)";
+
+// Apart from the rest, since every edit changes the manifest.
+constexpr const char* kManifest = R"(
+asm(".pushsection .rodata\n.globl caper_manifest, caper_manifest_end\n"
+    ".hidden caper_manifest, caper_manifest_end\n"
+    "caper_manifest:\n.incbin \"caper_manifest\"\ncaper_manifest_end:\n.popsection");
+)";
 
 constexpr const char* kEntryPoint = R"(
 #include "{class}.h"
@@ -30,7 +57,6 @@ constexpr const char* kEntryPoint = R"(
 #include "afu/rtl/rtl_afu.hpp"
 #include "afu/rtl/verilator/verilated_design.hpp"
 {adapter}
-asm(".pushsection .rodata\ncaper_manifest:\n.incbin \"caper_manifest\"\ncaper_manifest_end:\n.popsection");
 extern "C" __attribute__((visibility("hidden"))) const char caper_manifest[], caper_manifest_end[];
 const char* const caper::rtl::kSourceFolders[] = {{{folders}nullptr}};
 static void caper_clear_inputs({class}& top) {{
@@ -52,7 +78,6 @@ Arguments compile_command(const BuildManifest& manifest, const fs::path& verilat
        {kit_directory(), verilator_include, verilator_include / "vltstd"}) {
     command.push_back("-I" + folder.string());
   }
-  append(command, {"-include", kit_directory() / "afu/rtl/verilator/hooks.hpp"});
   return command;
 }
 
@@ -83,55 +108,95 @@ std::string input_clearing(const fs::path& directory) {
   return statements;
 }
 
+std::string entry_point(const VerilatorOutput& translation, const fs::path& directory) {
+  std::string folders;
+  for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
+  const std::string adapter =
+      translation.binding
+          ? axi_adapter_code(*translation.binding)
+          : psl_adapter_code(read_file(directory / fmt::format("{}.h", kClassName)));
+  return fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
+                     fmt::arg("folders", folders), fmt::arg("adapter", adapter),
+                     fmt::arg("clearing", input_clearing(directory)));
+}
+
+/// Whether it defines the model's class, or one of the functions that each evaluation starts with.
+bool is_scheduler(const std::string& name, std::string_view code) {
+  const std::string start = fmt::format(" {}___024root___eval", kClassName);
+  while (!code.empty()) {
+    const std::string_view line = take_line(code);
+    if (!line.starts_with(' ') && line.ends_with('{') && line.find(start) != std::string_view::npos)
+      return true;
+  }
+  return name == kClassName;
+}
+
+/// The text of all the headers that were generated for the design.
+std::string design_headers(const fs::path& directory) {
+  std::string text;
+  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(directory), {})) {
+    if (file.extension() == ".h" || file.extension() == ".hpp")
+      text += file.filename().string() + '\0' + read_file(file) + '\0';
+  }
+  return text;
+}
+
 class DesignCompilation {
  public:
   DesignCompilation(const BuildManifest& manifest, const fs::path& verilator_include,
-                    const BuildDirectory& directory)
+                    const BuildDirectory& directory, Verbosity verbosity)
       : manifest_(manifest),
         build_(directory),
         directory_(directory.path()),
         verilator_include_(verilator_include),
+        verbosity_(verbosity),
         variables_(read_variables(directory_ / fmt::format("{}_classes.mk", kClassName))) {}
 
-  CompiledDesign run(const VerilatorOutput& translation, Verbosity verbosity) {
+  CompiledDesign run(const VerilatorOutput& translation) {
+    // First what designs share, which takes longer to compile than a small AFU.
     plan_runtime();
-    write_file(directory_ / "caper_manifest", manifest_.encode());
-    std::string folders;
-    for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
-    const std::string adapter =
-        translation.binding
-            ? axi_adapter_code(*translation.binding)
-            : psl_adapter_code(read_file(directory_ / fmt::format("{}.h", kClassName)));
-    plan_groups(
-        "FAST", kFastOptimisation,
-        fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
-                    fmt::arg("folders", folders), fmt::arg("adapter", adapter),
-                    fmt::arg("clearing", input_clearing(directory_))));
-    plan_groups("SLOW", "-O0", "");
-    compile(verbosity);
+    plan_common_header();
+    compile();
+    fs::create_symlink(compiled_.objects.back(), directory_ / fmt::format("{}.gch", kCommonHeader));
+    compiled_.objects.pop_back();
+
+    const std::string headers = design_headers(directory_);
+    const std::string headers_hash = content_hash(headers);
+    std::string termination = entry_point(translation, directory_);
+    for (const FileGroup& group : group_files(adapt_files(), headers.size()))
+      plan_group(group, std::exchange(termination, {}), headers_hash);
+    plan_manifest();
+    compile();
     return compiled_;
   }
 
  private:
   struct Unit {
-    fs::path object;
-    std::size_t location;    ///< Among the module's objects.
-    std::string shared_key;  ///< Empty if it is the design's own.
+    Arguments command;
+    fs::path product;
+    std::size_t location;  ///< Among the module's objects.
+    std::string key;
   };
 
-  void plan(const fs::path& source, const Arguments& flags, std::string shared_key) {
+  /// `inputs` identifies all that the source reads, but for the headers of the tools and the kit.
+  void plan(const fs::path& source, const Arguments& flags, std::string_view inputs) {
+    std::string key = content_hash(fmt::format(
+        "{}\n{}\n{}\n{}\n{}", manifest_.toolchain, source.filename().string(),
+        fmt::join(manifest_.values_of("CFLAGS"), "\n"), fmt::join(flags, "\n"), inputs));
+    if (const auto kept = look_up_key(key)) return compiled_.objects.push_back(kept->at(0));
     Arguments command = common_;
     append(command, flags);
+    append(command, {"-Xassembler", "-I" + directory_.string(), "-I" + directory_.string()});
     // So that the same design gives the same bytes.
     command.push_back("-ffile-prefix-map=" + directory_.string() + "=.");
-    const fs::path object = directory_ / (source.stem().string() + ".o");
-    append(command, {"-c", source.string(), "-o", object.string()});
-    commands_.push_back(std::move(command));
-    units_.push_back({object, compiled_.objects.size(), std::move(shared_key)});
+    const bool is_header = source.extension() == ".hpp";
+    if (is_header) append(command, {"-x", "c++-header"});
+    const fs::path product = directory_ / (source.stem().string() + (is_header ? ".gch" : ".o"));
+    append(command, {"-c", source.string(), "-o", product.string()});
+    units_.push_back({std::move(command), product, compiled_.objects.size(), std::move(key)});
     compiled_.objects.emplace_back();
   }
 
-  /// Verilator's runtime takes longer to compile than a small AFU, so designs share it.
   void plan_runtime() {
     std::vector<fs::path> sources;
     for (const char* list : {"VM_GLOBAL_FAST", "VM_GLOBAL_SLOW"}) {
@@ -139,65 +204,89 @@ class DesignCompilation {
         sources.push_back(verilator_include_ / (name + ".cpp"));
       }
     }
-    for (const char* name : {"hooks", "input_files", "streams"}) {
+    for (const char* name : {"input_files", "hooks", "streams"}) {
       sources.push_back(kit_directory() / "afu/rtl/verilator" / (name + std::string(".cpp")));
     }
     if (variables_["VM_COVERAGE"] == Arguments{"1"})
       sources.push_back(kit_directory() / "afu/rtl/verilator/coverage.cpp");
-    for (const fs::path& source : sources) {
-      std::string key =
-          content_hash(fmt::format("{}\n{}\n{}", manifest_.toolchain, source.filename().string(),
-                                   fmt::join(manifest_.values_of("CFLAGS"), "\n")));
-      if (const auto kept = look_up_key(key)) {
-        compiled_.objects.push_back(kept->at(0));
-      } else {
-        plan(source, {"-O2"}, std::move(key));
-      }
-    }
+    for (const fs::path& source : sources)
+      plan(source, {"-O2", "-include", "afu/rtl/verilator/hooks.hpp"}, "");
   }
 
-  void plan_groups(const std::string& speed, const char* optimisation, std::string termination) {
-    Arguments flags{optimisation, "-Xassembler", "-I" + directory_.string(),
-                    "-I" + directory_.string()};
+  /// Those for the design's own code.
+  [[nodiscard]] Arguments design_flags() const {
+    Arguments flags{kFastOptimisation};
     for (const auto& [name, values] : variables_) {
-      if (values == Arguments{"0"} || values == Arguments{"1"}) {
+      // That one only steers Verilator's makefile, and changes with the design's size.
+      if (name != "VM_PARALLEL_BUILDS" && (values == Arguments{"0"} || values == Arguments{"1"}))
         flags.push_back(fmt::format("-D{}={}", name, values[0]));
-      }
     }
-    Arguments names = variables_["VM_CLASSES_" + speed];
-    append(names, variables_["VM_SUPPORT_" + speed]);
-    std::string text;
-    std::uintmax_t bytes = 0;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      const fs::path file = directory_ / (names[i] + ".cpp");
-      const std::string code = adapt_generated_code(read_file(file));
-      write_file(file, code);
-      text += fmt::format("#include \"{}.cpp\"\n", names[i]);
-      bytes += code.size();
-      if (bytes < kGroupBytes && i + 1 < names.size()) continue;
-      const fs::path group = directory_ / fmt::format("group_{}.cpp", commands_.size());
-      // The first group holds the model's class, whose declarations the adapter uses.
-      write_file(group,
-                 kGeneratedCodePrelude + std::exchange(text, {}) + std::exchange(termination, {}));
-      plan(group, flags, {});
-      bytes = 0;
-    }
+    return flags;
   }
 
-  void compile(Verbosity verbosity) {
-    const bool live = verbosity != Verbosity::Quiet && ::isatty(STDERR_FILENO) != 0;
+  void plan_common_header() {
+    write_file(directory_ / kCommonHeader, fmt::format(kCommonHeaderText, kGeneratedCodePrelude));
+    // It remembers where the headers that it has read lie.
+    plan(directory_ / kCommonHeader, design_flags(), fmt::format("{}", fmt::join(common_, "\n")));
+  }
+
+  std::vector<GeneratedFile> adapt_files() {
+    using enum GeneratedFile::Role;
+    std::vector<GeneratedFile> files;
+    for (const std::string list :
+         {"CLASSES_FAST", "SUPPORT_FAST", "CLASSES_SLOW", "SUPPORT_SLOW"}) {
+      for (const std::string& name : variables_["VM_" + list]) {
+        const std::string code = adapt_generated_code(read_file(directory_ / (name + ".cpp")));
+        write_file(directory_ / (name + ".cpp"), code);
+        const GeneratedFile::Role role = is_scheduler(name, code) ? Scheduler : Fast;
+        files.push_back({name + ".cpp", list.ends_with("SLOW") ? Slow : role, code.size()});
+      }
+    }
+    return files;
+  }
+
+  void plan_group(const FileGroup& group, const std::string& termination, std::string inputs) {
+    std::string fast;
+    std::string slow;
+    for (const GeneratedFile& file : group) {
+      (file.role == GeneratedFile::Role::Slow ? slow : fast) +=
+          fmt::format("#include \"{}\"\n", file.name);
+      inputs += content_hash(read_file(directory_ / file.name));
+    }
+    const std::string text =
+        fmt::format("#include \"{}\"\n#include \"{}__Syms.h\"\n{}{}{}", kCommonHeader, kClassName,
+                    fast, termination, slow.empty() ? "" : fmt::format(kUnoptimised, slow));
+    const fs::path source = directory_ / fmt::format("group_{}.cpp", compiled_.objects.size());
+    write_file(source, text);
+    plan(source, design_flags(), inputs + text);
+  }
+
+  void plan_manifest() {
+    const std::string encoded = manifest_.encode();
+    write_file(directory_ / "caper_manifest", encoded);
+    write_file(directory_ / "manifest.cpp", kManifest);
+    plan(directory_ / "manifest.cpp", {}, encoded);
+  }
+
+  /// Compiles what has been planned since the last call.
+  void compile() {
+    const std::vector<Unit> units = std::exchange(units_, {});
+    std::vector<Arguments> commands;
+    commands.reserve(units.size());
+    for (const Unit& unit : units) commands.push_back(unit.command);
+    const bool live = verbosity_ != Verbosity::Quiet && ::isatty(STDERR_FILENO) != 0;
     std::size_t done = 0;
     const auto show = [&] {
-      if (live) fmt::print(stderr, "\r  {} of {} files compiled", done, commands_.size());
+      if (live) fmt::print(stderr, "\r  {} of {} files compiled", done, units.size());
     };
     show();
     const ProcessResult outcome = run_processes(
-        commands_,
+        commands,
         [&](std::size_t index) {
-          const Unit& unit = units_[index];
+          const Unit& unit = units[index];
           const fs::path& kept = compiled_.objects[unit.location] =
-              store_artifact(read_file(unit.object), ".o");
-          if (!unit.shared_key.empty()) compiled_.shared.emplace_back(unit.shared_key, kept);
+              store_artifact(read_file(unit.product), unit.product.extension().string());
+          compiled_.keys.emplace_back(unit.key, kept);
           ++done;
           show();
         },
@@ -212,10 +301,10 @@ class DesignCompilation {
   const BuildDirectory& build_;
   const fs::path& directory_;
   const fs::path& verilator_include_;
+  Verbosity verbosity_;
   std::map<std::string, Arguments> variables_;
   Arguments common_ = compile_command(manifest_, verilator_include_);
-  std::vector<Arguments> commands_;
-  std::vector<Unit> units_;  // One for each command.
+  std::vector<Unit> units_;
   CompiledDesign compiled_;
 };
 
@@ -240,6 +329,7 @@ std::string headers_identity(const BuildManifest& manifest, const Verilator& ver
              "#include \"verilated.cpp\"\n#include \"afu/rtl/verilator/verilated_design.hpp\"\n" +
                  includes);
   Arguments command = compile_command(manifest, verilator.include_directory());
+  append(command, {"-include", kit_directory() / "afu/rtl/verilator/hooks.hpp"});
   append(command, {"-E", "-P", "-dD", "-D__FILE__=\"\"", probe});
   return content_hash(directory.run(command).output);
 }
@@ -247,7 +337,7 @@ std::string headers_identity(const BuildManifest& manifest, const Verilator& ver
 CompiledDesign compile_design(const BuildManifest& manifest, const VerilatorOutput& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
                               Verbosity verbosity) {
-  return DesignCompilation(manifest, verilator_include, directory).run(translation, verbosity);
+  return DesignCompilation(manifest, verilator_include, directory, verbosity).run(translation);
 }
 
 fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> objects, bool waves,

@@ -17,8 +17,8 @@ std::string headers_identity(const BuildManifest& manifest, const Verilator& ver
 
 struct CompiledDesign {
   std::vector<fs::path> objects;  ///< In the cache.
-  /// The keys of those that other designs can use too.
-  std::vector<std::pair<std::string, fs::path>> shared;
+  /// What has just been compiled, with the keys by which later builds may find it.
+  std::vector<std::pair<std::string, fs::path>> keys;
 };
 
 /// Compiles the C++ in `directory` with the pin adapter.

@@ -331,6 +331,9 @@ VerilatorOutput Verilator::verilate(const BuildManifest& manifest, bool waves,
       write_file(source, text);
       Arguments whole = command;
       append(whole, {"--cc", "--Mdir", as_argument(directory.path())});
+      // The compiler's time grows much faster than a function's size, and small files make groups
+      // of even size.
+      append(whole, {"--output-split-cfuncs", "1000", "--output-split", "1000"});
       if (waves) append(whole, {"--trace-fst", "--trace-structs"});
       if (is_axi) append(whole, {"--dumpi-tree", "1", "--dumpi-V3Width", "3"});
       append(whole, attempt.flags());
