@@ -1,7 +1,7 @@
 # `caper build` compiles these into every module of RTL.
-foreach(folder rtl rtl/axi rtl/capi rtl/capi2 rtl/ghdl rtl/verilator)
+foreach(folder rtl rtl/axi rtl/capi rtl/capi2 rtl/ghdl rtl/skipping rtl/verilator)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*pp)
-  list(FILTER files EXCLUDE REGEX "/(axi|capi2)/[^/]*cpp$")
+  list(FILTER files EXCLUDE REGEX "/(axi|capi2|skipping)/[^/]*cpp$")
   caper_ship(${CAPER_LIB_DIR}/kit/afu/${folder} ${files})
 endforeach()
 
@@ -10,8 +10,8 @@ if(CAPER_TESTS)
   caper_add_folder(rtl/ghdl OPTIMISE 0)
 endif()
 
-# Each is linked into the modules that have such ports.
-foreach(bridge axi capi2)
+# The bridges are linked into the modules that have such ports, and the last into all of Verilog.
+foreach(bridge axi capi2 skipping)
   caper_add_folder(rtl/${bridge} USES fmt::fmt-header-only)
   set_target_properties(afu_rtl_${bridge} PROPERTIES
     OUTPUT_NAME caper_${bridge} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/kit)

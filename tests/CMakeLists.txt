@@ -26,6 +26,7 @@ add_suite(afu/kit caper::afu host_runtime Boost::headers)
 add_suite(afu/rtl psl_model_card)
 add_suite(afu/rtl/axi psl_model_card afu_rtl_axi)
 add_suite(afu/rtl/capi2 psl_model_card afu_rtl_capi2)
+add_suite(afu/rtl/skipping afu_rtl_skipping)
 add_suite(afu/tensor caper::tensor afu_tensor_kernels)
 
 add_suite(host/base host_base)

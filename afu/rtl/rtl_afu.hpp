@@ -12,9 +12,15 @@
 //   void note_halt(Cycle)   That cycle has thrown.
 //   void finish(run_final, guarded)  Ends the simulation, passing each step to `guarded`.
 //   state(), read_through() As for an AfuPort, and kRecordsWaves as for a Module.
+// One that can skip cycles also has these.
+//   SteadyState* steady_state()  Called once. Null if it can't after all.
+//   Cycle next_traced(Cycle)     The first cycle from that one on that a waveform wants.
+//   void jump(Instant)           Only the time moves on.
 //
 // An Adapter is made from the Design's Pins and the AfuOptions.
 //   unsigned cycle(Design&, const ToAfu&, FromAfu&, Cycle)  Runs one, and returns its signals.
+//   Cycle idle_until()  After a cycle with no input: as in WaitingDesign::Step.
+//   It may need watch() before such a cycle, and skip(Cycle) for the cycles that then don't run.
 //   It may also have has_work_due() and burst_of() as an AfuPort does, and a static layout().
 #pragma once
 
@@ -23,6 +29,7 @@
 #include <string>
 
 #include "afu/rtl/instant.hpp"
+#include "afu/rtl/skipping/skipper.hpp"
 #include "afu/rtl/verilator/leak_suppression.hpp"
 #include "psl_model/interface/module.hpp"
 
@@ -30,10 +37,10 @@ namespace caper::rtl {
 
 /// Compile it with the design's code, so that a cycle can be inlined.
 template <typename Design, typename Adapter>
-class RtlAfu final : public psl::AfuPort {
+class RtlAfu final : public psl::AfuPort, WaitingDesign {
  public:
   explicit RtlAfu(const psl::AfuOptions& options)
-      : design_(options), adapter_(design_.pins(), options) {
+      : design_(options), adapter_(design_.pins(), options), skipper_(steady_state(options)) {
     guarded([&] { design_.open(options); });
   }
 
@@ -75,6 +82,25 @@ class RtlAfu final : public psl::AfuPort {
   }
 
  private:
+  static constexpr bool kSkips = requires(Design design) { design.steady_state(); };
+  static constexpr psl::ToAfu kNothing{};
+
+  /// The design, without a second copy of its code where cycles are seldom run.
+  struct OutOfLine {
+    auto& pins() { return design.pins(); }
+    [[gnu::noinline]] void settle(Instant now) { design.settle(now); }
+    void apply(Instant now) { settle(now); }
+    bool traces(psl::Cycle cycle) { return design.traces(cycle); }
+    void dump() { design.dump(); }
+
+    Design& design;
+  };
+
+  SteadyState* steady_state(const psl::AfuOptions& options) {
+    if constexpr (kSkips) return options.skips ? design_.steady_state() : nullptr;
+    return nullptr;
+  }
+
   template <typename Work>
   bool guarded(Work work) noexcept {
     try {
@@ -89,22 +115,46 @@ class RtlAfu final : public psl::AfuPort {
   }
 
   void run(const psl::ToAfu& in, psl::FromAfu& out, psl::Cycle end) {
-    static constexpr psl::ToAfu kNothing;
-    for (const psl::ToAfu* inputs = &in;; inputs = &kNothing) {
+    if (kSkips && in.signals != 0) skipper_.note_input(cycle_, out);
+    unsigned signals = 0;
+    for (const psl::ToAfu* inputs = &in; signals == 0 && cycle_ != end; inputs = &kNothing) {
       const psl::Cycle cycle = cycle_;
-      const unsigned signals = adapter_.cycle(design_, *inputs, out, cycle);
-      cycle_ = cycle + 1;
-      if (cycle + 1 == end || signals != 0) {
-        if ((signals & psl::FromAfu::kJobDone) != 0 && cycle > first_job_command_)
-          design_.end_first_reset();
-        out.signals = signals;
-        return;
+      if constexpr (kSkips) {
+        if (skipper_.is_due(cycle)) [[unlikely]] {
+          signals = skipper_.run(*this, cycle_, end, out);
+          continue;
+        }
       }
+      signals = adapter_.cycle(design_, *inputs, out, cycle);
+      cycle_ = cycle + 1;
     }
+    out.signals = signals;
+    if (signals == 0) return;
+    if (kSkips) skipper_.note_output(cycle_ - 1);
+    if ((signals & psl::FromAfu::kJobDone) != 0 && cycle_ - 1 > first_job_command_)
+      design_.end_first_reset();
+  }
+
+  Step step(psl::FromAfu& out) override {
+    if constexpr (kSkips) {
+      if constexpr (requires { adapter_.watch(); }) adapter_.watch();
+      OutOfLine design{design_};
+      const unsigned signals = adapter_.cycle(design, kNothing, out, cycle_);
+      const psl::Cycle traced = design_.next_traced(cycle_++);
+      return {signals, std::min(adapter_.idle_until(), traced)};
+    }
+    return {};
+  }
+
+  void jump(psl::Cycle cycles) override {
+    cycle_ += cycles;
+    if constexpr (kSkips) design_.jump({cycle_ - 1, Instant::kWhole});
+    if constexpr (requires { adapter_.skip(cycles); }) adapter_.skip(cycles);
   }
 
   Design design_;
   Adapter adapter_;
+  Skipper skipper_;
   psl::Cycle cycle_ = 0;
   /// It is a Reset. A random state may raise ah_jdone before that.
   psl::Cycle first_job_command_ = psl::kNever;

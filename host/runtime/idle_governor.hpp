@@ -10,7 +10,7 @@
 namespace caper::runtime {
 
 /// Decides when an AFU is only waiting, and how long its card may then sleep between bursts.
-/// No cycle is ever skipped, so a wrong guess costs time and never changes a result.
+/// It skips no cycle, so a wrong guess costs time and never changes a result.
 class IdleGovernor {
  public:
   using Clock = std::chrono::steady_clock;

@@ -21,6 +21,10 @@ constexpr psl::Cycle kPollingPeriod = 64;
 constexpr psl::Cycle kSlice = 32;
 constexpr psl::Cycle kEventDrivenSlice = 512;
 constexpr psl::Cycle kAdvanceSlice = 4096;
+constexpr psl::Cycle kLongestSkip = psl::Cycle{1} << 32;
+
+// While no program is known to wait for it, RTL skips no faster than a small design is simulated.
+constexpr double kUnawaitedMhz = 25;
 
 // Half of what a C++ AFU's clock can count, which one program must not use up for the next.
 constexpr psl::Cycle kWornClock = psl::Cycle{1} << 61;
@@ -56,16 +60,19 @@ void Simulation::step() {
   if (requests_.has_pending()) {
     if (requests_.stop_requested()) return;
     // A program that polls a register would leave the AFU almost no time on a shared core, or for
-    // the other contexts.
+    // the other contexts, and RTL no cycles to skip.
+    const bool polls_rtl = !is_event_driven() && repeats_read(requests_.request());
     if (clock_runs() && (is_event_driven() || psl_->in_flight() != 0) &&
-        (attached_.size() > 1 || requests_.caller_shares_core())) {
+        (polls_rtl || attached_.size() > 1 || requests_.caller_shares_core())) {
       const psl::Cycle quiet = psl_->quiet_cycles();
       if (quiet != psl::kNever) psl_->run(quiet + IdleGovernor::kSliceCycles);
     }
     const Reply reply = serve(requests_.request());
     note_end();
     note_wave_end();
+    count_skipped();
     requests_.answer(reply);
+    pacer_.reset();
     last_served_ = psl_->now();
     called_ = true;
   } else if (clock_runs()) {
@@ -75,15 +82,47 @@ void Simulation::step() {
   }
 }
 
+bool Simulation::repeats_read(const Request& request) {
+  const bool reads = request.kind == Request::Kind::Mmio && request.mmio.read;
+  const auto before =
+      std::exchange(last_read_, reads ? std::optional(request.mmio.offset) : std::nullopt);
+  return reads && before == last_read_;
+}
+
 void Simulation::run_slice() {
+  const bool is_attentive = psl_->now() - last_served_ < kPollingPeriod;
   if (is_event_driven()) {
     const psl::Cycle quiet = psl_->quiet_cycles();
     if (quiet == psl::kNever) return rest();
     psl_->run(quiet + kEventDrivenSlice);
+  } else if (const psl::Cycle skippable = psl_->skippable_cycles(); psl_->has_work_due()) {
+    pacer_.reset();
+    psl_->run(skippable + (skippable == 0 && is_attentive ? kAttentiveSlice : kSlice));
+  } else if (skippable != 0 && !is_attentive && !governor_.repeats()) {
+    skip_in_time(skippable);
   } else {
-    psl_->run(psl_->now() - last_served_ < kPollingPeriod ? kAttentiveSlice : kSlice);
+    psl_->run(is_attentive ? kAttentiveSlice : kSlice);
   }
   if (psl_->now() >= next_assessment_) govern();
+}
+
+void Simulation::skip_in_time(psl::Cycle skippable) {
+  const double card_mhz = config_.parameters.clock_mhz;
+  const double mhz = reporter_.is_any_awaited() ? card_mhz : std::min(card_mhz, kUnawaitedMhz);
+  const psl::Cycle allowed = pacer_.allow(psl_->now(), Clock::now(), mhz);
+  if (allowed >= std::min(skippable, IdleGovernor::kSliceCycles))
+    psl_->run(std::min(allowed, skippable));
+  if (allowed >= skippable) return;
+  const Clock::duration sleep = pacer_.sleep_for(skippable - allowed, mhz);
+  if (sleep == Clock::duration()) return std::this_thread::yield();
+  requests_.sleep(sleep);
+  check_stalled();
+}
+
+void Simulation::count_skipped() {
+  if (psl_)
+    config_.record->skipped_cycles +=
+        psl_->skipped_cycles() - std::exchange(skipped_, psl_->skipped_cycles());
 }
 
 psl::Cycle Simulation::advance(psl::Cycle deadline) {
@@ -91,7 +130,8 @@ psl::Cycle Simulation::advance(psl::Cycle deadline) {
   if (deadline <= now) return now;
   const psl::Cycle quiet = psl_->quiet_cycles();
   if (!clock_runs() || quiet == psl::kNever) return psl::kNever;
-  psl_->run(std::min(deadline - now, quiet + kAdvanceSlice));
+  const psl::Cycle waiting = std::max(quiet, std::min(psl_->skippable_cycles(), kLongestSkip));
+  psl_->run(std::min(deadline - now, waiting + kAdvanceSlice));
   return psl_->now();
 }
 
@@ -225,6 +265,7 @@ void Simulation::power_on() {
                           .wave_to = config_.wave_to,
                           .chaos = config_.parameters.chaos,
                           .seed = config_.parameters.seed,
+                          .skips = config_.run == nullptr || !config_.run->evaluates_every_cycle,
                           .clock_mhz = config_.parameters.clock_mhz,
                           .handshake_limit = config_.parameters.handshake_limit,
                           .design = &config_.parameters.design};
@@ -264,6 +305,8 @@ void Simulation::power_off() {
   if (instruments_ && !instruments_->port().finish()) {
     reporter_.on_halt(std::string("at the end: ") + afu_->halt_reason());
   }
+  count_skipped();
+  skipped_ = 0;
   psl_.reset();
   directed_ = false;
   reporter_.ask(nullptr);
@@ -288,10 +331,12 @@ void Simulation::govern() {
   }
   config_.record->activity = activity;
   note_wave_end();
+  count_skipped();
   if (may_sleep(activity) &&
       (!is_event_driven() || ++polling_slices_ % kPollingSlicesPerSleep == 0)) {
     requests_.sleep(governor_.sleep_after_slice(Clock::now(), activity));
     governor_.woke(Clock::now());
+    pacer_.reset();
     check_stalled();
   } else if (++assessments_ % kAssessmentsPerLook == 0) {
     check_stalled();

@@ -8,6 +8,7 @@
 #include "host/runtime/host_activity.hpp"
 #include "host/runtime/idle_governor.hpp"
 #include "host/runtime/instruments.hpp"
+#include "host/runtime/pacer.hpp"
 #include "host/runtime/reporter.hpp"
 #include "host/runtime/request_source.hpp"
 #include "host/runtime/watchdog.hpp"
@@ -47,7 +48,10 @@ class Simulation {
   };
 
   void step();
+  [[nodiscard]] bool repeats_read(const Request& request);
   void run_slice();
+  void skip_in_time(psl::Cycle skippable);
+  void count_skipped();
   psl::Cycle advance(psl::Cycle deadline);
   Reply serve(const Request& request);
   int attach(const Attach& attach);
@@ -76,12 +80,15 @@ class Simulation {
   RequestSource& requests_;
   Reporter reporter_;
   IdleGovernor governor_;
+  Pacer pacer_;
   HostActivity host_;
   std::unique_ptr<psl::AfuPort> afu_;
   std::unique_ptr<Instruments> instruments_;
   std::unique_ptr<psl::Psl> psl_;
   psl::Cycle next_assessment_ = 0;
   psl::Cycle last_served_ = 0;
+  psl::Cycle skipped_ = 0;                  ///< As far as the record has them.
+  std::optional<std::uint32_t> last_read_;  ///< The register, if the last request was a read.
   std::map<unsigned, AttachedContext> attached_;
   bool directed_ = false;
   bool is_served_ = false;

@@ -59,6 +59,12 @@ class Psl {
   /// The cycles from now in which neither side will do anything: kNever if that is all of them,
   /// and 0 for an AFU that needs every clock edge.
   [[nodiscard]] Cycle quiet_cycles() const;
+  /// The same for RTL, as far as it has proven that it can skip them.
+  [[nodiscard]] Cycle skippable_cycles() const {
+    const Cycle next = std::min(pipeline_.due(), control_.due());
+    return std::min(from_afu_.skippable, next - std::min(next, now_));
+  }
+  [[nodiscard]] Cycle skipped_cycles() const { return from_afu_.skipped; }
 
   [[nodiscard]] Cycle now() const { return now_; }
   [[nodiscard]] JobState state() const { return control_.state(); }

@@ -29,6 +29,8 @@ foreach(row build results recording launch sweep)
       scenario contender ring_host attach_target foreign_module
       memcopy walk square histogram neighbours tree_search)
 endforeach()
+add_suite(tools/lib/build/skipping tools_lib_build tools_test_support nlohmann_json::nlohmann_json
+  NEEDS caper scenario)
 add_executable(port_styles_host programs/port_styles_host.c)
 target_link_libraries(port_styles_host PRIVATE caper_tree caper::cxl)
 target_compile_definitions(tools_lib_build_tests PRIVATE

@@ -13,7 +13,7 @@ set_target_properties(caper PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 caper_build_quickly(caper 0)
 # `caper build` links them into modules.
-add_dependencies(caper caper_afu afu_rtl_axi afu_rtl_capi2)
+add_dependencies(caper caper_afu afu_rtl_axi afu_rtl_capi2 afu_rtl_skipping)
 install(TARGETS caper EXPORT caper)
 
 foreach(kind axi cmake common cpp rtl)

@@ -33,6 +33,7 @@ const std::vector<Flag>& model_flags() {
        "F.json"},
       {"trace-cycles", "Trace these cycles only; either end may be left out", "FROM:TO"},
       {"record", "Keep all that reaches the AFU, for `caper replay`", "F"},
+      {"no-skip", "Evaluate RTL in every cycle, also where it provably only waits"},
       {"handshake-cycles",
        "The limit for a reset, a start, an LLCMD or an MMIO access (default: 1000000)", "N"}};
   return flags;
@@ -123,6 +124,7 @@ launch::CardSetOptions read_cards(const CommandLine& line) {
   options.report = line.one("report");
   options.wave = read_wave(line);
   options.wave_window = read_window(line, "wave");
+  options.skips = !line.has("no-skip");
   options.trace = line.one("trace");
   options.trace_window = read_window(line, "trace");
   options.recording = line.one("record");

@@ -41,6 +41,18 @@ class Adapter {
     return now >= schedule.due ? bridge_.send(out) : 0;
   }
 
+  /// Takes the next cycle through run_edges(), which then checks whether all channels only wait.
+  /// Chaos counts cycles, and other clocks don't repeat with the card's.
+  void watch() {
+    is_idle_ = false;
+    is_watched_ = bridge_.state() == simple_in_ && !bridge_.is_under_chaos();
+    if (is_watched_) simple_in_ = kNoState;
+  }
+  [[nodiscard]] Cycle idle_until() { return is_idle_ ? bridge_.schedule().due : 0; }
+  void skip(Cycle cycles) {
+    for_each_channels(~0U, [&](auto& channels, auto) { channels.skip(cycles); });
+  }
+
   [[nodiscard]] bool has_work_due() const { return bridge_.has_work_due(); }
   [[nodiscard]] const psl::AxiBurst* burst_of(psl::Tag tag) const { return bridge_.burst_of(tag); }
 
@@ -76,6 +88,14 @@ class Adapter {
     bridge_.interrupts().sample(Glue::interrupts(pins));
   }
 
+  bool is_idle(const Pins& pins) {
+    bool all = bridge_.interrupts().is_idle(Glue::interrupts(pins));
+    for_each_channels(~0U, [&]<typename Port>(auto& channels, Port) {
+      all = all && channels.template is_idle<Port>(pins);
+    });
+    return all;
+  }
+
   [[gnu::always_inline]] void drive(Pins& pins, unsigned rising) {
     for_each_channels(rising,
                       [&]<typename Port>(auto& channels, Port)
@@ -105,6 +125,10 @@ class Adapter {
         (layout().has_reset && (state == State::Resetting || state == State::Starting));
     for (Clocks::Edge edge{}; is_clocked && bridge_.clocks().next(edge);) {
       const unsigned rising = state == State::Running ? edge.rising : 0;
+      if (rising != 0 && std::exchange(is_watched_, false)) {
+        simple_in_ = state;
+        is_idle_ = is_idle(pins);
+      }
       if (rising != 0) sample(pins, rising);
       Glue::set_clocks(pins, edge.levels);
       step(edge.part, edge.has_falling);
@@ -153,6 +177,8 @@ class Adapter {
   /// The state in which all clocks run with the card's, if there is one.
   State simple_in_ = kNoState;
   State last_state_ = kNoState;
+  bool is_watched_ = false;
+  bool is_idle_ = false;
   Bridge bridge_;
 };
 

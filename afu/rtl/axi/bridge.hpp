@@ -19,6 +19,7 @@ class Bridge {
          const psl::AfuOptions& options);
 
   [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool is_under_chaos() const { return options_.chaos.any(); }
   Schedule& schedule() { return schedule_; }
   Clocks& clocks() { return clocks_; }
   Monitor& monitor() { return session_->parts.monitor; }

@@ -38,7 +38,8 @@ struct BridgeParts {
 };
 
 /// One direction of a master, a register port or a stream. The adapter knows each one's class, and
-/// calls its sample() before a rising clock edge and its drive() after it.
+/// calls its sample() before a rising clock edge and its drive() after it. Without chaos, is_idle()
+/// says whether those two would only count a stall, and skip() counts for edges that are left out.
 class Channels {
  public:
   Channels() = default;

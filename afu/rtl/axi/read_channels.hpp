@@ -56,6 +56,16 @@ class ReadChannels final : public Channels {
     Port::rdata.set_bytes(pins, word);
   }
 
+  template <typename Port>
+  bool is_idle(const auto& pins) {
+    if (Port::arvalid.get(pins) != 0 || address_.receiver().is_waiting()) return false;
+    if (shown_ != nullptr) return Port::rready.get(pins) == 0;
+    return !is_valid_ && (oldest_ == nullptr || !oldest_->line().is_ready);
+  }
+  void skip(Cycle edges) {
+    if (shown_ != nullptr) shown_->event.stalls += edges;
+  }
+
   void note_host_write() override { address_.receiver().restart(); }
   [[nodiscard]] std::string why_waiting() const override;
 

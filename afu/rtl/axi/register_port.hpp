@@ -39,6 +39,12 @@ class RegisterPort final : public Channels {
     }
   }
 
+  template <typename Port>
+  [[nodiscard]] bool is_idle(const auto& pins) const {
+    return !needs_edge_ && !has_changed_ && (Port::bvalid.get(pins) | Port::rvalid.get(pins)) == 0;
+  }
+  static void skip(Cycle /*edges*/) {}
+
   [[nodiscard]] std::string why_waiting() const override;
 
  private:

@@ -85,7 +85,7 @@ void StreamFeeder::step(bool ready, bool has_ready) {
 
 // A line for each edge is enough for the widest bus.
 void StreamFeeder::fetch() {
-  if (current_ == buffers_.size() || lines_begun_ - lines_ended_ >= line_limit()) return;
+  if (!may_fetch()) return;
   Buffer& buffer = buffers_[current_];
   const bool has_failed = buffer.event.response != AxiResponse::Okay;
   if (buffer.requested < buffer.size && !has_failed) {
@@ -135,6 +135,13 @@ void StreamFeeder::show_next() {
 
 bool StreamDrainer::has_room() const {
   return current_ < buffers_.size() && lines_begun_ - lines_ended_ < line_limit();
+}
+
+bool StreamDrainer::has_work() const {
+  return has_rest_ ||
+         (lines_ended_ != lines_begun_ && writes_[lines_ended_ % kLines].pending == 0) ||
+         (current_ != 0 && buffers_.front().pending == 0) ||
+         (has_room() && buffers_[current_].size == 0);
 }
 
 void StreamDrainer::step(bool valid, bool has_ready) {

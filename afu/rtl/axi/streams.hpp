@@ -83,7 +83,19 @@ class StreamFeeder final : public Stream {
     Port::tid.set(pins, beat_.sideband >> 48);
   }
 
+  template <typename Port>
+  [[nodiscard]] bool is_idle(const auto& pins) const {
+    return !has_changed_ && (!has_buffers() || (!may_fetch() && is_valid_ && Port::tready.kExists &&
+                                                Port::tready.get(pins) == 0));
+  }
+  void skip(Cycle edges) {
+    if (has_buffers()) buffers_.front().event.stalls += edges;
+  }
+
  private:
+  [[nodiscard]] bool may_fetch() const {
+    return current_ != buffers_.size() && lines_begun_ - lines_ended_ < line_limit();
+  }
   void step(bool ready, bool has_ready);
   void fetch();
   void show_next();
@@ -122,9 +134,19 @@ class StreamDrainer final : public Stream {
     Port::tready.set(pins, receiver_.ready());
   }
 
+  template <typename Port>
+  [[nodiscard]] bool is_idle(const auto& pins) const {
+    return Port::tvalid.get(pins) == 0 && !receiver_.is_waiting() && !has_work();
+  }
+  void skip(Cycle edges) {
+    if (current_ < buffers_.size()) buffers_[current_].event.stalls += edges;
+  }
+
   void note_host_write() override { receiver_.restart(); }
 
  private:
+  /// That needs no beat.
+  [[nodiscard]] bool has_work() const;
   void step(bool valid, bool has_ready);
   void check_stable();
   void take_beat();

@@ -36,6 +36,19 @@ class WriteChannels final : public Channels {
       drive_response<Port>(pins);
   }
 
+  template <typename Port>
+  bool is_idle(const auto& pins) {
+    if ((Port::awvalid.get(pins) | Port::wvalid.get(pins)) != 0 ||
+        address_.receiver().is_waiting() || data_.is_waiting()) {
+      return false;
+    }
+    if (answered_ != nullptr) return Port::bready.get(pins) == 0;
+    return !is_valid_ && (filled_ == 0 || !may_answer());
+  }
+  void skip(Cycle edges) {
+    if (filling_ != nullptr) filling_->event.stalls += edges;
+  }
+
   void note_host_write() override;
   [[nodiscard]] std::string why_waiting() const override;
 

@@ -39,6 +39,8 @@ class CapiAdapter {
     return signals;
   }
 
+  [[nodiscard]] psl::Cycle idle_until() const { return pins_.is_idle() ? psl::kNever : 0; }
+
  private:
   PinAdapter<Pins> pins_;
 };

@@ -64,6 +64,9 @@ class PinAdapter {
     }
   }
 
+  /// Whether the inputs stay as they are until the PSL sends something.
+  [[nodiscard]] bool is_idle() const { return driven_ == 0; }
+
   /// Takes the write data that is due in this cycle. Returns the signal to raise, if any.
   static unsigned collect(const Pins& pins, const psl::ToAfu& in, psl::FromAfu& out) {
     std::byte* half = in.collected_line->data() + in.collect.half * psl::kHalfLineBytes;

@@ -29,6 +29,9 @@ class Adapter {
     return signals;
   }
 
+  [[nodiscard]] psl::Cycle idle_until() const {
+    return shared_pins_.is_idle() && bridge_.is_idle() ? psl::kNever : 0;
+  }
   [[nodiscard]] bool has_work_due() const { return bridge_.has_work_due(); }
 
  private:

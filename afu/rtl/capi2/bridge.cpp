@@ -102,6 +102,11 @@ unsigned Bridge::pass_control(const FromAfu& afu, FromAfu& out) {
   return others | std::exchange(held_, 0);
 }
 
+bool Bridge::is_idle() const {
+  return job_->parts.now >= listens_from_ && held_ == 0 && !job_->parts.requester.has_requests() &&
+         job_->commands.is_idle() && std::ranges::all_of(job_->dma, &DmaPort::is_idle);
+}
+
 bool Bridge::has_work_due() const {
   return held_ != 0 || !job_->parts.requester.is_idle() || job_->commands.has_work_due() ||
          std::ranges::any_of(job_->dma, &DmaPort::has_work_due);

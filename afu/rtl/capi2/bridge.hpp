@@ -23,6 +23,8 @@ class Bridge {
   unsigned end_cycle(const psl::FromAfu& afu, psl::FromAfu& out);
 
   [[nodiscard]] bool has_work_due() const;
+  /// Whether it does nothing until the model or the AFU does.
+  [[nodiscard]] bool is_idle() const;
 
  private:
   struct Job;

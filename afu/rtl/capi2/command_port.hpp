@@ -16,6 +16,10 @@ class CommandPort {
   void drive();
   void sample(const psl::FromAfu& afu, bool is_running);
   [[nodiscard]] bool has_work_due() const { return in_use_ != 0; }
+  [[nodiscard]] bool is_idle() const {
+    return fetches_.empty() && collections_.empty() && deliveries_.empty() && responses_.empty() &&
+           *pins_.bwvalid == 0;
+  }
 
  private:
   struct Slot {

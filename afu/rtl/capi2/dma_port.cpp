@@ -29,6 +29,15 @@ bool DmaPort::has_work_due() const {
   return std::ranges::count(transfers_, 0U, &Transfer::lacking) != 0;
 }
 
+bool DmaPort::is_idle() const {
+  if (pins_.dvalid == nullptr) return true;
+  return (*pins_.dvalid | *pins_.cpl_valid | *pins_.sent_utag_valid) == 0 &&
+         std::ranges::all_of(transfers_, [](const Transfer& each) {
+           return each.progress.unanswered != 0 && each.due == psl::kNever &&
+                  (each.is_sent || each.writes);
+         });
+}
+
 void DmaPort::violate(const Rule& rule) {
   parts_.violate(rule, fmt::format("port {}, type {}, {} bytes, utag {}, itag {}", index_,
                                    *pins_.dtype, *pins_.dsize, *pins_.req_utag, *pins_.req_itag));

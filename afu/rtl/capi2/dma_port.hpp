@@ -16,6 +16,8 @@ class DmaPort {
   void drive();
   void sample(bool is_running);
   [[nodiscard]] bool has_work_due() const;
+  /// Whether each transfer only waits for the model.
+  [[nodiscard]] bool is_idle() const;
 
  private:
   static constexpr unsigned kMostBytes = 512;

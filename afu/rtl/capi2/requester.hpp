@@ -49,9 +49,8 @@ class Requester {
   void receive(const psl::ToAfu& in);
   /// True if it has put a command into `out`.
   bool send(psl::FromAfu& out);
-  [[nodiscard]] bool is_idle() const {
-    return in_flight_ == 0 && queue_.empty() && !is_recovering_;
-  }
+  [[nodiscard]] bool has_requests() const { return !queue_.empty() || is_recovering_; }
+  [[nodiscard]] bool is_idle() const { return in_flight_ == 0 && !has_requests(); }
 
  private:
   struct Entry : Request {

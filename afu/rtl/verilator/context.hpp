@@ -2,6 +2,7 @@
 
 #include <verilated.h>
 
+#include "afu/rtl/skipping/steady_state.hpp"
 #include "psl_model/interface/port.hpp"
 
 namespace caper::rtl {
@@ -32,6 +33,10 @@ class DesignContext final : public VerilatedContext {
   /// Until the first reset is over, registers hold values that the design never promised.
   bool is_reset = false;
   psl::InputFiles* files = nullptr;
+  SteadyState steady_state;
 };
+
+/// `caper build` writes this for each design.
+void describe_state(VerilatedSyms& model, SteadyState& state);
 
 }  // namespace caper::rtl

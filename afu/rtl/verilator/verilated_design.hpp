@@ -74,6 +74,15 @@ class VerilatedDesign {
 
   bool traces(psl::Cycle cycle) { return wave_.wants(cycle); }
 
+  [[nodiscard]] psl::Cycle next_traced(psl::Cycle cycle) const { return wave_.next_wanted(cycle); }
+
+  SteadyState* steady_state() {
+    describe_state(*top_.rootp->vlSymsp, context_.steady_state);
+    return context_.steady_state.is_described() ? &context_.steady_state : nullptr;
+  }
+
+  void jump(Instant now) { context_.time(now.in_units(cycle_time_)); }
+
   void dump() {
     // Two edges of fast clocks may fall into one unit of time.
     if (std::exchange(dumped_, context_.time()) != context_.time()) wave_.dump(context_.time());

@@ -77,6 +77,10 @@ class Wave {
     return cycle >= from_ && cycle <= to_ && error_ == 0;
   }
 
+  [[nodiscard]] psl::Cycle next_wanted(psl::Cycle cycle) const {
+    return cycle > to_ ? psl::kNever : std::max(cycle, from_);
+  }
+
   void dump(std::uint64_t time) {
     is_empty_ = false;
     checked([&] { file_->dump(time); });
@@ -133,6 +137,7 @@ struct Wave {
   template <typename Top>
   static void open(Top& /*top*/, const psl::AfuOptions& /*options*/) {}
   static bool wants(psl::Cycle /*cycle*/) { return false; }
+  static psl::Cycle next_wanted(psl::Cycle /*cycle*/) { return psl::kNever; }
   static void dump(std::uint64_t /*time*/) {}
   static void finish() {}
 };

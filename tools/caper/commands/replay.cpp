@@ -16,6 +16,7 @@ int execute_replay(const CommandLine& line) {
                                    .wave = read_wave(line),
                                    .from = read_number(line, "from"),
                                    .to = read_number(line, "to").value_or(psl::kNever),
+                                   .skips = !line.has("no-skip"),
                                    .quiet = line.has("quiet")};
   if (const auto card = read_number(line, "card")) {
     if (*card >= instrument::kMaxCards) refuse("--card takes 0 to {}", instrument::kMaxCards - 1);
@@ -49,6 +50,7 @@ Command replay_command() {
                 {"from", "Start the waveform here, or without --wave, list all signals from here",
                  "CYCLE"},
                 {"to", "Stop after this cycle", "CYCLE"},
+                {"no-skip", "Evaluate RTL in every cycle, also where it provably only waits"},
                 {"q,quiet", "Show no progress or summary"}},
       .execute = execute_replay};
 }

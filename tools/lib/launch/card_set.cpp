@@ -108,6 +108,7 @@ CardSet::CardSet(CardSetOptions options) : options_(std::move(options)) {
   block_->wants_details = options_.statistics || options_.report;
   block_->wave_from = options_.wave_window.from;
   block_->wave_to = options_.wave_window.to;
+  block_->evaluates_every_cycle = !options_.skips;
   block_->speed_is_chosen = options_.speed_is_chosen;
   for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
   if (!options_.specs.empty()) {

@@ -19,6 +19,7 @@ struct CardSetOptions {
   std::string plusargs;  ///< Each ends with a line feed.
   std::optional<fs::path> wave;
   recording::CycleWindow wave_window;
+  bool skips = true;
   std::optional<fs::path> trace;
   recording::CycleWindow trace_window;
   std::optional<fs::path> recording;

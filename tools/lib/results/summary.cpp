@@ -154,6 +154,7 @@ std::vector<CardTotals> collect_totals(const instrument::RunBlock& block, const 
     card.crashed |= record.crashed;
     note_stall(card, record, block.cards[record.card].module.str());
     psl::accumulate(card.statistics, record.statistics);
+    card.skipped_cycles += record.skipped_cycles;
     const std::uint32_t traffic = record.traffic - 1;
     card.parts.push_back(
         {&record.statistics, traffic < block.traffic.size() ? &block.traffic[traffic] : nullptr});
@@ -188,7 +189,13 @@ void print_summary(const std::vector<CardTotals>& cards, const profile::Profile&
                   profile.parameters.clock_mhz,
                   profile.parameters.chaos.any() ? "under chaos, times predict nothing"
                                                  : "the host is not timed"));
-  say(fmt::format("wall clock: {:.2f} s", termination.wall_time.count()));
+  std::string wall_clock = fmt::format("wall clock: {:.2f} s", termination.wall_time.count());
+  for (std::size_t i = 0; i < cards.size(); ++i) {
+    if (cards[i].skipped_cycles == 0) continue;
+    wall_clock += fmt::format("; card{} skipped {} of its {}", i, grouped(cards[i].skipped_cycles),
+                              counted(cards[i].statistics.simulated_cycles, "cycle"));
+  }
+  say(wall_clock);
 }
 
 void print_failures(const std::vector<CardTotals>& cards) {

@@ -26,6 +26,7 @@ struct CardTotals {
   bool under_chaos = false;
   bool is_share = false;
   psl::Statistics statistics;
+  psl::Cycle skipped_cycles = 0;
   std::vector<Part> parts;
   std::vector<psl::Burst> bursts;
   std::string failure;

@@ -11,6 +11,7 @@
 #include "tools/lib/build/axi/glue.hpp"
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/build/diagnostics.hpp"
+#include "tools/lib/build/skipping/instrument.hpp"
 #include "tools/lib/build/toolchain.hpp"
 #include "tools/lib/build/verilator/generated_code.hpp"
 #include "tools/lib/build/verilator/grouping.hpp"
@@ -153,6 +154,9 @@ class DesignCompilation {
         variables_(read_variables(directory_ / fmt::format("{}_classes.mk", kClassName))) {}
 
   CompiledDesign run(const VerilatorOutput& translation) {
+    append(variables_["VM_SUPPORT_SLOW"],
+           instrument_for_skipping(directory_, variables_["VM_CLASSES_FAST"], translation.binding,
+                                   manifest_.source.find("`systemc_") != std::string::npos));
     // First what designs share, which takes longer to compile than a small AFU.
     plan_runtime();
     plan_common_header();
@@ -355,6 +359,7 @@ fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> ob
     link.inputs.push_back(fmt::format("-Wl,--wrap={}", function));
   }
   link.inputs.insert(link.inputs.end(), objects.begin(), objects.end());
+  link.inputs.push_back(skipping_library());
   if (!manifest.choices.empty()) link.inputs.push_back(axi_library());
   // Every such design has this port, and other designs are spared the archive.
   if (manifest.source.find("ha_rditag") != std::string::npos)

@@ -147,6 +147,7 @@ class Replay {
     psl::AfuOptions setup = stream.options;
     setup.plusargs = stream.plusargs;
     setup.design = &stream.design;
+    setup.skips = options_.skips;
     std::string wave;
     if (options_.wave && module.records_waves) {
       wave = instrument::wave_file(results::wave_of_card(*options_.wave, stream.card), earlier);

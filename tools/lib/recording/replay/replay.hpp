@@ -17,6 +17,7 @@ struct ReplayOptions {
   std::optional<fs::path> wave;
   std::optional<psl::Cycle> from;
   psl::Cycle to = psl::kNever;
+  bool skips = true;
   bool quiet = false;
 };
 
