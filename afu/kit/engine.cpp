@@ -39,7 +39,7 @@ Engine::Engine(const AfuTraits& traits, const psl::AfuOptions& options, Engine* 
       context_(context),
       port(scheduler, psl::credits_for(options.credits, options.chaos, options.seed), traits.tags,
            card != nullptr ? std::optional(context) : std::nullopt),
-      registers(traits.descriptor, card != nullptr) {}
+      registers(traits, card != nullptr) {}
 
 Engine::~Engine() { reset(); }
 

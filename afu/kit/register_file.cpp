@@ -1,5 +1,6 @@
 #include "afu/kit/register_file.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include "afu/kit/hex.hpp"
@@ -91,6 +92,8 @@ std::uint64_t RegisterFile::read_descriptor(std::uint32_t offset) const {
       return __builtin_bswap64(std::uint64_t{descriptor_.device} << 16 | descriptor_.vendor);
     case kRecordOffset + 8:
       return __builtin_bswap64(descriptor_.class_code << 8 | descriptor_.revision);
+    case TwinTraits::kDescriptorOffset:
+      return std::bit_cast<std::uint64_t>(twin_traits_);
     default:
       return 0;
   }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <caper/afu/mmio.hpp>
+#include <caper/afu/unit.hpp>
 #include <map>
 #include <string>
 
+#include "afu/abi/twin_traits.hpp"
 #include "psl_model/interface/protocol.hpp"
 
 namespace caper::afu::detail {
@@ -15,8 +17,11 @@ inline constexpr std::uint32_t kWindowBytes = 64 << 10;
 /// registers.
 class RegisterFile {
  public:
-  RegisterFile(const Descriptor& descriptor, bool is_window)
-      : descriptor_(descriptor), is_window_(is_window) {}
+  RegisterFile(const AfuTraits& traits, bool is_window)
+      : descriptor_(traits.descriptor),
+        twin_traits_{traits.is_job_afu, traits.twin_rules.begins_with_query,
+                     traits.twin_rules.unchecked_offset, traits.twin_rules.unchecked_bytes},
+        is_window_(is_window) {}
 
   /// Throws if it overlaps another, or lies outside its area.
   void add(RegisterState& state);
@@ -34,6 +39,7 @@ class RegisterFile {
   [[nodiscard]] std::uint64_t read_descriptor(std::uint32_t offset) const;
 
   Descriptor descriptor_;
+  TwinTraits twin_traits_;
   bool is_window_;
   /// By the offset of each 32-bit word.
   std::map<std::uint32_t, RegisterState*> words_;

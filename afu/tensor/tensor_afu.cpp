@@ -12,6 +12,11 @@ class TensorAfu : public afu::JobAfu<WireJob> {
  public:
   static constexpr Descriptor kDescriptor{.device = kDeviceId};
   static constexpr unsigned kTags = core::kTags;
+  // The results from `features` on describe the machine and its timing.
+  static constexpr afu::TwinRules kTwinRules{
+      .unchecked_offset = offsetof(WireJob, results) + offsetof(Results, features),
+      .unchecked_bytes = sizeof(Results) - offsetof(Results, features),
+      .begins_with_query = true};
 
   // The card's thread has inherited the program's, which may flush denormals or trap.
   TensorAfu() { std::fesetenv(FE_DFL_ENV); }

@@ -178,6 +178,7 @@ runtime::CardConfig CardResolver::for_name(const CardRequest& request) {
 unsigned CardResolver::add_to_run(const std::string& spec, const fs::path& module) {
   runtime::load_module(module);
   for (unsigned index = run_->chosen_cards; index < instrument::kMaxCards; ++index) {
+    if (index != 0 && index == run_->twin.card) continue;
     instrument::CardSetup& setup = run_->cards[index];
     instrument::CardSetup::Use use = instrument::CardSetup::Use::Free;
     if (setup.use.compare_exchange_strong(use, instrument::CardSetup::Use::Claimed)) {
@@ -195,20 +196,31 @@ unsigned CardResolver::add_to_run(const std::string& spec, const fs::path& modul
 
 runtime::CardConfig CardResolver::under_run(unsigned index) {
   runtime::CardConfig config = runtime::config_of(*run_, index);
+  config.record = &record_for(index);
+  if (index == 0 && run_->twin.card != 0) {
+    runtime::CardConfig twin = runtime::config_of(*run_, run_->twin.card);
+    instrument::CardRecord*& record = twin_records_[config.record];
+    if (record == nullptr) record = &record_for(run_->twin.card);
+    twin.record = record;
+    config.twin = std::make_shared<const runtime::CardConfig>(std::move(twin));
+  }
+  return config;
+}
+
+instrument::CardRecord& CardResolver::record_for(unsigned index) {
   if (const auto spare = std::ranges::find(spare_records_, index, &instrument::CardRecord::card);
       spare != spare_records_.end()) {
-    config.record = *spare;
+    instrument::CardRecord& record = **spare;
     spare_records_.erase(spare);
-    return config;
+    return record;
   }
   const std::uint32_t record = run_->records_taken++;
   if (record >= instrument::RunBlock::kMaxRecords) {
     throw SystemError(ENOSPC, fmt::format("more than {} cards have been used under one `caper run`",
                                           instrument::RunBlock::kMaxRecords));
   }
-  config.record = &run_->records[record];
-  config.record->card = index;
-  return config;
+  run_->records[record].card = index;
+  return run_->records[record];
 }
 
 runtime::CardConfig CardResolver::alone(std::string name, const fs::path& module) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <list>
+#include <map>
 #include <vector>
 
 #include "host/runtime/card_config.hpp"
@@ -46,6 +47,7 @@ class CardResolver {
   runtime::CardConfig on_server(const std::string& socket, const std::string& spec);
   runtime::CardConfig from_server(std::string name, const runtime::ServedAt& at);
   runtime::CardConfig under_run(unsigned index);
+  instrument::CardRecord& record_for(unsigned index);
   runtime::CardConfig alone(std::string name, const std::filesystem::path& module);
 
   instrument::RunBlock* run_ = nullptr;
@@ -54,6 +56,8 @@ class CardResolver {
   std::vector<std::string> names_;
   std::list<instrument::CardRecord> private_records_;
   std::vector<instrument::CardRecord*> spare_records_;
+  /// A twin's record goes with its reference's from one card to the next.
+  std::map<const instrument::CardRecord*, instrument::CardRecord*> twin_records_;
   unsigned served_count_ = 0;
   bool reported_profile_ = false;
 };

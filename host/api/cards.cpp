@@ -113,7 +113,8 @@ runtime::Card& start_card(Process& self, runtime::CardConfig config) {
     throw SystemError(ENOSPC,
                       fmt::format("a process may have up to {} cards at once", kMostCardsAtOnce));
   }
-  if (config.wave_setup != nullptr) memory::signal_chain::before_death(stop_cards);
+  if (config.wave_setup != nullptr || (config.twin && config.twin->wave_setup != nullptr))
+    memory::signal_chain::before_death(stop_cards);
   // For exit() from another thread. It comes after loading, to precede the module's destructors.
   if (self.modules.insert(config.module).second) std::atexit(stop_cards_at_exit);
   config.coherence_bus = &self.fabrics.back();

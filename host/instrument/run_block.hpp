@@ -11,6 +11,7 @@
 #include "host/base/fixed_text.hpp"
 #include "host/instrument/byte_rings.hpp"
 #include "host/instrument/traffic_stats.hpp"
+#include "host/instrument/twin_block.hpp"
 #include "psl_model/interface/parameters.hpp"
 #include "psl_model/interface/statistics.hpp"
 
@@ -112,6 +113,7 @@ struct RunBlock {
   FixedText<kMaxPlusargBytes + 1> plusargs;  ///< Each ends with a line feed.
   std::atomic<std::uint32_t> coverage_writes;
   std::array<CardSetup, kMaxCards> cards;
+  TwinBlock twin;
   BurstLog bursts;
   ByteRings rings;
   std::atomic<std::uint32_t> traffic_taken;

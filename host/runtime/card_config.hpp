@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "host/instrument/run_block.hpp"
 #include "psl_model/coherence/capp.hpp"
 #include "psl_model/interface/module.hpp"
+#include "psl_model/interface/probe.hpp"
 
 namespace caper::runtime {
 
@@ -27,6 +29,9 @@ struct CardConfig {
   psl::Cycle wave_to = psl::kNever;
   pid_t target = 0;  ///< Whose memory it reaches, if not this process's or a client's.
   std::optional<ServedAt> served{};  ///< In place of a module.
+  psl::Probe* probe = nullptr;       ///< Sees what the run's instruments see.
+  /// The AFU that runs the chosen jobs, if there is one.
+  std::shared_ptr<const CardConfig> twin{};
 };
 
 /// For card `index` of a run, still without its coherence bus and record. Throws SystemError.

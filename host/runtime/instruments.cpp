@@ -4,7 +4,8 @@
 
 namespace caper::runtime {
 
-Instruments::Instruments(const CardConfig& config, psl::AfuPort& afu) : port_(&afu) {
+Instruments::Instruments(const CardConfig& config, psl::AfuPort& afu)
+    : port_(&afu), own_probe_(config.probe) {
   if (config.run == nullptr) return;
   instrument::TrafficStats* traffic = instrument::traffic_for(*config.run, *config.record);
   if (traffic != nullptr) counter_.emplace(*traffic);
@@ -37,6 +38,7 @@ void Instruments::on_event(const psl::ProbeEvent& event) {
   if (axi_counter_) {
     std::visit([&counter = *axi_counter_](const auto& seen) { counter.on_event(seen); }, event);
   }
+  if (own_probe_ != nullptr) own_probe_->on_event(event);
   if (trace_) trace_->append(std::as_bytes(std::span(&event, 1)));
 }
 

@@ -17,7 +17,7 @@ class Instruments final : psl::Probe {
 
   /// These two are for the PSL.
   psl::AfuPort& port() { return *port_; }
-  psl::Probe* probe() { return counter_ || trace_ ? this : nullptr; }
+  psl::Probe* probe() { return counter_ || trace_ || own_probe_ ? this : nullptr; }
   /// Null if the card is not recorded.
   instrument::Recorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
 
@@ -28,6 +28,7 @@ class Instruments final : psl::Probe {
   void on_event(const psl::ProbeEvent& event) override;
 
   psl::AfuPort* port_;
+  psl::Probe* own_probe_;
   std::optional<instrument::TrafficCounter> counter_;
   std::optional<instrument::AxiCounter> axi_counter_;
   std::optional<instrument::Recorder> recorder_;

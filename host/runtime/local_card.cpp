@@ -1,6 +1,7 @@
 #include "host/runtime/local_card.hpp"
 
 #include "host/base/threads.hpp"
+#include "host/runtime/twin/twin_simulation.hpp"
 #include "psl_model/interface/negotiation.hpp"
 
 namespace caper::runtime {
@@ -54,6 +55,11 @@ class LocalCard::LocalContext final : public OpenContext {
 };
 
 LocalCard::LocalCard(CardConfig config) : Card(std::move(config)) {
+  if (this->config().twin) {
+    twins_ = std::make_unique<twin::TwinSimulation>(this->config(), mailbox_);
+  } else {
+    simulation_.emplace(this->config(), mailbox_);
+  }
   thread_ = start_card_thread(simulate, this, Simulation::kStackBytes);
 }
 
@@ -64,7 +70,8 @@ LocalCard::~LocalCard() {
 
 void* LocalCard::simulate(void* card) {
   auto& self = *static_cast<LocalCard*>(card);
-  self.simulation_.run();
+  if (self.twins_) self.twins_->run();
+  if (self.simulation_) self.simulation_->run();
   self.mailbox_.announce_stop();
   return nullptr;
 }

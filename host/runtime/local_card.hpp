@@ -10,6 +10,10 @@
 
 namespace caper::runtime {
 
+namespace twin {
+class TwinSimulation;
+}
+
 /// A card that a thread of this process simulates.
 class LocalCard final : public Card {
  public:
@@ -18,7 +22,10 @@ class LocalCard final : public Card {
 
   /// Powers the AFU on at the first call.
   psl::Descriptor descriptor() override;
-  [[nodiscard]] const psl::AxiLayout* axi() const override { return config().module->axi; }
+  /// With a twin, the program is one that was written for the twin's ports.
+  [[nodiscard]] const psl::AxiLayout* axi() const override {
+    return (config().twin ? *config().twin : config()).module->axi;
+  }
   std::uint64_t read_descriptor_word(std::uint32_t offset) override;
   Mode mode() override { return context_table().mode(); }
   void set_mode(Mode mode) override { context_table().set_mode(mode); }
@@ -35,7 +42,8 @@ class LocalCard final : public Card {
 
   Mailbox mailbox_;
   // Only its thread uses it. On that thread's stack, a forked child's leak check would miss it.
-  Simulation simulation_{config(), mailbox_};
+  std::optional<Simulation> simulation_;
+  std::unique_ptr<twin::TwinSimulation> twins_;  ///< In its place.
   pthread_t thread_{};
   std::atomic<bool> joined_{false};
   std::mutex discovery_;

@@ -16,6 +16,10 @@
 
 namespace caper::runtime {
 
+namespace twin {
+class Side;
+}
+
 /// The body of a card's thread: it clocks the AFU and serves the requests.
 class Simulation {
  public:
@@ -33,6 +37,7 @@ class Simulation {
   void run();
 
  private:
+  friend twin::Side;
   using Clock = IdleGovernor::Clock;
 
   /// An attached context.

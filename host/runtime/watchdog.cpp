@@ -44,7 +44,7 @@ void Watchdog::install() {
   }();
 }
 
-Watchdog::Watchdog(const CardConfig& card) : card_(card) {
+Watchdog::Watchdog(const CardConfig& card) : card_(&card) {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
     void* end = nullptr;
@@ -83,7 +83,7 @@ Watchdog::~Watchdog() {
     if (slot == this) slot = nullptr;
   }
   ::sigaltstack(&outer_signal_stack_, nullptr);
-  card_.record->stall = {};
+  card().record->stall = {};
 }
 
 void Watchdog::feed() {
@@ -93,17 +93,21 @@ void Watchdog::feed() {
   if (const auto timer = own_watchdog->timer_) ::timer_settime(*timer, 0, &kTicks, nullptr);
 }
 
+void Watchdog::watch(const CardConfig& card) {
+  if (own_watchdog != nullptr) own_watchdog->card_.store(&card, std::memory_order_relaxed);
+}
+
 void Watchdog::on_tick(int /*number*/) {
   if (own_watchdog == nullptr) return;
   Watchdog& self = *own_watchdog;
-  instrument::CardRecord& record = *self.card_.record;
+  instrument::CardRecord& record = *self.card().record;
   const std::uint64_t cycle = record.statistics.simulated_cycles;
   if (std::exchange(self.cycle_at_tick_, cycle) != cycle) {
     self.ticks_in_cycle_ = 0;
     return;
   }
   const int saved_errno = errno;
-  if (const CallStack stack(*self.card_.module); stack.is_in_module()) {
+  if (const CallStack stack(*self.card().module); stack.is_in_module()) {
     constexpr unsigned kTicks = kSecondsBeforeTelling * kTicksPerSecond;
     record.stall = {cycle, stack.module_calls(), ++self.ticks_in_cycle_ >= kTicks};
     if (self.ticks_in_cycle_ == kTicks) {
@@ -122,14 +126,14 @@ void Watchdog::on_crash(const siginfo_t& info, bool is_fatal) {
   if (info.si_code <= 0 && !is_raised_here) return;
   if (own_watchdog != nullptr) {
     if (crash_is_reported.exchange(true)) return;
-    return own_watchdog->report_crash(info, CallStack(*own_watchdog->card_.module));
+    return own_watchdog->report_crash(info, CallStack(*own_watchdog->card().module));
   }
   // A program may handle faults of its own at a high rate.
   if (!is_fatal) return;
   for (const std::atomic<const Watchdog*>& slot : all_watchdogs) {
     const Watchdog* watchdog = slot;
     if (watchdog == nullptr) continue;
-    const CallStack stack(*watchdog->card_.module);
+    const CallStack stack(*watchdog->card().module);
     if (stack.is_in_module() && !crash_is_reported.exchange(true))
       watchdog->report_crash(info, stack);
   }
@@ -158,20 +162,20 @@ void Watchdog::on_exit() {
   if (own_watchdog == nullptr || crash_is_reported.exchange(true)) return;
   ShortText text;
   text.add("the AFU called exit()");
-  CallStack(*own_watchdog->card_.module).describe(text);
+  CallStack(*own_watchdog->card().module).describe(text);
   own_watchdog->fail(text);
   ::_exit(kStatusSimulationFailed);
 }
 
 void Watchdog::notify(const ShortText& text) const {
   ShortText line;
-  line.add("caper: {}: {:.900}\n", card_.name, text.view());
+  line.add("caper: {}: {:.900}\n", card().name, text.view());
   std::ignore = ::write(STDERR_FILENO, line.view().data(), line.view().size());
 }
 
 void Watchdog::fail(const ShortText& text) const {
-  card_.record->failure.assign(text.view());
-  card_.record->crashed = true;
+  card().record->failure.assign(text.view());
+  card().record->crashed = true;
   notify(text);
 }
 

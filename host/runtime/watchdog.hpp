@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <ctime>
 #include <optional>
@@ -24,16 +25,19 @@ class Watchdog {
 
   /// Called a few times a second, this spares a healthy card the timer's signal.
   static void feed();
+  /// For a thread that takes turns at two AFUs.
+  static void watch(const CardConfig& card);
 
  private:
   static void on_crash(const siginfo_t& info, bool is_fatal);
   static void on_tick(int number);
   static void on_exit();
+  [[nodiscard]] const CardConfig& card() const { return *card_.load(std::memory_order_relaxed); }
   void report_crash(const siginfo_t& info, const CallStack& stack) const;
   void notify(const ShortText& text) const;
   void fail(const ShortText& text) const;
 
-  const CardConfig& card_;
+  std::atomic<const CardConfig*> card_;
   std::uintptr_t stack_end_ = 0;
   stack_t outer_signal_stack_{};
   std::optional<timer_t> timer_;

@@ -51,6 +51,11 @@ class Psl {
   /// pace changes no count. It returns as soon as the AFU turns out to have more to do in memory.
   void let_burst_end();
 
+  /// For two idle cards in dedicated mode: this one's TLB becomes as warm as the other's.
+  void copy_translations(const Psl& other) {
+    pipeline_.context(0)->translator.copy_from(other.pipeline_.context(0)->translator);
+  }
+
   [[nodiscard]] bool busy() const { return control_.busy() || awaited_writes_ != 0; }
   [[nodiscard]] std::uint64_t mmio_data() const { return control_.mmio_data(); }
 

@@ -37,6 +37,13 @@ class PageMap {
   Placement add(Address address, const Rename& rename);
   /// Earlier placements hold only while this stays the same.
   [[nodiscard]] std::uint64_t merges() const { return merges_; }
+  void copy_from(const PageMap& other) {
+    runs_ = other.runs_;
+    runs_begun_ = other.runs_begun_;
+    merges_ = other.merges_;
+    hints_.assign(other.hints_.size(), {});
+    latest_ = nullptr;
+  }
 
  private:
   /// In host pages. A run may slide below 0.

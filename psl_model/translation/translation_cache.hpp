@@ -65,6 +65,11 @@ class TranslationCache {
     }
   }
 
+  /// Every walk counts as over.
+  void forget_times() {
+    for (Entry& entry : entries_) entry.value = {};
+  }
+
   void clear() {
     entries_.assign(1, {});
     slots_.clear();

@@ -31,6 +31,15 @@ class Translator {
 
   /// The host may have changed its mappings.
   void forget_permissions() { ++epoch_; }
+  /// Takes over the pages and entries of an idle card that works for the same program.
+  void copy_from(const Translator& other) {
+    pages_.copy_from(other.pages_);
+    translations_.erat = other.translations_.erat;
+    translations_.tlb = other.translations_.tlb;
+    translations_.erat.forget_times();
+    translations_.tlb.forget_times();
+    forget_permissions();
+  }
 
   /// Sets the transaction's `ready`, and its `frame` or its `response`.
   void translate(Transaction& transaction, Cycle now);

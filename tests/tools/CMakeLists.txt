@@ -1,8 +1,9 @@
-foreach(program scenario contender ring_host attach_target quirks_host axi_copier)
+foreach(program scenario contender ring_host attach_target quirks_host axi_copier twin_host)
   add_executable(${program} programs/${program}.c)
   target_link_libraries(${program} PRIVATE caper_tree)
 endforeach()
 target_link_libraries(scenario PRIVATE caper::cxl Threads::Threads)
+target_link_libraries(twin_host PRIVATE caper::cxl Threads::Threads)
 target_link_libraries(contender PRIVATE caper::cxl)
 target_link_libraries(ring_host PRIVATE caper::cxl)
 target_link_libraries(axi_copier PRIVATE caper::cxl)
@@ -40,7 +41,8 @@ tests_need(tools/lib/build score_trees transformer_layer tensor-rtl quirks_host 
 tests_need(tools/lib/recording phone_book recommend kv-rtl)
 
 tests_need(tools/lib/results caper_python caper-infer attach_target)
-tests_need(tools/lib/launch flash-cpp axi-bugs axi_copier)
+tests_need(tools/lib/launch flash-cpp axi-bugs axi_copier add-cpp add-rtl twin_host phone_book kv-rtl
+  recommend tensor-rtl)
 tests_need(tools/caper caper manual_page caper-kv tree-search-cpp ${small_afus})
 tests_need(tools/infer caper caper-infer caper_python tensor-rtl)
 tests_need(tools/kv_server caper-kv kv-rtl walk-cpp)

@@ -41,6 +41,11 @@ add_executable(twins twins.cpp)
 target_link_libraries(twins PRIVATE caper::caper fmt::fmt)
 add_dependencies(twins memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
 
+add_executable(twin_jobs twin_jobs.cpp)
+target_link_libraries(twin_jobs PRIVATE caper::kv)
+add_dependencies(twin_jobs caper kv-rtl memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
+caper_build_quickly(twin_jobs 1)
+
 add_executable(ways ways.cpp)
 target_link_libraries(ways PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
 target_compile_definitions(ways PRIVATE

@@ -2,6 +2,7 @@
 #include "tools/caper/card_flags.hpp"
 #include "tools/caper/command_line.hpp"
 #include "tools/caper/onnx_files.hpp"
+#include "tools/caper/twin_flags.hpp"
 #include "tools/lib/launch/run.hpp"
 
 namespace caper::tool::cli {
@@ -43,6 +44,7 @@ int execute_infer(const CommandLine& line) {
   launch::RunOptions options{
       read_cards(line), {library_directory() / "caper-infer"}, read_timeout(line)};
   options.cards.specs = {line.one("afu").value_or("tensor")};
+  options.cards.twin = read_twin(line, "twin-check");
   if (!checks) {
     // Even without --stats, so that asking for them changes no count.
     constexpr std::size_t kMostLayerBytes = 32 << 20;
@@ -81,7 +83,7 @@ Command infer_command() {
           "Runs an ONNX model on the tensor accelerator, and prints what each layer would take "
           "there.\n"
           "It is at fast speed unless told otherwise.\n",
-      .flags = with_card_flags(
+      .flags = with_card_flags(with_twin_flags(
           {{"input", "An input, as .npy or as ONNX's .pb; repeat it for each", "NAME=FILE"},
            {"output", "Save each output in this folder, as NAME.npy", "DIR"},
            {"check",
@@ -94,7 +96,8 @@ Command infer_command() {
             "float32|bfloat16|int8"},
            {"capabilities", "Leave to the host what this set lacks", "telum-1|telum-2|tensor-rtl"},
            {"threads", "For the simulation's arithmetic (default: the cores, up to 16)", "N"},
-           {"timeout", "Stop after this much wall-clock time", "SECONDS"}}),
+           {"timeout", "Stop after this much wall-clock time", "SECONDS"}},
+          "twin-check")),
       .execute = execute_infer,
       .operands = Command::Operands::WithPlusargs};
 }

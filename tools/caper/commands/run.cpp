@@ -2,6 +2,7 @@
 #include "host/base/refusal.hpp"
 #include "tools/caper/card_flags.hpp"
 #include "tools/caper/command_line.hpp"
+#include "tools/caper/twin_flags.hpp"
 
 namespace caper::tool::cli {
 namespace {
@@ -22,6 +23,8 @@ int execute_run(const CommandLine& line) {
   }
   launch::RunOptions options{read_cards(line), line.words(), read_timeout(line)};
   options.cards.server = server;
+  options.cards.twin = read_twin(line, "check");
+  if (server && options.cards.twin) refuse("--twin needs cards of its own, and so no --server");
   append(options.cards.inputs, options.program);
   return launch::run_program(options);
 }
@@ -37,14 +40,15 @@ Command run_command() {
       .about =
           "Runs a program with simulated cards. The exit status is the program's, or 124 after\n"
           "a time-out, or 125 if the simulation failed and the program didn't.\n",
-      .flags = with_card_flags(
+      .flags = with_card_flags(with_twin_flags(
           {{"afu",
             "A module, built-in name, source file or file list; repeat it for more cards. It "
             "replaces "
             "the program's own choice",
             "SPEC"},
            {"server", "Use the cards of the `caper serve` with this socket instead", "PATH"},
-           {"timeout", "End the program after this much wall-clock time", "SECONDS"}}),
+           {"timeout", "End the program after this much wall-clock time", "SECONDS"}},
+          "check")),
       .execute = execute_run,
       .operands = Command::Operands::Program,
       .after_dashes = "the program"};

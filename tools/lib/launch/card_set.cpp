@@ -9,12 +9,14 @@
 #include "tools/lib/recording/write/sink.hpp"
 #include "tools/lib/results/report_page.hpp"
 #include "tools/lib/results/summary.hpp"
+#include "tools/lib/results/twin_result.hpp"
 
 namespace caper::tool::launch {
 namespace {
 
 Arguments inputs_of(const CardSetOptions& options) {
   Arguments inputs = options.specs;
+  if (options.twin) inputs.push_back(options.twin->spec);
   append(inputs, options.inputs);
   // As in --input=FILE.
   for (const std::string& word : options.inputs) inputs.push_back(word.substr(word.find('=') + 1));
@@ -22,15 +24,16 @@ Arguments inputs_of(const CardSetOptions& options) {
 }
 
 bool save_results(const std::vector<results::CardTotals>& cards, const CardSetOptions& options,
-                  const Termination& termination) {
+                  const Termination& termination, const std::optional<results::TwinResult>& twin) {
   if (!options.statistics && !options.report) return true;
   const std::span<std::byte> layers =
       options.model ? options.model->bytes() : std::span<std::byte>();
   const std::string model(
       reinterpret_cast<const char*>(layers.data()),
       static_cast<std::size_t>(std::ranges::find(layers, std::byte{}) - layers.begin()));
-  const std::string json =
-      results::statistics_text(results::make_result(cards, options.profile, termination, model));
+  results::RunResult result = results::make_result(cards, options.profile, termination, model);
+  result.twin = twin;
+  const std::string json = results::statistics_text(result);
   try {
     // The program may have made a file of that name meanwhile.
     for (const auto& file : {options.statistics, options.report}) {
@@ -110,7 +113,11 @@ CardSet::CardSet(CardSetOptions options) : options_(std::move(options)) {
   block_->wave_to = options_.wave_window.to;
   block_->evaluates_every_cycle = !options_.skips;
   block_->speed_is_chosen = options_.speed_is_chosen;
-  for (std::size_t i = 0; i < options_.specs.size(); ++i) set_up_card(i);
+  for (std::size_t i = 0; i < options_.specs.size(); ++i) {
+    set_up_card(i, options_.specs[i],
+                options_.wave ? results::wave_of_card(*options_.wave, i) : fs::path());
+  }
+  if (options_.twin) set_up_twin(*options_.twin);
   if (!options_.specs.empty()) {
     if (const std::string why = why_settings_are_unfit(); !why.empty()) refuse("{}", why);
   }
@@ -126,16 +133,45 @@ CardSet::CardSet(CardSetOptions options) : options_(std::move(options)) {
                        });
 }
 
-void CardSet::set_up_card(std::size_t index) {
+void CardSet::set_up_card(std::size_t index, const std::string& spec, const fs::path& wave) {
   instrument::CardSetup& card = block_->cards.at(index);
-  card.spec.assign(options_.specs[index]);
+  card.spec.assign(spec);
   if (options_.server) return;
-  const fs::path wave = options_.wave ? results::wave_of_card(*options_.wave, index) : fs::path();
   const build::Verbosity verbosity =
       options_.quiet ? build::Verbosity::Quiet : build::Verbosity::Normal;
-  const fs::path module = build::resolve_module(options_.specs[index], !wave.empty(), verbosity);
+  const fs::path module = build::resolve_module(spec, !wave.empty(), verbosity);
   card.module.assign(module.string());
   if (!wave.empty() && runtime::load_module(module).records_waves) card.wave.assign(wave.string());
+}
+
+// The twin counts as a card of its own, after the chosen ones, so that it has all their outputs.
+void CardSet::set_up_twin(const TwinOptions& twin) {
+  const std::size_t index = options_.specs.size();
+  if (index == 0) refuse("--twin needs --afu, to name the C++ AFU that runs the other jobs");
+  if (index == instrument::kMaxCards)
+    refuse("with --twin, --afu may be given up to {} times", index - 1);
+  if (runtime::load_module(block_->cards[0].module.str()).class_name == nullptr) {
+    refuse("with --twin, the first --afu must be in C++, but {} is RTL", options_.specs[0]);
+  }
+  set_up_card(index, twin.spec,
+              options_.wave ? results::wave_of_card(*options_.wave, 0) : fs::path());
+  instrument::CardSetup& card = block_->cards.at(index);
+  card.use = instrument::CardSetup::Use::Set;
+  const auto is_stream = [](const psl::AxiPort& port) {
+    return port.protocol == psl::AxiPort::Protocol::Stream;
+  };
+  if (const psl::AxiLayout* axi = runtime::load_module(card.module.str()).axi;
+      axi != nullptr && std::ranges::any_of(axi->ports, is_stream)) {
+    refuse("{} can't be a twin: it has AXI4-Stream ports, which a C++ AFU lacks", twin.spec);
+  }
+  block_->twin.card = static_cast<std::uint32_t>(index);
+  block_->twin.checks = twin.checks;
+  block_->twin.choice = twin.choice;
+  block_->twin.limit = twin.limit;
+  if (options_.quiet) return;
+  say(fmt::format(
+      "{} runs {}{}", twin.spec, results::describe(twin.choice),
+      twin.choice.ranges().empty() ? "; --twin-jobs and --twin-every choose others" : ""));
 }
 
 std::string CardSet::why_settings_are_unfit() const {
@@ -177,10 +213,21 @@ int CardSet::finish(const Termination& termination) {
   status_line_.reset();
   const bool collected = !collector_ || collector_->finish(termination);
   const psl::Parameters& parameters = options_.profile.parameters;
-  const std::vector<results::CardTotals> cards = results::collect_totals(*block_, options_.specs);
-  const bool saved = save_results(cards, options_, termination);
-  if (!options_.quiet && options_.summarise)
-    results::print_summary(cards, options_.profile, termination);
+  std::vector<results::CardTotals> cards = results::collect_totals(*block_, options_.specs);
+  std::optional<results::TwinResult> twin;
+  Arguments twin_lines;
+  if (options_.twin) {
+    twin = results::make_twin_result(block_->twin, cards, parameters);
+    twin_lines = results::twin_sentences(*twin, parameters.clock_mhz);
+    if (!results::any_failed(cards))
+      cards.at(options_.specs.size()).failure = results::why_check_is_void(*twin);
+  }
+  const bool saved = save_results(cards, options_, termination, twin);
+  if (!options_.quiet && options_.summarise) {
+    results::print_summary(cards, options_.profile, termination, twin_lines);
+  } else if (!options_.quiet) {
+    for (const std::string& line : twin_lines) say("twin: " + line);
+  }
   warn_of_empty_window(cards, options_);
   results::print_failures(cards);
   // Only now is it known which AFUs the program has named.

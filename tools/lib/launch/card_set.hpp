@@ -7,6 +7,7 @@
 #include "host/profile/profile.hpp"
 #include "host/runtime/card_config.hpp"
 #include "tools/lib/launch/supervisor.hpp"
+#include "tools/lib/launch/twin_options.hpp"
 #include "tools/lib/recording/cycle_window.hpp"
 #include "tools/lib/recording/write/collector.hpp"
 #include "tools/lib/results/output_files.hpp"
@@ -16,7 +17,8 @@ namespace caper::tool::launch {
 
 struct CardSetOptions {
   Arguments specs;
-  std::string plusargs;  ///< Each ends with a line feed.
+  std::optional<TwinOptions> twin;  ///< Of the first of them.
+  std::string plusargs;             ///< Each ends with a line feed.
   std::optional<fs::path> wave;
   recording::CycleWindow wave_window;
   bool skips = true;
@@ -58,7 +60,9 @@ class CardSet {
   [[nodiscard]] int finish(const Termination& termination);
 
  private:
-  void set_up_card(std::size_t index);
+  /// `wave` is empty for none.
+  void set_up_card(std::size_t index, const std::string& spec, const fs::path& wave);
+  void set_up_twin(const TwinOptions& twin);
   [[nodiscard]] std::string why_settings_are_unfit() const;
   void start_collector();
 

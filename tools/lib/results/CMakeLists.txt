@@ -1,5 +1,6 @@
 caper_add_folder(. OPTIMISE 1
-  USES tools_lib_system host_runtime host_profile nlohmann_json::nlohmann_json PkgConfig::libdw)
+  USES tools_lib_system host_runtime host_profile nlohmann_json::nlohmann_json PkgConfig::libdw
+    Boost::headers)
 
 # The files that pages are made from.
 find_file(CAPER_CHART_JS chart.min.js

@@ -6,6 +6,7 @@
 
 #include "psl_model/interface/negotiation.hpp"
 #include "tools/lib/results/page.hpp"
+#include "tools/lib/results/twin_result.hpp"
 #include "tools/lib/results/verdict.hpp"
 
 namespace caper::tool::results {
@@ -39,6 +40,8 @@ std::string report_page(RunResult result) {
                             {"credits", parameters.credits},
                             {"read_gb_per_s", parameters.read_gb_per_s * lanes},
                             {"write_gb_per_s", parameters.write_gb_per_s * lanes}};
+  if (result.twin)
+    statistics["twin"]["sentences"] = twin_sentences(*result.twin, parameters.clock_mhz);
   // A seed has more digits than JavaScript's numbers.
   statistics["seed"] = std::to_string(result.seed);
   return html_page(

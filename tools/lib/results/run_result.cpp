@@ -67,6 +67,8 @@ CAPER_FIELDS(LayerResult, name, operation, place, why_host, cycles, bytes, multi
              utilisation, host_seconds)
 CAPER_FIELDS(ModelResult, file, precision, peak_multiply_adds_per_cycle, host_layers, host_seconds,
              layers)
+CAPER_FIELDS(TwinResult, card, choice, checked, jobs, twin_jobs, same_jobs, different_jobs,
+             failed_alike, compared_bytes, estimated_cycles, error_cycles, caveat)
 
 void for_each_field(Is<CardResult> auto& it, auto field) {
   CAPER_EACH(afu, opened, speed, under_chaos, is_share, failure, clock_mhz);
@@ -87,7 +89,7 @@ void for_each_field(Is<RunResult> auto& it, auto field) {
   field("/profile/name", it.profile_name);
   field("/profile/base", it.profile_base);
   field("/profile/values", it.profile_values);
-  CAPER_EACH(cards, model);
+  CAPER_EACH(cards, model, twin);
 }
 
 template <typename Value>

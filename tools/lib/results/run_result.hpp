@@ -100,6 +100,17 @@ struct ModelResult {
   std::vector<LayerResult> layers;
 };
 
+/// Of `caper run --twin`.
+struct TwinResult {
+  Count card = 0;
+  std::string choice;
+  bool checked = false;
+  Count jobs = 0, twin_jobs = 0, same_jobs = 0, different_jobs = 0, failed_alike = 0,
+        compared_bytes = 0;
+  std::optional<Count> estimated_cycles, error_cycles;
+  std::optional<std::string> caveat;  ///< Why one of those two is missing.
+};
+
 struct RunResult {
   static constexpr Count kSchema = 2;
 
@@ -115,6 +126,7 @@ struct RunResult {
   psl::Parameters parameters;  ///< The numbers and switches of `profile_values`, once it is read.
   std::vector<CardResult> cards;
   Omittable<ModelResult> model;
+  Omittable<TwinResult> twin;
 };
 
 void to_json(nlohmann::ordered_json& json, const RunResult& result);

@@ -38,6 +38,10 @@ const char* describe(Activity activity) {
   return "has halted";
 }
 
+std::string name_of(std::size_t index, const CardTotals& card) {
+  return card.is_twin ? "card0's twin" : fmt::format("card{}", index);
+}
+
 void note_stall(CardTotals& card, const instrument::CardRecord& record, const std::string& module) {
   if (!record.is_stalled() || !card.stall.empty()) return;
   runtime::ShortText text;
@@ -93,12 +97,13 @@ void print_axi(const psl::Statistics& counts) {
 }
 
 void print_card(std::size_t index, const CardTotals& card, const psl::Parameters& parameters) {
+  const std::string name = fmt::format("{} ({})", name_of(index, card), card.spec);
   if (!card.used)
-    return say(fmt::format("card{} ({}): the program never opened it", index, card.spec));
+    return say(name + (card.is_twin ? ": it was never needed" : ": the program never opened it"));
   const psl::Statistics& counts = card.statistics;
-  std::string line = fmt::format("card{} ({}): {}, {} read, {} written", index, card.spec,
-                                 counted(counts.commands, "command"),
-                                 counted(counts.bytes_read, "byte"), grouped(counts.bytes_written));
+  std::string line =
+      fmt::format("{}: {}, {} read, {} written", name, counted(counts.commands, "command"),
+                  counted(counts.bytes_read, "byte"), grouped(counts.bytes_written));
   const auto add = [&line](std::uint64_t count, const char* one, const char* many = nullptr) {
     if (count != 0) line += ", " + counted(count, one, many);
   };
@@ -134,6 +139,7 @@ std::vector<CardTotals> collect_totals(const instrument::RunBlock& block, const 
     if (setup.use == instrument::CardSetup::Use::Free) break;
     cards.emplace_back().spec = setup.spec.str();
   }
+  if (block.twin.card != 0 && block.twin.card < cards.size()) cards[block.twin.card].is_twin = true;
   // The program can write to the block, so nothing in it is trusted as an index or a length.
   const std::size_t logged = std::min<std::size_t>(block.bursts.taken, block.bursts.records.size());
   for (const instrument::BurstRecord& record : std::span(block.bursts.records).first(logged)) {
@@ -181,8 +187,12 @@ bool any_failed(const std::vector<CardTotals>& cards) {
 }
 
 void print_summary(const std::vector<CardTotals>& cards, const profile::Profile& profile,
-                   const Termination& termination) {
-  for (std::size_t i = 0; i < cards.size(); ++i) print_card(i, cards[i], profile.parameters);
+                   const Termination& termination, const Arguments& twin_lines) {
+  for (std::size_t i = 0; i < cards.size(); ++i) {
+    print_card(i, cards[i], profile.parameters);
+    if (!cards[i].is_twin) continue;
+    for (const std::string& line : twin_lines) say("  " + line);
+  }
   if (cards.empty()) say("the program opened no card; choose an AFU for it with --afu SPEC");
   say(fmt::format("model: profile {}{}{} at {} MHz; {}", profile.name,
                   profile.settings.empty() ? "" : " with ", fmt::join(profile.settings, ", "),
@@ -202,12 +212,12 @@ void print_failures(const std::vector<CardTotals>& cards) {
   for (std::size_t i = 0; i < cards.size(); ++i) {
     if (cards[i].wave_unfinished) {
       say(fmt::format(
-          "card{}: the program was killed, or left by _exit or exec, before its "
+          "{}: the program was killed, or left by _exit or exec, before its "
           "waveform was whole; for Verilog, a --wave-cycles window closes the file at its end",
-          i));
+          name_of(i, cards[i])));
     }
     if (!cards[i].failure.empty()) {
-      say(fmt::format("the simulation of card{} failed: {}", i, cards[i].failure));
+      say(fmt::format("the simulation of {} failed: {}", name_of(i, cards[i]), cards[i].failure));
     }
   }
 }
@@ -216,7 +226,8 @@ void print_activities(const std::vector<CardTotals>& cards) {
   for (std::size_t i = 0; i < cards.size(); ++i) {
     const CardTotals& card = cards[i];
     const char* activity = card.used ? describe(card.activity) : "has not been opened";
-    say(fmt::format("card{}: the AFU {}", i, card.stall.empty() ? activity : card.stall));
+    say(fmt::format("{}: the AFU {}", name_of(i, card),
+                    card.stall.empty() ? activity : card.stall));
   }
 }
 

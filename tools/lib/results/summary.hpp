@@ -22,6 +22,7 @@ struct CardTotals {
 
   std::string spec;
   bool used = false;
+  bool is_twin = false;  ///< Of card 0.
   instrument::Speed speed = instrument::Speed::Rtl;
   bool under_chaos = false;
   bool is_share = false;
@@ -52,7 +53,7 @@ std::vector<CardTotals> collect_totals(const instrument::RunBlock& block, const 
 bool any_failed(const std::vector<CardTotals>& cards);
 
 void print_summary(const std::vector<CardTotals>& cards, const profile::Profile& profile,
-                   const Termination& termination);
+                   const Termination& termination, const Arguments& twin_lines = {});
 
 /// The reasons for a failing status. Shown with --quiet too.
 void print_failures(const std::vector<CardTotals>& cards);

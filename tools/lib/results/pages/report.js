@@ -61,6 +61,12 @@
     if (!data.cards.length) add(add(main, "div.panel.verdict"), "p.sentence", "The program opened no card.");
   }
 
+  function showTwin(twin) {
+    const box = add(main, "section.panel.twin");
+    add(box, "p.note", `The twin, ${data.cards[twin.card]?.afu}, was to run ${twin.choice}`);
+    for (const text of twin.sentences) add(box, "p", `${text[0].toUpperCase()}${text.slice(1)}.`);
+  }
+
   function showFooter() {
     const details = add(add(main, "div.panel"), "details");
     add(details, "summary", "The profile's values");
@@ -465,7 +471,9 @@
   }
 
   showHeader();
-  const nameOf = (card, index) => (data.cards.length > 1 ? `card${index}: ${card.afu}` : null);
+  if (data.twin) showTwin(data.twin);
+  const labelOf = (index) => (index === data.twin?.card ? "card0's twin" : `card${index}`);
+  const nameOf = (card, index) => (data.cards.length > 1 ? `${labelOf(index)}: ${card.afu}` : null);
   data.cards.forEach((card, index) => showVerdict(card, nameOf(card, index)));
   data.cards.forEach((card, index) => {
     if (!card.commands) return;

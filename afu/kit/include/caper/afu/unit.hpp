@@ -35,6 +35,16 @@ enum class TranslationOrdering : std::uint8_t {
   Spec = 7,    ///< As Pref, but any miss in the ERAT sends the access back.
 };
 
+/// How `caper run --twin` treats the AFU's jobs.
+struct TwinRules {
+  /// Bytes in which a twin may differ, such as a count of cycles. The offset is from the address of
+  /// a JobAfu's job, or else from the WED.
+  std::uint16_t unchecked_offset = 0;
+  std::uint32_t unchecked_bytes = 0;
+  /// The first job after an attach asks what the hardware can do, so the twin always answers it.
+  bool begins_with_query = false;
+};
+
 /// The card makes a new one, with its default constructor, at each attach. At a detach or a reset
 /// it cancels main() and then destroys the object. With `contexts` in its descriptor, each context
 /// has its own, whose registers lie in that context's window, and whose end or error is its alone.
@@ -45,6 +55,7 @@ class Afu {
   /// The most commands, of a line each, that it has in flight: 1 to 255. Credits limit them too.
   static constexpr unsigned kTags = 255;
   static constexpr TranslationOrdering kTranslationOrdering = TranslationOrdering::Page;
+  static constexpr TwinRules kTwinRules{};
 
   Afu() = default;
   Afu(const Afu&) = delete;
@@ -78,6 +89,8 @@ struct AfuTraits {
   unsigned tags;
   TranslationOrdering ordering;
   Afu* (*make)();
+  TwinRules twin_rules{};
+  bool is_job_afu = false;
 };
 
 const void* describe_module(const AfuTraits& traits);
@@ -133,7 +146,8 @@ class JobAfu : public detail::JobServer {
   extern "C" __attribute__((visibility("default"))) const void* caper_afu_module() {  \
     return ::caper::afu::detail::describe_module(                                     \
         {#Class, Class::kDescriptor, Class::kTags, Class::kTranslationOrdering,       \
-         []() -> ::caper::afu::Afu* { return new Class; }});                          \
+         []() -> ::caper::afu::Afu* { return new Class; }, Class::kTwinRules,         \
+         std::is_base_of_v<::caper::afu::detail::JobServer, Class>});                 \
   }                                                                                   \
   static_assert(Class::kDescriptor.contexts <= 512, "an AFU has up to 512 contexts"); \
   static_assert(Class::kTags >= 1 && Class::kTags <= 255, "an AFU has 1 to 255 tags")

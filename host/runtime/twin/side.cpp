@@ -1,0 +1,72 @@
+#include "host/runtime/twin/side.hpp"
+
+namespace caper::runtime::twin {
+
+bool Side::attach(const Attach& program, std::uint64_t wed, JobMemory::Mode mode, Inputs* inputs) {
+  memory_.use(*program.attachment.memory);
+  events_ = std::make_shared<JobEvents>(program.events, config_.twin != nullptr);
+  begin(mode, inputs);
+  Attach attach = program;
+  attach.attachment.memory = &memory_;
+  attach.attachment.wed = wed;
+  attach.events = events_;
+  return serve({.kind = Request::Kind::Attach, .attach = &attach}).error == 0;
+}
+
+void Side::detach() {
+  serve({.kind = Request::Kind::Detach});
+  memory_.begin(JobMemory::Mode::Direct);
+  simulation_.note_wave_end();
+}
+
+void Side::begin(JobMemory::Mode mode, Inputs* inputs) {
+  memory_.begin(mode, inputs);
+  events_->begin(memory_.holds_writes());
+}
+
+void Side::release() {
+  events_->release_faults();
+  memory_.release_writes();
+  events_->release();
+}
+
+std::uint64_t Side::read_descriptor_word(std::uint32_t offset) {
+  return serve({.mmio = {.offset = offset, .descriptor = true}}).data;
+}
+
+psl::Descriptor Side::descriptor() {
+  return psl::read_descriptor(std::bind_front(&Side::read_descriptor_word, this));
+}
+
+psl::ConfigurationRecord Side::record() {
+  const psl::Descriptor layout = descriptor();
+  if (!layout.has_record(0)) return {};
+  return psl::read_record(layout, 0, std::bind_front(&Side::read_descriptor_word, this));
+}
+
+Reply Side::write(std::uint32_t offset, std::uint64_t data) {
+  return serve({.mmio = {.data = data, .offset = offset, .read = false}});
+}
+
+void Side::run_to_next_event() {
+  constexpr psl::Cycle kBeyond = 512;
+  if (!is_at_rest()) run(psl().quiet_cycles() + kBeyond);
+}
+
+void Side::run_or_sleep() { clock_runs() ? active().run_slice() : active().sleep_until_called(); }
+
+void Side::power_off() {
+  if (is_attached()) {
+    active().psl_->let_burst_end();
+    psl().reset();
+  }
+  active().power_off();
+}
+
+psl::Cycle Side::work_cycles() const {
+  const psl::Parameters& parameters = config_.parameters;
+  const psl::Cycle latencies = counts().burst_count * parameters.cycles(parameters.mmio_write_ns);
+  return counts().cycles - std::min(counts().cycles, latencies);
+}
+
+}  // namespace caper::runtime::twin
