@@ -6,7 +6,8 @@ caper_ship(${CAPER_HDL_DIR}/cells ${cell_files})
 caper_ship(${CAPER_HDL_DIR}/vendor ${vendor_files})
 
 function(add_builtin name sources about)
-  caper_add_afu(${name} SOURCES ${sources}
+  # A package may be installed on an older machine.
+  caper_add_afu(${name} SOURCES ${sources} OPTIONS --portable
     OUTPUT ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/${name}.afu)
   caper_ship_builtin(${name} "${about}")
 endfunction()

@@ -25,8 +25,14 @@ class DesignContext final : public VerilatedContext {
     return is_reset && static_cast<const Base&>(*this).assertOnGet(kinds...);
   }
   template <typename Base = VerilatedContext, typename Query, typename... Kinds>
-  [[nodiscard]] std::uint32_t assertCtlGet(Query query, Kinds... kinds) const {
+  [[nodiscard, gnu::always_inline]] std::uint32_t assertCtlGet(Query query, Kinds... kinds) const {
     if (!is_reset && query == Query::ASSERT_CTL_ON) return 0;
+#if VERILATOR_VERSION_INTEGER == 5'052'000
+    // Verilator's own routine runs a loop, for each assertion in each cycle.
+    const bool are_all_on = (query == Query::ASSERT_CTL_ON && ~m_s.m_assertOn == 0) ||
+                            (query == Query::ASSERT_CTL_FAIL_ON && ~m_s.m_assertFailOn == 0);
+    if (VL_LIKELY(are_all_on && (... && (kinds != 0)))) return 1;
+#endif
     return static_cast<const Base&>(*this).assertCtlGet(query, kinds...);
   }
 

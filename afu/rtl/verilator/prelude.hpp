@@ -5,6 +5,13 @@
 #include "afu/rtl/verilator/initial_state.hpp"
 #include "afu/rtl/verilator/input_files.hpp"
 
+namespace caper::rtl {
+/// Every assertion's message has the time, and Verilator's code for that is long.
+[[gnu::noinline]] inline QData design_time() { return VL_TIME_Q(); }
+}  // namespace caper::rtl
+
+#undef VL_TIME_Q
+#define VL_TIME_Q ::caper::rtl::design_time
 #define VL_READMEM_N ::caper::rtl::read_memory
 #define VL_FOPEN_NN ::caper::rtl::open_file
 

@@ -61,6 +61,7 @@ int execute_build(const CommandLine& line) {
   }
   build::RtlDesign& design = options.design;
   design.top = line.one("top").value_or("");
+  design.is_portable = line.has("portable");
   for (const std::string& directory : line.all("include"))
     build::add_include_directory(design, directory);
   for (const std::string& list : line.all("file-list")) build::add_file_list(design, list);
@@ -104,6 +105,7 @@ Command build_command() {
                 {"verilator",
                  "The Verilator to use (default: $CAPER_VERILATOR, or the newest one found)",
                  "PATH"},
+                {"portable", "Use no AVX2, so that a large design runs on older processors too"},
                 {"q,quiet", "Show no progress"},
                 {"verbose", "Show all warnings"}},
       .execute = execute_build,

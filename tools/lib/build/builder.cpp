@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <future>
 
 #include "host/base/error.hpp"
 #include "host/base/refusal.hpp"
@@ -74,17 +75,20 @@ BuildManifest make_manifest(const RtlDesign& design, const Verilator& verilator)
 
 class RtlBuild {
  public:
-  RtlBuild(BuildManifest manifest, const Verilator& verilator, bool waves, Verbosity verbosity)
+  RtlBuild(BuildManifest manifest, const Verilator& verilator, bool waves, Processors processors,
+           Verbosity verbosity)
       : manifest_(std::move(manifest)),
         verilator_(verilator),
         waves_(waves),
+        processors_(processors),
         verbosity_(verbosity) {
     manifest_.toolchain = toolchain();
   }
 
   /// Returns the module's place in the cache.
   fs::path run() {
-    const std::string key = content_hash(manifest_.encode() + (waves_ ? "waves" : ""));
+    const std::string key = content_hash(manifest_.encode() + (waves_ ? "waves" : "") +
+                                         (processors_ == Processors::Any ? "" : "avx2"));
     // The warnings, the description of its ports, and then the objects.
     std::vector<fs::path> artifacts = look_up_key(key).value_or(std::vector<fs::path>());
     if (artifacts.empty()) {
@@ -111,6 +115,7 @@ class RtlBuild {
     prune_cache();
     progress(verbosity_, fmt::format("translating module {} with Verilator {}{}", manifest_.top,
                                      verilator_.version(), waves_ ? ", for waveforms" : ""));
+    auto finding = std::async(std::launch::async, [&] { return verilator_.include_directory(); });
     VerilatorOutput translation = verilator_.verilate(manifest_, waves_, directory_);
     const fs::path header = directory_.path() / fmt::format("{}.h", kClassName);
     for (const std::string& input :
@@ -128,8 +133,8 @@ class RtlBuild {
     const UniqueFd lock(::open(cache_directory("modules").c_str(), O_RDONLY | O_CLOEXEC));
     if (!look_up_key(runtime_key)) ::flock(lock.get(), LOCK_EX);
     if (look_up_key(runtime_key)) ::flock(lock.get(), LOCK_UN);
-    const CompiledDesign compiled = compile_design(
-        manifest_, translation, verilator_.include_directory(), directory_, verbosity_);
+    const CompiledDesign compiled =
+        compile_design(manifest_, translation, finding.get(), directory_, processors_, verbosity_);
     std::vector<fs::path> artifacts{store_artifact(translation.log, ".log"),
                                     store_artifact(ports, ".log")};
     artifacts.insert(artifacts.end(), compiled.objects.begin(), compiled.objects.end());
@@ -147,6 +152,7 @@ class RtlBuild {
   BuildManifest manifest_;
   const Verilator& verilator_;
   bool waves_;
+  Processors processors_;
   Verbosity verbosity_;
 };
 
@@ -155,7 +161,8 @@ fs::path build_rtl(const RtlDesign& design, const std::string& chosen_verilator,
   if (std::ranges::any_of(design.files, is_vhdl_file))
     return build_vhdl(vhdl_manifest(design), verbosity);
   const Verilator verilator = Verilator::find(chosen_verilator);
-  return RtlBuild(make_manifest(design, verilator), verilator, waves, verbosity).run();
+  const Processors processors = design.is_portable ? Processors::Any : processors_like_this();
+  return RtlBuild(make_manifest(design, verilator), verilator, waves, processors, verbosity).run();
 }
 
 /// As in `caper build -o rtl/*.v`, where the output's name was forgotten.
@@ -229,7 +236,7 @@ fs::path module_from_manifest(std::string_view encoded, bool waves, Verbosity ve
   const bool is_here = manifest.verilator.starts_with('/') && find_program(manifest.verilator);
   const Verilator verilator = Verilator::find(is_here ? manifest.verilator : "");
   manifest.verilator = verilator.program();
-  return RtlBuild(std::move(manifest), verilator, waves, verbosity).run();
+  return RtlBuild(std::move(manifest), verilator, waves, processors_like_this(), verbosity).run();
 }
 
 std::string top_of(const psl::Module& module) {

@@ -1,5 +1,7 @@
 #include "tools/lib/build/cache.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -10,6 +12,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/refusal.hpp"
+#include "host/base/unique_fd.hpp"
 
 namespace caper::tool::build {
 namespace {
@@ -63,6 +66,21 @@ std::optional<std::string> use_entry(const fs::path& entry) {
   }
 }
 
+/// Maps the file, since a precompiled header takes several times longer to copy than to hash.
+bool is_whole(const fs::path& artifact) {
+  touch(artifact);
+  const UniqueFd file(::open(artifact.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return content_hash("") == artifact.stem();
+  void* bytes = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.get(), 0);
+  if (bytes == MAP_FAILED) return false;
+  const bool matches = content_hash({static_cast<const char*>(bytes), size}) == artifact.stem();
+  ::munmap(bytes, size);
+  return matches;
+}
+
 void store_entry(const fs::path& entry, std::string_view bytes) {
   if (use_entry(entry) == bytes) return;
   if (fs::exists(entry) && !fs::is_regular_file(entry)) fs::remove_all(entry);
@@ -103,9 +121,7 @@ std::optional<std::vector<fs::path>> look_up_key(const std::string& key) {
   if (check != content_hash(key + std::string(names))) return std::nullopt;
   std::vector<fs::path> artifacts;
   while (!names.empty()) {
-    const fs::path& artifact = artifacts.emplace_back(folder / take_line(names));
-    const std::optional<std::string> bytes = use_entry(artifact);
-    if (!bytes || content_hash(*bytes) != artifact.stem()) return std::nullopt;
+    if (!is_whole(artifacts.emplace_back(folder / take_line(names)))) return std::nullopt;
   }
   return artifacts;
 }

@@ -22,6 +22,7 @@ struct RtlDesign {
   fs::path choices_file;
   fs::path kernel_file;
   std::map<fs::path, std::string> libraries;  ///< Those that were named, by a file's real path.
+  bool is_portable = false;                   ///< The module must run on older processors too.
 };
 
 bool is_rtl_file(const fs::path& path);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <sstream>
@@ -16,12 +17,11 @@
 #include "tools/lib/build/verilator/generated_code.hpp"
 #include "tools/lib/build/verilator/grouping.hpp"
 #include "tools/lib/build/verilator/ports.hpp"
+#include "tools/lib/build/verilator/unit_text.hpp"
+#include "tools/lib/system/cores.hpp"
 
 namespace caper::tool::build {
 namespace {
-
-// -O3 measured no faster.
-constexpr const char* kFastOptimisation = "-O2";
 
 // What every group starts with. GCC reads it precompiled, and another compiler as it is.
 constexpr const char* kCommonHeader = "caper_common.hpp";
@@ -31,17 +31,6 @@ constexpr const char* kCommonHeaderText = R"(#include "afu/rtl/verilator/hooks.h
 #include "psl_model/interface/module.hpp"
 {}#if VM_TRACE_FST
 #include <verilated_fst_c.h>
-#endif
-)";
-
-// A header that is precompiled for optimised code can't be used with -O0.
-constexpr const char* kUnoptimised = R"(#ifdef __clang__
-#pragma clang optimize off
-{0}#pragma clang optimize on
-#else
-#pragma GCC push_options
-#pragma GCC optimize("O0")
-{0}#pragma GCC pop_options
 #endif
 )";
 
@@ -123,13 +112,9 @@ std::string entry_point(const VerilatorOutput& translation, const fs::path& dire
 
 /// Whether it defines the model's class, or one of the functions that each evaluation starts with.
 bool is_scheduler(const std::string& name, std::string_view code) {
-  const std::string start = fmt::format(" {}___024root___eval", kClassName);
-  while (!code.empty()) {
-    const std::string_view line = take_line(code);
-    if (!line.starts_with(' ') && line.ends_with('{') && line.find(start) != std::string_view::npos)
-      return true;
-  }
-  return name == kClassName;
+  const std::string start = fmt::format("{}___024root___eval", kClassName);
+  const auto is_start = [&](const std::string& function) { return function.starts_with(start); };
+  return name == kClassName || std::ranges::any_of(defined_functions(code), is_start);
 }
 
 /// The text of all the headers that were generated for the design.
@@ -153,10 +138,16 @@ class DesignCompilation {
         verbosity_(verbosity),
         variables_(read_variables(directory_ / fmt::format("{}_classes.mk", kClassName))) {}
 
-  CompiledDesign run(const VerilatorOutput& translation) {
+  CompiledDesign run(const VerilatorOutput& translation, Processors processors) {
     append(variables_["VM_SUPPORT_SLOW"],
            instrument_for_skipping(directory_, variables_["VM_CLASSES_FAST"], translation.binding,
                                    manifest_.source.find("`systemc_") != std::string::npos));
+    std::vector<GeneratedFile> files = adapt_files();
+    std::size_t fast_bytes = 0;
+    for (const GeneratedFile& file : files)
+      fast_bytes += file.role == GeneratedFile::Role::Slow ? 0 : file.code.size();
+    optimisation_ = choose_optimisation(fast_bytes, processors, common_);
+
     // First what designs share, which takes longer to compile than a small AFU.
     plan_runtime();
     plan_common_header();
@@ -167,7 +158,8 @@ class DesignCompilation {
     const std::string headers = design_headers(directory_);
     const std::string headers_hash = content_hash(headers);
     std::string termination = entry_point(translation, directory_);
-    for (const FileGroup& group : group_files(adapt_files(), headers.size()))
+    const GroupingTerms terms{headers.size(), translation.binding.has_value(), usable_cores()};
+    for (const FileGroup& group : group_files(std::move(files), terms))
       plan_group(group, std::exchange(termination, {}), headers_hash);
     plan_manifest();
     compile();
@@ -219,7 +211,7 @@ class DesignCompilation {
 
   /// Those for the design's own code.
   [[nodiscard]] Arguments design_flags() const {
-    Arguments flags{kFastOptimisation};
+    Arguments flags = optimisation_.flags;
     for (const auto& [name, values] : variables_) {
       // That one only steers Verilator's makefile, and changes with the design's size.
       if (name != "VM_PARALLEL_BUILDS" && (values == Arguments{"0"} || values == Arguments{"1"}))
@@ -240,36 +232,32 @@ class DesignCompilation {
     for (const std::string list :
          {"CLASSES_FAST", "SUPPORT_FAST", "CLASSES_SLOW", "SUPPORT_SLOW"}) {
       for (const std::string& name : variables_["VM_" + list]) {
-        const std::string code = adapt_generated_code(read_file(directory_ / (name + ".cpp")));
-        write_file(directory_ / (name + ".cpp"), code);
+        std::string code = adapt_generated_code(read_file(directory_ / (name + ".cpp")));
         const GeneratedFile::Role role = is_scheduler(name, code) ? Scheduler : Fast;
-        files.push_back({name + ".cpp", list.ends_with("SLOW") ? Slow : role, code.size()});
+        files.push_back({list.ends_with("SLOW") ? Slow : role, std::move(code)});
       }
     }
     return files;
   }
 
-  void plan_group(const FileGroup& group, const std::string& termination, std::string inputs) {
-    std::string fast;
+  void plan_group(const FileGroup& group, const std::string& termination,
+                  const std::string& headers_hash) {
+    std::string text =
+        fmt::format("#include \"{}\"\n#include \"{}__Syms.h\"\n", kCommonHeader, kClassName);
     std::string slow;
-    for (const GeneratedFile& file : group) {
-      (file.role == GeneratedFile::Role::Slow ? slow : fast) +=
-          fmt::format("#include \"{}\"\n", file.name);
-      inputs += content_hash(read_file(directory_ / file.name));
-    }
-    const std::string text =
-        fmt::format("#include \"{}\"\n#include \"{}__Syms.h\"\n{}{}{}", kCommonHeader, kClassName,
-                    fast, termination, slow.empty() ? "" : fmt::format(kUnoptimised, slow));
+    for (const GeneratedFile& file : group)
+      (file.role == GeneratedFile::Role::Slow ? slow : text) += file.code;
+    text += termination + as_unoptimised(slow, defined_functions(text));
     const fs::path source = directory_ / fmt::format("group_{}.cpp", compiled_.objects.size());
     write_file(source, text);
-    plan(source, design_flags(), inputs + text);
+    plan(source, design_flags(), headers_hash + content_hash(text));
   }
 
   void plan_manifest() {
     const std::string encoded = manifest_.encode();
     write_file(directory_ / "caper_manifest", encoded);
-    write_file(directory_ / "manifest.cpp", kManifest);
-    plan(directory_ / "manifest.cpp", {}, encoded);
+    write_file(directory_ / "manifest.cpp", kManifest + optimisation_.requirement);
+    plan(directory_ / "manifest.cpp", {}, encoded + optimisation_.requirement);
   }
 
   /// Compiles what has been planned since the last call.
@@ -308,6 +296,7 @@ class DesignCompilation {
   Verbosity verbosity_;
   std::map<std::string, Arguments> variables_;
   Arguments common_ = compile_command(manifest_, verilator_include_);
+  Optimisation optimisation_;
   std::vector<Unit> units_;
   CompiledDesign compiled_;
 };
@@ -340,8 +329,9 @@ std::string headers_identity(const BuildManifest& manifest, const Verilator& ver
 
 CompiledDesign compile_design(const BuildManifest& manifest, const VerilatorOutput& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
-                              Verbosity verbosity) {
-  return DesignCompilation(manifest, verilator_include, directory, verbosity).run(translation);
+                              Processors processors, Verbosity verbosity) {
+  return DesignCompilation(manifest, verilator_include, directory, verbosity)
+      .run(translation, processors);
 }
 
 fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> objects, bool waves,

@@ -7,6 +7,7 @@
 #include "tools/lib/build/build_directory.hpp"
 #include "tools/lib/build/build_manifest.hpp"
 #include "tools/lib/build/verbosity.hpp"
+#include "tools/lib/build/verilator/optimisation.hpp"
 #include "tools/lib/build/verilator/verilator.hpp"
 
 namespace caper::tool::build {
@@ -24,7 +25,7 @@ struct CompiledDesign {
 /// Compiles the C++ in `directory` with the pin adapter.
 CompiledDesign compile_design(const BuildManifest& manifest, const VerilatorOutput& translation,
                               const fs::path& verilator_include, const BuildDirectory& directory,
-                              Verbosity verbosity);
+                              Processors processors, Verbosity verbosity);
 
 /// Gives the module's place in the cache.
 fs::path link_design(const BuildManifest& manifest, std::span<const fs::path> objects, bool waves,

@@ -6,39 +6,43 @@ namespace caper::tool::build {
 namespace {
 
 // Work is counted in the bytes of optimised code that take as long to compile.
-constexpr std::size_t kAdapterWork = 130'000;
-constexpr std::size_t kStartingWork = 90'000;
+constexpr std::size_t kStartingWork = 200'000;
+constexpr std::size_t kCapiAdapterWork = 200'000;
+constexpr std::size_t kAxiAdapterWork = 500'000;
 // For code that is only parsed, or not optimised.
 constexpr std::size_t kBytesPerWork = 4;
-// A group does about this many times the work of starting the compiler and reading the headers.
-constexpr std::size_t kWorkPerOverhead = 4;
+// With this many times the work of starting the compiler, a group is better split: the cores then
+// end more nearly together, and more of the groups survive an edit.
+constexpr std::size_t kMostWorkPerOverhead = 6;
 
 std::size_t work_of(const GeneratedFile& file) {
-  return file.role == GeneratedFile::Role::Slow ? file.bytes / kBytesPerWork : file.bytes;
+  return file.role == GeneratedFile::Role::Slow ? file.code.size() / kBytesPerWork
+                                                : file.code.size();
+}
+
+std::size_t count_groups(std::size_t work, const GroupingTerms& terms) {
+  const std::size_t overhead = kStartingWork + terms.header_bytes / kBytesPerWork;
+  const std::size_t rounds = 1 + work / (terms.cores * kMostWorkPerOverhead * overhead);
+  return std::min(rounds * terms.cores, 1 + work / overhead);
 }
 
 }  // namespace
 
-std::vector<FileGroup> group_files(std::vector<GeneratedFile> files, std::size_t header_bytes) {
+std::vector<FileGroup> group_files(std::vector<GeneratedFile> files, const GroupingTerms& terms) {
   std::ranges::stable_sort(files, {}, &GeneratedFile::role);
-  std::size_t total = kAdapterWork;
+  std::size_t before = terms.is_axi ? kAxiAdapterWork : kCapiAdapterWork;
+  std::size_t total = before;
   for (const GeneratedFile& file : files) total += work_of(file);
-  const std::size_t wanted = kWorkPerOverhead * (kStartingWork + header_bytes / kBytesPerWork);
-  // An even number, as that of the cores is.
-  const std::size_t count = 2 * std::max<std::size_t>(1, (total + wanted) / (2 * wanted));
 
-  std::vector<FileGroup> groups(count);
-  std::size_t before = kAdapterWork;
+  std::vector<FileGroup> groups(count_groups(total, terms));
   for (GeneratedFile& file : files) {
     const std::size_t middle = before + work_of(file) / 2;
     before += work_of(file);
-    const bool is_scheduler = file.role == GeneratedFile::Role::Scheduler;
-    groups[is_scheduler ? 0 : std::min(count - 1, middle * count / total)].push_back(
-        std::move(file));
+    const std::size_t place = std::min(groups.size() - 1, middle * groups.size() / total);
+    groups[file.role == GeneratedFile::Role::Scheduler ? 0 : place].push_back(std::move(file));
   }
-  groups.erase(std::remove_if(groups.begin() + 1, groups.end(),
-                              [](const FileGroup& group) { return group.empty(); }),
-               groups.end());
+  const auto is_empty = [](const FileGroup& group) { return group.empty(); };
+  groups.erase(std::remove_if(groups.begin() + 1, groups.end(), is_empty), groups.end());
   return groups;
 }
 

@@ -10,18 +10,23 @@ namespace caper::tool::build {
 struct GeneratedFile {
   enum class Role {
     Scheduler,  ///< It is compiled with the adapter, so that a cycle can be inlined.
-    Slow,       ///< It runs once, and is not optimised.
     Fast,
+    Slow,  ///< It seldom runs, and is not optimised.
   };
-  std::string name;
   Role role;
-  std::size_t bytes;
+  std::string code;
 };
 
 using FileGroup = std::vector<GeneratedFile>;
 
+struct GroupingTerms {
+  std::size_t header_bytes;  ///< Of the design's headers, which each group reads.
+  bool is_axi;
+  std::size_t cores;
+};
+
 /// Groups that take about equally long to compile. The first has the scheduler, and room for the
-/// adapter. They don't depend on the number of cores, so that a design always gives the same bytes.
-std::vector<FileGroup> group_files(std::vector<GeneratedFile> files, std::size_t header_bytes);
+/// adapter.
+std::vector<FileGroup> group_files(std::vector<GeneratedFile> files, const GroupingTerms& terms);
 
 }  // namespace caper::tool::build

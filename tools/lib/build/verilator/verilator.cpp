@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <future>
 #include <set>
 #include <sstream>
 
@@ -214,12 +215,13 @@ Verilator Verilator::find(std::string chosen) {
   if (!chosen.empty()) return Verilator(chosen);
   const std::optional<std::string> own = find_program(own_verilator_prefix() / "bin/verilator");
   if (!own) return Verilator("verilator");
-  Verilator newest(*own);
-  if (find_program("verilator")) {
-    const Arguments words = split_at_spaces(run_process({"verilator", "--version"}).output);
-    if (words.size() >= 2 && words[1] >= newest.version()) return Verilator("verilator");
-  }
-  return newest;
+  if (!find_program("verilator")) return Verilator(*own);
+  // Both at once, since Verilator's script is slow to start.
+  auto other =
+      std::async(std::launch::async, [] { return run_process({"verilator", "--version"}); });
+  const Verilator newest(*own);
+  const Arguments words = split_at_spaces(other.get().output);
+  return words.size() >= 2 && words[1] >= newest.version() ? Verilator("verilator") : newest;
 }
 
 bool Verilator::is_current() const { return version_ >= kCurrentVersion; }
@@ -331,9 +333,9 @@ VerilatorOutput Verilator::verilate(const BuildManifest& manifest, bool waves,
       write_file(source, text);
       Arguments whole = command;
       append(whole, {"--cc", "--Mdir", as_argument(directory.path())});
-      // The compiler's time grows much faster than a function's size, and small files make groups
-      // of even size.
-      append(whole, {"--output-split-cfuncs", "1000", "--output-split", "1000"});
+      // The compiler's time grows much faster than a function's size, but smaller ones than
+      // these run more slowly. Small files make groups of even size.
+      append(whole, {"--output-split-cfuncs", "4000", "--output-split", "1000"});
       if (waves) append(whole, {"--trace-fst", "--trace-structs"});
       if (is_axi) append(whole, {"--dumpi-tree", "1", "--dumpi-V3Width", "3"});
       append(whole, attempt.flags());
