@@ -21,7 +21,7 @@ void TwinSimulation::run() {
   const Watchdog watchdog(reference_.config());
   try {
     while (!requests_.stop_requested()) step();
-    if (action_) conclude();
+    conclude();
   } catch (const std::exception& error) {
     reference_.reporter().on_halt(std::string("the card has failed: ") + error.what());
   }
@@ -56,7 +56,7 @@ Reply TwinSimulation::serve(const Request& request) {
   }
   if (request.kind == Request::Kind::Attach) return {.error = attach(*request.attach)};
   if (request.kind == Request::Kind::Detach) {
-    if (action_) conclude();
+    conclude();
     block_.jobs -= backlog_.size();
     backlog_.clear();
     runner_.detach();
@@ -116,7 +116,7 @@ Reply TwinSimulation::write(const Request& request) {
       while (!backlog_.empty() && !requests_.stop_requested()) {
         if (!can_dispatch()) await_rest();
         dispatch();
-        if (action_) conclude();
+        conclude();
       }
       runner_.note_write(request.mmio);
     } else if (submitted_.clear(); registers_.take(request.mmio, submitted_)) {
@@ -131,7 +131,7 @@ Reply TwinSimulation::write(const Request& request) {
 
   // Only an AFU at rest shows whether a write starts a job.
   if (!runner_.is_lost()) await_rest();
-  if (action_) conclude();
+  conclude();
   Job job{Job::Start::OwnRegister, block_.jobs + 1, 0, wed_, 0, request.mmio};
   job.weight = weight_of(job.number);
   if (reference_.is_running()) begin(job);
@@ -204,7 +204,9 @@ bool TwinSimulation::is_job(const Action& action) const {
 }
 
 void TwinSimulation::conclude() {
-  const Action action = *std::exchange(action_, std::nullopt);
+  if (!action_) return;
+  const Action action = *action_;
+  action_.reset();
   const bool is_dry = action.job.weight != 0;
   const bool has_rested = is_dry && await_rest();
   if (!is_job(action)) {

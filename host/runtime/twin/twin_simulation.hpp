@@ -47,6 +47,7 @@ class TwinSimulation {
   void dispatch();
   [[nodiscard]] std::uint64_t weight_of(std::uint64_t number) const;
   void begin(const Job& job);
+  /// Ends the action, if there is one. For a chosen job, that is when both twins run.
   void conclude();
   void run_chosen(const Action& action);
   [[nodiscard]] bool is_job(const Action& action) const;

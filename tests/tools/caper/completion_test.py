@@ -35,6 +35,7 @@ CASES = [
     ("run --profile=nvl\t--spe\tf\t", ["run", "--profile=nvlink", "--speed", "fast"]),
     ("run --profile min\t", ["run", "--profile", "mine.toml"]),
     ("run --afu memcopy-r\t", ["run", "--afu", "memcopy-rtl"]),
+    ("run --twin memcopy-r\t", ["run", "--twin", "memcopy-rtl"]),
     ("run --afu my\t", ["run", "--afu", "my design.sv"]),
     ("run --afu my\\ d\t", ["run", "--afu", "my design.sv"]),
     ("run --set psl.cre\t8", ["run", "--set", "psl.credits=8"]),

@@ -6,6 +6,7 @@
 #include "tools/lib/results/output_files.hpp"
 #include "tools/lib/results/report_page.hpp"
 #include "tools/lib/results/run_result.hpp"
+#include "tools/lib/results/twin_result.hpp"
 #include "tools/lib/results/verdict.hpp"
 
 namespace caper::tool::cli {
@@ -30,7 +31,14 @@ void print_verdicts(const results::RunResult& statistics) {
   if (verdicts.empty()) fmt::print("The program opened no card.\n");
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     const results::CardResult& card = statistics.cards[i];
-    fmt::print("card{} ({}):\n", i, on_one_line(card.afu));
+    const std::optional<results::TwinResult>& twin = statistics.twin;
+    const bool is_twin = twin && twin->card == i;
+    fmt::print("{} ({}):\n", is_twin ? "card0's twin" : fmt::format("card{}", i),
+               on_one_line(card.afu));
+    if (twin && is_twin) {
+      for (const std::string& line : twin_sentences(*twin, statistics.parameters.clock_mhz))
+        fmt::print("  {}\n", on_one_line(line));
+    }
     if (card.failure) fmt::print("  It failed: {}\n", on_one_line(*card.failure));
     print_verdict(verdicts[i]);
   }

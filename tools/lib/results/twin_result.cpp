@@ -87,7 +87,7 @@ std::string describe(const JobChoice& choice) {
     return fmt::format("the first {} jobs, and then {} at random each time that the count doubles",
                        2 * JobChoice::kSampledInADoubling - 1, JobChoice::kSampledInADoubling);
   }
-  const std::string every =
+  std::string every =
       choice.every == 1 ? "every job" : fmt::format("every {} job", ordinal(choice.every));
   const JobChoice::Range front = choice.ranges().front();
   const bool is_one_range = choice.ranges().size() == 1;

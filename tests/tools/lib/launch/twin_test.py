@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from browser import browse
 from reports import BUILD, CAPER, caper
 
 HOST = BUILD / "tests/tools/twin_host"
@@ -178,12 +179,17 @@ def test_the_estimate_holds_the_whole_runs_cycles(mode: str) -> None:
     )
     run("--afu", twins[3], "--", *program)
     whole = stats()["cards"][0]["cycles"]
-    assert "at 95% confidence" in run(*twins, "--report", "r.html", "--", *program).stderr
+    assert "at 95% confidence" in run(*twins, "--", *program).stderr
     twin = stats()["twin"]
     assert abs(twin["estimated_cycles"] - whole) <= twin["error_cycles"] < whole / 20
-    caper("report", "s.json", "-o", "again.html")
-    for page in ("r.html", "again.html"):
-        assert f"{twin['estimated_cycles']:,} +" in Path(page).read_text()
+    assert f"{twin['estimated_cycles']:,} +/-" in caper("report", "s.json").stdout
+
+
+def test_the_page_shows_the_twin_and_the_estimate() -> None:
+    run(*COPY, "--check", "--report", "r.html", "--", HOST, "queue", 64)
+    text = browse()["text"]
+    assert "card0's twin: memcopy-rtl" in text and "It ran 47 of 64 jobs" in text
+    assert f"{stats()['twin']['estimated_cycles']:,} +/-" in text
 
 
 @pytest.mark.parametrize(
