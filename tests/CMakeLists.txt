@@ -32,7 +32,7 @@ add_suite(afu/rtl/skipping afu_rtl_skipping)
 add_suite(afu/tensor caper::tensor afu_tensor_kernels)
 
 add_suite(host/base host_base)
-add_suite(host/memory caper::cxl host_runtime NEEDS ${small_afus} exerciser legacy)
+add_suite(host/memory caper::cxl host_runtime NEEDS ${small_afus} exerciser legacy chain)
 add_suite(host/memory/target caper::caper host_memory_target)
 add_suite(host/runtime host_runtime)
 add_suite(host/remote caper::caper caper::cxl host_remote_client host_remote_server
@@ -51,13 +51,13 @@ add_executable(plugin_host host/api/plugin_host.c)
 add_test(NAME Dlopen.APluginAttachesByItself COMMAND plugin_host $<TARGET_FILE:plugin>)
 add_executable(dlopen_host host/api/libcxl/dlopen_host.c)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
-add_test(NAME Dlopen.WorksWithoutASignalHandler
+add_test(NAME Dlopen.SharesFaultsWithTheProgram
   COMMAND ${CMAKE_COMMAND} -E env CAPER_AFU=${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu
     $<TARGET_FILE:dlopen_host> ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
 foreach(host plugin_host dlopen_host)
   target_link_libraries(${host} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
-set_tests_properties(Dlopen.APluginAttachesByItself Dlopen.WorksWithoutASignalHandler
+set_tests_properties(Dlopen.APluginAttachesByItself Dlopen.SharesFaultsWithTheProgram
   PROPERTIES LABELS host/api TIMEOUT 300)
 tests_need(host/api plugin plugin_host dlopen_host)
 

@@ -1,6 +1,6 @@
-// The C library's ways to set a signal handler, routed through the signal chain. They are bound
-// only if the program links this library directly, so that it precedes libc in the lookup order.
-// Compiled without sanitizers, which call these before they are ready.
+// The C library's ways to set a signal handler, routed through the signal chain. Unless the program
+// links this library directly, so that it precedes libc, signal_chain.cpp binds them by their
+// names. Compiled without sanitizers, which call these before they are ready.
 #include <dlfcn.h>
 
 #include <cerrno>

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 
 #include "host/base/error.hpp"
 #include "host/memory/foreign_copy.hpp"
@@ -63,7 +64,8 @@ class GuardedMemory final : public OwnMemory {
 
 class SystemCallMemory final : public OwnMemory {
  public:
-  SystemCallMemory() {
+  /// Throws SystemError.
+  SystemCallMemory& require_permission() {
     std::array<std::byte, 1> probe{};
     if (!copy(process_vm_readv, reinterpret_cast<psl::Address>(this), probe)) {
       throw SystemError(EPERM,
@@ -72,6 +74,7 @@ class SystemCallMemory final : public OwnMemory {
                             errno_text(errno) +
                             "); link the program to its library, or preload that");
     }
+    return *this;
   }
 
   bool read(psl::Address address, std::span<std::byte> into) override {
@@ -120,9 +123,62 @@ class SystemCallMemory final : public OwnMemory {
   }
 };
 
+/// For a program that may set a handler past the signal chain. While it has, the kernel makes the
+/// accesses.
+class CheckedMemory final : public psl::AddressSpace {
+ public:
+  bool read(psl::Address address, std::span<std::byte> into) override {
+    return is_guarded() ? guarded_.read(address, into) : unguarded_.read(address, into);
+  }
+  bool write(psl::Address address, std::span<const std::byte> from) override {
+    return is_guarded() ? guarded_.write(address, from) : unguarded_.write(address, from);
+  }
+  psl::Swap compare_and_swap(psl::Address address, const std::byte* expected,
+                             std::span<const std::byte> desired) override {
+    return current().compare_and_swap(address, expected, desired);
+  }
+  std::size_t transfer(const psl::Range& range) override { return current().transfer(range); }
+  [[nodiscard]] psl::Guard guard() const override {
+    return is_guarded() ? guarded_.guard() : nullptr;
+  }
+  bool permits(psl::Address address, bool store) override {
+    return current().permits(address, store);
+  }
+  bool resident(psl::Address address) override { return guarded_.resident(address); }
+  void expect(psl::Address address, psl::Intent intent) override {
+    guarded_.expect(address, intent);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Asking costs more than several lines do.
+  static bool is_guarded() {
+    constexpr std::chrono::microseconds kAnswerHolds{50};
+    thread_local Clock::time_point guarded_until;
+    const Clock::time_point now = Clock::now();
+    if (now < guarded_until) return true;
+    if (!signal_chain::handles_faults()) return false;
+    guarded_until = now + kAnswerHolds;
+    return true;
+  }
+  psl::AddressSpace& current() {
+    if (is_guarded()) return guarded_;
+    return unguarded_;
+  }
+
+  GuardedMemory guarded_;
+  SystemCallMemory unguarded_;
+};
+
+psl::AddressSpace& choose_own_memory() {
+  if (!signal_chain::install()) return system_call_memory();
+  return signal_chain::is_rebound() ? *new CheckedMemory : guarded_memory();
+}
+
 }  // namespace
 
-// Neither is ever destroyed, as a card may outlast static destructors.
+// None is ever destroyed, as a card may outlast static destructors.
 
 psl::AddressSpace& guarded_memory() {
   static auto* const memory = new GuardedMemory;
@@ -130,13 +186,12 @@ psl::AddressSpace& guarded_memory() {
 }
 
 psl::AddressSpace& system_call_memory() {
-  static auto* const memory = new SystemCallMemory;
-  return *memory;
+  static psl::AddressSpace& memory = (new SystemCallMemory)->require_permission();
+  return memory;
 }
 
 psl::AddressSpace& own_memory() {
-  static psl::AddressSpace& memory =
-      signal_chain::install() ? guarded_memory() : system_call_memory();
+  static psl::AddressSpace& memory = choose_own_memory();
   return memory;
 }
 

@@ -5,7 +5,7 @@
 namespace caper::memory {
 
 /// This process's memory, with its real permissions: through guarded loads and stores where the
-/// fault handler can be shared with the program, and through system calls otherwise.
+/// fault handler is shared with the program, and through system calls otherwise.
 psl::AddressSpace& own_memory();
 /// The same, but never through system calls. Without the handler, a bad address is a crash.
 psl::AddressSpace& trusted_memory();

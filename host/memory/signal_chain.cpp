@@ -12,6 +12,7 @@
 
 #include "host/base/blocked_signals.hpp"
 #include "host/memory/guard.hpp"
+#include "host/memory/symbol_rebinding.hpp"
 
 // The C library's own, under its second name.
 extern "C" int libc_sigaction(int, const struct sigaction*,
@@ -21,9 +22,13 @@ namespace caper::memory::signal_chain {
 namespace {
 
 constexpr int kCrashSignals[]{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+// Those of host/api/interpose.cpp.
+constexpr const char* kInterposed[]{"sigaction",   "signal",        "bsd_signal", "ssignal",
+                                    "sysv_signal", "__sysv_signal", "sigset",     "sigignore"};
 
 std::array<struct sigaction, SIGSEGV + 1> program_actions;
 pid_t installed_in = 0;
+bool rebound = false;
 std::atomic_flag locked;
 std::atomic<bool> interposer_reached{false};
 std::atomic<void (*)()> death_hook{nullptr};
@@ -140,8 +145,17 @@ void take_over(int number) {
   libc_sigaction(number, &action, &program_action(number));
 }
 
+bool is_taken_over(int number) {
+  struct sigaction current{};
+  libc_sigaction(number, nullptr, &current);
+  return current.sa_sigaction == on_fault && (current.sa_flags & SA_SIGINFO) != 0;
+}
+
 bool install_once() {
-  if (!interposer_is_bound()) return false;
+  if (!interposer_is_bound()) {
+    if (!rebind_libc_functions(kInterposed) || !interposer_is_bound()) return false;
+    rebound = true;
+  }
   pthread_atfork(nullptr, nullptr, adopt_in_child);
   const Lock lock;
   for (const int number : kCrashSignals) take_over(number);
@@ -155,6 +169,10 @@ bool install() {
   static const bool installed = install_once();
   return installed;
 }
+
+bool is_rebound() { return install() && rebound; }
+
+bool handles_faults() { return is_taken_over(SIGSEGV) && is_taken_over(SIGBUS); }
 
 bool is_shared(int number) {
   return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
@@ -170,12 +188,13 @@ int interposed_sigaction(int number, const struct sigaction* action, struct siga
   if (action != nullptr) wanted = *action;
   {
     const Lock lock;
-    // A vfork child shares these variables with its parent, but has handlers of its own.
-    if (installed_in != getpid()) {
+    // A vfork child shares these variables with its parent, but has handlers of its own. A handler
+    // that was set past this function is the one to replace.
+    if (installed_in != getpid() || (rebound && !is_taken_over(number))) {
       if (libc_sigaction(number, action != nullptr ? &wanted : nullptr, &old) != 0) return -1;
     } else {
       old = program_action(number);
-      if (action != nullptr) program_action(number) = wanted;
+      if (action != nullptr && wanted.sa_sigaction != on_fault) program_action(number) = wanted;
     }
   }
   if (previous != nullptr) *previous = old;

@@ -7,8 +7,15 @@
 namespace caper::memory::signal_chain {
 
 /// False, with nothing installed, if the program's sigaction calls don't reach
-/// interposed_sigaction(), as when this library was loaded by dlopen.
+/// interposed_sigaction() and can't be made to.
 bool install();
+
+/// Whether install() had to rebind those calls, as when this library was loaded by dlopen. The
+/// program may then still hold a pointer to the C library's own function.
+bool is_rebound();
+
+/// Asks the kernel whether faults still come to this library's handler.
+bool handles_faults();
 
 /// Whether the library and the program share this signal.
 bool is_shared(int number);
