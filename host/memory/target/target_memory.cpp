@@ -16,8 +16,27 @@ constexpr std::size_t kHostPageBytes = std::size_t{1} << psl::kHostPageShift;
 
 }  // namespace
 
-psl::Reach TargetMemory::perform(std::span<Access> batch) {
-  if (lost_target_) return psl::Reach::Gone;
+psl::Reach TargetMemory::perform(std::span<Access> batch, std::size_t sent) {
+  if (sent != 0) thread_.finish();
+  perform_now(batch.subspan(sent));
+  return lost_target_ ? psl::Reach::Gone : psl::Reach::Here;
+}
+
+bool TargetMemory::permits_at_once(psl::Address address, bool store) {
+  if (lost_target_) return false;
+  std::byte byte{};
+  if (!store) return copy_rows(process_.pid(), {address, &byte, 1, 1}) == 1;
+  owners_map_.forget();
+  return process_.is_writable() && owners_map_.is_writable(address);
+}
+
+bool TargetMemory::collect(std::span<Access> /*batch*/, bool may_wait) {
+  if (may_wait) thread_.finish();
+  return thread_.is_done() && !lost_target_;
+}
+
+void TargetMemory::perform_now(std::span<Access> batch) {
+  if (lost_target_) return;
   map_.forget();
   reads_.clear();
   bool failed = false;
@@ -44,7 +63,7 @@ psl::Reach TargetMemory::perform(std::span<Access> batch) {
   read_lines();
   // Reads go by the process's id, so they may have come from its successor. A target may well exit
   // as soon as it has seen the last store, which is no failure.
-  return (!has_read && !failed) || check_target() ? psl::Reach::Here : psl::Reach::Gone;
+  if (has_read || failed) check_target();
 }
 
 void TargetMemory::perform_on_own_line(Access& access) {
@@ -67,16 +86,23 @@ bool TargetMemory::may_write(psl::Address address) {
   return page_is_writable && process_.is_writable();
 }
 
-// The kernel copies in no promised order, so the last word, where a flag belongs, goes alone.
-void TargetMemory::add_to_store(std::span<std::byte> bytes) {
+// The kernel copies a part in no promised order, so the last word, where a flag belongs, begins a
+// new one. Each part costs as much as a system call, so a concurrent store joins the one before.
+void TargetMemory::add_to_store(std::span<std::byte> bytes, bool concurrent) {
+  std::byte* const copy = &stored_bytes_[stored_size_];
+  std::ranges::copy(bytes, copy);
+  stored_size_ += bytes.size();
   const std::size_t head = bytes.size() - std::min<std::size_t>(bytes.size(), 8);
-  parts_.push_back({bytes.data(), head});
-  parts_.push_back({&bytes[head], bytes.size() - head});
+  if (concurrent && !parts_.empty()) {
+    parts_.back().iov_len += head;
+  } else if (head != 0) {
+    parts_.push_back({copy, head});
+  }
+  parts_.push_back({copy + head, bytes.size() - head});
 }
 
 bool TargetMemory::store_parts(psl::Address address) {
-  ssize_t bytes = 0;
-  for (const iovec& part : parts_) bytes += static_cast<ssize_t>(part.iov_len);
+  const auto bytes = static_cast<ssize_t>(std::exchange(stored_size_, 0));
   const bool stored = may_write(address) && ::pwritev(process_.memory_file(), parts_.data(),
                                                       static_cast<int>(parts_.size()),
                                                       static_cast<off_t>(address)) == bytes;
@@ -85,7 +111,7 @@ bool TargetMemory::store_parts(psl::Address address) {
 }
 
 bool TargetMemory::store(psl::Address address, std::span<std::byte> bytes) {
-  add_to_store(bytes);
+  add_to_store(bytes, false);
   return store_parts(address);
 }
 
@@ -95,7 +121,7 @@ std::size_t TargetMemory::store_neighbours(std::span<Access> accesses) {
   std::size_t count = 0;
   for (Access& next : accesses) {
     if (next.kind != Access::Kind::Write || next.address != end) break;
-    add_to_store(next.data());
+    add_to_store(next.data(), next.concurrent != 0 && psl::offset_in_line(end) == 0);
     end += next.size;
     if (++count == kMostAtOnce || end % kHostPageBytes == 0) break;
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "host/memory/batched_memory.hpp"
+#include "host/memory/target/batch_thread.hpp"
 #include "host/memory/target/memory_map.hpp"
 #include "host/memory/target/remote_cas.hpp"
 
@@ -23,7 +24,7 @@ class TargetMemory final : public BatchedMemory {
   static constexpr psl::Address kOwnLine = 0xFFFF'8000'0000'0000;
 
   TargetMemory(const TargetProcess& process, AccessPolicy policy)
-      : process_(process), map_(process, policy.may_query) {
+      : process_(process), map_(process, policy.may_query), owners_map_(process, policy.may_query) {
     if (policy.may_stop) remote_cas_.emplace(process, policy.may_query);
   }
 
@@ -38,10 +39,16 @@ class TargetMemory final : public BatchedMemory {
   std::size_t transfer(const psl::Range& range) override;
 
  private:
-  psl::Reach perform(std::span<Access> batch) override;
+  psl::Reach perform(std::span<Access> batch, std::size_t sent) override;
+  bool permits_at_once(psl::Address address, bool store) override;
+  bool may_send_ahead() override { return thread_.is_ready(); }
+  void send_ahead(std::span<Access> batch) override { thread_.start(batch); }
+  bool collect(std::span<Access> batch, bool may_wait) override;
+  /// On either thread, but never on both at once.
+  void perform_now(std::span<Access> batch);
   void perform_on_own_line(Access& access);
   bool may_write(psl::Address address);
-  void add_to_store(std::span<std::byte> bytes);
+  void add_to_store(std::span<std::byte> bytes, bool concurrent);
   /// Those that have been added, which lie in one page.
   bool store_parts(psl::Address address);
   bool store(psl::Address address, std::span<std::byte> bytes);
@@ -58,16 +65,20 @@ class TargetMemory final : public BatchedMemory {
 
   const TargetProcess& process_;
   MemoryMap map_;
+  MemoryMap owners_map_;  ///< For permits_at_once(), while `thread_` may be using the other.
   std::optional<RemoteCas> remote_cas_;
   psl::Line own_line_{};
   std::vector<Access*> reads_;
   std::vector<psl::Line> passes_;
+  std::array<std::byte, std::size_t{1} << psl::kHostPageShift> stored_bytes_{};
+  std::size_t stored_size_ = 0;
   std::vector<iovec> parts_;
   std::vector<iovec> remote_;
   bool reported_write_ = false;
   std::string trouble_;
   std::atomic<bool> troubled_{false};
   std::atomic<bool> lost_target_{false};
+  BatchThread thread_{[this](std::span<Access> batch) { perform_now(batch); }};
 };
 
 }  // namespace caper::memory

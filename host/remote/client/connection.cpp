@@ -72,7 +72,7 @@ bool Connection::await_proxy(const Answer& answer) {
   const auto is_behind = [](std::uint32_t taken, std::uint32_t sent) {
     return static_cast<std::int32_t>(sent - taken) > 0;
   };
-  while (is_behind(segment_->accesses.taken, answer.accesses) ||
+  while (is_behind(segment_->accesses.headers.taken, answer.accesses) ||
          is_behind(segment_->notices.taken, answer.notices)) {
     if (proxy_.has_ended()) return false;
     sched_yield();

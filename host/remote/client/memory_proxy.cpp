@@ -89,7 +89,7 @@ void MemoryProxy::publish_if_awaited() {
 
 bool MemoryProxy::spin_for_work() {
   const int core = sched_getcpu();
-  segment_.proxy_core.store(core, std::memory_order_relaxed);
+  if (segment_.proxy_core != core) segment_.proxy_core = core;
   return segment_.crowded == 0 && segment_.server_core != core &&
          spinner_.await([this] { return has_work(); });
 }
@@ -98,9 +98,13 @@ bool MemoryProxy::work() {
   // In this order, as an event tells of the stores before it.
   const std::uint32_t notices = notices_.waiting();
   const std::uint32_t accesses = accesses_.waiting();
+  // The server may have given up on it, and sent an access. It must not come after that.
+  const bool probed = answer_probe();
+  if (accesses > 1) accesses_.prefetch(accesses);
   bool stored = false;
+  Access access;
   for (std::uint32_t i = 0; i < accesses; ++i) {
-    Access access = accesses_.take();
+    accesses_.take(access);
     check_access(access);
     // The AFU may have issued a read because it took an earlier store of this batch for done.
     if (std::exchange(stored, access.kind == Access::Kind::Write) && !stored) fence_.fetch_add(1);
@@ -108,13 +112,23 @@ bool MemoryProxy::work() {
     results_.push(access);
   }
   if (accesses != 0) {
-    accesses_.publish();
     results_.publish();
+    accesses_.publish();
   }
   for (std::uint32_t i = 0; i < notices; ++i) deliver(notices_.take());
   if (notices != 0) notices_.publish();
-  if (accesses + notices == 0) return false;
+  if (accesses + notices == 0) return probed;
   if (segment_.server_asleep != 0 && segment_.server_asleep.exchange(0) != 0) wake(socket_);
+  return true;
+}
+
+bool MemoryProxy::answer_probe() {
+  const std::uint64_t word = segment_.probe.question;
+  if (std::exchange(last_probe_, word) == word) return false;
+  psl::AddressSpace* memory = memory_;
+  const bool yes =
+      memory != nullptr && memory->permits(psl::line_of(word), Probe::is_for_store(word));
+  segment_.probe.answer.store(yes ? word : ~word, std::memory_order_release);
   return true;
 }
 

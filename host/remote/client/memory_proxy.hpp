@@ -29,9 +29,12 @@ class MemoryProxy {
   /// Why the session is over.
   std::string serve();
   bool work();
+  bool answer_probe();
   void perform(Access& access);
   void deliver(const Notice& notice);
-  [[nodiscard]] bool has_work() const { return accesses_.waiting() + notices_.waiting() != 0; }
+  [[nodiscard]] bool has_work() const {
+    return accesses_.waiting() + notices_.waiting() != 0 || segment_.probe.question != last_probe_;
+  }
   void publish_if_awaited();
   bool spin_for_work();
   void fail(const std::string& reason) const;
@@ -41,12 +44,13 @@ class MemoryProxy {
   Segment& segment_;
   runtime::Events& events_;
   runtime::HostActivity host_;
-  AccessRing::Reader accesses_{segment_.accesses};
-  AccessRing::Writer results_{segment_.results};
+  RequestRing::Reader accesses_{segment_.accesses};
+  ResultRing::Writer results_{segment_.results};
   NoticeRing::Reader notices_{segment_.notices};
   /// For longer than a small AFU in RTL takes from one batch to the next.
   Spinner spinner_{std::chrono::microseconds(150)};
   psl::Line expected_{};
+  std::uint64_t last_probe_ = 0;
   std::atomic<psl::AddressSpace*> memory_{nullptr};
   std::atomic<unsigned> fence_{0};  ///< TSan has no atomic_thread_fence.
   std::atomic<bool> stopping_{false};

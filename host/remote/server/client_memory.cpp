@@ -36,11 +36,45 @@ std::size_t ClientMemory::late_transfer() {
   return reach() == Reach::Away ? psl::kLateTransfer : moved_in_time_;
 }
 
-Reach ClientMemory::perform(std::span<Access> batch) {
-  if (connection_.is_over()) return Reach::Gone;
+bool ClientMemory::proxy_has_own_core() const {
+  return !connection_.is_crowded() &&
+         connection_.segment().proxy_core != connection_.publish_core();
+}
+
+// Waking the proxy for so small a trip would cost more than it saves.
+bool ClientMemory::may_send_ahead() {
+  return connection_.segment().proxy_asleep == 0 && proxy_has_own_core();
+}
+
+bool ClientMemory::permits_at_once(psl::Address address, bool store) {
+  if (connection_.is_over() || !may_send_ahead()) return false;
+  Probe& probe = connection_.segment().probe;
+  const std::uint64_t word = Probe::word(address, store, ++probes_);
+  probe.question = word;
+  connection_.wake_proxy();
+  std::uint64_t answer = 0;
+  spinner_.await([&] { return (answer = probe.answer) == word || answer == ~word; });
+  return answer == word;
+}
+
+void ClientMemory::send_ahead(std::span<Access> batch) {
   for (const Access& access : batch) accesses_.push(access);
   accesses_.publish();
   connection_.wake_proxy();
+}
+
+void ClientMemory::prefetch_for_next_trip(std::size_t accesses) {
+  results_.prefetch(accesses);
+  accesses_.prefetch(accesses);
+}
+
+bool ClientMemory::collect(std::span<Access> batch, bool may_wait) {
+  return (may_wait ? spin(batch) : resume(batch)) == Reach::Here;
+}
+
+Reach ClientMemory::perform(std::span<Access> batch, std::size_t sent) {
+  if (connection_.is_over()) return Reach::Gone;
+  send_ahead(batch.subspan(sent));
   Reach reach = spin(batch);
   for (auto since = std::chrono::steady_clock::now(); reach == Reach::Away;) {
     connection_.segment().server_asleep = 1;
@@ -60,7 +94,7 @@ Reach ClientMemory::perform(std::span<Access> batch) {
 
 Reach ClientMemory::spin(std::span<Access> batch) {
   Reach reach = Reach::Away;
-  if (!connection_.is_crowded() && connection_.segment().proxy_core != connection_.publish_core()) {
+  if (proxy_has_own_core()) {
     spinner_.await([&] { return (reach = resume(batch)) != Reach::Away; });
   }
   return reach;
@@ -70,7 +104,10 @@ Reach ClientMemory::resume(std::span<Access> batch) {
   if (connection_.is_over()) return Reach::Gone;
   try {
     if (results_.waiting() < batch.size()) return Reach::Away;
-    for (Access& access : batch) take_result(access, results_.take());
+    for (Access& access : batch) {
+      results_.take(result_);
+      take_result(access, result_);
+    }
   } catch (const ProtocolError& garbage) {
     connection_.end_for(garbage);
     return Reach::Gone;

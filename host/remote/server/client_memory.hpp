@@ -23,17 +23,25 @@ class ClientMemory final : public memory::BatchedMemory {
   [[nodiscard]] bool keeps_card_waiting() const { return awaited_.load(); }
 
  private:
-  psl::Reach perform(std::span<Access> batch) override;
+  psl::Reach perform(std::span<Access> batch, std::size_t sent) override;
   psl::Reach resume(std::span<Access> batch) override;
+  bool permits_at_once(psl::Address address, bool store) override;
+  bool may_send_ahead() override;
+  void send_ahead(std::span<Access> batch) override;
+  void prefetch_for_next_trip(std::size_t accesses) override;
+  bool collect(std::span<Access> batch, bool may_wait) override;
+  [[nodiscard]] bool proxy_has_own_core() const;
   psl::Reach spin(std::span<Access> batch);
 
   Connection& connection_;
   std::function<bool()> card_is_wanted_;
-  AccessRing::Writer accesses_{connection_.segment().accesses};
-  AccessRing::Reader results_{connection_.segment().results};
+  RequestRing::Writer accesses_{connection_.segment().accesses};
+  ResultRing::Reader results_{connection_.segment().results};
   /// For longer than a sleeping proxy takes to wake.
   Spinner spinner_{std::chrono::microseconds(100)};
   std::atomic<bool> awaited_{false};
+  Access result_;
+  std::uint64_t probes_ = 0;
   std::size_t moved_in_time_ = 0;
 };
 

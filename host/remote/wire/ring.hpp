@@ -17,6 +17,17 @@ class ProtocolError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Fetches `count` items from `first` on, going round at the end.
+template <bool kToWrite, typename Item, std::size_t kItems>
+void prefetch_round(const std::array<Item, kItems>& items, std::uint64_t first, std::size_t count) {
+  constexpr std::size_t kCacheLineBytes = 64;
+  const std::size_t start = first % kItems * sizeof(Item);
+  for (std::size_t at = start - start % kCacheLineBytes; at < start + count * sizeof(Item);
+       at += kCacheLineBytes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(&items) + at % sizeof items, kToWrite);
+  }
+}
+
 template <typename Message, std::uint32_t kSlots>
 struct Ring {
   static_assert(std::is_trivially_copyable_v<Message> && std::has_single_bit(kSlots));
@@ -44,6 +55,8 @@ struct Ring {
       slot.message = message;
     }
     void publish() { ring_.written.store(count()); }
+    /// Takes the next slots from the reader's core, so that publish() needn't wait for them.
+    void prefetch(std::size_t slots) const { prefetch_round<true>(ring_.slots, pushed_, slots); }
     [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(pushed_); }
 
    private:
@@ -70,6 +83,10 @@ struct Ring {
       if (slot.number != taken_ + 1) throw ProtocolError("a message is out of sequence");
       ++taken_;
       return slot.message;
+    }
+    void prefetch(std::size_t slots) const {
+      __builtin_prefetch(&ring_.written);
+      prefetch_round<false>(ring_.slots, taken_, slots);
     }
     void publish() { ring_.taken.store(count()); }
     [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(taken_); }

@@ -23,8 +23,11 @@ class Spinner {
       --skips_;
       return is_done();
     }
+    // Reading the clock delays the next look, and slows a thread that shares this physical core.
+    constexpr unsigned kLooksPerClock = 32;
+    unsigned looks = 0;
     for (const auto start = std::chrono::steady_clock::now(); !is_done(); relax()) {
-      if (std::chrono::steady_clock::now() - start > duration_) {
+      if (++looks % kLooksPerClock == 0 && std::chrono::steady_clock::now() - start > duration_) {
         skips_ = pause_ = std::min(2 * pause_ + 1, kLongestPause);
         return false;
       }

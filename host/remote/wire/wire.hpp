@@ -8,6 +8,7 @@
 
 #include "host/instrument/run_block.hpp"
 #include "host/memory/batched_memory.hpp"
+#include "host/remote/wire/access_ring.hpp"
 #include "host/remote/wire/ring.hpp"
 #include "host/runtime/request_source.hpp"
 
@@ -110,8 +111,21 @@ struct Notice {
 
 using CallRing = Ring<Call, 2>;
 using AnswerRing = Ring<Answer, 2>;
-using AccessRing = Ring<Access, memory::BatchedMemory::kLargestBatch>;
+using RequestRing = AccessRing<Direction::ToClient>;
+using ResultRing = AccessRing<Direction::ToServer>;
 using NoticeRing = Ring<Notice, 16>;
+
+/// Asks whether a line may be accessed, in one word, which passes the accesses that are waiting.
+/// The answer is the same word for yes, and its complement for no.
+struct Probe {
+  static std::uint64_t word(psl::Address address, bool store, std::uint64_t number) {
+    return psl::line_of(address) | number % (psl::kLineBytes / 4) << 2 | 2 | (store ? 1 : 0);
+  }
+  static bool is_for_store(std::uint64_t word) { return (word & 1) != 0; }
+
+  alignas(64) std::atomic<std::uint64_t> question;
+  std::atomic<std::uint64_t> answer;
+};
 
 /// One client's shared memory, all zeros at first. The flags are hints: a wrong one costs only
 /// that client's time.
@@ -133,8 +147,9 @@ struct Segment {
 
   CallRing calls;
   AnswerRing answers;
-  AccessRing accesses;
-  AccessRing results;  ///< Each access comes back, with its outcome.
+  RequestRing accesses;
+  ResultRing results;  ///< Each access comes back, with its outcome.
+  Probe probe;
   NoticeRing notices;
   psl::Statistics statistics;  ///< Those of the last such Call.
   alignas(128) std::array<std::byte, kRowBytes> rows;

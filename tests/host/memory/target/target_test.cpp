@@ -1,4 +1,6 @@
 // Another process's memory, reached without its help.
+#include <random>
+
 #include "host/base/error.hpp"
 #include "host/memory/target/target_memory.hpp"
 #include "tests/host/api/support.hpp"
@@ -43,6 +45,10 @@ TEST(Target, HasItsOwnPermissionsWithOrWithoutTheKernelsQuery) {
     EXPECT_EQ(load(memory, pages.at(0)), 5 + may_query);
     EXPECT_FALSE(memory.write(address_of(pages.at(1)), bytes_of(5)));
     EXPECT_FALSE(memory.write(4096, bytes_of(5)));
+    for (const unsigned page : {0U, 1U, 2U}) {
+      EXPECT_EQ(memory.permits(address_of(pages.at(page)), true), page < 1);
+      EXPECT_EQ(memory.permits(address_of(pages.at(page)), false), page < 2);
+    }
     EXPECT_EQ(load(memory, pages.at(1)), 0);
     EXPECT_EQ(load(memory, pages.at(2)), std::nullopt);
     std::vector<std::byte> buffer(3 * Pages::kSize);
@@ -54,6 +60,48 @@ TEST(Target, HasItsOwnPermissionsWithOrWithoutTheKernelsQuery) {
   }
   const TargetProcess read_only(child.pid(), false);
   EXPECT_FALSE(TargetMemory(read_only, {}).write(address_of(pages.at(0)), bytes_of(7)));
+}
+
+TEST(Target, AStreamOfStoresOfAnySizeLandsWhole) {
+  constexpr std::size_t kBytes = 64 * Pages::kSize;
+  constexpr std::size_t kInFlight = 24 * psl::kLineBytes;
+  const Pages pages(64);
+  Child child(idle);
+  const TargetProcess process(child.pid(), true);
+  TargetMemory memory(process, {});
+  const psl::Address start = address_of(pages.at(0));
+  std::vector<std::byte> sent(kBytes);
+  std::mt19937 random(1);
+  std::ranges::generate(sent, [&] { return static_cast<std::byte>(random()); });
+  for (std::size_t at = 0; at < kBytes + kInFlight; at += psl::kLineBytes) {
+    if (at < kBytes) memory.expect(start + at, psl::Intent::Write);
+    const std::size_t size = psl::kLineBytes >> random() % 6;
+    for (std::size_t part = 0; at >= kInFlight && part < psl::kLineBytes; part += size) {
+      const std::size_t offset = at - kInFlight + part;
+      ASSERT_TRUE(memory.write(start + offset, std::span(sent).subspan(offset, size)));
+    }
+  }
+  ASSERT_TRUE(memory.flush());
+  std::vector<std::byte> found(kBytes);
+  ASSERT_TRUE(process.peek(start, found));
+  EXPECT_EQ(found, sent);
+}
+
+TEST(Target, ItsThreadPerformsEachBatchOnceWhetherAwakeOrNot) {
+  unsigned performed = 0;
+  memory::BatchThread thread([&](std::span<memory::Access> batch) {
+    batch[0].address = ++performed;
+    if (performed % 100 == 0) std::this_thread::sleep_for(200us);
+  });
+  memory::Access access;
+  for (unsigned round = 1; round <= 2000; ++round) {
+    thread.is_ready();
+    thread.start({&access, 1});
+    if (round % 7 == 0) std::this_thread::sleep_for(20us);
+    thread.finish();
+    ASSERT_TRUE(thread.is_done());
+    ASSERT_EQ(access.address, round);
+  }
 }
 
 TEST(Target, IsLostWhenItExecsOrExits) {
