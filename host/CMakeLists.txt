@@ -5,6 +5,11 @@ target_compile_definitions(host_base PUBLIC CAPER_VERSION="${PROJECT_VERSION}")
 caper_add_folder(profile USES host_base psl_model_card PkgConfig::toml OPTIMISE 0)
 caper_add_folder(instrument USES host_base psl_model_card)
 target_include_directories(host_instrument SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(instrument/avx2_digest.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  # A prefetch for writing. Older processors ignore it.
+  target_compile_options(host_instrument PRIVATE -mprfchw)
+endif()
 
 caper_add_folder(memory USES host_base psl_model_card ${CMAKE_DL_LIBS})
 set_source_files_properties(memory/guard.cpp memory/signal_chain.cpp
@@ -34,8 +39,11 @@ target_include_directories(host_runtime SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 caper_add_folder(remote/wire USES host_runtime OPTIMISE 2)
 caper_add_folder(remote/client USES host_remote_wire)
 caper_add_folder(remote/server USES host_remote_wire OPTIMISE 2)
-caper_hash_headers(wire remote/wire/wire.hpp remote/wire/ring.hpp memory/batched_memory.hpp
-  runtime/request_source.hpp runtime/context_table.hpp ../psl_model/interface/descriptor.hpp
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(host_remote_server PRIVATE -mprfchw)
+endif()
+caper_hash_headers(wire remote/wire/wire.hpp remote/wire/ring.hpp remote/wire/access_ring.hpp
+  memory/batched_memory.hpp runtime/request_source.hpp runtime/context_table.hpp ../psl_model/interface/descriptor.hpp
   ../psl_model/interface/axi.hpp ../psl_model/interface/parameters.hpp
   ../psl_model/interface/statistics.hpp)
 target_compile_definitions(host_remote_wire PUBLIC CAPER_WIRE_VERSION="${PROJECT_VERSION}-${wire}")

@@ -21,8 +21,8 @@ class ByteRingWriter {
 
   /// Room for ByteRings::kOverhang bytes.
   std::byte* begin() {
-    if (cursor_ >= limit_) [[unlikely]] {
-      make_room();
+    if (cursor_ >= next_stop_) [[unlikely]] {
+      prepare();
     }
     return cursor_;
   }
@@ -40,6 +40,7 @@ class ByteRingWriter {
   [[nodiscard]] std::uint64_t position() const {
     return lap_start_ + static_cast<std::uint64_t>(cursor_ - bytes_);
   }
+  void prepare();
   void make_room();
   void copy_overhang();
 
@@ -49,6 +50,8 @@ class ByteRingWriter {
   std::byte* bytes_ = memory_.bytes().data();
   std::byte* cursor_ = bytes_;
   std::byte* limit_ = bytes_;
+  std::byte* next_stop_ = bytes_;  ///< At most `limit_`.
+  std::byte* prefetched_ = bytes_;
   std::uint64_t lap_start_ = 0;
 };
 

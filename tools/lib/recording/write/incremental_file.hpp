@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "host/base/unique_fd.hpp"
@@ -16,6 +17,8 @@ class IncrementalFile {
   IncrementalFile(fs::path path, Readers readers, std::string preamble);
 
   void write(std::string_view bytes);
+  /// The same for a few parts in a row, which may be large.
+  void write(std::span<const std::string_view> parts);
   /// After the last write.
   void finish() { flush_to_disk(file_.get(), path_); }
 

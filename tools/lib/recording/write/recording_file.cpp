@@ -11,6 +11,7 @@
 #include "tools/lib/build/cache.hpp"
 #include "tools/lib/recording/file_format.hpp"
 #include "tools/lib/recording/write/incremental_file.hpp"
+#include "tools/lib/recording/write/raw_frame.hpp"
 #include "tools/lib/results/chaos_names.hpp"
 
 namespace caper::tool::recording {
@@ -60,6 +61,7 @@ class RecordingFile final : public Sink {
   }
 
   void take(std::uint32_t stream, std::span<const std::byte> bytes, bool behind) override {
+    if (looks_incompressible(bytes)) return write_raw(Kind::Entries, stream, bytes);
     write(Kind::Entries, stream, bytes, behind ? kFastLevel : kUsualLevel);
   }
 
@@ -105,25 +107,49 @@ class RecordingFile final : public Sink {
     write(kind, subject, std::as_bytes(std::span(text)), kUsualLevel);
   }
 
-  void write(Kind kind, std::uint32_t subject, std::span<const std::byte> bytes, int level) {
-    container::ChunkHeader header{kind, subject, 0, static_cast<std::uint32_t>(bytes.size()), 0};
-    chunk_.resize(std::max(chunk_.size(), sizeof header + ZSTD_compressBound(bytes.size())));
+  /// Judged by a sample, since finding out takes longer than writing does.
+  bool looks_incompressible(std::span<const std::byte> bytes) {
+    constexpr std::size_t kSampleBytes = 4096;
+    return bytes.size() >= 16 * kSampleBytes &&
+           compress(bytes.subspan(bytes.size() / 2, kSampleBytes), kUsualLevel).size() >
+               kSampleBytes * 15 / 16;
+  }
+
+  /// Valid until the next call.
+  std::string_view compress(std::span<const std::byte> bytes, int level) {
+    frame_.resize(std::max(frame_.size(), ZSTD_compressBound(bytes.size())));
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level);
     const std::size_t stored =
-        ZSTD_compress2(compressor_.get(), &chunk_[sizeof header], chunk_.size() - sizeof header,
-                       bytes.data(), bytes.size());
+        ZSTD_compress2(compressor_.get(), frame_.data(), frame_.size(), bytes.data(), bytes.size());
     if (ZSTD_isError(stored) != 0) refuse("can't compress: {}", ZSTD_getErrorName(stored));
-    header.stored_bytes = static_cast<std::uint32_t>(stored);
+    return {frame_.data(), stored};
+  }
+
+  void write(Kind kind, std::uint32_t subject, std::span<const std::byte> bytes, int level) {
+    write_chunk(kind, subject, bytes.size(), {compress(bytes, level)});
+  }
+
+  void write_raw(Kind kind, std::uint32_t subject, std::span<const std::byte> bytes) {
+    const RawFrame frame(bytes);
+    write_chunk(kind, subject, bytes.size(), frame.parts());
+  }
+
+  void write_chunk(Kind kind, std::uint32_t subject, std::size_t plain_bytes,
+                   std::vector<std::string_view> parts) {
+    container::ChunkHeader header{kind, subject, 0, static_cast<std::uint32_t>(plain_bytes), 0};
+    for (const std::string_view part : parts) {
+      header.stored_bytes += static_cast<std::uint32_t>(part.size());
+    }
     header.check = header.expected_check();
-    std::memcpy(chunk_.data(), &header, sizeof header);
-    file_.write({chunk_.data(), sizeof header + stored});
+    parts.emplace(parts.begin(), reinterpret_cast<const char*>(&header), sizeof header);
+    file_.write(parts);
   }
 
   const instrument::RunBlock& run_;
   IncrementalFile file_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{ZSTD_createCCtx(),
                                                                    ZSTD_freeCCtx};
-  std::string chunk_;
+  std::string frame_;
   std::bitset<instrument::kMaxCards> described_;
 };
 
