@@ -9,7 +9,7 @@
 namespace caper::tool::recording {
 namespace {
 
-bool is_unchanged(const Recording::Afu& afu) {
+bool is_unchanged(const Recording::Afu& afu, bool must_be_current) {
   std::error_code error;
   if (!afu.module.is_absolute() || fs::file_size(afu.module, error) > kMaxFileBytes ||
       ::access(afu.module.c_str(), R_OK) != 0) {
@@ -17,14 +17,16 @@ bool is_unchanged(const Recording::Afu& afu) {
   }
   const std::string bytes = read_file(afu.module);
   return build::content_hash(bytes) == afu.hash &&
-         bytes.find(psl::kModuleEntry) != std::string::npos;
+         bytes.find(psl::kModuleEntry) != std::string::npos &&
+         (!must_be_current || bytes.find(CAPER_MODULE_ABI) != std::string::npos);
 }
 
 fs::path own_module(const Recording& recording, unsigned card, const ReplayOptions& options,
                     build::Verbosity verbosity) {
   const Recording::Afu& afu = recording.afus().at(card);
   const bool waves = options.wave.has_value();
-  if (!afu.built_in && is_unchanged(afu)) {
+  // After an upgrade the module is still there, but only its design can be used.
+  if (!afu.built_in && is_unchanged(afu, options.trust && afu.rtl && afu.design)) {
     return build::with_waves_if_wanted(afu.module, waves, verbosity);
   }
   if (options.trust && afu.design) {
