@@ -27,6 +27,13 @@ add_subdirectory(axi)
 
 add_executable(workloads workloads.cpp)
 target_link_libraries(workloads PRIVATE caper::cxl)
+add_library(workloads_plugin MODULE workloads.cpp)
+target_link_libraries(workloads_plugin PRIVATE caper::cxl)
+set_target_properties(workloads_plugin PROPERTIES CXX_VISIBILITY_PRESET default)
+add_executable(workloads_loader workloads_loader.cpp)
+target_link_libraries(workloads_loader PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(workloads_loader PRIVATE WORKLOADS_PLUGIN="$<TARGET_FILE:workloads_plugin>")
+add_dependencies(workloads_loader workloads_plugin)
 
 add_executable(bench bench.cpp)
 target_link_libraries(bench PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
@@ -49,8 +56,12 @@ caper_build_quickly(twin_jobs 1)
 add_executable(ways ways.cpp)
 target_link_libraries(ways PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
 target_compile_definitions(ways PRIVATE
-  CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>")
-add_dependencies(ways caper workloads memcopy-rtl)
+  CAPER_COMMAND="$<TARGET_FILE:caper>" WORKLOADS="$<TARGET_FILE:workloads>"
+  WORKLOADS_LOADER="$<TARGET_FILE:workloads_loader>"
+  PYTHON="${Python_EXECUTABLE}"
+  WORKLOADS_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/python_workloads.py")
+add_dependencies(ways caper caper_python workloads workloads_loader
+  memcopy-rtl walk-rtl memcopy-cpp walk-cpp)
 
 add_executable(recording_bench recording.cpp)
 target_link_libraries(recording_bench PRIVATE tools_lib_build nlohmann_json::nlohmann_json)

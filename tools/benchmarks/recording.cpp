@@ -19,6 +19,7 @@ struct Workload {
   const char* name;
   Arguments flags;
   Arguments program;
+  bool is_bulk_copy = false;
 };
 
 struct Timing {
@@ -41,7 +42,7 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
   const fs::path recording = folder / "recording";
   Samples plain;
   Samples recorded;
-  Samples recorded_job;
+  Samples job_speed;
   Samples with_stats;
   Samples replayed;
   for (int round = 0; round < kRounds; ++round) {
@@ -56,7 +57,7 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
     });
     plain.add(without.command);
     recorded.add(with.command / without.command);
-    recorded_job.add(with.job / without.job);
+    job_speed.add(without.job / with.job);
     with_stats.add(watched.command / without.command);
     replayed.add(replay / without.command);
   }
@@ -64,7 +65,12 @@ void measure(Table& table, const Workload& workload, const fs::path& folder) {
   Table::row("plain, s", plain.text());
   table.row("--record / plain", recorded.text(), "1.33 or less",
             recorded.median() <= kMostSlowdown);
-  Table::row("the same for the job alone", recorded_job.text());
+  const char* const speed = "the job's speed, recorded / plain";
+  if (workload.is_bulk_copy) {
+    table.row(speed, job_speed.text(), "0.8 or more", job_speed.median() >= 0.8);
+  } else {
+    Table::row(speed, job_speed.text());
+  }
   Table::row("its file, MB",
              fmt::format("{:.1f}", static_cast<double>(fs::file_size(recording)) / 1e6));
   Table::row("replay / plain", replayed.text());
@@ -100,15 +106,15 @@ int main() try {
   fmt::print("Wall-clock time of whole commands: median (range) of {} rounds\n\n", kRounds);
   Table table;
   for (const Workload& workload :
-       {Workload{"RTL, copying 8 MiB of random bytes", {"--afu", "memcopy-rtl"}, copy(8)},
+       {Workload{"RTL, copying 8 MiB of random bytes", {"--afu", "memcopy-rtl"}, copy(8), true},
         Workload{"RTL, the same with 2 MiB under chaos",
                  {"--afu", "memcopy-rtl", "--chaos", "--seed", "1"},
                  copy(2)},
         Workload{"RTL, walking 8,000 nodes", {"--afu", "walk-rtl"}, walk("8000")},
         Workload{"RTL, polled by MMIO", {"--afu", "memcopy-rtl"}, {WORKLOADS, "mmio", "2"}},
-        Workload{"Timed, copying 32 MiB", {"--afu", "memcopy"}, copy(32)},
+        Workload{"Timed, copying 32 MiB", {"--afu", "memcopy"}, copy(32), true},
         Workload{"Timed, walking 400,000 nodes", {"--afu", "walk"}, walk("400000")},
-        Workload{"Fast, copying 64 MiB", {"--afu", "memcopy", "--speed", "fast"}, copy(64)},
+        Workload{"Fast, copying 64 MiB", {"--afu", "memcopy", "--speed", "fast"}, copy(64), true},
         Workload{
             "Fast, walking 400,000 nodes", {"--afu", "walk", "--speed", "fast"}, walk("400000")}}) {
     measure(table, workload, scratch.path());

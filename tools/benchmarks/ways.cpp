@@ -1,4 +1,5 @@
-// The three ways to attach, side by side, and what an idle server costs.
+// The three ways to attach, and the ways to load the library, side by side, and what an idle server
+// costs.
 #include <ctime>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -21,9 +22,13 @@ void require(bool ok, const char* what) {
   if (!ok) throw std::runtime_error(what);
 }
 
-nlohmann::json run_workload(const Arguments& where, const char* workload, std::size_t argument) {
-  Child run(Arguments{CAPER_COMMAND, "run", "-q", where[0], where[1], "--", WORKLOADS, workload,
-                      std::to_string(argument)});
+nlohmann::json run_workload(const Arguments& where, const char* workload, std::size_t argument,
+                            const Arguments& program = {WORKLOADS}) {
+  Arguments command{CAPER_COMMAND, "run", "-q"};
+  for (const Arguments& part : {where, {"--"}, program, {workload, std::to_string(argument)}}) {
+    append(command, part);
+  }
+  Child run(command);
   const std::string figures = run.receive();
   require(run.end() == 0, "a workload has failed");
   return nlohmann::json::parse(figures);
@@ -65,10 +70,48 @@ void compare_copies(Table& table, const std::string& socket) {
   Table::row("embedded, million lines/s", rates[0].text(1e-6));
   Table::row("served, million lines/s", rates[1].text(1e-6));
   Table::row("by PID, million lines/s", rates[2].text(1e-6));
-  table.row("served / embedded, round by round", shares[1].text(), "0.25 or more",
-            shares[1].median() >= 0.25);
-  table.row("by PID / embedded, round by round", shares[2].text(), "0.2 or more",
-            shares[2].median() >= 0.2);
+  table.row("served / embedded, round by round", shares[1].text(), "0.8 or more",
+            shares[1].median() >= 0.8);
+  table.row("by PID / embedded, round by round", shares[2].text(), "0.6 or more",
+            shares[2].median() >= 0.6);
+}
+
+struct Job {
+  const char* name;
+  Arguments card;
+  const char* workload;
+  std::size_t size;
+};
+
+void compare_loading(Table& table, const Job& job) {
+  const auto seconds_with = [&job](const Arguments& program) {
+    return run_workload(job.card, job.workload, job.size, program)["seconds"].get<double>();
+  };
+  Samples plugin;
+  Samples python;
+  for (int round = 0; round < kRounds; ++round) {
+    const double linked = seconds_with({WORKLOADS});
+    plugin.add(linked / seconds_with({WORKLOADS_LOADER}));
+    python.add(linked / seconds_with({PYTHON, "-B", WORKLOADS_SCRIPT}));
+  }
+  fmt::print("{}\n", job.name);
+  table.row("under dlopen / linked", plugin.text(), "0.7 or more", plugin.median() >= 0.7);
+  table.row("from Python / linked", python.text(), "0.7 or more", python.median() >= 0.7);
+}
+
+void compare_loading(Table& table) {
+  for (const Job& job :
+       {Job{"RTL, copying 8 MiB", {"--afu", "memcopy-rtl"}, "copy", 8 << 20},
+        Job{"RTL, walking 10,000 nodes", {"--afu", "walk-rtl"}, "walk", 10'000},
+        Job{"Timed, copying 16 MiB", {"--afu", "memcopy"}, "copy", 16 << 20},
+        Job{"Timed, walking 200,000 nodes", {"--afu", "walk"}, "walk", 200'000},
+        Job{"Fast, copying 64 MiB", {"--afu", "memcopy", "--speed", "fast"}, "copy", 64 << 20},
+        Job{"Fast, walking 200,000 nodes",
+            {"--afu", "walk", "--speed", "fast"},
+            "walk",
+            200'000}}) {
+    compare_loading(table, job);
+  }
 }
 
 void compare_mmio(const std::string& socket) {
@@ -125,6 +168,7 @@ int main() try {
   compare_copies(table, socket);
   compare_mmio(socket);
   measure_idling(table, server.pid(), socket);
+  compare_loading(table);
   return table.all_met() ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "ways: %s\n", error.what());
