@@ -15,6 +15,10 @@
 #include "tools/benchmarks/copy_job.hpp"
 #include "tools/benchmarks/timing.hpp"
 
+#ifndef BARE_LOOP_THREADS
+#define BARE_LOOP_THREADS 1
+#endif
+
 namespace {
 
 constexpr std::uint64_t kLatency = 220;
@@ -35,7 +39,7 @@ struct Slot {
 
 class BareLoop {
  public:
-  BareLoop() : top_(single_threaded(context_)) {
+  BareLoop() : top_(with_threads(context_)) {
     top_.ha_croom = 64;
     top_.ha_rcredits = 1;
   }
@@ -75,8 +79,8 @@ class BareLoop {
   [[nodiscard]] std::uint64_t now() const { return now_; }
 
  private:
-  static VerilatedContext* single_threaded(VerilatedContext& context) {
-    context.threads(1);
+  static VerilatedContext* with_threads(VerilatedContext& context) {
+    context.threads(BARE_LOOP_THREADS);
     return &context;
   }
 

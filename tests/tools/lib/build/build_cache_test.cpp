@@ -47,6 +47,19 @@ TEST_F(BuildCache, AModuleThatOnlyVerilatorFindsIsNotMissed) {
   }
 }
 
+TEST_F(BuildCache, AnObjectIsReusedOnlyIfItsCodeAndItsHeadersAreTheSame) {
+  const auto shown = [](const std::string& declarations, const std::string& value) {
+    write_part(declarations + "\ninitial begin kept = " + value +
+               "; $display(\"%0d\", kept + $test$plusargs(\"more\")); end");
+    return shell("caper run -q --afu afu.v" + kOpen).errors;
+  };
+  const std::string word = "int kept /* verilator public */;";
+  EXPECT_EQ(shown(word, "3"), "3\n");
+  // Only the code changes, and then only the place of each variable.
+  EXPECT_EQ(shown(word, "4"), "4\n");
+  EXPECT_EQ(shown("logic [7:0] first[4096] /* verilator public */;" + word, "4"), "4\n");
+}
+
 TEST_F(BuildCache, FollowsASaveDuringTheBuildANewHeaderAndDamage) {
   write_cpp_afu();
   write("cxx", R"(#!/bin/sh
