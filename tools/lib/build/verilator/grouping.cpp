@@ -7,21 +7,21 @@ namespace {
 
 // Work is counted in the bytes of optimised code that take as long to compile.
 constexpr std::size_t kStartingWork = 200'000;
-constexpr std::size_t kCapiAdapterWork = 200'000;
-constexpr std::size_t kAxiAdapterWork = 500'000;
-// For code that is only parsed, or not optimised.
-constexpr std::size_t kBytesPerWork = 4;
+constexpr std::size_t kCapiAdapterWork = 300'000;
+constexpr std::size_t kAxiAdapterWork = 600'000;
+constexpr std::size_t kSlowBytesPerWork = 2;
+constexpr std::size_t kHeaderBytesPerWork = 4;
 // With this many times the work of starting the compiler, a group is better split: the cores then
 // end more nearly together, and more of the groups survive an edit.
-constexpr std::size_t kMostWorkPerOverhead = 6;
+constexpr std::size_t kMostWorkPerOverhead = 8;
 
 std::size_t work_of(const GeneratedFile& file) {
-  return file.role == GeneratedFile::Role::Slow ? file.code.size() / kBytesPerWork
+  return file.role == GeneratedFile::Role::Slow ? file.code.size() / kSlowBytesPerWork
                                                 : file.code.size();
 }
 
 std::size_t count_groups(std::size_t work, const GroupingTerms& terms) {
-  const std::size_t overhead = kStartingWork + terms.header_bytes / kBytesPerWork;
+  const std::size_t overhead = kStartingWork + terms.header_bytes / kHeaderBytesPerWork;
   const std::size_t rounds = 1 + work / (terms.cores * kMostWorkPerOverhead * overhead);
   return std::min(rounds * terms.cores, 1 + work / overhead);
 }
