@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace caper::tool::build {
 
 struct GeneratedFile {
-  enum class Role {
+  enum class Role : std::uint8_t {
     Scheduler,  ///< It is compiled with the adapter, so that a cycle can be inlined.
     Fast,
     Slow,  ///< It seldom runs, and is not optimised.

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "host/base/words.hpp"
 
 namespace caper::tool::build {
 
 /// The processors that a module must run on.
-enum class Processors {
+enum class Processors : std::uint8_t {
   Any,
   WithAvx2,  ///< Those of the level x86-64-v3.
 };
