@@ -50,6 +50,7 @@ target_link_libraries(plugin PRIVATE caper::caper)
 add_executable(plugin_host host/api/plugin_host.c)
 add_test(NAME Dlopen.APluginAttachesByItself COMMAND plugin_host $<TARGET_FILE:plugin>)
 add_executable(dlopen_host host/api/libcxl/dlopen_host.c)
+target_compile_definitions(dlopen_host PRIVATE _GNU_SOURCE)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
 add_test(NAME Dlopen.SharesFaultsWithTheProgram
   COMMAND ${CMAKE_COMMAND} -E env CAPER_AFU=${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu

@@ -1,6 +1,5 @@
 // Loads libcxl as Python would. Whenever and however the program sets a handler, a bad pointer
 // must be only a fault, and the program's own faults must reach that handler.
-#define _GNU_SOURCE
 #include <caper/afu/memcopy.h>
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
