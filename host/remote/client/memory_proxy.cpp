@@ -17,6 +17,7 @@ namespace {
 // The program's thread-local storage comes out of it too.
 constexpr std::size_t kProxyStackBytes = std::size_t{8} << 20;
 constexpr int kLookIntervalMs = 250;
+constexpr std::uint32_t kLargeBatch = 16;
 
 }  // namespace
 
@@ -94,12 +95,31 @@ bool MemoryProxy::spin_for_work() {
          spinner_.await([this] { return has_work(); });
 }
 
+// Two threads that wake each other tend to stay on one core, where their work can't overlap.
+void MemoryProxy::leave_servers_core() {
+  // Seldom, since on a busy machine the other cores are no better.
+  constexpr std::chrono::milliseconds kTimeBetweenMoves{100};
+  const int core = sched_getcpu();
+  if (segment_.crowded != 0 || segment_.server_core != core) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_move_) return;
+  next_move_ = now + kTimeBetweenMoves;
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(static_cast<unsigned>(core), &others);
+  if (::sched_setaffinity(0, sizeof others, &others) == 0) {
+    ::sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
+
 bool MemoryProxy::work() {
   // In this order, as an event tells of the stores before it.
   const std::uint32_t notices = notices_.waiting();
   const std::uint32_t accesses = accesses_.waiting();
   // The server may have given up on it, and sent an access. It must not come after that.
   const bool probed = answer_probe();
+  if (accesses >= kLargeBatch) leave_servers_core();
   if (accesses > 1) accesses_.prefetch(accesses);
   bool stored = false;
   Access access;

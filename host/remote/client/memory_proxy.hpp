@@ -37,6 +37,7 @@ class MemoryProxy {
   }
   void publish_if_awaited();
   bool spin_for_work();
+  void leave_servers_core();
   void fail(const std::string& reason) const;
 
   const runtime::CardConfig& card_;
@@ -49,6 +50,7 @@ class MemoryProxy {
   NoticeRing::Reader notices_{segment_.notices};
   /// For longer than a small AFU in RTL takes from one batch to the next.
   Spinner spinner_{std::chrono::microseconds(150)};
+  std::chrono::steady_clock::time_point next_move_;
   psl::Line expected_{};
   std::uint64_t last_probe_ = 0;
   std::atomic<psl::AddressSpace*> memory_{nullptr};
