@@ -9,6 +9,7 @@ caper_add_afu(legacy SOURCES afus/legacy_afu.v VERILATOR_FLAGS -Wno-ASSIGNDLY)
 set(template ../tools/templates/axi)
 caper_add_afu(scale SOURCES ${template}/kernel.sv ${template}/control.sv ${template}/kernel.toml)
 caper_add_afu(chain SOURCES afus/chain.sv afus/chain.toml)
+caper_add_afu(pausing SOURCES afus/pausing_afu.sv)
 caper_add_module(quirks afus/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
 caper_add_module(directed_quirks afus/directed_quirks_afu.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/directed_quirks)

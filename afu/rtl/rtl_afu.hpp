@@ -6,6 +6,7 @@
 //   Pins& pins()            The top module's ports, as members of one object.
 //   void settle(Instant)    The design takes its present inputs, and its outputs can then be read.
 //   void apply(Instant)     The same, where no output is read before the next settle().
+//   void apply_clocks(Instant)  The same again, where only clocks have changed since a settle().
 //   bool traces(Cycle)      Whether a waveform wants that cycle.
 //   void dump()             Adds the present instant to the waveform.
 //   void end_first_reset()  The design's assertions count from now on.
@@ -90,6 +91,7 @@ class RtlAfu final : public psl::AfuPort, WaitingDesign {
     auto& pins() { return design.pins(); }
     [[gnu::noinline]] void settle(Instant now) { design.settle(now); }
     void apply(Instant now) { settle(now); }
+    [[gnu::noinline]] void apply_clocks(Instant now) { design.apply_clocks(now); }
     bool traces(psl::Cycle cycle) { return design.traces(cycle); }
     void dump() { design.dump(); }
 

@@ -44,6 +44,7 @@ constexpr unsigned kAssessmentsPerLook = 16;
 void Simulation::run() {
   const CardThread card_thread;
   Watchdog watchdog(config_);
+  config_.coherence_bus->join();
   try {
     while (!requests_.stop_requested()) step();
     if (!attached_.empty()) {
@@ -54,6 +55,7 @@ void Simulation::run() {
     reporter_.on_halt(std::string("the card has failed: ") + error.what());
   }
   power_off();
+  config_.coherence_bus->leave();
 }
 
 void Simulation::step() {

@@ -149,31 +149,36 @@ void Psl::let_burst_end() {
 }
 
 // Flattened, as calls cost more than most steps do. The rare paths are marked noinline.
-[[gnu::flatten]] void Psl::run(Cycle cycles) {
+[[gnu::flatten]] void Psl::run_pipeline(Cycle end) {
+  Statistics& statistics = shared_.statistics;
+  for (Cycle now = now_; now < end; to_afu_.signals = 0) {
+    const bool was_in_flight = pipeline_.in_flight() != 0;
+    pipeline_.drive(now, to_afu_);
+    const Cycle ran = afu_.advance(to_afu_, from_afu_, std::min(pipeline_.due(), end) - now);
+    now_ = now += ran;
+    statistics.simulated_cycles += ran;
+    // The cycle of the last response counts, and those after it don't.
+    if (fast_.in_flight() == 0) [[likely]] {
+      statistics.busy_cycles += pipeline_.in_flight() != 0 ? ran : Cycle{was_in_flight};
+    }
+    if (!pipeline_.has_credit()) statistics.credit_stalls += ran;
+    if (from_afu_.signals != 0 && !observe(now - 1)) return;
+  }
+}
+
+void Psl::run(Cycle cycles) {
   Statistics& statistics = shared_.statistics;
   const Cycle end = now_ + cycles;
   const bool was_busy = control_.busy();
   const Computed computed = from_afu_.computed;
-  while (now_ < end && state() != JobState::Halted && control_.busy() == was_busy) {
+  const auto goes_on = [&] { return state() != JobState::Halted && control_.busy() == was_busy; };
+  while (now_ < end && goes_on()) {
     to_afu_.signals = 0;
     if (control_.due() <= now_) [[unlikely]] {
       control_.drive(now_, to_afu_);
       if (state() == JobState::Halted) break;
     }
-    const bool was_in_flight = pipeline_.in_flight() != 0;
-    pipeline_.drive(now_, to_afu_);
-
-    const Cycle until = std::min(std::min(pipeline_.due(), control_.due()), end);
-    const Cycle ran =
-        afu_.advance(to_afu_, from_afu_, control_.busy() == was_busy ? until - now_ : 1);
-    now_ += ran;
-    statistics.simulated_cycles += ran;
-    // The cycle of the last response counts, and those after it don't.
-    if (fast_.in_flight() == 0) {
-      statistics.busy_cycles += pipeline_.in_flight() != 0 ? ran : Cycle{was_in_flight};
-    }
-    statistics.credit_stalls += pipeline_.has_credit() ? 0 : ran;
-    if (from_afu_.signals != 0) observe(now_ - 1);
+    run_pipeline(goes_on() ? std::min(control_.due(), end) : now_ + 1);
   }
   statistics.compute_cycles += from_afu_.computed.span - computed.span;
   statistics.total_compute_cycles += from_afu_.computed.total - computed.total;
@@ -185,7 +190,7 @@ void Psl::let_burst_end() {
 
 // The answer may tell the program of those writes, and on a card its next load of their line would
 // wait for the lock to end. So the answer waits, unless the AFU is waiting for the program.
-[[gnu::noinline]] void Psl::await_held_writes() {
+[[gnu::cold, gnu::noinline]] void Psl::await_held_writes() {
   if (now_ >= awaited_until_ && pipeline_.held_writes() == awaited_writes_)
     pipeline_.flush_stores();
   if (pipeline_.held_writes() != awaited_writes_) awaited_writes_ = 0;
@@ -206,7 +211,7 @@ bool Psl::has_silent_context(Cycle cycles) const {
   return found;
 }
 
-[[gnu::noinline]] void Psl::forget_commands() {
+[[gnu::cold, gnu::noinline]] void Psl::forget_commands() {
   if (std::exchange(open_axi_bursts_, 0) + std::exchange(open_buffers_, 0) +
           pipeline_.in_flight() !=
       0)
@@ -215,37 +220,44 @@ bool Psl::has_silent_context(Cycle cycles) const {
   fast_.clear();
 }
 
-void Psl::observe(Cycle cycle) {
+bool Psl::observe(Cycle cycle) {
   const unsigned signals = from_afu_.signals;
   if ((signals & FromAfu::kAxi) != 0) count_axi_events(cycle);
-  if ((signals & ~unsigned{FromAfu::kCommand | FromAfu::kAxi}) != 0) [[unlikely]] {
-    if ((signals & FromAfu::kHalted) != 0) {
-      control_.halt(fmt::format("cycle {}: {}", cycle, afu_.halt_reason()));
-      return;
-    }
-    if ((signals & FromAfu::kWarning) != 0) {
-      shared_.observer.on_warning(from_afu_.context,
-                                  fmt::format("cycle {}: {}", cycle, from_afu_.warning));
-    }
-    if ((signals & FromAfu::kViolation) != 0) {
-      ++shared_.statistics.violations;
-      shared_.observer.on_violation(kEveryContext, from_afu_.warning);
-    }
-    if ((signals & FromAfu::kBadDataParity) != 0) {
-      pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);
-    }
-    if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) {
-      pipeline_.flush_stores();
-    } else if ((signals & FromAfu::kMmioAck) != 0) {
-      pipeline_.flush_posted_stores();
-      awaited_writes_ = pipeline_.held_writes();
-      awaited_until_ = cycle + kLongestLock;
-    }
-    control_.observe(cycle, from_afu_);
-    if (!control_.takes_commands()) forget_commands();
-    if ((signals & FromAfu::kJobDone) != 0) fast_.clear();
+  const bool has_others = (signals & ~unsigned{FromAfu::kCommand | FromAfu::kAxi}) != 0;
+  if (has_others) [[unlikely]] {
+    observe_control(cycle);
   }
   if ((signals & FromAfu::kCommand) != 0 && control_.takes_commands()) take_command(cycle);
+  return !has_others && state() != JobState::Halted;
+}
+
+[[gnu::noinline]] void Psl::observe_control(Cycle cycle) {
+  const unsigned signals = from_afu_.signals;
+  if ((signals & FromAfu::kHalted) != 0) {
+    control_.halt(fmt::format("cycle {}: {}", cycle, afu_.halt_reason()));
+    return;
+  }
+  if ((signals & FromAfu::kWarning) != 0) {
+    shared_.observer.on_warning(from_afu_.context,
+                                fmt::format("cycle {}: {}", cycle, from_afu_.warning));
+  }
+  if ((signals & FromAfu::kViolation) != 0) {
+    ++shared_.statistics.violations;
+    shared_.observer.on_violation(kEveryContext, from_afu_.warning);
+  }
+  if ((signals & FromAfu::kBadDataParity) != 0) {
+    pipeline_.reject_data(cycle, to_afu_.collect, from_afu_.bad_data_parity);
+  }
+  if ((signals & (FromAfu::kJobDone | FromAfu::kContextEnded)) != 0) {
+    pipeline_.flush_stores();
+  } else if ((signals & FromAfu::kMmioAck) != 0) {
+    pipeline_.flush_posted_stores();
+    awaited_writes_ = pipeline_.held_writes();
+    awaited_until_ = cycle + kLongestLock;
+  }
+  control_.observe(cycle, from_afu_);
+  if (!control_.takes_commands()) forget_commands();
+  if ((signals & FromAfu::kJobDone) != 0) fast_.clear();
 }
 
 [[gnu::noinline]] void Psl::count_axi_events(Cycle cycle) {

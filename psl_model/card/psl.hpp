@@ -92,7 +92,11 @@ class Psl {
   void note_host_action(unsigned handle);
   [[nodiscard]] bool in_burst() const;
   void forget_commands();
-  void observe(Cycle cycle);
+  /// Up to `end`, before which Control has nothing to do, or until the AFU signals to Control.
+  void run_pipeline(Cycle end);
+  /// False if Control may have changed its plans.
+  bool observe(Cycle cycle);
+  void observe_control(Cycle cycle);
   void await_held_writes();
   void take_command(Cycle cycle);
   void count_axi_events(Cycle cycle);

@@ -19,15 +19,20 @@ void Cache::catch_up(Cycle now) {
     report_snoops(now, false);
   }
   now_ = now;
-  while (!write_backs_.empty() && written_back(write_backs_.front()) <= now) finish_write_back();
-  if (lock_expiry_ <= now) {
+  while (!write_backs_.empty() && written_back(write_backs_.front()) <= now) [[unlikely]] {
+    finish_write_back();
+  }
+  if (lock_expiry_ <= now) [[unlikely]] {
     expire_lock();
     lock_timed_out_ = true;
   }
-  if (std::exchange(disturbed_, false)) shared_.bursts.note_race();
+  if (disturbed_) [[unlikely]] {
+    disturbed_ = false;
+    shared_.bursts.note_race();
+  }
 }
 
-[[gnu::noinline]] void Cache::report_snoops(Cycle now, bool by_host) {
+[[gnu::cold, gnu::noinline]] void Cache::report_snoops(Cycle now, bool by_host) {
   for (const Address line : unreported_snoops_) {
     shared_.probe_point.notify([&] { return event::Snoop{now, line, by_host}; });
   }
@@ -166,7 +171,7 @@ void Cache::lose_atomic_ops(Address line) {
   if (locked_ == line) break_lock();
 }
 
-[[gnu::noinline]] void Cache::break_lock() {
+[[gnu::cold, gnu::noinline]] void Cache::break_lock() {
   if (locked_ == kNoLine) return;
   expire_lock();
   lock_was_broken_ = true;

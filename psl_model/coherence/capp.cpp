@@ -15,7 +15,7 @@ void CoherenceBus::no_row(State state, Event event) {
                                      static_cast<int>(state), static_cast<int>(event)));
 }
 
-[[gnu::noinline]] void CoherenceBus::host_stored(Address line) {
+[[gnu::cold, gnu::noinline]] void CoherenceBus::host_stored(Address line) {
   break_atomic_ops(nullptr, line);
   announce(nullptr, line, Event::BusWrite);
 }

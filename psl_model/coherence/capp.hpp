@@ -35,6 +35,9 @@ class CoherenceBus {
   CoherenceBus& operator=(const CoherenceBus&) = delete;
   virtual ~CoherenceBus() = default;
 
+  /// Before a card's thread first takes the lock, and after it last has.
+  virtual void join() {}
+  virtual void leave() {}
   virtual void lock() {}
   virtual void unlock() {}
 

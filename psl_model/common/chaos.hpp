@@ -58,15 +58,20 @@ class Chaos {
 
   [[nodiscard]] const Interpretation& interpretation() const { return interpretation_; }
 
-  [[nodiscard]] bool does(ChaosKind kind) const { return kinds_.has(kind); }
-  [[nodiscard]] bool on() const { return kinds_.any(); }
+  // The code is laid out for a run without chaos.
+  [[nodiscard]] bool does(ChaosKind kind) const {
+    return __builtin_expect(kinds_.has(kind), 0) != 0;
+  }
+  [[nodiscard]] bool on() const { return __builtin_expect(kinds_.any(), 0) != 0; }
   bool takes(Perturbation perturbation) {
     return does(perturbation.kind) && random_.below(perturbation.one_in) == 0;
   }
   Random& random() { return random_; }
 
   bool puts_off_translation(Address line, Ordering ordering) {
-    if (paged_per_million_ != 0 && random_.below(1'000'000) < paged_per_million_) return true;
+    if (paged_per_million_ != 0) [[unlikely]] {
+      if (random_.below(1'000'000) < paged_per_million_) return true;
+    }
     if (!does(ChaosKind::Faults)) return false;
     // Only a command that waits for the operating system is sure to get through in the end.
     const bool waits = mode_of(ordering).waits_for_os();

@@ -16,6 +16,7 @@ template <typename Value>
 class LineMap {
  public:
   [[nodiscard]] Value* find(Address line) {
+    if (size_ == 0) return nullptr;
     Slot& slot = slots_[position(line)];
     return slot.line == line ? &slot.value : nullptr;
   }
@@ -24,6 +25,16 @@ class LineMap {
   Value& insert(Address line, const Value& value) {
     if (4 * ++size_ > mask_) grow();
     return (slots_[position(line)] = {line, value}).value;
+  }
+
+  /// The value that the line has, or else null, and then it has this one.
+  Value* find_or_insert(Address line, const Value& value) {
+    if (4 * (size_ + 1) > mask_) grow();
+    Slot& slot = slots_[position(line)];
+    if (slot.line == line) return &slot.value;
+    ++size_;
+    slot = {line, value};
+    return nullptr;
   }
 
   /// The line must be there.
@@ -36,7 +47,7 @@ class LineMap {
         slots_[std::exchange(hole, at)] = slots_[at];
       }
     }
-    slots_[hole].line = kNoLine;
+    slots_[hole].line = last_line_ = kNoLine;
   }
 
   void clear() {
@@ -53,20 +64,26 @@ class LineMap {
     return (line / kLineBytes * 0x9E37'79B9'7F4A'7C15) >> shift_;
   }
 
-  [[nodiscard]] std::size_t position(Address line) const {
+  /// Remembers the last, as each step of a command asks for its line several times.
+  std::size_t position(Address line) {
+    if (line == last_line_) return last_position_;
     std::size_t at = home(line);
     while (slots_[at].line != line && slots_[at].line != kNoLine) at = (at + 1) & mask_;
-    return at;
+    last_line_ = line;
+    return last_position_ = at;
   }
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::cold, gnu::noinline]] void grow() {
     mask_ = 2 * mask_ + 1;
     --shift_;
+    last_line_ = kNoLine;
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(mask_ + 1))) {
       if (slot.line != kNoLine) slots_[position(slot.line)] = slot;
     }
   }
 
+  Address last_line_ = kNoLine;
+  std::size_t last_position_ = 0;
   std::size_t size_ = 0;
   std::size_t mask_ = 511;
   int shift_ = std::countl_zero(mask_);

@@ -151,8 +151,8 @@ void CriticalSection::fail_broken(Cycle now) {
                    describe(lock_.command)));
 }
 
-[[gnu::noinline]] void CriticalSection::fail(unsigned context, Cycle now,
-                                             const std::string& cause) {
+[[gnu::cold, gnu::noinline]] void CriticalSection::fail(unsigned context, Cycle now,
+                                                        const std::string& cause) {
   shared_.bursts.note_race();
   if (std::exchange(has_failed_, true)) return;
   shared_.observer.on_violation(context, fmt::format("cycle {}: {}", now, cause));

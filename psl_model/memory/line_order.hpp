@@ -14,9 +14,8 @@ class LineOrder {
       : transactions_(transactions) {}
 
   void join(Transaction& transaction) {
-    Tag* last = last_.find(transaction.key);
-    if (last == nullptr) {
-      last_.insert(transaction.key, transaction.tag());
+    Tag* last = last_.find_or_insert(transaction.key, transaction.tag());
+    if (last == nullptr) [[likely]] {
       return;
     }
     transactions_[*last].followed = true;
@@ -27,7 +26,7 @@ class LineOrder {
 
   /// Returns the transaction whose turn it now is, if any.
   Transaction* leave(const Transaction& transaction) {
-    if (!transaction.followed) {
+    if (!transaction.followed) [[likely]] {
       last_.erase(transaction.key);
       return nullptr;
     }

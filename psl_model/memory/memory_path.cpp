@@ -115,7 +115,8 @@ MemoryPath::Next MemoryPath::advance(Transaction& transaction, Cycle now) {
 }
 
 // It can't be put off as other commands are: tried again, it might take effect twice.
-[[gnu::noinline]] MemoryPath::Next MemoryPath::await_commit(Transaction& transaction, Cycle now) {
+[[gnu::cold, gnu::noinline]] MemoryPath::Next MemoryPath::await_commit(Transaction& transaction,
+                                                                       Cycle now) {
   const Commit outcome = transaction.memory->late_commit();
   if (outcome == Commit::Late && !transaction.context->leaving) {
     return {Next::Wait, now + kLatePoll};
@@ -238,8 +239,8 @@ MemoryPath::Next MemoryPath::arrive(Transaction& transaction, Cycle now) {
   return perform(transaction, cache_.copy_of(line), now);
 }
 
-[[gnu::noinline]] void MemoryPath::note_lock_wait(const Transaction& transaction, Cycle now,
-                                                  Cycle retry) {
+[[gnu::cold, gnu::noinline]] void MemoryPath::note_lock_wait(const Transaction& transaction,
+                                                             Cycle now, Cycle retry) {
   const Cycle patience_ends = transaction.issued + kLockWaitWorthAWarning;
   if (now < patience_ends && retry >= patience_ends) {
     shared_.observer.on_warning(

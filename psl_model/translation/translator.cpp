@@ -186,7 +186,8 @@ Translation Translator::walk(Cycle start, bool faults, Mode mode) {
   return {walked, filled};
 }
 
-[[gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause, Cycle start) {
+[[gnu::cold, gnu::noinline]] Cycle Translator::give_up(Transaction& transaction, Response cause,
+                                                       Cycle start) {
   const Mode mode = mode_of(transaction.command.ordering);
   fail(transaction, cause, flushing_);
   count(&Statistics::erat_misses);
@@ -197,8 +198,8 @@ Translation Translator::walk(Cycle start, bool faults, Mode mode) {
   return failure_known_ = failed.filled;
 }
 
-[[gnu::noinline]] void Translator::fail_late(Transaction& transaction, Response cause,
-                                             std::span<Transaction> all) {
+[[gnu::cold, gnu::noinline]] void Translator::fail_late(Transaction& transaction, Response cause,
+                                                        std::span<Transaction> all) {
   forget_permissions();
   Flushing caused(shared_.parameters, shared_.chaos.interpretation());
   fail(transaction, cause, caused);

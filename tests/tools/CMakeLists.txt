@@ -31,7 +31,18 @@ foreach(row build results recording launch sweep)
       memcopy walk square histogram neighbours tree_search)
 endforeach()
 add_suite(tools/lib/build/skipping tools_lib_build tools_test_support nlohmann_json::nlohmann_json
-  NEEDS caper scenario)
+  NEEDS caper scenario contender axi_copier pausing_host scale_host walk memcopy neighbours phone_book
+    recommend square dma_copy walk-rtl memcopy-rtl walk-directed-rtl kv-rtl tensor-rtl square-rtl
+    exerciser pausing scale axi-bugs)
+add_executable(pausing_host programs/pausing_host.cpp)
+add_executable(scale_host ../../tools/templates/axi/host.cpp)
+foreach(host pausing_host scale_host)
+  target_link_libraries(${host} PRIVATE caper::caper)
+  caper_build_quickly(${host} 0)
+endforeach()
+target_compile_definitions(scale_host PRIVATE AFU_MODULE="$<TARGET_PROPERTY:scale,CAPER_AFU_FILE>")
+target_compile_definitions(tools_lib_build_skipping_tests PRIVATE AXI_COPIER="$<TARGET_FILE:axi_copier>"
+  PAUSING_HOST="$<TARGET_FILE:pausing_host>" SCALE_HOST="$<TARGET_FILE:scale_host>")
 add_executable(port_styles_host programs/port_styles_host.c)
 target_link_libraries(port_styles_host PRIVATE caper_tree caper::cxl)
 target_compile_definitions(tools_lib_build_tests PRIVATE

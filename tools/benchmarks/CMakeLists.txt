@@ -6,22 +6,32 @@ if(verilator_VERSION VERSION_GREATER_EQUAL 5.052)
 else()
   list(APPEND flags -fno-const-bit-op-tree -fno-dfg-peephole)
 endif()
-add_library(bare_afu STATIC)
-verilate(bare_afu PREFIX Vafu TOP_MODULE memcopy_afu
-  SOURCES ${hdl}/psl/caper_psl_pkg.sv ${hdl}/cells/caper_engine_pkg.sv ${hdl}/memcopy/memcopy_afu.sv
-  INCLUDE_DIRS ${hdl}/psl ${hdl}/cells
-  VERILATOR_ARGS ${flags})
-target_compile_options(bare_afu PRIVATE -w)
-set_target_properties(bare_afu PROPERTIES UNITY_BUILD OFF)
-
 link_libraries(caper_tree)
-add_executable(bare_loop bare_loop.cpp)
-target_link_libraries(bare_loop PRIVATE bare_afu)
-target_include_directories(bare_loop SYSTEM PRIVATE
-  $<TARGET_PROPERTY:bare_afu,INTERFACE_INCLUDE_DIRECTORIES>)
-# The yardstick gets every advantage: no position-independent code, and link-time optimisation.
-set_target_properties(bare_afu bare_loop PROPERTIES
-  INTERPROCEDURAL_OPTIMIZATION ON POSITION_INDEPENDENT_CODE OFF)
+
+function(add_bare_loop afu)
+  add_library(bare_${afu}_afu STATIC)
+  verilate(bare_${afu}_afu PREFIX Vafu TOP_MODULE ${afu}_afu
+    SOURCES ${hdl}/psl/caper_psl_pkg.sv ${hdl}/cells/caper_engine_pkg.sv ${ARGN}
+    INCLUDE_DIRS ${hdl}/psl ${hdl}/cells
+    VERILATOR_ARGS ${flags} -Wno-lint)
+  target_compile_options(bare_${afu}_afu PRIVATE -w)
+  add_executable(bare_loop_${afu} bare_loop.cpp)
+  target_link_libraries(bare_loop_${afu} PRIVATE bare_${afu}_afu)
+  target_include_directories(bare_loop_${afu} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:bare_${afu}_afu,INTERFACE_INCLUDE_DIRECTORIES>)
+  # The yardstick gets every advantage: no position-independent code, and link-time optimisation.
+  set_target_properties(bare_${afu}_afu bare_loop_${afu} PROPERTIES
+    UNITY_BUILD OFF INTERPROCEDURAL_OPTIMIZATION ON POSITION_INDEPENDENT_CODE OFF)
+  add_dependencies(bench bare_loop_${afu})
+endfunction()
+
+add_executable(bench bench.cpp)
+add_bare_loop(memcopy ${hdl}/memcopy/memcopy_afu.sv)
+add_bare_loop(tiny_copy tiny_copy_afu.sv)
+add_bare_loop(walk ${hdl}/walk/walk_afu.sv)
+add_bare_loop(timed_walk ${hdl}/walk/walk_afu.sv timed_walk_afu.sv)
+caper_add_afu(tiny-copy SOURCES tiny_copy_afu.sv EXCLUDE_FROM_ALL)
+caper_add_afu(timed-walk SOURCES timed_walk_afu.sv ${hdl}/walk/walk_afu.sv EXCLUDE_FROM_ALL)
 
 add_subdirectory(axi)
 
@@ -35,14 +45,13 @@ target_link_libraries(workloads_loader PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(workloads_loader PRIVATE WORKLOADS_PLUGIN="$<TARGET_FILE:workloads_plugin>")
 add_dependencies(workloads_loader workloads_plugin)
 
-add_executable(bench bench.cpp)
 target_link_libraries(bench PRIVATE tools_lib_build nlohmann_json::nlohmann_json)
 target_compile_definitions(bench PRIVATE
   CAPER_COMMAND="$<TARGET_FILE:caper>"
-  BARE_LOOP="$<TARGET_FILE:bare_loop>"
+  BENCHMARKS="${CMAKE_CURRENT_BINARY_DIR}"
   WORKLOADS="$<TARGET_FILE:workloads>"
   VERILATOR_VERSION="${verilator_VERSION}")
-add_dependencies(bench caper bare_loop workloads memcopy-rtl walk-rtl)
+add_dependencies(bench caper workloads memcopy-rtl walk-rtl tiny-copy timed-walk)
 
 add_executable(twins twins.cpp)
 target_link_libraries(twins PRIVATE caper::caper fmt::fmt)

@@ -1,8 +1,8 @@
-// The copy AFU under Verilator alone, with the least responder that lets it copy: no checks,
-// parity, byte order, guards or threads. It keeps the latency and bandwidth of the profile capi1,
-// so that the AFU does the same work in a cycle.
+// An AFU under Verilator alone, with the least responder that lets it work: no checks, parity, byte
+// order, guards or threads. It keeps the latency and bandwidth of the profile capi1, so that the
+// AFU does the same work in a cycle.
 //
-//   bare_loop BYTES
+//   bare_loop_AFU copy BYTES | walk NODES
 #include <Vafu.h>
 #include <verilated.h>
 
@@ -13,6 +13,7 @@
 #include <string>
 
 #include "tools/benchmarks/copy_job.hpp"
+#include "tools/benchmarks/list_job.hpp"
 #include "tools/benchmarks/timing.hpp"
 
 #ifndef BARE_LOOP_THREADS
@@ -44,13 +45,19 @@ class BareLoop {
     top_.ha_rcredits = 1;
   }
 
-  void send(std::uint8_t command, const void* operand) {
+  void send(std::uint8_t command) {
     top_.ha_jval = 1;
     top_.ha_jcom = command;
-    top_.ha_jea = reinterpret_cast<std::uintptr_t>(operand);
     cycle();
     top_.ha_jval = 0;
     for (int i = 0; i < 8; ++i) cycle();
+  }
+
+  void ring_doorbell(const void* job) {
+    top_.ha_mmval = top_.ha_mmdw = 1;
+    top_.ha_mmdata = reinterpret_cast<std::uintptr_t>(job);
+    cycle();
+    top_.ha_mmval = 0;
   }
 
   void cycle() {
@@ -104,7 +111,7 @@ class BareLoop {
         slot.request = 1;
         slot.request_tag = top_.ah_ctag;
         slot.request_half = half;
-        at(start + half + 4).collect = line + half * kHalf;
+        at(start + half + top_.ah_brlat + 1).collect = line + half * kHalf;
       }
     }
     std::uint64_t answer = sent / 64 + kLatency;
@@ -119,24 +126,42 @@ class BareLoop {
   std::array<Slot, 1024> slots_{};
 };
 
+/// Halves pass unswapped, so what the AFU reads as numbers is given to it in the bus's order.
+void reverse_halves(std::span<std::byte> bytes) {
+  for (std::size_t at = 0; at + kHalf <= bytes.size(); at += kHalf)
+    std::ranges::reverse(bytes.subspan(at, kHalf));
+}
+
+template <typename Job>
+void perform(Job& job) {
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(&job, 1));
+  const Job given = job;
+  reverse_halves(bytes);
+  const volatile std::byte& status = bytes[kHalf + 7];
+  const auto loop = std::make_unique<BareLoop>();
+  loop->send(0x80);
+  loop->send(0x90);
+  const double seconds = caper::bench::seconds_of([&] {
+    loop->ring_doorbell(&job);
+    while (status == std::byte{CAPER_JOB_PENDING}) loop->cycle();
+  });
+  std::printf("{\"seconds\": %f, \"cycles\": %lu}\n", seconds, loop->now());
+  reverse_halves(bytes);
+  // Every write here is of a whole line, and so spoils the arguments.
+  std::memcpy(&job, &given, kHalf);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 2) return 2;
-  caper::bench::CopyJob copy(std::stoull(argv[1]));
-  // Halves pass unswapped, which an aligned copy doesn't notice. Only the job needs the bus's
-  // order.
-  caper_memcopy_job job = copy.job;
-  auto* bytes = reinterpret_cast<char*>(&job);
-  std::reverse(bytes, bytes + kHalf);
-  const volatile char& status = bytes[kHalf + 7];
-
-  const auto loop = std::make_unique<BareLoop>();
-  loop->send(0x80, nullptr);
-  const double seconds = caper::bench::seconds_of([&] {
-    loop->send(0x90, &job);
-    while (status == CAPER_JOB_PENDING) loop->cycle();
-  });
-  std::printf("{\"seconds\": %f, \"cycles\": %lu}\n", seconds, loop->now());
+  if (argc != 3) return 2;
+  if (std::string_view(argv[1]) == "walk") {
+    caper::bench::ListJob list(std::stoull(argv[2]));
+    reverse_halves(list.bytes());
+    perform(list.job);
+    return list.is_right(list.job) ? 0 : 1;
+  }
+  caper::bench::CopyJob copy(std::stoull(argv[2]));
+  perform(copy.job);
   return copy.copied() ? 0 : 1;
 }

@@ -19,6 +19,7 @@ using Json = nlohmann::json;
 constexpr int kRounds = 21;
 constexpr std::size_t kMib = 1 << 20;
 constexpr std::size_t kCopyBytes = 16 * kMib;
+constexpr std::size_t kNodes = 20'000;
 // From ha_mmval to ah_mmack in our AFUs. The clock also runs between accesses; that isn't credited.
 constexpr double kCyclesInAnAccess = 3;
 
@@ -42,26 +43,48 @@ double ratio(const Json& figures, const char* above, const char* below) {
   return figures.at(above).get<double>() / figures.at(below).get<double>();
 }
 
+struct Comparison {
+  const char* title;
+  const char* design;  ///< Of the bare loop.
+  const char* afu;
+  const char* workload;
+  std::size_t size;
+  double target;
+};
+
+constexpr std::array<Comparison, 4> kComparisons{{
+    {"Copying 16 MiB with memcopy-rtl", "memcopy", "memcopy-rtl", "copy", kCopyBytes, 0.9},
+    {"Copying 16 MiB with a tiny AFU", "tiny_copy", BENCHMARKS "/tiny-copy.afu", "copy", kCopyBytes,
+     0.9},
+    {"Walking 20,000 nodes with walk-rtl", "walk", "walk-rtl", "walk", kNodes, 5},
+    {"The same, with a cycle counter and a time-out", "timed_walk", BENCHMARKS "/timed-walk.afu",
+     "walk", kNodes, 5},
+}};
+
 /// Returns the bare loop's cycles a second.
-double compare_copies(Table& table) {
+double compare_with_bare_loop(Table& table, const Comparison& comparison) {
+  const auto& [title, design, afu, workload, size, target] = comparison;
+  const Arguments job{workload, std::to_string(size)};
+  // From a run of its own, as gathering statistics takes time.
+  const double cycles = under_caper(afu, workload, size)["cycles"];
   Samples bare;
   Samples caper;
   Samples share;
   Json alone;
-  Json attached;
   for (int round = 0; round < kRounds; ++round) {
-    alone = measure({BARE_LOOP, std::to_string(kCopyBytes)});
-    attached = under_caper("memcopy-rtl", "copy", kCopyBytes);
+    alone = measure({fmt::format("{}/bare_loop_{}", BENCHMARKS, design), job[0], job[1]});
+    const double seconds =
+        measure({CAPER_COMMAND, "run", "--afu", afu, "--", WORKLOADS, job[0], job[1]})["seconds"];
     bare.add(ratio(alone, "cycles", "seconds"));
-    caper.add(ratio(attached, "busy_cycles", "seconds"));
-    share.add(ratio(attached, "busy_cycles", "seconds") / ratio(alone, "cycles", "seconds"));
+    caper.add(cycles / seconds);
+    share.add(cycles / seconds / ratio(alone, "cycles", "seconds"));
   }
-  fmt::print("Copying 16 MiB with memcopy-rtl\n");
-  Table::row("cycles: bare loop, Caper",
-             alone["cycles"].dump() + ", " + attached["busy_cycles"].dump());
+  fmt::print("{}\n", title);
+  Table::row("cycles: bare loop, Caper", fmt::format("{}, {:.0f}", alone["cycles"].dump(), cycles));
   Table::row("bare Verilator loop, million cycles/s", bare.text(1e-6));
   Table::row("Caper, million cycles/s", caper.text(1e-6));
-  table.row("Caper / bare, round by round", share.text(), "0.5 or more", share.median() >= 0.5);
+  table.row("Caper / bare, round by round", share.text(), fmt::format("{} or more", target).c_str(),
+            share.median() >= target);
   return bare.median();
 }
 
@@ -127,7 +150,10 @@ int main() {
     fmt::print("Wall-clock speed with Verilator {}: median (range) of {} rounds\n\n",
                VERILATOR_VERSION, kRounds);
     Table table;
-    compare_mmio(table, compare_copies(table));
+    const double bare_rate = compare_with_bare_loop(table, kComparisons[0]);
+    for (const Comparison& comparison : std::span(kComparisons).subspan(1))
+      compare_with_bare_loop(table, comparison);
+    compare_mmio(table, bare_rate);
     measure_waiting(table);
     measure_scaling(table);
     return table.all_met() ? 0 : 1;

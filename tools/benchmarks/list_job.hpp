@@ -40,6 +40,8 @@ class ListJob {
            finished.sum == nodes_.size() * (nodes_.size() - 1) / 2;
   }
 
+  [[nodiscard]] std::span<std::byte> bytes() const { return std::as_writable_bytes(nodes_); }
+
   caper_walk_job job{};
 
  private:

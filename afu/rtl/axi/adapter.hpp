@@ -33,7 +33,7 @@ class Adapter {
       design.settle({now, Instant::kHalf});
       sample(pins, ~0U);
       Glue::set_clocks(pins, ~0U);
-      design.apply({now, Instant::kWhole});
+      design.apply_clocks({now, Instant::kWhole});
       drive(pins, ~0U);
     } else {
       run_edges(design, now);

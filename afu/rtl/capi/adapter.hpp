@@ -35,7 +35,7 @@ class CapiAdapter {
     if ((in.signals & psl::ToAfu::kCollect) != 0)
       signals |= PinAdapter<Pins>::collect(pins, in, out);
     pins.ha_pclock = 1;
-    design.apply({now, Instant::kWhole});
+    design.apply_clocks({now, Instant::kWhole});
     return signals;
   }
 

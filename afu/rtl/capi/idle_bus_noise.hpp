@@ -25,7 +25,8 @@ class IdleBusNoise {
     if ((buses & ToAfu::kDeliver) != 0) {
       psl::Line junk;
       random_.fill(junk);
-      data_parity = static_cast<std::uint8_t>(copy_reversed<true>(pins.ha_bwdata.data(), &junk));
+      copy_reversed(pins.ha_bwdata.data(), &junk);
+      data_parity = odd_parities(&junk);
       cover_tag(pins.ha_bwtag, pins.ha_bwtagpar);
       pins.ha_bwad = static_cast<std::uint8_t>(random_.below(2));
     }

@@ -30,7 +30,7 @@ class PinAdapter {
   }
 
   /// Sets the inputs of a cycle.
-  void drive(Pins& pins, const psl::ToAfu& in) {
+  [[gnu::always_inline]] void drive(Pins& pins, const psl::ToAfu& in) {
     using psl::ToAfu;
     const unsigned signals = in.signals;
     if ((signals | driven_) == 0) return;
@@ -70,17 +70,18 @@ class PinAdapter {
   /// Takes the write data that is due in this cycle. Returns the signal to raise, if any.
   static unsigned collect(const Pins& pins, const psl::ToAfu& in, psl::FromAfu& out) {
     std::byte* half = in.collected_line->data() + in.collect.half * psl::kHalfLineBytes;
-    const unsigned parity = copy_reversed<true>(half, pins.ah_brdata.data());
-    const unsigned wrong = parity ^ reverse_8_bits(pins.ah_brpar);
-    if (wrong == 0 || !pins.ah_paren) [[likely]] {
+    copy_reversed(half, pins.ah_brdata.data());
+    if (!pins.ah_paren) return 0;
+    const auto wrong = static_cast<unsigned>(odd_parities(half) ^ pins.ah_brpar);
+    if (wrong == 0) [[likely]] {
       return 0;
     }
-    out.bad_data_parity = wrong;
+    out.bad_data_parity = reverse_8_bits(wrong);
     return psl::FromAfu::kBadDataParity;
   }
 
   /// Reads the outputs that the coming clock edge would sample. Returns their signals.
-  static unsigned sample(const Pins& pins, psl::FromAfu& out) {
+  [[gnu::always_inline]] static unsigned sample(const Pins& pins, psl::FromAfu& out) {
     unsigned signals = 0;
     if (pins.ah_cvalid) {
       signals = psl::FromAfu::kCommand;
@@ -108,9 +109,10 @@ class PinAdapter {
     pins.ha_bwtagpar = odd_parity(in.deliver.tag);
     pins.ha_bwad = in.deliver.half;
     const std::byte* half = in.delivered_line->data() + in.deliver.half * psl::kHalfLineBytes;
-    bus_parity_ = static_cast<std::uint8_t>(copy_reversed<true>(pins.ha_bwdata.data(), half));
+    copy_reversed(pins.ha_bwdata.data(), half);
+    bus_parity_ = odd_parities(half);
     if (in.deliver.half == 0) {
-      std::memcpy(resting_data_.data(), half, resting_data_.size());
+      std::memcpy(resting_data_.data(), pins.ha_bwdata.data(), resting_data_.size());
       resting_parity_ = bus_parity_;
     }
   }
@@ -118,12 +120,12 @@ class PinAdapter {
   void end_delivery(Pins& pins) {
     pins.ha_bwvalid = pins.ha_bwtag = pins.ha_bwad = 0;
     pins.ha_bwtagpar = 1;
-    copy_reversed<false>(pins.ha_bwdata.data(), resting_data_.data());
+    std::memcpy(pins.ha_bwdata.data(), resting_data_.data(), resting_data_.size());
     bus_parity_ = resting_parity_;
     driven_ |= kParityPending;
   }
 
-  void drive_job(Pins& pins, const psl::ToAfu& in) {
+  [[gnu::noinline]] void drive_job(Pins& pins, const psl::ToAfu& in) {
     pins.ha_jval = (in.signals & psl::ToAfu::kJob) != 0;
     if (pins.ha_jval) {
       pins.ha_jcom = static_cast<std::uint8_t>(in.job);
@@ -137,7 +139,7 @@ class PinAdapter {
     pins.ha_jeapar = odd_parity(pins.ha_jea);
   }
 
-  void drive_mmio(Pins& pins, const psl::ToAfu& in) const {
+  [[gnu::noinline]] void drive_mmio(Pins& pins, const psl::ToAfu& in) const {
     pins.ha_mmval = (in.signals & psl::ToAfu::kMmio) != 0;
     if (!pins.ha_mmval) return;
     pins.ha_mmcfg = in.mmio.descriptor;
@@ -167,7 +169,7 @@ class PinAdapter {
     out.bad_command_parity = bad;
   }
 
-  static unsigned sample_control(const Pins& pins, psl::FromAfu& out) {
+  [[gnu::noinline]] static unsigned sample_control(const Pins& pins, psl::FromAfu& out) {
     using psl::FromAfu;
     unsigned signals = 0;
     if (pins.ah_mmack) {

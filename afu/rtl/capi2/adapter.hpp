@@ -25,7 +25,7 @@ class Adapter {
     sampled_.signals = PinAdapter<Pins>::sample(pins, sampled_);
     const unsigned signals = bridge_.end_cycle(sampled_, out);
     pins.ha_pclock = 1;
-    design.apply({now, Instant::kWhole});
+    design.apply_clocks({now, Instant::kWhole});
     return signals;
   }
 

@@ -15,10 +15,10 @@ namespace caper::rtl::capi2 {
 /// destination, the first in bit 0.
 inline std::uint16_t copy_line(void* to, const void* from) {
   using psl::kHalfLineBytes;
-  const unsigned low =
-      copy_reversed<true>(to, static_cast<const std::byte*>(from) + kHalfLineBytes);
-  const unsigned high = copy_reversed<true>(static_cast<std::byte*>(to) + kHalfLineBytes, from);
-  return static_cast<std::uint16_t>(high << 8 | low);
+  const std::byte* second = static_cast<const std::byte*>(from) + kHalfLineBytes;
+  copy_reversed(to, second);
+  copy_reversed(static_cast<std::byte*>(to) + kHalfLineBytes, from);
+  return static_cast<std::uint16_t>(odd_parities(from) << 8 | odd_parities(second));
 }
 
 /// What the ports of a bridge share, from one Reset to the next.

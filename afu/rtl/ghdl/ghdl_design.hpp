@@ -20,6 +20,7 @@ class GhdlDesign {
   Pins& pins() { return pins_; }
   void settle(Instant now) { simulator_->settle(now); }
   void apply(Instant now) { simulator_->apply(now); }
+  void apply_clocks(Instant now) { apply(now); }
 
   // GHDL writes a waveform by itself.
   static bool traces(psl::Cycle /*cycle*/) { return false; }

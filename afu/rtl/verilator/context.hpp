@@ -38,6 +38,8 @@ class DesignContext final : public VerilatedContext {
 
   /// Until the first reset is over, registers hold values that the design never promised.
   bool is_reset = false;
+  /// Since the last evaluation, so the logic that depends on the other inputs is up to date.
+  bool only_clocks_change = false;
   psl::InputFiles* files = nullptr;
   SteadyState steady_state;
 };

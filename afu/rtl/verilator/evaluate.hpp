@@ -10,7 +10,7 @@ namespace caper::rtl {
 /// Like top.eval(), for a model on one thread that has been evaluated before. With a Verilator
 /// whose scheduler isn't known here, it is top.eval().
 template <typename Top, typename Root>
-void evaluate_quickly(Top& top, Root& root) {
+[[gnu::always_inline]] inline void evaluate_quickly(Top& top, Root& root) {
   if constexpr (requires { Vafu___024root___eval(&root); }) {
     Vafu___024root___eval(&root);
 #if VERILATOR_VERSION_INTEGER == 5'052'000

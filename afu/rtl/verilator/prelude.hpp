@@ -16,10 +16,9 @@ namespace caper::rtl {
 #define VL_FOPEN_NN ::caper::rtl::open_file
 
 // Not every file knows the model's class of symbols, which begins with this base.
-#define CAPER_STATE                                                      \
-  ::caper::rtl::DesignContext::of(                                       \
-      reinterpret_cast<VerilatedSyms*>(vlSelf->vlSymsp)->_vm_contextp__) \
-      .steady_state
+#define CAPER_CONTEXT \
+  ::caper::rtl::DesignContext::of(reinterpret_cast<VerilatedSyms*>(vlSelf->vlSymsp)->_vm_contextp__)
+#define CAPER_STATE CAPER_CONTEXT.steady_state
 #define CAPER_EFFECT (CAPER_STATE.had_effect = true)
 #define CAPER_WRITE(place) \
   if (VL_UNLIKELY(CAPER_STATE.is_watching)) CAPER_STATE.note_write(&(place), sizeof(place))

@@ -71,6 +71,12 @@ class VerilatedDesign {
     }
   }
   [[gnu::always_inline]] void apply(Instant now) { settle(now); }
+  [[gnu::always_inline]] void apply_clocks(Instant now) {
+    context_.only_clocks_change = true;
+    context_.time(now.in_units(cycle_time_));
+    Wave::kRecords ? evaluate_fully() : evaluate_quickly(top_, pins());
+    context_.only_clocks_change = false;
+  }
 
   bool traces(psl::Cycle cycle) { return wave_.wants(cycle); }
 

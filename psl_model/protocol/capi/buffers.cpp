@@ -107,7 +107,7 @@ Transaction* BufferReads::drive(Cycle now, ToAfu& out) {
   return move.last ? &transaction : nullptr;
 }
 
-[[gnu::noinline]] bool BufferReads::changed(const Transaction& transaction) const {
+[[gnu::cold, gnu::noinline]] bool BufferReads::changed(const Transaction& transaction) const {
   return !std::ranges::equal(transaction.part_of(transaction.data),
                              transaction.part_of(first_fetches_[transaction.tag()]));
 }

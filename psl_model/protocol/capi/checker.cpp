@@ -8,7 +8,10 @@ namespace caper::psl {
 
 const Rule* Checker::check(Cycle now, const Issue& issue) {
   const Rule* broken = check_alone(now, issue);
-  return strict_ && broken == nullptr ? sequences_.check(issue.bus.command, *issue.kind) : broken;
+  if (!strict_ || broken != nullptr) [[likely]] {
+    return broken;
+  }
+  return sequences_.check(issue.bus.command, *issue.kind);
 }
 
 const Rule* Checker::check_alone(Cycle now, const Issue& issue) {
@@ -61,13 +64,13 @@ const Rule* Checker::check_access(Cycle now, const Issue& issue) {
   return nullptr;
 }
 
-[[gnu::noinline]] void Checker::report(Cycle now, const Rule& rule, const std::string& detail,
-                                       unsigned context) {
+[[gnu::cold, gnu::noinline]] void Checker::report(Cycle now, const Rule& rule,
+                                                  const std::string& detail, unsigned context) {
   observer_.on_violation(context, record(now, rule, detail));
 }
 
-[[gnu::noinline]] std::string Checker::record(Cycle now, const Rule& rule,
-                                              const std::string& detail) {
+[[gnu::cold, gnu::noinline]] std::string Checker::record(Cycle now, const Rule& rule,
+                                                         const std::string& detail) {
   ++statistics_.violations;
   std::string text = fmt::format("protocol violation at cycle {}: {}", now, rule.broken);
   if (!detail.empty()) text += fmt::format(" ({})", detail);

@@ -298,7 +298,7 @@ void Control::note_descriptor_word() {
   }
 }
 
-[[gnu::noinline]] void Control::halt(const std::string& reason) {
+[[gnu::cold, gnu::noinline]] void Control::halt(const std::string& reason) {
   if (state_ == JobState::Halted) return;
   state_ = JobState::Halted;
   stop_timers();

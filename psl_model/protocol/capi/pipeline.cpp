@@ -54,7 +54,8 @@ void Pipeline::accept(Cycle now, const FromAfu& bus) {
   kind->action == Action::Restart ? restart(transaction, now) : launch(transaction, now);
 }
 
-[[gnu::noinline]] void Pipeline::refuse(Transaction& transaction, const Rule& broken, Cycle now) {
+[[gnu::cold, gnu::noinline]] void Pipeline::refuse(Transaction& transaction, const Rule& broken,
+                                                   Cycle now) {
   transaction.response = broken.response;
   const Command& command = transaction.command;
   const bool named = &broken == &rules::kContext && command.context == 0;
@@ -64,7 +65,7 @@ void Pipeline::accept(Cycle now, const FromAfu& bus) {
 }
 
 // Existing AFUs end the flushing of every context with one Strict restart, whatever its handle.
-[[gnu::noinline]] void Pipeline::restart(Transaction& transaction, Cycle now) {
+[[gnu::cold, gnu::noinline]] void Pipeline::restart(Transaction& transaction, Cycle now) {
   const Parameters& parameters = shared_.parameters;
   const bool for_all = transaction.command.ordering != Ordering::Page;
   transaction.ready = now;
@@ -155,9 +156,8 @@ void Pipeline::wake(Transaction& transaction, Cycle now) {
       [[fallthrough]];
     case Stage::Send:
     case Stage::Arrive:
-      return follow(transaction, memory_.advance(transaction, now), now);
     case Stage::Commit:
-      polls_.note_stall();
+      if (transaction.stage == Stage::Commit) polls_.note_stall();
       return follow(transaction, memory_.advance(transaction, now), now);
     case Stage::Conclude:
       conclude(transaction);
@@ -202,7 +202,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   event_queue_.add(transaction, due - kResponseDelay);
 }
 
-[[gnu::noinline]] void Pipeline::deny(Transaction& transaction) {
+[[gnu::cold, gnu::noinline]] void Pipeline::deny(Transaction& transaction) {
   const bool away = transaction.memory->reach() == Reach::Away;
   transaction.context->translator.fail_late(transaction, away ? Response::Paged : Response::Aerror,
                                             transactions_);
@@ -210,7 +210,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   if (!away && transaction.writes()) transaction.memory->take_lost_store();
 }
 
-[[gnu::noinline]] void Pipeline::note_wasted(const Transaction& transaction) {
+[[gnu::cold, gnu::noinline]] void Pipeline::note_wasted(const Transaction& transaction) {
   if (transaction.memory == nullptr || transaction.memory->reach() != Reach::Away) {
     return polls_.note_progress();
   }
@@ -218,7 +218,7 @@ void Pipeline::follow(Transaction& transaction, MemoryPath::Next next, Cycle now
   memory_.break_lock(*transaction.context);
 }
 
-[[gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
+[[gnu::cold, gnu::noinline]] void Pipeline::conclude(Transaction& transaction) {
   note_wasted(transaction);
   transaction.stage = Stage::Reply;
   if (transaction.notifies_program) report_fault(transaction);
@@ -246,7 +246,7 @@ void Pipeline::interrupt(const Transaction& transaction) {
   shared_.observer.on_interrupt(context, number);
 }
 
-[[gnu::noinline]] void Pipeline::report_fault(const Transaction& transaction) {
+[[gnu::cold, gnu::noinline]] void Pipeline::report_fault(const Transaction& transaction) {
   AddressSpace& memory = *transaction.memory;
   Fault fault{
       .command = transaction.command, .cycle = transaction.issued, .store = transaction.writes()};
@@ -326,7 +326,8 @@ void Pipeline::respond(Cycle now, ToAfu& out) {
   });
 }
 
-[[gnu::noinline]] void Pipeline::reject_data(Cycle now, Beat beat, unsigned doublewords) {
+[[gnu::cold, gnu::noinline]] void Pipeline::reject_data(Cycle now, Beat beat,
+                                                        unsigned doublewords) {
   Transaction& transaction = transactions_[beat.tag];
   // Bytes outside a partial write are ignored, and so is their parity.
   const std::size_t first = offset_in_line(transaction.command.address) / 8;
@@ -415,7 +416,7 @@ void Pipeline::settle() {
   shared_.clear_bookings();
 }
 
-[[gnu::noinline]] void Pipeline::clear() {
+[[gnu::cold, gnu::noinline]] void Pipeline::clear() {
   flush_stores();
   contexts_.for_each([](Context& context) { context.in_flight = context.writes_pending = 0; });
   if (in_flight_ != 0) {

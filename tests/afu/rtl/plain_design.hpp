@@ -4,7 +4,7 @@
 
 namespace caper::rtl::test {
 
-/// All of a Design but settle() and apply(), for one that has no simulator.
+/// All of a Design but what evaluates it, for one that has no simulator.
 template <typename Pins>
 class PlainDesign {
  public:

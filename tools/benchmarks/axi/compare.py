@@ -89,7 +89,7 @@ def compare(folder: Path, bits: int) -> bool:
         size / ours["seconds"] / (cocotb_size / theirs["seconds"])
         for ours, theirs in zip(caper[::COCOTB_EVERY], cocotb, strict=True)
     ]
-    met = row("Caper / bare, round by round", shares, 0.7)
+    met = row("Caper / bare, round by round", shares, 0.9)
     return row("Caper / cocotb, in bytes a second", gains, 100) and met
 
 

@@ -111,6 +111,7 @@ class Design : public rtl::test::PlainDesign<Pins> {
     if (std::exchange(clock_, pins_.clock) < pins_.clock && pins_.reset == 0 && logic) logic(pins_);
   }
   void apply(Instant now) { settle(now); }
+  void apply_clocks(Instant now) { apply(now); }
 
  private:
   std::uint8_t clock_ = 0;

@@ -222,6 +222,7 @@ class Design : public rtl::test::PlainDesign<Pins> {
   using PlainDesign::PlainDesign;
   static void settle(Instant /*now*/) {}
   void apply(Instant /*now*/) { current_afu->clock(pins_); }
+  void apply_clocks(Instant now) { apply(now); }
 };
 
 class Bench {

@@ -79,4 +79,13 @@ struct Binding {
   std::vector<std::string> warnings{};
 };
 
+/// The top module's ports that hold its clocks.
+inline std::vector<std::string> clock_ports(const std::optional<Binding>& binding) {
+  if (!binding) return {"ha_pclock"};
+  std::vector<std::string> names;
+  for (const Pin& clock : binding->clocks)
+    names.push_back(clock.member.substr(0, clock.member.find_first_of(".[")));
+  return names;
+}
+
 }  // namespace caper::tool::build

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "tools/lib/build/skipping/clock_uses.hpp"
 #include "tools/lib/build/skipping/counters.hpp"
 #include "tools/lib/build/skipping/generated_tokens.hpp"
 #include "tools/lib/build/skipping/marks.hpp"
@@ -50,10 +51,15 @@ void caper::rtl::describe_state(VerilatedSyms& model, SteadyState& state) {
 
 /// The file with its marks.
 std::string marked_code(const SourceFile& file, const Effects& effects,
-                        const SymbolicCopies& copies) {
+                        const SymbolicCopies& copies, const Function* input_logic) {
   Insertions insertions;
   for (const Function& function : file.functions) {
     if (!function.has_self) continue;
+    if (&function == input_logic) {
+      insertions.after(function.opening(),
+                       fmt::format(" if (CAPER_CONTEXT.only_clocks_change) return{};",
+                                   function.head.starts_with("bool") ? " false" : ""));
+    }
     insertions.after(function.opening(), copies.entry_code(function));
     insertions.append(marks_for(function, effects));
   }
@@ -95,11 +101,13 @@ Arguments instrument_for_skipping(const fs::path& directory, const Arguments& fi
   if (!has_own_code) choose_counters(sources, fixed_ports(variables, binding));
   const Effects effects(sources);
   const SymbolicCopies copies(sources, effects);
+  const Function* input_logic = input_logic_apart_from(clock_ports(binding), sources, effects);
 
   Arguments added{"caper_state"};
   write_file(directory / "caper_state.cpp", state_description(variables, is_known));
   for (std::size_t i = 0; i < names.size(); ++i) {
-    write_file(directory / (names[i] + ".cpp"), marked_code(sources[i], effects, copies));
+    write_file(directory / (names[i] + ".cpp"),
+               marked_code(sources[i], effects, copies, input_logic));
     const std::string code = copies.code_for(sources[i]);
     if (code.empty()) continue;
     added.push_back(names[i] + "__Symbolic");

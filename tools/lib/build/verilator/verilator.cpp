@@ -144,15 +144,6 @@ void refuse_missing_modules(std::string_view source, const std::string& errors) 
       fmt::join(names, ", nor "));
 }
 
-/// The top module's ports that hold its clocks.
-Arguments clock_ports(const std::optional<Binding>& binding) {
-  if (!binding) return {"ha_pclock"};
-  Arguments names;
-  for (const Pin& clock : binding->clocks)
-    names.push_back(clock.member.substr(0, clock.member.find_first_of(".[")));
-  return names;
-}
-
 /// Runs Verilator again, for a netlist that no optimisation has taken the delays' statements from.
 void check_delays(Arguments command, const std::string& source, const Arguments& clocks) {
   const BuildDirectory directory;
