@@ -41,8 +41,9 @@ bool differ_by_counting(std::span<const std::byte> before, std::span<const std::
     std::memcpy(&to, &after[at], sizeof to);
     if (from == to) continue;
     const bool counts_up = static_cast<Part>(to - from) <= cycles;
-    // That is a delay, which is work.
-    const bool counts_down = !counts_up && static_cast<Part>(from - to) == cycles;
+    // That is a delay, which is work. After skipped cycles, a part may have gone round many times.
+    const bool counts_down = static_cast<Part>(from - to) == static_cast<Part>(cycles) &&
+                             static_cast<Part>(to - from) != static_cast<Part>(cycles);
     irregular += !counts_up && std::max(from, to) >= kNarrow;
     if (counts_down || irregular > 1 || ++changed > kMostCounting) return false;
   }

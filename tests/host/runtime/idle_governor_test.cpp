@@ -51,6 +51,17 @@ TEST_F(Governor, AFreeRunningCounterIsToldFromComputing) {
             instrument::Activity::Silent);
 }
 
+TEST_F(Governor, ADelayIsWorkHoweverManyCyclesAreSkipped) {
+  constexpr psl::Cycle kSkipped = 1'000'003;
+  const auto skip = [&](std::int64_t step) {
+    sample.now += kSkipped;
+    state += static_cast<std::uint64_t>(step) * (kSkipped + IdleGovernor::kSliceCycles);
+  };
+  EXPECT_EQ(after_bursts([&] { skip(-1); }), instrument::Activity::Silent);
+  ++sample.progress;
+  EXPECT_EQ(after_bursts([&] { skip(1); }), instrument::Activity::Counting);
+}
+
 TEST_F(Governor, OnlyAPollThatComesBackToItsStateIsSureToBeWaiting) {
   sample.in_flight = true;
   // It stands still for several bursts while each line comes.

@@ -92,16 +92,15 @@ class BareBuilder:
 
 
 def bare_rate(program: Path) -> float:
-    figures = json.loads(run(program, str(COPY_BYTES)))
+    figures = json.loads(run(program, "copy", str(COPY_BYTES)))
     return float(figures["cycles"] / figures["seconds"])
 
 
-def copy_under_caper(caper: Path, size: int) -> float:
-    """Copies and checks so many bytes, and gives the cycles a second."""
+def copy_under_caper(caper: Path, size: int, *flags: str) -> float:
+    """Copies and checks so many bytes, and gives the seconds that the job took."""
     host = caper.parents[1] / "tools/benchmarks/workloads"
-    flags = ["-q", "--afu", "large.afu", "--stats", "stats.json"]
-    seconds = json.loads(run(caper, "run", *flags, "--", host, "copy", str(size)))["seconds"]
-    return float(json.loads(Path("stats.json").read_text())["cards"][0]["busy_cycles"] / seconds)
+    output = run(caper, "run", "-q", "--afu", "large.afu", *flags, "--", host, "copy", str(size))
+    return float(json.loads(output)["seconds"])
 
 
 def seconds_until_it_runs(caper: Path, files: list[Path]) -> float:
@@ -124,10 +123,13 @@ def spread(values: list[float]) -> str:
 def compare_speed(caper: Path, programs: dict[str, Path]) -> bool:
     bare: dict[str, list[float]] = {name: [] for name in programs}
     ours = []
+    # From a run of its own, as gathering statistics takes time.
+    copy_under_caper(caper, COPY_BYTES, "--stats", "stats.json")
+    cycles = json.loads(Path("stats.json").read_text())["cards"][0]["busy_cycles"]
     for _ in range(ROUNDS):
         for name, program in programs.items():
             bare[name].append(bare_rate(program) / 1e3)
-        ours.append(copy_under_caper(caper, COPY_BYTES) / 1e3)
+        ours.append(cycles / copy_under_caper(caper, COPY_BYTES) / 1e3)
     print(f"Copying {COPY_BYTES // 1024} KiB, thousand cycles/s")
     for name, rates in bare.items():
         row(f"bare loop, {name}", spread(rates))
