@@ -33,9 +33,11 @@ module pausing_afu (
   logic [31:0] rounds, words[4];
 
   wire acts = rounds != 0 && pause == 0;
-  wire [6:0] partners = {m_axis_tready, s_axis_tvalid, m_axi_bvalid, m_axi_wready, m_axi_awready,
+  // The data must not wait for AWREADY.
+  wire [6:0] partners = {m_axis_tready, s_axis_tvalid, m_axi_bvalid, m_axi_wready, 1'b1,
                          m_axi_rvalid, m_axi_arready};
-  assign {m_axis_tvalid, s_axis_tready, m_axi_bready, m_axi_wvalid, m_axi_awvalid, m_axi_rready,
+  logic addresses;
+  assign {m_axis_tvalid, s_axis_tready, m_axi_bready, m_axi_wvalid, addresses, m_axi_rready,
           m_axi_arvalid} = 7'(acts) << step;
   assign {m_axi_arlen, m_axi_awlen} = {2{8'd3}};
   assign {m_axi_wdata, m_axi_wlast} = {words[beat], beat == 3};
@@ -49,6 +51,7 @@ module pausing_afu (
     cycles <= cycles + 1;
     if (!s_axil_rvalid) s_axil_rdata <= cycles;
     irq <= 1'b0;
+    m_axi_awvalid <= addresses || m_axi_awvalid && !m_axi_awready;
     if (pause != 0) pause <= pause - 1;
     if (acts && partners[step]) begin
       {pause, noise} <= {noise, noise * 8'd5 + 8'd1};
@@ -76,7 +79,7 @@ module pausing_afu (
       endcase
     end
     if (rst) begin
-      {rounds, pause, noise, beat, cycles, s_axil_bvalid, s_axil_rvalid} <= '0;
+      {rounds, pause, noise, beat, cycles, m_axi_awvalid, s_axil_bvalid, s_axil_rvalid} <= '0;
       step <= Ask;
     end
   end

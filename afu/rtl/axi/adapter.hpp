@@ -90,6 +90,8 @@ class Adapter {
 
   bool is_idle(const Pins& pins) {
     bool all = bridge_.interrupts().is_idle(Glue::interrupts(pins));
+    if constexpr (requires { Glue::kAcknowledgeClock; })
+      all = all && !bridge_.interrupts().has_acknowledges();
     for_each_channels(~0U, [&]<typename Port>(auto& channels, Port) {
       all = all && channels.template is_idle<Port>(pins);
     });

@@ -16,10 +16,9 @@ class InterruptLines {
   }
   /// The lines to acknowledge for one cycle.
   std::uint64_t take_acknowledges() { return std::exchange(acknowledges_, 0); }
+  [[nodiscard]] bool has_acknowledges() const { return acknowledges_ != 0; }
 
-  [[nodiscard]] bool is_idle(std::uint64_t levels) const {
-    return levels == levels_ && acknowledges_ == 0;
-  }
+  [[nodiscard]] bool is_idle(std::uint64_t levels) const { return levels == levels_; }
   [[nodiscard]] bool is_waiting() const { return (risen_ | fenced_) != 0; }
   /// Passes on those whose earlier writes have landed.
   void send();

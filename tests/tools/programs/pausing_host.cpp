@@ -17,8 +17,11 @@ int main() {
   afu.write(caper::Register<std::uint64_t>{0x08}, reinterpret_cast<std::uintptr_t>(&target));
   const caper::StreamTransfer feeding = afu.feed("s_axis", fed);
   const caper::StreamTransfer draining = afu.drain("m_axis", streamed);
-  afu.write(caper::Register<std::uint32_t>{0x10}, kRounds);
-  afu.wait_interrupt();
+  // Most cycles come after an interrupt.
+  for (const std::uint32_t rounds : {1U, kRounds - 1}) {
+    afu.write(caper::Register<std::uint32_t>{0x10}, rounds);
+    afu.wait_interrupt();
+  }
   feeding.wait();
   draining.wait();
   return source == target && std::ranges::equal(fed, streamed) ? 0 : 1;

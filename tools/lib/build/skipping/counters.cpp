@@ -44,8 +44,9 @@ class DataFlow {
       const auto entry = queue.extract(queue.begin());
       for (Variable* variable : entry.mapped()) {
         if (!track(variable)) continue;
+        // A counter is no use without the copies that are made as often as it counts.
         for (const Flow& flow : uses_[variable].flows)
-          queue.emplace(entry.key() + 1 + flow.doubt, std::vector{flow.to});
+          queue.emplace(std::max(entry.key(), flow.doubt), std::vector{flow.to});
       }
     }
   }

@@ -86,7 +86,9 @@ bool Effects::has_own(const Expression& expression) const {
         return !is_one_of(expression.word, {"assertOn", "assertOnGet", "assertCtlGet"}) ||
                (expression.word == "assertOn" && operands.size() != 1);
       }
-      return operands[0]->variable != nullptr ? !operands[0]->variable->is_trigger : !is_known();
+      if (operands[0]->variable == nullptr) return !is_known();
+      // Those two compare and copy an array whose elements feed each other.
+      return !operands[0]->variable->is_trigger && !is_one_of(expression.word, {"neq", "assign"});
     default:
       return expression.kind == Kind::Unknown;
   }

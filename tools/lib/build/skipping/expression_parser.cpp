@@ -129,6 +129,8 @@ class ExpressionParser {
       std::vector<Expression*> operands = arguments({object});
       return make(Kind::Method, first, name, std::move(operands));
     }
+    if (object->word == "vlSymsp" && variables_.is_scope(name))
+      return make(Kind::Scope, first, name);
     if (object->kind == Kind::Scope) return named(first, name);
     return make(Kind::Variable, first, name, {object}, object->variable);
   }
@@ -152,6 +154,7 @@ class ExpressionParser {
       ++at_;
       return make(Kind::Literal, first, word);
     }
+    if (is_self(word)) return make(Kind::Scope, first, word);
     if (next() != "(") return named(first, word);
     std::vector<Expression*> operands = arguments({});
     return make(Kind::Call, first, word, std::move(operands));

@@ -61,7 +61,10 @@ class BodyReader {
                              (word == "auto" && tokens_[first + 2] == "vlSelfRef") ||
                              (word == "const" && tokens_[first + 2] == "__VscopeHash") ||
                              (tokens_[first + 1] == "void" && end == first + 4);
-    if (is_preamble || is_one_of(word, {"goto", "break", "continue"})) return;
+    // A queue of delayed writes is empty unless this cycle has filled it, which is an effect.
+    const bool commits =
+        tokens_[first + 2].starts_with("__VdlyCommitQueue") && tokens_[first + 4] == "commit";
+    if (is_preamble || commits || is_one_of(word, {"goto", "break", "continue"})) return;
     if (word == "return") {
       if (end != first + 1) add(Statement::Kind::Condition, first + 1, end);
     } else if (!variables_.read_local(tokens_, first, end)) {
@@ -107,7 +110,7 @@ void read_parameters(const TokenList& tokens, std::size_t open, Function& functi
     const std::string_view name = tokens[at - 1];
     function.arguments.append(function.arguments.empty() ? "" : ", ").append(name);
     function.has_self = function.has_self || name == "vlSelf";
-    if (!name.starts_with("vl")) variables.read_parameter(tokens, first, at);
+    if (!is_self(name)) variables.read_parameter(tokens, first, at);
     first = at + 1;
   }
 }

@@ -26,8 +26,11 @@ std::size_t token_end(std::string_view code, std::size_t at) {
            is_one_of(code.substr(at, 2), {"->", "::", "<<", ">>", "<=", ">=", "==", "!=", "&&",
                                           "||", "++", "--", "+=", "-=", "|=", "&=", "^=", "*="});
   }
+  const auto continues_number = [&] {
+    return code[at] == '.' || (code[at - 1] == 'e' && (code[at] == '+' || code[at] == '-'));
+  };
   // With a literal's suffix.
-  for (++at; at < code.size() && (is_word_letter(code[at]) || (is_number && code[at] == '.'));)
+  for (++at; at < code.size() && (is_word_letter(code[at]) || (is_number && continues_number()));)
     ++at;
   return std::min(at, code.size());
 }
@@ -52,6 +55,10 @@ TokenList read_tokens(std::string_view code) {
     }
   }
   return tokens;
+}
+
+bool is_self(std::string_view token) {
+  return is_one_of(token, {"vlSelf", "vlSelfRef", "vlSymsp"});
 }
 
 bool is_name(std::string_view token) {

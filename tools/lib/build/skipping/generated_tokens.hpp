@@ -9,6 +9,8 @@ namespace caper::tool::build::skipping {
 TokenList read_tokens(std::string_view code);
 
 bool is_name(std::string_view token);
+/// Whether it is one of the names by which a function reaches its module and the model.
+bool is_self(std::string_view token);
 
 /// The text from the start of one view of a file to the end of another.
 inline std::string_view spanning(std::string_view first, std::string_view last) {

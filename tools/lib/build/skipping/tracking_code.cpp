@@ -69,8 +69,10 @@ class TrackingWriter {
   bool survey(const Expression& expression) {
     bool is_special = is_tracked(expression) || effects_.has_own(expression);
     if (is_tracked(expression)) names_.insert(name_hash(*expression.variable));
+    // An old Verilator assigns to its triggers through at(), and a later one through set().
     const bool is_routine =
-        (expression.kind == Kind::Method && !expression.word.starts_with("assert")) ||
+        (expression.kind == Kind::Method && !expression.word.starts_with("assert") &&
+         !is_one_of(expression.word, {"at", "set"})) ||
         (expression.kind == Kind::Call && !is_arithmetic(expression.word));
     changes_state_ = changes_state_ || (is_routine && !effects_.has_own(expression));
     for (const Expression* operand : expression.operands)

@@ -76,10 +76,10 @@ void Variables::read_member(const TokenList& tokens, std::size_t first, std::siz
       if (tokens[at] == "&") ports_.insert(tokens[at + 1]);
     }
   } else if (type.starts_with("VL_IN") || type.starts_with("VL_OUT")) {
-    // VL_IN8(name,0,0)
+    // VL_IN8(name,0,0), or with an array's size after the name.
     const Variable port{
         .name = tokens[first + 2],
-        .kind = tokens[first + 3] == "," ? Variable::Kind::Numbers : Variable::Kind::Opaque,
+        .kind = tokens[first + 3] == "," ? Variable::Kind::Numbers : Variable::Kind::Bytes,
         .is_one_bit = tokens[first + 4] == tokens[first + 6],
         .is_one_byte = type.ends_with('8')};
     members_[module].push_back({&add(port), false});
@@ -135,6 +135,9 @@ Variable Variables::read_type(const TokenList& tokens, std::size_t first, std::s
       variable.kind = Variable::Kind::Opaque;
     }
   }
+  // These only say which blocks run.
+  if (variable.name.starts_with("__V") && variable.name.ends_with("Triggered"))
+    variable.kind = std::max(variable.kind, Variable::Kind::Bytes);
   variable.is_one_bit =
       spanning(tokens[first], tokens[end]).find("CData/*0:0*/") != std::string::npos;
   variable.is_one_byte = tokens.has("CData", first, end);

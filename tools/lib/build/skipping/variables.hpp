@@ -65,7 +65,7 @@ class Variables {
 
   std::unordered_map<std::string_view, Variable> variables_;
   std::unordered_map<std::string_view, std::vector<Member>> members_;
-  std::unordered_set<std::string_view> scopes_{"vlSelf", "vlSelfRef", "vlSymsp"};
+  std::unordered_set<std::string_view> scopes_{"vlSymsp"};
   std::unordered_set<std::string_view> plain_structs_;
   std::unordered_set<std::string_view> ports_;
   std::vector<Instance> instances_;

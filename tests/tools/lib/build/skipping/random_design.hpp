@@ -24,7 +24,7 @@ class RandomDesign {
   };
 
   // {A} and {B} are random expressions of the units before it, and {C} is a condition.
-  static constexpr std::array<Kind, 22> kKinds{{
+  static constexpr std::array<Kind, 27> kKinds{{
       {"free-running", true,
        "always @(posedge clk) if (load) v <= first; else if (on) v <= v + {K};"},
       {"time-out", true,
@@ -60,6 +60,20 @@ class RandomDesign {
       {"constant write", true,
        "logic [63:0] words[1024]; always @(posedge clk) begin if (on) words[limit[9:0]] <= first;"
        " v <= words[limit[9:0]]; end"},
+      {"reset in a loop", true,
+       "logic [31:0] words[256]; always @(posedge clk) begin v <= words[limit[7:0]];"
+       " if (load) for (int i = 0; i < 256; i++) words[i] <= first + i; end"},
+      {"clock from a counter", true,
+       "logic [31:0] n; always @(posedge clk) n <= n + on; always @(posedge n[10]) v <= v * 3 + "
+       "n;"},
+      {"elements that feed each other", true,
+       "logic [63:0] sums[2]; assign sums[0] = first, sums[1] = sums[0] + 9;"
+       " always @(posedge clk) v <= sums[1];"},
+      {"real", true,
+       "logic [23:0] n; always @(posedge clk) begin n <= n + on;"
+       " if (load) v <= $rtoi(n * 2.5); end"},
+      {"port that is named as the model's root", true,
+       "always @(posedge clk) v <= load ? 0 : v + on; match match (clk, v, limit, hit);"},
       {"lfsr", false,
        "logic [22:0] n; always @* v = n; always @(posedge clk) if (on) n <= {{n, ~(n[22] ^ "
        "n[17])}};"},
@@ -83,7 +97,7 @@ class RandomDesign {
        "v + 1;"},
   }};
   /// The kinds from here on use other units.
-  static constexpr unsigned kFirstDependent = 16;
+  static constexpr unsigned kFirstDependent = 21;
 
   explicit RandomDesign(std::uint64_t seed) : random_(seed) {}
 
@@ -97,6 +111,10 @@ module counter (input clk, load, on, input [63:0] first, output logic [63:0] n);
   logic [63:0] next;
   always_comb next = on ? n + 1 : n;
   always_ff @(posedge clk) n <= load ? first : next;
+endmodule
+module match (input clk, input [63:0] now, TOP, output logic hit);
+  /* verilator no_inline_module */
+  always_ff @(posedge clk) hit <= now == TOP + 1;
 endmodule
 module top (
 `include "caper_psl_ports.svh"

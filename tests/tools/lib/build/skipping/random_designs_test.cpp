@@ -15,6 +15,9 @@ class Driver {
 
   Driver(const psl::Module& module, bool skips)
       : afu_(module.create({.credits = 64, .seed = 1, .skips = skips})) {
+    // The first write makes Verilator's queue of delayed writes allocate.
+    access(8, 0, false);
+    for (int i = 0; i < 2; ++i) advance({}, 1);
     keep_state();
   }
 

@@ -101,7 +101,7 @@ TEST_F(Effects, HappenInEveryCycleThatHasThem) {
     always @(posedge clock) begin
       n <= n + 1;
       if (n >= 1000 && n < 2000) queue.push_back(1);
-      if (n >= 3000 && n < 4000) text <= {text, "x"};
+      if (n >= 3000 && n < 4000) text = {text, "x"};
       if (n >= 5000 && n < 6000) sum <= sum + 0.5;
       if (n >= 7000 && n < 8000) $display("again");
       if (n == 40000) $fatal(1, "%0d %0d %0d at %0d", queue.size(), text.len(), int'(sum), $time / 4);
@@ -110,7 +110,7 @@ TEST_F(Effects, HappenInEveryCycleThatHasThem) {
     const Result result = shell(verilator +
                                 "caper build -q -o x.afu afu.v part.sv && caper run --afu x.afu -- "
                                 "\"$scenario\" attach event event");
-    EXPECT_THAT(result.errors, AllOf(HasSubstr("printed that line 989 more times"),
+    EXPECT_THAT(result.errors, AllOf(HasSubstr("printed that line 990 more times"),
                                      HasSubstr("1000 1000 500 at 40001")));
     EXPECT_GT(skipped_share(result.errors), 0.5);
   }
