@@ -53,14 +53,15 @@ add_test(NAME Dlopen.APluginAttachesByItself COMMAND plugin_host $<TARGET_FILE:p
 add_executable(dlopen_host host/api/libcxl/dlopen_host.c)
 target_compile_definitions(dlopen_host PRIVATE _GNU_SOURCE)
 target_include_directories(dlopen_host PRIVATE $<TARGET_PROPERTY:cxl,INTERFACE_INCLUDE_DIRECTORIES>)
-add_test(NAME Dlopen.SharesFaultsWithTheProgram
-  COMMAND ${CMAKE_COMMAND} -E env CAPER_AFU=${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu
-    $<TARGET_FILE:dlopen_host> ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
+set(dlopen_run ${CMAKE_COMMAND} -E env CAPER_AFU=${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/afu/memcopy-rtl.afu
+  $<TARGET_FILE:dlopen_host> ${PROJECT_BINARY_DIR}/${CAPER_LIB_DIR}/libcxl.so.1)
+add_test(NAME Dlopen.SharesFaultsWithTheProgram COMMAND ${dlopen_run})
+add_test(NAME Dlopen.DoesSoUnderDeepBinding COMMAND ${dlopen_run} deep)
 foreach(host plugin_host dlopen_host)
   target_link_libraries(${host} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 set_tests_properties(Dlopen.APluginAttachesByItself Dlopen.SharesFaultsWithTheProgram
-  PROPERTIES LABELS host/api TIMEOUT 300)
+  Dlopen.DoesSoUnderDeepBinding PROPERTIES LABELS host/api TIMEOUT 300)
 tests_need(host/api plugin plugin_host dlopen_host)
 
 add_suite(host/libs/flash caper::kv fmt::fmt)

@@ -126,8 +126,9 @@ void catch_if_default(int number) {
 
 // Asked by calling, not by comparing addresses: a sanitizer may stand between the program and us.
 bool interposer_is_bound() {
-  auto* const lookup =
-      reinterpret_cast<decltype(&libc_sigaction)>(dlsym(RTLD_DEFAULT, "sigaction"));
+  // Under RTLD_DEEPBIND or dlmopen, the default scope would not be the program's.
+  static void* const program = dlopen(nullptr, RTLD_LAZY);
+  auto* const lookup = reinterpret_cast<decltype(&libc_sigaction)>(dlsym(program, "sigaction"));
   struct sigaction ignored{};
   if (lookup != nullptr) lookup(SIGSEGV, nullptr, &ignored);
   return interposer_reached.load();

@@ -68,7 +68,9 @@ int main(int argc, char** argv) {
   const int is_sanitized = dlsym(RTLD_DEFAULT, "sigaction") != dlsym(library, "sigaction");
 
   signal(SIGSEGV, first);
-  library = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
+  // A sanitizer refuses RTLD_DEEPBIND.
+  const int mode = argc == 3 && !is_sanitized ? RTLD_NOW | RTLD_DEEPBIND : RTLD_NOW;
+  library = argc >= 2 ? dlopen(argv[1], mode) : NULL;
   CHECK(library != NULL);
   afu = CALL(cxl_afu_open_dev)("/dev/cxl/afu0.0d");
   CHECK(CALL(cxl_afu_attach)(afu, 0) == 0 && CALL(cxl_mmio_map)(afu, CXL_MMIO_BIG_ENDIAN) == 0);
