@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <map>
 
 #include "host/base/error.hpp"
 #include "host/base/refusal.hpp"
@@ -49,6 +50,18 @@ void remove_older(const char* name, std::chrono::days age) {
     const auto used = entry.last_write_time(vanished);
     if (!vanished && used < fs::file_time_type::clock::now() - age) fs::remove_all(entry, ignored);
   }
+}
+
+/// Each takes about 100 MB, and an edit of a user's C++ header makes a new one.
+void remove_spare_precompiled_headers() {
+  constexpr std::size_t kKept = 8;
+  std::error_code ignored;
+  std::multimap<fs::file_time_type, fs::path> by_use;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(cache_directory("modules"), ignored)) {
+    if (entry.path().extension() == ".gch") by_use.emplace(entry.last_write_time(ignored), entry);
+  }
+  while (by_use.size() > kKept) fs::remove(by_use.extract(by_use.begin()).mapped(), ignored);
 }
 
 void touch(const fs::path& entry) {
@@ -129,6 +142,7 @@ std::optional<std::vector<fs::path>> look_up_key(const std::string& key) {
 void prune_cache() {
   remove_older("scratch", std::chrono::days(1));
   remove_older("modules", std::chrono::days(14));
+  remove_spare_precompiled_headers();
 }
 
 ScratchDirectory::ScratchDirectory() {

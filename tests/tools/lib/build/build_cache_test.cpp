@@ -94,6 +94,15 @@ TEST_F(BuildCache, NoDamagedEntryIsRecalled) {
   }
 }
 
+TEST_F(BuildCache, KeepsOnlyThePrecompiledHeadersLastUsed) {
+  write("bad.cpp", "no C++\n");
+  const Result result = shell(
+      "kept=own/caper/modules; mkdir -p $kept; "
+      "for age in $(seq 11); do touch -d \"$age hours ago\" $kept/$age.gch; done; "
+      "XDG_CACHE_HOME=$PWD/own caper build -o x.afu bad.cpp; ls $kept | grep gch | xargs");
+  EXPECT_EQ(result.output, "1.gch 2.gch 3.gch 4.gch 5.gch 6.gch 7.gch 8.gch\n");
+}
+
 TEST_F(BuildCache, AnEndedBuildLeavesNoCompilerAndNoFolder) {
   write_cpp_afu();
   write("cxx", R"(#!/bin/sh
