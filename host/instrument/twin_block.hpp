@@ -7,8 +7,16 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <string>
+
+#include "psl_model/interface/statistics.hpp"
 
 namespace caper::instrument {
+
+/// For messages. The twin counts as a further card, but the program sees it as part of card 0.
+inline std::string card_name(std::size_t index, bool is_twin) {
+  return is_twin ? "card0's twin" : "card" + std::to_string(index);
+}
 
 /// Jobs are numbered from 1. With no range it is a random sample that thins out as a run goes on.
 struct JobChoice {
@@ -51,6 +59,24 @@ struct TwinSample {
   std::uint64_t twin_cycles;
 };
 
+/// The C++ AFU's cycles for jobs that the twin did not run, and that ran alone.
+struct JobLengths {
+  struct Bucket {
+    std::atomic<std::uint64_t> jobs;
+    std::atomic<std::uint64_t> cycles;
+  };
+
+  void add(std::uint64_t cycles) {
+    Bucket& bucket = buckets[psl::Histogram::bucket_of(cycles)];
+    ++bucket.jobs;
+    bucket.cycles += cycles;
+    squares += static_cast<double>(cycles) * static_cast<double>(cycles);
+  }
+
+  std::array<Bucket, psl::Histogram::kBuckets> buckets;
+  std::atomic<double> squares;
+};
+
 struct TwinBlock {
   static constexpr std::size_t kMostSamples = 1 << 16;
 
@@ -73,6 +99,8 @@ struct TwinBlock {
   // The sums of all samples, of which only the first are kept.
   Count sampled_cycles;
   Count sampled_twin_cycles;
+  Count sampled_tlb_misses;  ///< The C++ AFU's.
+  JobLengths other_jobs;
   std::array<TwinSample, kMostSamples> samples;
 };
 

@@ -41,10 +41,18 @@ void add_estimate(TwinResult& twin, const instrument::TwinBlock& block,
       std::max(0.0, static_cast<double>(reference.cycles) -
                         latency * static_cast<double>(reference.burst_count) -
                         static_cast<double>(block.sampled_cycles));
+  const auto sampled_misses = static_cast<double>(block.sampled_tlb_misses);
+  const double predicted_misses =
+      sampled_misses *
+      (1 + other_cycles / std::max(1.0, static_cast<double>(block.sampled_cycles)));
+  const double cold_cycles =
+      std::max(0.0, static_cast<double>(reference.tlb_misses) - predicted_misses) *
+      static_cast<double>(parameters.cycles(parameters.walk_ns));
   // With no other jobs, what is left is the set-up at each attach.
   const std::optional<TwinEstimate> others =
-      other_jobs != 0 ? estimate_other_jobs(samples, other_jobs, other_cycles)
-                      : TwinEstimate{.cycles = other_cycles, .error = 0};
+      other_jobs != 0
+          ? estimate_other_jobs(samples, {other_jobs, other_cycles, block.other_jobs, cold_cycles})
+          : TwinEstimate{.cycles = other_cycles, .error = 0};
   if (!others || taken == 0) return;
   const double cycles = static_cast<double>(block.sampled_twin_cycles) + others->cycles +
                         latency * static_cast<double>(block.idle_starts);
@@ -53,10 +61,12 @@ void add_estimate(TwinResult& twin, const instrument::TwinBlock& block,
     twin.caveat = taken > samples.size()
                       ? fmt::format("only the first {} samples are kept", grouped(samples.size()))
                       : "a range of jobs is not a fair sample of the run";
+  } else if (!others->is_typical && taken >= TwinEstimate::kFewestSamples) {
+    twin.caveat = "the sampled jobs are much longer or shorter than the others";
   } else if (!others->error) {
     twin.caveat = fmt::format("that takes at least {} sampled jobs", TwinEstimate::kFewestSamples);
-  } else if (!others->is_typical) {
-    twin.caveat = "the sampled jobs are much longer or shorter than the others";
+  } else if (!others->knows_lengths) {
+    twin.caveat = "the twins' cycles are not proportional, and batches hide the jobs' lengths";
   } else {
     twin.error_cycles =
         rounded(*others->error + kCyclesAtAJobsEnds * static_cast<double>(twin.jobs));
