@@ -121,10 +121,14 @@ void Reporter::post(unsigned context, const Event& event) {
   for_listeners(context, [&](EventSink& events) { events.post(event); });
 }
 
-void Reporter::fail(unsigned context, const std::string& message, std::uint64_t code) {
+void Reporter::note_failure(const std::string& message) {
   if (record_.failure.bytes[0] == '\0') record_.failure.assign(first_line(message));
   if (recorder_ != nullptr)
     recorder_->note(instrument::recording::Code::Failure, first_line(message));
+}
+
+void Reporter::fail(unsigned context, const std::string& message, std::uint64_t code) {
+  note_failure(message);
   post(context, {.kind = Event::Kind::AfuError, .value = code, .cause = first_line(message)});
 }
 

@@ -46,6 +46,8 @@ class Reporter final : public psl::Observer {
   [[nodiscard]] std::optional<unsigned> waiting_context() const;
   [[nodiscard]] bool is_any_awaited() const;
   void notify(unsigned context, const std::string& message) const;
+  /// It fails the run, and the run's replay.
+  void note_failure(const std::string& message);
 
   void on_interrupt(unsigned context, unsigned number) override;
   [[nodiscard]] bool is_pending(unsigned context, unsigned number) override;

@@ -33,8 +33,7 @@ void print_verdicts(const results::RunResult& statistics) {
     const results::CardResult& card = statistics.cards[i];
     const std::optional<results::TwinResult>& twin = statistics.twin;
     const bool is_twin = twin && twin->card == i;
-    fmt::print("{} ({}):\n", is_twin ? "card0's twin" : fmt::format("card{}", i),
-               on_one_line(card.afu));
+    fmt::print("{} ({}):\n", instrument::card_name(i, is_twin), on_one_line(card.afu));
     if (twin && is_twin) {
       for (const std::string& line : twin_sentences(*twin, statistics.parameters.clock_mhz))
         fmt::print("  {}\n", on_one_line(line));

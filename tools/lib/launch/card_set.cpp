@@ -55,10 +55,10 @@ void warn_of_empty_window(const std::vector<results::CardTotals>& cards,
   for (std::size_t i = 0; options.wave && i < cards.size(); ++i) {
     if (!cards[i].waves.empty() &&
         cards[i].statistics.simulated_cycles <= options.wave_window.from) {
-      say(
-          fmt::format("card{}: the waveform is empty: the run ended at cycle {}, before "
-                      "the window",
-                      i, cards[i].statistics.simulated_cycles));
+      say(fmt::format(
+          "{}: the waveform is empty: the run ended at cycle {}, before "
+          "the window",
+          instrument::card_name(i, cards[i].is_twin), cards[i].statistics.simulated_cycles));
     }
   }
 }

@@ -39,7 +39,7 @@ const char* describe(Activity activity) {
 }
 
 std::string name_of(std::size_t index, const CardTotals& card) {
-  return card.is_twin ? "card0's twin" : fmt::format("card{}", index);
+  return instrument::card_name(index, card.is_twin);
 }
 
 void note_stall(CardTotals& card, const instrument::CardRecord& record, const std::string& module) {
@@ -202,7 +202,8 @@ void print_summary(const std::vector<CardTotals>& cards, const profile::Profile&
   std::string wall_clock = fmt::format("wall clock: {:.2f} s", termination.wall_time.count());
   for (std::size_t i = 0; i < cards.size(); ++i) {
     if (cards[i].skipped_cycles == 0) continue;
-    wall_clock += fmt::format("; card{} skipped {} of its {}", i, grouped(cards[i].skipped_cycles),
+    wall_clock += fmt::format("; {} skipped {} of its {}", name_of(i, cards[i]),
+                              grouped(cards[i].skipped_cycles),
                               counted(cards[i].statistics.simulated_cycles, "cycle"));
   }
   say(wall_clock);

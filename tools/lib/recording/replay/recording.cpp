@@ -120,8 +120,10 @@ void Recording::take(const Chunk& chunk) {
   }
   const auto json = nlohmann::json::parse(read(chunk));
   if (chunk.header.kind == Kind::Afu && subject < instrument::kMaxCards) {
-    afus_[subject] = {json.at("spec"), json.at("built_in"), json.at("module").get<std::string>(),
-                      json.at("hash"), json.at("rtl"),      json.at("caper_version")};
+    afus_[subject] = {
+        json.at("spec"),          json.at("built_in"), json.at("module").get<std::string>(),
+        json.at("hash"),          json.at("rtl"),      json.at("caper_version"),
+        json.value("twin", false)};
   } else if (chunk.header.kind == Kind::Stream && afus_.contains(json.at("card"))) {
     streams_[subject] = stream_of(json);
   } else {

@@ -27,6 +27,7 @@ class Recording {
     std::string hash;
     bool rtl = false;
     std::string caper_version;
+    bool is_twin = false;
     /// A BuildManifest for RTL, and else the module.
     std::optional<Chunk> design{};
   };

@@ -37,11 +37,13 @@ void on_card_thread(std::function<void()> work) {
   task.get_future().get();
 }
 
-std::string to_string(const std::optional<Termination>& termination) {
+/// The program's own status takes precedence over the simulation's, as in the run.
+std::string to_string(const std::optional<Termination>& termination, int status) {
   if (!termination) return "the recording was cut short";
   if (termination->timed_out) return "the run then timed out";
   if (termination->signal == 0)
-    return fmt::format("the run then ended with status {}", termination->exit_code);
+    return fmt::format("the run then ended with status {}",
+                       termination->exit_code != 0 ? termination->exit_code : status);
   return fmt::format("the run was then killed by signal {} ({})", termination->signal,
                      ::strsignal(termination->signal));
 }
@@ -115,7 +117,8 @@ class Replay {
     }
     if (options_.to != psl::kNever) return status;
     recording_.require_undamaged();
-    if (!options_.quiet || !recording_.termination()) say(to_string(recording_.termination()));
+    if (!options_.quiet || !recording_.termination())
+      say(to_string(recording_.termination(), status));
     return status;
   }
 
@@ -139,7 +142,8 @@ class Replay {
   /// False at a divergence.
   bool play(const Recording::Stream& stream, unsigned earlier) {
     const psl::Module& module = *modules_.at(stream.card);
-    const std::string name = fmt::format("card{}", stream.card);
+    const std::string name =
+        instrument::card_name(stream.card, recording_.afus().at(stream.card).is_twin);
     progress_.card = stream.card;
     if (stream.fast && recording_.afus().at(stream.card).rtl != (module.class_name == nullptr)) {
       refuse("{} was recorded at fast speed, which only a C++ AFU has", name);

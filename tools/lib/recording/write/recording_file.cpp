@@ -85,6 +85,7 @@ class RecordingFile final : public Sink {
         std::ranges::count(runtime::builtin_names(builtin_directory()), spec) != 0;
     nlohmann::json afu{{"spec", spec}, {"built_in", built_in}, {"module", path},
                        {"hash", ""},   {"rtl", false},         {"caper_version", CAPER_VERSION}};
+    if (card != 0 && card == run_.twin.card) afu["twin"] = true;
     std::string design;
     try {
       const std::string bytes = read_file(path);

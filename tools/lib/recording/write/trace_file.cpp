@@ -22,8 +22,10 @@ class TraceFile final : public Sink {
               R"({"ph":"M","pid":0,"name":"process_name","args":{"name":"caper"}})") {}
 
   void open(std::uint32_t stream, const instrument::Origin& origin) override {
-    const std::string name = fmt::format("card{} ({}) in process {}", origin.card,
-                                         run_.cards.at(origin.card).spec.str(), origin.process);
+    const std::string name = fmt::format(
+        "{} ({}) in process {}",
+        instrument::card_name(origin.card, origin.card != 0 && origin.card == run_.twin.card),
+        run_.cards.at(origin.card).spec.str(), origin.process);
     const fs::path module = run_.cards.at(origin.card).module.str();
     const psl::AxiLayout* axi = fs::exists(module) ? runtime::load_module(module).axi : nullptr;
     streams_.try_emplace(
