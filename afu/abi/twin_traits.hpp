@@ -6,6 +6,8 @@
 namespace caper {
 
 /// The last doubleword of the AFU's configuration record, where PCI leaves the meaning to a device.
+/// A write to it makes the AFU's own registers little-endian, as those of a twin with AXI ports
+/// are.
 struct TwinTraits {
   static constexpr std::uint32_t kDescriptorOffset = 0x1F8;
 

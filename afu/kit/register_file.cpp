@@ -32,13 +32,25 @@ void RegisterFile::set_error(std::uint64_t code, std::uint64_t address, const st
   cause.copy(&error_buffer_[sizeof record], error_buffer_.size() - sizeof record - 1);
 }
 
+bool RegisterFile::is_little_endian(const psl::MmioAccess& access) const {
+  constexpr std::uint32_t kJobRegistersEnd = 0x100;
+  return is_little_endian_ && !access.descriptor &&
+         (!twin_traits_.is_job_afu || access.offset >= kJobRegistersEnd);
+}
+
 std::uint64_t RegisterFile::access(const psl::MmioAccess& access) {
-  // The upper half of a doubleword has the lower offset. A word goes on both halves of the bus.
-  const std::uint64_t upper =
-      access_word(access, access.offset, static_cast<std::uint32_t>(access.data >> 32));
-  return upper << 32 | (access.doubleword ? access_word(access, access.offset + 4,
-                                                        static_cast<std::uint32_t>(access.data))
-                                          : upper);
+  is_little_endian_ |=
+      access.descriptor && !access.read && access.offset == TwinTraits::kDescriptorOffset;
+  // In CAPI the upper half of a doubleword has the lower offset. A word goes on both halves of the
+  // bus.
+  const int turn = is_little_endian(access) ? 32 : 0;
+  const std::uint64_t data = std::rotl(access.data, turn);
+  const std::uint64_t first =
+      access_word(access, access.offset, static_cast<std::uint32_t>(data >> 32));
+  const std::uint64_t second =
+      access.doubleword ? access_word(access, access.offset + 4, static_cast<std::uint32_t>(data))
+                        : first;
+  return std::rotl(first << 32 | second, turn);
 }
 
 std::uint32_t RegisterFile::access_word(const psl::MmioAccess& access, std::uint32_t offset,
@@ -50,7 +62,7 @@ std::uint32_t RegisterFile::access_word(const psl::MmioAccess& access, std::uint
   if (found == words_.end()) return 0;
   RegisterState& state = *found->second;
   const bool last = offset + 4 == state.offset + state.bytes;
-  const unsigned shift = last ? 0 : 32;
+  const unsigned shift = state.bytes == 8 && last == is_little_endian(access) ? 32 : 0;
   if (!access.read && state.writable) {
     state.bits = (state.bits & ~(0xFFFF'FFFFULL << shift)) | std::uint64_t{data} << shift;
     state.has_new_write |= last;

@@ -34,6 +34,7 @@ class RegisterFile {
   std::uint64_t access(const psl::MmioAccess& access);
 
  private:
+  [[nodiscard]] bool is_little_endian(const psl::MmioAccess& access) const;
   std::uint32_t access_word(const psl::MmioAccess& access, std::uint32_t offset,
                             std::uint32_t data);
   [[nodiscard]] std::uint64_t read_descriptor(std::uint32_t offset) const;
@@ -41,6 +42,7 @@ class RegisterFile {
   Descriptor descriptor_;
   TwinTraits twin_traits_;
   bool is_window_;
+  bool is_little_endian_ = false;
   /// By the offset of each 32-bit word.
   std::map<std::uint32_t, RegisterState*> words_;
   std::array<char, 4096> error_buffer_{};
