@@ -13,8 +13,9 @@ caper_add_afu(pausing SOURCES afus/pausing_afu.sv)
 caper_add_module(quirks afus/quirks_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/quirks)
 caper_add_module(directed_quirks afus/directed_quirks_afu.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/directed_quirks)
-caper_add_afu(add-rtl SOURCES afus/add_afu.sv)
+caper_add_afu(add-rtl SOURCES afus/add_afu.sv afus/add_afu.toml)
 caper_add_module(add-cpp afus/add_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/add)
+caper_add_module(hasty afus/hasty_afu.cpp ${CMAKE_CURRENT_BINARY_DIR}/hasty)
 set(small_afus quirks directed_quirks probe memcopy-cpp memcopy-rtl walk-cpp walk-rtl
   walk-directed-cpp walk-directed-rtl)
 

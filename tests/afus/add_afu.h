@@ -6,11 +6,18 @@
 #include <stdint.h>
 
 enum add_register {
-  ADD_WORDS = 0x00, /* 64 bits. The others have 32. */
-  ADD_STEP = 0x08,
-  ADD_COUNT = 0x0c, /* A write starts a job. */
-  ADD_FINISHED = 0x10,
-  ADD_MANNER = 0x14 /* Only in C++. */
+  ADD_AP_CTRL = 0x00, /* As in ap_ctrl_hs. It starts a job of 8 words. */
+  ADD_AP_ISR = 0x0c,
+  ADD_WORDS = 0x10, /* 64 bits. The others have 32. */
+  ADD_STEP = 0x18,
+  ADD_COUNT = 0x1c, /* A write starts a job. */
+  ADD_FINISHED = 0x20,
+  ADD_MANNER = 0x24,   /* The RTL knows only ADD_AND_INTERRUPT. */
+  ADD_STATUS = 0x28,   /* 1 is busy, and 2 done. In the RTL, bit 3 is set too. */
+  ADD_TOGGLE = 0x2c,   /* Only in the RTL. Like ADD_AP_ISR, it toggles bit 0 of ADD_PENDING. */
+  ADD_RETIRE = 0x30,   /* A write takes 1 from ADD_PENDING. */
+  ADD_PENDING = 0x34,  /* Each job adds 1. The RTL's interrupt is high while it isn't 0. */
+  ADD_NEXT_STEP = 0x38 /* A write adds 1 to the step. */
 };
 
 enum add_manner {
@@ -18,7 +25,8 @@ enum add_manner {
   ADD_ATOMICALLY,
   ADD_AFTER_A_HANDSHAKE, /* It writes 2 to the status, and polls until the program has cleared it.
                           */
-  ADD_AND_KEEP_TICKING
+  ADD_AND_KEEP_TICKING,
+  ADD_AND_INTERRUPT
 };
 
 /* Only in C++. With a count, it is the one job of the attach. With none, it gives the step. */

@@ -53,7 +53,7 @@ tests_need(tools/lib/recording phone_book recommend kv-rtl)
 
 tests_need(tools/lib/results caper_python caper-infer attach_target)
 tests_need(tools/lib/launch flash-cpp axi-bugs axi_copier add-cpp add-rtl twin_host phone_book kv-rtl
-  recommend tensor-rtl)
+  recommend tensor-rtl hasty caper_python)
 tests_need(tools/caper caper manual_page caper-kv tree-search-cpp ${small_afus})
 tests_need(tools/infer caper caper-infer caper_python tensor-rtl)
 tests_need(tools/kv_server caper-kv kv-rtl walk-cpp)

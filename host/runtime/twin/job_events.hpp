@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/runtime/event_sink.hpp"
+#include "host/runtime/twin/write_log.hpp"
 
 namespace caper::runtime::twin {
 
@@ -12,14 +13,16 @@ namespace caper::runtime::twin {
 class JobEvents final : public EventSink {
  public:
   /// Only one of the two may close them.
-  JobEvents(std::shared_ptr<EventSink> program, bool closes)
-      : program_(std::move(program)), closes_(closes) {}
+  JobEvents(std::shared_ptr<EventSink> program, const WriteLog& log, bool closes)
+      : program_(std::move(program)), log_(log), closes_(closes) {}
 
   /// Forgets the events so far, whether they were held or passed on.
   void begin(bool holds) {
     holds_ = holds;
     held_.clear();
     interrupts_.clear();
+    first_fault_.reset();
+    writes_before_interrupt_ = 0;
   }
   /// A program that has seen a job's status may look for its fault without waiting.
   void release_faults() {
@@ -35,9 +38,17 @@ class JobEvents final : public EventSink {
   }
   [[nodiscard]] bool holds() const { return holds_; }
   [[nodiscard]] const std::set<std::uint64_t>& interrupts() const { return interrupts_; }
+  [[nodiscard]] const std::optional<Event>& first_fault() const { return first_fault_; }
+  /// The length of the log at the last interrupt.
+  [[nodiscard]] std::size_t writes_before_interrupt() const { return writes_before_interrupt_; }
 
   void post(const Event& event) override {
-    if (event.kind == Event::Kind::Interrupt) interrupts_.insert(event.value);
+    if (event.kind == Event::Kind::Interrupt) {
+      interrupts_.insert(event.value);
+      writes_before_interrupt_ = log_.writes().size();
+    } else if (event.kind == Event::Kind::Fault && !first_fault_) {
+      first_fault_ = event;
+    }
     holds_ ? held_.push_back(event) : program_->post(event);
   }
   void note_end() override {
@@ -56,10 +67,13 @@ class JobEvents final : public EventSink {
 
  private:
   std::shared_ptr<EventSink> program_;
+  const WriteLog& log_;
   bool closes_;
   bool holds_ = false;
   std::vector<Event> held_;
   std::set<std::uint64_t> interrupts_;
+  std::optional<Event> first_fault_;
+  std::size_t writes_before_interrupt_ = 0;
 };
 
 }  // namespace caper::runtime::twin

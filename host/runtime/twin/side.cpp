@@ -4,7 +4,7 @@ namespace caper::runtime::twin {
 
 bool Side::attach(const Attach& program, std::uint64_t wed, JobMemory::Mode mode, Inputs* inputs) {
   memory_.use(*program.attachment.memory);
-  events_ = std::make_shared<JobEvents>(program.events, config_.twin != nullptr);
+  events_ = std::make_shared<JobEvents>(program.events, log(), config_.twin != nullptr);
   begin(mode, inputs);
   Attach attach = program;
   attach.attachment.memory = &memory_;
@@ -46,6 +46,14 @@ psl::ConfigurationRecord Side::record() {
 
 Reply Side::write(std::uint32_t offset, std::uint64_t data) {
   return serve({.mmio = {.data = data, .offset = offset, .read = false}});
+}
+
+std::uint64_t Side::peek(const psl::MmioAccess& read) {
+  psl::Statistics& counts = config_.record->statistics;
+  const std::pair before(counts.mmio_reads, counts.mmio_cycles);
+  const Reply reply = serve({.mmio = read});
+  std::tie(counts.mmio_reads, counts.mmio_cycles) = before;
+  return reply.data;
 }
 
 void Side::run_to_next_event() {

@@ -26,6 +26,8 @@ class Side {
   /// All zeros if it has none.
   psl::ConfigurationRecord record();
   Reply write(std::uint32_t offset, std::uint64_t data);
+  /// A read that is not the program's, and is not counted.
+  std::uint64_t peek(const psl::MmioAccess& read);
 
   void run(psl::Cycle cycles) { active().psl_->run(cycles); }
   /// For a C++ AFU: up to its next event and a little beyond.

@@ -22,6 +22,7 @@ void TwinSimulation::run() {
   try {
     while (!requests_.stop_requested()) step();
     conclude();
+    tally_unchosen_jobs();
   } catch (const std::exception& error) {
     reference_.reporter().on_halt(std::string("the card has failed: ") + error.what());
   }
@@ -57,20 +58,36 @@ Reply TwinSimulation::serve(const Request& request) {
   if (request.kind == Request::Kind::Attach) return {.error = attach(*request.attach)};
   if (request.kind == Request::Kind::Detach) {
     conclude();
+    tally_unchosen_jobs();
     block_.jobs -= backlog_.size();
     backlog_.clear();
     runner_.detach();
     program_ = nullptr;
   }
   // The reference may be at rest, but more is to come.
-  if (request.kind == Request::Kind::Advance && !backlog_.empty())
+  if (request.kind == Request::Kind::Advance &&
+      (std::exchange(twin_is_polled_, false) || !backlog_.empty()))
     return {.error = 0, .data = reference_.psl().now()};
   const bool is_register = request.kind == Request::Kind::Mmio && !request.mmio.descriptor;
-  if (is_register && !request.mmio.read) return write(own);
-  const Reply reply = reference_.serve(own);
-  if (is_register && reply.error == 0 &&
+  if (!is_register) return reference_.serve(own);
+  return request.mmio.read ? read(own) : write(own);
+}
+
+Reply TwinSimulation::read(const Request& request) {
+  // The twin must get the read after the last write, unless that has started a job.
+  if (action_ && runner_.is_in_step() && !runner_.is_lost()) {
+    const Action action = *action_;
+    wait_ = {};
+    while (!is_job(action) && !reference_.is_at_rest() && !is_leaving() && run_towards_rest()) {
+    }
+    is_job(action) ? runner_.fall_behind() : conclude();
+  }
+  Reply reply = reference_.serve(request);
+  if (reply.error == 0 && (has_had_job_ || (action_ && is_job(*action_))) &&
       !(traits_.is_job_afu && JobRegisters::covers(request.mmio.offset))) {
-    runner_.compare_read(request.mmio, reply.data);
+    const std::uint64_t value = reply.data;
+    reply.data = runner_.answer(request.mmio, value);
+    twin_is_polled_ |= reply.data != value;
   }
   return reply;
 }
@@ -100,12 +117,18 @@ int TwinSimulation::attach(const Attach& attach) {
     if (job.weight != 0 || !traits_.is_job_afu) {
       begin(job);
     } else {
-      runner_.note_job_without_twin(job);
+      note_unchosen_job(job);
     }
   }
-  if (reference_.attach(attach, wed_, mode, &attach_inputs_)) return 0;
-  action_.reset();
-  return EIO;
+  if (!reference_.attach(attach, wed_, mode, &attach_inputs_)) {
+    action_.reset();
+    return EIO;
+  }
+  if (runner_.has_axi_ports()) {
+    reference_.serve(
+        {.mmio = {.offset = TwinTraits::kDescriptorOffset, .read = false, .descriptor = true}});
+  }
+  return 0;
 }
 
 Reply TwinSimulation::write(const Request& request) {
@@ -118,7 +141,7 @@ Reply TwinSimulation::write(const Request& request) {
         dispatch();
         conclude();
       }
-      runner_.note_write(request.mmio);
+      runner_.note_write(request.mmio, reference_);
     } else if (submitted_.clear(); registers_.take(request.mmio, submitted_)) {
       for (const Job& job : submitted_) submit(job);
       return {.error = 0};
@@ -134,8 +157,12 @@ Reply TwinSimulation::write(const Request& request) {
   conclude();
   Job job{Job::Start::OwnRegister, block_.jobs + 1, 0, wed_, 0, request.mmio};
   job.weight = weight_of(job.number);
+  runner_.expect_write(request.mmio, reference_);
   if (reference_.is_running()) begin(job);
-  return reference_.serve(request);
+  const Reply reply = reference_.serve(request);
+  if (action_ && action_->job.weight != 0 && !reference_.is_at_rest())
+    runner_.note_start(reference_);
+  return reply;
 }
 
 std::uint64_t TwinSimulation::weight_of(std::uint64_t number) const {
@@ -147,6 +174,7 @@ void TwinSimulation::submit(Job job) {
   if (backlog_.empty()) {
     if (reference_.is_running()) reference_.psl().let_burst_end();
     block_.idle_starts += reference_.is_at_rest();
+    if (reference_.is_at_rest()) tally_unchosen_jobs();
     wait_ = {};
   }
   job.number = ++block_.jobs;
@@ -169,7 +197,7 @@ void TwinSimulation::dispatch() {
     if (is_chosen(job) && reference_.is_running()) {
       begin(job);
     } else {
-      runner_.note_job_without_twin(job);
+      note_unchosen_job(job);
     }
     const bool next_tail_covers_it = !action_ && !backlog_.empty() &&
                                      backlog_.front().start == Job::Start::Queue &&
@@ -182,10 +210,27 @@ void TwinSimulation::dispatch() {
   } while (!action_ && !backlog_.empty() && !is_chosen(backlog_.front()));
 }
 
+void TwinSimulation::note_unchosen_job(const Job& job) {
+  runner_.note_job_without_twin(job);
+  if (untallied_jobs_++ == 0) tallied_cycles_ = reference_.work_cycles();
+}
+
+// Only a job that ran alone has a length of its own.
+void TwinSimulation::tally_unchosen_jobs() {
+  if (std::exchange(untallied_jobs_, 0) == 1)
+    block_.other_jobs.add(reference_.work_cycles() - tallied_cycles_);
+}
+
 void TwinSimulation::begin(const Job& job) {
+  tally_unchosen_jobs();
   const psl::Statistics& counts = reference_.counts();
-  action_ = {job,           counts.commands,   counts.bytes_written,    counts.interrupts,
-             counts.faults, counts.afu_errors, reference_.work_cycles()};
+  action_ = {job,
+             counts.commands,
+             counts.bytes_written,
+             counts.interrupts,
+             counts.tlb_misses,
+             counts.afu_errors,
+             reference_.work_cycles()};
   if (job.start == Job::Start::Wed) return;
   if (job.weight != 0 && runner_.prepare(reference_)) {
     reference_.begin(JobMemory::Mode::Dry, &inputs_);
@@ -210,7 +255,8 @@ void TwinSimulation::conclude() {
   const bool is_dry = action.job.weight != 0;
   const bool has_rested = is_dry && await_rest();
   if (!is_job(action)) {
-    if (action.job.start == Job::Start::OwnRegister) runner_.note_write(action.job.write);
+    if (action.job.start == Job::Start::OwnRegister)
+      runner_.note_write(action.job.write, reference_);
     if (is_dry) reference_.release();
   } else {
     if (!traits_.is_job_afu) {
@@ -218,7 +264,11 @@ void TwinSimulation::conclude() {
       ++block_.idle_starts;
       has_had_job_ = true;
     }
-    if (!has_rested) runner_.note_job_without_twin(action.job);
+    if (!has_rested) {
+      runner_.note_job_without_twin(action.job,
+                                    reference_.counts().interrupts != action.interrupts);
+      block_.other_jobs.add(reference_.work_cycles() - action.cycles);
+    }
     if (has_rested) {
       run_chosen(action);
     } else if (is_dry && reference_.memory().has_used_atomics()) {
@@ -237,7 +287,7 @@ void TwinSimulation::run_chosen(const Action& action) {
   runner_.run(action.job, {.side = reference_,
                            .inputs = action.job.start == Job::Start::Wed ? attach_inputs_ : inputs_,
                            .cycles = reference_.work_cycles() - action.cycles,
-                           .faulted = counts.faults != action.faults,
+                           .tlb_misses = counts.tlb_misses - action.tlb_misses,
                            .stopped_with_error = counts.afu_errors != action.errors});
   wait_ = {};
 }

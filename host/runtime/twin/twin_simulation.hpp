@@ -26,7 +26,7 @@ class TwinSimulation {
   /// An attach or a write that the reference is acting on. It may turn out to be a job.
   struct Action {
     Job job;
-    std::uint64_t commands, bytes_written, interrupts, faults, errors;
+    std::uint64_t commands, bytes_written, interrupts, tlb_misses, errors;
     psl::Cycle cycles;
   };
 
@@ -41,6 +41,7 @@ class TwinSimulation {
   void step();
   Reply serve(const Request& request);
   int attach(const Attach& attach);
+  Reply read(const Request& request);
   Reply write(const Request& request);
   void submit(Job job);
   [[nodiscard]] bool can_dispatch() const;
@@ -49,6 +50,8 @@ class TwinSimulation {
   void begin(const Job& job);
   /// Ends the action, if there is one. For a chosen job, that is when both twins run.
   void conclude();
+  void note_unchosen_job(const Job& job);
+  void tally_unchosen_jobs();
   void run_chosen(const Action& action);
   [[nodiscard]] bool is_job(const Action& action) const;
   bool await_rest();
@@ -64,10 +67,14 @@ class TwinSimulation {
   const EventSink* program_ = nullptr;
   std::uint64_t wed_ = 0;
   bool has_had_job_ = false;
+  bool twin_is_polled_ = false;  ///< The program has just heard that the twin may be busy.
   JobRegisters registers_;
   std::vector<Job> submitted_;
   std::deque<Job> backlog_;  ///< Of a JobAfu: jobs that neither twin knows of yet.
   std::optional<Action> action_;
+  /// Of a JobAfu: the jobs without the twin since it was last at rest, and its cycles then.
+  std::uint64_t untallied_jobs_ = 0;
+  psl::Cycle tallied_cycles_ = 0;
   Inputs inputs_;
   Inputs attach_inputs_;
   Wait wait_;

@@ -1,7 +1,9 @@
 // twin_host MODE JOBS [axi] runs that many jobs, and fails if a result is wrong.
 //
-// For add_afu, MODE is registers, counter, set-up, wed, atomic, handshake or ticking. For memcopy,
-// it is queue, doorbell or bad-address. With directed, it opens a context in that mode.
+// For add_afu, MODE is registers, counter, status, pending, ap-ctrl, widths, set-up, wed, atomic,
+// handshake, ticking or null, or it names how an interrupt is acknowledged: isr, toggle or retire.
+// For memcopy, it is queue, doorbell or bad-address. With directed, it opens a context in that
+// mode.
 #include <caper/afu/memcopy.h>
 #include <libcxl.h>
 #include <pthread.h>
@@ -47,10 +49,52 @@ static void await_status(void) {
   words[kWords] = 0;
 }
 
+static void await_register(struct cxl_afu_h* afu, unsigned offset, uint32_t mask, uint32_t value) {
+  for (uint32_t seen = ~value; (seen & mask) != value;) cxl_mmio_read32(afu, offset, &seen);
+}
+
+// The register that acknowledges an interrupt, if the mode has them.
+static unsigned acknowledging(void) {
+  return is("isr") ? ADD_AP_ISR : is("toggle") ? ADD_TOGGLE : is("retire") ? ADD_RETIRE : 0;
+}
+
+static void run_job(struct cxl_afu_h* afu, unsigned job) {
+  if (is("ap-ctrl") || is("isr")) {
+    cxl_mmio_write32(afu, ADD_AP_CTRL, 1);
+    await_register(afu, ADD_AP_CTRL, 2, 2);
+  } else if (is("widths")) {
+    cxl_mmio_write32(afu, ADD_WORDS, (uint32_t)(uintptr_t)words);
+    cxl_mmio_write32(afu, ADD_WORDS + 4, (uint32_t)((uintptr_t)words >> 32));
+    cxl_mmio_write64(afu, ADD_STEP, (uint64_t)kWords << 32 | 3);
+  } else {
+    cxl_mmio_write32(afu, ADD_COUNT, kWords);
+  }
+  if (is("counter")) await_register(afu, ADD_FINISHED, ~0U, job);
+  if (is("status")) await_register(afu, ADD_STATUS, 2, 2);
+  struct cxl_event event;
+  if (is("null")) {
+    while (cxl_read_event(afu, &event) == 0 && event.header.type != CXL_EVENT_AFU_ERROR) continue;
+    exit(0);
+  }
+  if (is("pending")) {
+    await_register(afu, ADD_PENDING, ~0U, 1);
+    cxl_mmio_write32(afu, ADD_RETIRE, 1);
+  }
+  if (acknowledging() != 0) {
+    cxl_read_event(afu, &event);
+    // A setting, which is written just as regularly as the acknowledgement.
+    cxl_mmio_write32(afu, ADD_NEXT_STEP, 1);
+    cxl_mmio_write32(afu, acknowledging(), 1);
+  }
+  await_status();
+  for (int i = 0; acknowledging() != 0 && i < kWords; ++i) words[i] -= job - 1;
+}
+
 static uint32_t add_by_registers(unsigned jobs) {
   static const struct add_wed set_up = {.step = 3};
   struct cxl_afu_h* afu = attach(is("set-up") ? &set_up : NULL);
-  cxl_mmio_write64(afu, ADD_WORDS, (uintptr_t)words);
+  cxl_mmio_write64(afu, ADD_WORDS, is("null") ? 0 : (uintptr_t)words);
+  if (acknowledging() != 0) cxl_mmio_write32(afu, ADD_MANNER, ADD_AND_INTERRUPT);
   if (!is("set-up")) cxl_mmio_write32(afu, ADD_STEP, 3);
   if (is("atomic")) cxl_mmio_write32(afu, ADD_MANNER, ADD_ATOMICALLY);
   if (is("handshake")) cxl_mmio_write32(afu, ADD_MANNER, ADD_AFTER_A_HANDSHAKE);
@@ -58,12 +102,7 @@ static uint32_t add_by_registers(unsigned jobs) {
   pthread_t thread;
   uint32_t additions = 0;
   if (is("atomic")) pthread_create(&thread, NULL, contend, &additions);
-  for (unsigned job = 1; job <= jobs; ++job) {
-    cxl_mmio_write32(afu, ADD_COUNT, kWords);
-    for (uint32_t finished = 0; is("counter") && finished != job;)
-      cxl_mmio_read32(afu, ADD_FINISHED, &finished);
-    await_status();
-  }
+  for (unsigned job = 1; job <= jobs; ++job) run_job(afu, job);
   is_over = 1;
   if (is("atomic")) pthread_join(thread, NULL);
   cxl_afu_free(afu);

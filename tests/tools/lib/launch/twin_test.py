@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ def test_a_job_in_place_is_done_once_with_the_earlier_settings(mode: str, flags:
     errors = run(*ON_RTL, "--twin-every", 4, *flags.split(), "--", HOST, mode, 21, "axi").stderr
     assert jobs() == (21, 5, 5)
     # The twin has counted only its own jobs.
-    assert ("0x10 reads 0x1, but the program gets the C++ AFU's 0x4" in errors) == (
+    assert ("0x20 reads 0x1, but the program gets the C++ AFU's 0x4" in errors) == (
         mode == "counter"
     )
 
@@ -102,13 +103,12 @@ def test_atomics_lose_none_of_the_programs_updates() -> None:
             22,
             "the twin wrote 0x01, and the C++ AFU 0x00; the twin's command was write_na of 4 bytes",
         ),
-        (2, 23, "the twin wrote nothing, and the C++ AFU 0x00; the twin has no command"),
+        (2, 23, "the twin wrote nothing, and the C++ AFU 0x00; the twin set no strobe for it in"),
         (
             3,
             36,
             "the twin wrote 0x00, and the C++ AFU nothing; the twin's command was write_na",
         ),
-        (5, 20, "the twin wrote nothing, and the C++ AFU 0x09"),
     ],
 )
 def test_a_planted_bug_is_found_at_its_byte(bug: int, offset: int, values: str) -> None:
@@ -123,6 +123,119 @@ def test_a_planted_bug_is_found_at_its_byte(bug: int, offset: int, values: str) 
             r"m_axi's write burst .* in cycle (\d+)\n.* cycles (\d+) to (\d+)", result.stderr
         )
         assert found and int(found[2]) < int(found[1]) < int(found[3])
+
+
+@pytest.mark.parametrize("bug", [5, 7])
+def test_a_write_that_faults_is_a_difference(bug: int) -> None:
+    flags = "--check", "--twin-jobs", 3, f"+bug={bug}"
+    errors = run(*ON_RTL, *flags, "--", HOST, "registers", 5, "axi", status=125).stderr
+    assert re.search(r"job 3 differs at 0x8: only the twin faulted, .* write burst", errors)
+    assert stats()["exit_code"] == 0
+
+
+def test_a_bad_address_fails_on_both_though_an_axi_design_cannot_stop() -> None:
+    run(*ON_RTL, "--", HOST, "null", 1, "axi")
+    assert stats()["twin"]["failed_alike"] == 1
+
+
+@pytest.mark.parametrize("choice", ["", "--twin-every 2", "--twin-every 4", "--twin-jobs 1,3,6"])
+@pytest.mark.parametrize("mode", ["isr", "toggle", "retire", "pending"])
+def test_the_twin_gets_only_its_own_jobs_acknowledgements(mode: str, choice: str) -> None:
+    run(*ON_RTL, "--check", *choice.split(), "--", HOST, mode, 48, "axi")
+    assert jobs()[1] == jobs()[2] > 0
+
+
+@pytest.mark.parametrize("choice", ["1:", "1,3:5"])
+@pytest.mark.parametrize("mode", ["ap-ctrl", "status", "counter"])
+def test_a_twin_that_is_busy_after_its_last_write_is_waited_for(mode: str, choice: str) -> None:
+    program = "+tail=20000", "--", HOST, mode, 5, "axi"
+    run("--afu", ON_RTL[3], *program)
+    whole = stats()["cards"][0]["cycles"]
+    run(*ON_RTL, "--check", "--twin-jobs", choice, *program)
+    assert jobs()[1] == jobs()[2]
+    assert choice != "1:" or abs(stats()["twin"]["estimated_cycles"] - whole) <= 4 * 5
+
+
+def test_a_poll_with_a_limit_in_cycles_waits_for_the_twin() -> None:
+    program = """
+import caper
+card = caper.Card()
+words = card.allocate(9, "uint32")
+with card.attach() as afu:
+    afu.write64(0x10, words)
+    afu.write32(0x1C, 8)
+    afu.wait_register(0x28, 2, mask=2, cycles=1_000_000)
+"""
+    run(*ON_RTL, "+tail=100000", "--", sys.executable, "-c", program)
+
+
+@pytest.mark.parametrize("job", [1, 3])
+@pytest.mark.parametrize(
+    ("mode", "words"),
+    [
+        ("ap-ctrl", "It has not set ap_done"),
+        ("status", "polls the register at 0x28, which reads 0x9, and the C++ AFU's 0x2"),
+        ("counter", "polls the register at 0x20, which reads 0x0"),
+    ],
+)
+def test_a_twin_that_never_says_done_has_not_finished(mode: str, words: str, job: int) -> None:
+    flags = "--twin-jobs", job, "--twin-limit", 30000, "+bug=8"
+    errors = run(*ON_RTL, *flags, "--", HOST, mode, 4, "axi", status=125).stderr
+    assert f"job {job}: the twin has not finished it" in errors and words in errors
+    assert stats()["exit_code"] == 0
+
+
+@pytest.mark.parametrize(("mode", "signal"), [("toggle", "interrupted"), ("ap-ctrl", "ap_done")])
+def test_done_before_the_last_write_is_a_difference(mode: str, signal: str) -> None:
+    flags = "--check", "--twin-jobs", 1, "+bug=9"
+    errors = run(*ON_RTL, *flags, "--", HOST, mode, 2, "axi", status=125).stderr
+    assert re.search(f"job 1 differs in its order: .*{signal}", errors)
+
+
+def test_a_status_before_the_last_write_is_a_difference() -> None:
+    twins = "--afu", "memcopy", "--twin", BUILD / "tests/hasty.afu"
+    errors = run(*twins, "--check", "--", HOST, "queue", 1, status=125).stderr
+    assert "job 1 differs in its order: the twin had written the status" in errors
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--twin-jobs 2 +tail=2000", "after job 2, it wrote to"),
+        ("--twin-jobs 3 +tail=2000", "after job 3, it wrote to"),
+        ("--twin-jobs 2 +tail=200 --set clock_mhz.clk=10", "job 2 differs"),
+    ],
+)
+def test_a_late_stray_write_is_caught(flags: str, words: str) -> None:
+    program = HOST, "registers", 3, "axi"
+    result = run(*ON_RTL, "--check", "+bug=10", *flags.split(), "--", *program, status=125)
+    assert words in result.stderr
+
+
+def test_accesses_of_either_width_reach_both_twins_alike() -> None:
+    run(*ON_RTL, "--check", "--twin-every", 2, "--record", "r.rec", "--", HOST, "widths", 4, "axi")
+    assert jobs() == (4, 2, 2)
+    caper("replay", "r.rec")
+
+
+def test_a_failed_check_fails_its_replay() -> None:
+    flags = "--check", "+bug=1", "--record", "r.rec"
+    run(*ON_RTL, *flags, "--", HOST, "registers", 2, "axi", status=125)
+    replay = subprocess.run([CAPER, "replay", "r.rec"], capture_output=True, text=True, check=False)
+    assert replay.returncode == 125 and "ended with status 125" in replay.stderr
+    assert "card0's twin failed: job 1 differs" in replay.stderr and "card1" not in replay.stderr
+
+
+def test_a_wrong_last_write_is_waited_out_only_once() -> None:
+    run(*ON_RTL, "--check", "+bug=11", "--", HOST, "registers", 6, "axi", status=125)
+    assert stats()["twin"]["different_jobs"] == 6
+    assert stats()["cards"][1]["simulated_cycles"] < 1_500_000
+
+
+def test_a_limit_of_one_cycle_is_put_into_words() -> None:
+    errors = run(*ON_RTL, "--twin-limit", 1, "--", HOST, "registers", 1, "axi", status=125).stderr
+    found = re.search(r"in 1 cycle \(.* in cycles (\d+) to (\d+)", errors, re.DOTALL)
+    assert found and int(found[1]) < int(found[2])
 
 
 def test_without_the_check_the_program_gets_the_twins_results() -> None:
@@ -183,6 +296,15 @@ def test_the_estimate_holds_the_whole_runs_cycles(mode: str) -> None:
     twin = stats()["twin"]
     assert abs(twin["estimated_cycles"] - whole) <= twin["error_cycles"] < whole / 20
     assert f"{twin['estimated_cycles']:,} +/-" in caper("report", "s.json").stdout
+
+
+def test_the_estimate_allows_for_a_cold_start_that_it_has_not_sampled() -> None:
+    program = "--", HOST, "ap-ctrl", 40, "axi"
+    run("--afu", ON_RTL[3], "--set", "clock_mhz.clk=10", *program)
+    whole = stats()["cards"][0]["cycles"]
+    run(*ON_RTL, "--set", "clock_mhz.clk=10", "--twin-every", 4, *program)
+    twin = stats()["twin"]
+    assert abs(twin["estimated_cycles"] - whole) <= twin["error_cycles"] < whole / 20
 
 
 def test_the_page_shows_the_twin_and_the_estimate() -> None:
