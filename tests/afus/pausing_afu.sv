@@ -58,7 +58,7 @@ module pausing_afu (
       if (step == Read) words[beat] <= m_axi_rdata;
       if (step == Take) m_axis_tdata <= s_axis_tdata;
       if (step inside {Read, Write}) beat <= beat + 1;
-      if (beat == 3 || !(step inside {Read, Write})) step <= step == Give ? Ask : step_e'(step + 1);
+      if (beat == 3 || !(step inside {Read, Write})) step <= step == Give ? Ask : step_e'(step + 3'd1);
       if (step == Give) begin
         {m_axi_araddr, m_axi_awaddr} <= {m_axi_araddr + 64'd16, m_axi_awaddr + 64'd16};
         {rounds, irq} <= {rounds - 32'd1, rounds == 1};

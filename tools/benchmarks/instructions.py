@@ -31,7 +31,8 @@ def cases(tree: Path) -> list[Case]:
 
     def axi(bits: int, size: int) -> Case:
         module = str(folder / f"axi/axi-copy-{bits}.afu")
-        return Case(f"AXI copy, {bits} bits", module, [str(folder / "axi/axi_host"), module, str(size)])
+        host = [str(folder / "axi/axi_host"), module, str(size)]
+        return Case(f"AXI copy, {bits} bits", module, host)
 
     return [
         Case("`memcopy-rtl`", "memcopy-rtl", copy),
@@ -74,7 +75,8 @@ def main() -> int:
             change = counted / float(recorded[case.name]) - 1
             met = abs(change) <= TOLERANCE
             verdict = "as recorded" if met else "SLOWER" if change > 0 else "FASTER: record it"
-            print(f"  {case.name:<24}{counted:8.1f}{recorded[case.name]:>8}{change:+8.1%}  {verdict}")
+            figures = f"{counted:8.1f}{recorded[case.name]:>8}{change:+8.1%}"
+            print(f"  {case.name:<24}{figures}  {verdict}")
             all_met = all_met and met
     return 0 if all_met else 1
 

@@ -53,6 +53,7 @@ std::string filled_in(std::string text, std::string_view placeholder, const std:
 void new_project(const fs::path& directory, const ProjectKind& kind) {
   const std::string name = project_name(directory);
   const std::string source = kind.source;
+  const std::string sources = source + kind.other_sources;
   std::map<fs::path, std::string> files;
   std::vector folders{kind.flag, "cmake"};
   if (kind.takes_jobs) folders.insert(folders.begin(), "common");
@@ -60,7 +61,7 @@ void new_project(const fs::path& directory, const ProjectKind& kind) {
     for (const fs::path& file : fs::directory_iterator(template_directory() / folder)) {
       if (!fs::is_regular_file(file)) continue;
       std::string text = filled_in(read_file(file), "@NAME@", name);
-      text = filled_in(text, "@AFU_SOURCES@", source + kind.other_sources);
+      text = filled_in(text, "@AFU_SOURCES@", sources);
       files[directory / file.filename()] = filled_in(text, "@TEST@", kind.test);
     }
   }

@@ -28,8 +28,9 @@ const Function* input_logic_apart_from(const Arguments& clocks, std::span<const 
     });
   };
   visit("Vafu___024root___eval_ico");
-  for (std::size_t i = 0; i < reached.size(); ++i) {
-    const Function& function = *reached[i];
+  // It grows meanwhile.
+  for (std::size_t next = 0; next < reached.size();) {
+    const Function& function = *reached[next++];
     if (!function.is_understood || !std::ranges::all_of(function.statements, may_be_left_out))
       return nullptr;
   }

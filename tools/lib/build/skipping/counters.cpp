@@ -156,10 +156,12 @@ class DataFlow {
       costs.insert(
           {&statements_[statement].tracking, &copying_costs_[statements_[statement].function]});
     std::size_t sum = 0;
+    // NOLINTBEGIN(bugprone-nondeterministic-pointer-iteration-order): a sum has no order.
     for (const std::size_t* cost : costs) sum += *cost;
     if (sum > budget_) return false;
     budget_ -= sum;
     for (std::size_t* cost : costs) *cost = 0;
+    // NOLINTEND(bugprone-nondeterministic-pointer-iteration-order)
     return variable->is_tracked = true;
   }
 

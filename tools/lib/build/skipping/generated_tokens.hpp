@@ -14,7 +14,7 @@ bool is_self(std::string_view token);
 
 /// The text from the start of one view of a file to the end of another.
 inline std::string_view spanning(std::string_view first, std::string_view last) {
-  return {first.data(), last.data() + last.size()};
+  return {first.begin(), last.end()};
 }
 
 }  // namespace caper::tool::build::skipping

@@ -80,6 +80,7 @@ Arguments instrument_for_skipping(const fs::path& directory, const Arguments& fi
       headers.insert(file);
   }
   std::vector<TokenList> header_tokens;
+  header_tokens.reserve(headers.size());
   for (const fs::path& header : headers)
     header_tokens.push_back(read_tokens(texts.emplace_back(read_file(header))));
   variables.read_headers(header_tokens);

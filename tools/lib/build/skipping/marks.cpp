@@ -27,21 +27,21 @@ std::vector<const Expression*> written_elements(const Statement& statement) {
   std::erase_if(places, [](const Expression* place) {
     return place == nullptr || place->variable == nullptr || !place->variable->is_memory;
   });
-  for (const Expression*& place : places) place = &memory_element(*place);
+  for (const Expression*& place : places) place = memory_element(place);
   return places;
 }
 
 /// Whether both write words of one element, with nothing in between.
 bool continues(const Statement& first, const Statement& second) {
   if (first.target == nullptr || second.target == nullptr) return false;
-  const Expression& element = memory_element(*second.target);
+  const Expression& element = *memory_element(second.target);
   const auto reads_itself = [&](const Expression& part) {
     return part.kind == Expression::Kind::Index &&
            any_part(*part.operands[1],
                     [&](const Expression& read) { return read.variable == element.variable; });
   };
-  const std::string_view gap(first.text.data() + first.text.size(), second.text.data());
-  return memory_element(*first.target).text == element.text && !any_part(element, reads_itself) &&
+  const std::string_view gap(first.text.end(), second.text.begin());
+  return memory_element(first.target)->text == element.text && !any_part(element, reads_itself) &&
          gap.find_first_not_of("; \n") == std::string_view::npos;
 }
 

@@ -4,11 +4,11 @@
 
 namespace caper::tool::build::skipping {
 
-const Expression& memory_element(const Expression& place) {
-  const bool is_word = place.kind == Expression::Kind::Index &&
-                       place.operands[1]->kind == Expression::Kind::Literal &&
-                       place.operands[0]->kind == Expression::Kind::Index;
-  return is_word ? *place.operands[0] : place;
+const Expression* memory_element(const Expression* place) {
+  const bool is_word = place->kind == Expression::Kind::Index &&
+                       place->operands[1]->kind == Expression::Kind::Literal &&
+                       place->operands[0]->kind == Expression::Kind::Index;
+  return is_word ? place->operands[0] : place;
 }
 
 void choose_memories(std::span<const SourceFile> files) {
@@ -26,10 +26,11 @@ void choose_memories(std::span<const SourceFile> files) {
       for (const Statement& statement : function.statements) {
         const Expression* target = target_of(statement);
         if (target != nullptr && writes.contains(target->variable))
-          writes[target->variable].insert(memory_element(*target).text);
+          writes[target->variable].insert(memory_element(target)->text);
       }
     }
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): each is decided alone.
   for (const auto& [array, places] : writes)
     array->is_memory = places.size() <= kMostWrites || array->array_bytes > kMostBytesOfRegisters;
 }

@@ -10,6 +10,6 @@ namespace caper::tool::build::skipping {
 void choose_memories(std::span<const SourceFile> files);
 
 /// The part of a memory that `place` is in, without the index of a word of a wide element.
-const Expression& memory_element(const Expression& place);
+const Expression* memory_element(const Expression* place);
 
 }  // namespace caper::tool::build::skipping

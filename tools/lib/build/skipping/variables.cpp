@@ -1,6 +1,6 @@
 #include "tools/lib/build/skipping/variables.hpp"
 
-#include <cstdlib>
+#include <string>
 
 #include "tools/lib/build/skipping/generated_tokens.hpp"
 
@@ -130,7 +130,7 @@ Variable Variables::read_type(const TokenList& tokens, std::size_t first, std::s
     } else if (is_one_of(word, {"double", "bool"}) || plain_structs_.contains(word)) {
       variable.kind = std::max(variable.kind, Variable::Kind::Bytes);
     } else if (word[0] >= '0' && word[0] <= '9') {
-      bytes *= std::strtoull(word.data(), nullptr, 10);
+      bytes *= std::stoull(std::string(word));
     } else if (!is_one_of(word, {"VlUnpacked", "<", ">", ">>", ","})) {
       variable.kind = Variable::Kind::Opaque;
     }
