@@ -36,9 +36,9 @@ TEST_F(Model, TheSameJobGivesTheSameCountsInEveryRun) {
 TEST_F(Model, ABurstThatTheProgramsEndCutsShortIsMarked) {
   for (const char* termination : {"exit=0", "raise=9"}) {
     // A page fault of 1,000 million cycles outlasts the program.
-    shell(std::string("caper run --stats s.json --set translation.resident=touched --set "
-                      "translation.fault_ns=1e8 --set psl.clock_mhz=10000 --afu \"$probe\" -- "
-                      "\"$scenario\" attach address command=0x80E00 ") +
+    shell(std::string("caper run --no-skip --stats s.json --set translation.resident=touched "
+                      "--set translation.fault_ns=1e8 --set psl.clock_mhz=10000 --afu \"$probe\" "
+                      "-- \"$scenario\" attach address command=0x80E00 ") +
           termination);
     const Json card = Json::parse(read_file("s.json"))["cards"][0];
     EXPECT_EQ(card["host_dependent_bursts"], 1);

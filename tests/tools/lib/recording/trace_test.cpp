@@ -84,7 +84,7 @@ TEST_F(Trace, ShowsFaultsSnoopsAndMmio) {
 
 TEST_F(Trace, ShowsWhatWasInFlightWhenTheProgramWasKilled) {
   run("--set translation.resident=touched --set translation.fault_ns=1e8 --set psl.clock_mhz=10000 "
-      "--afu \"$probe\" -- \"$scenario\" attach address command=0x80E00 address raise=9");
+      "--no-skip --afu \"$probe\" -- \"$scenario\" attach address command=0x80E00 address raise=9");
   ASSERT_EQ(commands().size(), 1);
   EXPECT_EQ(commands()[0]["args"]["response"], "none");
 }

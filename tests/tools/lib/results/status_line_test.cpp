@@ -7,12 +7,10 @@ class StatusLines : public Workspace {
  protected:
   /// A command stays in flight for a billion cycles. The run ends once the file `seen` exists.
   static constexpr const char* kRun =
-      "caper run $FLAGS --no-skip --set translation.resident=touched --set "
-      "translation.fault_ns=1e8 "
-      "--set psl.clock_mhz=10000 --afu \"$probe\" -- sh -c '\"$scenario\" attach "
-      "countdown=0xFFFFFFFFF address command=0x80E00 hang & for i in $(seq $TENTHS); do test -e "
-      "seen "
-      "&& break; sleep 0.1; done; kill $!'";
+      "caper run $FLAGS --no-skip --set translation.resident=touched "
+      "--set translation.fault_ns=1e8 --set psl.clock_mhz=10000 --afu \"$probe\" -- "
+      "sh -c '\"$scenario\" attach countdown=0xFFFFFFFFF address command=0x80E00 hang & "
+      "for i in $(seq $TENTHS); do test -e seen && break; sleep 0.1; done; kill $!'";
 
   static std::string on_a_terminal(const std::string& settings, const std::string& rest = "") {
     write("run", kRun + rest);

@@ -289,5 +289,6 @@ def test_a_command_that_is_never_answered_gets_no_verdict(host):
     # The page fault takes 1,000 million cycles.
     slow = ["translation.resident=touched", "translation.fault_ns=1e8", "psl.clock_mhz=10000"]
     flags = [f"--set={setting}" for setting in slow]
-    text = run("--afu", EXERCISER, *flags, "--timeout", "2", "--", host, status=124).text
+    flags += ["--no-skip", "--timeout", "2"]
+    text = run("--afu", EXERCISER, *flags, "--", host, status=124).text
     assert "before a command was answered" in text
