@@ -1,8 +1,11 @@
 #include "afu/rtl/verilator/hooks.hpp"
 
+#include <verilated.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,6 +18,7 @@ namespace {
 thread_local std::string last_text;
 thread_local std::uint64_t repeats = 0;
 thread_local bool stops_excused = false;
+constexpr int kLineOfOwnFailure = -1;
 
 std::string place(const char* file, int line) {
   if (file == nullptr || *file == '\0') return {};
@@ -31,6 +35,12 @@ std::string last_complaint() {
 }  // namespace
 
 void flush_repeats() { end_repeats(repeats); }
+
+void fail(const char* message) {
+  // Verilator keeps only the pointer.
+  thread_local std::list<std::string> messages;
+  VL_FATAL_MT("", kLineOfOwnFailure, "", messages.emplace_back(message).c_str());
+}
 
 void excuse_stops(bool on) { stops_excused = on; }
 
@@ -74,5 +84,6 @@ void vl_stop(const char* file, int line, const char* /*scope*/) {
 }
 
 void vl_fatal(const char* file, int line, const char* /*scope*/, const char* message) {
+  if (line == caper::rtl::kLineOfOwnFailure) throw std::runtime_error(message);
   throw std::runtime_error("Verilator gave up" + caper::rtl::place(file, line) + ": " + message);
 }

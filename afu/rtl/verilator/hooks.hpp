@@ -19,6 +19,9 @@ int print_list(const char* format, va_list arguments);
 /// Prints the count that print() still holds back for this thread.
 void flush_repeats();
 
+/// Ends the simulation. On one of several threads it returns, and does so after the evaluation.
+void fail(const char* message);
+
 /// While on, this thread's $stop, $fatal and $finish do nothing: a design's own checks can't be
 /// expected to hold in a random state, before its first reset.
 void excuse_stops(bool on);

@@ -89,7 +89,7 @@ IData open_file(const std::string& name, const std::string& mode) {
 }
 
 void read_words(bool hex, int bits, const std::string& name, QData start, QData end,
-                const std::function<void*(QData)>& word_at) {
+                const std::function<void*(QData)>& word_at) try {
   const std::string task = hex ? "$readmemh" : "$readmemb";
   const InputFile input(name);
   const std::optional<std::string> contents = input.contents();
@@ -118,6 +118,8 @@ void read_words(bool hex, int bits, const std::string& name, QData start, QData 
     print("%%Warning: %s: %s has %s words than the range\n", task.c_str(), input.path().c_str(),
           file.has_word() ? "more" : "fewer");
   }
+} catch (const std::runtime_error& error) {
+  fail(error.what());
 }
 
 void read_memory(bool hex, int bits, QData depth, int lowest, const std::string& name, void* memory,

@@ -29,7 +29,7 @@ inline constexpr const char* kModelName = "";
 #endif
 
 /// The Design of an RtlAfu, for a Verilated class.
-template <typename Top, void (*kClearInputs)(Top&)>
+template <typename Top, void (*kClearInputs)(Top&), unsigned kThreads = 1>
 class VerilatedDesign {
  public:
   using Pins = std::remove_reference_t<decltype(*std::declval<Top>().rootp)>;
@@ -64,7 +64,7 @@ class VerilatedDesign {
 
   [[gnu::always_inline]] void settle(Instant now) {
     context_.time(now.in_units(cycle_time_));
-    if (Wave::kRecords || --until_full_evaluation_ == 0) [[unlikely]] {
+    if (!kEvaluatesQuickly || --until_full_evaluation_ == 0) [[unlikely]] {
       evaluate_fully();
     } else {
       evaluate_quickly(top_, pins());
@@ -74,7 +74,7 @@ class VerilatedDesign {
   [[gnu::always_inline]] void apply_clocks(Instant now) {
     context_.only_clocks_change = true;
     context_.time(now.in_units(cycle_time_));
-    Wave::kRecords ? evaluate_fully() : evaluate_quickly(top_, pins());
+    kEvaluatesQuickly ? evaluate_quickly(top_, pins()) : evaluate_fully();
     context_.only_clocks_change = false;
   }
 
@@ -83,7 +83,7 @@ class VerilatedDesign {
   [[nodiscard]] psl::Cycle next_traced(psl::Cycle cycle) const { return wave_.next_wanted(cycle); }
 
   SteadyState* steady_state() {
-    describe_state(*top_.rootp->vlSymsp, context_.steady_state);
+    if constexpr (kThreads == 1) describe_state(*top_.rootp->vlSymsp, context_.steady_state);
     return context_.steady_state.is_described() ? &context_.steady_state : nullptr;
   }
 
@@ -124,6 +124,7 @@ class VerilatedDesign {
 
  private:
   static constexpr bool kHasCoverage = VM_COVERAGE;
+  static constexpr bool kEvaluatesQuickly = !Wave::kRecords && kThreads == 1;
   // The first runs initial blocks, and later ones free class objects.
   static constexpr unsigned kFullEvaluationEvery = 1024;
 
@@ -138,8 +139,8 @@ class VerilatedDesign {
   }
 
   static VerilatedContext* prepared(VerilatedContext& context, const psl::AfuOptions& options) {
-    // The default context starts a thread pool, which hangs a forked child at exit.
-    context.threads(1);
+    // By default it starts a thread for each core.
+    context.threads(kThreads);
     give_plusargs(context, std::string(options.plusargs));
     if (options.chaos.has(psl::ChaosKind::InitialState)) {
       context.randReset(kRandomValues);

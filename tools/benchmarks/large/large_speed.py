@@ -96,10 +96,10 @@ def bare_rate(program: Path) -> float:
     return float(figures["cycles"] / figures["seconds"])
 
 
-def copy_under_caper(caper: Path, size: int, *flags: str) -> float:
+def copy_under_caper(caper: Path, size: int, *flags: str, module: str = "large.afu") -> float:
     """Copies and checks so many bytes, and gives the seconds that the job took."""
     host = caper.parents[1] / "tools/benchmarks/workloads"
-    output = run(caper, "run", "-q", "--afu", "large.afu", *flags, "--", host, "copy", str(size))
+    output = run(caper, "run", "-q", "--afu", module, *flags, "--", host, "copy", str(size))
     return float(json.loads(output)["seconds"])
 
 
@@ -120,24 +120,37 @@ def spread(values: list[float]) -> str:
     return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
-def compare_speed(caper: Path, programs: dict[str, Path]) -> bool:
-    bare: dict[str, list[float]] = {name: [] for name in programs}
-    ours = []
+def compare_speed(caper: Path, files: list[Path], programs: dict[str, Path]) -> bool:
+    run(caper, "build", "-q", "-o", "threads.afu", *files, "--", "--threads", "2")
+    modules = {"--threads 1": "large.afu", "--threads 2": "threads.afu"}
     # From a run of its own, as gathering statistics takes time.
     copy_under_caper(caper, COPY_BYTES, "--stats", "stats.json")
     cycles = json.loads(Path("stats.json").read_text())["cards"][0]["busy_cycles"]
+    bare: dict[str, list[float]] = {name: [] for name in programs}
+    ours: dict[str, list[float]] = {name: [] for name in modules}
     for _ in range(ROUNDS):
         for name, program in programs.items():
             bare[name].append(bare_rate(program) / 1e3)
-        ours.append(cycles / copy_under_caper(caper, COPY_BYTES) / 1e3)
+        for name, module in modules.items():
+            ours[name].append(cycles / copy_under_caper(caper, COPY_BYTES, module=module) / 1e3)
     print(f"Copying {COPY_BYTES // 1024} KiB, thousand cycles/s")
-    for name, rates in bare.items():
-        row(f"bare loop, {name}", spread(rates))
-    row("Caper", spread(ours))
-    best = max(bare.values(), key=statistics.median)
-    shares = [rate / other for rate, other in zip(ours, best, strict=True)]
-    met = statistics.median(shares) >= SPEED_TARGET
-    return row("Caper / quickest bare loop", spread(shares), f"{SPEED_TARGET} or more", met)
+    for side, builds in [("bare loop", bare), ("Caper", ours)]:
+        for name, rates in builds.items():
+            row(f"{side}, {name}", spread(rates))
+
+    def shares(ending: str) -> list[float]:
+        """Round by round, for each side's quickest build among those with that ending."""
+        above, below = (
+            max((side[name] for name in side if name.endswith(ending)), key=statistics.median)
+            for side in (ours, bare)
+        )
+        return [rate / other for rate, other in zip(above, below, strict=True)]
+
+    row("Caper / bare loop, on one thread", spread(shares("--threads 1")))
+    met = statistics.median(shares("")) >= SPEED_TARGET
+    return row(
+        "Caper / bare loop, each at its best", spread(shares("")), f"{SPEED_TARGET} or more", met
+    )
 
 
 def time_edits(caper: Path, files: list[Path]) -> bool:
@@ -179,7 +192,7 @@ def main() -> int:
             "first build, with an empty cache, seconds",
             f"{seconds_until_it_runs(caper, files):.1f}",
         )
-        is_quick = compare_speed(caper, BareBuilder(build, files).build_all())
+        is_quick = compare_speed(caper, files, BareBuilder(build, files).build_all())
         return 0 if time_edits(caper, files) and is_quick else 1
 
 

@@ -153,8 +153,8 @@ class ArgumentReader {
     if (is_one_of(name, {"trace", "trace-fst", "trace-vcd"})) {
       refuse("{} isn't needed: `caper run --wave` records any module", flag);
     }
-    if (is_one_of(name, {"timing", "threads", "exe", "build", "binary", "main", "sc", "prefix",
-                         "Mdir", "lint-only", "E", "hierarchical", "lib-create"})) {
+    if (is_one_of(name, {"timing", "exe", "build", "binary", "main", "sc", "prefix", "Mdir",
+                         "lint-only", "E", "hierarchical", "lib-create"})) {
       refuse("Verilator's {} can't be used: Caper compiles and clocks the AFU itself", flag);
     }
     design_.verilator_flags.push_back(flag);

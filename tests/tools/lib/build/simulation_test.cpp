@@ -47,6 +47,41 @@ TEST_F(Simulation, FilesAndPlusargsReachTheDesignAndItsReplay) {
   expect_refusal("caper run --server s +gain=9 -- true", "give +gain=9 to `caper serve`");
 }
 
+TEST_F(Simulation, OnTwoThreadsADesignComputesPrintsAndFailsAsOnOne) {
+  // Two blocks that are long enough for a thread each.
+  write_part(R"(int n = 0, stop = 0, load = 0; logic [7:0] rom[4];
+    initial begin void'($value$plusargs("stop=%d", stop)); void'($value$plusargs("load=%d", load)); end
+    always @(posedge clock) n <= n + 1;
+    for (genvar g = 0; g < 2; g++) begin : half
+      logic [63:0] mix = g + 1, next;
+      always @(posedge clock) begin
+        next = mix;
+        for (int i = 0; i < 60; i++) next = next * (2 * i + 3) ^ next >> 29;
+        mix <= next;
+        if (n == 50 + g) $display("%x", next);
+        if (stop == g + 1 && n == 60) $fatal(1, "stop at %x", next);
+        if (load == g + 1 && n == 60) $readmemh("absent.hex", rom);
+      end
+    end)");
+  const auto run = [](const std::string& flags) {
+    return shell("caper run -q " + flags + " -- sh -c '\"$scenario\" attach event; true'");
+  };
+  ASSERT_EQ(shell("caper build -q -o one.afu afu.v part.sv && "
+                  "caper build -q -o two.afu afu.v part.sv -- --threads 2")
+                .status,
+            0);
+  for (const std::string plusarg : {"", "+stop=1", "+stop=2", "+load=1", "+load=2"}) {
+    ASSERT_EQ(shell("cp one.afu x.afu").status, 0);
+    const Result one = run(plusarg + " --record r --afu x.afu");
+    EXPECT_EQ(one.status, plusarg.empty() ? 0 : 125) << one.errors;
+    EXPECT_THAT(one.errors, testing::ContainsRegex("[0-9a-f]{16}\n[0-9a-f]{16}\n"));
+    ASSERT_EQ(shell("cp two.afu x.afu").status, 0);
+    EXPECT_THAT(run(plusarg + " --afu x.afu"),
+                testing::FieldsAre(one.status, one.output, one.errors));
+    EXPECT_EQ(shell("caper replay r --afu two.afu").status, one.status);
+  }
+}
+
 TEST_F(Simulation, AssertionsObeyTheDesignCoverageAddsUpAndALostWriteFails) {
   write_part(R"(int cycles = 0, log;
     initial begin

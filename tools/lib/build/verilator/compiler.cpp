@@ -52,7 +52,7 @@ const char* const caper::rtl::kSourceFolders[] = {{{folders}nullptr}};
 static void caper_clear_inputs({class}& top) {{
 {clearing}}}
 extern "C" __attribute__((visibility("default"))) const caper::psl::Module* caper_afu_module() {{
-  using Design = caper::rtl::VerilatedDesign<{class}, caper_clear_inputs>;
+  using Design = caper::rtl::VerilatedDesign<{class}, caper_clear_inputs, {threads}>;
   static const caper::psl::Module module =
       caper::rtl::describe_module<Design, CaperAdapter<Design::Pins>>("{abi}", caper_manifest, caper_manifest_end);
   return &module;
@@ -98,6 +98,13 @@ std::string input_clearing(const fs::path& directory) {
   return statements;
 }
 
+/// As many as --threads asked for.
+unsigned threads_of(const fs::path& directory) {
+  constexpr std::string_view kBefore = "::threads() const { return ";
+  const std::string code = read_file(directory / fmt::format("{}.cpp", kClassName));
+  return static_cast<unsigned>(std::stoul(code.substr(code.find(kBefore) + kBefore.size())));
+}
+
 std::string entry_point(const VerilatorOutput& translation, const fs::path& directory) {
   std::string folders;
   for (const std::string& folder : translation.folders) folders += as_literal(folder) + ", ";
@@ -107,7 +114,8 @@ std::string entry_point(const VerilatorOutput& translation, const fs::path& dire
           : psl_adapter_code(read_file(directory / fmt::format("{}.h", kClassName)));
   return fmt::format(kEntryPoint, fmt::arg("class", kClassName), fmt::arg("abi", CAPER_MODULE_ABI),
                      fmt::arg("folders", folders), fmt::arg("adapter", adapter),
-                     fmt::arg("clearing", input_clearing(directory)));
+                     fmt::arg("clearing", input_clearing(directory)),
+                     fmt::arg("threads", threads_of(directory)));
 }
 
 /// Whether it defines the model's class, or one of the functions that each evaluation starts with.
@@ -139,9 +147,12 @@ class DesignCompilation {
         variables_(read_variables(directory_ / fmt::format("{}_classes.mk", kClassName))) {}
 
   CompiledDesign run(const VerilatorOutput& translation, Processors processors) {
-    append(variables_["VM_SUPPORT_SLOW"],
-           instrument_for_skipping(directory_, variables_["VM_CLASSES_FAST"], translation.binding,
-                                   manifest_.source.find("`systemc_") != std::string::npos));
+    // The proof that cycles can be skipped follows one thread.
+    if (threads_of(directory_) == 1) {
+      append(variables_["VM_SUPPORT_SLOW"],
+             instrument_for_skipping(directory_, variables_["VM_CLASSES_FAST"], translation.binding,
+                                     manifest_.source.find("`systemc_") != std::string::npos));
+    }
     std::vector<GeneratedFile> files = adapt_files();
     std::size_t fast_bytes = 0;
     for (const GeneratedFile& file : files)
