@@ -78,6 +78,10 @@ fs::path link_module(const LinkRequest& link, const BuildDirectory& directory) {
   Arguments command = compiler();
   append(command, {"-shared", "-pthread", "-fPIC", "-Wl,--gc-sections", "-o", linked.string(),
                    "-Xlinker", "--version-script=" + exports.string()});
+#ifdef CAPER_SANITIZE
+  // The kit's libraries were compiled with it.
+  command.emplace_back("-fsanitize=" CAPER_SANITIZE);
+#endif
   append(command, link.inputs);
   append(command, link.user_flags);
   // So that the shared library that is loaded is the one that was linked.
