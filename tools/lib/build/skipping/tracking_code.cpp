@@ -69,10 +69,10 @@ class TrackingWriter {
   bool survey(const Expression& expression) {
     bool is_special = is_tracked(expression) || effects_.has_own(expression);
     if (is_tracked(expression)) names_.insert(name_hash(*expression.variable));
-    // An old Verilator assigns to its triggers through at(), and a later one through set().
+    // With those four, older Verilators set their triggers, and compare and copy arrays.
     const bool is_routine =
         (expression.kind == Kind::Method && !expression.word.starts_with("assert") &&
-         !is_one_of(expression.word, {"at", "set"})) ||
+         !is_one_of(expression.word, {"at", "set", "neq", "assign"})) ||
         (expression.kind == Kind::Call && !is_arithmetic(expression.word));
     changes_state_ = changes_state_ || (is_routine && !effects_.has_own(expression));
     for (const Expression* operand : expression.operands)
@@ -145,6 +145,7 @@ class TrackingWriter {
       case Kind::Call:
         return write_call(value);
       default:
+        if (value.kind == Kind::Method && value.word == "neq") return write_call(value);
         if (effects_.may_have(value)) return step("give_up()");
         require_constant_indices(value);
         if (!is_tracked(value)) return step("push({})", value.text);

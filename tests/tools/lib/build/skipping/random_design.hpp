@@ -152,7 +152,9 @@ module top (
                              : unit_ % 3 == 0
                                  ? random_.below(9)
                                  : kFirstDependent + random_.below(kKinds.size() - kFirstDependent);
-    const std::uint64_t bits = is_first ? 24 + random_.below(41) : 2 + random_.below(63);
+    std::uint64_t bits = is_first ? 24 + random_.below(41) : 2 + random_.below(63);
+    // The first of each kind must be skipped, which a Gray code is not if it fills part of a word.
+    if (is_first && kKinds[kind].name == std::string_view("gray code")) bits = 64;
     const std::string first = expression(3);
     const std::string second = expression(2);
     const std::string condition = comparison(2);
