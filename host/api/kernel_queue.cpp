@@ -7,14 +7,14 @@
 #include "host/api/attachment.hpp"
 #include "host/base/blocked_signals.hpp"
 #include "host/memory/low_memory.hpp"
+#include "host/runtime/ap_ctrl.hpp"
 
 namespace caper {
 namespace detail {
 namespace {
 
-constexpr std::uint32_t kApControl = 0x00;
-constexpr std::uint32_t kApStart = 1U << 0, kApDone = 1U << 1, kApIdle = 1U << 2,
-                        kApContinue = 1U << 4;
+namespace ap_ctrl = runtime::ap_ctrl;
+
 constexpr Cycles kSettlingLimit{1'000'000};
 constexpr std::chrono::microseconds kDriverPeriod{200};
 
@@ -171,18 +171,12 @@ void KernelQueue::step() {
 }
 
 bool KernelQueue::poll() {
-  const std::uint64_t control = attachment_.access({.offset = kApControl, .doubleword = false});
-  start_is_pending_ = (control & kApStart) != 0;
-  const bool is_done = (control & kApDone) != 0;
-  if (attachment_.axi().control == AxiDesign::Control::Handshake) {
-    // Done is lost if the program has read the register itself.
-    return is_done || (control & (kApIdle | kApStart)) == kApIdle;
-  }
-  if (is_done) {
-    attachment_.access(
-        {.data = kApContinue, .offset = kApControl, .read = false, .doubleword = false});
-  }
-  return is_done;
+  const bool is_handshake = attachment_.axi().control == AxiDesign::Control::Handshake;
+  return ap_ctrl::poll(is_handshake, [this](const psl::MmioAccess& access) {
+    const std::uint64_t data = attachment_.access(access);
+    if (access.read) start_is_pending_ = (data & ap_ctrl::kStart) != 0;
+    return data;
+  });
 }
 
 void KernelQueue::start_next() {
@@ -190,7 +184,7 @@ void KernelQueue::start_next() {
   if (waiting_.empty() || start_is_pending_ || (!overlaps && !running_.empty())) return;
   running_.push_back(waiting_.front());
   waiting_.pop_front();
-  running_.back()->writes.push_back({kApControl, kApStart});
+  running_.back()->writes.push_back({ap_ctrl::kControl, ap_ctrl::kStart});
   for (const auto [offset, value] : std::exchange(running_.back()->writes, {})) {
     attachment_.access({.data = value, .offset = offset, .read = false, .doubleword = false});
   }

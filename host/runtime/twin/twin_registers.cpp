@@ -1,14 +1,12 @@
 // The part of TwinRunner that passes the program's register accesses on to the twin.
 #include <fmt/format.h>
 
+#include "host/runtime/ap_ctrl.hpp"
 #include "host/runtime/twin/twin_runner.hpp"
 
 namespace caper::runtime::twin {
 namespace {
 
-constexpr std::uint32_t kApControl = 0x00, kApInterruptStatus = 0x0c;
-constexpr std::uint32_t kApStart = 1U << 0, kApDone = 1U << 1, kApIdle = 1U << 2,
-                        kApContinue = 1U << 4;
 // A program polls before it reads results, and these reads must be over before a short job is.
 constexpr std::size_t kMostWatchedRegisters = 8;
 // A program that is content with a value doesn't ask for it so often.
@@ -22,23 +20,18 @@ bool TwinRunner::has_ap_ctrl() const {
 }
 
 bool TwinRunner::is_ap_start(const psl::MmioAccess& write) const {
-  return has_ap_ctrl() && write.offset == kApControl && (write.data & kApStart) != 0;
+  return has_ap_ctrl() && write.offset == ap_ctrl::kControl && (write.data & ap_ctrl::kStart) != 0;
 }
 
 bool TwinRunner::poll_ap_done() {
-  const std::uint64_t control =
-      twin_.serve({.mmio = {.offset = kApControl, .doubleword = false}}).data;
-  if (config_.module->axi->control == psl::AxiLayout::Control::Handshake)
-    return (control & kApDone) != 0 || (control & (kApIdle | kApStart)) == kApIdle;
-  if ((control & kApDone) == 0) return false;
-  twin_.serve(
-      {.mmio = {.data = kApContinue, .offset = kApControl, .read = false, .doubleword = false}});
-  return true;
+  return ap_ctrl::poll(
+      config_.module->axi->control == psl::AxiLayout::Control::Handshake,
+      [this](const psl::MmioAccess& access) { return twin_.serve({.mmio = access}).data; });
 }
 
 void TwinRunner::forget_registers() {
   writes_ = {};
-  if (has_ap_ctrl()) writes_.set_acknowledging(kApInterruptStatus, true);
+  if (has_ap_ctrl()) writes_.set_acknowledging(ap_ctrl::kInterruptStatus, true);
   reads_.clear();
   watched_.clear();
   before_write_.clear();
@@ -136,7 +129,7 @@ void TwinRunner::note_start(Side& reference) {
 
 std::uint64_t TwinRunner::answer(const psl::MmioAccess& read, std::uint64_t value) {
   // await_end() has polled that already.
-  if (is_lost_ || (has_ap_ctrl() && read.offset == kApControl)) return value;
+  if (is_lost_ || (has_ap_ctrl() && read.offset == ap_ctrl::kControl)) return value;
   const auto [entry, is_new] = reads_.try_emplace(read.offset);
   if (is_new && watched_.size() < kMostWatchedRegisters) watched_.push_back(read);
   ReadRegister& known = entry->second;
