@@ -57,8 +57,10 @@ def test_the_latency_from_end_to_end_is_that_of_a_region_and_whole_runs_hand_ove
     nodes = [node("MatMul", "x w", "p"), node("Softmax", "p", "s"), node("Sin", "s")]
     save(build(nodes, {"x": X}, {"w": W}))
     regions = []
+    # A host that is slowed by other load comes after its job has ended, and needs no wake-up.
+    usual = "model.onnx", "--input", "x.npy", "--stats", "s.json", "--set", "host.speed=1000"
     for flags in [], ["--whole"]:
-        text = infer("model.onnx", "--input", "x.npy", "--stats", "s.json", *flags).stdout
+        text = infer(*usual, *flags).stdout
         (region,) = json.loads(Path("s.json").read_text())["end_to_end"]["regions"]
         assert f"End to end: {region['seconds'] * 1e3:.3f} ms" in text
         assert min(region["host_seconds"], region["card_seconds"]) > 0
