@@ -1,8 +1,13 @@
-"""Makes skips plain to ctest, and forbids them on request."""
+"""What all tests share. It makes skips plain to ctest, and forbids them on request."""
 
 import pytest
 
 SKIPPED = 77
+
+
+@pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def pytest_addoption(parser):

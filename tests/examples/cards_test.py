@@ -1,7 +1,5 @@
 """AFUs that were written for CAPI, on the other kinds of card."""
 
-from pathlib import Path
-
 import pytest
 
 from reports import BUILD, caper
@@ -9,10 +7,7 @@ from reports import BUILD, caper
 EXAMPLES = BUILD / "examples"
 PROFILES = ("cxl-fpga", "pcie-dma", "nvlink-c2c")
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 @pytest.mark.parametrize("profile", PROFILES)

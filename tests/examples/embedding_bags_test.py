@@ -18,10 +18,7 @@ SMALL = ("--rows", "3000", "--columns", "48", "--bags", "67", "--lookups", "19",
 PROGRAM = ("--", EXAMPLES / "embedding_bags", *SMALL)
 PROFILES = ("capi1", "cxl-fpga", "cxl-asic", "pcie-dma", "nvlink-c2c")
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def card(*arguments: Any) -> Any:

@@ -18,12 +18,10 @@ PROFILES = ["capi1", "cxl-fpga"]
 NRES = 5
 US = 1e-6
 
-pytestmark = pytest.mark.skipif(not HOST.exists(), reason="a sanitizer's build has no exact host")
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = [
+    pytest.mark.usefixtures("in_own_folder"),
+    pytest.mark.skipif(not HOST.exists(), reason="a sanitizer's build has no exact host"),
+]
 
 
 class Run:

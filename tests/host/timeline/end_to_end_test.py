@@ -23,10 +23,7 @@ SPINS = ["spin", "count", "yield", "sleep", "poll"]
 PARTS = "host_seconds", "hand_over_seconds", "card_seconds", "overlap_seconds"
 CAN_SAMPLE = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def measured(test):

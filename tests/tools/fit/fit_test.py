@@ -18,10 +18,7 @@ CACHE = ["cache.kib", "cache.hit_cycles"]
 ERAT = ["translation.page_kib", "translation.erat_entries", "translation.erat_miss_cycles"]
 TLB = ["translation.tlb_entries", "translation.walk_ns"]
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def settings(changes):

@@ -14,10 +14,7 @@ PAYLOAD = BUILD / "tests/tools/payload"
 EXACT = BUILD / "tests/tools/exact_payload"
 COPY = "card=4000000"
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def compare(flags, cpu, accelerated, programs=(PAYLOAD, PAYLOAD)):

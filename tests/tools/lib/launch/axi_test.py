@@ -15,10 +15,7 @@ AFU = BUILD / "tests/axi-bugs.afu"
 HOST = BUILD / "tests/tools/axi_copier"
 COPY = "--afu", AFU, "--", HOST
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def test_the_summary_and_the_statistics_count_bursts():

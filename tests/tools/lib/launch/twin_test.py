@@ -18,10 +18,7 @@ ON_RTL = "--afu", ADD, "--twin", BUILD / "tests/add-rtl.afu"
 ON_ITSELF = "--afu", ADD, "--twin", ADD
 COPY = "--afu", "memcopy", "--twin", "memcopy-rtl"
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def run(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:

@@ -23,10 +23,7 @@ FIXTURE = FILES / "statistics-0.1.json"
 TIMELINE = ["GB/s over time", "commands over time", "per 1,000 cycles over time"]
 HISTOGRAM = "Histogram of latencies"
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def data_of(page: str = "r.html") -> dict[str, Any]:

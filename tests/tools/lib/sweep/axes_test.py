@@ -14,10 +14,7 @@ from reports import BUILD, FILES, SOURCE, caper
 COPY = ["--afu", "memcopy", "--", BUILD / "examples/memcopy"]
 PAYLOAD = BUILD / "tests/tools/payload"
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def rows():
