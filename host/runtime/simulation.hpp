@@ -59,6 +59,14 @@ class Simulation {
   friend twin::Side;
   using Clock = IdleGovernor::Clock;
 
+  /// The cycles between looks at the requests.
+  static constexpr psl::Cycle kSlice = 32;
+  static constexpr psl::Cycle kEventDrivenSlice = 512;
+  static constexpr psl::Cycle kLongestSkip = psl::Cycle{1} << 32;
+  /// Half of what a C++ AFU's clock can count, which one program must not use up for the next.
+  static constexpr psl::Cycle kWornClock = psl::Cycle{1} << 61;
+  static constexpr unsigned kAssessmentsPerLook = 16;
+
   /// An attached context.
   struct AttachedContext {
     Window window;
