@@ -75,6 +75,8 @@ class TimelineBlock {
   void finish();
   [[nodiscard]] const Split& whole() const { return whole_; }
   [[nodiscard]] std::span<const Region> regions() const;
+  /// Whether every process that called Caper had an exact host.
+  [[nodiscard]] bool is_wholly_exact() const { return is_exact && !is_measured; }
 
   LivenessLock lock;
   /// Where a new process begins: the latest time at which one has ended.

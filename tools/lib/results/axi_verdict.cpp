@@ -109,7 +109,7 @@ DesignLimit few_outstanding(const PortUse& use, const Attribution& run) {
                       percent(use.waiting / run.cycles)),
           fmt::format("Begin more bursts before the first has ended, or make them longer. About {} "
                       "bytes in flight fill this link.",
-                      grouped_digits(fmt::format("{:.0f}", needed))),
+                      whole(needed)),
           {fmt::format("link.read_ns={:.9g}", std::max(run.parameters.read_ns / 2, 1.0)),
            fmt::format("link.write_ns={:.9g}", std::max(run.parameters.write_ns / 2, 1.0))}};
 }

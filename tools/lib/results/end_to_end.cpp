@@ -65,7 +65,7 @@ EndToEndResult make_end_to_end(instrument::RunBlock& run, const Termination& ter
   instrument::TimelineBlock& timeline = run.timeline;
   timeline.finish();
   EndToEndResult result;
-  result.host = timeline.is_exact && !timeline.is_measured ? "exact" : "measured";
+  result.host = timeline.is_wholly_exact() ? "exact" : "measured";
   result.whole = span_of(timeline.whole());
   add_untimed_processes(result.whole, run, termination);
   for (const instrument::TimelineBlock::Region& region : timeline.regions()) {

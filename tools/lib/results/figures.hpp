@@ -20,6 +20,13 @@ inline std::string counted(std::uint64_t number, const char* one, const char* ma
   return fmt::format("{} {}", grouped(number), many != nullptr ? many : std::string(one) + "s");
 }
 
+inline std::string whole(double number) { return grouped_digits(fmt::format("{:.0f}", number)); }
+
+inline std::string several(double number, const char* one, const char* plural_ending = "s") {
+  const std::string digits = whole(number);
+  return fmt::format("{} {}{}", digits, one, digits == "1" ? "" : plural_ending);
+}
+
 inline std::string microseconds_text(double microseconds) {
   if (microseconds < 1e3) return fmt::format("{:.2f} us", microseconds);
   if (microseconds < 1e6) return fmt::format("{:.3f} ms", microseconds / 1e3);

@@ -66,6 +66,10 @@ struct CardResult {
   [[nodiscard]] double count(Count Counts::* counter) const {
     return count_if_known(counter).value_or(0);
   }
+  /// Those that it read or wrote in its own memory.
+  [[nodiscard]] double card_memory_lines() const {
+    return count(&Counts::card_memory_reads) + count(&Counts::card_memory_writes);
+  }
 
   std::string afu;
   std::optional<std::string> speed, failure;

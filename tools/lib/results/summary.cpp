@@ -177,7 +177,7 @@ std::vector<CardTotals> collect_totals(const instrument::RunBlock& block, const 
     if (open.commands != 0 && logged < block.bursts.records.size()) card.bursts.push_back(open);
   }
   for (CardTotals& card : cards) {
-    card.has_exact_host = block.timeline.is_exact && !block.timeline.is_measured;
+    card.has_exact_host = block.timeline.is_wholly_exact();
     // The host's pace is modelled too.
     if (!card.has_exact_host || block.timeline.is_unrepeatable) continue;
     card.statistics.host_dependent_bursts = 0;
