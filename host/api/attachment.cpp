@@ -158,7 +158,7 @@ bool Attachment::await(const std::function<bool()>& condition, Deadline& deadlin
   timeline::ThreadClock* clock = call.clock();
   const std::uint64_t results = clock != nullptr ? clock->results() : 0;
   context_.before_look(call);
-  const bool is_met = watch_for(condition, deadline, watch == Watch::Memory);
+  const bool is_met = watch_for(call, condition, deadline, watch == Watch::Memory);
   // A condition that asks a future or reads a register knows better when its result came.
   if (is_met && clock != nullptr && clock->results() != results && !clock->is_polling())
     return true;
@@ -167,7 +167,8 @@ bool Attachment::await(const std::function<bool()>& condition, Deadline& deadlin
   return is_met;
 }
 
-bool Attachment::watch_for(const std::function<bool()>& condition, Deadline& deadline, bool polls) {
+bool Attachment::watch_for(const timeline::Call& call, const std::function<bool()>& condition,
+                           Deadline& deadline, bool polls) {
   const Limit& limit = deadline.limit;
   require_own_process();
   const auto advance = [this](psl::Cycle until) {
@@ -176,9 +177,6 @@ bool Attachment::watch_for(const std::function<bool()>& condition, Deadline& dea
     } catch (const SystemError&) {
       return psl::kNever;
     }
-  };
-  const auto passes_time = [clock = timeline::ThreadClock::current()] {
-    return clock != nullptr && clock->pass_time();
   };
   psl::Cycle cycle = limit.cycles_ ? advance(0) : 0;
   if (!deadline.cycle)
@@ -191,14 +189,14 @@ bool Attachment::watch_for(const std::function<bool()>& condition, Deadline& dea
     if (over) throw_why_over();
     if (limit.cycles_) {
       if (cycle >= last_cycle) return false;
-      cycle = advance(passes_time() ? advance(0) + 1 : last_cycle);
+      cycle = advance(call.pass_time() ? advance(0) + 1 : last_cycle);
       continue;
     }
     const Clock::time_point now = Clock::now();
     const Seconds waited = now - start;
     const Seconds left = limit.time_ ? *limit.time_ - Seconds(now - deadline.start) : kLongestSleep;
     if (!(left.count() > 0)) return false;
-    if (passes_time()) continue;
+    if (call.pass_time()) continue;
     if (polls && waited < kYieldingPeriod) {
       std::this_thread::yield();
       continue;

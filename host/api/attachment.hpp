@@ -77,7 +77,8 @@ class Attachment {
  private:
   template <typename Call>
   auto with_reason(Call call);
-  bool watch_for(const std::function<bool()>& condition, Deadline& deadline, bool polls);
+  bool watch_for(const timeline::Call& call, const std::function<bool()>& condition,
+                 Deadline& deadline, bool polls);
   Statistics ask_for_statistics();
   [[noreturn]] void throw_why_over();
   std::optional<std::uint64_t> address_of_error(std::uint64_t code);

@@ -145,8 +145,8 @@ bool KernelQueue::is_over(const KernelCall& call) {
 
 void KernelQueue::drive() {
   const timeline::Call timed;
-  const auto pause = [clock = timed.clock()] {
-    if (clock == nullptr || !clock->pass_time()) std::this_thread::sleep_for(kDriverPeriod);
+  const auto pause = [&timed] {
+    if (!timed.pass_time()) std::this_thread::sleep_for(kDriverPeriod);
   };
   for (;; pause()) {
     const std::lock_guard lock(mutex_);

@@ -12,6 +12,12 @@ class LockstepCards {
  public:
   using Time = instrument::Time;
 
+  struct Member {
+    runtime::LocalCard* card;
+    Time next_event = 0;
+  };
+
+  [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   void add(runtime::LocalCard& card);
   void remove(const runtime::Card& card);
   /// The program has done something to one of them.
@@ -32,11 +38,6 @@ class LockstepCards {
 
  private:
   static constexpr Time kSoon = 1e7;
-
-  struct Member {
-    runtime::LocalCard* card;
-    Time next_event = 0;
-  };
 
   std::vector<Member> members_;
   std::atomic<bool> are_active_{false};

@@ -44,13 +44,7 @@ void Machine::add_card(runtime::LocalCard& card) {
   card_memory_ns_ = config.parameters.link.host_access_ns;
   if (!chaos_) chaos_ = chaos_of(config.parameters);
   cards.add(card);
-  own_cards_.push_back(&card);
   start_monitor(*this);
-}
-
-void Machine::remove_card(const runtime::Card& card) {
-  cards.remove(card);
-  std::erase(own_cards_, &card);
 }
 
 void Machine::add_core(Agent& agent) {
@@ -88,7 +82,7 @@ void Machine::forget(std::uintptr_t address, std::size_t bytes) {
 }
 
 psl::Snooped Machine::request(std::uintptr_t address, bool stores) {
-  if (own_cards_.empty()) return psl::Snooped::Nobody;
+  if (cards.members().empty()) return psl::Snooped::Nobody;
   const std::lock_guard turn(*bus_);
   return bus_->host_requests(address & ~(kGranuleBytes - 1), stores);
 }
@@ -98,7 +92,7 @@ std::optional<HostCaches::Source> Machine::reach_card_memory(std::uintptr_t addr
   if (number == 0) return std::nullopt;
   memory::note_host_access(address);
   const psl::LinkParameters* link = &parameters.link;
-  for (const runtime::LocalCard* card : own_cards_) {
+  for (const auto& [card, next_event] : cards.members()) {
     if (card->config().parameters.link.card != number) continue;
     link = &card->config().parameters.link;
     psl::Statistics& counts = card->config().record->statistics;
@@ -162,6 +156,6 @@ void configure(runtime::CardConfig& config) {
 
 void add_card(runtime::LocalCard& card) { the_machine->add_card(card); }
 
-void remove_card(const runtime::Card& card) { the_machine->remove_card(card); }
+void remove_card(const runtime::Card& card) { the_machine->cards.remove(card); }
 
 }  // namespace caper::exact

@@ -20,7 +20,6 @@ class Machine final : public psl::HostAgent {
   static Machine& start();
 
   void add_card(runtime::LocalCard& card);
-  void remove_card(const runtime::Card& card);
   void add_core(Agent& agent);
   void remove_core(Agent& agent);
 
@@ -61,7 +60,6 @@ class Machine final : public psl::HostAgent {
   ~Machine() = default;
 
   std::vector<Agent*> cores_;
-  std::vector<runtime::LocalCard*> own_cards_;
   Time card_memory_ns_ = 0;
   psl::CoherenceBus* bus_ = nullptr;
   std::optional<psl::Random> chaos_;

@@ -22,9 +22,9 @@ class Instruments final : psl::Probe {
   /// Null if the card is not recorded.
   instrument::Recorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
 
-  /// `process` is 0 for this one.
   [[nodiscard]] bool traces() const { return trace_ != nullptr; }
   void trace(const instrument::CardTraceEntry& entry);
+  /// `process` is 0 for this one.
   void attach(std::uint16_t space, pid_t process);
 
  private:

@@ -122,6 +122,8 @@ class Call {
 
   /// Null if the thread is not timed.
   [[nodiscard]] ThreadClock* clock() const { return clock_; }
+  /// As the clock's, and false without one.
+  [[nodiscard]] bool pass_time() const { return clock_ != nullptr && clock_->pass_time(); }
 
  private:
   ThreadClock* clock_;

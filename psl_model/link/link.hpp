@@ -57,7 +57,7 @@ class Link {
 
   /// Books a message that names no line, such as an interrupt. Returns the cycle from which its
   /// latency runs.
-  Cycle book(Cycle now, Payload /*none*/) {
+  Cycle book(Cycle now) {
     const double time = time_of(now);
     return cycle_of(ask({time, time}, 1).first);
   }

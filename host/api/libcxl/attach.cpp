@@ -76,7 +76,7 @@ int cxl_afu_host_thread_wait(cxl_afu_h* afu, volatile __u64* uword) {
         return device.context.note_look(call, true, caper::runtime::ContextTimer::Signal::Memory);
       }
       require(!over, EIO);
-      if (call.clock() == nullptr || !call.clock()->pass_time()) std::this_thread::sleep_for(pause);
+      if (!call.pass_time()) std::this_thread::sleep_for(pause);
     }
   });
 }

@@ -126,7 +126,7 @@ void Pipeline::launch(Transaction& transaction, Cycle now) {
       return conclude_by(transaction, now, evicted + parameters.hit_cycles);
     }
     const double ns = action == Action::Interrupt ? parameters.interrupt_ns : parameters.read_ns;
-    const Cycle sent = std::max(transaction.ready, shared_.link.book(now, Link::Payload::None));
+    const Cycle sent = std::max(transaction.ready, shared_.link.book(now));
     return conclude_by(transaction, now, sent + shared_.chaos.vary(parameters.cycles(ns)));
   }
 
