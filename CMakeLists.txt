@@ -30,8 +30,10 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX 1.12 REQUIRED CONFIG)
 # Later releases put their targets in a namespace.
+set(onnx_library onnx)
 set(onnx_proto onnx_proto)
 if(TARGET ONNX::onnx_proto)
+  set(onnx_library ONNX::onnx)
   set(onnx_proto ONNX::onnx_proto)
 endif()
 # A wheel's user may never need RTL.

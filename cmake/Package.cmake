@@ -33,7 +33,7 @@ caper_describe_library(flash "flash drive" caper)
 caper_describe_library(forest "scoring of forests and boosted trees" caper -lonnx_proto -lprotobuf)
 caper_describe_library(graph "graphs of operators" caper-tensor)
 caper_describe_library(kv "key-value store" caper-flash)
-caper_describe_library(onnx "importer of ONNX models" "caper-graph caper-forest")
+caper_describe_library(onnx "importer of ONNX models" "caper-graph caper-forest" -lonnx)
 caper_describe_library(tensor "tensor accelerator" caper)
 
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -25,7 +25,7 @@ foreach(folder graph graph/kernels graph/operators graph/plan)
 endforeach()
 
 caper_add_library(onnx)
-target_link_libraries(caper_onnx PUBLIC caper::graph PRIVATE caper::forest ${onnx_proto})
+target_link_libraries(caper_onnx PUBLIC caper::graph PRIVATE caper::forest ${onnx_library} ${onnx_proto})
 caper_build_quickly(caper_onnx 1)
 
 add_subdirectory(xrt)

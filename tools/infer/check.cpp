@@ -70,7 +70,7 @@ void compare(const std::string& name, const Array& got, const Array& wanted,
     refuse("{} is {} [{}], not {} [{}]", name, name_of(got.type()), fmt::join(got.shape(), ", "),
            name_of(wanted.type()), fmt::join(wanted.shape(), ", "));
   }
-  if (got.type() > Type::Float64)
+  if (graph::numpy_type(got.type()) > Type::Float64)
     return compare_as<std::int64_t>(name, got, wanted, std::equal_to());
   compare_as<double>(name, got, wanted, [&](double ours, double theirs) {
     if (!std::isfinite(theirs)) return ours == theirs || (std::isnan(ours) && std::isnan(theirs));

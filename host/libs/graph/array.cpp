@@ -10,19 +10,33 @@ struct TypeTraits {
 };
 
 // In the order of Type.
-constexpr std::array<TypeTraits, 13> kTypes{{{"float32", 4, tensor::DataType::Float32},
-                                             {"float16", 2, tensor::DataType::Float16},
-                                             {"bfloat16", 2, tensor::DataType::BFloat16},
-                                             {"float64", 8},
-                                             {"int8", 1, tensor::DataType::Int8},
-                                             {"int16", 2},
-                                             {"int32", 4, tensor::DataType::Int32},
-                                             {"int64", 8, tensor::DataType::Int64},
-                                             {"uint8", 1},
-                                             {"uint16", 2},
-                                             {"uint32", 4},
-                                             {"uint64", 8},
-                                             {"bool", 1, tensor::DataType::Bool}}};
+constexpr auto kTypes = std::to_array<TypeTraits>({
+    {"float32", 4, tensor::DataType::Float32},
+    {"float16", 2, tensor::DataType::Float16},
+    {"bfloat16", 2, tensor::DataType::BFloat16},
+    {"float64", 8},
+    {"int8", 1, tensor::DataType::Int8},
+    {"int16", 2},
+    {"int32", 4, tensor::DataType::Int32},
+    {"int64", 8, tensor::DataType::Int64},
+    {"uint8", 1},
+    {"uint16", 2},
+    {"uint32", 4},
+    {"uint64", 8},
+    {"bool", 1, tensor::DataType::Bool},
+    {"float8_e4m3fn", 1},
+    {"float8_e4m3fnuz", 1},
+    {"float8_e5m2", 1},
+    {"float8_e5m2fnuz", 1},
+    {"float8_e8m0fnu", 1},
+    {"float6_e2m3fn", 1},
+    {"float6_e3m2fn", 1},
+    {"float4_e2m1fn", 1},
+    {"int4", 1},
+    {"int2", 1},
+    {"uint4", 1},
+    {"uint2", 1},
+});
 
 template <typename Make>
 auto as_argument(const Make& make) {
@@ -38,6 +52,11 @@ auto as_argument(const Make& make) {
 std::size_t size_of(Type type) { return kTypes.at(static_cast<std::size_t>(type)).bytes; }
 
 std::string_view name_of(Type type) { return kTypes.at(static_cast<std::size_t>(type)).name; }
+
+Type numpy_type(Type type) {
+  if (type != Type::BFloat16 && !detail::is_narrow(type)) return type;
+  return detail::is_float(type) ? Type::Float32 : Type::Int8;
+}
 
 Array::Array(Type type, Shape shape)
     : Array(as_argument([&, own = std::move(shape)] { return detail::uninitialised(type, own); })) {

@@ -43,6 +43,8 @@ const Array& GraphImpl::constant_at(Index index) const {
 }
 
 Values GraphImpl::add_node(Node node, const Values& from, std::size_t results) {
+  node.inputs.clear();
+  node.outputs.clear();
   if (node.layer.empty()) node.layer = fmt::format("{}_{}", node.operation, nodes.size());
   with_context<ModelError>(context_of(node), [&] {
     if (nodes.size() >= kMostNodes) refuse("the graph is past its limit of {} nodes", kMostNodes);
@@ -160,12 +162,9 @@ Values Graph::apply_many(const Graph& inner, const Values& inputs, const std::st
     return values;
   };
   for (const detail::Node& node : nested.nodes) {
-    const Values made = impl.add_node({.layer = prefix + "/" + node.layer,
-                                       .operation = node.operation,
-                                       .native = node.native,
-                                       .plugin = node.plugin,
-                                       .attributes = node.attributes},
-                                      outside(node.inputs), node.outputs.size());
+    detail::Node copy = node;
+    copy.layer = prefix + "/" + node.layer;
+    const Values made = impl.add_node(std::move(copy), outside(node.inputs), node.outputs.size());
     for (std::size_t i = 0; i < made.size(); ++i) outer[node.outputs[i]] = made[i];
   }
   return outside(nested.output_values);
@@ -194,7 +193,7 @@ std::vector<Spec> Graph::infer(const std::vector<Spec>& inputs) const {
   const GraphImpl& impl = GraphImpl::of(*this);
   const detail::Target none;
   detail::Tracer tracer(none);
-  detail::trace(tracer, impl, detail::request_for(impl, inputs));
+  detail::require_whole(impl, detail::trace(tracer, impl, detail::request_for(impl, inputs)).get());
   std::vector<Spec> specs;
   specs.reserve(tracer.program.outputs.size());
   for (const detail::View& view : tracer.program.outputs) specs.push_back({view.type, view.shape});

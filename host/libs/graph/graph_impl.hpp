@@ -12,6 +12,7 @@ struct NativeOperator;
 const NativeOperator* find_native(std::string_view name);
 /// The type that has this number in ONNX. Refuses one that graphs lack.
 Type type_numbered(Index number);
+int number_of(Type type);
 
 /// Null if the attribute is absent or of another kind.
 template <typename T>
@@ -30,6 +31,10 @@ struct Node {
   std::vector<Index> inputs{};  ///< -1 for one that is left out.
   std::vector<Index> outputs{};
   Attributes attributes{};
+  /// If's two branches, or the body of a Loop or a Scan. Such a node has no `native`.
+  std::vector<GraphImpl> bodies{};
+  /// In place of `native`: the operator's function body, for inputs of these types.
+  std::function<std::shared_ptr<const GraphImpl>(const std::vector<Type>&)> expand{};
   std::string folded{};  ///< What it has taken in, for reports.
   /// Of a product whose weights were stored in a narrower type.
   struct NarrowedWeights {

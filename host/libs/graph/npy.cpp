@@ -109,7 +109,7 @@ Array load_npy(const std::filesystem::path& path) try {
 
 void save_npy(const std::filesystem::path& path, const Array& array) {
   constexpr std::size_t kAlignment = 64;
-  const Type type = array.type() == Type::BFloat16 ? Type::Float32 : array.type();
+  const Type type = numpy_type(array.type());
   const Array plain =
       array && type == array.type() && array.is_row_major() ? array : array.copy_as(type);
   std::string header =

@@ -55,7 +55,7 @@ class ConstantFolder {
     std::vector<Node> kept;
     std::unordered_map<Index, std::size_t> convolutions;
     for (Node& node : std::exchange(impl_.nodes, {})) {
-      if (!node.plugin && are_constant(node, 0)) {
+      if (node.native != nullptr && !node.native->is_random && are_constant(node, 0)) {
         fold(node);
       } else if (const auto before = convolutions.find(node.inputs.empty() ? -1 : node.inputs[0]);
                  before == convolutions.end() || !fold_norm(kept[before->second], node)) {

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <list>
 #include <mutex>
 
-#include "host/libs/graph/heap.hpp"
+#include "host/libs/graph/executor.hpp"
 #include "host/libs/graph/memory.hpp"
 #include "host/libs/graph/prepare.hpp"
-#include "host/libs/graph/runner.hpp"
 
 namespace caper::graph {
 namespace {
@@ -40,6 +38,12 @@ Precision best_float(const tensor::Capabilities& capabilities) {
              : Precision::BFloat16;
 }
 
+/// Of the products that have no int8 weights.
+Precision float_precision(const Options& options, const tensor::Capabilities& capabilities) {
+  const Precision best = best_float(capabilities);
+  return options.precision == Precision::Int8 ? best : options.precision.value_or(best);
+}
+
 bool has_precision(const tensor::Capabilities& capabilities, Precision precision) {
   return capabilities.has(precision == Precision::Float32    ? Feature::Float32Precision
                           : precision == Precision::BFloat16 ? Feature::BFloat16Precision
@@ -63,45 +67,37 @@ const Array& Result::operator[](std::string_view name) const {
 }
 
 struct Session::Parts {
-  static constexpr std::size_t kPlansKept = 16;
-
   Parts(Graph its_graph, const Options& options)
       : graph(std::move(its_graph)),
         impl(detail::GraphImpl::of(graph)),
-        runner(options.accelerator) {
+        runner(options.accelerator),
+        executor(runner, heap, float_precision(options, runner.card().capabilities())) {
     static std::atomic<std::uint64_t> made = 0;
     identity = ++made;
     const tensor::Capabilities& capabilities = runner.card().capabilities();
     precision = options.precision.value_or(best_float(capabilities));
     if (precision == Precision::Int8 && !has_precision(capabilities, precision))
       throw OpenError(runner.afu(), "its capabilities lack the precision int8");
-    float_precision = precision == Precision::Int8 ? best_float(capabilities) : precision;
     const detail::Heap::Use use(heap);
-    detail::fold_constants(impl);
-    // Products at a precision that the card lacks are the host's, in float32.
-    detail::store_weights(impl, capabilities,
-                          has_precision(capabilities, precision) ? precision : Precision::Float32);
-    detail::with_context<ModelError>(
-        "the constants", [&] { heap.adopt(impl.constants, detail::kBytesWorthPages - 1); });
-    cached = detail::find_cached_inputs(impl);
     std::set<Operator*> attached;
-    for (const detail::Node& node : impl.nodes) {
-      if (node.plugin && attached.insert(node.plugin.get()).second)
-        node.plugin->attach(options.accelerator.card);
-    }
+    prepare(impl, options, attached);
+    cached = detail::find_cached_inputs(impl);
   }
 
-  /// The latest is first.
-  Plan& plan_for(const RunRequest& request) {
-    const auto fitting = std::ranges::find_if(
-        plans, [&](const Plan& plan) { return plan.reusable && plan.fits(request); });
-    if (fitting != plans.end()) {
-      plans.splice(plans.begin(), plans, fitting);
-      return plans.front();
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as bodies nest.
+  void prepare(detail::GraphImpl& part, const Options& options, std::set<Operator*>& attached) {
+    const tensor::Capabilities& capabilities = runner.card().capabilities();
+    detail::fold_constants(part);
+    // Products at a precision that the card lacks are the host's, in float32.
+    detail::store_weights(part, capabilities,
+                          has_precision(capabilities, precision) ? precision : Precision::Float32);
+    detail::with_context<ModelError>(
+        "the constants", [&] { heap.adopt(part.constants, detail::kBytesWorthPages - 1); });
+    for (detail::Node& node : part.nodes) {
+      if (node.plugin && attached.insert(node.plugin.get()).second)
+        node.plugin->attach(options.accelerator.card);
+      for (detail::GraphImpl& body : node.bodies) prepare(body, options, attached);
     }
-    plans.remove_if([](const Plan& plan) { return !plan.reusable; });
-    if (plans.size() >= kPlansKept) plans.pop_back();
-    return plans.emplace_front(impl, request, detail::Target(runner.card(), float_precision));
   }
 
   void use_cache(RunRequest& request, std::unique_ptr<detail::CachePages>& pages) const {
@@ -156,11 +152,10 @@ struct Session::Parts {
   detail::GraphImpl& impl;
   std::uint64_t identity = 0;
   Precision precision = Precision::Float32;
-  Precision float_precision = Precision::Float32;  ///< Of the products that have no int8 weights.
   std::vector<detail::CachedInput> cached;
   std::mutex mutex;
-  std::list<Plan> plans;
   detail::Runner runner;
+  detail::Executor executor;
 };
 
 Session::Session(Graph graph, const Options& options)
@@ -190,7 +185,9 @@ Report Session::plan(const std::vector<Spec>& inputs) {
   Parts& own = parts();
   const std::lock_guard lock(own.mutex);
   const detail::Heap::Use use(own.heap);
-  return own.plan_for(detail::request_for(own.impl, inputs)).empty_report(own.runner.afu());
+  const Plan& plan = own.executor.plan_for(own.impl, detail::request_for(own.impl, inputs));
+  detail::require_whole(own.impl, plan.stop.get());
+  return plan.empty_report(own.runner.afu());
 }
 
 Result Session::run(const Feeds& feeds, const RunOptions& options) {
@@ -202,10 +199,7 @@ Result Session::run(const Feeds& feeds, const RunOptions& options) {
   if (options.cache != nullptr) own.use_cache(request, options.cache->pages_);
   own.feed(request, feeds);
   own.choose_outputs(request, options.outputs);
-  Plan& plan = own.plan_for(request);
-  const detail::Index length = request.pages != nullptr ? detail::length_after(plan.program) : 0;
-  Result result = own.runner.run(plan, request, options, own.heap);
-  if (request.pages != nullptr) request.pages->length = length;
+  Result result = own.executor.run(own.impl, request, options);
   for (const std::size_t output : request.outputs)
     result.names.push_back(own.impl.outputs[output].name);
   return result;

@@ -7,8 +7,19 @@
 
 namespace caper::graph::detail {
 
-inline bool is_float(Type type) { return type <= Type::Float64; }
-inline bool is_signed_integer(Type type) { return type >= Type::Int8 && type <= Type::Int64; }
+inline constexpr Type kLastType = Type::UInt2;
+
+inline bool is_narrow(Type type) { return type > Type::Bool; }
+inline bool is_float(Type type) {
+  return type <= Type::Float64 || (is_narrow(type) && type < Type::Int4);
+}
+inline bool is_signed_integer(Type type) {
+  return (type >= Type::Int8 && type <= Type::Int64) || type == Type::Int4 || type == Type::Int2;
+}
+inline int bits_of(Type type) {
+  if (type < Type::Float6E2M3) return 8 * static_cast<int>(size_of(type));
+  return type < Type::Float4E2M1 ? 6 : type == Type::Int2 || type == Type::UInt2 ? 2 : 4;
+}
 inline Index bytes_of(Type type) { return static_cast<Index>(size_of(type)); }
 /// The floats that the accelerator has.
 inline bool is_card_float(Type type) { return type < Type::Float64; }

@@ -2,24 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <queue>
-#include <set>
 #include <unordered_map>
+
+#include "host/libs/onnx/census.hpp"
 
 namespace caper::onnx::detail {
 namespace {
 
+using graph::detail::GraphImpl;
 using ::onnx::NodeProto;
-
-bool is_own_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
-
-std::string full_name(const NodeProto& node) {
-  return is_own_domain(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type();
-}
-
-std::string layer_of(const NodeProto& node) {
-  return !node.name().empty() || node.output().empty() ? node.name() : node.output(0);
-}
 
 /// Puts `what` before the cause of a refusal.
 template <typename Work>
@@ -48,81 +39,65 @@ graph::Port port_of(const ::onnx::ValueInfoProto& info) {
   return port;
 }
 
+/// What all the graphs and functions of a model share.
+struct Source {
+  const TensorReader& reader;
+  const LoadOptions& options;
+  const ModelFunctions& functions;
+};
+
+// NOLINTBEGIN(misc-no-recursion): require_operators() has limited the depth.
+
+/// Imports one scope of names: the model's graph, a body, or one call of a function.
 class Importer {
  public:
-  Importer(::onnx::ModelProto& model, const TensorReader& reader, const LoadOptions& options)
-      : proto_(*model.mutable_graph()), reader_(reader), options_(options) {
-    if (model.opset_import().empty() && model.ir_version() >= 3)
-      refuse("it names no opset, so it is truncated or no ONNX model");
-    for (const ::onnx::OperatorSetIdProto& opset : model.opset_import()) {
-      if (is_own_domain(opset.domain())) opset_ = opset.version();
+  /// `prefix` comes before the names of its layers.
+  Importer(const Source& source, graph::Graph& graph, Index opset, std::string prefix = "")
+      : source_(source), graph_(graph), opset_(opset), prefix_(std::move(prefix)) {}
+
+  void add_model(::onnx::GraphProto& proto, Model& model) {
+    std::set<std::string> unknown = source_.options.fed;
+    add_initialisers(proto);
+    for (const ::onnx::ValueInfoProto& input : proto.input()) {
+      with_prefix("the input " + input.name(), [&] {
+        if (const auto found = values_.find(input.name()); found != values_.end()) {
+          if (!constant_of(found->second)) return;
+          model.initialisers.push_back(port_of(input));
+          if (unknown.erase(input.name()) == 0) return;
+          values_.erase(found);
+        }
+        define(input.name(), graph_.input(port_of(input)));
+      });
     }
-    if (proto_.output().empty()) refuse("it has no outputs, so it is truncated or no ONNX model");
-    if (const std::size_t most = graph::detail::GraphImpl::kMostNodes;
-        proto_.node_size() > static_cast<int>(most)) {
-      refuse("it has {} nodes, and the limit is {}", proto_.node_size(), most);
-    }
+    if (!unknown.empty())
+      refuse("{} is no initialiser that is listed as an input", *unknown.begin());
+    add_nodes(*proto.mutable_node());
+    for (const ::onnx::ValueInfoProto& output : proto.output())
+      with_prefix("the output " + output.name(), [&] { add_output(output, model); });
   }
 
-  Model run() {
-    require_operators();
-    add_initialisers();
-    for (const ::onnx::ValueInfoProto& input : proto_.input()) {
-      // One that has an initialiser is a constant.
-      if (values_.contains(input.name())) continue;
-      with_prefix("the input " + input.name(),
-                  [&] { define(input.name(), model_.graph.input(port_of(input))); });
+  graph::Values add_call(const ::onnx::FunctionProto& function, const NodeProto& call,
+                         graph::Values inputs) {
+    if (std::ssize(inputs) > function.input_size() || call.output_size() > function.output_size()) {
+      refuse("the function has only {} inputs and {} outputs", function.input_size(),
+             function.output_size());
     }
-    for (NodeProto* node : in_order()) {
-      with_prefix(fmt::format("{} ({})", layer_of(*node), node->op_type()),
-                  [&] { add_node(*node); });
+    inputs.resize(static_cast<std::size_t>(function.input_size()));
+    for (std::size_t i = 0; const std::string& name : function.input()) define(name, inputs[i++]);
+    Nodes nodes = nodes_for(function, call);
+    add_nodes(nodes);
+    graph::Values outputs;
+    for (const std::string& name : call.output()) {
+      const std::string& own = function.output(static_cast<int>(outputs.size()));
+      outputs.push_back(name.empty() ? graph::Value() : value_named(own));
     }
-    for (const ::onnx::ValueInfoProto& output : proto_.output()) {
-      with_prefix("the output " + output.name(), [&] { add_output(output); });
-    }
-    return std::move(model_);
+    return outputs;
   }
 
  private:
-  void require_operators() const {
-    std::map<std::string, int> missing;
-    for (const NodeProto& node : proto_.node()) {
-      if (options_.plugins.contains(full_name(node))) continue;
-      const bool known =
-          is_own_domain(node.domain())
-              ? is_supported(node.op_type(), opset_)
-              : node.domain() == kMachineLearning && is_supported_machine_learning(node.op_type());
-      if (!known) ++missing[full_name(node)];
-      count_missing_inside(node, missing);
-    }
-    std::vector<std::string> causes;
-    if (!missing.empty()) {
-      std::vector<std::string> names;
-      names.reserve(missing.size());
-      for (const auto& [name, count] : missing) {
-        names.push_back(count == 1 ? name : fmt::format("{} ({} nodes)", name, count));
-      }
-      causes.push_back(
-          fmt::format("these operators are not supported: {}", fmt::join(names, ", ")));
-    }
-    if (opset_ < 1 || opset_ > kNewestOpset) {
-      causes.push_back(fmt::format(
-          "it has opset {}, and the newest that is supported is {}: export it for that, or use "
-          "onnx.version_converter",
-          opset_, kNewestOpset));
-    }
-    if (!causes.empty()) refuse("{}", fmt::join(causes, "; and "));
-  }
-
-  /// In the bodies of If, Loop and Scan, which the parser has held to a depth of 100.
-  // NOLINTNEXTLINE(misc-no-recursion)
-  void count_missing_inside(const NodeProto& outer, std::map<std::string, int>& missing) const {
-    for (const ::onnx::AttributeProto& attribute : outer.attribute()) {
-      for (const NodeProto& node : attribute.g().node()) {
-        if (!is_supported(full_name(node), opset_)) ++missing[full_name(node)];
-        count_missing_inside(node, missing);
-      }
-    }
+  [[nodiscard]] Array constant_of(graph::Value value) const {
+    const GraphImpl& impl = GraphImpl::of(std::as_const(graph_));
+    return impl.constant_at(impl.index_of(value));
   }
 
   void define(const std::string& name, graph::Value value) {
@@ -130,85 +105,45 @@ class Importer {
       refuse("the tensor {} is defined twice", name);
   }
 
-  void add_initialisers() {
-    Index freed = 0;
-    const auto add = [&](const std::string name,
-                         auto& tensor) {  // NOLINT(performance-*): take() clears it.
-      with_prefix("the tensor " + name,
-                  [&] { define(name, model_.graph.constant(reader_.take(tensor))); });
-    };
-    for (::onnx::TensorProto& tensor : *proto_.mutable_initializer()) {
-      freed += std::ssize(tensor.raw_data());
-      add(tensor.name(), tensor);
-      if (freed < graph::detail::kBytesWorthReturning) continue;
-      freed = 0;
-      graph::detail::return_free_memory();
-    }
-    for (auto& tensor : *proto_.mutable_sparse_initializer()) add(tensor.values().name(), tensor);
-  }
-
-  /// Each after those that it reads, and otherwise as in the file.
-  std::vector<NodeProto*> in_order() {
-    std::unordered_map<std::string, int> producers;
-    for (int i = 0; i < proto_.node_size(); ++i) {
-      for (const std::string& name : proto_.node(i).output()) {
-        if (!name.empty() && (values_.contains(name) || !producers.emplace(name, i).second)) {
-          refuse("the tensor {} is defined twice", name);
-        }
-      }
-    }
-    std::unordered_multimap<int, int> readers;
-    std::unordered_map<int, int> awaited;
-    std::priority_queue<int, std::vector<int>, std::greater<>> ready;
-    for (int i = 0; i < proto_.node_size(); ++i) {
-      for (const std::string& name : proto_.node(i).input()) {
-        if (const auto maker = producers.find(name); maker != producers.end()) {
-          readers.emplace(maker->second, i);
-          ++awaited[i];
-        }
-      }
-      if (awaited[i] == 0) ready.push(i);
-    }
-    std::vector<NodeProto*> order;
-    while (!ready.empty()) {
-      const int next = ready.top();
-      ready.pop();
-      order.push_back(proto_.mutable_node(next));
-      for (auto [reader, end] = readers.equal_range(next); reader != end; ++reader) {
-        if (--awaited[reader->second] == 0) ready.push(reader->second);
-      }
-    }
-    if (std::ssize(order) < proto_.node_size()) refuse_cycle(producers, awaited);
-    return order;
-  }
-
-  /// Walking back from any node that still waits leads into a cycle.
-  [[noreturn]] void refuse_cycle(const std::unordered_map<std::string, int>& producers,
-                                 const std::unordered_map<int, int>& awaited) const {
-    int node = 0;
-    while (awaited.at(node) == 0) ++node;
-    for (std::set<int> seen; seen.insert(node).second;) {
-      node = producers.at(
-          *std::ranges::find_if(proto_.node(node).input(), [&](const std::string& name) {
-            return producers.contains(name) && awaited.at(producers.at(name)) > 0;
-          }));
-    }
-    refuse("the graph has a cycle, through {} ({})", layer_of(proto_.node(node)),
-           proto_.node(node).op_type());
-  }
-
-  graph::Value value_named(const std::string& name) const {
+  [[nodiscard]] graph::Value value_named(const std::string& name) const {
     if (name.empty()) return {};
     const auto found = values_.find(name);
     if (found == values_.end()) refuse("nothing defines the tensor {}", name);
     return found->second;
   }
 
+  /// Of a body, whose types follow from what it is given.
+  graph::Value untyped_input() { return graph_.input({std::to_string(graph_.inputs().size())}); }
+
+  void add_initialisers(::onnx::GraphProto& proto) {
+    Index freed = 0;
+    const auto add = [&](const std::string name,
+                         auto& tensor) {  // NOLINT(performance-*): take() clears it.
+      with_prefix("the tensor " + name,
+                  [&] { define(name, graph_.constant(source_.reader.take(tensor))); });
+    };
+    for (::onnx::TensorProto& tensor : *proto.mutable_initializer()) {
+      freed += std::ssize(tensor.raw_data());
+      add(tensor.name(), tensor);
+      if (freed < graph::detail::kBytesWorthReturning) continue;
+      freed = 0;
+      graph::detail::return_free_memory();
+    }
+    for (auto& tensor : *proto.mutable_sparse_initializer()) add(tensor.values().name(), tensor);
+  }
+
+  void add_nodes(Nodes& nodes) {
+    for (NodeProto* node : in_order(nodes)) {
+      with_prefix(fmt::format("{} ({})", layer_of(*node), node->op_type()),
+                  [&] { add_node(*node); });
+    }
+  }
+
   void add_node(NodeProto& proto) {
     auto outputs = static_cast<std::size_t>(proto.output_size());
     const bool splits = proto.op_type() == "Split";
     while (outputs > 1 && !splits && proto.output(static_cast<int>(outputs) - 1).empty()) --outputs;
-    Node node{model_.graph, proto, layer_of(proto), {}, {}, outputs};
+    Node node{graph_, proto, prefix_ + layer_of(proto), {}, {}, outputs};
     for (const std::string& name : proto.input()) {
       node.inputs.push_back(value_named(name));
       const auto labelled = labels_.find(name);
@@ -223,48 +158,149 @@ class Importer {
   }
 
   NodeOutputs apply(Node& node, NodeProto& proto) {
-    graph::Graph& graph = model_.graph;
-    const auto maker = options_.plugins.find(full_name(proto));
+    const std::string name = full_name(proto);
+    if (const auto maker = source_.options.plugins.find(name);
+        maker != source_.options.plugins.end()) {
+      return {graph_.apply_many(maker->second(take_attributes(proto, source_.reader)), node.inputs,
+                                node.outputs, node.layer)};
+    }
+    if (const ::onnx::FunctionProto* function = source_.functions.called_by(proto)) {
+      Importer inner(source_, graph_, opset_in(function->opset_import(), opset_), node.layer + "/");
+      return {inner.add_call(*function, proto, node.inputs)};
+    }
+    if (has_bodies(name)) return {apply_bodies(node, proto)};
+    const bool learns = proto.domain() == kMachineLearning;
+    if (!learns && graph::detail::find_native(name) == nullptr) return {apply_library_body(node)};
     // The forest library reads the trees' attributes for itself.
-    if (maker != options_.plugins.end() || !proto.op_type().starts_with("TreeEnsemble")) {
-      node.attributes = take_attributes(proto, reader_);
-    }
-    if (maker != options_.plugins.end()) {
-      return {
-          graph.apply_many(maker->second(node.attributes), node.inputs, node.outputs, node.layer)};
-    }
-    if (!is_own_domain(proto.domain())) return apply_machine_learning(node);
-    upgrade(node, opset_);
-    return {graph.apply_many(proto.op_type(), node.inputs, node.outputs, std::move(node.attributes),
-                             node.layer)};
+    if (!proto.op_type().starts_with("TreeEnsemble"))
+      node.attributes = take_attributes(proto, source_.reader);
+    if (learns) return apply_machine_learning(node);
+    if (is_own_domain(proto.domain())) upgrade(node, opset_);
+    // So that a body has it as a constant too.
+    if (const auto* value = graph::detail::attribute_in<Array>(node.attributes, "value");
+        name == "Constant" && value != nullptr && node.attributes.size() == 1 && node.outputs == 1)
+      return {{graph_.constant(*value)}};
+    return {
+        graph_.apply_many(name, node.inputs, node.outputs, std::move(node.attributes), node.layer)};
   }
 
-  void add_output(const ::onnx::ValueInfoProto& output) {
+  /// The body may depend on the inputs' types, which are known only in planning.
+  graph::Values apply_library_body(const Node& node) {
+    const auto expand = [call = node.proto, opset = opset_](const std::vector<Type>& types) {
+      NodeProto own = call;
+      const ::onnx::FunctionProto function = library_body(own, opset, types);
+      const TensorReader reader;
+      const LoadOptions options;
+      const ModelFunctions none({});
+      const Source source{reader, options, none};
+      graph::Graph body;
+      Importer inner(source, body, opset_in(function.opset_import(), opset));
+      graph::Values inputs;
+      for (const std::string& name : own.input()) {
+        const graph::Value input = inner.untyped_input();
+        inputs.push_back(name.empty() ? graph::Value() : input);
+      }
+      for (const graph::Value value : inner.add_call(function, own, inputs)) {
+        if (value) body.output(std::to_string(body.outputs().size()), value);
+      }
+      return std::make_shared<const GraphImpl>(std::move(GraphImpl::of(body)));
+    };
+    return GraphImpl::of(graph_).add_node(
+        {.layer = node.layer, .operation = node.proto.op_type(), .expand = expand}, node.inputs,
+        node.outputs);
+  }
+
+  graph::Values apply_bodies(Node& node, NodeProto& proto) {
+    const std::set<std::string> captured = captured_names(proto);
+    std::map<std::string, ::onnx::GraphProto> bodies;
+    for (::onnx::AttributeProto& attribute : std::exchange(*proto.mutable_attribute(), {})) {
+      if (attribute.has_g()) {
+        bodies[attribute.name()].Swap(attribute.mutable_g());
+      } else {
+        proto.add_attribute()->Swap(&attribute);
+      }
+    }
+    node.attributes = take_attributes(proto, source_.reader);
+    graph::detail::Node made{.layer = node.layer, .operation = proto.op_type()};
+    for (::onnx::GraphProto* body : check_bodies(node, bodies)) {
+      graph::Graph inner;
+      Importer(source_, inner, opset_, node.layer + "/")
+          .add_body(*body, *this, node.inputs.size(), captured);
+      made.bodies.push_back(std::move(GraphImpl::of(inner)));
+    }
+    for (const std::string& name : captured) {
+      if (is_passed(value_named(name))) node.inputs.push_back(value_named(name));
+    }
+    made.attributes = std::move(node.attributes);
+    return GraphImpl::of(graph_).add_node(std::move(made), node.inputs, node.outputs);
+  }
+
+  /// Whether a body gets this value of ours as an input.
+  [[nodiscard]] bool is_passed(graph::Value value) const { return value && !constant_of(value); }
+
+  /// It gets `inputs` inputs from its node, and then what the node's bodies capture.
+  void add_body(::onnx::GraphProto& proto, const Importer& outer, std::size_t inputs,
+                const std::set<std::string>& captured) {
+    add_initialisers(proto);
+    for (const ::onnx::ValueInfoProto& input : proto.input()) define(input.name(), untyped_input());
+    while (graph_.inputs().size() < inputs) untyped_input();
+    std::set<std::string> own;
+    for (const NodeProto& node : proto.node())
+      own.insert(node.output().begin(), node.output().end());
+    for (const std::string& name : captured) {
+      graph::Value value = outer.value_named(name);
+      if (value)
+        value =
+            outer.is_passed(value) ? untyped_input() : graph_.constant(outer.constant_of(value));
+      if (!own.contains(name)) values_.emplace(name, value);
+    }
+    add_nodes(*proto.mutable_node());
+    for (const ::onnx::ValueInfoProto& output : proto.output()) {
+      graph::Port port =
+          output.type().tensor_type().elem_type() != 0 ? port_of(output) : graph::Port();
+      // A body may give one tensor twice.
+      port.name = std::to_string(graph_.outputs().size());
+      graph_.output(std::move(port), value_named(output.name()));
+    }
+  }
+
+  void add_output(const ::onnx::ValueInfoProto& output, Model& model) {
     graph::Port port{.name = output.name()};
     if (const auto labelled = labels_.find(output.name()); labelled != labels_.end()) {
-      model_.labels.insert(*labelled);
+      model.labels.insert(*labelled);
       if (!labelled->second.of_columns) port = {output.name(), Type::Int64, {{graph::Dimension()}}};
     } else if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET &&
                (!output.type().has_tensor_type() || output.type().tensor_type().elem_type() != 0)) {
       port = port_of(output);
     }
-    model_.graph.output(std::move(port), value_named(output.name()));
+    graph_.output(std::move(port), value_named(output.name()));
   }
 
-  ::onnx::GraphProto& proto_;
-  const TensorReader& reader_;
-  const LoadOptions& options_;
-  Index opset_ = 1;
-  Model model_;
+  const Source& source_;
+  graph::Graph& graph_;
+  Index opset_;
+  std::string prefix_;
   std::unordered_map<std::string, graph::Value> values_;
   std::map<std::string, Labels> labels_;
 };
 
+// NOLINTEND(misc-no-recursion)
+
 }  // namespace
 
-Model import_model(::onnx::ModelProto& model, const TensorReader& reader,
+Model import_model(::onnx::ModelProto& proto, const TensorReader& reader,
                    const LoadOptions& options) {
-  return Importer(model, reader, options).run();
+  if (proto.opset_import().empty() && proto.ir_version() >= 3)
+    refuse("it names no opset, so it is truncated or no ONNX model");
+  if (proto.graph().output().empty())
+    refuse("it has no outputs, so it is truncated or no ONNX model");
+  const ModelFunctions functions(proto);
+  require_operators(proto, functions, options);
+  const Source source{reader, options, functions};
+  Model model;
+  Importer(source, model.graph, opset_in(proto.opset_import(), 1))
+      .add_model(*proto.mutable_graph(), model);
+  return model;
 }
 
 }  // namespace caper::onnx::detail

@@ -7,7 +7,7 @@
 
 namespace caper::onnx::detail {
 
-inline constexpr Index kNewestOpset = 22;
+inline constexpr Index kNewestOpset = 29;
 inline constexpr std::string_view kMachineLearning = "ai.onnx.ml";
 
 /// A node with its inputs found.
@@ -32,10 +32,16 @@ struct Node {
 
 graph::Attributes take_attributes(::onnx::NodeProto& node, const TensorReader& reader);
 
-/// Whether an operator of ONNX's own domain can be had, as this opset defines it.
-bool is_supported(const std::string& operation, Index opset);
 /// Rewrites a node of an older opset as the newest has it.
 void upgrade(Node& node, Index opset);
+
+inline bool has_bodies(std::string_view name) {
+  return name == "If" || name == "Loop" || name == "Scan";
+}
+/// Refuses bodies that don't fit their node, and notes the number of its states. Gives them in
+/// order.
+std::vector<::onnx::GraphProto*> check_bodies(Node& node,
+                                              std::map<std::string, ::onnx::GraphProto>& bodies);
 
 bool is_supported_machine_learning(const std::string& operation);
 struct NodeOutputs {
@@ -44,8 +50,8 @@ struct NodeOutputs {
 };
 NodeOutputs apply_machine_learning(Node& node);
 
-/// Takes the weights out of `model` as it goes.
-Model import_model(::onnx::ModelProto& model, const TensorReader& reader,
+/// Takes the weights out of `proto` as it goes.
+Model import_model(::onnx::ModelProto& proto, const TensorReader& reader,
                    const LoadOptions& options);
 
 }  // namespace caper::onnx::detail

@@ -17,8 +17,25 @@ Shape shape_from(const Numbers& numbers) {
   return std::vector<Index>(numbers.begin(), numbers.end());
 }
 
+/// Elements of fewer than 8 bits are packed.
+Index stored_bytes(const graph::Spec& spec) {
+  return (count_of(spec.shape) * graph::detail::bits_of(spec.type) + 7) / 8;
+}
+
+/// In place, so from the last element to the first.
+Array unpacked(Array array) {
+  const int bits = graph::detail::bits_of(array.type());
+  auto* const bytes = static_cast<std::uint8_t*>(array.data());
+  for (Index i = bits < 8 ? array.size() : 0; i-- > 0;) {
+    const Index first = i * bits;
+    const int both = bytes[first / 8] | bytes[(first + bits - 1) / 8] << 8;
+    bytes[i] = static_cast<std::uint8_t>((both >> first % 8) & ((1 << bits) - 1));
+  }
+  return array;
+}
+
 void require_bytes(const graph::Spec& spec, Index found) {
-  const Index wanted = count_of(spec.shape) * bytes_of(spec.type);
+  const Index wanted = stored_bytes(spec);
   if (found == wanted) return;
   refuse("{} of {} take {} bytes, but it has {}", text_of(spec.shape), name_of(spec.type), wanted,
          found);
@@ -28,11 +45,13 @@ void require_bytes(const graph::Spec& spec, Index found) {
 template <typename Field>
 Array from_field(const Field& field, const graph::Spec& spec) {
   const std::size_t width = size_of(spec.type);
-  require_bytes(spec, field.size() * bytes_of(spec.type));
+  // Of the narrow types, only those of 6 bits have a field to each element.
+  const bool packed = graph::detail::bits_of(spec.type) != 6;
+  require_bytes({packed ? spec.type : Type::UInt8, spec.shape}, field.size() * bytes_of(spec.type));
   Array array = uninitialised(spec.type, spec.shape);
   auto* next = static_cast<std::byte*>(array.data());
   for (const auto& value : field) std::memcpy(std::exchange(next, next + width), &value, width);
-  return array;
+  return packed ? unpacked(array) : array;
 }
 
 Index whole_number(const ::onnx::StringStringEntryProto& entry) {
@@ -70,7 +89,7 @@ fs::path TensorReader::inside_folder(const std::string& location) const {
 
 Array TensorReader::read_external(const ::onnx::TensorProto& tensor,
                                   const graph::Spec& spec) const {
-  const Index bytes = count_of(spec.shape) * bytes_of(spec.type);
+  const Index bytes = stored_bytes(spec);
   std::string location;
   Index offset = 0;
   for (const ::onnx::StringStringEntryProto& entry : tensor.external_data()) {
@@ -89,7 +108,7 @@ Array TensorReader::read_external(const ::onnx::TensorProto& tensor,
   if (!file.seekg(offset).read(static_cast<char*>(array.data()), bytes)) {
     refuse("its external data {:?}: {}", location, std::generic_category().message(errno));
   }
-  return array;
+  return unpacked(array);
 }
 
 Array TensorReader::take(::onnx::TensorProto& tensor) const {
@@ -101,7 +120,7 @@ Array TensorReader::take(::onnx::TensorProto& tensor) const {
     require_bytes(spec, std::ssize(own.raw_data()));
     Array array = uninitialised(spec.type, spec.shape);
     std::memcpy(array.data(), own.raw_data().data(), own.raw_data().size());
-    return array;
+    return unpacked(array);
   }
   switch (spec.type) {
     case Type::Float32:

@@ -117,7 +117,8 @@ py::tuple run_model(LoadedModel& model, std::vector<std::string> outputs, const 
                 .measure_layers = measure_layers,
                 .progress = [&](std::size_t, std::size_t) { released.check_signals(); }});
     for (graph::Array& output : result.outputs) {
-      if (output.type() == graph::Type::BFloat16) output = output.copy_as(graph::Type::Float32);
+      const graph::Type type = graph::numpy_type(output.type());
+      if (type != output.type()) output = output.copy_as(type);
     }
   }
   py::list named;

@@ -1,5 +1,7 @@
 #include "host/libs/graph/kernels/cursor.hpp"
 
+#include "host/libs/graph/kernels/narrow.hpp"
+
 namespace caper::graph::detail {
 namespace {
 
@@ -24,7 +26,7 @@ void with_element(Type type, Use use) {
     case Type::UInt16: return use(std::uint16_t{});
     case Type::UInt32: return use(std::uint32_t{});
     case Type::UInt64: return use(std::uint64_t{});
-    case Type::Bool: return use(BoolByte{});
+    default: return use(BoolByte{});
   }
   // clang-format on
 }
@@ -81,6 +83,13 @@ void Cursor::advance(Index length) {
 
 template <typename Lane>
 void Cursor::read(Lane* into, Index count) {
+  if (is_narrow(type_)) {
+    const std::array<double, 256>& values = narrow_values(type_);
+    return runs(count, [&](const std::byte* at, Index stride, Index length) {
+      for (Index i = 0; i < length; ++i)
+        *into++ = converted<Lane>(values[std::to_integer<std::size_t>(at[i * stride])]);
+    });
+  }
   with_element(type_, [&](auto element) {
     runs(count, [&](const std::byte* at, Index stride, Index length) {
       for (Index i = 0; i < length; ++i) {
@@ -95,6 +104,12 @@ void Cursor::read(Lane* into, Index count) {
 
 template <typename Lane>
 void Cursor::write(const Lane* from, Index count) {
+  if (is_narrow(type_)) {
+    return runs(count, [&](std::byte* at, Index stride, Index length) {
+      for (Index i = 0; i < length; ++i)
+        at[i * stride] = std::byte{narrow_byte(type_, static_cast<double>(*from++))};
+    });
+  }
   with_element(type_, [&](auto element) {
     runs(count, [&](std::byte* at, Index stride, Index length) {
       for (Index i = 0; i < length; ++i) {

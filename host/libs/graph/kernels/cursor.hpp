@@ -105,7 +105,7 @@ std::pair<Lane, Lane> range_of(Type type) {
     if (is_float(type)) return {-INFINITY, INFINITY};
   }
   if (type == Type::Bool) return {0, 1};
-  const std::uint64_t ones = ~std::uint64_t{0} >> (64 - 8 * size_of(type));
+  const std::uint64_t ones = ~std::uint64_t{0} >> (64 - bits_of(type));
   if (!is_signed_integer(type)) return {0, static_cast<Lane>(ones)};
   const auto most = static_cast<std::int64_t>(ones / 2);
   return {static_cast<Lane>(-most - 1), static_cast<Lane>(most)};

@@ -6,9 +6,6 @@
 
 namespace caper::graph::detail {
 
-[[nodiscard]] inline bool runs_on_host(Kind kind) {
-  return kind < Kind::BatchNorm || kind > Kind::Gru;
-}
 /// Refuses an index out of range, or an integer division by zero.
 void run_on_host(const Step& step, const Views& in, const Views& out);
 

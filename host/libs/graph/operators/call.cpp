@@ -22,10 +22,19 @@ double OperatorCall::number(std::string_view name, double otherwise) const {
 Type OperatorCall::type(std::string_view name) const {
   if (attribute_in<std::string>(node.attributes, name) == nullptr)
     return type_numbered(integer(name));
-  for (int number = 0; number <= static_cast<int>(Type::Bool); ++number) {
+  for (int number = 0; number <= static_cast<int>(kLastType); ++number) {
     if (name_of(static_cast<Type>(number)) == text(name, "")) return static_cast<Type>(number);
   }
   refuse("there is no type {}", text(name, ""));
+}
+
+Views OperatorCall::apply_many(std::string_view name, Views inputs, std::size_t outputs,
+                               Attributes attributes) {
+  const Node inner{.native = find_native(name),
+                   .outputs = std::vector<Index>(outputs),
+                   .attributes = std::move(attributes)};
+  OperatorCall call(tracer, inner, std::move(inputs));
+  return inner.native->lower(call);
 }
 
 Type OperatorCall::require_one_type(std::size_t first, std::size_t end) const {

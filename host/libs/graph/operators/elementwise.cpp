@@ -1,5 +1,4 @@
-#include <cfloat>
-
+#include "host/libs/graph/kernels/narrow.hpp"
 #include "host/libs/graph/operators/operators.hpp"
 
 namespace caper::graph::detail {
@@ -52,12 +51,6 @@ Views lower_pow(OperatorCall& call) {
   if (exponent != 2 && exponent != 3) return {tracer.map(Function::Power, call.in, x.type)};
   const View square = tracer.map(Function::Multiply, {x, x});
   return {exponent == 2 ? square : tracer.map(Function::Multiply, {square, x})};
-}
-
-double largest_finite(Type type) {
-  if (type == Type::Float16) return 0x1.FFCp15;
-  if (type == Type::BFloat16) return 0x1.FEp127;
-  return type == Type::Float32 ? FLT_MAX : DBL_MAX;
 }
 
 Views lower_clip(OperatorCall& call) {
@@ -145,10 +138,6 @@ Views lower_where(OperatorCall& call) {
   return {call.tracer.map(Function::Where, call.in)};
 }
 
-Views lower_cast(OperatorCall& call) {
-  return {call.tracer.cast(call[0], call[1] ? call[1].type : call.type("to"))};
-}
-
 Views lower_dropout(OperatorCall& call) {
   if (call[2] && call.tracer.number(call[2]) != 0 &&
       (!call[1] || call.tracer.number(call[1]) != 0)) {
@@ -163,8 +152,6 @@ constexpr auto kElementwise = std::to_array<NativeOperator>({
     {"Abs", 1, 1, "", of_numbers<Function::Abs>},
     {"Add", 2, 2, "", of_numbers<Function::Add>},
     {"And", 2, 2, "", of_bools<Function::Multiply>},
-    {"Cast", 1, 1, "to saturate", lower_cast},
-    {"CastLike", 2, 2, "saturate", lower_cast},
     {"Ceil", 1, 1, "", of_floats<Function::Ceil>},
     {"Clip", 1, 3, "", lower_clip},
     {"Cos", 1, 1, "", of_floats<Function::Cos>},

@@ -38,6 +38,13 @@ class OperatorCall {
   /// From ONNX's number for it.
   [[nodiscard]] Type type(std::string_view name) const;
 
+  /// Another native operator, as a part of this one.
+  Views apply_many(std::string_view name, Views inputs, std::size_t outputs,
+                   Attributes attributes = {});
+  View apply(std::string_view name, Views inputs, Attributes attributes = {}) {
+    return apply_many(name, std::move(inputs), 1, std::move(attributes))[0];
+  }
+
   /// Of the inputs that are there, from `first` up to `end`. Gives the type.
   Type require_one_type(std::size_t first = 0, std::size_t end = SIZE_MAX) const;
   void require_float(std::size_t slot = 0) const;
@@ -67,6 +74,7 @@ struct NativeOperator {
   std::string_view attributes;  ///< Their names, between spaces.
   Views (*lower)(OperatorCall& call);
   std::size_t most_outputs = 1;
+  bool is_random = false;
 };
 
 std::span<const NativeOperator> elementwise_operators();
@@ -77,12 +85,14 @@ std::span<const NativeOperator> product_operators();
 std::span<const NativeOperator> window_operators();
 std::span<const NativeOperator> recurrent_operators();
 std::span<const NativeOperator> quantising_operators();
+std::span<const NativeOperator> converting_operators();
 
 /// Refuses the wrong number of inputs or outputs, or an unknown attribute.
 void check_form(const Node& node, std::size_t outputs);
 std::string context_of(const Node& node);
 
 // Shared between the groups.
+void require_quantised(Type type);
 View gather(Tracer& tracer, const View& data, const View& indices, std::size_t axis);
 /// `b` may be weights that were narrowed.
 Step product_step(OperatorCall& call, const View& a, const View& b, const View& bias);

@@ -3,58 +3,6 @@
 namespace caper::graph::detail {
 namespace {
 
-/// A scale or a zero point, for the whole of `x`, for each place along an axis, or for blocks of
-/// them, so that it broadcasts to `x`.
-View spread_over(OperatorCall& call, const View& parameter, const View& x) {
-  Tracer& tracer = call.tracer;
-  const Index block = call.integer("block_size", 0);
-  if (block < 0) refuse("block_size is negative");
-  if (parameter.size() == 1 && (block == 0 || parameter.rank() != x.rank())) {
-    return tracer.reshape(parameter, {});
-  }
-  const std::size_t axis = axis_in(call.integer("axis", 1), x.rank());
-  const Index size = x.shape[axis];
-  Shape wanted = block == 0 ? Shape{size} : x.shape;
-  if (block > 0) wanted[axis] = size / block + (size % block != 0 ? 1 : 0);
-  if (parameter.shape != wanted) {
-    refuse("a scale or zero point has the shape {}, but must have {}", text_of(parameter.shape),
-           text_of(wanted));
-  }
-  if (block == 0) return tracer.reshape(parameter, joined(wanted, filled(x.rank() - axis - 1, 1)));
-  Shape blocks = counting(0, static_cast<std::size_t>(size));
-  for (Index& place : blocks) place /= block;
-  return gather(tracer, parameter, tracer.list(blocks), axis);
-}
-
-void require_quantised(Type type) {
-  if (!is_float(type) && type != Type::Bool && size_of(type) <= 4) return;
-  refuse("{} is no quantised type", name_of(type));
-}
-
-Views lower_quantise(OperatorCall& call) {
-  Tracer& tracer = call.tracer;
-  call.require_float(1);
-  const bool named = call.integer("output_dtype", 0) != 0;
-  const Type type = named ? call.type("output_dtype") : call[2] ? call[2].type : Type::UInt8;
-  require_quantised(type);
-  if (call[2] && call[2].type != type) refuse("the zero point is not of output_dtype");
-  const View x = tracer.cast(call[0], call[1].type);
-  const View steps = tracer.map(Function::Divide, {x, spread_over(call, call[1], x)});
-  const View zero = call[2] ? spread_over(call, call[2], x) : tracer.scalar(0, type);
-  return {tracer.map(Function::Quantise, {steps, zero})};
-}
-
-Views lower_dequantise(OperatorCall& call) {
-  Tracer& tracer = call.tracer;
-  call.require_float(1);
-  const View& x = call[0];
-  require_quantised(x.type);
-  const View whole =
-      call[2] ? tracer.map(Function::Subtract, {x, spread_over(call, call[2], x)}, Type::Float32)
-              : tracer.cast(x, Type::Float32);
-  return {tracer.map(Function::Multiply, {whole, spread_over(call, call[1], x)})};
-}
-
 Views lower_dynamic_quantise(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_float();
@@ -101,10 +49,8 @@ Views lower_quantised_matmul(OperatorCall& call) {
 }
 
 constexpr auto kQuantising = std::to_array<NativeOperator>({
-    {"DequantizeLinear", 2, 3, "axis block_size", lower_dequantise},
     {"DynamicQuantizeLinear", 1, 1, "", lower_dynamic_quantise, 3},
     {"QLinearMatMul", 8, 8, "", lower_quantised_matmul},
-    {"QuantizeLinear", 2, 3, "axis block_size output_dtype saturate", lower_quantise},
 });
 
 }  // namespace

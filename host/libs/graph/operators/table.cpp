@@ -5,12 +5,17 @@
 namespace caper::graph::detail {
 namespace {
 
+// In the order of Type.
+constexpr std::array kOnnxNumbers{1,  10, 16, 11, 3,  5,  6,  7,  2,  4,  12, 13, 9,
+                                  17, 18, 19, 20, 24, 27, 28, 23, 22, 26, 21, 25};
+
 const std::map<std::string_view, const NativeOperator*>& natives() {
   static const auto kByName = [] {
     std::map<std::string_view, const NativeOperator*> all;
     for (const auto group :
          {elementwise_operators(), shaping_operators(), indexing_operators(), row_operators(),
-          product_operators(), window_operators(), recurrent_operators(), quantising_operators()}) {
+          product_operators(), window_operators(), recurrent_operators(), quantising_operators(),
+          converting_operators()}) {
       for (const NativeOperator& native : group) all[native.name] = &native;
     }
     return all;
@@ -50,18 +55,14 @@ std::string context_of(const Node& node) {
   return fmt::format("{} ({})", node.layer, node.operation);
 }
 
+int number_of(Type type) { return kOnnxNumbers.at(static_cast<std::size_t>(type)); }
+
 Type type_numbered(Index number) {
-  using enum Type;
-  static const std::map<Index, Type> kKnown{
-      {1, Float32}, {2, UInt8},   {3, Int8},     {4, UInt16},   {5, Int16},
-      {6, Int32},   {7, Int64},   {9, Bool},     {10, Float16}, {11, Float64},
-      {12, UInt32}, {13, UInt64}, {16, BFloat16}};
-  if (const auto found = kKnown.find(number); found != kKnown.end()) return found->second;
-  refuse("the element type {} is not supported", number == 8                    ? "string"
-                                                 : number == 14 || number == 15 ? "complex"
-                                                 : number >= 17 && number <= 20 ? "float8"
-                                                 : number == 21 || number == 22
-                                                     ? "of 4-bit integers"
+  if (const auto* found = std::ranges::find(kOnnxNumbers, number); found != kOnnxNumbers.end())
+    return static_cast<Type>(found - kOnnxNumbers.begin());
+  refuse("the element type {} is not supported", number == 8 ? "string"
+                                                 : number == 14 || number == 15
+                                                     ? "complex"
                                                      : std::to_string(number));
 }
 

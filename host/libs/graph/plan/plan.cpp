@@ -40,9 +40,12 @@ Index tidy_buffers(Program& program) {
 }  // namespace
 
 Plan::Plan(const GraphImpl& impl, const RunRequest& request, const Target& target)
-    : specs_(request.specs), strides_(strides_of(request)), outputs_(request.outputs) {
+    : after_(request.after),
+      specs_(request.specs),
+      strides_(strides_of(request)),
+      outputs_(request.outputs) {
   Tracer tracer(target);
-  trace(tracer, impl, request);
+  stop = trace(tracer, impl, request);
   with_context<ModelError>("the plan", [&] {
     remove_dead_steps(tracer.program);
     fuse_formulas(tracer.program);
@@ -70,8 +73,8 @@ Plan::Plan(const GraphImpl& impl, const RunRequest& request, const Target& targe
 }
 
 bool Plan::fits(const RunRequest& request) const {
-  if (request.pages != nullptr || request.specs != specs_ || request.outputs != outputs_ ||
-      strides_of(request) != strides_)
+  if (request.pages != nullptr || request.after != after_ || request.specs != specs_ ||
+      request.outputs != outputs_ || strides_of(request) != strides_)
     return false;
   return std::ranges::all_of(elements_, [&](const auto& entry) {
     const auto& [input, kept] = entry;

@@ -17,6 +17,7 @@ struct Plan {
   [[nodiscard]] std::pair<std::size_t, std::optional<Precision>> list_from(std::size_t first) const;
 
   Program program;
+  std::shared_ptr<const Stop> stop;  ///< Null for a graph's last stage.
   Index arena_bytes = 0;
   Index bytes_without_reuse = 0;
   /// False if it rests on a cache's length, or on many elements of an input.
@@ -26,6 +27,7 @@ struct Plan {
   const std::byte* encoded_for = nullptr;
 
  private:
+  std::shared_ptr<const Stop> after_;
   std::vector<Spec> specs_;
   std::vector<Shape> strides_;
   std::vector<std::size_t> outputs_;

@@ -106,6 +106,7 @@ struct Step {
   tensor::Direction direction = tensor::Direction::Forward;
   bool reset_before_linear = false;
   Code code{};
+  bool is_random = false;  ///< So it is run each time, even on constants.
   std::shared_ptr<Operator> plugin{};
 
   std::string layer{};

@@ -56,18 +56,28 @@ class GraphLowering {
   GraphLowering(Tracer& tracer, const GraphImpl& impl, const RunRequest& request)
       : tracer_(tracer), impl_(impl), request_(request), views_(impl.constants.size()) {}
 
-  void run() {
-    for (std::size_t i = 0; i < impl_.inputs.size(); ++i) {
-      slot(impl_.input_values[i]) =
+  std::shared_ptr<const Stop> run() {
+    const std::size_t ports = impl_.inputs.size();
+    for (std::size_t i = 0; i < request_.specs.size(); ++i) {
+      slot(i < ports ? impl_.input_values[i] : request_.carried[i - ports]) =
           tracer_.input(static_cast<Index>(i), request_.specs[i], request_.elements[i]);
+    }
+    if (request_.after) {
+      for (const auto& [value, array] : request_.after->constants)
+        slot(value) = tracer_.constant(array);
     }
     std::vector<Index> wanted;
     wanted.reserve(request_.outputs.size() + request_.cached.size());
     for (const std::size_t output : request_.outputs) wanted.push_back(impl_.output_values[output]);
     for (const CachedInput& cached : request_.cached) wanted.push_back(cached.longer);
     const std::vector<bool> needed = nodes_needed(impl_, wanted);
-    for (std::size_t i = 0; i < needed.size(); ++i) {
-      if (needed[i]) visit(impl_.nodes[i]);
+    for (std::size_t i = request_.first_node(); i < needed.size(); ++i) {
+      try {
+        if (needed[i]) visit(impl_.nodes[i]);
+      } catch (const NeedsRun&) {
+        tracer_.in_function = false;
+        return stop_at(i, needed, wanted);
+      }
     }
     for (std::size_t i = 0; i < request_.outputs.size(); ++i) {
       const std::string& name = impl_.outputs[request_.outputs[i]].name;
@@ -75,9 +85,49 @@ class GraphLowering {
       tracer_.program.outputs.push_back(with_context<ModelError>(
           name, [&] { return as_output(tracer_, view_of(wanted[i]), i); }));
     }
+    return nullptr;
+  }
+
+  /// As a part of another graph's stage.
+  Views run_inside(const Views& inputs) {  // NOLINT(misc-no-recursion): as deep as bodies nest.
+    for (std::size_t i = 0; i < impl_.inputs.size(); ++i)
+      slot(impl_.input_values[i]) = view_at(inputs, i);
+    for (const Node& node : impl_.nodes) visit(node);
+    Views outputs;
+    for (const Index value : impl_.output_values) outputs.push_back(view_of(value));
+    return outputs;
   }
 
  private:
+  std::shared_ptr<const Stop> stop_at(std::size_t node, const std::vector<bool>& needed,
+                                      std::vector<Index> live) {
+    for (std::size_t i = node; i < needed.size(); ++i) {
+      if (needed[i]) std::ranges::copy(impl_.nodes[i].inputs, std::back_inserter(live));
+    }
+    Stop stop{node, impl_.nodes[node].bodies.empty() ? node : node + 1};
+    Program& program = tracer_.program;
+    for (const Index value : live) {
+      if (value < 0 || !slot(value) || impl_.constant_at(value)) continue;
+      const View& view = slot(value);
+      Buffer& buffer = program.buffer_of(view);
+      const auto is_value = [&](const CachedInput& each) {
+        return impl_.input_values[each.input] == value;
+      };
+      if (std::ranges::any_of(request_.cached, is_value)) continue;
+      if (buffer.kind == Buffer::Kind::Constant) {
+        stop.constants[value] = program.bound(view).array(buffer.owner);
+        continue;
+      }
+      stop.carried[value] = view;
+      if (buffer.kind != Buffer::Kind::Temporary) continue;
+      buffer.kind = Buffer::Kind::Output;
+      buffer.place = std::ssize(program.outputs);
+      program.outputs.push_back(
+          {view.buffer, view.type, 0, {buffer.bytes / bytes_of(view.type)}, {1}});
+    }
+    return std::make_shared<const Stop>(std::move(stop));
+  }
+
   View& slot(Index value) { return views_[static_cast<std::size_t>(value)]; }
 
   View view_of(Index value) {
@@ -86,7 +136,7 @@ class GraphLowering {
     return slot(value);
   }
 
-  void visit(const Node& node) {
+  void visit(const Node& node) {  // NOLINT(misc-no-recursion)
     Views in;
     in.reserve(node.inputs.size());
     for (const Index value : node.inputs) in.push_back(view_of(value));
@@ -110,6 +160,23 @@ class GraphLowering {
   const RunRequest& request_;
   Views views_;
 };
+
+/// A function's body, or a branch that is known in planning, joins the stage.
+// NOLINTNEXTLINE(misc-no-recursion)
+Views lower_body(Tracer& tracer, const Node& node, const Views& inputs) {
+  if (!node.expand && !node.is("If")) throw NeedsRun{};
+  std::shared_ptr<const GraphImpl> expanded;
+  const GraphImpl* body = with_context<ModelError>(context_of(node), [&] {
+    if (!node.expand) return &node.bodies[tracer.number(inputs[0]) != 0 ? 0 : 1];
+    std::vector<Type> types;
+    for (const View& view : inputs) types.push_back(view.type);
+    return (expanded = node.expand(types)).get();
+  });
+  const bool outside = std::exchange(tracer.in_function, tracer.in_function || expanded);
+  Views outputs = GraphLowering(tracer, *body, {}).run_inside(inputs);
+  tracer.in_function = outside;
+  return outputs;
+}
 
 }  // namespace
 
@@ -156,9 +223,11 @@ std::vector<bool> nodes_needed(const GraphImpl& impl, const std::vector<Index>& 
   return needed;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 Views lower(Tracer& tracer, const Node& node, Views inputs) {
   tracer.begin(node.layer, node.operation + node.folded);
   if (node.plugin) return lower_plugin(tracer, node, std::move(inputs));
+  if (node.native == nullptr) return lower_body(tracer, node, inputs);
   try {
     OperatorCall call(tracer, node, std::move(inputs));
     Views out = node.native->lower(call);
@@ -171,9 +240,16 @@ Views lower(Tracer& tracer, const Node& node, Views inputs) {
   }
 }
 
-void trace(Tracer& tracer, const GraphImpl& impl, const RunRequest& request) {
+void require_whole(const GraphImpl& impl, const Stop* stop) {
+  if (stop == nullptr) return;
+  throw InputError(context_of(impl.nodes[stop->node]),
+                   "computed elements decide a shape or a branch, so only a run can tell");
+}
+
+std::shared_ptr<const Stop> trace(Tracer& tracer, const GraphImpl& impl,
+                                  const RunRequest& request) {
   try {
-    GraphLowering(tracer, impl, request).run();
+    return GraphLowering(tracer, impl, request).run();
   } catch (const NeedsElements& need) {
     throw InputError("the input " + impl.inputs[static_cast<std::size_t>(need.input)].name,
                      "its elements decide a shape, so only a run can tell");

@@ -5,13 +5,26 @@
 
 namespace caper::graph::detail {
 
+/// The end of a stage that is not a graph's last.
+struct Stop {
+  std::size_t node = 0;  ///< It has bodies to run, or it needs elements that the stage computes.
+  std::size_t next_node = 0;
+  // The values that it and later nodes read.
+  std::map<Index, View> carried{};  ///< Each lies in an input or an output of the stage.
+  std::map<Index, Array> constants{};
+};
+
 struct RunRequest {
-  // By input.
+  [[nodiscard]] std::size_t first_node() const { return after ? after->next_node : 0; }
+
+  // By input, and then by carried value.
   std::vector<Spec> specs{};
   std::vector<Array> elements{};  ///< No array where there is only a Spec.
   std::vector<std::size_t> outputs{};
   CachePages* pages = nullptr;
   std::span<const CachedInput> cached{};
+  std::shared_ptr<const Stop> after{};  ///< Null for the first stage.
+  std::vector<Index> carried{};
 };
 
 /// Throws InputError unless the port takes it.
@@ -23,7 +36,9 @@ RunRequest request_for(const GraphImpl& impl, const std::vector<Spec>& specs);
 std::vector<bool> nodes_needed(const GraphImpl& impl, const std::vector<Index>& values);
 /// Throws ModelError, with the node's name.
 Views lower(Tracer& tracer, const Node& node, Views inputs);
-/// Each of the program's outputs is then a row-major buffer of its own.
-void trace(Tracer& tracer, const GraphImpl& impl, const RunRequest& request);
+/// Of one stage, each of whose outputs is then a row-major buffer of its own. Null after the last.
+std::shared_ptr<const Stop> trace(Tracer& tracer, const GraphImpl& impl, const RunRequest& request);
+/// Throws InputError if there is a stop.
+void require_whole(const GraphImpl& impl, const Stop* stop);
 
 }  // namespace caper::graph::detail

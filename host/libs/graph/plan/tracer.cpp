@@ -7,6 +7,19 @@
 #include "host/libs/graph/memory.hpp"
 
 namespace caper::graph::detail {
+namespace {
+
+/// Such a step costs little, and gives the same in planning as in the run.
+bool is_index_arithmetic(const Step& step) {
+  constexpr Index kMostIndices = 1024;
+  const auto is_indices = [](const View& view) {
+    return !view || (!is_float(view.type) && view.size() <= kMostIndices);
+  };
+  return step.kind != Kind::Plugin && !step.is_random && std::ranges::all_of(step.in, is_indices) &&
+         std::ranges::all_of(step.out, is_indices);
+}
+
+}  // namespace
 
 View Tracer::add(Buffer buffer, Type type, const Shape& shape, const Shape& strides) {
   buffer.bytes = count_of(shape) * bytes_of(type);
@@ -55,6 +68,7 @@ View Tracer::temporary(Type type, const Shape& shape, const Shape& order) {
 }
 
 void Tracer::begin(const std::string& layer, const std::string& operation) {
+  if (in_function) return;
   layer_ = layer;
   operation_ = operation;
   first_steps_.push_back(program.steps.size());
@@ -85,9 +99,6 @@ bool Tracer::try_emit(const Step& step) {
 }
 
 void Tracer::run_now(const Step& step) {
-  if (!runs_on_host(step.kind)) {
-    refuse("a shape depends on the result of {}, which is not worked out in planning", step.layer);
-  }
   Views in = step.in;
   Views out = step.out;
   for (View& view : in) view = program.bound(view);
@@ -117,7 +128,7 @@ void Tracer::end() {
     return !view || program.is_constant(view) || known.contains(view.buffer);
   };
   const auto folds = [&](const Step& step) {
-    return step.kind != Kind::Plugin && std::ranges::all_of(step.in, is_known) &&
+    return step.kind != Kind::Plugin && !step.is_random && std::ranges::all_of(step.in, is_known) &&
            std::ranges::all_of(step.out, is_known);
   };
   for (std::size_t before = 0; std::exchange(before, known.size()) != known.size();) {
@@ -161,6 +172,7 @@ Array Tracer::evaluate(const View& view) {
     for (auto i = last ? program.steps.size() : first_steps_[node + 1]; i-- > first_steps_[node];) {
       const Step& step = program.steps[i];
       if (std::ranges::none_of(step.out, is_missing)) continue;
+      if (!last && !is_index_arithmetic(step)) throw NeedsRun{};
       backwards.push_back(&step);
       std::ranges::for_each(step.in, need);
     }

@@ -12,6 +12,9 @@ struct NeedsElements {
   Index input;
 };
 
+/// A shape depends on what earlier nodes compute, so they must run before this one is planned.
+struct NeedsRun {};
+
 class Tracer {
  public:
   static constexpr std::size_t kMostSteps = 1 << 20;
@@ -35,7 +38,8 @@ class Tracer {
   /// Emits a step that the host has no form of, if the card takes it.
   bool try_emit(const Step& step);
 
-  /// The elements, worked out now.
+  /// The elements, worked out now. Throws NeedsRun if that takes more of the earlier nodes' work
+  /// than arithmetic on a few integers.
   Array evaluate(const View& view);
   Shape integers(const View& view);
   double number(const View& view);
@@ -60,6 +64,8 @@ class Tracer {
   View on_host(const Spec& result, Views in, Step::Code code);
 
   Program program;
+  /// While an operator's function body is traced, its nodes count as that operator.
+  bool in_function = false;
 
  private:
   View add(Buffer buffer, Type type, const Shape& shape, const Shape& strides);

@@ -145,14 +145,15 @@ def test_a_file_past_2_gib(tmp_path):
 
 
 def test_all_unsupported_operators_are_named_at_load():
-    body = helper.make_graph([node("Det", "x")], "body", [], [])
+    body = helper.make_graph([node("StringSplit", "x")], "body", [], [])
     nodes = [
-        node("Einsum", "x", "a"),
-        node("Einsum", "a", "unused"),
+        node("ImageDecoder", "x", "a"),
+        node("ImageDecoder", "a", "unused"),
         node("Relu", "a", "b", domain="com.example"),
         node("If", "b", then_branch=body),
     ]
-    with pytest.raises(caper.ModelError, match=r"Det, Einsum \(2 nodes\), If, com.example.Relu$"):
+    missing = r"ImageDecoder \(2 nodes\), StringSplit, com.example.Relu$"
+    with pytest.raises(caper.ModelError, match=missing):
         load(build(nodes, X))
 
 
@@ -179,8 +180,7 @@ def test_deep_nesting():
         ([node("Softmax", "x", axis=0.5)], "must be an integer"),
         ([node("Softmax", "x", axis=1)], "no axis 1"),
         ([node("Cast", "x", to=TensorProto.STRING)], "string is not supported"),
-        ([node("Cast", "x", to=17)], "float8 is not supported"),
-        ([node("Cast", "x", to=22)], "4-bit integers is not supported"),
+        ([node("Cast", "x", to=TensorProto.COMPLEX64)], "complex is not supported"),
         ([node("Dropout", "x - true")], "training mode"),
         ([node("Add", "x two")], "must have one type"),
         ([node("Reshape", "x two")], "[3] can't be reshaped to [2]"),
@@ -195,7 +195,7 @@ def test_bad_graphs(nodes, words):
 
 
 def test_a_newer_opset():
-    assert "the newest that is supported is 22" in refusal(build([node("Neg", "x")], X, opset=23))
+    assert "the newest that is supported is 29" in refusal(build([node("Neg", "x")], X, opset=30))
 
 
 def test_a_sequence():

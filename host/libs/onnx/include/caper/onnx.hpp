@@ -21,6 +21,8 @@ struct Model {
   graph::Graph graph{};
   std::map<std::string, Labels> labels{};           ///< By output.
   std::set<std::filesystem::path> external_data{};  ///< The other files that were read.
+  /// Those that are also listed as inputs, and so may be named in LoadOptions::fed.
+  std::vector<graph::Port> initialisers{};
 };
 
 struct LoadOptions {
@@ -29,7 +31,13 @@ struct LoadOptions {
   /// Makes a plugin for each node of such a name: "Op", or "domain.Op" outside ONNX's own domain.
   /// It takes the place of a native operator.
   std::map<std::string, Maker> plugins{};
+  /// Initialisers that become inputs, which every run must then supply.
+  std::set<std::string> fed{};
 };
+
+/// Whether there is such an operator. A model may still be refused for its attributes or types.
+/// `opset` is that of ONNX's own domain.
+bool supports(std::string_view domain, std::string_view operation, std::int64_t opset);
 
 /// Throws graph::ModelError, which names all the operators that are not supported.
 Model load(const std::filesystem::path& path, const LoadOptions& options = {});

@@ -33,12 +33,27 @@ enum class Type : std::uint8_t {
   UInt16,
   UInt32,
   UInt64,
-  Bool
+  Bool,
+  // ONNX's narrow types. Each element lies in the low bits of a byte of its own.
+  Float8E4M3FN,
+  Float8E4M3FNUZ,
+  Float8E5M2,
+  Float8E5M2FNUZ,
+  Float8E8M0,
+  Float6E2M3,
+  Float6E3M2,
+  Float4E2M1,
+  Int4,
+  Int2,
+  UInt4,
+  UInt2
 };
 
 std::size_t size_of(Type type);
 /// As NumPy has it: "float32".
 std::string_view name_of(Type type);
+/// The type itself if NumPy has it, and otherwise float32 or int8, which hold all its values.
+Type numpy_type(Type type);
 
 template <typename T>
 constexpr Type type_of() {
@@ -125,8 +140,7 @@ class Array {
 
 /// NumPy's .npy, in either byte order and either layout. Throws InputError.
 Array load_npy(const std::filesystem::path& path);
-/// Bfloat16, which NumPy lacks, is saved as float32. Throws Error, and then a file that was there
-/// is as it was.
+/// As its numpy_type(). Throws Error, and then a file that was there is as it was.
 void save_npy(const std::filesystem::path& path, const Array& array);
 
 }  // namespace caper::graph
