@@ -1,6 +1,6 @@
 # Provides caper::caper, caper::afu, caper::cxl, caper::kv, caper::flash, caper::tensor,
-# caper::forest, caper::graph, caper::onnx, caper::command and caper_add_afu(). It has caper::xrt
-# too, if it was built with XRT's headers.
+# caper::forest, caper::graph, caper::onnx, caper::zdnn, caper::command and caper_add_afu(). It has
+# caper::xrt too, if it was built with XRT's headers.
 
 # Only a program that reads models needs these.
 find_package(Protobuf QUIET)

@@ -27,6 +27,9 @@ target_link_libraries(recommend PRIVATE caper::tensor)
 add_executable(transformer_layer transformer_layer.cpp)
 target_link_libraries(transformer_layer PRIVATE caper::graph)
 
+add_executable(zdnn_dense zdnn_dense.c)
+target_link_libraries(zdnn_dense PRIVATE caper::zdnn)
+
 add_executable(score_trees score_trees.cpp)
 target_link_libraries(score_trees PRIVATE caper::forest)
 

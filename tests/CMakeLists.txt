@@ -84,6 +84,10 @@ add_suite(host/libs/kv caper::kv fmt::fmt Boost::headers NEEDS kv-rtl memcopy-cp
 add_suite(host/libs/forest caper::forest ${onnx_proto} fmt::fmt NEEDS memcopy-cpp)
 add_suite(host/libs/tensor caper::tensor afu_tensor_kernels NEEDS tensor-rtl small-tensor memcopy-cpp)
 add_suite(host/libs/graph caper::graph NEEDS tensor-rtl histogram-afu)
+add_suite(host/libs/zdnn caper::zdnn NEEDS caper zdnn_dense)
+add_test(NAME Zdnn.CaperRunCountsACProgramsWork COMMAND caper run -- $<TARGET_FILE:zdnn_dense>)
+set_tests_properties(Zdnn.CaperRunCountsACProgramsWork PROPERTIES LABELS host/libs/zdnn TIMEOUT 300
+  PASS_REGULAR_EXPRESSION "0.119 0.881.*card0 .tensor.")
 if(TARGET caper_xrt)
   add_suite(host/libs/xrt caper::xrt NEEDS scale chain)
   find_library(XILINX_XRT_LIBRARY xrt_coreutil HINTS $ENV{XILINX_XRT}/lib REQUIRED)

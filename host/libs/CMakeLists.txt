@@ -29,3 +29,4 @@ target_link_libraries(caper_onnx PUBLIC caper::graph PRIVATE caper::forest ${onn
 caper_build_quickly(caper_onnx 1)
 
 add_subdirectory(xrt)
+add_subdirectory(zdnn)
