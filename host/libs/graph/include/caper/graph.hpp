@@ -4,4 +4,5 @@
 
 #include <caper/graph/array.hpp>
 #include <caper/graph/graph.hpp>
+#include <caper/graph/offload.hpp>
 #include <caper/graph/session.hpp>
