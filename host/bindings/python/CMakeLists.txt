@@ -32,7 +32,8 @@ set_target_properties(caper_python PROPERTIES
   OUTPUT_NAME _native
   UNITY_BUILD_BATCH_SIZE 0
   LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/caper caper/*.py*)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/caper
+  caper/*.py caper/*.pyi)
 foreach(file IN LISTS files ITEMS py.typed)
   configure_file(caper/${file} ${package}/${file} COPYONLY)
 endforeach()
@@ -48,6 +49,14 @@ else()
   file(CREATE_LINK ${PROJECT_BINARY_DIR}/python ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
   set_target_properties(caper_python PROPERTIES INSTALL_RPATH $ORIGIN/../..)
   install(TARGETS caper_python LIBRARY DESTINATION ${folder}/caper)
-  list(TRANSFORM files PREPEND caper/)
-  install(FILES ${files} caper/py.typed DESTINATION ${folder}/caper)
+  install(DIRECTORY caper DESTINATION ${folder} PATTERN __pycache__ EXCLUDE)
+
+  # PyTorch finds its back ends in metadata. This is not named caper, or pip would take it for a
+  # copy that it had installed.
+  set(metadata ${PROJECT_BINARY_DIR}/python/caper_entry_points-${PROJECT_VERSION}.dist-info)
+  file(CONFIGURE OUTPUT ${metadata}/METADATA
+    CONTENT "Metadata-Version: 2.1\nName: caper-entry-points\nVersion: ${PROJECT_VERSION}\n")
+  file(CONFIGURE OUTPUT ${metadata}/entry_points.txt
+    CONTENT "[torch_dynamo_backends]\ncaper = caper.torch:backend\n")
+  install(DIRECTORY ${metadata} DESTINATION ${folder})
 endif()

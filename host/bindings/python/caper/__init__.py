@@ -17,7 +17,7 @@ if importlib.util.find_spec("caper._native") is None:
         "use the system's python3, or install Caper into this one with pip"
     )
 
-from caper import _native, forest, tensor
+from caper import _native, forest, onnxruntime, tensor
 from caper._axi import Argument, AxiDesign, Port
 from caper._build import build
 from caper._card import Design, Statistics
@@ -33,6 +33,7 @@ from caper._errors import (
     FaultError,
     InputError,
     JobError,
+    MismatchError,
     ModelError,
     OpenError,
     OperationError,
@@ -40,8 +41,11 @@ from caper._errors import (
     ViolationError,
 )
 from caper._jobs import job_dtype
+from caper._offload import Offload, OffloadedLayer, Spec, Task
 from caper._region import region
-from caper._session import InferenceSession, KvCache, Layer, NodeArg, Report
+from caper._report import Layer, Report
+from caper._runtime_options import get_available_providers
+from caper._session import InferenceSession, KvCache, NodeArg
 from caper._work import Future, StreamResult
 
 __version__ = _native.version
@@ -65,19 +69,26 @@ __all__ = [
     "JobError",
     "KvCache",
     "Layer",
+    "MismatchError",
     "ModelError",
     "NodeArg",
+    "Offload",
+    "OffloadedLayer",
     "OpenError",
     "OperationError",
     "Port",
     "Report",
+    "Spec",
     "Statistics",
     "StreamResult",
+    "Task",
     "TimeoutError",
     "ViolationError",
     "build",
     "forest",
+    "get_available_providers",
     "job_dtype",
+    "onnxruntime",
     "region",
     "tensor",
 ]

@@ -34,6 +34,12 @@ class OperationError(InputError):
     index: int  # Its place in the job, from 0.
 
 
+class MismatchError(Error):
+    """An AFU that has taken over a layer has given a result that is not the reference's."""
+
+    __module__ = "caper"
+
+
 class CardError(Error):
     """The AFU has failed or gone, or the card belongs to the parent of this forked process."""
 

@@ -1,26 +1,22 @@
 """ONNX models, behind ONNX Runtime's interface."""
 
+import os
 import threading
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from dataclasses import astuple, dataclass
+from typing import Any, BinaryIO, NoReturn, Unpack
 
 import numpy as np
 
 from caper import _native
-from caper._card import (
-    Design,
-    Path,
-    Precision,
-    Speed,
-    Statistics,
-    card_options,
-    encoded,
-    tensor_options,
-)
-from caper._errors import InputError
+from caper._card import Path, Precision, Statistics, encoded
+from caper._errors import InputError, ModelError
+from caper._report import Report, report_from
+from caper._runtime_options import options_from, poll_for
+from caper._session_options import SessionKeywords
 
 _ONNX_TYPES = {"float32": "float", "float64": "double"}
 
@@ -32,37 +28,6 @@ class NodeArg:
     name: str
     type: str
     shape: list[int | str | None]
-
-
-@dataclass(frozen=True)
-class Layer:
-    """One step of a run. Its cycles, bytes and utilisation need `measure_layers`."""
-
-    name: str
-    operation: str
-    place: str
-    why_host: str
-    cycles: int
-    bytes: int
-    utilisation: float
-    host_seconds: float  # Wall-clock.
-
-
-@dataclass(frozen=True)
-class Report:
-    """Of one run. The cycles, seconds and bytes are modelled, and leave out the host's layers."""
-
-    layers: list[Layer]
-    lists: int
-    intermediate_bytes: int
-    bytes_without_reuse: int
-    cycles: int
-    seconds: float
-    host_layers: int  # How many those leave out.
-    latency: str  # The same in words, to print.
-    bytes_read: int
-    bytes_written: int
-    host_seconds: float  # Wall-clock, of the host's layers.
 
 
 class KvCache:
@@ -93,41 +58,73 @@ class KvCache:
             self._native.truncate(length)
 
 
+class _Source:
+    """A model's file or bytes, to load again when other initialisers are fed."""
+
+    def __init__(self, path_or_bytes: Path | bytes) -> None:
+        self._is_path = not isinstance(path_or_bytes, bytes)
+        self._source = path_or_bytes if isinstance(path_or_bytes, bytes) else encoded(path_or_bytes)
+        self._file: BinaryIO | None = None
+
+    def hold(self) -> None:
+        """Keeps the file within reach, even if it is moved or removed."""
+        if self._is_path:
+            self._source = os.path.abspath(self._source)
+            self._file = open(self._source, "rb")  # noqa: SIM115
+            self._status = os.fstat(self._file.fileno())
+            weakref.finalize(self, self._file.close)
+
+    def load(self, fed: frozenset[str] = frozenset()) -> _native.Model:
+        if self._file is None:
+            return _native.Model(self._source, self._is_path, set(fed))
+        now, then = os.fstat(self._file.fileno()), self._status
+        if (now.st_mtime_ns, now.st_size) != (then.st_mtime_ns, then.st_size):
+            raise ModelError(f"{os.fsdecode(self._source)} has changed since the session loaded it")
+        if os.path.exists(self._source) and os.path.samestat(os.stat(self._source), then):
+            return _native.Model(self._source, True, set(fed))
+        self._file.seek(0)
+        return _native.Model(self._file.read(), False, set(fed))
+
+
 class InferenceSession:
     """An ONNX model, from a path or from a file's bytes, on a card of its own.
 
-    Of `sess_options`, only `intra_op_num_threads` counts, and the providers are ignored. Any number
-    of threads may use a session, and their runs take turns.
+    The keywords are `offload` and those of `tensor.Accelerator`. ONNX Runtime's options are
+    honoured or refused. Any number of threads may use a session, and their runs take turns.
     """
 
     def __init__(
         self,
         path_or_bytes: Path | bytes,
         sess_options: object = None,
-        providers: object = None,
-        provider_options: object = None,
-        *,
-        afu: Path = "tensor",
-        speed: Speed = "fast",
-        profile: Path = "capi1",
-        settings: Sequence[str] = (),
-        precision: Precision | None = None,
-        capabilities: str = "everything",
-        design: Design | None = None,
-        threads: int | None = None,
+        providers: Sequence[Any] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        **keywords: Unpack[SessionKeywords],
     ) -> None:
-        if threads is None:
-            threads = getattr(sess_options, "intra_op_num_threads", None) or None
-        self._native = _native.Session(
-            path_or_bytes if isinstance(path_or_bytes, bytes) else encoded(path_or_bytes),
-            not isinstance(path_or_bytes, bytes),
-            card_options(afu, speed, profile, settings)
-            | tensor_options(precision, capabilities, design, threads),
-        )
-        self._labels = self._native.labels()
+        self._providers, options = options_from(sess_options, providers, provider_options, keywords)
+        self._options = options
+        self._source: _Source | None = _Source(path_or_bytes)
+        model = self._source.load()
+        self._labels = model.labels()
+        self._initialisers = {port[0]: _tensor_arg(*port) for port in model.initialisers()}
+        if self._initialisers:
+            self._source.hold()
+        else:
+            self._source = None
+        self._native = options.open(model.graph, must_match=True)
+        # For the initialisers that were last fed. Each other set of them folds other constants.
+        self._variant: tuple[frozenset[str], _native.Session] | None = None
+        self._of_old_variants: list[Statistics] = []
         self._report: _native.Report | None = None
         # Unlike a wait for the library's own lock, a wait for this one ends on Ctrl-C.
         self._lock = threading.Lock()
+
+    def get_providers(self) -> list[str]:
+        return list(self._providers)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have a value in the file, and so need not be fed."""
+        return list(self._initialisers.values())
 
     def get_inputs(self) -> list[NodeArg]:
         return [_tensor_arg(*port) for port in self._native.inputs()]
@@ -146,11 +143,11 @@ class InferenceSession:
     ) -> list[Any]:
         """The outputs named, or all. It converts lists, and with a warning arrays of other types.
 
-        A cache stands for `cached_inputs`, and for the outputs that continue them. `run_options` is
-        ONNX Runtime's, and is ignored.
+        A cache stands for `cached_inputs`, and for the outputs that continue them.
         """
         if isinstance(run_options, KvCache):
             raise InputError("the third argument is run_options: pass a KvCache as cache=")
+        poll = poll_for(run_options)
         names = list(output_names or ())
         if isinstance(output_names, str) or not all(isinstance(name, str) for name in names):
             raise InputError(f"output_names is a list of names, or None, not {output_names!r}")
@@ -165,7 +162,10 @@ class InferenceSession:
 
         with self._lock, nullcontext() if cache is None else cache._lock:
             pages = None if cache is None else cache._native
-            outputs, self._report = self._native.run(names, feeds, pages, measure_layers, note)
+            session = self._session_for(frozenset(self._initialisers.keys() & feeds))
+            outputs, self._report = session.run(
+                names, feeds, pages, measure_layers, False, note, poll
+            )
         return [self._present(name, output) for name, output in outputs]
 
     @property
@@ -182,13 +182,26 @@ class InferenceSession:
         """Of the last run that finished."""
         if self._report is None:
             raise InputError("there is no report before the first run")
-        fields = self._report.describe()
-        return Report([Layer(*layer) for layer in fields.pop("layers")], **fields)
+        return report_from(self._report)
 
     def statistics(self) -> Statistics:
         """The card's counts since the session was made."""
         with self._lock:
-            return Statistics(**self._native.statistics())
+            counts = [Statistics(**self._native.statistics()), *self._of_old_variants]
+            if self._variant:
+                counts.append(Statistics(**self._variant[1].statistics()))
+            return Statistics(*map(sum, zip(*map(astuple, counts), strict=True)))
+
+    def _session_for(self, fed: frozenset[str]) -> _native.Session:
+        if not fed or self._source is None:
+            return self._native
+        if self._variant and self._variant[0] != fed:
+            self._of_old_variants.append(Statistics(**self._variant[1].statistics()))
+            self._variant = None
+        if not self._variant:
+            model = self._source.load(fed)
+            self._variant = fed, self._options.open(model.graph)
+        return self._variant[1]
 
     def _output_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
         if name not in self._labels:

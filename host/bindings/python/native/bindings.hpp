@@ -13,6 +13,7 @@ void bind_card(py::module_& module);
 void bind_view(py::module_& module);
 void bind_operations(py::module_& module);
 void bind_accelerator(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_session(py::module_& module);
 void bind_scorer(py::module_& module);
 

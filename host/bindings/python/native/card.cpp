@@ -164,11 +164,11 @@ std::span<std::byte> bytes_at(Address address, std::size_t size) {
   return {reinterpret_cast<std::byte*>(address), size};
 }
 
-/// The `caper` of the installation whose library this module uses.
-std::string find_command() {
+/// Where libcaper is.
+std::filesystem::path library_folder() {
   Dl_info library{};
   ::dladdr(reinterpret_cast<void*>(&Card::chosen_count), &library);
-  return std::filesystem::canonical(library.dli_fname).parent_path() / CAPER_LIB_TO_BIN / "caper";
+  return std::filesystem::canonical(library.dli_fname).parent_path();
 }
 
 void bind_context(py::module_& module) {
@@ -235,7 +235,8 @@ void bind_work(py::module_& module) {
 }  // namespace
 
 void bind_card(py::module_& module) {
-  module.attr("command") = py::bytes(find_command());
+  module.attr("command") = py::bytes(library_folder() / CAPER_LIB_TO_BIN / "caper");
+  module.attr("library_folder") = py::bytes(library_folder());
   module.def("address_of", [](const py::buffer& buffer) {
     return reinterpret_cast<Address>(buffer.request().ptr);
   });

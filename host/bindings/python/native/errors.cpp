@@ -27,6 +27,8 @@ py::object python_error_for(const std::exception_ptr& thrown) {
     return make_error("ModelError", error);
   } catch (const forest::ModelError& error) {
     return make_error("ModelError", error);
+  } catch (const graph::MismatchError& error) {
+    return make_error("MismatchError", error);
   } catch (const graph::InputError& error) {
     return make_error("InputError", error);
   } catch (const std::invalid_argument& error) {

@@ -12,6 +12,7 @@ PYBIND11_MODULE(_native, module) {
   bind_view(module);
   bind_operations(module);
   bind_accelerator(module);
+  bind_graph(module);
   bind_session(module);
   bind_scorer(module);
 }

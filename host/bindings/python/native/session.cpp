@@ -7,21 +7,23 @@
 namespace caper::python {
 namespace {
 
-struct LoadedModel {
-  graph::Session session;
-  std::map<std::string, onnx::Labels> labels;
-};
-
-std::unique_ptr<LoadedModel> load_model(const py::bytes& source, bool is_path,
-                                        const py::dict& keywords) {
-  const graph::Options options{.accelerator = accelerator_options_from(keywords),
-                               .precision = precision_from(keywords["precision"])};
+onnx::Model load_model(const py::bytes& source, bool is_path, std::set<std::string> fed) {
   const auto bytes = static_cast<std::string_view>(source);
-  WithoutGil released;
-  onnx::Model model = is_path ? onnx::load(bytes) : onnx::parse(bytes);
-  released.check_signals();
-  return std::make_unique<LoadedModel>(
-      LoadedModel{graph::Session(std::move(model.graph), options), std::move(model.labels)});
+  const onnx::LoadOptions options{.fed = std::move(fed)};
+  const WithoutGil released;
+  return is_path ? onnx::load(bytes, options) : onnx::parse(bytes, options);
+}
+
+/// It empties the graph, so that the weights are not held twice.
+graph::Session open_session(graph::Graph& graph, const py::dict& keywords) {
+  graph::Options options{.accelerator = accelerator_options_from(keywords),
+                         .precision = precision_from(keywords["precision"])};
+  if (keywords.contains("host_only")) {
+    tensor::Capabilities& left = options.accelerator.capabilities;
+    for (const tensor::Feature feature : left.features()) left = left.without(feature);
+  }
+  const WithoutGil released;
+  return graph::Session(std::move(graph), options);
 }
 
 py::list describe_ports(const std::vector<graph::Port>& ports) {
@@ -36,7 +38,7 @@ py::list describe_ports(const std::vector<graph::Port>& ports) {
   return described;
 }
 
-py::dict describe_labels(const LoadedModel& model) {
+py::dict describe_labels(const onnx::Model& model) {
   py::dict described;
   for (const auto& [output, labels] : model.labels) {
     py::list values = py::cast(labels.numbers);
@@ -93,16 +95,16 @@ graph::Array borrow_input(const std::string& name, const py::handle& array,
   }
 }
 
-py::tuple run_model(LoadedModel& model, std::vector<std::string> outputs, const py::dict& arrays,
-                    graph::KvCache* cache, bool measure_layers,
-                    const py::function& note_conversion) {
+py::tuple run_model(graph::Session& session, std::vector<std::string> outputs,
+                    const py::dict& arrays, graph::KvCache* cache, bool measure_layers,
+                    bool keep_types, const py::object& note_conversion, const py::object& poll) {
   std::vector<View> held;
   graph::Feeds feeds;
   for (const auto& [key, array] : arrays) {
     const std::string name = py::str(key);
     feeds.emplace(name, borrow_input(name, array, held));
   }
-  for (const graph::Port& port : model.session.inputs()) {
+  for (const graph::Port& port : session.inputs()) {
     const auto fed = feeds.find(port.name);
     if (fed == feeds.end() || fed->second.type() == port.type) continue;
     const graph::Array given = std::exchange(fed->second, graph::convert_input(port, fed->second));
@@ -111,14 +113,19 @@ py::tuple run_model(LoadedModel& model, std::vector<std::string> outputs, const 
   graph::Result result;
   {
     WithoutGil released;
-    result = model.session.run(
-        feeds, {.outputs = std::move(outputs),
-                .cache = cache,
-                .measure_layers = measure_layers,
-                .progress = [&](std::size_t, std::size_t) { released.check_signals(); }});
+    const auto progress = [&](std::size_t, std::size_t) {
+      released.check_signals();
+      if (poll.is_none()) return;
+      const py::gil_scoped_acquire gil;
+      poll();
+    };
+    result = session.run(feeds, {.outputs = std::move(outputs),
+                                 .cache = cache,
+                                 .measure_layers = measure_layers,
+                                 .progress = progress});
     for (graph::Array& output : result.outputs) {
       const graph::Type type = graph::numpy_type(output.type());
-      if (type != output.type()) output = output.copy_as(type);
+      if (type != output.type() && !keep_types) output = output.copy_as(type);
     }
   }
   py::list named;
@@ -138,16 +145,21 @@ void bind_session(py::module_& module) {
       .def("length", &graph::KvCache::length)
       .def("pages", &graph::KvCache::pages)
       .def("truncate", &graph::KvCache::truncate);
-  py::class_<LoadedModel>(module, "Session")
+  module.def("supports", &onnx::supports);
+  py::class_<onnx::Model>(module, "Model")
       .def(py::init(&load_model))
-      .def("inputs", [](LoadedModel& model) { return describe_ports(model.session.inputs()); })
-      .def("outputs", [](LoadedModel& model) { return describe_ports(model.session.outputs()); })
+      .def_readonly("graph", &onnx::Model::graph)
       .def("labels", &describe_labels)
-      .def("cached_inputs", [](LoadedModel& model) { return model.session.cached_inputs(); })
-      .def("precision",
-           [](LoadedModel& model) { return precision_name(model.session.precision()); })
+      .def("initialisers",
+           [](const onnx::Model& model) { return describe_ports(model.initialisers); });
+  py::class_<graph::Session>(module, "Session")
+      .def(py::init(&open_session))
+      .def("inputs", [](graph::Session& session) { return describe_ports(session.inputs()); })
+      .def("outputs", [](graph::Session& session) { return describe_ports(session.outputs()); })
+      .def("cached_inputs", &graph::Session::cached_inputs)
+      .def("precision", [](graph::Session& session) { return precision_name(session.precision()); })
       .def("run", &run_model)
-      .def("statistics", [](LoadedModel& model) { return statistics_of(model.session); });
+      .def("statistics", &statistics_of<graph::Session>);
 }
 
 }  // namespace caper::python

@@ -40,9 +40,9 @@ def test_takes_onnx_runtimes_arguments(tmp_path):
     path.write_bytes(DENSE)
     options = SimpleNamespace(intra_op_num_threads=0)
     for source in path, str(path):
-        session = caper.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+        session = caper.InferenceSession(source, options, providers=["CaperExecutionProvider"])
         assert_close(session.run(None, input_feed={"x": X})[1], X @ WEIGHTS)
-    session = caper.InferenceSession(path, None, ["CPUExecutionProvider"], [{}])
+    session = caper.InferenceSession(path, None, ["CaperExecutionProvider"], [{}])
     assert_close(session.run([], {"x": X}, None)[1], X @ WEIGHTS)
     with pytest.raises(caper.InputError, match="cache="):
         session.run(None, {"x": X}, caper.KvCache())
