@@ -15,7 +15,8 @@ caper_build_quickly(caper_tensor 2)
 # The host's products are the accelerator's own kernels.
 caper_add_library(graph $<TARGET_OBJECTS:afu_tensor_kernels>
   $<TARGET_GENEX_EVAL:afu_tensor_kernels,$<TARGET_PROPERTY:afu_tensor_kernels,BUILDS>>)
-target_link_libraries(caper_graph PUBLIC caper::tensor)
+find_package(Eigen3 REQUIRED CONFIG)
+target_link_libraries(caper_graph PUBLIC caper::tensor PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 caper_build_quickly(caper_graph 2)
 set_target_properties(caper_graph PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(folder graph graph/kernels graph/operators graph/plan)

@@ -78,9 +78,7 @@ class ControlFlow {
   /// With the axis that is scanned first, and in the order of the passes.
   [[nodiscard]] View along(View view, const std::string& side, std::size_t i) const {
     const std::size_t axis = axis_in(listed("scan_" + side + "_axes", i), view.rank());
-    Shape order = counting(0, view.rank());
-    std::erase(order, static_cast<Index>(axis));
-    view = view.permuted(joined({axis}, order));
+    view = view.permuted(with_first(axis, view.rank()));
     const bool reversed = listed("scan_" + side + "_directions", i) != 0;
     return reversed ? view.sliced(0, view.shape[0] - 1, view.shape[0], -1) : view;
   }

@@ -89,6 +89,10 @@ Shape with_last(const Shape& axes, std::size_t rank) {
   return joined(std::move(order), axes);
 }
 
+Shape with_first(std::size_t axis, std::size_t rank) {
+  return joined(joined({axis}, counting(0, axis)), counting(axis + 1, rank));
+}
+
 Shape inverse_of(const Shape& permutation) {
   Shape inverse = permutation;
   for (std::size_t axis = 0; axis < permutation.size(); ++axis) {

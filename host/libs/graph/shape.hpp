@@ -28,6 +28,7 @@ std::size_t axis_in(Index axis, std::size_t rank);
 Shape axes_in(const Shape& axes, std::size_t rank);
 /// The axes that are not among the sorted `axes`, and then those.
 Shape with_last(const Shape& axes, std::size_t rank);
+Shape with_first(std::size_t axis, std::size_t rank);
 Shape inverse_of(const Shape& permutation);
 /// The offset of each element, in row-major order.
 std::vector<Index> offsets_of(const Shape& shape, const Shape& strides);

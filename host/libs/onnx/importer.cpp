@@ -170,11 +170,13 @@ class Importer {
     }
     if (has_bodies(name)) return {apply_bodies(node, proto)};
     const bool learns = proto.domain() == kMachineLearning;
-    if (!learns && graph::detail::find_native(name) == nullptr) return {apply_library_body(node)};
+    if (is_own_domain(proto.domain()) && graph::detail::find_native(name) == nullptr)
+      return {apply_library_body(node)};
     // The forest library reads the trees' attributes for itself.
     if (!proto.op_type().starts_with("TreeEnsemble"))
       node.attributes = take_attributes(proto, source_.reader);
     if (learns) return apply_machine_learning(node);
+    if (name == kMatMulNBits) return {{apply_n_bits(node)}};
     if (is_own_domain(proto.domain())) upgrade(node, opset_);
     // So that a body has it as a constant too.
     if (const auto* value = graph::detail::attribute_in<Array>(node.attributes, "value");

@@ -34,6 +34,9 @@ graph::Attributes take_attributes(::onnx::NodeProto& node, const TensorReader& r
 
 /// Rewrites a node of an older opset as the newest has it.
 void upgrade(Node& node, Index opset);
+inline constexpr std::string_view kMatMulNBits = "com.microsoft.MatMulNBits";
+/// As a MatMul, whose weights a session then unpacks once and stores as it does any others.
+graph::Value apply_n_bits(Node& node);
 
 inline bool has_bodies(std::string_view name) {
   return name == "If" || name == "Loop" || name == "Scan";

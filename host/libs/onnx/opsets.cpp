@@ -98,6 +98,19 @@ void upgrade(Node& node, Index opset) {
   }
 }
 
+graph::Value apply_n_bits(Node& node) {
+  graph::Values& in = node.inputs;
+  in.resize(6);
+  const auto* prepacked = graph::detail::attribute_in<Index>(node.attributes, "weight_prepacked");
+  if (in[4] || (prepacked != nullptr && *prepacked != 0))
+    refuse("g_idx and prepacked weights are not supported");
+  node.attributes.erase("weight_prepacked");
+  const graph::Value weights =
+      node.apply("caper.UnpackWeights", {in[1], in[2], in[3]}, node.attributes);
+  const graph::Value product = node.apply("MatMul", {in[0], weights});
+  return in[5] ? node.apply("Add", {product, in[5]}) : product;
+}
+
 }  // namespace caper::onnx::detail
 
 bool caper::onnx::supports(std::string_view domain, std::string_view operation,
@@ -105,7 +118,8 @@ bool caper::onnx::supports(std::string_view domain, std::string_view operation,
   using namespace detail;
   if (domain == kMachineLearning) return is_supported_machine_learning(std::string(operation));
   const std::string name = full_name(domain, operation);
-  if (!is_own_domain(domain)) return graph::detail::find_native(name) != nullptr;
+  if (!is_own_domain(domain))
+    return name == kMatMulNBits || graph::detail::find_native(name) != nullptr;
   const auto is_older = [&](const auto& entry) {
     return entry.first == name && opset < entry.second;
   };

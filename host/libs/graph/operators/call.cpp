@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "host/libs/graph/kernels/cursor.hpp"
 #include "host/libs/graph/operators/operators.hpp"
 
 namespace caper::graph::detail {
@@ -26,6 +27,28 @@ Type OperatorCall::type(std::string_view name) const {
     if (name_of(static_cast<Type>(number)) == text(name, "")) return static_cast<Type>(number);
   }
   refuse("there is no type {}", text(name, ""));
+}
+
+Type OperatorCall::type(std::string_view name, Type otherwise) const {
+  const auto* number = attribute_in<Index>(node.attributes, name);
+  return !has(name) || (number != nullptr && *number == 0) ? otherwise : type(name);
+}
+
+std::size_t OperatorCall::choice(std::string_view name,
+                                 std::initializer_list<std::string_view> words) const {
+  const std::string word = text(name, "");
+  const auto* const found = word.empty() ? words.begin() : std::ranges::find(words, word);
+  if (found == words.end())
+    refuse("{} is {}, but must be one of {}", name, word, fmt::join(words, ", "));
+  return static_cast<std::size_t>(found - words.begin());
+}
+
+Index OperatorCall::scalar_integer(std::size_t slot) const {
+  return tracer.integers(tracer.reshape(in[slot], {}))[0];
+}
+
+std::vector<double> OperatorCall::numbers_in(std::size_t slot) const {
+  return read_all<double>(View::of(tracer.evaluate(in[slot])));
 }
 
 Views OperatorCall::apply_many(std::string_view name, Views inputs, std::size_t outputs,

@@ -10,17 +10,16 @@ namespace {
 
 /// Float8E8M0 has only powers of two.
 View to_power_of_two(OperatorCall& call, const View& x) {
-  const std::string mode = call.text("round_mode", "up");
-  if (mode != "up" && mode != "down" && mode != "nearest")
-    refuse("there is no round_mode {}", mode);
+  enum Mode : std::uint8_t { kUp, kDown, kNearest };
+  const std::size_t mode = call.choice("round_mode", {"up", "down", "nearest"});
   const auto code = [mode, saturate = call.flag("saturate", true)](const Views& in,
                                                                    const Views& out) {
     std::vector<double> values = read_all<double>(in[0]);
     for (double& value : values) {
       value = saturate ? std::clamp(std::abs(value), 0x1p-127, 0x1p127) : std::abs(value);
-      if (!std::isnormal(value) || mode == "nearest") continue;
+      if (!std::isnormal(value) || mode == kNearest) continue;
       const double below = std::ldexp(1.0, std::ilogb(value));
-      value = mode == "up" && value > below ? 2 * below : below;
+      value = mode == kUp && value > below ? 2 * below : below;
     }
     Cursor(out[0]).write(values);
   };
@@ -76,17 +75,13 @@ View spread_over(OperatorCall& call, const View& parameter, const View& x) {
   return gather(tracer, parameter, tracer.list(blocks), axis);
 }
 
-Type type_or(const OperatorCall& call, std::string_view name, Type otherwise) {
-  return call.integer(name, 0) != 0 ? call.type(name) : otherwise;
-}
-
 Views lower_quantise(OperatorCall& call) {
   Tracer& tracer = call.tracer;
-  const Type type = type_or(call, "output_dtype", call[2] ? call[2].type : Type::UInt8);
+  const Type type = call.type("output_dtype", call[2] ? call[2].type : Type::UInt8);
   require_quantised(type);
   if (call[2] && call[2].type != type) refuse("the zero point is not of output_dtype");
   const bool usual_scale = is_float(call[1].type) && !is_narrow(call[1].type);
-  const Type precision = type_or(call, "precision", usual_scale ? call[1].type : Type::Float32);
+  const Type precision = call.type("precision", usual_scale ? call[1].type : Type::Float32);
   const View x = tracer.cast(call[0], precision);
   const View steps =
       tracer.map(Function::Divide, {x, spread_over(call, tracer.cast(call[1], precision), x)});
@@ -104,7 +99,7 @@ Views lower_dequantise(OperatorCall& call) {
       call[2] ? tracer.map(Function::Subtract, {x, spread_over(call, call[2], x)}, Type::Float32)
               : tracer.cast(x, Type::Float32);
   return {tracer.map(Function::Multiply, {whole, spread_over(call, call[1], x)},
-                     type_or(call, "output_dtype", call[1].type))};
+                     call.type("output_dtype", call[1].type))};
 }
 
 constexpr auto kConverting = std::to_array<NativeOperator>({

@@ -111,6 +111,12 @@ Views lower_hard_swish(OperatorCall& call) {
   return {call.tracer.map(Function::Multiply, {call[0], hard_sigmoid(call, 1.0 / 6, 0.5)})};
 }
 
+Views lower_mean(OperatorCall& call) {
+  call.require_float();
+  const View sum = of_numbers<Function::Add>(call)[0];
+  return {call.tracer.map_with(Function::Divide, sum, static_cast<double>(call.in.size()))};
+}
+
 Views lower_neg(OperatorCall& call) {
   call.require_number();
   return {call.tracer.map_with(Function::Multiply, call[0], -1)};
@@ -172,6 +178,7 @@ constexpr auto kElementwise = std::to_array<NativeOperator>({
     {"LessOrEqual", 2, 2, "", comparing<Function::GreaterOrEqual, true>},
     {"Log", 1, 1, "", of_floats<Function::Log>},
     {"Max", 1, kAny, "", of_numbers<Function::Maximum>},
+    {"Mean", 1, kAny, "", lower_mean},
     {"Min", 1, kAny, "", of_numbers<Function::Minimum>},
     {"Mod", 2, 2, "fmod", lower_mod},
     {"Mul", 2, 2, "", of_numbers<Function::Multiply>},

@@ -12,36 +12,41 @@ Index position_in(Index index, Index size) {
   return index < 0 ? index + size : index;
 }
 
-void require_indices(const View& indices) {
-  if (indices.type == Type::Int32 || indices.type == Type::Int64) return;
-  refuse("the indices are {}, not int32 or int64", name_of(indices.type));
-}
-
-void gather_slices(const View& data, const View& indices, const View& out, std::size_t axis) {
-  const Shape outer = part_of(data.shape, 0, axis);
+/// Copies the slices along the axes from `first_axis` on that begin at these offsets.
+void copy_slices(const View& data, std::size_t first_axis, const std::vector<Index>& offsets,
+                 const View& out) {
   View slice = data;
-  slice.shape = part_of(data.shape, axis + 1, data.rank());
-  slice.strides = part_of(data.strides, axis + 1, data.rank());
+  slice.shape = part_of(data.shape, first_axis, data.rank());
+  slice.strides = part_of(data.strides, first_axis, data.rank());
   View target = slice;
   target.strides = row_major_strides(slice.shape);
   target.base = out.data();
   target.offset = 0;
   const Index length = slice.size();
+  const Index width = bytes_of(out.type);
   const bool contiguous = slice.is_row_major();
-  const std::vector<Index> chosen = read_all<Index>(indices);
-  for (const Index start : offsets_of(outer, part_of(data.strides, 0, axis))) {
-    for (const Index index : chosen) {
-      slice.offset =
-          data.offset + start + position_in(index, data.shape[axis]) * data.strides[axis];
-      if (contiguous) {
-        std::memcpy(target.data(), slice.data(),
-                    static_cast<std::size_t>(length) * size_of(out.type));
-      } else {
-        copy_elements(slice, target);
-      }
-      target.offset += length;
+  const std::byte* const source = data.data();
+  for (const Index offset : offsets) {
+    if (contiguous) {
+      std::memcpy(target.base + target.offset * width, source + offset * width,
+                  static_cast<std::size_t>(length * width));
+    } else {
+      slice.offset = data.offset + offset;
+      copy_elements(slice, target);
     }
+    target.offset += length;
   }
+}
+
+void gather_slices(const View& data, const View& indices, const View& out, std::size_t axis) {
+  std::vector<Index> offsets;
+  const std::vector<Index> chosen = read_all<Index>(indices);
+  for (const Index start :
+       offsets_of(part_of(data.shape, 0, axis), part_of(data.strides, 0, axis))) {
+    for (const Index index : chosen)
+      offsets.push_back(start + position_in(index, data.shape[axis]) * data.strides[axis]);
+  }
+  copy_slices(data, axis + 1, offsets, out);
 }
 
 Views lower_gather(OperatorCall& call) {
@@ -52,24 +57,23 @@ Views lower_gather(OperatorCall& call) {
 Views lower_gather_elements(OperatorCall& call) {
   require_indices(call[1]);
   const std::size_t axis = axis_in(call.integer("axis", 0), call[0].rank());
-  call.require_rank(1, call[0].rank(), call[0].rank());
-  for (std::size_t other = 0; other < call[0].rank(); ++other) {
-    if (other == axis || call[1].shape[other] <= call[0].shape[other]) continue;
-    refuse("the indices {} pass the data {}", text_of(call[1].shape), text_of(call[0].shape));
-  }
+  require_within(call[1], call[0], axis);
   const auto code = [axis](const Views& in, const Views& out) {
-    Shape strides = in[0].strides;
-    strides[axis] = 0;
-    const std::vector<Index> starts = offsets_of(in[1].shape, strides);
-    const std::vector<Index> chosen = read_all<Index>(in[1]);
-    const std::size_t bytes = size_of(in[0].type);
-    for (std::size_t i = 0; i < chosen.size(); ++i) {
-      const Index offset =
-          starts[i] + position_in(chosen[i], in[0].shape[axis]) * in[0].strides[axis];
-      std::memcpy(out[0].data() + i * bytes, in[0].data() + offset * bytes_of(in[0].type), bytes);
-    }
+    copy_slices(in[0], in[0].rank(), element_offsets(in[0].shape, in[0].strides, in[1], axis),
+                out[0]);
   };
   return {call.tracer.on_host({call[0].type, call[1].shape}, call.in, code)};
+}
+
+Views lower_gather_nd(OperatorCall& call) {
+  require_indices(call[1]);
+  const auto batch = static_cast<std::size_t>(call.integer("batch_dims", 0));
+  const auto code = [batch](const Views& in, const Views& out) {
+    copy_slices(in[0], batch + static_cast<std::size_t>(in[1].shape.back()),
+                tuple_offsets(in[0].shape, in[0].strides, in[1], batch), out[0]);
+  };
+  return {call.tracer.on_host({call[0].type, tuples_shape(call[0].shape, call[1].shape, batch)},
+                              call.in, code)};
 }
 
 Views lower_concat(OperatorCall& call) {
@@ -165,6 +169,7 @@ constexpr auto kIndexing = std::to_array<NativeOperator>({
     {"Concat", 1, NativeOperator::kMany, "axis", lower_concat},
     {"Gather", 2, 2, "axis", lower_gather},
     {"GatherElements", 2, 2, "axis", lower_gather_elements},
+    {"GatherND", 2, 2, "batch_dims", lower_gather_nd},
     {"Pad", 2, 4, "mode", lower_pad},
     {"Tile", 2, 2, "", lower_tile},
     {"Trilu", 1, 2, "upper", lower_trilu},
@@ -182,6 +187,55 @@ View gather(Tracer& tracer, const View& data, const View& indices, std::size_t a
   return tracer.on_host(
       {data.type, shape}, {data, indices},
       [axis](const Views& in, const Views& out) { gather_slices(in[0], in[1], out[0], axis); });
+}
+
+void require_indices(const View& indices) {
+  if (indices.type == Type::Int32 || indices.type == Type::Int64) return;
+  refuse("the indices are {}, not int32 or int64", name_of(indices.type));
+}
+
+void require_within(const View& indices, const View& data, std::size_t axis) {
+  bool fits = indices.rank() == data.rank();
+  for (std::size_t other = 0; fits && other < data.rank(); ++other)
+    fits = other == axis || indices.shape[other] <= data.shape[other];
+  if (!fits) refuse("the indices {} pass the data {}", text_of(indices.shape), text_of(data.shape));
+}
+
+std::vector<Index> element_offsets(const Shape& shape, Shape strides, const View& indices,
+                                   std::size_t axis) {
+  const Index stride = std::exchange(strides[axis], 0);
+  std::vector<Index> offsets = offsets_of(indices.shape, strides);
+  for (std::size_t i = 0; const Index index : read_all<Index>(indices))
+    offsets[i++] += position_in(index, shape[axis]) * stride;
+  return offsets;
+}
+
+Shape tuples_shape(const Shape& data, const Shape& indices, std::size_t batch) {
+  if (batch >= indices.size() || batch + static_cast<std::size_t>(indices.back()) > data.size() ||
+      part_of(indices, 0, batch) != part_of(data, 0, batch))
+    refuse("the indices {} don't fit the data {}", text_of(indices), text_of(data));
+  return joined(part_of(indices, 0, indices.size() - 1),
+                part_of(data, batch + static_cast<std::size_t>(indices.back()), data.size()));
+}
+
+std::vector<Index> tuple_offsets(const Shape& shape, const Shape& strides, const View& indices,
+                                 std::size_t batch) {
+  const std::size_t outer = indices.rank() - 1;
+  std::vector<Index> offsets =
+      offsets_of(part_of(indices.shape, 0, outer),
+                 joined(part_of(strides, 0, batch), filled(outer - batch, 0)));
+  const std::vector<Index> all = read_all<Index>(indices);
+  const std::size_t end = batch + static_cast<std::size_t>(indices.shape.back());
+  for (const Index* index = all.data(); Index & offset : offsets) {
+    for (std::size_t axis = batch; axis < end; ++axis)
+      offset += position_in(*index++, shape[axis]) * strides[axis];
+  }
+  return offsets;
+}
+
+View padded(OperatorCall& call, const View& x, const Shape& before, const Shape& after,
+            const View& value) {
+  return call.apply("Pad", {x, call.tracer.list(joined(before, after)), value});
 }
 
 std::span<const NativeOperator> indexing_operators() { return kIndexing; }

@@ -37,6 +37,14 @@ class OperatorCall {
   [[nodiscard]] Array array(std::string_view name) const { return get<Array>(name, "a tensor"); }
   /// From ONNX's number for it.
   [[nodiscard]] Type type(std::string_view name) const;
+  [[nodiscard]] Type type(std::string_view name, Type otherwise) const;
+  /// Which of the words the attribute is. By default it is the first.
+  std::size_t choice(std::string_view name, std::initializer_list<std::string_view> words)
+      const;  // NOLINT(modernize-use-nodiscard): it also only checks.
+
+  // The elements of an input, which decide the plan.
+  [[nodiscard]] Index scalar_integer(std::size_t slot) const;
+  [[nodiscard]] std::vector<double> numbers_in(std::size_t slot) const;
 
   /// Another native operator, as a part of this one.
   Views apply_many(std::string_view name, Views inputs, std::size_t outputs,
@@ -86,6 +94,23 @@ std::span<const NativeOperator> window_operators();
 std::span<const NativeOperator> recurrent_operators();
 std::span<const NativeOperator> quantising_operators();
 std::span<const NativeOperator> converting_operators();
+std::span<const NativeOperator> activation_operators();
+std::span<const NativeOperator> host_function_operators();
+std::span<const NativeOperator> scattering_operators();
+std::span<const NativeOperator> selecting_operators();
+std::span<const NativeOperator> rearranging_operators();
+std::span<const NativeOperator> resizing_operators();
+std::span<const NativeOperator> sampling_operators();
+std::span<const NativeOperator> convolution_operators();
+std::span<const NativeOperator> einsum_operators();
+std::span<const NativeOperator> attention_operators();
+std::span<const NativeOperator> signal_operators();
+std::span<const NativeOperator> random_operators();
+std::span<const NativeOperator> sequence_operators();
+std::span<const NativeOperator> packing_operators();
+std::span<const NativeOperator> norm_operators();
+std::span<const NativeOperator> microsoft_transformer_operators();
+std::span<const NativeOperator> microsoft_quantised_operators();
 
 /// Refuses the wrong number of inputs or outputs, or an unknown attribute.
 void check_form(const Node& node, std::size_t outputs);
@@ -93,7 +118,40 @@ std::string context_of(const Node& node);
 
 // Shared between the groups.
 void require_quantised(Type type);
+/// A negative pad takes elements off. By default the value is 0.
+View padded(OperatorCall& call, const View& x, const Shape& before, const Shape& after,
+            const View& value = {});
+/// With one axis in place of all those from `axis` on.
+View flattened_from(Tracer& tracer, const View& x, std::size_t axis);
+double cubic_weight(double distance, double a);
+
+// Indices. Each offset is that of an element of a tensor with this shape and these strides.
 View gather(Tracer& tracer, const View& data, const View& indices, std::size_t axis);
+void require_indices(const View& indices);
+/// Refuses indices that are larger than the data along another axis.
+void require_within(const View& indices, const View& data, std::size_t axis);
+/// For indices along one axis, each of which keeps its own position along the others.
+std::vector<Index> element_offsets(const Shape& shape, Shape strides, const View& indices,
+                                   std::size_t axis);
+/// For tuples of indices along the axes after the first `batch`: the shape of all their slices,
+Shape tuples_shape(const Shape& data, const Shape& indices, std::size_t batch);
+/// and where each slice begins.
+std::vector<Index> tuple_offsets(const Shape& shape, const Shape& strides, const View& indices,
+                                 std::size_t batch);
+
+// Windows.
+Shape per_side(const OperatorCall& call, std::string_view name, std::size_t count, Index least);
+/// With the strides, dilations and pads as the attributes give them.
+Window window_in(const OperatorCall& call, const Shape& kernel);
+/// With auto_pad too, for images of this shape, and the output's spatial sizes.
+std::pair<Window, Shape> window_of(const OperatorCall& call, const Shape& images,
+                                   const Shape& kernel);
+/// Refuses a kernel that does not fit the input in its groups.
+Index groups_of(const OperatorCall& call, const View& x, const View& kernel);
+/// [batch, channels, taps..., positions...] of images that have their padding.
+View patches_of(const View& images, const Window& window, const Shape& positions);
+
+// Products.
 /// `b` may be weights that were narrowed.
 Step product_step(OperatorCall& call, const View& a, const View& b, const View& bias);
 /// With the zero points taken off, in int32.

@@ -1,4 +1,4 @@
-// LSTM and GRU: one operation where the card has that form, and otherwise a step at a time.
+// RNN, LSTM and GRU: one operation where the card has that form, and otherwise a step at a time.
 #include <algorithm>
 
 #include "host/libs/graph/kernels/cursor.hpp"
@@ -67,7 +67,9 @@ std::vector<Activation> activations_of(const OperatorCall& call, std::vector<std
 
 class Recurrence {
  public:
-  Recurrence(OperatorCall& call, bool lstm) : call_(call), tracer_(call.tracer), lstm_(lstm) {
+  /// An RNN has 1 gate, a GRU 3 and an LSTM 4.
+  Recurrence(OperatorCall& call, Index gates)
+      : call_(call), tracer_(call.tracer), gates_(gates), lstm_(gates == 4) {
     call.require_float();
     for (const std::size_t slot : {kX, kW, kR, kHidden, kCell}) call.require_rank(slot, 3, 3);
     const std::string direction = call.text("direction", "forward");
@@ -78,15 +80,16 @@ class Recurrence {
     reverse_ = direction == "reverse";
     x_ = time_first(call[kX]);
     hidden_ = call[kR].shape[2];
-    width_ = hidden_ * (lstm ? 4 : 3);
+    width_ = hidden_ * gates;
     check_inputs();
-    std::vector<std::string> usual{"sigmoid", "tanh"};
-    if (lstm) usual.emplace_back("tanh");
-    if (directions_ == 2) usual.insert(usual.end(), {"sigmoid", "tanh"});
-    if (directions_ == 2 && lstm) usual.emplace_back("tanh");
+    std::vector<std::string> usual;
+    for (Index each = 0; each < directions_; ++each) {
+      if (gates > 1) usual.emplace_back("sigmoid");
+      usual.insert(usual.end(), lstm_ ? 2 : 1, "tanh");
+    }
     activations_ = activations_of(call, usual);
     plain_ = std::ranges::equal(activations_, usual, {}, &Activation::name) && !call.has("clip") &&
-             !call.flag("input_forget") && !call[kPeepholes];
+             !call.flag("input_forget") && !call[kPeepholes] && gates > 1;
   }
 
   Views lower() {
@@ -234,7 +237,10 @@ class Recurrence {
     const Index time = out[0].size() == 0 ? 0 : x_.shape[0];
     for (Index done = 0; done < time; ++done) {
       const Index now = reverse_ || direction == 1 ? time - 1 - done : done;
-      Views next = lstm_ ? lstm_step(fed.at(0, now), state) : gru_step(fed.at(0, now), state[0]);
+      const View input = fed.at(0, now);
+      Views next = lstm_         ? lstm_step(input, state)
+                   : gates_ == 3 ? gru_step(input, state[0])
+                                 : Views{activate(0, add(input, from_state(state[0], 0, 1)))};
       View output = next[0];
       if (lengths) {
         const View moment = tracer_.scalar(static_cast<double>(now), lengths.type);
@@ -257,6 +263,7 @@ class Recurrence {
 
   OperatorCall& call_;
   Tracer& tracer_;
+  Index gates_;
   bool lstm_;
   bool reverse_ = false;
   bool plain_ = false;
@@ -268,19 +275,21 @@ class Recurrence {
   std::vector<Activation> activations_;
 };
 
-template <bool kLstm>
+template <Index kGates>
 Views lower_recurrent(OperatorCall& call) {
-  return Recurrence(call, kLstm).lower();
+  return Recurrence(call, kGates).lower();
 }
 
 constexpr auto kRecurrent = std::to_array<NativeOperator>({
     {"GRU", 3, 6,
      "activation_alpha activation_beta activations clip direction hidden_size layout "
      "linear_before_reset",
-     lower_recurrent<false>, 2},
+     lower_recurrent<3>, 2},
     {"LSTM", 3, 8,
      "activation_alpha activation_beta activations clip direction hidden_size input_forget layout",
-     lower_recurrent<true>, 3},
+     lower_recurrent<4>, 3},
+    {"RNN", 3, 6, "activation_alpha activation_beta activations clip direction hidden_size layout",
+     lower_recurrent<1>, 2},
 });
 
 }  // namespace

@@ -198,7 +198,7 @@ constexpr auto kShaping = std::to_array<NativeOperator>({
     {"Expand", 2, 2, "", lower_expand},
     {"Flatten", 1, 1, "axis", lower_flatten},
     {"Identity", 1, 1, "", lower_identity},
-    {"Range", 3, 3, "", lower_range},
+    {"Range", 3, 3, "stash_type", lower_range},
     {"Reshape", 2, 2, "allowzero", lower_reshape},
     {"Shape", 1, 1, "start end", lower_shape},
     {"Size", 1, 1, "", lower_size},

@@ -12,10 +12,32 @@ constexpr std::array kOnnxNumbers{1,  10, 16, 11, 3,  5,  6,  7,  2,  4,  12, 13
 const std::map<std::string_view, const NativeOperator*>& natives() {
   static const auto kByName = [] {
     std::map<std::string_view, const NativeOperator*> all;
-    for (const auto group :
-         {elementwise_operators(), shaping_operators(), indexing_operators(), row_operators(),
-          product_operators(), window_operators(), recurrent_operators(), quantising_operators(),
-          converting_operators()}) {
+    for (const auto group : {elementwise_operators(),
+                             shaping_operators(),
+                             indexing_operators(),
+                             row_operators(),
+                             product_operators(),
+                             window_operators(),
+                             recurrent_operators(),
+                             quantising_operators(),
+                             converting_operators(),
+                             activation_operators(),
+                             host_function_operators(),
+                             scattering_operators(),
+                             selecting_operators(),
+                             rearranging_operators(),
+                             resizing_operators(),
+                             sampling_operators(),
+                             convolution_operators(),
+                             einsum_operators(),
+                             attention_operators(),
+                             signal_operators(),
+                             random_operators(),
+                             sequence_operators(),
+                             packing_operators(),
+                             norm_operators(),
+                             microsoft_transformer_operators(),
+                             microsoft_quantised_operators()}) {
       for (const NativeOperator& native : group) all[native.name] = &native;
     }
     return all;

@@ -1,8 +1,7 @@
 // Convolution and pooling, over any number of spatial axes.
-#include "host/libs/graph/operators/operators.hpp"
+#include "host/libs/graph/operators/term.hpp"
 
 namespace caper::graph::detail {
-namespace {
 
 Shape per_side(const OperatorCall& call, std::string_view name, std::size_t count, Index least) {
   Shape values = call.integers(name);
@@ -14,22 +13,29 @@ Shape per_side(const OperatorCall& call, std::string_view name, std::size_t coun
   return values;
 }
 
-/// The window that the attributes describe, and the output's spatial sizes.
-std::pair<Window, Shape> window_of(const OperatorCall& call, const Shape& kernel) {
+Window window_in(const OperatorCall& call, const Shape& kernel) {
+  if (call.integers("kernel_shape", kernel) != kernel)
+    refuse("kernel_shape is not that of the kernel, {}", text_of(kernel));
   const std::size_t sides = kernel.size();
   const Shape pads = per_side(call, "pads", 2 * sides, 0);
-  Window window{.kernel = kernel,
-                .stride = per_side(call, "strides", sides, 1),
-                .dilation = per_side(call, "dilations", sides, 1),
-                .before = part_of(pads, 0, sides),
-                .after = part_of(pads, sides, 2 * sides)};
+  return {.kernel = kernel,
+          .stride = per_side(call, "strides", sides, 1),
+          .dilation = per_side(call, "dilations", sides, 1),
+          .before = part_of(pads, 0, sides),
+          .after = part_of(pads, sides, 2 * sides)};
+}
+
+std::pair<Window, Shape> window_of(const OperatorCall& call, const Shape& images,
+                                   const Shape& kernel) {
+  const std::size_t sides = kernel.size();
+  Window window = window_in(call, kernel);
   const std::string mode = call.text("auto_pad", "NOTSET");
   const bool same = mode == "SAME_UPPER" || mode == "SAME_LOWER";
   const bool given = mode == "NOTSET" || mode.empty();
   if (!same && !given && mode != "VALID") refuse("there is no auto_pad {}", mode);
   Shape sizes = kernel;
   for (std::size_t side = 0; side < sides; ++side) {
-    const Index size = call[0].shape[side + 2];
+    const Index size = images[side + 2];
     const Index stride = window.stride[side];
     const Index reach = (kernel[side] - 1) * window.dilation[side] + 1;
     if (!given) {
@@ -42,7 +48,7 @@ std::pair<Window, Shape> window_of(const OperatorCall& call, const Shape& kernel
     const Index slack =
         size + window.before[side] + window.after[side] - reach + (round_up ? stride - 1 : 0);
     if (slack < 0 || kernel[side] < 1) {
-      refuse("the kernel {} does not fit in the input {}", text_of(kernel), text_of(call[0].shape));
+      refuse("the kernel {} does not fit in the input {}", text_of(kernel), text_of(images));
     }
     sizes[side] = slack / stride + 1;
     // No window starts in the padding at the end.
@@ -55,6 +61,29 @@ std::pair<Window, Shape> window_of(const OperatorCall& call, const Shape& kernel
   }
   return {window, sizes};
 }
+
+Index groups_of(const OperatorCall& call, const View& x, const View& kernel) {
+  const Index groups = call.integer("group", 1);
+  if (groups < 1 || kernel.shape[0] % groups != 0 || x.shape[1] % groups != 0 ||
+      x.shape[1] / groups != kernel.shape[1]) {
+    refuse("the kernel {} in {} group(s) does not fit the input {}", text_of(kernel.shape), groups,
+           text_of(x.shape));
+  }
+  return groups;
+}
+
+View patches_of(const View& images, const Window& window, const Shape& positions) {
+  View patches = images;
+  patches.shape = joined(joined(part_of(images.shape, 0, 2), window.kernel), positions);
+  count_of(patches.shape);
+  for (std::size_t side = 0; side < positions.size(); ++side) {
+    patches.strides[side + 2] *= window.dilation[side];
+    patches.strides.push_back(images.strides[side + 2] * window.stride[side]);
+  }
+  return patches;
+}
+
+namespace {
 
 /// The card's images have two axes, so a line is an image of one row.
 void emit_windowed(Tracer& tracer, Step step) {
@@ -81,18 +110,9 @@ Views lower_conv(OperatorCall& call) {
   const std::size_t rank = x.rank();
   call.require_rank(kB, rank, rank);
   const Index filters = kernel.shape[0];
-  const Index groups = call.integer("group", 1);
-  if (groups < 1 || filters % groups != 0 || x.shape[1] % groups != 0 ||
-      x.shape[1] / groups != kernel.shape[1]) {
-    refuse("the kernel {} in {} group(s) does not fit the input {}", text_of(kernel.shape), groups,
-           text_of(x.shape));
-  }
-  const Shape sides = part_of(kernel.shape, 2, rank);
-  if (call.integers("kernel_shape", sides) != sides) {
-    refuse("kernel_shape is not that of the kernel {}", text_of(kernel.shape));
-  }
+  const Index groups = groups_of(call, x, kernel);
   call.require_shape(kBias, {filters});
-  const auto [window, sizes] = window_of(call, sides);
+  const auto [window, sizes] = window_of(call, x.shape, part_of(kernel.shape, 2, rank));
   const View bias = call[kBias]
                         ? call.tracer.reshape(call[kBias], joined({filters}, filled(rank - 2, 1)))
                         : View();
@@ -114,7 +134,7 @@ Views lower_pool(OperatorCall& call) {
   if (kKind == Kind::AveragePool) call.require_float();
   call.require_rank(0, 3);
   if (call.integers("kernel_shape").empty()) refuse("it needs the attribute kernel_shape");
-  auto [window, sizes] = window_of(call, per_side(call, "kernel_shape", x.rank() - 2, 1));
+  auto [window, sizes] = window_of(call, x.shape, per_side(call, "kernel_shape", x.rank() - 2, 1));
   window.count_padding = call.flag("count_include_pad");
   window.column_major = call.flag("storage_order");
   const Shape shape = joined(part_of(x.shape, 0, 2), sizes);
@@ -124,11 +144,30 @@ Views lower_pool(OperatorCall& call) {
   return out;
 }
 
+Views lower_lp_pool(OperatorCall& call) {
+  call.require_rank(0, 3);
+  const Term x = wide_input(call);
+  const auto power = static_cast<double>(call.integer("p", 2));
+  const Term powers = power == 2 ? x * x : x.of(Function::Abs).of(Function::Power, power);
+  if (call.integers("kernel_shape").empty()) refuse("it needs the attribute kernel_shape");
+  auto [window, sizes] = window_of(call, x.shape, per_side(call, "kernel_shape", x.rank() - 2, 1));
+  // So that a last window, which may overhang, is whole.
+  std::ranges::transform(window.after, window.stride, window.after.begin(), std::plus());
+  const View patches =
+      patches_of(padded(call, powers, joined({0, 0}, window.before), joined({0, 0}, window.after)),
+                 window, sizes);
+  const Term sums = x.like(patches).reduced(Reduction::Sum, counting(2, x.rank()));
+  return {sums.in_shape(joined(part_of(x.shape, 0, 2), sizes))
+              .of(Function::Power, 1 / power)
+              .as(call[0].type)};
+}
+
 constexpr auto kWindows = std::to_array<NativeOperator>({
     {"AveragePool", 1, 1,
      "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
      lower_pool<Kind::AveragePool>},
     {"Conv", 2, 3, "auto_pad dilations group kernel_shape pads strides", lower_conv},
+    {"LpPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape p pads strides", lower_lp_pool},
     {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
      lower_pool<Kind::MaxPool>, 2},
 });

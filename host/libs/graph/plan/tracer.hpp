@@ -66,6 +66,7 @@ class Tracer {
   Program program;
   /// While an operator's function body is traced, its nodes count as that operator.
   bool in_function = false;
+  std::map<Index, Views> sequences;  ///< By buffer, the items of those that are known.
 
  private:
   View add(Buffer buffer, Type type, const Shape& shape, const Shape& strides);
