@@ -106,8 +106,7 @@ template <typename Lane>
 void Cursor::write(const Lane* from, Index count) {
   if (is_narrow(type_)) {
     return runs(count, [&](std::byte* at, Index stride, Index length) {
-      for (Index i = 0; i < length; ++i)
-        at[i * stride] = std::byte{narrow_byte(type_, static_cast<double>(*from++))};
+      for (Index i = 0; i < length; ++i) at[i * stride] = std::byte{narrow_byte(type_, *from++)};
     });
   }
   with_element(type_, [&](auto element) {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "host/libs/graph/kernels/cursor.hpp"
+
 namespace caper::graph::detail {
 namespace {
 
@@ -85,9 +87,8 @@ const std::array<double, 256>& narrow_values(Type type) {
 
 std::uint8_t narrow_byte(Type type, double value) {
   if (is_float(type)) return static_cast<std::uint8_t>(float_code(type, value));
-  const int codes = 1 << bits_of(type);
-  const double rest = std::isfinite(value) ? std::fmod(value, codes) : 0;
-  return static_cast<std::uint8_t>(static_cast<int>(rest) & (codes - 1));
+  const auto [least, most] = range_of<double>(type);
+  return narrow_byte(type, value > least - 1 && value < most + 1 ? static_cast<int>(value) : 0);
 }
 
 double largest_finite(Type type) {

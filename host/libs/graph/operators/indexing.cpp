@@ -127,8 +127,15 @@ Views lower_pad(OperatorCall& call) {
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = axis_in(axes[i], x.rank());
     const auto bounded = [](Index pad) { return std::clamp(pad, -kMostElements, kMostElements); };
-    const Index before = bounded(pads[i]);
-    const Index after = bounded(pads[i + axes.size()]);
+    Index before = bounded(pads[i]);
+    Index after = bounded(pads[i + axes.size()]);
+    // What one end takes beyond the data comes off the other's constant padding.
+    for (const auto& [cut, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
+      const Index beyond = std::min(-*cut - x.shape[axis], *other);
+      if (mode != "constant" || beyond <= 0) continue;
+      *cut += beyond;
+      *other -= beyond;
+    }
     const Index kept = x.shape[axis] + std::min<Index>(before, 0) + std::min<Index>(after, 0);
     if (kept < 0) refuse("the pads {} take more than {} has", text_of(pads), text_of(x.shape));
     x = x.sliced(axis, std::max<Index>(-before, 0), kept);

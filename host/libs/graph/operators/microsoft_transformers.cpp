@@ -37,20 +37,25 @@ Views lower_skip_norm(OperatorCall& call) {
   return out;
 }
 
+/// In the quantised form, each table's scale and zero point are 6 and 11 inputs after it.
+template <bool kQuantised>
 Views lower_embed_norm(OperatorCall& call) {
   call.require_rank(0, 2, 2);
-  for (const std::size_t slot : {2U, 3U, 5U, 6U}) {
-    if (!call[slot]) refuse("input {} is missing", slot);
-  }
-  const auto rows = [&](std::size_t table, const View& ids) {
-    return Term(call, call.apply("Gather", {call[table], ids}));
+  const auto real = [&](std::size_t slot, const View& ids = {}) {
+    if (!call[slot] || (kQuantised && !call[slot + 6]))
+      refuse("input {} or its scale is missing", slot);
+    const View x = ids ? call.apply("Gather", {call[slot], ids}) : call[slot];
+    return Term(call, kQuantised
+                          ? call.apply("DequantizeLinear", {x, call[slot + 6], call[slot + 11]})
+                          : x);
   };
-  Term sum = rows(2, call[0]) + rows(3, call[8] ? call[8] : positions(call, call[0].shape[1]));
-  if (call[1] && call[4]) sum = sum + rows(4, call[1]);
+  Term sum = real(2, call[0]) +
+             real(3, !kQuantised && call[8] ? call[8] : positions(call, call[0].shape[1]));
+  if (call[1] && call[4]) sum = sum + real(4, call[1]);
   call.require_shape(7, call[0].shape);
   const View lengths = call[7] ? sum.like(call[7]).reduced(Reduction::Sum, {1}).at(1, 0)
                                : call.tracer.scalar(0, Type::Int32).broadcast({call[0].shape[0]});
-  return {call.apply("LayerNormalization", {sum, call[5], call[6]},
+  return {call.apply("LayerNormalization", {sum, real(5), real(6)},
                      {{"epsilon", call.number("epsilon", 1e-12F)}}),
           lengths, sum};
 }
@@ -269,7 +274,8 @@ constexpr auto kMicrosoftTransformers = std::to_array<NativeOperator>({
      "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes "
      "rotary_embedding_dim scale unidirectional",
      lower_self_attention, 2},
-    {"com.microsoft.EmbedLayerNormalization", 1, 9, "epsilon mask_index_type", lower_embed_norm, 3},
+    {"com.microsoft.EmbedLayerNormalization", 1, 9, "epsilon mask_index_type",
+     lower_embed_norm<false>, 3},
     {"com.microsoft.FusedConv", 2, 4,
      "activation activation_params auto_pad dilations group kernel_shape pads strides",
      lower_fused_conv},
@@ -287,6 +293,7 @@ constexpr auto kMicrosoftTransformers = std::to_array<NativeOperator>({
     {"com.microsoft.QAttention", 5, 9,
      "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional",
      lower_quantised_attention, 2},
+    {"com.microsoft.QEmbedLayerNormalization", 1, 18, "epsilon", lower_embed_norm<true>, 2},
     {"com.microsoft.RotaryEmbedding", 4, 4,
      "interleaved is_packed_batching num_heads rotary_embedding_dim scale", lower_microsoft_rotary},
     {"com.microsoft.SkipLayerNormalization", 3, 5, "epsilon", lower_skip_norm<true>, 4},

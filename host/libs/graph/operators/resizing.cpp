@@ -69,13 +69,13 @@ class Resampler {
     const auto from = static_cast<double>(axis.from);
     const double width = axis.scale * from;
     const double half = (x + 0.5) / axis.scale - 0.5;
-    const double along = axis.to > 1 ? x / (width - 1) : crops() ? 0.5 : 0;
+    const double along = axis.to > 1 ? x / static_cast<double>(axis.to - 1) : 0.5;
     // clang-format off
     switch (grid_) {
       case Grid::Half: return half;
       case Grid::Symmetric: return from / 2 * (1 - static_cast<double>(axis.to) / width) + half;
       case Grid::PyTorch: return axis.to > 1 ? half : 0;
-      case Grid::Corners: return along * (from - 1);
+      case Grid::Corners: return axis.to > 1 ? x * (from - 1) / static_cast<double>(axis.to - 1) : 0;
       case Grid::Asymmetric: return x / axis.scale;
       case Grid::HalfForNearest: return half + 0.5;
       default: return static_cast<float>((axis.start + along * (axis.end - axis.start)) * (from - 1));

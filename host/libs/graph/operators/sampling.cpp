@@ -232,15 +232,17 @@ Views lower_deform_conv(OperatorCall& call) {
   call.require_shape(2, joined({batch, parts * taps * 2}, sizes));
   call.require_shape(3, {kernel.shape[0]});
   call.require_shape(4, joined({batch, parts * taps}, sizes));
-  const Term offsets = wide_input(call, 2).in_shape(
-      joined(joined({batch * parts}, window.kernel), joined({2}, sizes)));
+  const Term offsets =
+      wide_input(call, 2)
+          .as(Type::Float64)
+          .in_shape(joined(joined({batch * parts}, window.kernel), joined({2}, sizes)));
   Views places;
   for (const std::size_t side : {1U, 0U}) {
     const auto number = [&](const Shape& sides) { return static_cast<double>(sides[side]); };
     const Term usual = positions(call, window.kernel[side], 3 - side) * number(window.dilation) +
                        positions(call, sizes[side], 1 - side) * number(window.stride) -
                        number(window.before);
-    const Term pixels = offsets.like(offsets.at(3, static_cast<Index>(side))) + usual.as(x.type);
+    const Term pixels = offsets.like(offsets.at(3, static_cast<Index>(side))) + usual;
     places.push_back(((pixels * 2 + 1) / static_cast<double>(x.shape[side + 2]) - 1)
                          .in_shape({batch * parts, taps, count_of(sizes), 1}));
   }

@@ -128,14 +128,11 @@ Views lower_max_unpool(OperatorCall& call) {
     shape[side + 2] = (shape[side + 2] - 1) * window.stride[side] + window.kernel[side] -
                       window.before[side] - window.after[side];
   }
-  // The indices count places in that shape, even where a larger one is asked for.
+  if (call[2]) shape = tracer.integers(call[2]);
   const View zeros = tracer.scalar(0, x.type).broadcast({count_of(shape)});
   const View spread = scatter_along(call, zeros, tracer.reshape(call[1], {x.size()}),
                                     tracer.reshape(x, {x.size()}), 0, Combination::Replace);
-  Shape more = call[2] ? tracer.integers(call[2]) : shape;
-  count_of(more);
-  std::ranges::transform(more, shape, more.begin(), std::minus());
-  return {padded(call, tracer.reshape(spread, shape), filled(x.rank(), 0), more)};
+  return {tracer.reshape(spread, shape)};
 }
 
 Views lower_col2im(OperatorCall& call) {
