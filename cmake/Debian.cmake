@@ -26,7 +26,7 @@ set(depends
   # `caper build` and --wave
   "g++ (>= 4:12)" "verilator (>= 5.006)" zlib1g-dev
   # Linking against the libraries, and the projects of `caper new`
-  "libonnx-dev (>= 1.12)" libprotobuf-dev "cmake (>= 3.22)" make pkgconf
+  "libonnx-dev (>= 1.12)" libprotobuf-dev libpugixml-dev "cmake (>= 3.22)" make pkgconf
   # Reports
   "libjs-chart.js (>= 3.9)" "libjs-chart.js (<< 4)")
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)

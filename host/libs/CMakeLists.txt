@@ -5,8 +5,11 @@ caper_add_library(kv)
 target_link_libraries(caper_kv PUBLIC caper::flash PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 target_include_directories(caper_kv SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 
+pkg_check_modules(pugixml REQUIRED pugixml>=1.11)
 caper_add_library(forest)
-target_link_libraries(caper_forest PRIVATE ${onnx_proto} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_include_directories(caper_forest SYSTEM PRIVATE ${pugixml_INCLUDE_DIRS})
+target_link_libraries(caper_forest PRIVATE ${pugixml_LINK_LIBRARIES}
+  ${onnx_proto} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 caper_build_quickly(caper_forest 1)
 
 caper_add_library(tensor $<TARGET_OBJECTS:afu_tensor_isa>)

@@ -46,7 +46,7 @@ void refuse_other_formats(std::string_view bytes) {
     refuse("it is compressed; unpack it, or if it is from joblib, {}", kExport);
   }
   if (starts_with_any({"\xFF\xFE", "\xFE\xFF"})) refuse("it is UTF-16; save it as UTF-8");
-  if (starts_with_any({"<?xml", "<PMML"})) refuse("PMML is not supported; export ONNX instead");
+
   if (starts_with_any({"booster[", "0:[", "0:leaf"})) {
     refuse("it is from XGBoost's dump_model(), which leaves out the objective; use save_model()");
   }
@@ -60,6 +60,11 @@ Model read_any(std::string_view bytes) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
   if (text.empty()) refuse("it is empty");
+  // XML may be UTF-16.
+  if (text.starts_with('<') || text.starts_with("\xFF\xFE<") ||
+      text.starts_with(std::string_view("\xFE\xFF\0<", 4))) {
+    return detail::read_pmml(text);
+  }
   refuse_other_formats(text);
   if (text.starts_with('{') || text.starts_with('[')) return detail::read_xgboost(text);
   if (text.starts_with("tree")) return detail::read_lightgbm(text);
@@ -77,12 +82,16 @@ Model Model::load(const std::filesystem::path& path) try {
 Format Model::format() const { return packed_->info.format; }
 
 std::int64_t Model::features() const {
-  return packed_->info.features.value_or(packed_->forest.features);
+  const detail::ModelInfo& info = packed_->info;
+  return info.features.value_or(
+      std::max<std::size_t>(packed_->forest.features, info.feature_names.size()));
 }
 
 bool Model::takes_wider_rows() const { return !packed_->info.features; }
 
-bool Model::takes_missing_values() const { return packed_->info.takes_missing_values; }
+bool Model::takes_missing_values() const {
+  return packed_->info.takes_missing_values && packed_->info.required_features.empty();
+}
 
 const std::vector<std::string>& Model::feature_names() const { return packed_->info.feature_names; }
 

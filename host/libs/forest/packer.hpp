@@ -23,6 +23,7 @@ struct ModelInfo {
   core::Combine combine = core::Combine::Sum;
   bool rounds_features_to_float = false;
   bool takes_missing_values = true;
+  std::vector<std::uint32_t> required_features{};  ///< In PMML, those that may not be missing.
   bool is_multilabel = false;
   LinkFunction link{};
   std::vector<std::int64_t> classes{};

@@ -11,6 +11,7 @@ namespace caper::forest::detail {
 Model read_xgboost(std::string_view text);
 Model read_lightgbm(std::string_view text);
 Model read_onnx(std::string_view bytes);
+Model read_pmml(std::string_view bytes);
 /// From a JSON list of lists. It gives none if the text is anything else.
 std::vector<std::vector<Category>> categories_in_json(std::string_view text);
 

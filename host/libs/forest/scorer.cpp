@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
+#include <ranges>
 
 #include "host/libs/forest/packer.hpp"
 
@@ -64,20 +65,30 @@ void check_call(const Model& model, const Rows& rows, std::size_t scores,
           rows.count);
 }
 
-template <typename Value>
-void refuse_missing_values(const core::Arguments& job, std::int64_t features) {
+template <typename Features>
+void refuse_missing_values(const core::Arguments& job, const Features& features,
+                           std::string_view cause) {
+  if (features.empty()) return;
   for (std::int64_t row = 0; std::cmp_less(row, job.count); ++row) {
-    for (std::int64_t feature = 0; feature < features; ++feature) {
-      Value value = 0;
+    for (const std::int64_t feature : features) {
       const auto at = job.rows + row * job.row_pitch + feature * job.feature_pitch;
-      std::memcpy(&value, reinterpret_cast<const void*>(at.address()), sizeof value);
-      require(!std::isnan(value),
-              "row {} has a missing value for feature {}, but skl2onnx has not saved the way that "
-              "scikit-learn sends those: fill them in, or restore the ways as "
-              "docs/libraries/forest.md shows",
-              row, feature);
+      const auto is_nan = [&](auto value) {
+        std::memcpy(&value, reinterpret_cast<const void*>(at.address()), sizeof value);
+        return std::isnan(value);
+      };
+      require(job.is_double != 0 ? !is_nan(0.0) : !is_nan(0.0F),
+              "row {} has a missing value for feature {}, but {}", row, feature, cause);
     }
   }
+}
+
+/// A PMML tree's leaf is NaN where it gives no prediction.
+void refuse_unpredicted_rows(std::span<const double> margins, std::size_t width) {
+  const auto none = std::ranges::find_if(margins, [](double margin) { return std::isnan(margin); });
+  require(none == margins.end(),
+          "the file gives no prediction for row {}, which has a category that it does not list, or "
+          "a missing value that it has no branch for",
+          static_cast<std::size_t>(none - margins.begin()) / width);
 }
 
 /// The AFU's margins lie at the start of `scores`. A row may grow, so the last goes first.
@@ -214,8 +225,16 @@ Report Scorer::score(const Rows& rows, std::span<double> scores, const ScoreOpti
   const core::Results results = own.run({.arguments = arguments}, options.poll);
   // Only now is it known that the rows can be read.
   if (!packed.info.takes_missing_values) {
-    rows.is_double ? refuse_missing_values<double>(arguments, packed.forest.features)
-                   : refuse_missing_values<float>(arguments, packed.forest.features);
+    refuse_missing_values(arguments, std::views::iota(0U, packed.forest.features),
+                          "skl2onnx has not saved the way that scikit-learn sends those: fill them "
+                          "in, or restore the ways as docs/libraries/forest.md shows");
+  }
+  if (packed.info.format == Format::Pmml) {
+    refuse_missing_values(arguments, packed.info.required_features,
+                          "the file does not say which branch those take: fill them in, or see "
+                          "docs/libraries/forest.md");
+    refuse_unpredicted_rows(scores.first(arguments.count * packed.info.margins),
+                            packed.info.margins);
   }
   finish_rows(packed.info, arguments.count, scores, options);
   return {.cycles = results.cycles,

@@ -21,6 +21,8 @@ def is_frame(rows: object) -> bool:
 def rows_of(frame: Any, model: Model) -> NDArray[np.float64]:
     if not hasattr(frame, "iloc"):
         return _rows_of_table(frame, model)
+    if model["format"] == "pmml":
+        return _rows_for_pmml(frame, model)
     _check_names(list(frame.columns), model)
     columns = [column for _, column in frame.items()]
     categorical = [i for i, column in enumerate(columns) if column.dtype.name == "category"]
@@ -41,6 +43,33 @@ def rows_of(frame: Any, model: Model) -> NDArray[np.float64]:
     return rows
 
 
+def _rows_for_pmml(frame: Any, model: Model) -> NDArray[np.float64]:
+    """Fields are found by their names, unless those only number the columns of an array."""
+    names = model["feature_names"]
+    named = {str(name): column for name, column in frame.items()}
+    if len(named) != frame.shape[1]:
+        raise InputError("two of the frame's columns have the same name")
+    # LightGBM's files have lost their spaces.
+    named = {name.replace(" ", "_"): column for name, column in named.items()} | named
+    absent = [name for name in names if name not in named]
+    by_place = model["takes_wider_rows"] and len(absent) == len(names) <= frame.shape[1]
+    if absent and not by_place:
+        raise InputError(f"the frame has no column {absent[0]!r}")
+    lists = iter(model["categories"])
+    rows = np.empty((len(frame), len(names)), np.float64, order="F")
+    for i, (name, kind) in enumerate(zip(names, model["category_types"], strict=True)):
+        column = frame.iloc[:, i] if by_place else named[name]
+        if kind == "str":
+            code_of = {text.decode(errors="replace"): at for at, text in enumerate(next(lists))}
+            # The file says what becomes of a string that it does not list.
+            codes = [code_of.get(str(value), len(code_of)) for value in column]
+            rows[:, i] = np.where(column.isna(), np.nan, codes)
+        else:
+            is_category = column.dtype.name == "category"
+            rows[:, i] = _values_of(column.astype(object) if is_category else column, model)
+    return rows
+
+
 def _rows_of_table(table: Any, model: Model) -> NDArray[np.float64]:
     """Polars' and Arrow's. Their conversion to NumPy would give categories' names, not codes."""
     _check_names(list(table.schema.names if hasattr(table, "num_rows") else table.columns), model)
@@ -52,7 +81,7 @@ def _rows_of_table(table: Any, model: Model) -> NDArray[np.float64]:
 
 def _values_of(column: Any, model: Model) -> Any:
     # Only scikit-learn looks for numbers among objects and strings.
-    if column.dtype.kind not in ("biufO" if model["format"] == "onnx" else "biuf"):
+    if column.dtype.kind not in ("biufO" if model["format"] in ("onnx", "pmml") else "biuf"):
         raise InputError(f"the column {column.name!r} is not numbers, but {column.dtype}")
     is_rounded = model["format"] == "xgboost" and column.dtype.kind != "f"
     try:

@@ -26,7 +26,7 @@ class Report:
 
 
 class Scorer:
-    """A model from XGBoost's JSON, LightGBM's text or ONNX-ML, on a card of its own.
+    """A model from XGBoost's JSON, LightGBM's text, ONNX-ML or PMML, on a card of its own.
 
     Rows are [rows, features], with NaN for a missing value and its code for a category. Arrays of
     float32 and float64 are read in place, and anything else is converted as the model's own
@@ -101,7 +101,8 @@ class Scorer:
     def _view_of(self, rows: object) -> _native.View:
         if _frames.is_frame(rows):
             rows = _frames.rows_of(rows, self._model)
-        view = _view_of_reals(rows, np.float64 if self._model["format"] == "onnx" else np.float32)
+        exact = self._model["format"] in ("onnx", "pmml")
+        view = _view_of_reals(rows, np.float64 if exact else np.float32)
         if len(view.shape) != 2:
             raise InputError(f"the rows are {view.shape}, but must be [rows, features]")
         return view

@@ -40,8 +40,9 @@ py::dict describe_forest(const forest::Scorer& scorer) {
   py::dict described;
   described["features"] = model.features();
   described["feature_names"] = texts(model.feature_names());
-  described["format"] =
-      std::array{"xgboost", "lightgbm", "onnx"}.at(static_cast<std::size_t>(model.format()));
+  described["format"] = std::array{"xgboost", "lightgbm", "onnx", "pmml"}.at(
+      static_cast<std::size_t>(model.format()));
+  described["takes_wider_rows"] = model.takes_wider_rows();
   described["categories"] = categories_of(model);
   described["category_types"] = model.category_types();
   described["is_multilabel"] = model.is_multilabel();

@@ -93,3 +93,23 @@ def test_a_model_from_an_array_takes_only_numbers():
     assert (scorer.predict(frame) == expected).all()
     with pytest.raises(caper.InputError, match="lists the categories of 0"):
         scorer.predict(frame.astype({4: "category"}))
+
+
+def test_a_frame_for_pmml_is_read_by_name_and_may_hold_strings(tmp_path):
+    (tmp_path / "model.pmml").write_text("""<PMML><DataDictionary>
+        <DataField name="floor_area" dataType="double"/>
+        <DataField name="town" dataType="string"><Value value="Bern"/><Value value="Oslo"/>
+        <Value value="Rome"/></DataField></DataDictionary>
+        <TreeModel functionName="regression" noTrueChildStrategy="returnLastPrediction">
+        <MiningSchema><MiningField name="floor_area"/><MiningField name="town"/></MiningSchema>
+        <Node score="0"><True/>
+        <Node score="1"><SimplePredicate field="town" operator="equal" value="Oslo"/></Node>
+        <Node score="2"><SimplePredicate field="floor_area" operator="equal" value="2"/></Node>
+        </Node></TreeModel></PMML>""")
+    model = Scorer(tmp_path / "model.pmml")
+    for frame in FRAME, FRAME.astype({"town": object}):
+        assert model.predict(frame).tolist() == [1, 2, 2, 0]
+    with pytest.raises(caper.InputError, match="no prediction for row 0"):
+        model.predict(FRAME.assign(town="Paris"))
+    with pytest.raises(caper.InputError, match="no column 'town'"):
+        model.predict(FRAME.drop(columns="town"))

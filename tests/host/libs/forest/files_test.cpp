@@ -59,7 +59,7 @@ TEST(Files, OtherKindsAreNamed) {
       {contents(fixture("refused-pipeline.onnx")), "'Scaler' beside its trees; run the whole"},
       {R"([{"nodeid": 0}])", "XGBoost's dump_model()"},
       {R"({"tree_info": []})", "LightGBM's dump_model()"},
-      {"<?xml version", "PMML"},
+      {"<?xml version", "XML is cut short"},
       {"\x1F\x8B", "compressed"},
       {"a,b\n1,2\n", "it is not XGBoost's JSON"},
       {"", "empty"},

@@ -77,7 +77,7 @@ void compare(const Model& model, const Predictions& wanted, Speed speed, Toleran
   largest.margins = largest_difference(margins, wanted.margins);
 }
 
-void compare_all(const std::string& library, const Tolerance& tolerance) {
+void compare_all(const std::string& library, const Tolerance& tolerance, int least = 20) {
   int models = 0;
   Tolerance overall{};
   for (const auto& entry : std::filesystem::directory_iterator(fixture(library + "/expected"))) {
@@ -95,7 +95,7 @@ void compare_all(const std::string& library, const Tolerance& tolerance) {
                  std::max(overall.margins, largest.margins)};
     }
   }
-  EXPECT_GE(models, 20);
+  EXPECT_GE(models, least);
   std::printf("%d models differ by at most %.2g in scores and %.2g in margins\n", models,
               overall.scores, overall.margins);
 }
@@ -104,6 +104,10 @@ void compare_all(const std::string& library, const Tolerance& tolerance) {
 TEST(Libraries, XgboostAgrees) { compare_all("xgboost", {.scores = 1e-6, .margins = 1e-6}); }
 TEST(Libraries, LightgbmAgrees) { compare_all("lightgbm", {.scores = 1e-14, .margins = 0}); }
 TEST(Libraries, OnnxRuntimeAgrees) { compare_all("onnx", {.scores = 1e-5, .margins = 0}); }
+
+TEST(Pmml, AgreesWithTheLibrariesThatItCameFrom) {
+  compare_all("pmml", {.scores = 1e-6, .margins = 0}, 7);
+}
 
 TEST(Libraries, QuantilesAreSortedOnlyFromXgboost34) {
   std::string json = contents(fixture("xgboost/crossing.json"));

@@ -21,13 +21,13 @@ struct ModelError : Error {
 
 using Category = std::variant<std::int64_t, double, std::string>;
 
-enum class Format : std::uint8_t { Xgboost, Lightgbm, Onnx };
+enum class Format : std::uint8_t { Xgboost, Lightgbm, Onnx, Pmml };
 
 /// It is immutable, so any thread may use it. Copies share it.
 class Model {
  public:
-  /// Reads XGBoost's JSON, LightGBM's text or ONNX-ML, which it tells apart by their content.
-  /// Throws ModelError.
+  /// Reads XGBoost's JSON, LightGBM's text, ONNX-ML or PMML, which it tells apart by their
+  /// content. Throws ModelError.
   static Model load(const std::filesystem::path& path);
 
   Model(const Model&) = default;
@@ -46,7 +46,8 @@ class Model {
   /// category's code is its place in the list. There are no lists unless the file has them all.
   [[nodiscard]] const std::vector<std::vector<Category>>& categories() const;
   /// Where XGBoost has those lists, each feature's type of category: "str", an integer's name in
-  /// NumPy, or "" if it is not categorical. Otherwise it is empty.
+  /// NumPy, or "" if it is not categorical. PMML has them too, with lists only for its fields of
+  /// strings. Otherwise it is empty.
   [[nodiscard]] const std::vector<std::string>& category_types() const;
   /// Scores in a row. A classifier has one for each class, so two if it is binary.
   [[nodiscard]] std::int64_t outputs() const;
@@ -126,8 +127,8 @@ class Scorer {
 
   /// Blocks, and fills `scores` with Model::outputs() values for each row: for a classifier, as
   /// predict_proba does. Throws std::invalid_argument for a wrong number of features or size of a
-  /// span, or a missing value that the model can't take, and JobError if the program can't read the
-  /// rows or write the scores.
+  /// span, or a missing value or category that the model can't take, and JobError if the program
+  /// can't read the rows or write the scores.
   Report score(const Rows& rows, std::span<double> scores, const ScoreOptions& options = {});
 
   /// For all jobs so far.
