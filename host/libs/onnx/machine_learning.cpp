@@ -1,8 +1,9 @@
 // ONNX-ML: trees as a plugin on the forest AFU, and what converters put around them.
+#include "host/libs/onnx/machine_learning.hpp"
+
 #include <cmath>
 
 #include "host/libs/forest/from_onnx.hpp"
-#include "host/libs/onnx/importer.hpp"
 
 namespace caper::onnx::detail {
 namespace {
@@ -63,13 +64,6 @@ class ForestOperator final : public graph::Operator {
   std::unique_ptr<forest::Scorer> scorer_;
 };
 
-template <typename T>
-T attribute_or(const Node& node, std::string_view name, T otherwise) {
-  if (!node.attributes.contains(name)) return otherwise;
-  if (const T* value = graph::detail::attribute_in<T>(node.attributes, name)) return *value;
-  refuse("the attribute {} is of the wrong kind", name);
-}
-
 NodeOutputs apply_trees(Node& node) {
   const forest::Model model = [&] {
     try {
@@ -85,26 +79,28 @@ NodeOutputs apply_trees(Node& node) {
   return result;
 }
 
-graph::Value apply_scaler(Node& node, graph::Value x) {
+NodeOutputs apply_scaler(Node& node) {
+  const graph::Value x = cast_to(node, node.inputs[0], Type::Float32);
   const auto vector = [&](std::string_view name, double otherwise) {
     const auto values = attribute_or(node, name, std::vector{otherwise});
     return node.graph.constant(Array(values, {values.size()}).copy_as(Type::Float32));
   };
   const graph::Value moved = node.apply("Sub", {x, vector("offset", 0)});
-  return node.apply("Mul", {moved, vector("scale", 1)});
+  return {{node.apply("Mul", {moved, vector("scale", 1)})}};
 }
 
 /// A row whose divisor is 0 stays as it is.
-graph::Value apply_normaliser(Node& node, graph::Value x) {
+NodeOutputs apply_normaliser(Node& node) {
+  const graph::Value x = cast_to(node, node.inputs[0], Type::Float32);
   const auto norm = attribute_or<std::string>(node, "norm", "MAX");
   if (norm != "MAX" && norm != "L1" && norm != "L2") refuse("there is no norm {}", norm);
   const graph::Value size =
       node.apply(norm == "MAX" ? "ReduceMax" : "Reduce" + norm, {x, node.list<Index>({-1})});
   const graph::Value none = node.apply("Equal", {size, node.graph.constant(Array::scalar(0.0F))});
-  return node.apply("Where", {none, x, node.apply("Div", {x, size})});
+  return {{node.apply("Where", {none, x, node.apply("Div", {x, size})})}};
 }
 
-graph::Value apply_imputer(Node& node) {
+NodeOutputs apply_imputer(Node& node) {
   const graph::Value x = node.inputs[0];
   const auto like_x = [&](const Array& array) {
     return node.apply("CastLike", {node.graph.constant(array), x});
@@ -114,23 +110,22 @@ graph::Value apply_imputer(Node& node) {
   if (floats.empty() == integers.empty()) refuse("it needs just one list of imputed values");
   if (floats.empty()) {
     const Array absent = Array::scalar(attribute_or<Index>(node, "replaced_value_int64", 0));
-    return node.apply("Where", {node.apply("Equal", {x, like_x(absent)}),
-                                like_x(Array(integers, {integers.size()})), x});
+    return {{node.apply("Where", {node.apply("Equal", {x, like_x(absent)}),
+                                  like_x(Array(integers, {integers.size()})), x})}};
   }
   const double absent = attribute_or(node, "replaced_value_float", 0.0);
   const graph::Value missing = std::isnan(absent)
                                    ? node.apply("IsNaN", {x})
                                    : node.apply("Equal", {x, like_x(Array::scalar(absent))});
-  return node.apply("Where", {missing, like_x(Array(floats, {floats.size()})), x});
+  return {{node.apply("Where", {missing, like_x(Array(floats, {floats.size()})), x})}};
 }
 
-/// Along the last axis. A vector gives one row, as in ONNX Runtime, on which converters rely.
-graph::Value apply_extractor(Node& node) {
-  if (node.inputs.size() != 2 || node.outputs != 1) refuse("it takes two inputs and gives one");
-  return node.apply("Gather",
-                    {node.apply("Expand", {node.inputs[0], node.list<Index>({1, 1})}),
-                     node.apply("Reshape", {node.inputs[1], node.list<Index>({-1})})},
-                    {{"axis", -1}});
+/// Along the last axis.
+NodeOutputs apply_extractor(Node& node) {
+  return {{node.apply("Gather",
+                      {as_rows(node, node.inputs[0]),
+                       node.apply("Reshape", {node.inputs[1], node.list<Index>({-1})})},
+                      {{"axis", -1}})}};
 }
 
 NodeOutputs apply_zip_map(Node& node) {
@@ -144,30 +139,50 @@ NodeOutputs apply_zip_map(Node& node) {
           std::move(labels)};
 }
 
+struct LearningOperator {
+  NodeOutputs (*apply)(Node&);
+  std::size_t most_outputs = 1;
+  std::optional<std::size_t> inputs = 1;  ///< Or any number.
+};
+
+const std::map<std::string_view, LearningOperator>& learning_operators() {
+  static const std::map<std::string_view, LearningOperator> operators{
+      {"ArrayFeatureExtractor", {apply_extractor, 1, 2}},
+      {"Binarizer", {apply_binariser}},
+      {"FeatureVectorizer", {apply_vectoriser, 1, std::nullopt}},
+      {"Imputer", {apply_imputer}},
+      {"LabelEncoder", {apply_label_encoder}},
+      {"LinearClassifier", {apply_linear_classifier, 2}},
+      {"LinearRegressor", {apply_linear_regressor}},
+      {"Normalizer", {apply_normaliser}},
+      {"OneHotEncoder", {apply_one_hot_encoder}},
+      {"SVMClassifier", {apply_svm_classifier, 2}},
+      {"SVMRegressor", {apply_svm_regressor}},
+      {"Scaler", {apply_scaler}},
+      {"TreeEnsemble", {apply_trees}},
+      {"TreeEnsembleClassifier", {apply_trees, 2}},
+      {"TreeEnsembleRegressor", {apply_trees}},
+      {"ZipMap", {apply_zip_map}}};
+  return operators;
+}
+
 }  // namespace
 
 bool is_supported_machine_learning(const std::string& operation) {
-  constexpr std::array kSupported{"ArrayFeatureExtractor",
-                                  "Imputer",
-                                  "Normalizer",
-                                  "Scaler",
-                                  "TreeEnsemble",
-                                  "TreeEnsembleClassifier",
-                                  "TreeEnsembleRegressor",
-                                  "ZipMap"};
-  return std::ranges::count(kSupported, operation) > 0;
+  return learning_operators().contains(operation);
 }
 
 NodeOutputs apply_machine_learning(Node& node) {
-  const std::string& operation = node.proto.op_type();
-  if (operation == "ArrayFeatureExtractor") return {{apply_extractor(node)}};
-  if (node.inputs.size() != 1 || !node.inputs[0]) refuse("it takes one input");
-  if (operation.starts_with("TreeEnsemble")) return apply_trees(node);
-  if (node.outputs != 1) refuse("it gives one output");
-  if (operation == "Imputer") return {{apply_imputer(node)}};
-  if (operation == "ZipMap") return apply_zip_map(node);
-  const graph::Value x = node.apply("Cast", node.inputs, {{"to", "float32"}});
-  return {{operation == "Scaler" ? apply_scaler(node, x) : apply_normaliser(node, x)}};
+  const auto& [apply, most_outputs, inputs] = learning_operators().at(node.proto.op_type());
+  const auto given = static_cast<std::size_t>(std::ranges::count_if(
+      node.inputs, [](graph::Value input) { return static_cast<bool>(input); }));
+  if (const std::size_t wanted = inputs.value_or(node.inputs.size());
+      given != wanted || node.inputs.size() != wanted) {
+    refuse("it takes {} input(s), and has {}", wanted, given);
+  }
+  if (node.outputs < 1 || node.outputs > most_outputs)
+    refuse("it gives {} output(s), not {}", most_outputs, node.outputs);
+  return apply(node);
 }
 
 }  // namespace caper::onnx::detail
