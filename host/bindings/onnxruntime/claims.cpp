@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "host/bindings/onnxruntime/fragment.hpp"
@@ -16,6 +17,54 @@ bool is_random(const Ort::ConstNode& node) {
   const std::string name = node.GetOperatorType();
   return name.starts_with("Random") || name == "Bernoulli" || name == "Multinomial" ||
          (name.ends_with("Dropout") && node.GetInputs().size() > 2);
+}
+
+template <typename T>
+T attribute_of(const Ort::ConstNode& node, const std::string& name) {
+  T value{};
+  for (const Ort::ConstOpAttr& each : node.GetAttributes()) {
+    if (each.GetName() == name) Ort::ThrowOnError(each.GetValue(value));
+  }
+  return value;
+}
+
+bool is_dilated(const Ort::ConstNode& node) {
+  std::vector<std::int64_t> steps;
+  for (const Ort::ConstOpAttr& each : node.GetAttributes()) {
+    if (each.GetName() == "dilations") Ort::ThrowOnError(each.GetValueArray(steps));
+  }
+  return std::ranges::any_of(steps, [](std::int64_t step) { return step != 1; });
+}
+
+bool has_whole_scales(const Ort::ConstNode& resize) {
+  const std::vector<Ort::ConstValueInfo> inputs = resize.GetInputs();
+  if (inputs.size() > 3 && inputs[3]) return true;
+  Ort::ConstValue scales;
+  if (inputs.size() < 3 || !inputs[2] || !inputs[2].IsConstantInitializer() ||
+      !inputs[2].GetInitializer(scales).IsOK())
+    return false;
+  return std::ranges::all_of(borrow(scales).values<float>(),
+                             [](float scale) { return scale == std::floor(scale); });
+}
+
+/// Caper follows ONNX's specification, so it would change what the program gets from these.
+bool departs_from_onnx(const Ort::ConstNode& node) {
+  const std::string name = node.GetOperatorType();
+  if (name == "Attention") return node.GetOutputs().size() > 3;
+  if (name.ends_with("Pool")) return is_dilated(node);
+  return name == "Resize" &&
+         attribute_of<std::string>(node, "coordinate_transformation_mode") == "align_corners" &&
+         !has_whole_scales(node);
+}
+
+/// ONNX Runtime can't inline a function, such as SequenceMap, whose graph has claimed nodes.
+bool is_inside_a_function(const Ort::ConstGraph& graph) {
+  for (Ort::ConstNode outer = graph.GetParentNode(); outer;
+       outer = outer.GetGraph().GetParentNode()) {
+    const std::string name = outer.GetOperatorType();
+    if (name != "If" && name != "Loop" && name != "Scan") return true;
+  }
+  return false;
 }
 
 /// Nothing, unless every size is known.
@@ -37,6 +86,7 @@ std::optional<std::vector<graph::Spec>> specs_of(const Fragment& fragment,
 std::string why_not(const Ort::ConstGraph& graph, const Ort::ConstNode& node) try {
   if (!node.GetEpName().empty()) return "another provider has it";
   if (is_random(node)) return "it draws random numbers";
+  if (departs_from_onnx(node)) return "ONNX Runtime has its own meaning for such a node";
   // Their outputs stand for strings and maps, and their trees run on another AFU.
   if (node.GetDomain() == "ai.onnx.ml") return "it is of ONNX-ML";
   const Fragment fragment(graph, {node}, node.GetOutputs());
@@ -67,6 +117,7 @@ bool may_use_the_card(const Ort::ConstNode& node) {
 }  // namespace
 
 std::vector<Nodes> claims_in(const Ort::ConstGraph& graph, const OrtLogger& logger) {
+  if (is_inside_a_function(graph)) return {};
   // A node joins the first group that comes after all that it reads. `ready` has, for each value,
   // the first group that may read it, and the first that ONNX Runtime's own nodes must follow.
   struct Ready {

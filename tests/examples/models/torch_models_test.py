@@ -67,7 +67,7 @@ def test_t5():
 def test_smollm2_generates_the_same_text():
     name = "HuggingFaceTB/SmolLM2-135M"
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    prompt = transformers.AutoTokenizer.from_pretrained(name)("Gravity is", return_tensors="pt")
+    prompt = {"input_ids": torch.tensor([[504, 3575, 282, 4649, 314]])}
     expected = model.generate(**prompt, max_new_tokens=12, do_sample=False)
     model.forward = torch.compile(model.forward, backend="caper")
     assert torch.equal(model.generate(**prompt, max_new_tokens=12, do_sample=False), expected)

@@ -82,6 +82,25 @@ def test_it_takes_nodes_inside_a_branch():
         assert compared(source, x=noise(1, 160), c=np.array(taken)).card_layers == 1
 
 
+def test_it_leaves_a_functions_graph_alone():
+    ports = [[helper.make_tensor_value_info(name, FLOAT, None)] for name in "ab"]
+    body = helper.make_graph([make_node("Relu", ["a"], ["b"])], "body", *ports)
+    nodes = [
+        make_node("SequenceConstruct", ["x", "x"], ["both"]),
+        make_node("SequenceMap", ["both"], ["mapped"], body=body),
+        make_node("ConcatFromSequence", ["mapped"], ["y"], axis=0),
+    ]
+    assert compared(model(nodes, [X], [Y]), x=noise(2, 160)).runs_handed_back == 0
+
+
+@pytest.mark.parametrize("scale", [0.6, 2])
+def test_it_leaves_a_node_that_onnx_runtime_reads_in_its_own_way(scale):
+    modes = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    resize = make_node("Resize", ["x", "", "scales"], ["y"], **modes)
+    counts = compared(model([resize], [X], [Y], scales=np.float32([scale, 1])), x=noise(4, 160))
+    assert (counts.card_layers + counts.host_layers > 0) == (scale == 2)
+
+
 def test_an_initialiser_that_is_fed_is_not_a_constant():
     source = model(
         [make_node("MatMul", ["x", "w"], ["y"])], [X, ("w", FLOAT, [160, 160])], [Y], w=WEIGHTS

@@ -190,6 +190,10 @@ def hiding_a_row(x):
     [
         attention(is_causal=True, enable_gqa=True, scale=0.3),
         hiding_a_row,
+        lambda x: attention(attn_mask=x[0, 0, :, :1], enable_gqa=True)(x),
+        lambda x: (1 / x.relu()).clamp(min=2),
+        lambda x: functional.conv_transpose2d(x, x[0, :, None, :3, :3], None, 2, 1, 1),
+        lambda x: functional.group_norm(x, 2, x[0, :, 0, 0], x[1, :, 0, 0]),
         lambda x: functional.layer_norm(x, x.shape[2:]) + functional.rms_norm(x, x.shape[3:]),
         lambda x: functional.max_pool2d(x, 3, 2, 1) - functional.avg_pool2d(x, 3, 2, 1),
         lambda x: functional.conv1d(x[0], x[1, :, :1, :3].repeat(1, 6, 1)[:, : x.shape[2]]),

@@ -196,8 +196,9 @@ def _leaky_relu(g: Builder, out: Any, x: Value, slope: Any) -> Value:
 
 @translates("hardtanh", "clamp", "clamp_min")
 def _clamp(g: Builder, out: Any, x: Value, least: Any, most: Any = None) -> Value:
-    bounds = (None if each is None else _cast(g, each, out.dtype) for each in (least, most))
-    require(least is None or most is None or least <= most, "its bounds are the wrong way round")
+    least, most = -math.inf if least is None else least, math.inf if most is None else most
+    bounds = [_cast(g, each, out.dtype) for each in (least, most)]
+    require(least <= most, "its bounds are NaN, or the wrong way round")
     return g("Clip", _cast(g, x, out.dtype), *bounds)
 
 
@@ -283,6 +284,16 @@ def _batch_norm(g: Builder, out: Any, x: Value, *rest: Any) -> list[Value | None
     return [g("BatchNormalization", x, *vectors, epsilon=float(epsilon)), None, None]
 
 
+@translates("native_group_norm")
+def _group_norm(g: Builder, out: Any, x: Value, scale: Any, bias: Any, *rest: Any) -> Any:
+    groups, epsilon = rest[-2:]
+    _fixed(groups, epsilon)
+    require(scale and bias, "it has no scale or no bias")
+    require(all(v.example.dtype == out[0].dtype for v in (scale, bias)), "its types are mixed")
+    normed = g("GroupNormalization", x, scale, bias, num_groups=groups, epsilon=float(epsilon))
+    return [normed, None, None]
+
+
 # Products.
 
 
@@ -312,36 +323,13 @@ def _stacked(g: Builder, out: Any, bias: Value, a: Value, b: Value, beta: Any, a
 @translates("_scaled_dot_product_flash_attention_for_cpu")
 def _attention(g: Builder, out: Any, query: Value, key: Value, value: Value, *rest: Any) -> Any:
     dropout, causal, mask, scale = rest
-    _, heads, queries, width = query.example.shape
-    keys, dtype = key.example.shape[2], out[0].dtype
-    _fixed(dropout, scale or 1)
-    require(dropout == 0 and scale != 0 and not (causal and mask), "it has dropout or two masks")
-
-    def for_each_head(x: Value) -> Value:
-        batch, groups, _, columns = x.example.shape
-        if str(groups) == str(heads):
-            return x
-        shared = g("Unsqueeze", x, g.integers(2))
-        shared = g("Expand", shared, g.shape(batch, groups, heads // groups, keys, columns))
-        return g("Reshape", shared, g.shape(batch, heads, keys, columns))
-
-    scores = g("MatMul", query, g("Transpose", for_each_head(key), perm=[0, 1, 3, 2]))
-    if scale is None and not isinstance(width, int):
-        root = g("Sqrt", g("Cast", g.shape(width), to=1))
-        scores = g("Div", scores, _cast(g, root, dtype))
-    else:
-        factor = 1 / math.sqrt(width) if scale is None else scale
-        scores = g("Mul", scores, g.scalar(factor, dtype))
-    if causal:
-        hidden = g("Expand", g.scalar(-math.inf, dtype), g.shape(queries, keys))
-        scores = g("Add", scores, g("Trilu", hidden, g.integers(1)))
-    elif mask:
-        scores = g("Add", scores, _cast(g, mask, dtype))
-    weights = g("Softmax", scores, axis=-1)
+    _fixed(dropout, 1 if scale is None else scale)
+    require(dropout == 0 and scale != 0, "it has dropout, or a scale of 0")
+    factor = {} if scale is None else {"scale": float(scale)}
     if mask:
-        # A query whose keys are all hidden gives zeros.
-        weights = g("Where", g("IsNaN", weights), g.scalar(0, dtype), weights)
-    return [g("MatMul", weights, for_each_head(value)), None]
+        # ONNX would pad a mask whose last size is 1, and PyTorch repeats it.
+        mask = g("Expand", mask, g.shape(*mask.example.shape[:-1], key.example.shape[2]))
+    return [g("Attention", query, key, value, mask, is_causal=int(causal), **factor), None]
 
 
 def _window(rank: int, **lists: Any) -> dict[str, Any]:
@@ -353,11 +341,12 @@ def _window(rank: int, **lists: Any) -> dict[str, Any]:
 
 @translates("convolution")
 def _convolution(g: Builder, out: Any, x: Value, kernel: Value, bias: Any, *rest: Any) -> Value:
-    stride, padding, dilation, transposed, _, groups = rest
+    stride, padding, dilation, transposed, extra, groups = rest
     _fixed(groups)
-    require(not transposed and out.ndim <= 4, "the card has no transposed or 3-D convolution")
-    window = _window(out.ndim - 2, strides=stride, pads=padding, dilations=dilation)
-    return g("Conv", x, kernel, bias, group=groups, **window)
+    require(out.ndim <= 4, "the card has no 3-D convolution")
+    more = {"output_padding": extra} if transposed else {}
+    window = _window(out.ndim - 2, strides=stride, pads=padding, dilations=dilation, **more)
+    return g("ConvTranspose" if transposed else "Conv", x, kernel, bias, group=groups, **window)
 
 
 @translates("max_pool2d_with_indices")
