@@ -59,12 +59,9 @@ bool departs_from_onnx(const Ort::ConstNode& node) {
 
 /// ONNX Runtime can't inline a function, such as SequenceMap, whose graph has claimed nodes.
 bool is_inside_a_function(const Ort::ConstGraph& graph) {
-  for (Ort::ConstNode outer = graph.GetParentNode(); outer;
-       outer = outer.GetGraph().GetParentNode()) {
-    const std::string name = outer.GetOperatorType();
-    if (name != "If" && name != "Loop" && name != "Scan") return true;
-  }
-  return false;
+  const Ort::ConstNode outer = graph.GetParentNode();
+  const std::string name = outer ? outer.GetOperatorType() : "If";
+  return name != "If" && name != "Loop" && name != "Scan";
 }
 
 /// Nothing, unless every size is known.

@@ -1,6 +1,7 @@
 """torch.compile(backend="caper"), beside eager PyTorch. Skipped without PyTorch."""
 
 import copy
+import multiprocessing
 import subprocess
 import sys
 
@@ -212,6 +213,31 @@ def test_operators(function, dynamic):
         with caper.torch.record() as recording:
             assert_close(fast(x), function(x))
         assert operations(recording, "tensor")
+
+
+@pytest.mark.parametrize("options", [{}, {"norm_first": True, "activation": "gelu"}])
+def test_pytorchs_own_transformer_is_taken_apart(options):
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, **options).eval()
+    x, later = torch.randn(2, 5, 8), torch.ones(5, 5, dtype=torch.bool).triu(1)
+
+    def function(x):
+        padded = layer(x, src_key_padding_mask=later[2:4])
+        return layer(x), padded, layer(x, later, later[2:4]), layer.self_attn(x, x, x)
+
+    with torch.no_grad(), caper.torch.record() as recording:
+        assert_close(compiled(function)(x), function(x))
+    assert operations(recording, "tensor").count("Attention") == 3
+
+
+def test_a_forked_child_opens_its_own_card():
+    square, x = compiled(lambda x: x @ x), torch.ones(2, 2)
+    square(x)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(int(square(x)[0, 0]))
+    )
+    child.start()
+    child.join()
+    assert child.exitcode == 2
 
 
 def test_what_is_past_a_limit_goes_back_to_pytorch():

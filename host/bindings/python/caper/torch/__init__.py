@@ -8,6 +8,7 @@ from torch._dynamo.backends.common import aot_autograd
 
 from caper._errors import InputError
 from caper._session_options import SessionOptions
+from caper.torch._decompositions import DECOMPOSITIONS
 from caper.torch._partition import partition
 from caper.torch._recording import Recording, record
 
@@ -41,4 +42,4 @@ def backend(
         boxed._boxed_call = True  # type: ignore[attr-defined]
         return boxed
 
-    return aot_autograd(fw_compiler=compile_graph)(module, inputs)
+    return aot_autograd(fw_compiler=compile_graph, decompositions=DECOMPOSITIONS)(module, inputs)

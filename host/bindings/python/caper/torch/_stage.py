@@ -1,6 +1,7 @@
 """A run of neighbouring operators, as one graph on the card."""
 
 import operator
+import os
 import re
 import threading
 import weakref
@@ -102,20 +103,24 @@ class Stage:
             builder.output(f"output {i}", value)
             self._layouts.append((example.dtype, np.argsort(order).tolist()))
         self._sizes = symbols.evaluator(builder.sizes)
-        self._open(tuple(builder.entries), options)
+        self._entries, self._options = tuple(builder.entries), options
+        # An offload chooses layers by name, and so needs the real ones.
+        self._is_numbered = not options.offloads
+        self._open()
         self._in_pytorch = _module_of(nodes, self.inputs, outputs, symbols)
         self._operations = [left_to_pytorch(n, "") for n in nodes if hasattr(n.target, "_schema")]
 
-    def _open(self, entries: tuple[Any, ...], options: SessionOptions) -> None:
-        # An offload chooses layers by name, and so needs the real ones.
-        self._is_numbered = not options.offloads
+    def _open(self) -> None:
+        entries, options, self._process = self._entries, self._options, os.getpid()
         names = [f"#{i}" for i in range(len(self._layers))] if self._is_numbered else self._layers
-        key = entries, tuple(names), repr(options.keywords), tuple(options.offloads)
+        key = entries, tuple(names), repr(options.keywords), tuple(options.offloads), self._process
         with _opening:
             shared = _sessions.get(key) or _Shared(options.open(graph_of(entries, names)))
             self._shared = _sessions[key] = shared
 
     def __call__(self, symbols: tuple[int, ...], *inputs: torch.Tensor) -> Sequence[torch.Tensor]:
+        if self._process != os.getpid():  # A forked child needs a card of its own.
+            self._open()
         feeds: dict[str, object] = {SIZES: np.array(self._sizes(symbols), np.int64)}
         for i, tensor in enumerate(inputs):
             feeds[f"input {i}"] = _shareable(tensor)
