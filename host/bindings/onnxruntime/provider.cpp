@@ -1,4 +1,5 @@
 // The library's entry points, its factory, and the provider that this makes for each session.
+#include <memory>
 #include <span>
 
 #include "host/bindings/onnxruntime/claims.hpp"
@@ -24,8 +25,10 @@ class Provider : public OrtEp {
       return as_status([&] {
         const Provider& provider = own<Provider>(self);
         for (std::size_t i = 0; i < count; ++i) {
-          kernels[i] = new Kernel(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i]),
-                                  provider.options_, provider.logger_);
+          kernels[i] =
+              std::make_unique<Kernel>(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i]),
+                                       provider.options_, provider.logger_)
+                  .release();
         }
       });
     };
@@ -74,7 +77,8 @@ OrtEpFactory make_factory() {
                         const OrtKeyValuePairs* const*, std::size_t,
                         const OrtSessionOptions* session, const OrtLogger* logger,
                         OrtEp** made) noexcept {
-    return as_status([&] { *made = new Provider(options_from(*session), *logger); });
+    return as_status(
+        [&] { *made = std::make_unique<Provider>(options_from(*session), *logger).release(); });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete &own<Provider>(provider);

@@ -281,11 +281,24 @@ bool is_chosen(const Offload& offload, const Node& node) {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as bodies nest.
 std::size_t offer_nodes(GraphImpl& impl, const Offload& offload) {
   std::size_t chosen = 0;
-  for (Node& node : impl.nodes) {
+  std::set<Index> dequantised;
+  for (Node& node : std::exchange(impl.nodes, {})) {
     for (GraphImpl& body : node.bodies) chosen += offer_nodes(body, offload);
-    if (!is_chosen(offload, node)) continue;
-    add_offer(node, offload);
-    ++chosen;
+    if (node.is("DequantizeLinear")) dequantised.insert(node.outputs[0]);
+    if (is_chosen(offload, node)) {
+      // A session would put integer nodes in place of a product that reads these directly.
+      if (node.inputs.size() > kB && dequantised.contains(node.inputs[kB])) {
+        const Index weights = std::exchange(node.inputs[kB], impl.add_value());
+        impl.nodes.push_back({.layer = node.layer,
+                              .operation = "Identity",
+                              .native = find_native("Identity"),
+                              .inputs = {weights},
+                              .outputs = {node.inputs[kB]}});
+      }
+      add_offer(node, offload);
+      ++chosen;
+    }
+    impl.nodes.push_back(std::move(node));
   }
   return chosen;
 }

@@ -18,7 +18,7 @@ from caper._report import report_from, table
 
 # Inputs that hold a shape or a scale are no longer than this.
 _MOST_ELEMENTS_KEPT = 64
-_PRODUCTS = ("Dense", "Gemm", "Conv")
+_PRODUCTS = ("Dense", "Gemm", "Conv", "MatMulInteger")
 _OPSETS = range(1, 100)
 
 

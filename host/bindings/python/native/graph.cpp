@@ -18,7 +18,7 @@ graph::Attribute attribute_from(const py::handle& value) {
   if (py::isinstance<py::float_>(value)) return value.cast<double>();
   if (py::isinstance<py::str>(value)) return value.cast<std::string>();
   if (!py::isinstance<py::list>(value)) return copy_of(value);
-  const auto has = [&]<typename Kind>(Kind /*kind*/) {
+  const auto has = [&]<typename Kind>(const Kind& /*kind*/) {
     return std::any_of(value.begin(), value.end(),
                        [](const py::handle& each) { return py::isinstance<Kind>(each); });
   };

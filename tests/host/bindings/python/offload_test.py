@@ -121,6 +121,20 @@ def test_layers_attributes_and_several_units(afu):
     ]
 
 
+def test_a_product_of_dequantised_operands_is_dense_too(afu):
+    nodes = [
+        make_node("QuantizeLinear", ["x", "step", "zero"], ["bytes"]),
+        make_node("DequantizeLinear", ["bytes", "step", "zero"], ["a"]),
+        make_node("DequantizeLinear", ["w", "step", "zero"], ["b"]),
+        make_node("MatMul", ["a", "b"], ["y"]),
+    ]
+    constants = {"w": np.int8(V * 16), "step": np.float32(1 / 16), "zero": np.int8(0)}
+    source = model(nodes, [("x", FLOAT, None)], [("y", FLOAT, None)], **constants)
+    unit = caper.Offload(afu, "Dense", np.matmul)
+    assert_close(run(unit, source=source)[0], np.rint(X * 16) @ np.int8(V * 16) / 256)
+    assert unit.results[0].calls == 1
+
+
 def celu(x):
     return np.where(x > 0, x, np.expm1(x.clip(None, 0)))
 
