@@ -9,7 +9,7 @@ build=$root/build
 build_packages=(g++ cmake ninja-build make pkgconf verilator libfmt-dev libcxxopts-dev libboost-dev
   nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev liblz4-dev libdw-dev libhwy-dev
   libonnx-dev libprotobuf-dev libzstd-dev libjs-chart.js python3-dev pybind11-dev libdlpack-dev
-  libzydis-dev libeigen3-dev libxrt-dev uuid-dev)
+  libzydis-dev libeigen3-dev libpugixml-dev libxrt-dev uuid-dev)
 # shellcheck disable=SC2034 # As above.
 test_packages=(libgtest-dev libgmock-dev python3 python3-redis redis-tools python3-numpy
   python3-onnx python3-pandas python3-matplotlib python3-pytest ghdl-mcode)
@@ -23,8 +23,8 @@ name_the_needs() {
 Caper needs Linux, and these versions or later ones:
   To build  GCC 12, CMake 3.22, Ninja, make, pkg-config, Verilator 5.006, Chart.js 3.9 (but not 4), and
             the development files of fmt 8, cxxopts 3.1, Boost 1.74 (headers), nlohmann-json 3.9, toml++ 3,
-            xxHash 0.8, Highway 1.0, zlib, LZ4, Zstandard, elfutils (libdw), ONNX 1.12, Protocol Buffers
-            and Eigen 3.3
+            xxHash 0.8, Highway 1.0, zlib, LZ4, Zstandard, elfutils (libdw), ONNX 1.12, Protocol Buffers,
+            Eigen 3.3 and pugixml 1.11
   Optional  pybind11 2.10 and DLPack for Python, Zydis 4 for cxl_mmio_ptr, and XRT 2.13 exactly for XRT hosts
   To test   Those, GoogleTest with GoogleMock, Redis 7.0 with redis-cli, and Python 3.11
             with its headers, NumPy, onnx, pandas, matplotlib, pytest and redis-py, and GHDL 2.0 (mcode)
