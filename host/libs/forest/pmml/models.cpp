@@ -40,8 +40,12 @@ Input input_from(Element field) {
     if (property == "invalid") continue;
     const double code = input.code_of(text_of(value, "value"));
     if (std::isnan(code)) continue;
-    if (property == "missing")
-      input.marks_of_missing.push_back(type == "float" ? static_cast<float>(code) : code);
+    if (property == "missing") {
+      input.marks_of_missing.push_back(code);
+      // Rows of floats have only the nearest.
+      if (const double nearest = static_cast<float>(code); nearest != code)
+        input.marks_of_missing.push_back(nearest);
+    }
     if (property == "valid" && text_of(field, "optype") != "continuous")
       input.valid.push_back(code);
   }

@@ -166,7 +166,7 @@ class TreeReader {
       wanted.push_back(
           interval_for(field, is_negated ? "equal" : relation, text_of(predicate, "value")));
     }
-    return split(field, wanted, own);
+    return split(field, std::move(wanted), own);
   }
 
   std::int64_t test_compound(Element predicate, const Ways& ways, int depth) {
@@ -181,10 +181,11 @@ class TreeReader {
       return Ways{operation == "and" ? undecided : ways.yes,
                   operation == "or" ? undecided : ways.no, unsure};
     };
-    const std::vector<Element> parts = parts_of(predicate);
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      known = test(*part, leading_to(known), depth);
-      unsure = operation == "surrogate" ? known : test(*part, leading_to(unsure), depth);
+    std::vector<Element> parts = parts_of(predicate);
+    std::ranges::reverse(parts);
+    for (const Element part : parts) {
+      known = test(part, leading_to(known), depth);
+      unsure = operation == "surrogate" ? known : test(part, leading_to(unsure), depth);
     }
     return known;
   }
@@ -204,11 +205,13 @@ class TreeReader {
   }
 
   /// Whether the field is in any of the intervals, once missing and invalid values are treated.
-  std::int64_t split(const Field& field, const std::vector<Interval>& wanted, Ways ways) {
+  std::int64_t split(const Field& field, std::vector<Interval> wanted, Ways ways) {
     const Input& input = *field.input;
+    std::erase_if(wanted, [](Interval one) { return !(one.least <= one.most); });
+    std::ranges::sort(wanted, {}, &Interval::most);
     const auto way_for = [&](double value) {
-      const bool is_wanted = std::ranges::any_of(
-          wanted, [&](Interval one) { return value >= one.least && value <= one.most; });
+      const auto nearest = std::ranges::lower_bound(wanted, value, {}, &Interval::most);
+      const bool is_wanted = nearest != wanted.end() && nearest->least <= value;
       return std::isnan(value) ? ways.unknown : is_wanted ? ways.yes : ways.no;
     };
     ways.unknown = way_for(field.at(std::nan("")));
@@ -227,11 +230,10 @@ class TreeReader {
       const std::int64_t rest = among(input, no, {ways.no, invalid, missing});
       start = among(input, yes, {ways.yes, rest, rest});
     } else {
-      std::vector<Interval> inputs = wanted;
       if (!input.is_discrete || field.has_arithmetic()) {
-        for (Interval& interval : inputs) interval = field.inputs_for(interval);
+        for (Interval& interval : wanted) interval = field.inputs_for(interval);
       }
-      start = among(input, inputs, ways);
+      start = among(input, wanted, ways);
     }
     std::vector<Interval> marks;
     marks.reserve(input.marks_of_missing.size());

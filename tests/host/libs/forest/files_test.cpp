@@ -135,9 +135,9 @@ TEST(Files, DepthHasALimit) {
   EXPECT_THAT(refusal_of(lightgbm_chain(65'536)), HasSubstr("more than 65536 nodes deep"));
 }
 
-constexpr std::array kSamples{"xgboost/one-hot.json",   "xgboost/vectors.json",
-                              "lightgbm/binary.txt",    "onnx/opset5.onnx",
-                              "onnx/forest-names.onnx", "onnx/min.onnx"};
+constexpr std::array kSamples{
+    "xgboost/one-hot.json",   "xgboost/vectors.json", "lightgbm/binary.txt",    "onnx/opset5.onnx",
+    "onnx/forest-names.onnx", "onnx/min.onnx",        "pmml/jpmml-xgboost.pmml"};
 
 TEST(Files, OneThatIsCutShortIsRefused) {
   for (const char* name : kSamples) {
