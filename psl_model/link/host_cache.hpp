@@ -41,13 +41,15 @@ class Evictions {
     Tile& known = tiles_[(tile.key * 0x9E37'79B9'7F4A'7C15 >> 32) % kTiles];
     if (std::exchange(known, tile) == tile) return 0;
     std::size_t evictions = 0;
+    // A division for each row would take as long as the rest.
+    const std::size_t parts = kLineBytes / line_bytes_;
     Address row = range.address;
     for (std::size_t at = 0; at < range.bytes && left_ != 0; at += range.row_bytes) {
       Address line = line_of(row);
       std::size_t lines = (offset_in_line(row) + range.row_bytes + kLineBytes - 1) / kLineBytes;
       while (lines != 0 && left_ != 0) {
         const std::size_t run = std::min(lines, kLinesInFrame - line_in_frame(line));
-        evictions += by_lines(line ^ space_key, run * kLineBytes / line_bytes_);
+        evictions += by_lines(line ^ space_key, run * parts);
         line += run * kLineBytes;
         lines -= run;
       }

@@ -3,8 +3,8 @@
 namespace caper::psl {
 
 Translations::Translations(const Parameters& parameters)
-    : erat(parameters.erat_entries),
-      tlb(parameters.tlb_entries),
+    : erat(parameters.erat_entries, parameters.page_kib),
+      tlb(parameters.tlb_entries, parameters.page_kib),
       walkers_free(parameters.walkers) {}
 
 void Translations::forget(unsigned handle) {
