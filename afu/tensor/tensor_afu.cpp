@@ -60,7 +60,7 @@ class TensorAfu : public afu::JobAfu<WireJob> {
     const std::span bytes = std::as_writable_bytes(std::span(&operation_, 1));
     co_await afu::read(at.as<std::byte>(), bytes.first(kCommonBytes));
     if (operation_.code > kLastOperation) co_return;
-    const std::size_t slots = traits_of(operation_.code).roles.size();
+    const std::size_t slots = slots_of(operation_);
     if (slots <= kCommonSlots) co_return;
     co_await afu::read(at.as<std::byte>(kCommonBytes),
                        bytes.subspan(kCommonBytes, (slots - kCommonSlots) * sizeof(View)));

@@ -53,7 +53,11 @@ enum Flag : std::uint8_t {
   kCausal = 16,
   kResetBefore = 32,
   kInterleaved = 64,
+  kScaled = 128,  ///< A multiply has tensors beyond the common slots, and is in int8.
 };
+
+/// Attention's `mode`, if a query whose weights are NaN is to give zeros.
+inline constexpr std::uint8_t kDropsNan = 1;
 
 /// What a recurrent operation's `mode` is, once it has been lowered to an element-wise one.
 enum class RecurrentCell : std::uint8_t { Zero, LstmState, LstmHidden, GruReset, GruHidden };
@@ -113,7 +117,7 @@ using WireJob = caper::Job<Arguments, Results>;
 constexpr std::uint64_t bit_of(Feature feature) {
   return std::uint64_t{1} << static_cast<unsigned>(feature);
 }
-inline constexpr std::size_t kFeatures = static_cast<std::size_t>(Feature::GruResetBefore) + 1;
+inline constexpr std::size_t kFeatures = static_cast<std::size_t>(Feature::MatmulScales) + 1;
 inline constexpr std::uint64_t kEveryFeature = (std::uint64_t{1} << kFeatures) - 1;
 
 }  // namespace caper::tensor::core

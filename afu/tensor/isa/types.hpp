@@ -14,6 +14,7 @@ enum class DataType : std::uint8_t {
   Int64,
   Bool,     ///< A byte, for attention's mask.
   Pointer,  ///< For tables of rows and of pages.
+  UInt8,    ///< Quantised, as Int8 is.
 };
 
 /// What the matrix array rounds its operands to. It sums in float32, or in int32 for Int8.
@@ -59,6 +60,7 @@ enum class Feature : std::uint8_t {
   Gru,
   Attention,
   PagedAttention,
+  Calibrate,
   // Forms of them.
   Float32Precision,
   BFloat16Precision,
@@ -73,6 +75,8 @@ enum class Feature : std::uint8_t {
   VectorNorm,      ///< A layer norm's scale or bias has more than one element.
   SoftmaxCount,    ///< SoftmaxOptions::count.
   GruResetBefore,  ///< RecurrentOptions::reset_before_linear.
+  UnsignedBytes,   ///< Tensors of uint8.
+  MatmulScales,    ///< Scales or zero points that are tensors.
 };
 
 enum class Reduction : std::uint8_t { Sum, Mean, Min, Max, ArgMin, ArgMax };

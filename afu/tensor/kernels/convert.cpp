@@ -57,6 +57,8 @@ void widen(const std::byte* from, const View& format, float* to, Index count) {
                                            [](std::uint32_t half) { return float_of(half << 16); });
     case DataType::Int8:
       return convert<std::int8_t, float>(from, to, count, dequantised);
+    case DataType::UInt8:
+      return convert<std::uint8_t, float>(from, to, count, dequantised);
     case DataType::Int32:
       return convert<std::int32_t, float>(from, to, count, dequantised);
     case DataType::Bool:
@@ -79,6 +81,10 @@ void narrow(const float* from, const View& format, std::byte* to, Index count) {
       return convert<float, std::int8_t>(from, to, count, [=](float value) {
         return static_cast<int>(steps_of(value, reciprocal, -128 - zero, 127 - zero) + zero);
       });
+    case DataType::UInt8:
+      return convert<float, std::uint8_t>(from, to, count, [=](float value) {
+        return static_cast<int>(steps_of(value, reciprocal, -zero, 255 - zero) + zero);
+      });
     case DataType::Int32:
       return convert<float, std::int32_t>(from, to, count, [=](float value) {
         return steps_of(value, reciprocal, -0x1p31 - zero, 0x1p31 - 1 - zero) + zero;
@@ -100,6 +106,23 @@ void round(const float* from, const View& format, Precision precision, float* to
       [reciprocal = format.reciprocal, zero = static_cast<float>(format.zero_point)](float value) {
         return steps_of(value, reciprocal, -128 - zero, 127 - zero);
       });
+}
+
+void quantise(const float* from, float scale, float zero_point, std::uint8_t* to, Index count) {
+  const auto bytes_of = [=](const float* values, std::uint8_t* bytes) {
+    const Floats steps = hn::Div(load(values), all(scale));
+    const Floats number = hn::IfThenElseZero(hn::Eq(steps, steps), steps);
+    const Floats within = hn::Min(hn::Max(number, all(-zero_point)), all(255 - zero_point));
+    constexpr hn::Rebind<std::uint8_t, decltype(kFloats)> kBytes;
+    const Ints whole = hn::Add(hn::NearestInt(within), all_ints(static_cast<int>(zero_point)));
+    hn::StoreU(hn::DemoteTo(kBytes, whole), kBytes, bytes);
+  };
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) bytes_of(from + i, to + i);
+  if (i == count) return;
+  float tail[kLanes]{};
+  __builtin_memcpy(tail, from + i, sizeof(float) * static_cast<std::size_t>(count - i));
+  bytes_of(tail, to + i);
 }
 
 }  // namespace caper::tensor::core::CAPER_ISA

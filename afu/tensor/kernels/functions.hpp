@@ -43,11 +43,16 @@ HWY_INLINE Floats exponential(Floats x) {
   // Masked scores are common, and on Intel's cores a multiply that underflows is very slow.
   const auto vanishes = hn::Le(x, all(-104));
   const auto [power, excess] = split_exponential(at_most(hn::IfThenZeroElse(vanishes, x), all(89)));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return {_mm512_maskz_scalef_ps(hn::Not(vanishes).raw, hn::Add(excess, all(1)).raw,
+                                 hn::ConvertTo(kFloats, power).raw)};
+#else
   // In two factors, since the power may be outside a float's range.
   const Ints half = hn::ShiftRight<1>(power);
   const Floats first = two_to_the(half);
   return hn::IfThenZeroElse(vanishes,
                             hn::Mul(fused(excess, first, first), two_to_the(hn::Sub(power, half))));
+#endif
 }
 
 HWY_INLINE Floats logarithm(Floats x) {

@@ -1,5 +1,7 @@
 // Every sum is one chain of fused multiply-adds in the order of depth, as in the systolic array.
-#include "afu/tensor/kernels/table.hpp"
+#include <utility>
+
+#include "afu/tensor/kernels/block.hpp"
 #include "afu/tensor/kernels/transpose.hpp"
 
 namespace caper::tensor::core::CAPER_ISA {
@@ -12,160 +14,179 @@ constexpr Index kMostIntegerDepth = 256;
 constexpr Index kMostDepth = kWidePanel == kPanel ? 256 : 512;
 static_assert(kWidestPanel % kPanel == 0 && kWidePanel <= 2 * kPanel);
 
-struct DepthChunk {
+/// Some of b's rows and columns, which are packed so that they lie together.
+struct Panel {
+  [[nodiscard]] bool is_wide(const Multiplication& task) const {
+    return task.columns - column > kPanel;
+  }
+
   Index first;
   Index depth;
+  Index column;
   bool contiguous;  ///< Whether b's taps are.
+  float* packed;
 };
 
 template <Index kWidth>
-void pack(const Multiplication& task, const DepthChunk& chunk, Index column, float* panel) {
-  const float* b = task.b + column * task.b_pitch;
-  const std::int32_t* taps = task.b_taps + chunk.first;
-  const Index width = HWY_MIN(kWidth, task.columns - column);
-  if (task.b_pitch == 1 && width == kWidth) {
-    for (Index k = 0; k < chunk.depth; ++k) {
-      const float* const row = b + taps[k];
-      for (Index j = 0; j < kWidth; j += kLanes) store(load(row + j), panel + k * kWidth + j);
-    }
-    return;
-  }
-  if (width < kWidth)
-    __builtin_memset(panel, 0, sizeof(float) * kWidth * static_cast<std::size_t>(chunk.depth));
-  if (chunk.contiguous) {
-    if (chunk.depth > 0)
-      transpose_tile(b + taps[0], task.b_pitch, panel, kWidth, width, chunk.depth);
-    return;
-  }
-  for (Index k = 0; k < chunk.depth; ++k) {
-    for (Index j = 0; j < width; ++j) panel[k * kWidth + j] = b[j * task.b_pitch + taps[k]];
+HWY_INLINE void copy_rows(const float* b, const std::int32_t* taps, Index count, float* to) {
+  for (Index k = 0; k < count; ++k) {
+    const float* const row = b + taps[k];
+    for (Index j = 0; j < kWidth; j += kLanes) store(load(row + j), to + k * kWidth + j);
   }
 }
 
+template <Index kWidth>
+void pack(const Multiplication& task, const Panel& panel) {
+  const float* b = task.b + panel.column * task.b_pitch;
+  const std::int32_t* taps = task.b_taps + panel.first;
+  const Index width = HWY_MIN(kWidth, task.columns - panel.column);
+  float* const to = panel.packed;
+  if (task.b_pitch == 1 && width == kWidth) return copy_rows<kWidth>(b, taps, panel.depth, to);
+  if (width < kWidth)
+    __builtin_memset(to, 0, sizeof(float) * kWidth * static_cast<std::size_t>(panel.depth));
+  if (panel.contiguous) {
+    if (panel.depth > 0) transpose_tile(b + taps[0], task.b_pitch, to, kWidth, width, panel.depth);
+    return;
+  }
+  for (Index k = 0; k < panel.depth; ++k) {
+    for (Index j = 0; j < width; ++j) to[k * kWidth + j] = b[j * task.b_pitch + taps[k]];
+  }
+}
+
+/// Stretches of b as long as a wide panel's rows, which a block fetches while it multiplies.
+struct Fetches {
+  const float* b = nullptr;
+  const std::int32_t* offsets = nullptr;
+  Index count = 0;
+  Index period = 0;  ///< The taps from one to the next.
+};
+
 template <Index kWidth, Index kRows>
-HWY_NOINLINE void multiply_block(const Multiplication& task, const DepthChunk& chunk,
-                                 const float* panel, Index row, Index column) {
+HWY_NOINLINE void multiply_block(const Multiplication& task, const Panel& panel, const Block& block,
+                                 const Fetches& fetches) {
   constexpr Index kVectors = kWidth / kLanes;
-  const Index pitch = task.pitch;
-  float* const first = task.sums + row * pitch + column;
-  const auto place = [=](Index n) { return first + n / kVectors * pitch + n % kVectors * kLanes; };
-  const bool fresh = task.fresh && chunk.first == 0;
-  const bool integer = task.integer;
+  const auto place = [](Index n, Index pitch) {
+    return n / kVectors * pitch + n % kVectors * kLanes;
+  };
   const float* a[kRows];
-  for (Index i = 0; i < kRows; ++i) a[i] = task.a + task.a_rows[row + i];
+  for (Index i = 0; i < kRows; ++i) a[i] = task.a + task.a_rows[block.row + i];
   Floats sums[kRows * kVectors];
 #pragma GCC unroll 24
-  for (Index n = 0; n < kRows * kVectors; ++n) {
-    sums[n] = fresh || integer ? all(0) : load(place(n));
-    if (n % kVectors * kLanes % kFloatsInLine == 0) __builtin_prefetch(place(n) + kRows * pitch);
+  for (Index n = 0; n < kRows * kVectors; ++n) sums[n] = all(0);
+  if (block.before != nullptr && !task.integer) {
+#pragma GCC unroll 24
+    for (Index n = 0; n < kRows * kVectors; ++n) {
+      const float* const before = block.before + place(n, block.before_pitch);
+      sums[n] = load(before);
+      if (n % kVectors * kLanes % kFloatsInLine == 0)
+        __builtin_prefetch(before + kRows * block.before_pitch);
+    }
   }
-  const std::int32_t* const end = task.a_taps + chunk.first + chunk.depth;
-#pragma GCC unroll 4
-  for (const std::int32_t* tap = task.a_taps + chunk.first; tap != end; ++tap, panel += kWidth) {
+  const float* packed = panel.packed;
+  const std::int32_t* tap = task.a_taps + panel.first;
+  const std::int32_t* const end = tap + panel.depth;
+  const auto add_tap = [&]() __attribute__((always_inline)) {
     Floats weights[kVectors];
 #pragma GCC unroll 4
-    for (Index j = 0; j < kVectors; ++j) weights[j] = load(panel + j * kLanes);
+    for (Index j = 0; j < kVectors; ++j) weights[j] = load(packed + j * kLanes);
 #pragma GCC unroll 24
     for (Index n = 0; n < kRows * kVectors; ++n)
       sums[n] = fused(all(a[n / kVectors][*tap]), weights[n % kVectors], sums[n]);
-  }
-  const auto total = [=](Floats sum, const float* before) {
-    if (!integer) return sum;
-    return from_bits(
-        hn::Add(hn::ConvertTo(kInts, sum), fresh ? all_ints(0) : bits_of(load(before))));
+    ++tap;
+    packed += kWidth;
   };
+  for (Index fetch = 0; fetch < fetches.count; ++fetch) {
+    for (Index j = 0; j < kWidePanel; j += kFloatsInLine)
+      __builtin_prefetch(fetches.b + fetches.offsets[fetch] + j, 0, 2);
+    for (const std::int32_t* const next = tap + fetches.period; tap != next;) {
+      add_tap();
+      add_tap();
+    }
+  }
+#pragma GCC unroll 4
+  while (tap != end) add_tap();
+  if (task.integer) {
 #pragma GCC unroll 24
-  for (Index n = 0; n < kRows * kVectors; ++n) store(total(sums[n], place(n)), place(n));
+    for (Index n = 0; n < kRows * kVectors; ++n) {
+      const Ints before = block.before != nullptr
+                              ? bits_of(load(block.before + place(n, block.before_pitch)))
+                              : all_ints(0);
+      sums[n] = from_bits(hn::Add(hn::ConvertTo(kInts, sums[n]), before));
+    }
+  }
+  float* const after = block.after;
+  const Index pitch = block.after_pitch;
+#pragma GCC unroll 24
+  for (Index n = 0; n < kRows * kVectors; ++n) store(sums[n], after + place(n, pitch));
 }
 
-/// Prefetches the next panel a few lines at a time, between the row blocks of this one. It does
-/// nothing if there is only one block.
-class Prefetcher {
+/// Brings the next panel from memory a slice at a time, while the blocks of this one multiply.
+class Packer {
  public:
-  Prefetcher(const Multiplication& task, const DepthChunk& chunk, Index column)
-      : b_(task.b + column * task.b_pitch),
-        taps_(task.b_taps + chunk.first),
-        pitch_(task.b_pitch),
-        along_(divide_up(chunk.depth, kFloatsInLine) + 1),
-        lines_(chunk.depth <= 0 || task.rows <= kMostRows ? 0
-               : pitch_ == 1                              ? chunk.depth
-               : chunk.contiguous                         ? kWidePanel * along_
-                                                          : 0),
-        each_(divide_up(lines_, divide_up(task.rows, kMostRows))) {}
-
-  HWY_INLINE void advance() {
-    for (const Index end = HWY_MIN(next_ + each_, lines_); next_ < end; ++next_) {
-      if (pitch_ != 1) {
-        fetch(b_ + taps_[0] + next_ % kWidePanel * pitch_ + next_ / kWidePanel * kFloatsInLine);
-        continue;
+  Packer(const Multiplication& task, const Panel& current, const Panel& next)
+      : task_(task), next_(next), b_(task.b + next.column * task.b_pitch) {
+    if (next.depth == 0 || task.columns - next.column < kWidePanel) return;
+    if (task.b_pitch == 1) {
+      offsets_ = task.b_taps + next.first;
+      count_ = next.depth;
+    } else if (next.contiguous && task.b_pitch < INT32_MAX / (2 * kWidePanel)) {
+      b_ += task.b_taps[next.first];
+      for (Index j = 0; j < kWidePanel; ++j) {
+        for (Index k = 0; k < next.depth; k += kWidePanel)
+          along_[count_++] = static_cast<std::int32_t>(j * task.b_pitch + k);
       }
-      for (Index j = 0; j < kWidePanel; j += kFloatsInLine)
-        fetch(b_ + taps_[next_] + kWidePanel - 1 - j);
     }
+    // Memory keeps up best if it is asked evenly.
+    period_ = HWY_MAX(HWY_MIN(task.rows / kMostRows / 2 * 2, kLongestPeriod), 2);
+    each_ = current.depth / period_;
+  }
+
+  /// Packs what the last block fetched.
+  Fetches advance() {
+    if (task_.b_pitch == 1) copy_up_to(fetched_);
+    const Index count = HWY_MIN(each_, count_ - fetched_);
+    return {b_, offsets_ + std::exchange(fetched_, fetched_ + count), count, period_};
+  }
+
+  void complete() {
+    if (task_.b_pitch == 1 && count_ != 0) return copy_up_to(count_);
+    if (next_.depth != 0)
+      next_.is_wide(task_) ? pack<kWidePanel>(task_, next_) : pack<kPanel>(task_, next_);
   }
 
  private:
-  static HWY_INLINE void fetch(const float* at) { __builtin_prefetch(at, 0, 2); }
+  static constexpr Index kLongestPeriod = 16;
 
+  void copy_up_to(Index end) {
+    copy_rows<kWidePanel>(b_, offsets_ + copied_, end - copied_,
+                          next_.packed + copied_ * kWidePanel);
+    copied_ = end;
+  }
+
+  const Multiplication& task_;
+  const Panel& next_;
   const float* b_;
-  const std::int32_t* taps_;
-  Index pitch_;
-  Index along_;
-  Index lines_;
-  Index each_;
-  Index next_ = 0;
+  std::int32_t along_[kMostDepth];
+  const std::int32_t* offsets_ = along_;
+  Index count_ = 0;
+  Index period_ = 0;
+  Index each_ = 0;
+  Index fetched_ = 0;
+  Index copied_ = 0;
 };
 
 template <Index kWidth>
-void multiply_panel(const Multiplication& task, const DepthChunk& chunk, float* panel, Index column,
-                    Prefetcher ahead) {
+void multiply_panel(const Multiplication& task, const Panel& panel, Packer& packer) {
   constexpr decltype(&multiply_block<kWidth, 1>) kBlocks[kMostRows]{
       multiply_block<kWidth, 1>, multiply_block<kWidth, 2>, multiply_block<kWidth, 3>,
       multiply_block<kWidth, 4>, multiply_block<kWidth, 5>, multiply_block<kWidth, 6>};
-  pack<kWidth>(task, chunk, column, panel);
   for (Index row = 0; row < task.rows;) {
-    // A block of under four rows would wait on its own sums, so the last ones share the shortfall.
-    const Index left = task.rows - row;
-    const Index rows =
-        left > 3 * kMostRows ? kMostRows : divide_up(left, divide_up(left, kMostRows));
-    ahead.advance();
-    kBlocks[rows - 1](task, chunk, panel, row, column);
+    const Index rows = rows_in_block(task.rows - row, kMostRows);
+    const Fetches fetches = packer.advance();
+    make_block<kWidth>(task, row, panel.column, rows, panel.first == 0,
+                       panel.first + panel.depth == task.depth,
+                       [&](const Block& block) { kBlocks[rows - 1](task, panel, block, fetches); });
     row += rows;
-  }
-}
-
-HWY_INLINE Floats compared(Comparison comparison, Floats x, Floats y) {
-  const auto either = [&](auto mask) { return hn::IfThenElseZero(mask, all(1)); };
-  switch (comparison) {
-    case Comparison::Greater:
-      return either(hn::Gt(x, y));
-    case Comparison::GreaterEqual:
-      return either(hn::Ge(x, y));
-    case Comparison::Equal:
-      return either(hn::Eq(x, y));
-    case Comparison::NotEqual:
-      return either(hn::Not(hn::Eq(x, y)));
-    case Comparison::LessEqual:
-      return either(hn::Le(x, y));
-    default:
-      return either(hn::Lt(x, y));
-  }
-}
-
-template <typename Formula>
-HWY_INLINE void finish_rows(const Epilogue task, Floats no_bias, Formula formula) {
-  for (Index i = 0; i < task.rows; ++i) {
-    const auto result = [&](Index j) {
-      return formula(load(task.sums + i * task.pitch + j),
-                     task.bias != nullptr ? load(task.bias + i * task.bias_pitch + j) : no_bias);
-    };
-    float* const out = task.out + i * task.out_pitch;
-    Index j = 0;
-    for (; j + kLanes <= task.columns; j += kLanes) store(result(j), out + j);
-    if (j == task.columns) continue;
-    float tail[kLanes];
-    store(result(j), tail);
-    __builtin_memcpy(out + j, tail, sizeof(float) * static_cast<std::size_t>(task.columns - j));
   }
 }
 
@@ -178,56 +199,30 @@ void transpose(const float* from, Index from_pitch, float* to, Index to_pitch, I
 
 void multiply(const Multiplication& task) {
   const Index streamed = stream(task);
+  if (streamed != 0 && task.finishing != nullptr)
+    finish(*task.finishing, task.epilogue.part(0, 0, task.rows, streamed, task.sums, task.pitch));
   if (streamed == task.columns) return;
-  alignas(64) float panel[kMostDepth * kWidePanel];
+  alignas(64) float packed[2][kMostDepth * kWidePanel];
   const Index chunks =
       HWY_MAX(divide_up(task.depth, task.integer ? kMostIntegerDepth : kMostDepth), 1);
   const Index depth = round_up(divide_up(task.depth, chunks), kBlock);
-  const auto chunk_at = [&](Index first) {
-    const Index count = HWY_MAX(HWY_MIN(depth, task.depth - first), 0);
-    return DepthChunk{first, count,
-                      task.b_pitch != 1 && are_consecutive(task.b_taps + first, count)};
+  const auto panel_at = [&](Index first, float* room) {
+    const Index count = HWY_MIN(depth, task.depth - first);
+    return Panel{first, count, streamed,
+                 task.b_pitch != 1 && are_consecutive(task.b_taps + first, count), room};
   };
-  DepthChunk next = chunk_at(0);
-  for (Index number = 0; number < chunks; ++number) {
-    const DepthChunk chunk = next;
-    next = chunk_at(chunk.first + chunk.depth);
-    for (Index column = streamed; column < task.columns; column += kWidePanel) {
-      const bool last = column + kWidePanel >= task.columns;
-      const Prefetcher ahead(task, last ? next : chunk, last ? streamed : column + kWidePanel);
-      if (task.columns - column > kPanel) {
-        multiply_panel<kWidePanel>(task, chunk, panel, column, ahead);
-      } else {
-        multiply_panel<kPanel>(task, chunk, panel, column, ahead);
-      }
-    }
-  }
-}
-
-void finish(const Operation& operation, const Epilogue& task) {
-  const bool relu = (operation.flags & kRelu) != 0;
-  if (operation.tensors[0].type == DataType::Int32) {
-    return finish_rows(task, all(0), [relu](Floats sum, Floats bias) {
-      const Ints total = hn::Add(bits_of(sum), bits_of(bias));
-      return from_bits(relu ? hn::Max(total, all_ints(0)) : total);
-    });
-  }
-  const Floats scale = all(operation.alpha);
-  const Floats clip = all(operation.clip);
-  const auto activated = [=](Floats x) { return relu ? rectified(x, clip) : canonical(x); };
-  if (task.bias != nullptr && operation.tensors[3].type == DataType::Int32) {
-    return finish_rows(task, all(0), [=](Floats sum, Floats bias) {
-      return activated(
-          hn::Mul(hn::ConvertTo(kFloats, hn::Add(bits_of(sum), bits_of(bias))), scale));
-    });
-  }
-  const auto comparison = Comparison{operation.mode};
-  finish_rows(task, all(-0.0F), [=, integer = task.integer](Floats sum, Floats bias) {
-    if (integer) sum = hn::ConvertTo(kFloats, bits_of(sum));
-    return activated(comparison == Comparison::None
-                         ? fused(sum, scale, bias)
-                         : compared(comparison, hn::Mul(sum, scale), bias));
-  });
+  Panel next = panel_at(0, packed[0]);
+  next.is_wide(task) ? pack<kWidePanel>(task, next) : pack<kPanel>(task, next);
+  do {
+    const Panel panel = next;
+    next.packed = packed[panel.packed == packed[0] ? 1 : 0];
+    next.column += kWidePanel;
+    if (next.column >= task.columns) next = panel_at(panel.first + panel.depth, next.packed);
+    Packer packer(task, panel, next);
+    panel.is_wide(task) ? multiply_panel<kWidePanel>(task, panel, packer)
+                        : multiply_panel<kPanel>(task, panel, packer);
+    packer.complete();
+  } while (next.depth != 0 || next.column != streamed);
 }
 
 }  // namespace caper::tensor::core::CAPER_ISA

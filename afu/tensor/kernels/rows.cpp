@@ -9,6 +9,57 @@ namespace {
 constexpr Index kSums = RowState::kSums;
 constexpr Index kVectors = kSums / kLanes;
 
+/// The 16 partial results as one, in every lane.
+template <typename Combine>
+HWY_INLINE Floats combined(Floats* partial, Combine combine) {
+  for (Index half = kVectors / 2; half > 0; half /= 2) {
+    for (Index v = 0; v < half; ++v) partial[v] = combine(partial[v], partial[v + half]);
+  }
+  Floats all_sums = partial[0];
+#pragma GCC unroll 4
+  for (auto half = static_cast<std::int32_t>(kLanes / 2); half > 0; half /= 2) {
+    const auto across = hn::IndicesFromVec(kFloats, hn::Xor(hn::Iota(kInts, 0), all_ints(half)));
+    all_sums = combine(all_sums, hn::TableLookupLanes(all_sums, across));
+  }
+  return all_sums;
+}
+
+HWY_INLINE auto first_lanes(Index count) {
+  return hn::FirstN(kFloats, static_cast<std::size_t>(HWY_MAX(HWY_MIN(count, kLanes), 0)));
+}
+
+/// Scales and masks a row of scores, up to `end`. Gives what to take from them before exp: their
+/// maximum, or 0 if all are hidden. A NaN needs no care, as it will reach their sum.
+HWY_INLINE Floats mask_scores(float* x, const float* mask, float scale, Index seen, Index end) {
+  Floats most = all(-kInfinity);
+  for (Index i = 0; i < end; i += kLanes) {
+    const Floats added = mask != nullptr && i < seen ? load(mask + i) : all(-0.0F);
+    // What is hidden stays so, even if its score is NaN or infinite.
+    const auto shown = hn::AndNot(hn::Eq(added, all(-kInfinity)), first_lanes(seen - i));
+    const Floats score =
+        hn::IfThenElse(shown, fused(load(x + i), all(scale), added), all(-kInfinity));
+    store(score, x + i);
+    most = hn::IfThenElse(hn::Gt(score, most), score, most);
+  }
+  most = hn::MaxOfLanes(kFloats, most);
+  return hn::IfThenZeroElse(hn::Eq(most, all(-kInfinity)), most);
+}
+
+/// Gives the reciprocal of the sum of the exponentials, or 0 if all are hidden.
+HWY_INLINE Floats exponentiate(float* x, Floats most, Index end) {
+  Floats partial[kVectors];
+  for (Floats& sum : partial) sum = all(0);
+  for (Index i = 0; i < end; i += kSums) {
+    for (Index v = 0; v < kVectors; ++v) {
+      const Floats weight = exponential(hn::Sub(load(x + i + v * kLanes), most));
+      store(weight, x + i + v * kLanes);
+      partial[v] = hn::Add(partial[v], weight);
+    }
+  }
+  const Floats total = combined(partial, [](Floats a, Floats b) { return hn::Add(a, b); });
+  return hn::IfThenZeroElse(hn::Eq(total, all(0)), hn::Div(all(1), total));
+}
+
 class RowPass {
  public:
   RowPass(const Operation& operation, const RowPiece& piece, RowState& state)
@@ -17,6 +68,7 @@ class RowPass {
   void softmax(int pass);
   void normalise(int pass);
   void reduce();
+  void find_range();
   void rotate() const;
 
  private:
@@ -38,9 +90,7 @@ class RowPass {
     }
     for (Index v = 0; v < kVectors; ++v, i += kLanes) {
       if (i < count) {
-        const auto inside =
-            hn::FirstN(kFloats, static_cast<std::size_t>(HWY_MIN(count - i, kLanes)));
-        partial[v] = hn::IfThenElse(inside, next(partial[v], i), partial[v]);
+        partial[v] = hn::IfThenElse(first_lanes(count - i), next(partial[v], i), partial[v]);
       }
     }
     if (count != piece_.length) {
@@ -48,16 +98,7 @@ class RowPass {
       for (Index j = 0; j < kSums; ++j) kept[(j + turn) % kSums] = sums[j];
     }
     // Rotating the 16 sums does not change which of them are paired.
-    for (Index half = kVectors / 2; half > 0; half /= 2) {
-      for (Index v = 0; v < half; ++v) partial[v] = combine(partial[v], partial[v + half]);
-    }
-    Floats all_sums = partial[0];
-#pragma GCC unroll 4
-    for (auto half = static_cast<std::int32_t>(kLanes / 2); half > 0; half /= 2) {
-      const auto across = hn::IndicesFromVec(kFloats, hn::Xor(hn::Iota(kInts, 0), all_ints(half)));
-      all_sums = combine(all_sums, hn::TableLookupLanes(all_sums, across));
-    }
-    return hn::GetLane(all_sums);
+    return hn::GetLane(combined(partial, combine));
   }
 
   template <typename Next>
@@ -192,6 +233,40 @@ void RowPass::reduce() {
   }
 }
 
+/// Of 0 and the elements. A NaN makes the greatest NaN.
+void RowPass::find_range() {
+  constexpr Index kChains = 4;
+  const bool resumes = piece_.begin != 0;
+  Floats least[kChains], most[kChains];
+  for (Index v = 0; v < kChains; ++v) least[v] = most[v] = all(0);
+  auto numbers = hn::Eq(all(0), all(0));
+  const auto take = [&](Index v, Floats x) {
+    least[v] = hn::Min(least[v], x);
+    most[v] = hn::Max(most[v], x);
+    numbers = hn::And(numbers, hn::Eq(x, x));
+  };
+  const float* const x = piece_.x;
+  Index i = 0;
+  for (; i + kChains * kLanes <= piece_.count; i += kChains * kLanes) {
+#pragma GCC unroll 4
+    for (Index v = 0; v < kChains; ++v) take(v, load(x + i + v * kLanes));
+  }
+  for (; i < piece_.count; i += kLanes)
+    take(0, hn::IfThenElseZero(first_lanes(piece_.count - i), load(x + i)));
+#pragma GCC unroll 3
+  for (Index v = 1; v < kChains; ++v) {
+    take(0, least[v]);
+    take(0, most[v]);
+  }
+  if (resumes) {
+    take(0, all(state_.centre));
+    take(0, all(state_.factor));
+  }
+  state_.centre = hn::GetLane(hn::MinOfLanes(kFloats, least[0]));
+  state_.factor = hn::AllTrue(kFloats, numbers) ? hn::GetLane(hn::MaxOfLanes(kFloats, most[0]))
+                                                : __builtin_nanf("");
+}
+
 void RowPass::rotate() const {
   const Index half = piece_.count / 2;
   const float* x = piece_.x;
@@ -220,8 +295,40 @@ void row_pass(const Operation& operation, int pass, const RowPiece& piece, RowSt
       return row.normalise(pass + 1);
     case Feature::Rotary:
       return row.rotate();
+    case Feature::Calibrate:
+      return row.find_range();
     default:
       return row.reduce();
+  }
+}
+
+// A short row waits on each of its folds, so several rows go through each pass together.
+void weigh(const Scores& task) {
+  constexpr Index kTogether = 4;
+  for (Index first = 0; first < task.rows; first += kTogether) {
+    const Index rows = HWY_MIN(kTogether, task.rows - first);
+    const auto x = [&](Index i) { return task.values + (first + i) * task.pitch; };
+    const auto seen = [&](Index i) {
+      return HWY_MAX(HWY_MIN(task.seen + first + i, task.keys), 0);
+    };
+    const Index end = round_up(seen(rows - 1), kSums);
+    Floats found[kTogether];
+    for (Index i = 0; i < rows; ++i) {
+      const float* const mask =
+          task.mask != nullptr ? task.mask + (first + i) * task.mask_pitch : nullptr;
+      found[i] = mask_scores(x(i), mask, task.scale, seen(i), end);
+    }
+    for (Index i = 0; i < rows; ++i) found[i] = exponentiate(x(i), found[i], end);
+    for (Index i = 0; i < rows; ++i) {
+      float* const row = x(i);
+      const Index shown = seen(i), keys = task.keys;
+      Index key = 0;
+      const bool dropped = task.drops_nan && __builtin_isnan(hn::GetLane(found[i]));
+      for (; key < shown && !dropped; key += kLanes)
+        store(hn::IfThenElseZero(first_lanes(shown - key), hn::Mul(load(row + key), found[i])),
+              row + key);
+      for (; key < keys; key += kLanes) store(all(0), row + key);
+    }
   }
 }
 

@@ -8,18 +8,19 @@
 namespace caper::tensor::core::CAPER_ISA {
 namespace {
 
-constexpr Index kDeepestSweep = kLanes == 16 ? 16 : 32;
-/// On the cores with AVX-512 that were measured, the first cache is the better place to fetch to.
-constexpr int kSweepLocality = kLanes == 16 ? 3 : 2;
+constexpr Index kDeepestSweep = 32;
+/// With so few rows the sweeps are shallow, and what is fetched for the next fits the first cache.
+constexpr Index kVeryFewRows = 2;
 /// AVX-512 has twice the registers.
 constexpr Index kRowsAtOnce = kLanes == 16 ? 2 * kMostRows : kMostRows;
 /// With more rows, packing b is faster than streaming it. Wide panels reach that point sooner.
 constexpr Index kMostStreamedRows = kWidePanel == kPanel ? 64 : 40;
 
-/// Some of b's rows, all the way across. It fetches those that lie `ahead` of them.
+/// Some of b's rows, all the way across. It fetches as many that follow them, `gap` apart and in
+/// the order in which they lie, which memory serves best.
 template <Index kRows>
 HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index columns, Index first,
-                               Index depth, Index ahead) {
+                               Index depth, Index gap) {
   // Here the activations need neither a register for each row nor their taps.
   alignas(64) float a[kRows][kDeepestSweep];
   const bool in_vectors = depth % kLanes == 0 && are_consecutive(task.a_taps + first, depth);
@@ -35,6 +36,8 @@ HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index colu
   const Index pitch = task.pitch;
   const bool fresh = task.fresh && first == 0;
   const std::int32_t* const taps = task.b_taps + first;
+  const float* next = task.b + taps[0] + depth * gap;
+  const float* end_of_next = next + columns;
   for (Index column = 0; column < columns; column += kPanel) {
     float* const sums = task.sums + row * pitch + column;
     const float* const b = task.b + column;
@@ -47,7 +50,12 @@ HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index colu
     for (Index k = 0; k < depth; ++k) {
       const float* const weights = b + taps[k];
       for (Index j = 0; j < kPanel; j += kFloatsInLine)
-        __builtin_prefetch(weights + ahead + j, 0, kSweepLocality);
+        __builtin_prefetch(next + j, 0, kRows <= kVeryFewRows ? 3 : 2);
+      next += kPanel;
+      if (next == end_of_next) [[unlikely]] {
+        end_of_next += gap;
+        next += gap - columns;
+      }
       const Floats left_weights = load(weights);
       const Floats right_weights = load(weights + kLanes);
 #pragma GCC unroll 12
@@ -70,13 +78,13 @@ void stream_rows(const Multiplication& task, Index columns,
                  std::integer_sequence<Index, kLess...>) {
   constexpr decltype(&sweep_across<1>) kSweeps[]{sweep_across<kLess + 1>...};
   // Memory keeps up best with few streams, but each sweep also loads and stores its sums.
-  const Index depth = task.rows <= 4 ? 8 : kDeepestSweep;
-  const Index ahead = depth * (task.b_taps[1] - task.b_taps[0]);
+  const Index depth = task.rows <= kVeryFewRows ? 4 : kDeepestSweep;
+  const Index gap = task.b_taps[1] - task.b_taps[0];
   for (Index first = 0; first < task.depth; first += depth) {
     for (Index row = 0; row < task.rows;) {
       const Index left = task.rows - row;
       const Index rows = divide_up(left, divide_up(left, kRowsAtOnce));
-      kSweeps[rows - 1](task, row, columns, first, HWY_MIN(depth, task.depth - first), ahead);
+      kSweeps[rows - 1](task, row, columns, first, HWY_MIN(depth, task.depth - first), gap);
       row += rows;
     }
   }
@@ -85,49 +93,57 @@ void stream_rows(const Multiplication& task, Index columns,
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
 constexpr Index kMostRowsDown = 4;
 
-/// Two blocks of b's columns at a time, all the way down, while it fetches the next two.
+/// Two blocks of b's columns at a time, all the way down. Each lane has `each` columns in a row, so
+/// it reads one long stream.
 template <Index kRows>
-HWY_NOINLINE void stream_columns(const Multiplication& task, Index columns, Index depth) {
+HWY_NOINLINE void stream_columns(const Multiplication& task, Index first_column, Index each) {
   constexpr auto kRow = kBlockRow;
-  const Index pitch = task.b_pitch;
-  for (Index column = 0; column < columns; column += 2 * kBlock) {
-    const float* const b = task.b + column * pitch + task.b_taps[0];
-    const auto sums_of = [&](Index half, Index i) {
-      return task.sums + i * task.pitch + column + half * kBlock;
+  constexpr Index kAhead = 128;
+  const Index pitch = task.b_pitch * each;
+  const Index depth = task.depth;
+  for (Index column = first_column; column < first_column + each; ++column) {
+    const float* const b = task.b + column * task.b_pitch + task.b_taps[0];
+    float kept[kRows][2 * kBlock];
+    const auto sum_at = [&](Index n) -> float& {
+      return task.sums[n / (2 * kBlock) * task.pitch + column + n % (2 * kBlock) * each];
     };
+    for (Index n = 0; n < kRows * 2 * kBlock; ++n)
+      kept[n / (2 * kBlock)][n % (2 * kBlock)] = task.fresh ? 0 : sum_at(n);
     hn::Vec<decltype(kRow)> sums[2][kRows];
-    for (Index n = 0; n < 2 * kRows; ++n) {
-      sums[n % 2][n / 2] = task.fresh ? hn::Zero(kRow) : hn::LoadU(kRow, sums_of(n % 2, n / 2));
-    }
-    const float* next = b + 2 * kBlock * pitch;
+    for (Index n = 0; n < 2 * kRows; ++n)
+      sums[n % 2][n / 2] = hn::LoadU(kRow, kept[n / 2] + n % 2 * kBlock);
     for (Index first = 0; first < depth; first += kBlock) {
+      const float* const next = b + (first & kBlock) * pitch + first + kAhead;
 #pragma GCC unroll 8
-      for (Index j = 0; j < 2 * kBlock * kBlock; j += kFloatsInLine)
-        __builtin_prefetch(next + j, 0, 2);
-      next += 2 * kBlock * kBlock;
+      for (Index j = 0; j < kBlock; ++j) __builtin_prefetch(next + j * pitch);
 #pragma GCC unroll 2
       for (Index half = 0; half < 2; ++half) {
         transpose_block(b + half * kBlock * pitch + first, pitch, [&](Index k, auto weights) {
 #pragma GCC unroll 4
           for (Index i = 0; i < kRows; ++i) {
-            const float activation = task.a[task.a_rows[i] + task.a_taps[first + k]];
+            const float activation = task.a[task.a_rows[i] + task.a_taps[first] + k];
             sums[half][i] = hn::MulAdd(hn::Set(kRow, activation), weights, sums[half][i]);
           }
         });
       }
     }
     for (Index n = 0; n < 2 * kRows; ++n)
-      hn::StoreU(sums[n % 2][n / 2], kRow, sums_of(n % 2, n / 2));
+      hn::StoreU(sums[n % 2][n / 2], kRow, kept[n / 2] + n % 2 * kBlock);
+    for (Index n = 0; n < kRows * 2 * kBlock; ++n)
+      sum_at(n) = kept[n / (2 * kBlock)][n % (2 * kBlock)];
   }
 }
 
 Index stream_columns(const Multiplication& task, Index columns) {
   if (task.rows > kMostRowsDown || task.depth % kBlock != 0 ||
-      !are_consecutive(task.b_taps, task.depth))
+      !are_consecutive(task.b_taps, task.depth) || !are_consecutive(task.a_taps, task.depth))
     return 0;
   constexpr void (*kStreams[])(const Multiplication&, Index, Index){
       stream_columns<1>, stream_columns<2>, stream_columns<3>, stream_columns<4>};
-  kStreams[task.rows - 1](task, columns, task.depth);
+  // An odd count keeps the streams in different sets of the cache.
+  const Index each = (columns / (2 * kBlock) - 1) | 1;
+  kStreams[task.rows - 1](task, 0, each);
+  if (each * 2 * kBlock != columns) kStreams[task.rows - 1](task, each * 2 * kBlock, 1);
   return columns;
 }
 #else

@@ -2,7 +2,13 @@
 
 namespace caper::tensor::core::CAPER_ISA {
 
-const Kernels kKernels{CAPER_ISA_NAME, kMostRows, kWidePanel, widen, narrow,   round,
-                       transpose,      multiply,  finish,     map,   row_pass, pool};
+const Kernels kKernels{CAPER_ISA_NAME, kMostRows, kWidePanel, widen,    narrow,
+                       round,          quantise,  transpose,  multiply,
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+                       multiply_bytes,
+#else
+                       nullptr,
+#endif
+                       finish,         map,       row_pass,   weigh,    pool};
 
 }  // namespace caper::tensor::core::CAPER_ISA

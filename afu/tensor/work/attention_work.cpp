@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "afu/tensor/isa/plan/attention_plan.hpp"
 #include "afu/tensor/isa/plan/traits.hpp"
 #include "afu/tensor/work/work.hpp"
@@ -20,7 +18,7 @@ class AttentionWork final : public Work {
     return slot < kMask ? in_place_for_array(slot) : InPlace::Never;
   }
 
-  afu::Task<> follow_pointers(Stage& stage) override {
+  void load_pages(Stage& stage) override {
     const Step& step = stage.step;
     const std::size_t table = step.pass == 0 ? kKeyPages : kValuePages;
     const auto* pointers = reinterpret_cast<const std::uint64_t*>(stage.tiles[table]);
@@ -31,7 +29,6 @@ class AttentionWork final : public Work {
                                     into + page * page_bytes, stage.loads,
                                     pointers[page * step.regions[table].local[kColumn]]);
     }
-    co_return;
   }
 
   void use_array(Stage& stage) override {
@@ -61,16 +58,16 @@ class AttentionWork final : public Work {
       task.depth = count;
       task.columns = operation_.tensors[kOutput].shape[kColumn];
     }
-    list_offsets(stage.a_rows, {1, 1, rows}, {0, 0, a[kRow]});
-    list_offsets(stage.a_taps, {1, 1, task.depth}, {0, 0, a[kColumn]});
-    list_offsets(stage.b_taps, {1, 1, task.depth},
-                 {0, 0, strides[step.pass == 0 ? kColumn : kRow]});
+    stage.a_rows.list({1, 1, rows}, {0, 0, a[kRow]});
+    stage.a_taps.list({1, 1, task.depth}, {0, 0, a[kColumn]});
+    stage.b_taps.list({1, 1, task.depth}, {0, 0, strides[step.pass == 0 ? kColumn : kRow]});
     task.a_rows = stage.a_rows.data();
     task.a_taps = stage.a_taps.data();
     task.b_taps = stage.b_taps.data();
     task.b_pitch = strides[step.pass == 0 ? kRow : kColumn];
     task.fresh = step.pass == 0 || step.first;
     if (task.columns != 0) start(task);
+    if (step.first) prefetch_next_head(stage);
   }
 
   void use_vector(Stage& stage) override {
@@ -78,14 +75,31 @@ class AttentionWork final : public Work {
     if (!step.last) return;
     if (step.pass == 0) return softmax_scores(stage);
     const Dims extent{1, 1, 1, 1, step.extent[kRow], operation_.tensors[kOutput].shape[kColumn]};
-    const Dims strides = dense_strides(extent);
+    const Dims& local = step.regions[kOutput].local;
+    const Dims strides = local[kColumn] == 1 ? local : dense_strides(extent);
     static constexpr Operation kPlain{};
     kernels_.finish(kPlain, {sums(step), sums_pitch_, nullptr, 0, results(stage, kOutput, strides),
-                             extent[kColumn], extent[kRow], extent[kColumn], false});
+                             strides[kRow], extent[kRow], extent[kColumn], false});
     deliver(stage, kOutput, extent, strides);
   }
 
  private:
+  /// A small head is done before the processor can notice the pattern of its rows.
+  void prefetch_next_head(const Stage& stage) const {
+    constexpr Index kSmallHead = 2048;
+    constexpr Index kLine = 64;
+    const Step& step = stage.step;
+    for_each_slot((step.inputs | step.stores) & stage.in_place, [&](std::size_t slot) {
+      const StridedRegion& region = step.regions[slot];
+      if (region.elements > kSmallHead || region.levels != 1) return;
+      const View& view = operation_.tensors[slot];
+      const std::byte* row = stage.tiles[slot] + view.strides[kHead] * bytes_of(view.type);
+      for (Index left = region.counts[0]; left > 0; --left, row += region.pitches[0]) {
+        for (Index at = 0; at < region.run_bytes; at += kLine) __builtin_prefetch(row + at);
+      }
+    });
+  }
+
   float* scores(const Step& step) {
     return workspace_.sums[0].floats(step.extent[kRow] * scores_pitch_);
   }
@@ -123,35 +137,19 @@ class AttentionWork final : public Work {
 
   /// Turns each row of scores into the weights of the values.
   void softmax_scores(const Stage& stage) {
-    constexpr float kHidden = -std::numeric_limits<float>::infinity();
-    static constexpr Operation kSoftmax{.code = Feature::Softmax};
     const Step& step = stage.step;
     const Index keys = plan_.keys();
     const View& mask = operation_.tensors[kMask];
     const bool one_row = step.regions[kMask].local[kRow] == 0;
     const Dims extent{1, 1, 1, 1, one_row ? 1 : step.extent[kRow], keys};
     const float* masks = mask ? arranged(stage, kMask, extent, dense_strides(extent)) : nullptr;
-    const Operation scaling{.alpha = operation_.alpha};
-    for (Index row = 0; row < step.extent[kRow]; ++row) {
-      float* x = scores(step) + row * scores_pitch_;
-      const float* added = mask && !one_row ? masks + row * keys : masks;
-      kernels_.finish(scaling, {x, 0, added, 0, x, 0, 1, keys, false});
-      // What is hidden stays so, even if its score is NaN or infinite.
-      for (Index key = 0; mask && key < keys; ++key)
-        x[key] = added[key] == kHidden ? kHidden : x[key];
-      const Index later_queries =
-          operation_.tensors[kQuery].shape[kRow] - 1 - step.origin[kRow] - row;
-      const Index seen = operation_.has(kCausal) ? std::max<Index>(keys - later_queries, 0) : keys;
-      const RowPiece piece{x, nullptr, nullptr, x, 0, seen, seen};
-      RowState state;
-      kernels_.row_pass(kSoftmax, 0, piece, state);
-      const bool all_masked = state.centre == kHidden;
-      for (int pass = 1; pass < 3 && !all_masked; ++pass)
-        kernels_.row_pass(kSoftmax, pass, piece, state);
-      std::fill(x + (all_masked ? 0 : seen), x + keys, 0.0F);
-      if (config_.precision == Precision::BFloat16)
-        kernels_.round(x, {}, config_.precision, x, keys);
-    }
+    const Index rows = step.extent[kRow];
+    const Index later_queries = operation_.tensors[kQuery].shape[kRow] - 1 - step.origin[kRow];
+    kernels_.weigh({scores(step), scores_pitch_, masks, one_row ? 0 : keys, rows, keys,
+                    operation_.has(kCausal) ? keys - later_queries : keys, operation_.alpha,
+                    operation_.mode == kDropsNan});
+    if (config_.precision == Precision::BFloat16)
+      kernels_.round(scores(step), {}, config_.precision, scores(step), rows * scores_pitch_);
   }
 
   const AttentionPlan& plan_;

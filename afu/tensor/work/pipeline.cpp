@@ -2,30 +2,11 @@
 
 #include "afu/kit/in_place.hpp"
 #include "afu/tensor/isa/plan/traits.hpp"
-#include "afu/tensor/work/whole_product.hpp"
 
 namespace caper::tensor::core {
 namespace {
 
 constexpr const char* kWasGone = "its memory was gone for a moment";
-
-std::unique_ptr<Work> work_for(const Plan& plan, Workspace& workspace) {
-  // In the order of Family. What is left of a recurrent operation is element-wise.
-  constexpr std::array kMakers{product_work, embedding_work, map_work,      row_work,
-                               pool_work,    map_work,       attention_work};
-  return kMakers[static_cast<std::size_t>(traits_of(plan.operation.code).family)](plan, workspace);
-}
-
-/// For tiles whose arithmetic is done elsewhere.
-class NoWork final : public Work {
- public:
-  using Work::Work;
-
-  [[nodiscard]] InPlace in_place(const Step& /*step*/, std::size_t /*slot*/) const override {
-    return InPlace::Strided;
-  }
-  void use_vector(Stage& /*stage*/) override {}
-};
 
 /// The buffer to transfer, or null for a tile that is used in place.
 std::byte* buffer_of(const Stage& stage, std::size_t slot) {
@@ -39,26 +20,20 @@ afu::Task<> Pipeline::run(Operation operation, const MachineConfig& config) {
   if (plan->steps() == 0) co_return;
   co_await afu::compute(kSequencerCycles);
   workspace_.thread_pool.use(afu::in_place_guard());
-  const auto whole = WholeProduct::of(operation, *plan, workspace_, whole_stage_);
-  std::unique_ptr<Work> work;
+  std::unique_ptr<Work> work = work_for(*plan, workspace_);
   // If this is cancelled, the thread pool may still be using the work.
   const std::unique_ptr<ThreadPool, void (*)(ThreadPool*)> waits(
       &workspace_.thread_pool, [](ThreadPool* thread_pool) { thread_pool->finish(); });
-  only_timing_ = whole != nullptr;
-  if (whole) {
-    whole->begin();
-    work = std::make_unique<NoWork>(*plan, workspace_);
-    co_await run_steps(*plan, *work);
-    if (whole->end()) co_return;
-    // Tile by tile, the fault is found again with its address.
-    only_timing_ = false;
-    work.reset();
-    plan = plan_for(operation, config);
-    workspace_.thread_pool.use(afu::in_place_guard());
-  }
-  work = work_for(*plan, workspace_);
+  only_timing_ = whole_.begin(operation, *plan);
   co_await run_steps(*plan, *work);
-  if (whole) throw afu::BadAddress(operation.tensors[kOutput].address, false, kWasGone);
+  if (!only_timing_ || whole_.end()) co_return;
+  // Tile by tile, the fault is found again with its address.
+  only_timing_ = false;
+  plan = plan_for(operation, config);
+  work = work_for(*plan, workspace_);
+  workspace_.thread_pool.use(afu::in_place_guard());
+  co_await run_steps(*plan, *work);
+  throw afu::BadAddress(operation.tensors[kOutput].address, false, kWasGone);
 }
 
 afu::Task<> Pipeline::run_steps(Plan& plan, Work& work) {
@@ -85,11 +60,8 @@ afu::Task<> Pipeline::watch(afu::Task<> lane) {
 }
 
 Slots Pipeline::choose_in_place(const Work& work, const Step& step, Slots slots) const {
-  Slots chosen = 0;
-  for_each_slot(workspace_.thread_pool.is_guarded() ? slots : 0, [&](std::size_t slot) {
-    if (work.can_use_in_place(step, slot)) chosen |= slot_bit(slot);
-  });
-  return chosen;
+  if (only_timing_) return slots;
+  return workspace_.thread_pool.is_guarded() ? work.in_place_among(step, slots) : 0;
 }
 
 void Pipeline::start_loads(Stage& stage, Slots slots) {
@@ -138,14 +110,20 @@ afu::Task<> Pipeline::load_lane(Plan& plan, Work& work) {
     if (step.gather.count != 0) {
       start_loads(stage, step.lookups);
       co_await stage.loads.wait_all();
-      co_await work.follow_pointers(stage);
+      if (only_timing_) {
+        workspace_.tile_transfer.use(TileTransfer::Mode::OnlyTiming);
+        work.load_pages(stage);
+        workspace_.tile_transfer.use(TileTransfer::Mode::Timed);
+      } else {
+        co_await work.follow_pointers(stage);
+      }
     }
     start_loads(stage, step.loads);
   }
 }
 
 void Pipeline::prepare(Stage& stage, Work& work) {
-  if (!std::exchange(stage.prepared, true))
+  if (!only_timing_ && !std::exchange(stage.prepared, true))
     workspace_.thread_pool.run_guarded([&] { work.prepare(stage); });
 }
 
@@ -160,11 +138,11 @@ afu::Task<> Pipeline::array_lane(Index steps, Work& work) {
     const StepCost& cost = stage.step.cost;
     if (cost.array_cycles == 0) continue;
     prepare(stage, work);
-    workspace_.thread_pool.run_guarded([&] { work.use_array(stage); });
+    if (!only_timing_) workspace_.thread_pool.run_guarded([&] { work.use_array(stage); });
     co_await afu::compute(static_cast<std::uint64_t>(cost.array_cycles));
     // Meanwhile the thread pool is still at work on this step.
     if (Stage& next = stage_of(multiplied_ + 1);
-        requested_ > multiplied_ + 1 && next.loads.all_done())
+        !only_timing_ && requested_ > multiplied_ + 1 && next.loads.all_done())
       prepare(next, work);
     if (!only_timing_) workspace_.thread_pool.finish();
     if (has_faulted()) {
@@ -189,7 +167,8 @@ afu::Task<> Pipeline::vector_lane(Index steps, Work& work) {
     for_each_slot(step.stores & ~stage.in_place, [&](std::size_t slot) {
       stage.tiles[slot] = scratchpad_[slot].next().bytes(step.regions[slot].bytes());
     });
-    workspace_.thread_pool.run_guarded([&] { work.use_vector(stage); });
+    only_timing_ ? whole_.keep_up(finished_)
+                 : workspace_.thread_pool.run_guarded([&] { work.use_vector(stage); });
     if (has_faulted()) {
       co_await report_fault();
       co_return;

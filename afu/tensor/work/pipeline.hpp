@@ -1,6 +1,6 @@
 #pragma once
 
-#include "afu/tensor/work/work.hpp"
+#include "afu/tensor/work/whole_operation.hpp"
 
 namespace caper::tensor::core {
 
@@ -33,10 +33,10 @@ class Pipeline {
   std::array<BufferPair, kSlots> scratchpad_;
   Slots held_in_place_ = 0;
   std::array<Stage, 2> stages_;
-  Stage whole_stage_;
   std::array<Transfers, 2> stores_;
-  // Last, so that its threads stop before the memory that they use goes.
+  // After the tiles, so that its threads stop before the memory that they use goes.
   Workspace workspace_;
+  WholeOperation whole_{workspace_.thread_pool};
 
   // How many steps each lane has finished with.
   Index requested_ = 0;
@@ -44,7 +44,7 @@ class Pipeline {
   Index finished_ = 0;
   afu::Signal progress_;
   bool reporting_ = false;
-  bool only_timing_ = false;  ///< The thread pool is at work on a WholeProduct.
+  bool only_timing_ = false;  ///< The thread pool is at work on the whole operation.
   std::exception_ptr error_;
   std::uint64_t busy_cycles_ = 0;
 };

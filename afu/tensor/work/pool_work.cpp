@@ -54,6 +54,8 @@ class PoolWork final : public Work {
   [[nodiscard]] Taps taps_of(const Patch& patch, std::size_t side, Index output) const {
     const Window& window = operation_.window;
     const Index start = output * window.stride[side] - patch.skipped;
+    if (start >= 0 && start + reach(window, side, 1) <= patch.count)
+      return {start, window.kernel[side]};
     const auto taps_before = [&](Index place) {
       return std::min<Index>(divide_up(std::max<Index>(place - start, 0), window.dilation[side]),
                              window.kernel[side]);

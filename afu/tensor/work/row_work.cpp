@@ -38,14 +38,11 @@ class RowWork final : public Work {
       begin = begin * plan_.shape()[axis] + step.origin[axis];
     }
     workspace_.rows.resize(std::max(workspace_.rows.size(), static_cast<std::size_t>(rows)));
+    const Index length = product(plan_.shape(), split_);
     for (Index row = 0; row < rows; ++row) {
-      const RowPiece piece{x + row * count,
-                           second.row(row),
-                           third.row(row),
-                           writes ? out + row * count : nullptr,
-                           begin,
-                           count,
-                           product(plan_.shape(), split_)};
+      const RowPiece piece{
+          x + row * count, second.row(row), third.row(row), writes ? out + row * count : nullptr,
+          begin,           count,           length};
       for (int pass = step.pass; pass <= last_pass; ++pass) {
         kernels_.row_pass(operation_, pass, piece, workspace_.rows[static_cast<std::size_t>(row)]);
       }
@@ -66,7 +63,9 @@ class RowWork final : public Work {
   };
 
   Operand operand(const Stage& stage, std::size_t slot) {
-    if (!operation_.tensors[slot] || operation_.code == Feature::Moments) return {};
+    if (!operation_.tensors[slot] || operation_.code == Feature::Moments ||
+        operation_.code == Feature::Calibrate)
+      return {};
     const Dims& local = stage.step.regions[slot].local;
     const auto outer = static_cast<Index>(split_);
     const bool one_row = std::count(local.begin(), local.begin() + outer, 0) == outer;
@@ -100,6 +99,15 @@ class RowWork final : public Work {
     const DataType type = operation_.tensors[kOutput].type;
     if (type == DataType::Int32) return put_indices(std::int32_t{});
     if (type == DataType::Int64) return put_indices(std::int64_t{});
+    if (operation_.code == Feature::Calibrate) {
+      for (RowState& row : rows) {
+        const float span = row.factor - row.centre;
+        row.factor = span == 0 ? 1 : span / 255;
+        row.centre = -row.centre / row.factor;
+      }
+      put(kOutput, &RowState::factor);
+      return put(kZeroPoint, &RowState::centre);
+    }
     put(kOutput, &RowState::centre);
     if (operation_.code == Feature::Moments) put(kVariance, &RowState::factor);
   }

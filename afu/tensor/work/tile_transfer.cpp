@@ -1,6 +1,7 @@
 #include "afu/tensor/work/tile_transfer.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "afu/kit/in_place.hpp"
 
@@ -14,6 +15,15 @@ void join_loops(StridedRegion& region) {
     region.counts[0] *= region.counts[1];
     std::shift_left(region.counts.begin() + 1, region.counts.end(), 1);
     std::shift_left(region.pitches.begin() + 1, region.pitches.end(), 1);
+  }
+}
+
+void copy_runs(const StridedRegion& region, std::uint64_t address, std::byte* buffer, bool store) {
+  const auto bytes = static_cast<std::size_t>(region.run_bytes);
+  for (Index run = 0; run < region.counts[0]; ++run, buffer += bytes) {
+    auto* const there =
+        reinterpret_cast<std::byte*>(address + static_cast<std::uint64_t>(run * region.pitches[0]));
+    std::memcpy(store ? there : buffer, store ? buffer : there, bytes);
   }
 }
 
@@ -47,7 +57,8 @@ void TileTransfer::store(const StridedRegion& region, std::byte* from, Transfers
 
 void TileTransfer::move(StridedRegion region, std::byte* buffer, bool store, std::uint64_t base,
                         Transfers& transfers) {
-  if (afu::is_fast()) join_loops(region);
+  if (mode_ != Mode::Timed || afu::is_fast()) join_loops(region);
+  if (mode_ == Mode::OnlyTiming) buffer = nullptr;
   // A sheet is one run of the innermost loop.
   const auto bytes = static_cast<std::size_t>(region.run_bytes * region.counts[0]);
   const afu::Rows rows(region.run_bytes, region.pitches[0]);
@@ -59,10 +70,14 @@ void TileTransfer::move(StridedRegion region, std::byte* buffer, bool store, std
     }
     std::byte* const part =
         buffer != nullptr ? buffer + static_cast<std::size_t>(sheet) * bytes : nullptr;
+    if (mode_ == Mode::OnlyCopying) {
+      copy_runs(region, at.address(), part, store);
+      continue;
+    }
     transfers.pending_.push_back(
         afu::move_in_bulk({at.address(), bytes, rows.length, rows.pitch_bytes}, part, store));
   }
-  take_time(region, transfers);
+  if (mode_ != Mode::OnlyCopying) take_time(region, transfers);
 }
 
 /// The scratchpad takes one run in a cycle, which is the limit when many share a line.

@@ -37,6 +37,11 @@ class Transfers {
 /// null buffer it only takes the time, for a tile that is used in place.
 class TileTransfer {
  public:
+  /// A whole operation's threads copy at once, under their guard, and the card's only takes the
+  /// time.
+  enum class Mode : std::uint8_t { Timed, OnlyCopying, OnlyTiming };
+
+  void use(Mode mode) { mode_ = mode; }
   /// `base` is added to the region's address.
   void load(const StridedRegion& region, std::byte* into, Transfers& transfers,
             std::uint64_t base = 0);
@@ -47,6 +52,7 @@ class TileTransfer {
             Transfers& transfers);
   void take_time(const StridedRegion& region, Transfers& transfers);
 
+  Mode mode_ = Mode::Timed;
   std::uint64_t free_at_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "afu/tensor/work/work.hpp"
 
 #include "afu/tensor/isa/plan/overlap.hpp"
+#include "afu/tensor/isa/plan/traits.hpp"
 
 namespace caper::tensor::core {
 namespace {
@@ -34,6 +35,14 @@ bool Work::can_use_in_place(const Step& step, std::size_t slot) const {
   return allowed == InPlace::Strided && end - begin < std::uint64_t{1} << 32;
 }
 
+Slots Work::in_place_among(const Step& step, Slots slots) const {
+  Slots chosen = 0;
+  for_each_slot(slots, [&](std::size_t slot) {
+    if (can_use_in_place(step, slot)) chosen |= slot_bit(slot);
+  });
+  return chosen;
+}
+
 const float* Work::widened(std::size_t slot, const std::byte* tile, Index elements, Buffer& wide) {
   const View& view = operation_.tensors[slot];
   if (stays_raw(operation_, view)) return reinterpret_cast<const float*>(tile);
@@ -44,7 +53,7 @@ const float* Work::widened(std::size_t slot, const std::byte* tile, Index elemen
 const float* Work::for_array(std::size_t slot, const std::byte* tile, Index elements,
                              Buffer& wide) {
   const View& view = operation_.tensors[slot];
-  if (view.type == DataType::Int8) {
+  if (is_byte(view.type)) {
     kernels_.widen(tile, {.type = view.type, .zero_point = view.zero_point}, wide.floats(elements),
                    elements);
     return wide.floats(elements);
@@ -105,6 +114,10 @@ void Work::start(const Multiplication& task) {
   // where there is little depth.
   const Index most_band = task.depth <= 128 ? 192 : 384;
   const Index threads = workspace_.thread_pool.size();
+  if (threads == 1 && task.rows <= most_band) {
+    kernels_.multiply(task);
+    return on_part_done(0, 0, task);
+  }
   const bool in_bands =
       task.rows >= std::max(task.columns, 2 * kLeastBand) || task.columns <= kernels_.panel;
   const Index size = in_bands ? task.rows : task.columns;
@@ -137,17 +150,32 @@ void Work::start(const Multiplication& task) {
         part.sums += row * task.pitch + column;
         (in_bands ? part.rows : part.columns) =
             workspace_.cuts[static_cast<std::size_t>(number) + 1] - first;
+        if (task.finishing != nullptr)
+          part.epilogue =
+              task.epilogue.part(row, column, part.rows, part.columns, part.sums, part.pitch);
         kernels_.multiply(part);
         on_part_done(row, column, part);
       });
 }
 
-void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,
-                  const std::array<Index, 3>& strides) {
-  offsets.resize(static_cast<std::size_t>(counts[0] * counts[1] * counts[2]));
-  auto next = offsets.begin();
+std::unique_ptr<Work> work_for(const Plan& plan, Workspace& workspace) {
+  // In the order of Family. What is left of a recurrent operation is element-wise.
+  constexpr std::array kMakers{product_work, embedding_work, map_work,      row_work,
+                               pool_work,    map_work,       attention_work};
+  return kMakers[static_cast<std::size_t>(traits_of(plan.operation.code).family)](plan, workspace);
+}
+
+void Offsets::list(const Triple& counts, const Triple& strides) {
+  if (counts == counts_ && strides == strides_) return;
+  offsets_.resize(static_cast<std::size_t>(counts[0] * counts[1] * counts[2]));
+  counts_ = counts;
+  strides_ = strides;
+  auto next = offsets_.begin();
   if (counts[1] == 1 && counts[2] == 1) {
-    for (Index i = 0; i < counts[0]; ++i) next[i] = static_cast<std::int32_t>(i * strides[0]);
+    const auto stride = static_cast<std::uint32_t>(strides[0]);
+    std::uint32_t offset = 0;
+    for (std::int32_t& each : offsets_)
+      each = static_cast<std::int32_t>(std::exchange(offset, offset + stride));
     return;
   }
   for (Index i = 0; i < counts[0]; ++i) {

@@ -9,6 +9,21 @@
 
 namespace caper::tensor::core {
 
+/// The offsets of a region's elements, in row-major order.
+class Offsets {
+ public:
+  using Triple = std::array<Index, 3>;
+
+  void list(const Triple& counts, const Triple& strides);
+  [[nodiscard]] const std::int32_t* data() const { return offsets_.data(); }
+  [[nodiscard]] Index size() const { return std::ssize(offsets_); }
+
+ private:
+  std::vector<std::int32_t> offsets_;
+  Triple counts_{};
+  Triple strides_{};
+};
+
 /// A step that is under way.
 struct Stage {
   Step step;
@@ -20,7 +35,7 @@ struct Stage {
   Transfers loads;
   bool prepared = false;
   /// For its Multiplication.
-  std::vector<std::int32_t> a_rows, a_taps, b_taps;
+  Offsets a_rows, a_taps, b_taps;
 
   void use_in_place(Slots slots);
 };
@@ -39,6 +54,7 @@ struct Workspace {
   // For two tiles of a product's output.
   std::array<Buffer, 2> sums;
   std::array<Staging, 2> biases;
+  std::array<Buffer, 2> scales;
   BufferPair wide_input, arranged_input, wide_kernel;
   std::vector<Index> cuts;
   std::vector<RowState> rows;
@@ -64,10 +80,16 @@ class Work {
   [[nodiscard]] virtual InPlace in_place(const Step& /*step*/, std::size_t /*slot*/) const {
     return InPlace::Never;
   }
-  [[nodiscard]] bool can_use_in_place(const Step& step, std::size_t slot) const;
+  /// Those of the slots whose tiles do lie so.
+  [[nodiscard]] Slots in_place_among(const Step& step, Slots slots) const;
 
   /// Starts the loads that go through a table, which has arrived.
-  virtual afu::Task<> follow_pointers(Stage& /*stage*/) { co_return; }
+  virtual afu::Task<> follow_pointers(Stage& stage) {
+    load_pages(stage);
+    co_return;
+  }
+  /// The same, where no load has to wait for another.
+  virtual void load_pages(Stage& /*stage*/) {}
   /// What needs the step's tiles alone. The thread pool may still be at work on the step before.
   virtual void prepare(Stage& /*stage*/) {}
   /// It may leave the thread pool at work. The step before may still be in use_vector(). An output
@@ -103,6 +125,9 @@ class Work {
   const MachineConfig& config_;
   Workspace& workspace_;
   const Kernels& kernels_;
+
+ private:
+  [[nodiscard]] bool can_use_in_place(const Step& step, std::size_t slot) const;
 };
 
 /// The dense strides of images whose channels are innermost.
@@ -116,10 +141,10 @@ inline Dims channels_last(const Dims& extent) {
 void rearrange(const Kernels& kernels, const void* from, const Dims& from_strides, void* to,
                const Dims& to_strides, const Dims& extent, Index element_bytes = sizeof(float));
 
-/// Sets `offsets` to those of a region's elements, in row-major order.
-void list_offsets(std::vector<std::int32_t>& offsets, const std::array<Index, 3>& counts,
-                  const std::array<Index, 3>& strides);
+/// Whether a product is a multiply by bytes, with the rows of both operands contiguous.
+bool multiplies_bytes(const Plan& plan, const Kernels& kernels);
 
+std::unique_ptr<Work> work_for(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> product_work(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> embedding_work(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> map_work(const Plan& plan, Workspace& workspace);

@@ -58,6 +58,8 @@ std::uint64_t features_needed(const core::Operation& wire, Precision precision) 
   need(VectorNorm, wire.code == LayerNorm && std::max(count(2), count(3)) > 1);
   need(SoftmaxCount, wire.code == Softmax && wire.count != 0);
   need(GruResetBefore, wire.has(core::kResetBefore));
+  need(MatmulScales, wire.has(core::kScaled));
+  need(UnsignedBytes, std::ranges::count(tensors, DataType::UInt8, &core::View::type) != 0);
   return needed;
 }
 
@@ -171,7 +173,7 @@ Capabilities Capabilities::without(Feature feature) const {
 std::optional<std::string> Capabilities::lacks(const Operation& operation,
                                                Precision precision) const {
   const core::Operation& wire = detail::Encoded::of(operation).wire;
-  const std::uint64_t missing = features_needed(wire, precision) & ~bits_;
+  const std::uint64_t missing = features_needed(wire, core::precision_of(wire, precision)) & ~bits_;
   if (missing == 0) return beyond(limits, wire);
   const auto first = static_cast<Feature>(std::countr_zero(missing));
   const bool has_another = first == Float32Precision && has(BFloat16Precision);

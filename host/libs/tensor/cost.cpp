@@ -48,7 +48,7 @@ class Timeline {
   Timeline(const core::MachineConfig& config, const Link& link) : config_(config), link_(link) {}
 
   void run(const core::Operation& operation) {
-    const auto slots = static_cast<Index>(core::traits_of(operation.code).roles.size());
+    const auto slots = static_cast<Index>(core::slots_of(operation));
     const auto common = static_cast<Index>(core::kCommonSlots);
     for (const Index lines : {1 + common, slots - common}) {
       core::StridedRegion descriptor;
@@ -248,10 +248,18 @@ Cost estimate(const Job& job, const Design& design, const Link& link,
         "a link needs a clock, credits and bandwidth: begin with Link::of()");
   }
   Timeline timeline(config, clocked);
+  double joules = 0;
+  double cell_passes = 0;
   for (std::size_t index = 0; index < job.operations.size(); ++index) {
     const Operation& operation = job.operations[index];
     try {
-      timeline.run(detail::Encoded::of(operation).checked(config));
+      const core::Operation wire = detail::Encoded::of(operation).checked(config);
+      const core::MachineConfig own = config.of(wire);
+      const Timeline::Totals before = timeline.totals;
+      timeline.run(wire);
+      joules += joules_of(timeline.totals, own, energy) - joules_of(before, own, energy);
+      cell_passes +=
+          (timeline.totals.multiply_adds - before.multiply_adds) * static_cast<double>(own.passes);
     } catch (const core::InvalidOperation& refusal) {
       throw OperationError("estimate", index, operation.name(), refusal.what());
     }
@@ -264,9 +272,8 @@ Cost estimate(const Job& job, const Design& design, const Link& link,
           .bytes_read = totals.bytes_read,
           .bytes_written = totals.bytes_written,
           .multiply_adds = totals.multiply_adds,
-          .array_utilisation = totals.multiply_adds * static_cast<double>(config.passes) /
-                               std::max(cell_cycles, 1.0),
-          .joules = joules_of(totals, config, energy) + seconds * energy.idle_watts};
+          .array_utilisation = cell_passes / std::max(cell_cycles, 1.0),
+          .joules = joules + seconds * energy.idle_watts};
 }
 
 }  // namespace caper::tensor

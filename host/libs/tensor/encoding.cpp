@@ -63,7 +63,7 @@ core::Operation Encoded::checked(const core::MachineConfig& config) const {
   if (!fault.empty()) throw core::InvalidOperation(fault);
   core::check(wire, config);
   core::Operation ready = wire;
-  if (config.precision == Precision::Int8 && wire.code <= Feature::Convolution &&
+  if (config.of(wire).precision == Precision::Int8 && wire.code <= Feature::Convolution &&
       wire.tensors[core::kOutput].type != DataType::Int32) {
     const auto times = [](float a, float b) {
       return with_default_rounding(a, b, std::multiplies());

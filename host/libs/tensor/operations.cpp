@@ -62,6 +62,7 @@ Operation finish_attention(Encoder encoder, const AttentionOptions& options) {
   const auto width = static_cast<float>(encoder->tensors[core::kQuery].shape[core::kColumn]);
   encoder->alpha = options.scale.value_or(detail::with_default_rounding(
       1, std::max(width, 1.0F), [](float a, float b) { return a / std::sqrt(b); }));
+  encoder->mode = options.drop_nan ? core::kDropsNan : 0;
   return encoder.flag(core::kCausal, options.causal);
 }
 
@@ -161,6 +162,11 @@ Operation moments(const Tensor& x, const Tensor& mean, const Tensor& variance, c
   return Encoder(Feature::Moments, {mean, x, variance}).along(axes).flag(core::kSample, sample);
 }
 
+Operation calibrate(const Tensor& x, const Tensor& scale, const Tensor& zero_point,
+                    const Shape& axes) {
+  return Encoder(Feature::Calibrate, {scale, x, zero_point}).along(axes);
+}
+
 Operation distance(const Tensor& a, const Tensor& b, const Tensor& out) {
   return Encoder(Feature::Distance, {out, a, b}).along({-1});
 }
@@ -172,8 +178,12 @@ Operation rotary(const Tensor& x, const Tensor& cosine, const Tensor& sine, cons
 
 Operation matmul(const Tensor& a, const Tensor& b, const Tensor& out,
                  const MatmulOptions& options) {
-  Encoder encoder(Feature::Matmul, {out, options.transpose_a ? a.transposed() : a,
-                                    options.transpose_b ? b.transposed() : b, options.bias});
+  Encoder encoder(
+      Feature::Matmul,
+      {out, options.transpose_a ? a.transposed() : a, options.transpose_b ? b.transposed() : b,
+       options.bias, options.scales, options.b_zero_points, options.a_scale, options.a_zero_point});
+  encoder.flag(core::kScaled,
+               options.scales || options.b_zero_points || options.a_scale || options.a_zero_point);
   encoder->alpha = options.scale;
   encoder->mode = static_cast<std::uint8_t>(options.compare);
   set_relu(encoder, options.relu, options.clip);

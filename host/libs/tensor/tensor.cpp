@@ -23,7 +23,7 @@ Tensor::Tensor(const void* data, DataType type, Shape shape, Shape strides)
       present_(true),
       shape_(std::move(shape)),
       strides_(std::move(strides)) {
-  if (type > DataType::Pointer) flaw_ = "has no known type";
+  if (type > DataType::UInt8) flaw_ = "has no known type";
   if (shape_.size() > core::kRank) {
     flaw_ = fmt::format("has {} dimensions, but the most is {}", shape_.size(), core::kRank);
   } else if (!strides_.empty() && strides_.size() != shape_.size()) {

@@ -21,6 +21,7 @@ class KernelResults {
     rows();
     conversions();
     products();
+    weights();
   }
 
   std::vector<std::vector<std::uint32_t>> results;
@@ -62,7 +63,7 @@ class KernelResults {
                                        {L2Normalise, 2},
                                        {Rotary, 1},
                                        {Distance, 1},
-                                       {ReduceSum, 1},
+                                       {ReduceSum, 1}, {Calibrate, 1},
                                        {ReduceExtreme, 1}}) {
       core::RowState state{};
       const core::Operation operation{.code = code,
@@ -79,14 +80,27 @@ class KernelResults {
 
   void conversions() {
     std::vector<std::byte> narrow(4 * kPitch);
-    for (const DataType type : {kF16, kBf16, DataType::Int8, DataType::Int32}) {
+    for (const DataType type : {kF16, kBf16, DataType::Int8, DataType::UInt8, DataType::Int32}) {
       const core::View format{.type = type, .zero_point = 3, .scale = 0.1F, .reciprocal = 10};
       kernels_.narrow(in_.data(), format, narrow.data(), count_);
       kernels_.widen(narrow.data(), format, out_.data(), count_);
       keep(count_);
     }
+    kernels_.quantise(in_.data(), 0.05F, 99, reinterpret_cast<std::uint8_t*>(narrow.data()), count_);
+    kernels_.widen(narrow.data(), {.type = DataType::UInt8}, out_.data(), count_);
+    keep(count_);
     kernels_.round(in_.data(), {}, Precision::BFloat16, out_.data(), count_);
     keep(count_);
+  }
+
+  void weights() {
+    constexpr Index kRows = 6;
+    std::copy_n(in_.begin(), kRows * kPitch, out_.begin());
+    kernels_.weigh({out_.data(), kPitch, &in_[9 * kPitch], 1, kRows, count_, rng_.between(-2, count_), rng_.pick({0.3F, 9.0F}), rng_.one_in(2)});
+    for (Index row = 0; row < kRows; ++row) {
+      kernels_.narrow(&out_[static_cast<std::size_t>(row * kPitch)], {}, reinterpret_cast<std::byte*>(out_.data()), count_);
+      keep(count_);
+    }
   }
 
   void products() {
@@ -129,6 +143,39 @@ TEST(Kernels, GiveTheSameBitsInEveryInstructionSet) {
       for (std::size_t i = 0; i < fastest.results.size(); ++i) {
         ASSERT_EQ(slower.results[i], fastest.results[i])
             << other->name << ", seed " << seed << ", result " << i;
+      }
+    }
+  }
+}
+
+TEST(Kernels, MultiplyBytesExactlyInEveryInstructionSet) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Rng rng(seed);
+    const auto size = [&](Index most) { return static_cast<std::size_t>(rng.size(most)); };
+    const std::size_t rows = size(15), depth = size(2100), columns = size(150), pitch = 192;
+    const bool is_signed = rng.one_in(2);
+    const auto number = [&](std::uint8_t byte) { return is_signed ? std::int32_t{static_cast<std::int8_t>(byte)} : byte; };
+    const auto any = [&] { return static_cast<std::uint8_t>(rng.pick<Index>({255, 128, rng.between(0, 255)})); };
+    std::vector<std::uint8_t> a(rows * depth + 3), b(depth * columns);
+    std::ranges::generate(a, any);
+    std::ranges::generate(b, any);
+    const std::int32_t a_zero = any();
+    std::vector<float> zeros(pitch);
+    if (rng.one_in(2)) std::ranges::generate(zeros, [&] { return static_cast<float>(number(any())); });
+    std::vector<std::int32_t> wanted(rows * columns);
+    for (std::size_t at = 0; at < wanted.size(); ++at) {
+      for (std::size_t k = 0, j = at % columns; k < depth; ++k)
+        wanted[at] += (a[at / columns * depth + k] - a_zero) * (number(b[k * columns + j]) - static_cast<std::int32_t>(zeros[j]));
+    }
+    for (const Kernels* kernels : core::usable_kernels()) {
+      if (kernels->multiply_bytes == nullptr) continue;
+      std::vector<float> sums(rows * pitch);
+      core::Multiplication task{};
+      task.sums = sums.data();
+      std::tie(task.pitch, task.rows, task.depth, task.columns, task.fresh) = std::tuple(pitch, rows, depth, columns, true);
+      kernels->multiply_bytes({a.data(), task.depth, a_zero, b.data(), task.columns, is_signed, zeros.data(), task});
+      for (std::size_t at = 0; at < wanted.size(); ++at) {
+        ASSERT_EQ(std::bit_cast<std::int32_t>(sums[at / columns * pitch + at % columns]), wanted[at]) << kernels->name << ", seed " << seed;
       }
     }
   }

@@ -14,6 +14,7 @@ class AttentionPlan final : public Plan {
 
   [[nodiscard]] bool paged() const { return operation.code == Feature::PagedAttention; }
   [[nodiscard]] Index keys() const { return keys_; }
+  [[nodiscard]] Index steps_in_chain() const override { return 2 * grid_.counts()[kColumn]; }
   /// The step's keys or values, or `count` of them from the start of a page.
   [[nodiscard]] StridedRegion cached(const Step& step, Index count) const;
 

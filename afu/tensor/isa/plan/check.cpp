@@ -52,7 +52,7 @@ void check_size(const View& view, const Role& role) {
 
 void check_tensor(const View& view, const Role& role) {
   if (!view && !role.optional) reject("{} is missing", role.name);
-  if (view.type > DataType::Pointer || view.rank > kRank) reject("{} is malformed", role.name);
+  if (view.type > DataType::UInt8 || view.rank > kRank) reject("{} is malformed", role.name);
   if (!view) {
     if (view.shape != kOnes || view.strides != Dims{}) reject("{} is malformed", role.name);
     return;
@@ -64,11 +64,13 @@ void check_tensor(const View& view, const Role& role) {
     reject("{} has the scale {}, but a scale is positive, and it and its inverse are normal floats",
            role.name, view.scale);
   }
-  if (view.type > DataType::Int32 && (view.scale != 1 || view.zero_point != 0)) {
+  if (!is_real(view.type) && (view.scale != 1 || view.zero_point != 0)) {
     reject("{} is {}, which can't be quantised", role.name, name_of(view.type));
   }
-  if (view.zero_point < -128 || view.zero_point > 127) {
-    reject("{} has the zero point {}, which is no int8", role.name, view.zero_point);
+  if (const int least = view.type == DataType::UInt8 ? 0 : -128;
+      view.zero_point < least || view.zero_point > least + 255) {
+    reject("{} has the zero point {}, which is no {}", role.name, view.zero_point,
+           least == 0 ? "uint8" : "int8");
   }
   check_size(view, role);
 }
@@ -149,7 +151,7 @@ void check(const Operation& operation, const MachineConfig& config) {
       reject("it has a tensor too many");
     }
   }
-  check_shapes(operation, config);
+  check_shapes(operation, config.of(operation));
   check_overlaps(operation, traits);
 }
 

@@ -79,6 +79,7 @@ class ShapeCheck {
   void matmul() const;
   void convolution() const;
   void product_types() const;
+  void matmul_scales() const;
 
   const Operation& operation_;
   const std::array<View, kSlots>& tensors_;
@@ -124,6 +125,22 @@ void ShapeCheck::matmul() const {
   for (const std::size_t slot : {kA, kB}) {
     require_broadcast(slot, output, tensors_[kOutput].rank, kRow);
   }
+  if (operation_.has(kScaled)) matmul_scales();
+}
+
+void ShapeCheck::matmul_scales() const {
+  for (const std::size_t slot : {kScales, kZerosOfB})
+    require_broadcast(slot, {1, 1, 1, 1, 1, shape(kOutput)[kColumn]}, 1);
+  for (const std::size_t slot : {kScaleOfA, kZeroOfA}) require_shape(slot, kOnes);
+  if (tensors_[kScaleOfA].present != tensors_[kZeroOfA].present)
+    reject("it takes a_scale and a_zero_point, or neither");
+  if (tensors_[kScaleOfA] && (!is_float(tensors_[kA].type) || tensors_[kA].quantised != 0))
+    reject("a_scale is for an a of floats that has no scale of its own");
+  if (tensors_[kZerosOfB] &&
+      (tensors_[kZerosOfB].type != tensors_[kB].type || tensors_[kB].zero_point != 0))
+    reject("b_zero_points must be of b's type, and b must have no zero point of its own");
+  if (tensors_[kScales] && tensors_[kOutput].type == DataType::Int32)
+    reject("an int32 output holds the plain sums, so it takes no scales");
 }
 
 void ShapeCheck::convolution() const {
@@ -147,12 +164,13 @@ void ShapeCheck::product_types() const {
   const bool integer = config_.precision == Precision::Int8;
   for (const std::size_t slot : {kA, kB}) {
     const View& view = tensors_[slot];
-    if (integer && is_float(view.type) && view.quantised == 0) {
+    if (integer && is_float(view.type) && view.quantised == 0 &&
+        (slot == kB || !tensors_[kScaleOfA])) {
       reject("{} is {}, which at int8 precision needs a scale: use quantised()", name(slot),
              name_of(view.type));
     }
     if (!integer && !is_float(view.type))
-      reject("{} is int8, so the job needs Precision::Int8", name(slot));
+      reject("{} is {}, so the job needs Precision::Int8", name(slot), name_of(view.type));
   }
   const bool integer_bias = tensors_[kBias] && tensors_[kBias].type == DataType::Int32;
   const bool raw = tensors_[kOutput].type == DataType::Int32;
@@ -200,7 +218,7 @@ void ShapeCheck::map() const {
     reject("it takes a mean and a variance, or neither");
   const DataType from = tensors_[kInput].type;
   const DataType to = tensors_[kOutput].type;
-  if (from != to && std::max(from, to) > DataType::Int32) {
+  if (from != to && (!is_real(from) || !is_real(to))) {
     reject("it can't convert {} to {}", name_of(from), name_of(to));
   }
 }

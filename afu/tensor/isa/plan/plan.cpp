@@ -29,13 +29,17 @@ Index Grid::locate(Index number, Step& step, std::size_t first, std::size_t end)
   return number;
 }
 
-void Plan::advance(Step& step) {
+void Plan::clear(Step& step) {
   step.inputs = step.lookups = step.loads = step.stores = 0;
   step.pass = 0;
   step.first = step.last = true;
   step.follows_vector = false;
   step.cost = {};
   step.gather.count = 0;
+}
+
+void Plan::advance(Step& step) {
+  clear(step);
   describe(next_++, step);
 }
 

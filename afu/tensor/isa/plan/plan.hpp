@@ -11,6 +11,10 @@
 
 namespace caper::tensor::core {
 
+inline Precision precision_of(const Operation& operation, Precision of_job) {
+  return operation.code == Feature::Matmul && operation.has(kScaled) ? Precision::Int8 : of_job;
+}
+
 /// The machine, and a job's precision.
 struct MachineConfig {
   /// Two each for either operand, the bias, the sums and the output.
@@ -22,6 +26,15 @@ struct MachineConfig {
         capacity(Index{arguments.machine.scratchpad_kib} * 1024 / kBuffers / 128 * 32),
         precision(arguments.precision),
         passes(precision == Precision::Float32 ? arguments.float32_passes : 1) {}
+
+  /// With the precision that this operation has in such a job.
+  [[nodiscard]] MachineConfig of(const Operation& operation) const {
+    MachineConfig own = *this;
+    if (precision_of(operation, precision) == precision) return own;
+    own.precision = Precision::Int8;
+    own.passes = 1;
+    return own;
+  }
 
   Index array;
   Index lanes;
@@ -96,7 +109,7 @@ class Grid {
 class Plan {
  public:
   Plan(const Operation& its_operation, const MachineConfig& its_config)
-      : operation(its_operation), config(its_config) {}
+      : operation(its_operation), config(its_config.of(its_operation)) {}
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   virtual ~Plan() = default;
@@ -104,6 +117,10 @@ class Plan {
   [[nodiscard]] Index steps() const { return steps_; }
   /// Describes the next step.
   void advance(Step& step);
+  /// So many steps in a row make one part of the output, which needs no other part.
+  [[nodiscard]] virtual Index steps_in_chain() const { return 1; }
+  /// Makes the first step of that chain the next.
+  void skip_to(Index chain) { next_ = chain * steps_in_chain(); }
 
   /// A plan may put its tensors' dimensions in an order that suits it.
   Operation operation;
@@ -111,6 +128,7 @@ class Plan {
 
  protected:
   virtual void describe(Index number, Step& step) = 0;
+  static void clear(Step& step);
 
   /// Loads the tile, unless the scratchpad holds it from the step before. True if it does load it.
   bool load(Step& step, std::size_t slot, const StridedRegion& region);

@@ -51,6 +51,10 @@ Dims ProductPlan::choose_tile() const {
   constexpr Index kFewestFiltersBesideAWholeInput = 128;
   const Window& window = operation.window;
   const Index taps = Index{window.kernel[0]} * window.kernel[1];
+  // The RTL gives each byte a word of its own, but has no multiply with scales.
+  const bool packs = operation.code == Feature::Matmul && operation.has(kScaled) &&
+                     is_byte(operation.tensors[kB].type);
+  const Index in_a_word = packs ? 4 : 1;
   const auto overflows = [&](Index a, Index b, Index c) {
     return product({a, b, c, 1, 1, 1}) > config.capacity;
   };
@@ -64,7 +68,7 @@ Dims ProductPlan::choose_tile() const {
       axis = pixels == 1 || (depth > pixels && tile[kDepth] > 1) ? kDepth : pixel_axis;
     } else if (overflows(pixels, round_up(tile[kFilter], config.array), 1)) {
       axis = tile[kFilter] > std::max(pixels, config.array) ? kFilter : pixel_axis;
-    } else if (overflows(depth, tile[kFilter], 1)) {
+    } else if (overflows(divide_up(depth, in_a_word), tile[kFilter], 1)) {
       const bool keeps_input =
           tile[kDepth] == shape_[kDepth] && tile[kFilter] > kFewestFiltersBesideAWholeInput;
       axis = keeps_input || tile[kFilter] > depth || tile[kDepth] == 1 ? kFilter : kDepth;
@@ -90,7 +94,20 @@ StridedRegion ProductPlan::region(std::size_t slot, Index batch, const Dims& ori
 }
 
 void ProductPlan::describe(Index number, Step& step) {
-  const Index batch = grid_.locate(number, step);
+  describe_tile(grid_.locate(number, step), step);
+}
+
+void ProductPlan::load_scales(Step& step) {
+  for (std::size_t slot = kScales; slot < slots_of(operation); ++slot) {
+    if (!operation.tensors[slot]) continue;
+    load(step, slot,
+         StridedRegion(operation.tensors[slot], {0, 0, 0, 0, 0, step.origin[kFilter]},
+                       {1, 1, 1, 1, 1, step.extent[kFilter]}));
+  }
+}
+
+void ProductPlan::describe_tile(Index batch, Step& step) {
+  clear(step);
   const Dims& at = step.origin;
   const Dims& size = step.extent;
   const Window& window = operation.window;
@@ -105,6 +122,7 @@ void ProductPlan::describe(Index number, Step& step) {
   load(step, kB,
        region(kB, batch, {0, 0, at[kFilter], at[kDepth], 0, 0},
               {1, 1, size[kFilter], size[kDepth], window.kernel[0], window.kernel[1]}));
+  if (operation.has(kScaled)) load_scales(step);
   const Index pixels = size[kDown] * size[kAcross];
   multiply(step, pixels, size[kDepth] * window.kernel[0] * window.kernel[1], size[kFilter]);
   if (!step.last) return;

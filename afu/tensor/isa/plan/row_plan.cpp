@@ -68,7 +68,7 @@ Dims RowPlan::choose_tile() const {
 
 void RowPlan::describe(Index number, Step& step) {
   const std::size_t split = first_row_axis();
-  const Index steps_for_rows = holds_rows() ? 1 : pieces_ * passes_;
+  const Index steps_for_rows = steps_in_chain();
   const Index piece = number % pieces_;
   grid_.locate(piece, step, split);
   grid_.locate(number / steps_for_rows, step, 0, split);

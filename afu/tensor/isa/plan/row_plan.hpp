@@ -17,6 +17,9 @@ class RowPlan final : public Plan {
   [[nodiscard]] bool holds_rows() const { return pieces_ == 1; }
   /// Whether the output has one element for a row.
   [[nodiscard]] bool reduces() const;
+  [[nodiscard]] Index steps_in_chain() const override {
+    return holds_rows() ? 1 : pieces_ * passes_;
+  }
 
  private:
   void pair_halves();
@@ -30,7 +33,8 @@ class RowPlan final : public Plan {
 };
 
 constexpr bool reduces_rows(Feature code) {
-  return code >= Feature::Distance && code <= Feature::ReduceExtreme;
+  return (code >= Feature::Distance && code <= Feature::ReduceExtreme) ||
+         code == Feature::Calibrate;
 }
 
 }  // namespace caper::tensor::core

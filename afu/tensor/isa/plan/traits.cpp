@@ -5,11 +5,12 @@ namespace {
 
 constexpr Types kFloats =
     type_bit(DataType::Float32) | type_bit(DataType::Float16) | type_bit(DataType::BFloat16);
-constexpr Types kInt8 = type_bit(DataType::Int8);
+constexpr Types kUInt8 = type_bit(DataType::UInt8);
+constexpr Types kBytes = type_bit(DataType::Int8) | kUInt8;
 constexpr Types kInt32 = type_bit(DataType::Int32);
 constexpr Types kIntegers = kInt32 | type_bit(DataType::Int64);
 constexpr Types kPointers = type_bit(DataType::Pointer);
-constexpr Types kAnyType = kFloats | kInt8 | kIntegers | kPointers | type_bit(DataType::Bool);
+constexpr Types kAnyType = kFloats | kBytes | kIntegers | kPointers | type_bit(DataType::Bool);
 
 constexpr Role result(const char* name, Types types = kFloats) { return {name, types, true}; }
 constexpr Role operand(const char* name, Types types = kFloats) { return {name, types}; }
@@ -27,14 +28,20 @@ constexpr Role pointed_to(const char* name) {
 
 constexpr Role kOut = result("the output");
 constexpr Role kIn = reusable(operand("the input"));
-constexpr Role kProductOut = result("the output", kFloats | kInt8 | kInt32);
+constexpr Role kProductOut = result("the output", kFloats | kBytes | kInt32);
 constexpr Role kProductBias = optional_role(reusable(operand("the bias", kFloats | kInt32)));
 constexpr Role kMaskRole = optional_role(operand("the mask", kFloats | type_bit(DataType::Bool)));
 
-constexpr std::array kMatmul{kProductOut, operand("a", kFloats | kInt8),
-                             operand("b", kFloats | kInt8), kProductBias};
-constexpr std::array kConvolution{kProductOut, operand("the input", kFloats | kInt8),
-                                  operand("the kernel", kFloats | kInt8), kProductBias};
+constexpr std::array kMatmul{kProductOut,
+                             operand("a", kFloats | kBytes),
+                             operand("b", kFloats | kBytes),
+                             kProductBias,
+                             optional_role(operand("scales")),
+                             optional_role(operand("b_zero_points", kBytes)),
+                             optional_role(operand("a_scale", type_bit(DataType::Float32))),
+                             optional_role(operand("a_zero_point", kUInt8))};
+constexpr std::array kConvolution{kProductOut, operand("the input", kFloats | kBytes),
+                                  operand("the kernel", kFloats | kBytes), kProductBias};
 constexpr std::array kEmbedding{kOut, operand("the table", kPointers), pointed_to("the row"),
                                 optional_role(operand("the index list", kIntegers))};
 constexpr std::array kUnary{kOut, kIn};
@@ -51,6 +58,8 @@ constexpr std::array kNorm{kOut, kIn, optional_role(operand("the scale")),
                            optional_role(operand("the bias"))};
 constexpr std::array kDistance{kOut, operand("a"), operand("b")};
 constexpr std::array kMoments{result("the mean"), operand("the input"), result("the variance")};
+constexpr std::array kCalibrate{result("the scale", type_bit(DataType::Float32)),
+                                operand("the input"), result("the zero point", kUInt8)};
 constexpr std::array kShrinking{kOut, operand("the input")};
 constexpr std::array kExtreme{result("the output", kFloats | kIntegers), operand("the input")};
 constexpr std::array kRotary{kOut, kIn, operand("the cosine"), operand("the sine")};
@@ -113,6 +122,7 @@ constexpr std::array<Traits, static_cast<std::size_t>(kLastOperation) + 1> kTrai
     {"gru", Family::Recurrent, std::span(kLstm).first(kFirstCell), 18},
     {"attention", Family::Attention, kAttention, 8},
     {"paged_attention", Family::Attention, kPagedAttention, 8},
+    {"calibrate", Family::Row, kCalibrate, 2},
 }};
 
 constexpr std::array<const char*, kFeatures - kTraits.size()> kForms{
@@ -128,12 +138,19 @@ constexpr std::array<const char*, kFeatures - kTraits.size()> kForms{
     "broadcasting",
     "vector scale or bias in a norm",
     "count in a softmax",
-    "reset before the linear step"};
+    "reset before the linear step",
+    "uint8",
+    "scales or zero points in tensors"};
 
 }  // namespace
 
 const Traits& traits_of(Feature operation) {
   return kTraits.at(static_cast<std::size_t>(operation));
+}
+
+std::size_t slots_of(const Operation& operation) {
+  if (operation.code == Feature::Matmul && !operation.has(kScaled)) return kCommonSlots;
+  return traits_of(operation.code).roles.size();
 }
 
 std::string_view name_of(Feature feature) {
@@ -142,8 +159,8 @@ std::string_view name_of(Feature feature) {
 }
 
 std::string_view name_of(DataType type) {
-  constexpr std::array kNames{"float32", "float16", "bfloat16", "int8",
-                              "int32",   "int64",   "bool",     "pointer"};
+  constexpr std::array kNames{"float32", "float16", "bfloat16", "int8", "int32",
+                              "int64",   "bool",    "pointer",  "uint8"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 

@@ -32,8 +32,10 @@ struct Traits {
   Index cost = 1;
 };
 
-inline constexpr Feature kLastOperation = Feature::PagedAttention;
+inline constexpr Feature kLastOperation = Feature::Calibrate;
 const Traits& traits_of(Feature operation);
+/// How many of its slots the AFU fetches.
+std::size_t slots_of(const Operation& operation);
 
 std::string_view name_of(Feature feature);
 std::string_view name_of(DataType type);
@@ -41,8 +43,9 @@ std::string_view name_of(DataType type);
 // The slots of Operation::tensors.
 inline constexpr std::size_t kOutput = 0, kInput = 1;
 inline constexpr std::size_t kA = 1, kB = 2, kBias = 3;
+inline constexpr std::size_t kScales = 4, kZerosOfB = 5, kScaleOfA = 6, kZeroOfA = 7;
 inline constexpr std::size_t kTable = 1, kRowLayout = 2, kIndices = 3;
-inline constexpr std::size_t kVariance = 2;
+inline constexpr std::size_t kVariance = 2, kZeroPoint = 2;
 inline constexpr std::size_t kQuery = 1, kKey = 2, kValue = 3, kMask = 4, kKeyPages = 5,
                              kValuePages = 6;
 inline constexpr std::size_t kInputWeights = 2, kHiddenWeights = 3, kInputBias = 4, kHiddenBias = 5,

@@ -14,10 +14,13 @@ inline constexpr std::size_t kImage = 2, kChannel = 3, kHeight = 4, kWidth = 5;
 inline constexpr std::size_t kHead = 3, kRow = 4, kColumn = 5;
 
 constexpr Index bytes_of(DataType type) {
-  constexpr std::array<Index, 8> kBytes{4, 2, 2, 1, 4, 8, 1, 8};
+  constexpr std::array<Index, 9> kBytes{4, 2, 2, 1, 4, 8, 1, 8, 1};
   return kBytes[static_cast<std::size_t>(type)];
 }
 constexpr bool is_float(DataType type) { return type <= DataType::BFloat16; }
+constexpr bool is_byte(DataType type) { return type == DataType::Int8 || type == DataType::UInt8; }
+/// Whether it stands for a real number, as a float or with a scale.
+constexpr bool is_real(DataType type) { return type <= DataType::Int32 || is_byte(type); }
 
 constexpr Index divide_up(Index value, Index unit) { return (value + unit - 1) / unit; }
 constexpr Index round_up(Index value, Index unit) { return divide_up(value, unit) * unit; }

@@ -227,6 +227,22 @@ class Operations(ABC):
         self._take(_native.Operation("moments", _views(mean=mean, variance=variance) | keywords))
         return mean, variance
 
+    def calibrate(
+        self,
+        x: Input,
+        *,
+        axis: int | Sequence[int] = -1,
+        keepdims: bool = False,
+        out: tuple[Array, Array] | None = None,
+    ) -> tuple[Any, Any]:
+        """The scale and the uint8 zero point that spread 0 and all elements over 0 to 255."""
+        view, axes = _view("x", x), _axes(axis)
+        shape = _shapes.reduced(view.shape, axes, keepdims)
+        scale, zero_point = out or (np.empty(shape, np.float32), np.empty(shape, np.uint8))
+        results = _views(scale=scale, zero_point=zero_point)
+        self._take(_native.Operation("calibrate", results | {"x": view, "axes": axes}))
+        return scale, zero_point
+
     def distance(self, a: Input, b: Input, *, out: Output = None) -> Any:
         """The Euclidean distance between rows. `b` broadcasts to a's shape."""
         rows = _view("a", a)
@@ -316,10 +332,19 @@ class Operations(ABC):
         relu: bool = False,
         clip: float = math.inf,
         compare: Literal[">", ">=", "==", "!=", "<=", "<"] | None = None,
+        scales: Input | None = None,
+        b_zero_points: Input | None = None,
+        a_scale: Input | None = None,
+        a_zero_point: Input | None = None,
         out: Output = None,
     ) -> Any:
-        """scale * a @ b + bias. `compare` gives 1 or 0 for the product against the bias instead."""
-        views = _views(a=a, b=b, bias=bias)
+        """scale * a @ b + bias. `compare` gives 1 or 0 for the product against the bias instead.
+
+        With `scales` or `b_zero_points` for the columns, or with what calibrate() gives for `a`,
+        the product is in int8.
+        """
+        views = _views(a=a, b=b, bias=bias, scales=scales, b_zero_points=b_zero_points)
+        views |= _views(a_scale=a_scale, a_zero_point=a_zero_point)
         shape = _shapes.product(views["a"].shape, views["b"].shape, transpose_a, transpose_b)
         return self._apply(
             "matmul",
@@ -408,12 +433,15 @@ class Operations(ABC):
         mask: Input | None = None,
         causal: bool = False,
         scale: float | None = None,
+        drop_nan: bool = False,
         out: Output = None,
     ) -> Any:
         """Each is [..., heads, tokens, width]. A mask is added, or where false hides a key."""
         views = _views(query=query, key=key, value=value, mask=mask)
         shape = (*views["query"].shape[:-1], *views["value"].shape[-1:])
-        return self._apply("attention", out, shape, causal=causal, scale=scale, **views)
+        return self._apply(
+            "attention", out, shape, causal=causal, scale=scale, drop_nan=drop_nan, **views
+        )
 
     # Through tables of pointers, which are made from the arrays.
 
@@ -427,6 +455,7 @@ class Operations(ABC):
         mask: Input | None = None,
         causal: bool = False,
         scale: float | None = None,
+        drop_nan: bool = False,
         out: Output = None,
     ) -> Any:
         """Attention to the first `length` tokens of pages that are each [heads, tokens, width]."""
@@ -436,7 +465,14 @@ class Operations(ABC):
         shape = (*views["query"].shape[:-1], *values[0].shape[-1:])
         views |= {"key_pages": keys, "value_pages": values}
         return self._apply(
-            "paged_attention", out, shape, length=length, causal=causal, scale=scale, **views
+            "paged_attention",
+            out,
+            shape,
+            length=length,
+            causal=causal,
+            scale=scale,
+            drop_nan=drop_nan,
+            **views,
         )
 
     def embedding(

@@ -100,6 +100,10 @@ Operation moments(Arguments& a) {
                          a.flag("sample"));
 }
 
+Operation calibrate(Arguments& a) {
+  return tensor::calibrate(a["x"], a.output("scale"), a.output("zero_point"), a.axes());
+}
+
 Operation rotary(Arguments& a) {
   return tensor::rotary(a["x"], a["cosine"], a["sine"], a.output("out"), a.flag("interleaved"));
 }
@@ -113,7 +117,11 @@ Operation matmul(Arguments& a) {
                          .relu = a.flag("relu"),
                          .clip = a.real("clip"),
                          .compare = a.choice<tensor::Comparison>(
-                             "compare", {"None", ">", ">=", "==", "!=", "<=", "<"})});
+                             "compare", {"None", ">", ">=", "==", "!=", "<=", "<"}),
+                         .scales = a["scales"],
+                         .b_zero_points = a["b_zero_points"],
+                         .a_scale = a["a_scale"],
+                         .a_zero_point = a["a_zero_point"]});
 }
 
 tensor::Padding padding_in(const Arguments& a) {
@@ -159,7 +167,8 @@ Operation recurrent(Arguments& a) {
 tensor::AttentionOptions attention_options_in(const Arguments& a) {
   return {.mask = a["mask"],
           .causal = a.flag("causal"),
-          .scale = keyword<std::optional<float>>(a.keywords, "scale")};
+          .scale = keyword<std::optional<float>>(a.keywords, "scale"),
+          .drop_nan = a.flag("drop_nan")};
 }
 
 Operation attention(Arguments& a) {
@@ -210,6 +219,7 @@ std::unique_ptr<HeldOperation> describe(const std::string& name, const py::dict&
       {"l2_normalise", l2_normalise},
       {"reduce", reduce},
       {"moments", moments},
+      {"calibrate", calibrate},
       {"distance", binary<tensor::distance>},
       {"rotary", rotary},
       {"matmul", matmul},

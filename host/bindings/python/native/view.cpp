@@ -164,13 +164,13 @@ tensor::DataType View::tensor_type() const {
       {Type::Float32, DataType::Float32},   {Type::Float16, DataType::Float16},
       {Type::BFloat16, DataType::BFloat16}, {Type::Int8, DataType::Int8},
       {Type::Int32, DataType::Int32},       {Type::Int64, DataType::Int64},
-      {Type::Bool, DataType::Bool}};
+      {Type::Bool, DataType::Bool},         {Type::UInt8, DataType::UInt8}};
   for (const auto& [ours, theirs] : kPairs) {
     if (ours == type) return theirs;
   }
   throw std::invalid_argument(
-      fmt::format("the accelerator has no {}, only float32, float16, bfloat16, int8, int32, int64 "
-                  "and bool",
+      fmt::format("the accelerator has no {}, only float32, float16, bfloat16, int8, uint8, int32, "
+                  "int64 and bool",
                   graph::name_of(type)));
 }
 

@@ -214,6 +214,21 @@ def test_attention_in_one_piece_and_in_pages(card):
     assert_close(card.paged_attention(query, key_pages, value_pages, 10, **options), expected)
 
 
+def test_attention_may_drop_nan(card):
+    mask = np.float32([[0, np.nan, 0]])
+    assert np.isnan(card.attention(X[0, :1], X[1, :3], X[2, :3], mask=mask)).all()
+    assert not card.attention(X[0, :1], X[1, :3], X[2, :3], mask=mask, drop_nan=True).any()
+
+
+def test_dynamic_quantisation(card):
+    a, b = np.float32([[-102, 408], [0, 3]]), np.uint8([[1, 200], [7, 9]])
+    scale, zero_point = card.calibrate(a, axis=(0, 1))
+    assert (scale, zero_point) == (2, 51)
+    columns = {"scales": np.float32([1, 0.5]), "b_zero_points": np.uint8([3, 100])}
+    product = card.matmul(a, b, a_scale=scale, a_zero_point=zero_point, **columns)
+    assert_close(product, np.float32([[-102, 408], [0, 4]]) @ [[-2, 50], [4, -45.5]])
+
+
 def test_embedding(card):
     table, bags = noise(10, 6), np.array([[9, 0, -1], [4, 4, 7]])
     expected = np.array([table[9] + table[0], 2 * table[4] + table[7]])

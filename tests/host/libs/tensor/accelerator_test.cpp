@@ -163,6 +163,23 @@ TEST(TensorAccelerator, FastSpeedKeepsNearTimedAndThreadsChangeNoCycle) {
   }
 }
 
+TEST(TensorAccelerator, LongOperationsAreSharedAmongThreadsWithNoPartLost) {
+  // Each takes several rounds.
+  constexpr Index kRows = 700, kDepth = 2100, kColumns = 1500, kHeads = 600;
+  std::vector<float> a(kRows * kDepth), b(kDepth * kColumns, 1), out(kRows * kColumns);
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = static_cast<float>(i / kDepth % 7);
+  for (const unsigned threads : {1U, 3U}) {
+    Accelerator accelerator({.threads = threads});
+    std::ranges::fill(out, 1);
+    const Tensor result(out, {kRows, kColumns});
+    accelerator.run(matmul(Tensor(a, {kRows, kDepth}), Tensor(b, {kDepth, kColumns}), result, {.bias = result}));
+    for (std::size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], a[i / kColumns * kDepth] * kDepth + 1) << i;
+    const Tensor heads(a, {kHeads, 1, 8}, {kDepth, 0, 1});
+    accelerator.run(attention(heads, heads, heads, Tensor(out, {kHeads, 1, 8})));
+    for (std::size_t i = 0; i < kHeads * 8; ++i) ASSERT_EQ(out[i], a[i / 8 * kDepth]) << i;
+  }
+}
+
 TEST(TensorAccelerator, CountsALineThatTwoRowsShareOnceAtEitherSpeed) {
   constexpr Index kRows = 300, kDepth = 60;
   struct alignas(128) {

@@ -199,6 +199,7 @@ class Array {
     if (type_ == DataType::Float16) use(Float16{});
     if (type_ == DataType::BFloat16) use(BFloat16{});
     if (type_ == DataType::Int8 || type_ == DataType::Bool) use(std::int8_t{});
+    if (type_ == DataType::UInt8) use(std::uint8_t{});
     if (type_ == DataType::Int32) use(std::int32_t{});
     if (type_ == DataType::Int64) use(std::int64_t{});
   }

@@ -101,12 +101,16 @@ Operation rms_norm(const Tensor& x, const Tensor& out, const NormOptions& option
 Operation l2_normalise(const Tensor& x, const Tensor& out, std::int64_t axis = -1,
                        float epsilon = 1e-12F);
 
-/// The outputs of these three have the reduced axes as 1, or lack them. An index counts the
+/// The outputs of these four have the reduced axes as 1, or lack them. An index counts the
 /// elements of the axes in row-major order, and is int32 or int64.
 Operation reduce(const Tensor& x, Reduction reduction, const Tensor& out, const Shape& axes = {-1});
 /// A `sample` variance divides by one less than the count.
 Operation moments(const Tensor& x, const Tensor& mean, const Tensor& variance,
                   const Shape& axes = {-1}, bool sample = false);
+/// The float32 scale and the uint8 zero point that spread 0 and all of the elements over 0 to 255,
+/// as ONNX's DynamicQuantizeLinear chooses them.
+Operation calibrate(const Tensor& x, const Tensor& scale, const Tensor& zero_point,
+                    const Shape& axes = {-1});
 /// The Euclidean distance between rows: Telum's "norm". `b` broadcasts to a's shape.
 Operation distance(const Tensor& a, const Tensor& b, const Tensor& out);
 
@@ -126,6 +130,14 @@ struct MatmulOptions {
   float clip = kNoClip;  ///< Of the ReLU.
   /// Compares the product with the bias instead of adding that, which gives 1 or 0.
   Comparison compare = Comparison::None;
+  // With any of these it is in int8, whatever the job's precision. The AFU reads them, so an
+  // earlier operation of the job may write them.
+  Tensor scales{};         ///< [n] or one: more factors of the product's columns.
+  Tensor b_zero_points{};  ///< [n] or one, of b's type, in place of its own zero point.
+  /// Both or neither, of one element each, as calibrate() gives them. They quantise an `a` of
+  /// floats to uint8.
+  Tensor a_scale{};
+  Tensor a_zero_point{};
 };
 /// [..., m, k] by [..., k, n] gives [..., m, n]. The leading dimensions broadcast.
 Operation matmul(const Tensor& a, const Tensor& b, const Tensor& out,
@@ -196,6 +208,7 @@ struct AttentionOptions {
   /// The queries are the last of the tokens, and none sees a later one.
   bool causal = false;
   std::optional<float> scale{};  ///< 1 / sqrt(width), unless given.
+  bool drop_nan = false;         ///< Weights that are NaN count as 0, as in PyTorch's ONNX files.
 };
 /// Each is [..., heads, tokens, width]. The keys and values may have fewer heads, each of which
 /// serves a run of the query's.

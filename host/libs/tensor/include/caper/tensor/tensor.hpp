@@ -52,6 +52,8 @@ constexpr DataType type_of() {
     return sizeof(Element) == 1   ? DataType::Int8
            : sizeof(Element) == 4 ? DataType::Int32
                                   : DataType::Int64;
+  } else if constexpr (std::same_as<Element, std::uint8_t>) {
+    return DataType::UInt8;
   } else if constexpr (std::same_as<Element, bool>) {
     return DataType::Bool;
   } else if constexpr (std::same_as<Element, Float16> || std::same_as<Element, BFloat16>) {
