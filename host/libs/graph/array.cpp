@@ -19,7 +19,7 @@ constexpr auto kTypes = std::to_array<TypeTraits>({
     {"int16", 2},
     {"int32", 4, tensor::DataType::Int32},
     {"int64", 8, tensor::DataType::Int64},
-    {"uint8", 1},
+    {"uint8", 1, tensor::DataType::UInt8},
     {"uint16", 2},
     {"uint32", 4},
     {"uint64", 8},

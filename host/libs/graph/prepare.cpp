@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/libs/graph/integer_products.hpp"
 #include "host/libs/graph/kernels/cursor.hpp"
 #include "host/libs/graph/kernels/kernels.hpp"
 #include "host/libs/graph/memory.hpp"
@@ -51,11 +52,13 @@ class ConstantFolder {
  public:
   explicit ConstantFolder(GraphImpl& impl) : impl_(impl), uses_(impl) {}
 
-  void run() {
+  /// It leaves the nodes that give the `spared` values.
+  void run(const std::set<Index>& spared) {
     std::vector<Node> kept;
     std::unordered_map<Index, std::size_t> convolutions;
     for (Node& node : std::exchange(impl_.nodes, {})) {
-      if (node.native != nullptr && !node.native->is_random && are_constant(node, 0)) {
+      if (node.native != nullptr && !node.native->is_random && are_constant(node, 0) &&
+          !spared.contains(node.outputs[0])) {
         fold(node);
       } else if (const auto before = convolutions.find(node.inputs.empty() ? -1 : node.inputs[0]);
                  before == convolutions.end() || !fold_norm(kept[before->second], node)) {
@@ -170,16 +173,25 @@ double store(const View& weights, const View& stored) {
   return scale;
 }
 
-}  // namespace
-
-void fold_constants(GraphImpl& impl) {
+void fold_all_but(GraphImpl& impl, const std::set<Index>& spared) {
   const std::vector<bool> needed = nodes_needed(impl, impl.output_values);
   std::vector<Node> all = std::exchange(impl.nodes, {});
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (needed[i]) impl.nodes.push_back(std::move(all[i]));
   }
   all.clear();
-  with_context<ModelError>("the constants", [&] { ConstantFolder(impl).run(); });
+  with_context<ModelError>("the constants", [&] { ConstantFolder(impl).run(spared); });
+}
+
+}  // namespace
+
+void fold_constants(GraphImpl& impl, const tensor::Capabilities& capabilities) {
+  const std::set<Index> weights = dequantised_weights(impl);
+  if (!weights.empty() && capabilities.has(tensor::Feature::Int8Precision)) {
+    fold_all_but(impl, weights);
+    use_integer_products(impl);
+  }
+  fold_all_but(impl, {});
 }
 
 void store_weights(GraphImpl& impl, const tensor::Capabilities& capabilities, Precision precision) {

@@ -6,7 +6,8 @@
 namespace caper::graph::detail {
 
 /// Works out the nodes of constants alone, and folds a batch norm into the convolution before it.
-void fold_constants(GraphImpl& impl);
+/// Quantised layers keep their bytes, if the card multiplies those.
+void fold_constants(GraphImpl& impl, const tensor::Capabilities& capabilities);
 /// Copies the products' weights to the layout and the type in which the card takes them best.
 void store_weights(GraphImpl& impl, const tensor::Capabilities& capabilities,
                    tensor::Precision precision);

@@ -96,8 +96,11 @@ class Runner::Run {
       const auto kind = view ? plan_.program.buffer_of(view).kind : Buffer::Kind::Constant;
       return kind == Buffer::Kind::Constant || kind == Buffer::Kind::Temporary;
     };
-    return step.precision != Precision::Int8 && std::ranges::all_of(step.in, steady) &&
-           std::ranges::all_of(step.out, steady);
+    for (std::size_t slot = 0; slot < step.in.size(); ++slot) {
+      if (step.is_read_when_submitted(slot) && !plan_.program.is_constant(step.in[slot]))
+        return false;
+    }
+    return std::ranges::all_of(step.in, steady) && std::ranges::all_of(step.out, steady);
   }
 
   tensor::Operation operation(std::size_t index) {

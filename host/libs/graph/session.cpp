@@ -87,7 +87,7 @@ struct Session::Parts {
   // NOLINTNEXTLINE(misc-no-recursion): as deep as bodies nest.
   void prepare(detail::GraphImpl& part, const Options& options, std::set<Operator*>& attached) {
     const tensor::Capabilities& capabilities = runner.card().capabilities();
-    detail::fold_constants(part);
+    detail::fold_constants(part, capabilities);
     // Products at a precision that the card lacks are the host's, in float32.
     detail::store_weights(part, capabilities,
                           has_precision(capabilities, precision) ? precision : Precision::Float32);

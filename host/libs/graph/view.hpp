@@ -21,6 +21,7 @@ inline int bits_of(Type type) {
   return type < Type::Float4E2M1 ? 6 : type == Type::Int2 || type == Type::UInt2 ? 2 : 4;
 }
 inline Index bytes_of(Type type) { return static_cast<Index>(size_of(type)); }
+inline bool is_byte(Type type) { return type == Type::Int8 || type == Type::UInt8; }
 /// The floats that the accelerator has.
 inline bool is_card_float(Type type) { return type < Type::Float64; }
 

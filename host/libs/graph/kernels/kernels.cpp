@@ -22,6 +22,8 @@ void run_on_host(const Step& step, const Views& in, const Views& out) {
       return copy_elements(in[0], out[0]);
     case Kind::Reduce:
       return reduce_rows(step, in[0], out[0]);
+    case Kind::Calibrate:
+      return calibrate(in[0], out[0], out[1]);
     case Kind::Softmax:
     case Kind::LogSoftmax:
       return softmax_rows(step, in[0], out[0]);

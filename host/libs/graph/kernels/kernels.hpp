@@ -13,6 +13,7 @@ void map_elements(const Step& step, const Views& in, const View& out);
 void reduce_rows(const Step& step, const View& in, const View& out);
 /// The scale at which the largest element is 127.
 double int8_scale_of(const View& x);
+void calibrate(const View& x, const View& scale, const View& zero_point);
 void softmax_rows(const Step& step, const View& in, const View& out);
 void normalise_rows(const Step& step, const Views& in, const View& out);
 void multiply_matrices(const Step& step, const Views& in, const View& out);

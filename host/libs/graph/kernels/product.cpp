@@ -23,7 +23,7 @@ Type sum_type(Type result) {
   return is_card_float(result) ? Type::Float32 : is_float(result) ? Type::Float64 : Type::Int64;
 }
 
-/// An operand in that type, less its zero point, with offsets that 32 bits hold.
+/// An operand in that type, less its columns' zero points, with offsets that 32 bits hold.
 Array summable(const View& view, Type type, const View& zero) {
   Index span = 0;
   for (std::size_t axis = 0; axis < view.rank(); ++axis) {
@@ -32,8 +32,9 @@ Array summable(const View& view, Type type, const View& zero) {
   if (view.type == type && !zero && span < kMostElements) return view.array();
   Array copy = view.array().copy_as(type);
   if (!zero) return copy;
-  const Index point = read_all<Index>(zero).at(0);
-  for (Index& x : copy.values<Index>()) x -= point;
+  const std::vector<Index> points = read_all<Index>(zero);
+  std::size_t place = 0;
+  for (Index& x : copy.values<Index>()) x -= points[place++ % points.size()];
   return copy;
 }
 

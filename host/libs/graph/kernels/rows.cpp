@@ -70,6 +70,18 @@ double int8_scale_of(const View& x) {
   return std::clamp(largest / 127.0, 1e-15, 1e15);
 }
 
+void calibrate(const View& x, const View& scale, const View& zero_point) {
+  std::vector<double> values = read_all<double>(x);
+  values.push_back(0);
+  const auto least = static_cast<float>(reduced(values, Reduction::Min, x.type));
+  const float span = static_cast<float>(reduced(values, Reduction::Max, x.type)) - least;
+  const float step = span == 0 ? 1 : span / 255;
+  const Array steps = Array::scalar(-least / step);
+  copy_elements(View::of(Array::scalar(step)), scale);
+  map_elements({.function = Function::Quantise}, {View::of(steps), View::of(Array::scalar(0.0))},
+               zero_point);
+}
+
 void softmax_rows(const Step& step, const View& in, const View& out) {
   Cursor reader(in);
   Cursor writer(out);

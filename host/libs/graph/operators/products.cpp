@@ -46,17 +46,17 @@ Views lower_gemm(OperatorCall& call) {
 }
 
 void require_bytes(const View& x, const View& zero) {
-  if (x.type != Type::Int8 && x.type != Type::UInt8) {
+  if (!is_byte(x.type)) {
     refuse("it takes int8 or uint8, not {}", name_of(x.type));
   }
   if (zero && zero.type != x.type)
     refuse("a zero point is {}, not {}", name_of(zero.type), name_of(x.type));
 }
 
-/// The array has no uint8, but an operand less its zero point is the same with 128 off both.
-std::pair<View, View> as_int8(Tracer& tracer, const View& x, View zero) {
-  zero = zero ? tracer.reshape(zero, {}) : tracer.scalar(0, x.type);
-  if (x.type == Type::Int8) return {x, zero};
+/// A card may have no uint8, but an operand less its zero point is the same with 128 off both.
+std::pair<View, View> for_array(Tracer& tracer, const View& x, View zero) {
+  if (zero.size() == 1) zero = zero ? tracer.reshape(zero, {}) : tracer.scalar(0, x.type);
+  if (x.type == Type::Int8 || tracer.target().has(tensor::Feature::UnsignedBytes)) return {x, zero};
   const auto lowered = [&](const View& view) {
     return tracer.map(Function::Subtract, {view, tracer.scalar(128, Type::UInt8)}, Type::Int8);
   };
@@ -102,9 +102,10 @@ View integer_matmul(Tracer& tracer, const View& a, const View& a_zero, const Vie
   const View by_row = simplest(tracer, a_zero);
   const View by_column = simplest(tracer, b_zero);
   return with_vectors(a, b, [&](const View& left, const View& right) {
-    if (by_row.size() == 1 && by_column.size() == 1) {
-      const auto [x, x_zero] = as_int8(tracer, left, by_row);
-      const auto [y, y_zero] = as_int8(tracer, right, by_column);
+    if (by_row.size() == 1 &&
+        (by_column.size() == 1 || by_column.shape == Shape{right.extent(-1)})) {
+      const auto [x, x_zero] = for_array(tracer, left, by_row);
+      const auto [y, y_zero] = for_array(tracer, right, by_column);
       return tracer.matmul({.in = {x, y, {}, {}, x_zero, y_zero}}, Type::Int32);
     }
     const auto less = [&](const View& x, const View& zero) {

@@ -7,23 +7,12 @@ Views lower_dynamic_quantise(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_float();
   const View& x = call[0];
-  const auto extreme = [&](Reduction reduction, Function with_zero) {
-    const View found = tracer.reshape(tracer.reduce(x, reduction, counting(0, x.rank())), {});
-    return tracer.map_with(with_zero, found, 0);
-  };
-  const View least = extreme(Reduction::Min, Function::Minimum);
-  const View span =
-      tracer.map(Function::Subtract, {extreme(Reduction::Max, Function::Maximum), least});
-  // All zeros have the scale 1.
-  const View flat = tracer.map(Function::Equal, {span, tracer.scalar(0, x.type)}, Type::Bool);
-  const View scale = tracer.map(Function::Where, {flat, tracer.scalar(1, x.type),
-                                                  tracer.map_with(Function::Divide, span, 255)});
-  const auto quantised = [&](const View& value, const View& zero) {
-    return tracer.map(Function::Quantise, {tracer.map(Function::Divide, {value, scale}), zero});
-  };
-  const View zero =
-      quantised(tracer.map_with(Function::Multiply, least, -1), tracer.scalar(0, Type::UInt8));
-  return {quantised(x, zero), scale, zero};
+  const View scale = tracer.temporary(Type::Float32, {});
+  const View zero = tracer.temporary(Type::UInt8, {});
+  tracer.emit(
+      {.kind = Kind::Calibrate, .in = {x.permuted(x.stride_order())}, .out = {scale, zero}});
+  return {tracer.map(Function::Quantise, {tracer.map(Function::Divide, {x, scale}), zero}),
+          tracer.cast(scale, x.type), zero};
 }
 
 Views lower_quantised_matmul(OperatorCall& call) {
@@ -44,7 +33,8 @@ Views lower_quantised_matmul(OperatorCall& call) {
       tracer.map(Function::Multiply, {parameter(1, true), parameter(4, false)}, Type::Float32);
   const View scale = tracer.map(Function::Divide, {both, parameter(6, true)}, Type::Float32);
   const View steps = tracer.map(Function::Multiply, {sums, scale.broadcast(sums.shape)});
-  const View zero = parameter(7, true).broadcast(sums.shape);
+  const View zero = parameter(7, true);
+  static_cast<void>(zero.broadcast(sums.shape));
   return {tracer.reshape(tracer.map(Function::Quantise, {steps, zero}), product.shape)};
 }
 

@@ -1,6 +1,5 @@
 // softmax(scale * q * k' + masks) * v, however its masks and scales were written.
 #include <cmath>
-#include <ranges>
 
 #include "host/libs/graph/plan/passes.hpp"
 #include "host/libs/graph/plan/use_def.hpp"
@@ -11,8 +10,9 @@ namespace {
 /// The steps from the softmax back to the product of queries and keys.
 struct Scores {
   const Step* product = nullptr;
-  std::vector<std::pair<const Step*, std::size_t>>
-      masks;  ///< With the scores' slot, the last first.
+  double scale = 1;
+  /// With the scores' slot, in the order in which they are applied.
+  std::vector<std::pair<const Step*, std::size_t>> masks;
 };
 
 class AttentionFuser {
@@ -22,13 +22,16 @@ class AttentionFuser {
   /// Adds the steps that take its place, if it ends the pattern and the card has attention.
   bool fuse(const Step& last) {
     if (!is_plain_product(last) || last.input(kBias) || last.factor != 1) return false;
-    const Step* softmax = use_def_.producer_of(last.in[kA], Kind::Softmax);
-    if (softmax == nullptr || !use_def_.has_single_use(last.in[kA])) return false;
-    const Scores scores = scores_in(softmax->in[0]);
+    Step step{.kind = Kind::Attention, .out = last.out};
+    const Step* softmax = softmax_giving(last.in[kA], step.drop_nan);
+    if (softmax == nullptr) return false;
+    const Scores scores = scores_in(softmax->in[0], kMostStepsOnScores);
     if (scores.product == nullptr) return false;
-    Step step{.kind = Kind::Attention, .out = last.out, .factor = scores.product->factor};
-    step.in = {unscaled(scores.product->in[kA], step.factor),
-               unscaled(scores.product->in[kB], step.factor).transposed(), last.in[kB]};
+    step.factor = scores.scale;
+    step.in = {source_of(scores.product->in[kA], &step.factor),
+               source_of(scores.product->in[kB], &step.factor).transposed(),
+               source_of(last.in[kB], nullptr)};
+    share_heads(step);
     tracer_.begin(softmax->layer, "Mask");
     step.in.push_back(mask_of(scores));
     if (const std::optional<Step> paged = in_pages(step)) {
@@ -40,9 +43,52 @@ class AttentionFuser {
   }
 
  private:
+  static constexpr int kMostStepsOnScores = 6;
+
   static bool is_plain_product(const Step& step) {
     return step.kind == Kind::Matmul && !step.relu && is_card_float(step.in[kA].type) &&
            step.in[kA].type == step.in[kB].type;
+  }
+
+  static bool is_cast(const Step* step) {
+    return step != nullptr && step->kind == Kind::Copy && is_card_float(step->in[0].type) &&
+           is_card_float(step->out[0].type);
+  }
+
+  /// What the step multiplies its operand in `slot` by, if that is all that it does, and else 0.
+  [[nodiscard]] double factor_in(const Step& step, std::size_t& slot) const {
+    if (!step.is(Function::Multiply) && !step.is(Function::Divide)) return 0;
+    slot = step.is(Function::Multiply) && use_def_.scalar(step.in[0]) ? 1 : 0;
+    const double number = use_def_.scalar(step.in[1 - slot]).value_or(0);
+    if (!std::isnormal(number) || step.in[slot].type != step.out[0].type) return 0;
+    return step.is(Function::Divide) ? 1 / number : number;
+  }
+
+  /// Whether it is Where(IsNaN(x), 0, x), and nothing else reads x.
+  [[nodiscard]] bool is_nan_guard(const Step* step) const {
+    if (step == nullptr || !step->is(Function::Where) || use_def_.scalar(step->in[1]) != 0)
+      return false;
+    const View& x = step->in[2];
+    const Step* negation = use_def_.producer_of(step->in[0], Function::Equal);
+    if (negation == nullptr || use_def_.scalar(negation->in[1]) != 0 ||
+        !use_def_.has_single_use(step->in[0]))
+      return false;
+    const Step* is_number = use_def_.producer_of(negation->in[0], Function::Equal);
+    return is_number != nullptr && is_number->in == Views{x, x} && x.shape == step->out[0].shape &&
+           use_def_.has_uses(x, 3);
+  }
+
+  [[nodiscard]] const Step* softmax_giving(const View& weights, bool& guarded) const {
+    for (const Step* step = single_use_producer(weights, weights.shape); step != nullptr;) {
+      if (step->kind == Kind::Softmax) return step;
+      if (is_nan_guard(step)) {
+        guarded = true;
+        step = use_def_.producer_of(step->in[2]);
+      } else {
+        step = is_cast(step) ? single_use_producer(step->in[0], weights.shape) : nullptr;
+      }
+    }
+    return nullptr;
   }
 
   /// So low that adding a score to it changes nothing.
@@ -55,29 +101,37 @@ class AttentionFuser {
                                                                 : nullptr;
   }
 
-  [[nodiscard]] Scores scores_in(const View& logits) const {
-    constexpr std::size_t kMostMasks = 4;
-    Scores scores;
+  // NOLINTNEXTLINE(misc-no-recursion): `steps` deep at most.
+  [[nodiscard]] Scores scores_in(const View& logits, int steps) const {
     const Step* step = single_use_producer(logits, logits.shape);
-    while (step != nullptr && step->kind == Kind::Map && scores.masks.size() < kMostMasks) {
-      std::size_t slot = 0;
-      if (step->is(Function::Where) && (hides(step->in[1]) || hides(step->in[2]))) {
-        slot = hides(step->in[2]) ? 1 : 2;
-      } else if (step->is(Function::Add)) {
-        slot = single_use_producer(step->in[0], logits.shape) != nullptr ? 0 : 1;
+    if (step == nullptr || steps < 0) return {};
+    if (is_plain_product(*step)) return {step, step->factor, {}};
+    if (is_cast(step)) return scores_in(step->in[0], steps - 1);
+    if (step->kind != Kind::Map) return {};
+    std::size_t scaled = 0;
+    const double factor = factor_in(*step, scaled);
+    for (std::size_t slot = 0; slot < step->in.size(); ++slot) {
+      const bool masks = step->is(Function::Add) ||
+                         (step->is(Function::Where) && slot > 0 && hides(step->in[3 - slot]));
+      if ((!masks && (factor == 0 || slot != scaled)) || step->in[slot].shape != logits.shape)
+        continue;
+      Scores scores = scores_in(step->in[slot], steps - 1);
+      if (scores.product == nullptr) continue;
+      if (masks) {
+        scores.masks.emplace_back(step, slot);
+      } else if (scores.masks.empty() && !scores.product->input(kBias)) {
+        scores.scale *= factor;
       } else {
         return {};
       }
-      scores.masks.emplace_back(step, slot);
-      step = single_use_producer(step->in[slot], logits.shape);
+      return scores;
     }
-    if (step != nullptr && is_plain_product(*step)) scores.product = step;
-    return scores;
+    return {};
   }
 
   View mask_of(const Scores& scores) {
     View mask = scores.product->input(kBias);
-    for (const auto& [step, slot] : std::views::reverse(scores.masks)) {
+    for (const auto& [step, slot] : scores.masks) {
       Views operands = step->in;
       operands[slot] = mask ? mask : tracer_.scalar(0, step->out[0].type);
       mask = !mask && step->is(Function::Add) ? operands[1 - slot]
@@ -87,18 +141,57 @@ class AttentionFuser {
     return mask;
   }
 
-  /// Moves a scalar factor of an operand to the scale.
-  [[nodiscard]] View unscaled(const View& operand, double& scale) const {
-    const Step* step = use_def_.writer_of(operand);
-    if (step == nullptr || (!step->is(Function::Multiply) && !step->is(Function::Divide)))
-      return operand;
-    const double number = use_def_.scalar(step->in[1]).value_or(0);
-    const std::optional<Shape> order = permutation_between(step->out[0], operand);
-    if (!order || !std::isnormal(number) || step->in[0].shape != step->out[0].shape ||
-        step->in[0].type != operand.type)
-      return operand;
-    scale *= step->is(Function::Divide) ? 1 / number : number;
-    return step->in[0].permuted(*order);
+  /// Null for a cache's pages, which attention reads in its own way.
+  [[nodiscard]] const Step* writer_of(const View& view) const {
+    return tracer_.program.paged.contains(view.buffer) ? nullptr : use_def_.writer_of(view);
+  }
+
+  /// An operand as it was before it was copied or widened, or multiplied by a factor for `scale`.
+  [[nodiscard]] View source_of(View operand, double* scale) const {
+    while (const Step* step = writer_of(operand)) {
+      std::size_t slot = 0;
+      const bool keeps =
+          is_cast(step) && (step->in[0].type == operand.type || operand.type == Type::Float32);
+      const double factor = keeps ? 1 : scale != nullptr ? factor_in(*step, slot) : 0;
+      const auto source =
+          factor != 0 ? seen_through(operand, step->out[0], step->in[slot]) : std::nullopt;
+      if (!source) break;
+      operand = *source;
+      if (scale != nullptr) *scale *= factor;
+    }
+    return operand;
+  }
+
+  /// [..., heads, tokens, width] as it was before a copy repeated each head, if one did.
+  [[nodiscard]] std::optional<View> without_repeats(const View& heads) const {
+    // One head that is repeated needs no copy.
+    if (heads.rank() >= 3 && heads.strides[heads.rank() - 3] == 0)
+      return heads.sliced(heads.rank() - 3, 0, 1);
+    const Step* copy = writer_of(heads);
+    if (!is_cast(copy) || copy->in[0].type != heads.type || heads.rank() < 3) return std::nullopt;
+    const View& source = copy->in[0];
+    const std::size_t head = heads.rank() - 3;
+    for (std::size_t axis = 0; axis < source.rank(); ++axis) {
+      const Index times = source.shape[axis];
+      if (source.strides[axis] != 0 || times <= 1 || heads.shape[head] % times != 0) continue;
+      Shape split = heads.shape;
+      split[head] /= times;
+      split.insert(split.begin() + static_cast<Index>(head) + 1, times);
+      const auto groups =
+          seen_through(heads.reshaped(split).value_or(View()), copy->out[0], source);
+      if (groups && groups->strides[head + 1] == 0) return groups->at(head + 1, 0);
+    }
+    return std::nullopt;
+  }
+
+  void share_heads(Step& attention) const {
+    const std::optional<View> keys = without_repeats(attention.in[1]);
+    const std::optional<View> values = without_repeats(attention.in[2]);
+    if (!keys || !values || keys->extent(-3) != values->extent(-3) || attention.in[0].rank() < 3 ||
+        attention.in[0].extent(-3) != attention.in[1].extent(-3))
+      return;
+    attention.in[1] = *keys;
+    attention.in[2] = *values;
   }
 
   [[nodiscard]] std::optional<Step> in_pages(Step step) const {

@@ -44,6 +44,22 @@ bool is_no_worse(const Step& changed, const Step& original, const Target& target
   return target.accepts(changed) || !target.accepts(original);
 }
 
+/// A 16-bit result is the float32 one rounded once more, just as the copy would round it.
+bool can_round(const Step* producer, const Step& copy) {
+  return producer != nullptr && has_epilogue(*producer) && copy.in[0].type == Type::Float32 &&
+         is_card_float(copy.out[0].type);
+}
+
+void skip_widening(Step& norm, const UseDef& use_def, const Target& target) {
+  const Step* copy = use_def.producer_of(norm.in[0], Kind::Copy);
+  if (copy == nullptr || copy->out[0].type != Type::Float32 || !is_card_float(copy->in[0].type) ||
+      !use_def.has_single_use(norm.in[0]))
+    return;
+  Step direct = norm;
+  direct.in[0] = copy->in[0];
+  if (is_no_worse(direct, norm, target)) norm = std::move(direct);
+}
+
 }  // namespace
 
 void fuse_epilogues(Program& program, const Target& target) {
@@ -59,9 +75,7 @@ void fuse_epilogues(Program& program, const Target& target) {
       // It takes the later place, by which its new operand is there.
       Step fused = *producer;
       fused.out = step.out;
-      // Any number of scales may join one product, so each kind is named once.
-      const std::string suffix = "+" + step.operation;
-      if (fused.operation.find(suffix) == std::string::npos) fused.operation += suffix;
+      name_as_part(fused, step.operation);
       if (!absorb(fused, step, side, use_def) || !is_no_worse(fused, *producer, target)) continue;
       step = std::move(fused);
       break;
@@ -73,8 +87,11 @@ void fuse_epilogues(Program& program, const Target& target) {
 void elide_copies(Program& program, const Target& target) {
   UseDef use_def(program);
   for (Step& copy : program.steps) {
-    if (copy.kind != Kind::Copy || copy.in[0].type != copy.out[0].type) continue;
+    if (copy.kind == Kind::LayerNorm || copy.kind == Kind::RmsNorm)
+      skip_widening(copy, use_def, target);
+    if (copy.kind != Kind::Copy) continue;
     Step* producer = use_def.writer_of(copy.in[0]);
+    if (copy.in[0].type != copy.out[0].type && !can_round(producer, copy)) continue;
     if (producer == nullptr || producer->kind >= Kind::Code || producer->out.size() != 1 ||
         !use_def.has_single_use(copy.in[0]) ||
         producer->out[0].size() * bytes_of(producer->out[0].type) !=

@@ -37,6 +37,19 @@ Index tidy_buffers(Program& program) {
   return temporary;
 }
 
+/// Whether the host must read what one of those steps writes, to submit this one.
+bool needs_result_of(const Step& step, std::span<const Step> earlier, const Program& program) {
+  for (std::size_t slot = kScaleOfA; slot < step.in.size(); ++slot) {
+    const auto writes = [&](const Step& other) {
+      return std::ranges::count(other.out, step.in[slot].buffer, &View::buffer) != 0;
+    };
+    if (step.is_read_when_submitted(slot) && !program.is_constant(step.in[slot]) &&
+        std::ranges::any_of(earlier, writes))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Plan::Plan(const GraphImpl& impl, const RunRequest& request, const Target& target)
@@ -49,6 +62,7 @@ Plan::Plan(const GraphImpl& impl, const RunRequest& request, const Target& targe
   with_context<ModelError>("the plan", [&] {
     remove_dead_steps(tracer.program);
     fuse_formulas(tracer.program);
+    fuse_quantised(tracer.program, target);
     fuse_epilogues(tracer.program, target);
     fuse_attention(tracer);
     program = std::move(tracer.program);
@@ -89,7 +103,10 @@ std::pair<std::size_t, std::optional<Precision>> Plan::list_from(std::size_t fir
   std::size_t end = first;
   for (; end < program.steps.size() && program.steps[end].why_host.empty(); ++end) {
     const std::optional<Precision>& own = program.steps[end].precision;
-    if (own && precision && own != precision) break;
+    if ((own && precision && own != precision) ||
+        needs_result_of(program.steps[end], std::span(program.steps).subspan(first, end - first),
+                        program))
+      break;
     if (own) precision = own;
   }
   return {end, precision};

@@ -55,6 +55,7 @@ enum class Kind : std::uint8_t {
   Map,             ///< The operands, which broadcast.
   Copy,            ///< It converts too.
   Reduce,          ///< The last `axes` axes, which the output has as 1.
+  Calibrate,       ///< Gives the scale and the uint8 zero point that suit all of its input.
   Softmax,         ///< Along the last axis, as is the next.
   LogSoftmax,      //
   LayerNorm,       ///< x, scale and bias, over the last `axes` axes, as is the next.
@@ -64,6 +65,7 @@ enum class Kind : std::uint8_t {
   MaxPool,         ///< A second output gets the indices.
   AveragePool,     //
   BatchNorm,       ///< x, scale, bias, mean and variance.
+  Requantise,      ///< A copy, of which one side is bytes with a scale and a zero point.
   Attention,       ///< Query, key, value and mask.
   PagedAttention,  ///< Query, a page of each, mask, the two tables, and pages just written.
   Lstm,            ///< x, both weights, both biases and the first states, as is the next.
@@ -72,8 +74,20 @@ enum class Kind : std::uint8_t {
   Plugin
 };
 
-/// The last three are scalars, which are read as the step is submitted.
-enum ProductSlot : std::uint8_t { kA, kB, kBias, kScaleOfA, kZeroOfA, kZeroOfB };
+enum ProductSlot : std::uint8_t {
+  kA,
+  kB,
+  kBias,
+  // Scalars, which are read as the step is submitted. The last may be a vector for the card to
+  // read.
+  kScaleOfA,
+  kZeroOfA,
+  kZeroOfB,
+  // Only the card has these: a factor for each column, and what a Calibrate gave for `a`.
+  kScales,
+  kCalibratedScale,
+  kCalibratedZero
+};
 
 /// Each has an entry for every spatial axis.
 struct Window {
@@ -91,6 +105,13 @@ struct Step {
 
   [[nodiscard]] const View& input(std::size_t slot) const { return view_at(in, slot); }
   [[nodiscard]] bool is(Function which) const { return kind == Kind::Map && function == which; }
+  [[nodiscard]] bool is_product() const {
+    return kind == Kind::Matmul || kind == Kind::Convolution;
+  }
+  [[nodiscard]] bool is_read_when_submitted(std::size_t slot) const {
+    return is_product() && slot >= kScaleOfA && slot <= kZeroOfB && input(slot) &&
+           in[slot].size() == 1;
+  }
 
   Kind kind = Kind::Code;
   Views in{};
@@ -101,7 +122,9 @@ struct Step {
   double factor = 1;  ///< A product's or attention's scale, a norm's epsilon, or a slope.
   bool relu = false;  ///< After a product.
   float clip = tensor::kNoClip;
-  Index count = 1;  ///< A convolution's groups, or the tokens in a paged cache.
+  Index count = 1;        ///< A convolution's groups, or the tokens in a paged cache.
+  Index zero_point = 0;   ///< Of a Requantise, whose scale is `factor`.
+  bool drop_nan = false;  ///< Of attention's weights.
   Window window{};
   tensor::Direction direction = tensor::Direction::Forward;
   bool reset_before_linear = false;
@@ -111,7 +134,7 @@ struct Step {
 
   std::string layer{};
   std::string operation{};
-  /// Of a step on the matrix array.
+  /// That its job must have.
   std::optional<Precision> precision{};
   /// Empty for the card.
   std::string why_host{};

@@ -12,6 +12,16 @@ using tensor::Tensor;
 
 Tensor tensor_of(const View& view) { return view ? view.array().tensor() : Tensor(); }
 
+bool multiplies_bytes(const Step& step) {
+  return step.is_product() && is_byte(step.in[kB].type) && !is_byte(step.out[0].type);
+}
+
+/// Such a product is in int8 in any job.
+bool has_scale_tensors(const Step& step) {
+  return step.kind == Kind::Matmul &&
+         (step.input(kScales) || step.input(kCalibratedScale) || step.input(kZeroOfB).size() != 1);
+}
+
 tensor::Pair pair_of(const Shape& sides) { return {sides[0], sides[1]}; }
 
 tensor::Padding padding_of(const Window& window) {
@@ -22,12 +32,16 @@ class Encoder {
  public:
   Encoder(const Step& step, Views in, Views out)
       : step_(step), in_(std::move(in)), out_(std::move(out)) {
-    in_.resize(std::max<std::size_t>(in_.size(), 7));
+    in_.resize(std::max<std::size_t>(in_.size(), kCalibratedZero + 1));
     out_.resize(3);
   }
 
   std::optional<Operation> encode() {
     const auto factor = static_cast<float>(step_.factor);
+    const auto zero_point = static_cast<int>(step_.zero_point);
+    const auto attention = [&] {
+      return tensor::AttentionOptions{.mask = in(3), .scale = factor, .drop_nan = step_.drop_nan};
+    };
     const auto norm = [&] {
       return tensor::NormOptions{in(1), in(2), factor, static_cast<Index>(step_.axes)};
     };
@@ -40,6 +54,11 @@ class Encoder {
         if (step_.reduction == Reduction::Product || step_.axes == 0) return std::nullopt;
         return tensor::reduce(in(0), static_cast<tensor::Reduction>(step_.reduction), out(),
                               counting(in_[0].rank() - step_.axes, in_[0].rank()));
+      case Kind::Calibrate:
+        return tensor::calibrate(in(0), out(), out(1), counting(0, in_[0].rank()));
+      case Kind::Requantise:
+        return is_byte(in_[0].type) ? tensor::transform(in(0).quantised(factor, zero_point), out())
+                                    : tensor::transform(in(0), out().quantised(factor, zero_point));
       case Kind::Softmax:
       case Kind::LogSoftmax:
         return tensor::softmax(in(0), out(), {.log = step_.kind == Kind::LogSoftmax});
@@ -57,10 +76,10 @@ class Encoder {
       case Kind::BatchNorm:
         return tensor::batch_norm(in(0), in(1), in(2), out(), {in(3), in(4), factor});
       case Kind::Attention:
-        return tensor::attention(in(0), in(1), in(2), out(), {.mask = in(3), .scale = factor});
+        return tensor::attention(in(0), in(1), in(2), out(), attention());
       case Kind::PagedAttention:
         return tensor::paged_attention(in(0), {table(4), table(5), page(1), page(2), step_.count},
-                                       out(), {.mask = in(3), .scale = factor});
+                                       out(), attention());
       case Kind::Lstm:
       case Kind::Gru:
         return recurrent();
@@ -104,9 +123,9 @@ class Encoder {
   }
 
   [[nodiscard]] Tensor operand(ProductSlot slot) const {
-    if (step_.precision != Precision::Int8) return in(slot);
+    if (!multiplies_bytes(step_) || (slot == kA && in_[kCalibratedScale])) return in(slot);
     const auto number = [&](const View& view, double otherwise) {
-      return view ? read_all<double>(view).at(0) : otherwise;
+      return view && view.size() == 1 ? read_all<double>(view).at(0) : otherwise;
     };
     return in(slot).quantised(static_cast<float>(slot == kA ? number(in_[kScaleOfA], 1) : 1),
                               static_cast<int>(number(in_[slot == kA ? kZeroOfA : kZeroOfB], 0)));
@@ -133,7 +152,11 @@ class Encoder {
                           {.bias = in(kBias),
                            .scale = static_cast<float>(step_.factor),
                            .relu = step_.relu,
-                           .clip = step_.clip});
+                           .clip = step_.clip,
+                           .scales = in(kScales),
+                           .b_zero_points = in_[kZeroOfB].size() != 1 ? in(kZeroOfB) : Tensor(),
+                           .a_scale = in(kCalibratedScale),
+                           .a_zero_point = in(kCalibratedZero)});
   }
 
   std::optional<Operation> convolution() {
@@ -183,18 +206,16 @@ class Encoder {
   Views out_;
 };
 
-bool is_product(const Step& step) {
-  return step.kind == Kind::Matmul || step.kind == Kind::Convolution;
-}
-
 /// What rules it out before the card is asked.
 std::string unsuitable(const Step& step) {
   if (step.kind == Kind::Code) return "the accelerator has no such operation";
-  const bool integer = step.precision == Precision::Int8;
+  const bool integer = multiplies_bytes(step) || step.kind == Kind::Requantise;
   const std::size_t operands = step.kind == Kind::PagedAttention ? 4 : step.in.size();
   for (std::size_t slot = 0; slot < operands; ++slot) {
     const View& view = step.in[slot];
-    if (!view || (integer && (slot > kBias || view.type == Type::Int8))) continue;
+    if (!view || (integer && (slot > kBias || is_byte(view.type) ||
+                              (slot == kBias && view.type == Type::Int32))))
+      continue;
     if (!is_card_float(view.type)) return fmt::format("it works on {}", name_of(view.type));
     if (view.size() == 0) return "an input is empty";
   }
@@ -213,28 +234,31 @@ Views at_stand_in_addresses(Views views) {
 
 }  // namespace
 
-void Target::place(Step& step) const {
-  if (step.kind == Kind::Plugin) {
-    step.why_host = "it is a plugin";
-    return;
-  }
-  if (is_product(step) || (step.kind >= Kind::Attention && step.kind <= Kind::Gru)) {
-    step.precision =
-        is_product(step) && step.in[kB].type == Type::Int8 ? Precision::Int8 : precision_;
-  }
-  step.why_host = card_ == nullptr ? "there is no card" : unsuitable(step);
-  if (card_ == nullptr || !step.why_host.empty()) return;
-  Views in = at_stand_in_addresses(step.in);
-  if (is_product(step)) in.resize(kScaleOfA);
-  const auto operation = Encoder(step, std::move(in), at_stand_in_addresses(step.out)).encode();
-  step.why_host = operation
-                      ? card_->why_not(*operation, step.precision.value_or(precision_)).value_or("")
-                      : "the accelerator has no such operation";
+std::optional<Precision> Target::precision_for(const Step& step) const {
+  if (multiplies_bytes(step))
+    return has_scale_tensors(step) ? std::nullopt : std::optional(Precision::Int8);
+  if (step.is_product() || (step.kind >= Kind::Attention && step.kind <= Kind::Gru))
+    return precision_;
+  return std::nullopt;
 }
 
-bool Target::accepts(Step step) const {
-  place(step);
-  return step.why_host.empty();
+std::string Target::refusal_of(const Step& step) const {
+  if (step.kind == Kind::Plugin) return "it is a plugin";
+  if (card_ == nullptr) return "there is no card";
+  if (std::string why = unsuitable(step); !why.empty()) return why;
+  Views in = at_stand_in_addresses(step.in);
+  for (std::size_t slot = 0; slot < in.size(); ++slot) {
+    if (step.is_read_when_submitted(slot)) in[slot] = {};
+  }
+  const auto operation = Encoder(step, std::move(in), at_stand_in_addresses(step.out)).encode();
+  return operation
+             ? card_->why_not(*operation, precision_for(step).value_or(precision_)).value_or("")
+             : "the accelerator has no such operation";
+}
+
+void Target::place(Step& step) const {
+  step.precision = precision_for(step);
+  step.why_host = refusal_of(step);
 }
 
 Operation operation_for(const Step& step, const Views& in, const Views& out) {

@@ -15,9 +15,15 @@ class Target {
 
   /// Fills in the step's precision, and why it must run on the host if it must.
   void place(Step& step) const;
-  [[nodiscard]] bool accepts(Step step) const;
+  [[nodiscard]] bool accepts(const Step& step) const { return refusal_of(step).empty(); }
+  [[nodiscard]] bool has(tensor::Feature feature) const {
+    return card_ != nullptr && card_->capabilities().has(feature);
+  }
 
  private:
+  [[nodiscard]] std::optional<Precision> precision_for(const Step& step) const;
+  [[nodiscard]] std::string refusal_of(const Step& step) const;
+
   const tensor::Accelerator* card_ = nullptr;
   Precision precision_ = Precision::Float32;
 };

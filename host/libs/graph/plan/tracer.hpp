@@ -63,6 +63,8 @@ class Tracer {
   /// A row-major output that `code` fills.
   View on_host(const Spec& result, Views in, Step::Code code);
 
+  [[nodiscard]] const Target& target() const { return target_; }
+
   Program program;
   /// While an operator's function body is traced, its nodes count as that operator.
   bool in_function = false;

@@ -45,9 +45,9 @@ Step* UseDef::producer_of(const View& view, Function function) const {
   return step != nullptr && step->is(function) ? step : nullptr;
 }
 
-bool UseDef::has_single_use(const View& view) const {
+bool UseDef::has_uses(const View& view, Index operands) const {
   const Use* use = use_of(view);
-  return use != nullptr && use->readers == 1 &&
+  return use != nullptr && use->readers == operands &&
          program_.buffer_of(view).kind == Buffer::Kind::Temporary;
 }
 
@@ -75,6 +75,24 @@ std::optional<Shape> permutation_between(const View& from, const View& to) {
     unused.erase(match);
   }
   return from.permuted(order) == to ? std::optional(order) : std::nullopt;
+}
+
+std::optional<View> seen_through(const View& view, const View& result, const View& operand) {
+  if (operand.shape != result.shape) return std::nullopt;
+  if (view == result) return operand;
+  const Shape order = view.stride_order();
+  const Shape its_order = result.stride_order();
+  const View in_order = view.permuted(order);
+  if (view.offset != result.offset || view.size() != result.size() || !in_order.is_row_major() ||
+      !result.permuted(its_order).is_row_major())
+    return std::nullopt;
+  const std::optional<View> source = operand.permuted(its_order).reshaped(in_order.shape);
+  return source ? std::optional(source->permuted(inverse_of(order))) : std::nullopt;
+}
+
+void name_as_part(Step& fused, const std::string& operation) {
+  if (("+" + fused.operation + "+").find("+" + operation + "+") == std::string::npos)
+    fused.operation += "+" + operation;
 }
 
 void remove_dead_steps(Program& program) {

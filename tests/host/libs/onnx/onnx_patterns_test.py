@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from arrays import noise, softmax
 from onnx_models import assert_same, build, load, node
@@ -118,3 +119,80 @@ def test_attention_gives_zeros_for_a_row_that_sees_nothing():
     )
     assert not y[:, 0].any()
     assert_same(y[:, 1], X[:, 0])
+
+
+def guarded(scores, *before):
+    """As PyTorch writes scaled_dot_product_attention."""
+    return [
+        *before,
+        node("Add", f"{scores} mask", "masked"),
+        node("Softmax", "masked", "p", axis=-1),
+        node("IsNaN", "p", "nan"),
+        node("Where", "nan filler p", "weights"),
+        node("MatMul", "weights values"),
+    ]
+
+
+@pytest.mark.parametrize("filler", [0.0, 0.5])
+def test_attention_with_a_nan_guard(filler):
+    mask = noise(6, 6)
+    mask[1], mask[2, 3], mask[3, 0] = -np.inf, np.nan, np.inf
+    before = node("Mul", "half x", "q"), node("MatMul", "q x", "s"), node("Identity", "x", "values")
+    [y], operations = run(guarded("s", *before), {"mask": mask, "half": 0.5, "filler": filler})
+    with np.errstate(invalid="ignore"):
+        assert_same(y, np.nan_to_num(softmax(X @ X / 2 + mask), nan=filler) @ X)
+    assert (operations == ["Attention"]) == (filler == 0)
+
+
+@pytest.mark.parametrize(("axis", "shared"), [(2, True), (1, False)])
+def test_attention_reads_repeated_heads_once(axis, shared):
+    before = [
+        node("Reshape", "x heads", "few"),
+        node("ReduceMean", "x", "mean"),
+        node("Unsqueeze", "few axis", "apart"),
+        node("Expand", "apart repeats", "repeated"),
+        node("Reshape", "repeated all", "values"),
+        node("Transpose", "values", "turned", perm=[0, 1, 3, 2]),
+        node("Mul", "turned half", "keys"),
+        node("Add", "noise mean", "queries"),
+        node("MatMul", "queries keys", "s"),
+    ]
+    repeats = [1] * 5
+    repeats[axis] = 2
+    constants = {"mask": noise(6, 6), "noise": noise(2, 6, 6, 2), "half": 0.5, "filler": 0.0}
+    shapes = {"heads": [2, 3, 6, 2], "axis": [axis], "repeats": repeats, "all": [2, 6, 6, 2]}
+    [y], operations = run(guarded("s", *before), constants | shapes)
+    values = np.stack([X.reshape(2, 3, 6, 2)] * 2, axis).reshape(2, 6, 6, 2)
+    scores = (X.mean() + constants["noise"]) @ values.swapaxes(2, 3) / 2 + constants["mask"]
+    assert_same(y, softmax(scores) @ values)
+    assert operations[-1] == "Attention"
+    assert ("Reshape" not in operations) == shared
+
+
+def test_attention_in_float16_with_its_softmax_in_float32():
+    nodes = [
+        node("Cast", "x", "h", to=TensorProto.FLOAT16),
+        node("MatMul", "h h", "s"),
+        node("Cast", "s", "wide", to=TensorProto.FLOAT),
+        node("Div", "wide scale", "scaled"),
+        node("Add", "mask scaled", "masked"),
+        node("Softmax", "masked", "p", axis=-1),
+        node("Cast", "p", "weights", to=TensorProto.FLOAT16),
+        node("MatMul", "weights h"),
+    ]
+    mask = noise(2, 6, 6)
+    [y], operations = run(nodes, {"mask": mask, "scale": 3.0})
+    assert_same(y, np.float16(softmax(X @ X / 3 + mask) @ X), 5e-3)
+    assert operations == ["Cast", "Attention"]
+
+
+def test_a_norm_between_casts_is_one_layer():
+    nodes = [
+        node("Cast", "x", "h", to=TensorProto.FLOAT16),
+        node("Cast", "h", "wide", to=TensorProto.FLOAT),
+        node("LayerNormalization", "wide gain", "normal"),
+        node("Cast", "normal", to=TensorProto.FLOAT16),
+    ]
+    [y], operations = run(nodes, {"gain": np.ones(6, np.float32)})
+    assert_same(y, np.float16((X - X.mean(2, keepdims=True)) / X.std(2, keepdims=True)), 5e-3)
+    assert operations == ["Cast", "LayerNormalization"]
