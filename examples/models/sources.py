@@ -37,6 +37,12 @@ def read_config(model: str) -> dict[str, Any]:
         raise ValueError(f"{path} is not a JSON object: {error}") from error
 
 
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "caper", "models")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def exported(model: str, exporter: str) -> Path:
     """The ONNX file that the module `exporter` makes of the model. It is only made once."""
     checkpoint, config = fetch(model, "model.safetensors"), read_config(model)
@@ -46,11 +52,10 @@ def exported(model: str, exporter: str) -> Path:
     )
     for module in ("builder", exporter):
         key.update(Path(__file__).with_name(f"{module}.py").read_bytes())
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "caper", "models")
+    folder = cache_folder()
     path = folder / f"{Path(model).resolve().name}-{key.hexdigest()[:16]}.onnx"
     if not path.exists():
         print(f"Exporting {model} to {path}", file=sys.stderr)
-        folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             draft = Path(scratch, path.name)
             importlib.import_module(exporter).export(checkpoint, config, draft)

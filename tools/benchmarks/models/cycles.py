@@ -33,7 +33,7 @@ def main() -> None:
     )
     print("|---" * (3 + len(profiles)) + "|")
     for workload in chosen:
-        for precision in PRECISIONS:
+        for precision in PRECISIONS[: 1 if workload.quantised else None]:
             print(f"| {workload.title} | {precision} |", end="")
             for profile in profiles:
                 session = caper.InferenceSession(

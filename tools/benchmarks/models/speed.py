@@ -1,5 +1,6 @@
 """Caper at fast speed beside ONNX Runtime's CPU provider. The status is 1 if a target is missed."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -14,9 +15,11 @@ import workloads
 from worker import Workload
 
 ROUNDS = 7
-LEAST_SPEED = 0.7
-MOST_MEMORY = 1.2
+LEAST_SPEED = 1.0
+MOST_MEMORY = 1.0
 TOLERANCE = 1e-3
+# A last bit's difference can move an activation to the next of its 256 steps, and that spreads.
+QUANTISED_TOLERANCE = 0.25
 
 
 class Worker:
@@ -56,7 +59,8 @@ def compare(workload: Workload, threads: int) -> bool:
     our_time, their_time = median(ours.rounds), median(theirs.rounds)
     speed, memory = their_time / our_time, ours.peak_bytes / theirs.peak_bytes
     difference = np.abs(ours.output - theirs.output).max()
-    met = speed >= LEAST_SPEED, memory <= MOST_MEMORY, bool(difference <= TOLERANCE)
+    tolerance = QUANTISED_TOLERANCE if workload.quantised else TOLERANCE
+    met = speed >= LEAST_SPEED, memory <= MOST_MEMORY, bool(difference <= tolerance)
     marks = ["" if each else " MISSED" for each in met]
     print(
         f"| {workload.title} | {threads} "
@@ -76,7 +80,8 @@ def main() -> int:
         f"| Caper, MiB | ORT, MiB | Memory (at most {MOST_MEMORY}) | Largest difference |"
     )
     print("|---" * 9 + "|")
-    met = [compare(workload, threads) for workload in chosen for threads in (1, 2)]
+    counts = sorted({1, len(os.sched_getaffinity(0))})
+    met = [compare(workload, threads) for workload in chosen for threads in counts]
     return 0 if all(met) else 1
 
 

@@ -24,6 +24,7 @@ class Workload:
     model: Path
     feeds: Mapping[str, Any]
     prompt: Sequence[int] = ()
+    quantised: bool = False
 
     def runs(self, session: Any, paged: bool) -> Iterator[Any]:
         """Does it once, and gives the first output of each run."""
