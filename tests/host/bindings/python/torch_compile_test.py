@@ -176,6 +176,14 @@ def test_graph_breaks_and_shapes_that_depend_on_data():
         assert_close(compiled(lambda x: (x * 2)[x[:, 0] > 0] @ x.T)(x), 2 * x[x[:, 0] > 0] @ x.T)
 
 
+def test_a_size_that_has_no_example_keeps_its_layout():
+    x = torch.randn(2, 5, 3)
+    torch._dynamo.decorators.mark_unbacked(x, 1)
+    result = compiled(torch.tanh)(x)
+    assert_close(result, x.tanh())
+    assert result.is_contiguous()
+
+
 def attention(**options):
     return lambda x: functional.scaled_dot_product_attention(x, x[:, :2], x[:, 2:], **options)
 

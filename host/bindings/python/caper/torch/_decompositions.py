@@ -39,13 +39,14 @@ def _attention(
     return functional.linear(mixed.transpose(1, 2).flatten(2), weights_out, bias_out), shown
 
 
-def _encoder_layer(x: Any, *arguments: Any, **masks: Any) -> Any:
+def _encoder_layer(x: Any, *arguments: Any, **keywords: Any) -> Any:
     attention, (gelu, norm_first, epsilon) = arguments[:6], arguments[6:9]
     first_norm, second_norm, widen, narrow = (arguments[i : i + 2] for i in range(9, 17, 2))
-    masks |= zip(("mask", "mask_type"), arguments[17:], strict=False)
+    keywords |= zip(("mask", "mask_type"), arguments[17:], strict=False)
+    keywords["need_weights"] = False
 
     def attend(y: Any) -> Any:
-        return _attention(y, y, y, *attention, need_weights=False, **masks)[0]
+        return _attention(y, y, y, *attention, **keywords)[0]
 
     def feed_forward(y: Any) -> Any:
         activation = functional.gelu if gelu else functional.relu

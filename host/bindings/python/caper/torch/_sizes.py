@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+import sympy
 import torch
 from torch import fx
 
@@ -12,9 +13,13 @@ def formula_of(size: Any) -> Any:
     return size.node.expr if isinstance(size, torch.SymInt) else size
 
 
-def hint_of(size: Any) -> int:
-    """Its value in the call that is being compiled. int() would fix it at that."""
-    return int(size.node.hint or 0) if isinstance(size, torch.SymInt) else int(size)
+def stride_order(example: torch.Tensor) -> list[int]:
+    """Its axes from the longest stride to the shortest. Comparing symbols would add guards."""
+    strides = [s.node.hint if isinstance(s, torch.SymInt) else s for s in example.stride()]
+    if None in strides:
+        formulas = [sympy.sympify(formula_of(stride)) for stride in example.stride()]
+        strides = [f.xreplace(dict.fromkeys(f.free_symbols, sympy.Integer(1000))) for f in formulas]
+    return sorted(range(example.ndim), key=lambda axis: -strides[axis])
 
 
 class Symbols:
@@ -36,8 +41,6 @@ class Symbols:
 
     def evaluator(self, formulas: Sequence[Any]) -> Callable[[tuple[int, ...]], list[int]]:
         """It takes the symbols' values, in the order of `sources`."""
-        import sympy
-
         symbols = list(self.sources)
 
         @lru_cache(maxsize=16)

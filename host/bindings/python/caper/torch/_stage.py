@@ -20,7 +20,7 @@ from caper._session_options import SessionOptions
 from caper.torch import _recording
 from caper.torch._builder import SIZES, Builder, Value, graph_of
 from caper.torch._operators import TRANSLATIONS
-from caper.torch._sizes import Symbols, formula_of, hint_of
+from caper.torch._sizes import Symbols, formula_of, stride_order
 
 # Weights and sizes are inputs, so a network's like layers, its instances and its recompilations all
 # have equal graphs. Those share a session, and so a card.
@@ -95,8 +95,7 @@ class Stage:
         self._layouts = []
         for i, node in enumerate(outputs):
             example, value = node.meta["val"], values[node]
-            strides = [hint_of(stride) for stride in example.stride()]
-            order = sorted(range(example.ndim), key=lambda axis, s=strides: -s[axis])  # type: ignore[misc]
+            order = stride_order(example)
             if order != sorted(order):
                 builder.layer = nodes.index(node)
                 value = builder("Transpose", value, perm=order)
