@@ -167,6 +167,9 @@ TEST(Files, RandomDamageIsRefusedOrScored) {
         ++scored;
       } catch (const ModelError&) {
         ++refused;
+      } catch (const std::invalid_argument& error) {
+        // A damaged threshold can leave a gap between a PMML node's children.
+        EXPECT_THAT(error.what(), HasSubstr("gives no prediction for row 0"));
       }
     }
   }
