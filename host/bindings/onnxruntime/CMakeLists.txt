@@ -38,7 +38,7 @@ if(NOT ONNXRUNTIME_INCLUDE_DIR AND CAPER_FETCH_ONNXRUNTIME)
   endif()
 endif()
 if(NOT ONNXRUNTIME_INCLUDE_DIR)
-  message(NOTICE "The provider for ONNX Runtime is left out: it needs the headers of version 1.24 "
+  message(WARNING "The provider for ONNX Runtime is left out: it needs the headers of version 1.24 "
     "or later. Put them in ${own_headers}, or name their folder with -DONNXRUNTIME_INCLUDE_DIR, or "
     "install micromamba and configure with -DCAPER_FETCH_ONNXRUNTIME=ON")
   return()
