@@ -129,8 +129,8 @@ endif()
 foreach(file IN LISTS python_tests)
   cmake_path(GET file PARENT_PATH folder)
   set(interpreter ${python})
-  # Debian has no ONNX Runtime. The scripts in tools/ and .ci/ make this environment, which has.
-  if(file MATCHES "onnxruntime" AND EXISTS ${PROJECT_BINARY_DIR}/venv/bin/python)
+  # Debian has no ONNX Runtime or current ONNX. The scripts in tools/ and .ci/ make this environment, which has.
+  if(file MATCHES "onnxruntime|backend_test" AND EXISTS ${PROJECT_BINARY_DIR}/venv/bin/python)
     set(interpreter ${PROJECT_BINARY_DIR}/venv/bin/python)
   endif()
   add_test(NAME ${file} COMMAND ${interpreter} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${file})

@@ -110,8 +110,10 @@ Views lower_conv_transpose(OperatorCall& call) {
   }
   out =
       out.in_shape(joined(joined({x.shape[0], groups}, window.stride), joined({filters}, places)));
-  out = out.like(out.permuted(joined(order, {1, places.size() + 2})))
-            .in_shape(joined(shape, {groups * filters}));
+  out = out.like(out.permuted(joined(order, {1, places.size() + 2})));
+  // Without that axis, an image's copy is within the card's six.
+  if (groups == 1) out = out.like(out.at(order.size(), 0));
+  out = out.in_shape(joined(shape, {groups * filters}));
   out = out.like(cropped(call, out.permuted(inverse_of(with_last({1}, x.rank()))), window));
   return {call[kBias] ? out + by_channel(call, call[kBias], x) : out};
 }

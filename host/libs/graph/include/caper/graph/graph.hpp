@@ -89,7 +89,7 @@ class Graph {
   Value constant(Array array);
 
   // `layer` names the node in reports and errors.
-  /// A native operator, with the name, inputs, attributes and meaning that ONNX's opset 22 gives
+  /// A native operator, with the name, inputs, attributes and meaning that ONNX's opset 29 gives
   /// it.
   Value apply(const std::string& name, const Values& inputs, Attributes attributes = {},
               std::string layer = {});
