@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "host/libs/onnx/census.hpp"
+#include "host/libs/onnx/strings.hpp"
 
 namespace caper::onnx::detail {
 namespace {
@@ -148,7 +149,7 @@ class Importer {
       node.inputs.push_back(value_named(name));
       const auto labelled = labels_.find(name);
       if (labelled == labels_.end()) continue;
-      if (proto.op_type() != "Identity" || outputs != 1) refuse("it can't take strings or maps");
+      if (proto.op_type() != "Identity" || outputs != 1) refuse("it can't take maps");
       labels_[proto.output(0)] = Labels(labelled->second);
     }
     const NodeOutputs result = apply(node, proto);
@@ -270,7 +271,7 @@ class Importer {
     graph::Port port{.name = output.name()};
     if (const auto labelled = labels_.find(output.name()); labelled != labels_.end()) {
       model.labels.insert(*labelled);
-      if (!labelled->second.of_columns) port = {output.name(), Type::Int64, {{graph::Dimension()}}};
+
     } else if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET &&
                (!output.type().has_tensor_type() || output.type().tensor_type().elem_type() != 0)) {
       port = port_of(output);
@@ -299,7 +300,7 @@ Model import_model(::onnx::ModelProto& proto, const TensorReader& reader,
   const ModelFunctions functions(proto);
   require_operators(proto, functions, options);
   const Source source{reader, options, functions};
-  Model model;
+  Model model{.labels = number_strings(*proto.mutable_graph())};
   Importer(source, model.graph, opset_in(proto.opset_import(), 1))
       .add_model(*proto.mutable_graph(), model);
   return model;

@@ -55,18 +55,15 @@ graph::Value with_negation(Node& node, graph::Value score) {
 class ClassLabels {
  public:
   explicit ClassLabels(const Node& node)
-      : numbers_(attribute_or(node, "classlabels_ints", Shape())),
-        names_(attribute_or(node, "classlabels_strings", std::vector<std::string>())) {
-    if (numbers_.empty() == names_.empty()) refuse("it needs just one list of labels");
+      : numbers_(attribute_or(node, "classlabels_ints", Shape())) {
+    if (numbers_.empty()) refuse("it needs just one list of labels");
   }
 
-  [[nodiscard]] std::size_t size() const { return numbers_.size() + names_.size(); }
+  [[nodiscard]] std::size_t size() const { return numbers_.size(); }
 
   /// A classifier's outputs, from the index of each row's class.
   NodeOutputs outputs(Node& node, graph::Value index, graph::Value scores) const {
-    scores = post_transformed(node, scores);
-    if (!names_.empty()) return {{index, scores}, Labels{.names = names_}};
-    return {{node.apply("Gather", {node.list(numbers_), index}), scores}};
+    return {{node.apply("Gather", {node.list(numbers_), index}), post_transformed(node, scores)}};
   }
   NodeOutputs outputs(Node& node, graph::Value scores) const {
     return outputs(node, node.apply("ArgMax", {scores}, {{"axis", 1}, {"keepdims", 0}}), scores);
@@ -74,7 +71,6 @@ class ClassLabels {
 
  private:
   std::vector<Index> numbers_;
-  std::vector<std::string> names_;
 };
 
 /// exp(-gamma |x - v|^2), with the square expanded so that its work is a product.

@@ -72,11 +72,8 @@ NodeOutputs apply_trees(Node& node) {
       refuse("{}", error.cause());
     }
   }();
-  NodeOutputs result{
-      node.graph.apply_many(std::make_shared<ForestOperator>(node.proto.op_type(), model),
-                            node.inputs, node.outputs, node.layer)};
-  if (!model.class_names().empty()) result.labels = {.names = model.class_names()};
-  return result;
+  return {node.graph.apply_many(std::make_shared<ForestOperator>(node.proto.op_type(), model),
+                                node.inputs, node.outputs, node.layer)};
 }
 
 NodeOutputs apply_scaler(Node& node) {

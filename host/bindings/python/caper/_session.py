@@ -106,6 +106,8 @@ class InferenceSession:
         self._source: _Source | None = _Source(path_or_bytes)
         model = self._source.load()
         self._labels = model.labels()
+        names = next((names for of_columns, names in self._labels.values() if not of_columns), [])
+        self._strings: dict[str, int] = {name: index for index, name in enumerate(map(str, names))}
         self._initialisers = {port[0]: _tensor_arg(*port) for port in model.initialisers()}
         if self._initialisers:
             self._source.hold()
@@ -127,10 +129,10 @@ class InferenceSession:
         return list(self._initialisers.values())
 
     def get_inputs(self) -> list[NodeArg]:
-        return [_tensor_arg(*port) for port in self._native.inputs()]
+        return [self._port_arg(*port) for port in self._native.inputs()]
 
     def get_outputs(self) -> list[NodeArg]:
-        return [self._output_arg(*port) for port in self._native.outputs()]
+        return [self._port_arg(*port) for port in self._native.outputs()]
 
     def run(
         self,
@@ -153,7 +155,12 @@ class InferenceSession:
             raise InputError(f"output_names is a list of names, or None, not {output_names!r}")
         if not isinstance(input_feed, Mapping):
             raise InputError("input_feed is a dict from each input's name to its array")
-        feeds = {name: _as_array(name, value) for name, value in input_feed.items()}
+        # The model's strings and then this run's others, each with its index.
+        strings = dict(self._strings)
+        feeds = {
+            name: _numbered(name, x, strings) if name in self._labels else _as_array(name, x)
+            for name, x in input_feed.items()
+        }
 
         def note(name: str, given: str, taken: str) -> None:
             if not isinstance(input_feed[name], (list, tuple)):
@@ -166,7 +173,7 @@ class InferenceSession:
             outputs, self._report = session.run(
                 names, feeds, pages, measure_layers, False, note, poll
             )
-        return [self._present(name, output) for name, output in outputs]
+        return [self._present(name, output, strings) for name, output in outputs]
 
     @property
     def cached_inputs(self) -> list[str]:
@@ -203,7 +210,7 @@ class InferenceSession:
             self._variant = fed, self._options.open(model.graph)
         return self._variant[1]
 
-    def _output_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
+    def _port_arg(self, name: str, kind: str, shape: list[int | str | None]) -> NodeArg:
         if name not in self._labels:
             return _tensor_arg(name, kind, shape)
         of_columns, labels = self._labels[name]
@@ -212,14 +219,25 @@ class InferenceSession:
         key = "string" if labels and isinstance(labels[0], str) else "int64"
         return NodeArg(name, f"seq(map({key},tensor(float)))", [])
 
-    def _present(self, name: str, output: _native.Output) -> object:
+    def _present(self, name: str, output: _native.Output, strings: dict[str, int]) -> object:
         array = np.asarray(output)
         if name not in self._labels:
             return array
         of_columns, labels = self._labels[name]
         if of_columns:
             return [dict(zip(labels, row, strict=True)) for row in np.atleast_2d(array).tolist()]
-        return np.array(labels, object)[array]
+        return np.array(list(strings), object)[array]
+
+
+def _numbered(name: str, value: object, strings: dict[str, int]) -> object:
+    texts = np.asarray(value, object)
+    indices = []
+    for text in texts.flat:
+        if not isinstance(text, (str, bytes)):
+            raise InputError(f"the input {name} must be strings, but has {text!r}")
+        key = text if isinstance(text, str) else text.decode(errors="surrogateescape")
+        indices.append(strings.setdefault(key, len(strings)))
+    return np.array(indices, np.int64).reshape(texts.shape)
 
 
 def _as_array(name: str, value: object) -> object:

@@ -172,3 +172,34 @@ def test_one_hot_encoder():
 def test_refusals(operation, attributes, words):
     with pytest.raises(caper.ModelError, match=words):
         load(build([node(operation, "x", **attributes, **ML)], {"x": X}))
+
+
+def words(*texts):
+    return np.array(texts, object)
+
+
+def test_strings_are_encoded_compared_and_passed_on():
+    feeds = {"x": words(["é"], ["b"], ["new"], [""])}
+    nodes = [
+        node("OneHotEncoder", "x", "hot", cats_strings=["b", "é"], **ML),
+        node("LabelEncoder", "x", "renamed", keys_strings=["b"], values_strings=["c"], **ML),
+        node("Equal", "x empty", "absent"),
+        node("Where", "absent filling x", "filled"),
+    ]
+    constants = {"empty": words(""), "filling": words("none")}
+    session = load(build(nodes, feeds, constants, "hot renamed filled"))
+    assert session.get_inputs()[0].type == "tensor(string)"
+    for x in feeds["x"], feeds["x"].astype(str), feeds["x"].tolist():
+        hot, renamed, filled = session.run(None, {"x": x})
+        assert hot.tolist() == [[[0, 1]], [[1, 0]], [[0, 0]], [[0, 0]]]
+        assert renamed.ravel().tolist() == ["_Unused", "c", "_Unused", "_Unused"]
+        assert filled.tolist() == [["é"], ["b"], ["new"], ["none"]]
+    with pytest.raises(caper.InputError, match="the input x must be strings, but has nan"):
+        session.run(None, {"x": words([np.nan])})
+
+
+def test_no_arithmetic_sees_the_index_of_a_string():
+    with pytest.raises(caper.ModelError, match=r"\(Cast\): it can't take strings"):
+        load(build([node("Cast", "x", to=1)], {"x": words("1.5")}))
+    with pytest.raises(caper.ModelError, match="are strings, but its input is not"):
+        load(build([node("OneHotEncoder", "x", cats_strings=["a"], **ML)], {"x": ints(0)}))

@@ -8,10 +8,11 @@
 
 namespace caper::onnx {
 
-/// A graph has no strings and no maps, so a classifier's outputs come with these.
+/// A graph has no strings and no maps, so such inputs and outputs come with these.
 struct Labels {
   /// True: the output is [rows, classes], and stands for ZipMap's maps from label to score. False:
-  /// it holds indices into `names`, and stands for strings.
+  /// it holds indices into `names`, and stands for strings. In an input, a string that is not there
+  /// may have any greater index.
   bool of_columns = false;
   std::vector<std::int64_t> numbers{};  ///< Either these,
   std::vector<std::string> names{};     ///< or these.
@@ -19,7 +20,7 @@ struct Labels {
 
 struct Model {
   graph::Graph graph{};
-  std::map<std::string, Labels> labels{};           ///< By output.
+  std::map<std::string, Labels> labels{};           ///< By input or output.
   std::set<std::filesystem::path> external_data{};  ///< The other files that were read.
   /// Those that are also listed as inputs, and so may be named in LoadOptions::fed.
   std::vector<graph::Port> initialisers{};
