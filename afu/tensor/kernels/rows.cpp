@@ -72,6 +72,8 @@ class RowPass {
   void rotate() const;
 
  private:
+  void log_of_sum();
+
   /// Folds `next(so_far, i)` over the piece into the 16 partial results, and gives their own fold.
   template <typename Next, typename Combine>
   HWY_INLINE float fold(float start, Next next, Combine combine) {
@@ -141,6 +143,21 @@ class RowPass {
   RowState& state_;
 };
 
+/// The largest term is 1, and is kept apart, so that a sum of little more than 1 keeps its digits.
+void RowPass::log_of_sum() {
+  const float* x = piece_.x;
+  const Floats most = all(state_.centre);
+  if (piece_.begin == 0) state_.index = 0;
+  for (Index i = 0; i < piece_.count; ++i) state_.index += x[i] == state_.centre ? 1 : 0;
+  const float lesser = sum([=](Floats so_far, Index i) {
+    const Floats below = hn::Sub(load(x + i), most);
+    return hn::Add(so_far, hn::IfThenZeroElse(hn::Eq(below, all(0)), exponential(below)));
+  });
+  const float rest = lesser + static_cast<float>(state_.index - 1);
+  const float whole = 1 + rest;
+  state_.factor = whole == 1 ? rest : hn::GetLane(logarithm(all(whole))) * (rest / (whole - 1));
+}
+
 void RowPass::softmax(int pass) {
   const bool logarithmic = (operation_.flags & kLogarithm) != 0;
   const Index given = piece_.count;
@@ -156,13 +173,14 @@ void RowPass::softmax(int pass) {
     return;
   }
   const Floats most = all(state_.centre);
+  if (pass == 1 && logarithmic) return log_of_sum();
   if (pass == 1) {
     const Floats total = all(sum([=](Floats so_far, Index i) {
       const Floats weight = exponential(hn::Sub(load(x + i), most));
       if (keeps) store(weight, out + i);
       return hn::Add(so_far, weight);
     }));
-    state_.factor = hn::GetLane(logarithmic ? logarithm(total) : hn::Div(all(1), total));
+    state_.factor = hn::GetLane(hn::Div(all(1), total));
     return;
   }
   const Floats factor = all(state_.factor);

@@ -21,28 +21,7 @@ const T* attribute_in(const Attributes& attributes, std::string_view name) {
   return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
 }
 
-struct Node {
-  [[nodiscard]] bool is(std::string_view name) const { return !plugin && operation == name; }
-
-  std::string layer{};
-  std::string operation{};
-  const NativeOperator* native = nullptr;
-  std::shared_ptr<Operator> plugin{};
-  std::vector<Index> inputs{};  ///< -1 for one that is left out.
-  std::vector<Index> outputs{};
-  Attributes attributes{};
-  /// If's two branches, or the body of a Loop or a Scan. Such a node has no `native`.
-  std::vector<GraphImpl> bodies{};
-  /// In place of `native`: the operator's function body, for inputs of these types.
-  std::function<std::shared_ptr<const GraphImpl>(const std::vector<Type>&)> expand{};
-  std::string folded{};  ///< What it has taken in, for reports.
-  /// Of a product whose weights were stored in a narrower type.
-  struct NarrowedWeights {
-    Type original;
-    double scale;
-  };
-  std::optional<NarrowedWeights> narrowed{};
-};
+struct Node;
 
 struct GraphImpl {
   static constexpr std::size_t kMostNodes = 1 << 20;
@@ -67,6 +46,29 @@ struct GraphImpl {
   // By value.
   std::vector<Array> constants;
   std::vector<std::uint64_t> value_ids;
+};
+
+struct Node {
+  [[nodiscard]] bool is(std::string_view name) const { return !plugin && operation == name; }
+
+  std::string layer{};
+  std::string operation{};
+  const NativeOperator* native = nullptr;
+  std::shared_ptr<Operator> plugin{};
+  std::vector<Index> inputs{};  ///< -1 for one that is left out.
+  std::vector<Index> outputs{};
+  Attributes attributes{};
+  /// If's two branches, or the body of a Loop or a Scan. Such a node has no `native`.
+  std::vector<GraphImpl> bodies{};
+  /// In place of `native`: the operator's function body, for inputs of these types.
+  std::function<std::shared_ptr<const GraphImpl>(const std::vector<Type>&)> expand{};
+  std::string folded{};  ///< What it has taken in, for reports.
+  /// Of a product whose weights were stored in a narrower type.
+  struct NarrowedWeights {
+    Type original;
+    double scale;
+  };
+  std::optional<NarrowedWeights> narrowed{};
 };
 
 /// Calls `work`, and turns a refusal into a `Failure` about `context`.

@@ -271,7 +271,6 @@ class Importer {
     graph::Port port{.name = output.name()};
     if (const auto labelled = labels_.find(output.name()); labelled != labels_.end()) {
       model.labels.insert(*labelled);
-
     } else if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET &&
                (!output.type().has_tensor_type() || output.type().tensor_type().elem_type() != 0)) {
       port = port_of(output);

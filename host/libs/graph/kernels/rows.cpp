@@ -90,14 +90,16 @@ void softmax_rows(const Step& step, const View& in, const View& out) {
   for (Index left = in.size(); left > 0; left -= std::ssize(row)) {
     reader.read(row);
     const double top = reduced(row, Reduction::Max, in.type);
-    double sum = 0;
+    // Without the largest term, which is 1, so that a small logarithm keeps its digits.
+    double rest = 0;
+    bool passed_top = false;
     for (double& x : row) {
       const double weight = std::exp(x - top);
-      sum += weight;
+      if (weight != 1 || std::exchange(passed_top, true)) rest += weight;
       x = log ? x - top : weight;
     }
-    const double log_sum = std::log(sum);
-    for (double& x : row) x = log ? x - log_sum : x / sum;
+    const double log_sum = std::log1p(rest);
+    for (double& x : row) x = log ? x - log_sum : x / (1 + rest);
     writer.write(row);
   }
 }

@@ -78,6 +78,8 @@ constexpr auto kHostFunctions = std::to_array<NativeOperator>({
     {"BitwiseOr", 2, 2, "", lower_bitwise<std::bit_or<>>},
     {"BitwiseXor", 2, 2, "", lower_bitwise<std::bit_xor<>>},
     {"Cosh", 1, 1, "", lower_real<::cosh>},
+    // Not ONNX's, but tf2onnx writes it for the GELU of Keras.
+    {"Erfc", 1, 1, "", lower_real<::erfc>},
     {"Expm1", 1, 1, "", lower_real<::expm1>},
     {"IsInf", 1, 1, "detect_negative detect_positive", lower_is_inf},
     {"Log1p", 1, 1, "", lower_real<::log1p>},

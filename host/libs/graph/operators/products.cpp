@@ -28,21 +28,24 @@ Views lower_gemm(OperatorCall& call) {
   Tracer& tracer = call.tracer;
   call.require_number();
   const Type type = call.require_one_type();
-  for (const std::size_t slot : {kA, kB}) call.require_rank(slot, 2, 2);
+  call.require_rank(kB, 2, 2);
   const double alpha = call.number("alpha", 1);
   const double beta = call.number("beta", 1);
   // Integers take a fractional factor in doubles.
   const bool widen = !is_float(type) && (alpha != 1 || beta != 1);
   const auto operand = [&](std::size_t slot, bool transposed) {
     const View view = widen ? tracer.cast(call[slot], Type::Float64) : call[slot];
-    return transposed ? view.transposed() : view;
+    return transposed && view.rank() > 1 ? view.transposed() : view;
   };
   View bias = beta == 0 ? View() : operand(kBias, false);
   if (bias && beta != 1) bias = tracer.map_with(Function::Multiply, bias, beta);
-  Step step =
-      product_step(call, operand(kA, call.flag("transA")), operand(kB, call.flag("transB")), bias);
-  step.factor *= alpha;
-  return {tracer.cast(tracer.matmul(std::move(step), widen ? Type::Float64 : type), type)};
+  const auto multiply = [&](const View& a, const View& b) {
+    Step step = product_step(call, a, b, bias);
+    step.factor *= alpha;
+    return tracer.cast(tracer.matmul(std::move(step), widen ? Type::Float64 : type), type);
+  };
+  return {
+      with_vectors(operand(kA, call.flag("transA")), operand(kB, call.flag("transB")), multiply)};
 }
 
 void require_bytes(const View& x, const View& zero) {

@@ -52,7 +52,45 @@ class FormulaMatcher {
     return std::nullopt;
   }
 
+  /// exp(y) / sum(exp(y)) or y - log(sum(exp(y))), where y is x - max(x) along one axis.
+  [[nodiscard]] std::optional<Step> softmax_ending_in(const Step& step) const {
+    const Step* log =
+        step.is(Function::Subtract) ? use_def_.producer_of(step.in[1], Function::Log) : nullptr;
+    if (log == nullptr && !step.is(Function::Divide)) return std::nullopt;
+    const View& sum = log != nullptr ? log->in[0] : step.in[1];
+    const Step* adding = use_def_.writer_of(sum);
+    const Step* power = adding != nullptr && adding->kind == Kind::Reduce
+                            ? use_def_.writer_of(adding->in[0])
+                            : nullptr;
+    if (power == nullptr || !power->is(Function::Exp) ||
+        step.in[0] != (log != nullptr ? power->in[0] : power->out[0]))
+      return std::nullopt;
+    const Step* shift = use_def_.producer_of(power->in[0], Function::Subtract);
+    const Shape order = order_reduced(power->out[0], sum, Reduction::Sum);
+    if (shift == nullptr || order.empty() ||
+        order_reduced(shift->in[0], shift->in[1], Reduction::Max) != order)
+      return std::nullopt;
+    return Step{.kind = log != nullptr ? Kind::LogSoftmax : Kind::Softmax,
+                .in = {shift->in[0].permuted(order)},
+                .out = {step.out[0].permuted(order)},
+                .layer = step.layer,
+                .operation = log != nullptr ? "LogSoftmax" : "Softmax"};
+  }
+
  private:
+  /// If `result` is `x` reduced along one axis, the order that puts that axis last.
+  [[nodiscard]] Shape order_reduced(const View& x, const View& result, Reduction reduction) const {
+    const Step* step = use_def_.writer_of(result);
+    if (step == nullptr || step->kind != Kind::Reduce || step->reduction != reduction ||
+        step->axes != 1 || result.rank() != x.rank())
+      return {};
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      Shape order = with_last({axis}, x.rank());
+      if (x.permuted(order) == step->in[0] && result.permuted(order) == step->out[0]) return order;
+    }
+    return {};
+  }
+
   /// As near as the type's constants, or six digits of them, can be.
   static bool near(double value, double wanted, const View& x) {
     return std::abs(value / wanted - 1) < (x.type == Type::Float32 ? 2e-6 : 4e-3);
@@ -151,6 +189,8 @@ class FormulaMatcher {
 void fuse_formulas(Program& program) {
   const FormulaMatcher matcher(program);
   for (Step& step : program.steps) {
+    if (step.kind != Kind::Map || !is_float(step.out[0].type)) continue;
+    if (std::optional<Step> softmax = matcher.softmax_ending_in(step)) step = std::move(*softmax);
     if (step.kind != Kind::Map || !is_card_float(step.out[0].type)) continue;
     std::optional<Step> fused = matcher.norm_ending_in(step);
     if (!fused) fused = matcher.gelu_ending_in(step);

@@ -5,7 +5,7 @@
 
 namespace caper::graph::detail {
 
-/// Layer norms, RMS norms and GELUs that were spelt out.
+/// Layer norms, RMS norms, GELUs and softmaxes that were spelt out.
 void fuse_formulas(Program& program);
 /// An integer product takes in the quantising before it and the scales after it, and the card
 /// takes over other conversions to and from bytes.

@@ -353,3 +353,33 @@ def test_one_session_follows_new_shapes_and_the_elements_that_decide_them():
     for size, rows in (12, 3), (12, -4), (24, 3), (12, 3):
         [y] = session.run(None, {"x": noise(size), "rows": ints(rows)})
         assert_same(y, noise(size).clip(0).reshape(abs(rows), -1))
+
+
+def test_a_log_probability_near_zero_keeps_its_digits():
+    x = floats(0, -20, -21, -90)
+    for card in "everything", "telum-1":
+        [y] = load(build([node("LogSoftmax", "x")], {"x": x}), capabilities=card).run(
+            None, {"x": x}
+        )
+        np.testing.assert_allclose(y[0], -np.log1p(np.exp(-20) + np.exp(-21)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 3), (1, 4, 1)])
+@pytest.mark.parametrize(("top", "sum"), [(0, 0), (1, 1), (2, 2), (1, 2)])
+def test_a_softmax_that_is_spelt_out_is_fused_if_its_axes_agree(shape, top, sum):
+    nodes = [
+        node("ReduceMax", "x top", "most"),
+        node("Sub", "x most", "below"),
+        node("Exp", "below", "powers"),
+        node("ReduceSum", "powers sum", "total"),
+        node("Div", "powers total"),
+    ]
+    x = noise(*shape)
+    session = load(build(nodes, {"x": x}, {"top": ints(top), "sum": ints(sum)}))
+    powers = np.exp(x - x.max(top, keepdims=True))
+    assert_same(session.run(None, {"x": x})[0], powers / powers.sum(sum, keepdims=True))
+    assert (len(session.last_report.layers) == 1) == (top == sum)
+
+
+def test_erfc():
+    check("Erfc", [floats(-1, 3)], [math.erfc(-1), math.erfc(3)])
