@@ -97,6 +97,7 @@ bool has_library_body(std::string_view operation, Index opset) {
 
 ::onnx::FunctionProto library_body(::onnx::NodeProto& call, Index opset,
                                    const std::vector<Type>& inputs) {
+  if (!has_library_body(call.op_type(), opset)) refuse("it is not supported");
   const ::onnx::OpSchema& schema = *schema_of(call.op_type(), opset);
   try {
     schema.Verify(call);

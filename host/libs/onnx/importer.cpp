@@ -208,9 +208,12 @@ class Importer {
       }
       return std::make_shared<const GraphImpl>(std::move(GraphImpl::of(body)));
     };
-    return GraphImpl::of(graph_).add_node(
-        {.layer = node.layer, .operation = node.proto.op_type(), .expand = expand}, node.inputs,
-        node.outputs);
+    NodeProto copy = node.proto;
+    return GraphImpl::of(graph_).add_node({.layer = node.layer,
+                                           .operation = node.proto.op_type(),
+                                           .attributes = take_attributes(copy, source_.reader),
+                                           .expand = expand},
+                                          node.inputs, node.outputs);
   }
 
   graph::Values apply_bodies(Node& node, NodeProto& proto) {

@@ -43,7 +43,9 @@ std::vector<Activation> activations_of(const OperatorCall& call, std::vector<std
   static const std::map<std::string, std::vector<double>> kDefaults{
       {"affine", {1, 0}},     {"leakyrelu", {0.01F}},       {"thresholdedrelu", {1}},
       {"scaledtanh", {1, 1}}, {"hardsigmoid", {0.2F, 0.5}}, {"elu", {1}}};
-  if (const auto given = call.texts("activations"); !given.empty()) {
+  if (auto given = call.texts("activations"); !given.empty()) {
+    // An RNN's default names two, even for one direction.
+    if (names.size() == 1 && given.size() == 2) given.pop_back();
     if (given.size() != names.size())
       refuse("it takes {} activations, not {}", names.size(), given.size());
     names = given;

@@ -215,4 +215,4 @@ def test_rnn(dice):
     ways = 1 + (direction == "bidirectional")
     inputs = [dice.floats(4, 2, 3), dice.floats(ways, 5, 3), dice.floats(ways, 5, 5) / 2]
     inputs += [dice.floats(ways, 10), np.array(dice.whole(1, 4, 2), "i4"), dice.floats(ways, 2, 5)]
-    agree("RNN", inputs, "y h", direction=direction, hidden_size=5)
+    agree("RNN", inputs, "y h", direction=direction, hidden_size=5, activations=["Relu", "Tanh"])
