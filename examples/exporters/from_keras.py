@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import keras_hub
+
 from comparison import REPOSITORY, compare, images
 
 model = keras_hub.models.ImageClassifier.from_preset(f"hf://{REPOSITORY}", preprocessor=None)

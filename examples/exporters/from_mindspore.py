@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import mindspore
-from comparison import compare, images, pretrained_weights
 from mindspore import Tensor, nn
+
+from comparison import compare, images, pretrained_weights
 
 WEIGHTS = {name: Tensor(array) for name, array in pretrained_weights().items()}
 

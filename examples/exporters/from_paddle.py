@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import paddle
+
 from comparison import compare, images, pretrained_weights
 
 weights = {

@@ -105,6 +105,7 @@ Result Executor::run(const GraphImpl& impl, RunRequest request, const RunOptions
     std::map<Index, Array> carried = carried_arrays(stop, plan.program, request, result);
     if (const Node& node = impl.nodes[stop.node]; !node.bodies.empty()) {
       std::vector<Array> inputs;
+      inputs.reserve(node.inputs.size());
       for (const Index value : node.inputs) {
         inputs.push_back(carried.contains(value)          ? carried[value]
                          : stop.constants.contains(value) ? stop.constants.at(value)

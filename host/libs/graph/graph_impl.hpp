@@ -73,7 +73,7 @@ struct Node {
 
 /// Calls `work`, and turns a refusal into a `Failure` about `context`.
 template <typename Failure, typename Work>
-auto with_context(const std::string& context, Work work) {
+auto with_context(const std::string& context, const Work& work) {
   try {
     return work();
   } catch (const Error&) {

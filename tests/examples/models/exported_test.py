@@ -56,8 +56,6 @@ def test_from_pytorch(name, kind, feeds, tmp_path):
         tuple(torch.tensor(x) for x in feeds.values()),
         tmp_path / "model.onnx",
         input_names=list(feeds),
-        # The default exporter of PyTorch 2.10 fails on T5.
-        dynamo="t5" not in name,
     )
     assert difference(tmp_path / "model.onnx", feeds) < 1e-3
 

@@ -70,7 +70,7 @@ Views Attention::lower(OperatorCall& call, Index stage) const {
   Term weights = keys.like(call.apply("Softmax", {biased}));
   if (bias && bias.rank() > 0) {
     const Term highest = keys.like(bias).reduced(Reduction::Max, {bias.rank() - 1});
-    weights = weights.where(call.apply("Not", {highest.of(Function::Equal, -INFINITY)}), 0);
+    weights = weights.where(call.apply("Not", {highest.of(Function::Equal, -HUGE_VAL)}), 0);
   }
   const Term out = keys.like(tracer.matmul(grouped(weights), grouped(value))).in_shape(shape);
   if (stage < 0) return {out.as(query.type)};
@@ -111,7 +111,7 @@ void apply_masks(OperatorCall& call, Attention& attention, Index past) {
       Shape after = filled(mask.rank(), 0);
       after.back() = keys - mask.shape.back();
       mask = padded(call, mask, filled(mask.rank(), 0), after,
-                    tracer.scalar(flags ? 0 : -INFINITY, mask.type));
+                    tracer.scalar(flags ? 0 : -HUGE_VAL, mask.type));
     }
     flags ? attention.allow(call, mask) : attention.add_bias(call, mask);
   }

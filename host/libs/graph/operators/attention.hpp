@@ -14,7 +14,7 @@ struct Attention {
   /// `extra` is added to the scores.
   void add_bias(OperatorCall& call, const View& extra);
   /// Gives the keys that are not allowed the bias `filler`.
-  void allow(OperatorCall& call, const View& allowed, double filler = -INFINITY);
+  void allow(OperatorCall& call, const View& allowed, double filler = -HUGE_VAL);
   /// How far each key lies after each query, when the first query is at the position `first`.
   [[nodiscard]] Term lead(OperatorCall& call, const View& first) const;
   /// Puts these before the keys and values.

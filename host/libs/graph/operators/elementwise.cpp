@@ -141,6 +141,13 @@ Views lower_is_nan(OperatorCall& call) {
 Views lower_where(OperatorCall& call) {
   if (call[0].type != Type::Bool) refuse("the condition is {}, not bool", name_of(call[0].type));
   call.require_one_type(1);
+  const Shape shape = broadcast_shape(call[0].shape, broadcast_shape(call[1].shape, call[2].shape));
+  // A guard that is known never to act would keep what is around it from being fused.
+  constexpr Index kMostFlags = 4096;
+  if (call.tracer.program.is_constant(call[0]) && call[0].size() <= kMostFlags) {
+    const Shape flags = call.tracer.integers(call[0]);
+    if (std::ranges::count(flags, 0) == std::ssize(flags)) return {call[2].broadcast(shape)};
+  }
   return {call.tracer.map(Function::Where, call.in)};
 }
 

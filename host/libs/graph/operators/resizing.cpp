@@ -41,7 +41,8 @@ class Resampler {
     Weights all(static_cast<std::size_t>(axis.to));
     for (double position = 0; auto& taps : all) {
       const double x = source_of(axis, position++);
-      if (crops() && !(x >= 0 && x <= static_cast<double>(axis.from - 1))) continue;
+      const bool inside = x >= 0 && x <= static_cast<double>(axis.from - 1);
+      if (crops() && !inside) continue;
       if (mode_ == Mode::Nearest) {
         taps.emplace_back(std::clamp<Index>(nearest(x, axis.scale), 0, axis.from - 1), 1);
       } else {

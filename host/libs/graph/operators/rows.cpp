@@ -128,7 +128,7 @@ Views lower_cumulative(OperatorCall& call) {
         reader.read(row);
         auto sum = static_cast<decltype(zero)>(kHow == Accumulation::Product);
         if constexpr (kHow == Accumulation::LogSumExp && std::floating_point<decltype(zero)>)
-          sum = -INFINITY;
+          sum = -HUGE_VAL;
         for (auto& x : row) {
           const auto before = std::exchange(sum, accumulated(kHow, sum, x));
           x = exclusive ? before : sum;

@@ -42,7 +42,7 @@ struct Sampler {
                             : count == 2 ? 1 - distance
                                          : cubic_weight(distance, -0.75);
       const double place = inside(first + i, size);
-      if (!(place >= 0 && place < static_cast<double>(size))) continue;
+      if (std::isnan(place) || place < 0 || place >= static_cast<double>(size)) continue;
       for (const auto& [offset, share] : outer)
         blend.emplace_back(offset * size + static_cast<Index>(place), share * weight);
     }
@@ -147,7 +147,7 @@ struct RoiAlign {
 
   /// ONNX's maximum is that of the weighted pixels, and not of the samples.
   [[nodiscard]] double pooled(const std::vector<Blend>& samples, const double* plane) const {
-    double result = average || samples.empty() ? 0 : -INFINITY;
+    double result = average || samples.empty() ? 0 : -HUGE_VAL;
     for (const Blend& blend : samples) {
       if (average) result += blend_at(blend, plane) / static_cast<double>(samples.size());
       if (!average && blend.empty()) result = std::max(result, 0.0);

@@ -1,6 +1,8 @@
 // Views that can be written in formulas, for operators that are made of others.
 #pragma once
 
+#include <cmath>
+
 #include "host/libs/graph/operators/operators.hpp"
 
 namespace caper::graph::detail {

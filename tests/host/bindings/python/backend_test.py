@@ -16,7 +16,7 @@ from onnx.backend.test.loader import load_model_tests
 import caper.backend
 
 # Those whose expected outputs no correct runtime need give. docs/results/onnx.md has the reasons.
-UNMATCHABLE = "test_(bernoulli.*|dft_inverse(_opset19)?|attention_4d_causal_fp16_expanded)_cpu"
+UNMATCHABLE = "test_(bernoulli.*|dft_inverse(_opset19)?)_cpu"
 
 
 def is_numeric(case):
