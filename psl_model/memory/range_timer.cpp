@@ -178,7 +178,8 @@ void RangeTimer::book_lines(Address address, std::size_t bytes) {
     const std::size_t count = std::min({(offset + bytes + kLineBytes - 1) / kLineBytes,
                                         (window_ + 1) / 2, kLinesInFrame - line_in_frame(address)});
     const std::size_t run = std::min(bytes, count * kLineBytes - offset);
-    book_run(address, count, run);
+    // Narrow tiles have one line in each row, for which most of a run's arithmetic folds away.
+    count == 1 ? book_run(address, 1, run) : book_run(address, count, run);
     address += run;
     bytes -= run;
   }

@@ -53,17 +53,23 @@ void pack(const Multiplication& task, const Panel& panel) {
   }
 }
 
-/// Stretches of b as long as a wide panel's rows, which a block fetches while it multiplies.
+/// So many fetches take as long as memory does to answer one.
+constexpr Index kLag = 16;
+
+/// Stretches of b as long as a wide panel's rows, which a block fetches while it multiplies. It
+/// also packs those that were fetched a little earlier.
 struct Fetches {
   const float* b = nullptr;
   const std::int32_t* offsets = nullptr;
-  Index count = 0;
-  Index period = 0;  ///< The taps from one to the next.
+  Index first = 0;
+  Index end = 0;
+  Index period = 0;         ///< The taps from one to the next.
+  float* packed = nullptr;  ///< Or null, if they are no rows of the panel.
 };
 
 template <Index kWidth, Index kRows>
 HWY_NOINLINE void multiply_block(const Multiplication& task, const Panel& panel, const Block& block,
-                                 const Fetches& fetches) {
+                                 const Fetches fetches) {
   constexpr Index kVectors = kWidth / kLanes;
   const auto place = [](Index n, Index pitch) {
     return n / kVectors * pitch + n % kVectors * kLanes;
@@ -95,9 +101,12 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Panel& panel,
     ++tap;
     packed += kWidth;
   };
-  for (Index fetch = 0; fetch < fetches.count; ++fetch) {
+  for (Index fetch = fetches.first; fetch < fetches.end; ++fetch) {
     for (Index j = 0; j < kWidePanel; j += kFloatsInLine)
       __builtin_prefetch(fetches.b + fetches.offsets[fetch] + j, 0, 2);
+    if (fetches.packed != nullptr && fetch >= kLag)
+      copy_rows<kWidePanel>(fetches.b, fetches.offsets + fetch - kLag, 1,
+                            fetches.packed + (fetch - kLag) * kWidePanel);
     for (const std::int32_t* const next = tap + fetches.period; tap != next;) {
       add_tap();
       add_tap();
@@ -141,27 +150,23 @@ class Packer {
     each_ = current.depth / period_;
   }
 
-  /// Packs what the last block fetched.
   Fetches advance() {
-    if (task_.b_pitch == 1) copy_up_to(fetched_);
-    const Index count = HWY_MIN(each_, count_ - fetched_);
-    return {b_, offsets_ + std::exchange(fetched_, fetched_ + count), count, period_};
+    const Index first = std::exchange(fetched_, HWY_MIN(fetched_ + each_, count_));
+    return {b_, offsets_, first, fetched_, period_, task_.b_pitch == 1 ? next_.packed : nullptr};
   }
 
-  void complete() {
-    if (task_.b_pitch == 1 && count_ != 0) return copy_up_to(count_);
+  void complete() const {
+    if (task_.b_pitch == 1 && count_ != 0) {
+      const Index done = HWY_MAX(fetched_ - kLag, 0);
+      return copy_rows<kWidePanel>(b_, offsets_ + done, count_ - done,
+                                   next_.packed + done * kWidePanel);
+    }
     if (next_.depth != 0)
       next_.is_wide(task_) ? pack<kWidePanel>(task_, next_) : pack<kPanel>(task_, next_);
   }
 
  private:
   static constexpr Index kLongestPeriod = 16;
-
-  void copy_up_to(Index end) {
-    copy_rows<kWidePanel>(b_, offsets_ + copied_, end - copied_,
-                          next_.packed + copied_ * kWidePanel);
-    copied_ = end;
-  }
 
   const Multiplication& task_;
   const Panel& next_;
@@ -172,7 +177,6 @@ class Packer {
   Index period_ = 0;
   Index each_ = 0;
   Index fetched_ = 0;
-  Index copied_ = 0;
 };
 
 template <Index kWidth>

@@ -3,6 +3,20 @@
 #include <chrono>
 
 namespace caper::tensor::core {
+namespace {
+
+/// Spins for the first few turns of a wait, since to yield may be to lose the core for long.
+void wait_a_moment(unsigned turn) {
+#if defined(__x86_64__)
+  constexpr unsigned kSpins = 1000;
+  if (turn < kSpins) return __builtin_ia32_pause();
+#else
+  static_cast<void>(turn);
+#endif
+  std::this_thread::yield();
+}
+
+}  // namespace
 
 void ThreadPool::resize(unsigned threads) {
   if (threads == workers_.size() + 1) return;
@@ -29,8 +43,8 @@ void ThreadPool::start(int parts, std::function<void(int)> work) {
 }
 
 void ThreadPool::finish() {
-  while (unfinished_ != 0) {
-    if (!run_one_part()) std::this_thread::yield();
+  for (unsigned turn = 0; unfinished_ != 0; ++turn) {
+    if (!run_one_part()) wait_a_moment(turn);
   }
 }
 
@@ -48,11 +62,13 @@ void ThreadPool::worker_loop() {
   using Clock = std::chrono::steady_clock;
   // Waking takes as long as a small tile, so a worker spins for the next step or job.
   constexpr std::chrono::microseconds kSpinTime{500};
+  unsigned turn = 0;
   for (auto idle_since = Clock::now(); untaken_ != kStopped;) {
     if (run_one_part()) {
       idle_since = Clock::now();
+      turn = 0;
     } else if (Clock::now() - idle_since < kSpinTime) {
-      std::this_thread::yield();
+      wait_a_moment(turn++);
     } else {
       untaken_.wait(0);
     }

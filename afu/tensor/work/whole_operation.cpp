@@ -97,11 +97,13 @@ void WholeOperation::next_round() {
   const Index each = divide_up(parts_, rounds_);
   round_start_ = std::min(++round_ * each, parts_);
   const Index count = std::min(each, parts_ - round_start_);
-  // The card's thread comes to the last share, and late, so that one is the smallest.
+  // The card's thread comes to the last share, and late, so that one is the smallest. With few
+  // rows, timing the weights takes a good part of the time that reading them does.
+  const Index late = fewest_ > 1 ? 3 : 1;
   const Index threads = thread_pool_.size();
   const auto start_of = [&](Index number) {
     return static_cast<std::uint64_t>(
-        std::min(divide_up(count * number * 8, threads * 8 - 1), count));
+        std::min(divide_up(count * number * 8, threads * 8 - late), count));
   };
   for (Index number = 0; number < threads; ++number)
     shares_[static_cast<std::size_t>(number)].untaken =

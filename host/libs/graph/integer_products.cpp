@@ -29,8 +29,9 @@ bool is_dequantised_product(const Node& node, const Dequantisings& dequantisings
       node.is("MatMul") ||
       (node.is("Gemm") && attribute_or(node, "alpha", 1.0) == 1 &&
        attribute_or(node, "beta", 1.0) == 1 && attribute_or<Index>(node, "transA", 0) == 0);
-  return plain && dequantisings.contains(node.inputs[kA]) &&
-         dequantisings.contains(node.inputs[kB]);
+  // One that is offered to a unit has another operator.
+  return plain && node.native == find_native(node.operation) &&
+         dequantisings.contains(node.inputs[kA]) && dequantisings.contains(node.inputs[kB]);
 }
 
 /// What a DequantizeLinear takes.
