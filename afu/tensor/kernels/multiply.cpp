@@ -54,7 +54,7 @@ void pack(const Multiplication& task, const Panel& panel) {
 }
 
 /// So many fetches take as long as memory does to answer one.
-constexpr Index kLag = 16;
+constexpr Index kLag = 32;
 
 /// Stretches of b as long as a wide panel's rows, which a block fetches while it multiplies. It
 /// also packs those that were fetched a little earlier.

@@ -52,11 +52,12 @@ bool WholeOperation::begin(const Operation& operation, const Plan& tiled) {
 
 /// Into bands of pixels, whose input stays in the second cache, and panels of filters.
 bool WholeOperation::cut_product(const Plan& tiled) {
-  constexpr Index kBandPixels = 224;
+  constexpr Index kFewestPixels = 96, kMostPixels = 448;
+  constexpr Index kBandElements = Index{1} << 19;
   constexpr Index kLeastBandWork = Index{1} << 18;
   constexpr Index kMostInput = Index{1} << 22;
   constexpr Index kMostDepth = Index{1} << 15;
-  constexpr Index kMostSums = Index{1} << 19;
+  constexpr Index kMostSums = Index{1} << 18;
   constexpr Index kMostConverted = Index{1} << 16;
   constexpr Index kMostWorkInRound = Index{1} << 31;
   constexpr Index kLongRun = 512;
@@ -67,7 +68,9 @@ bool WholeOperation::cut_product(const Plan& tiled) {
       std::max<Index>(product({shape[kDepth], window.kernel[0], window.kernel[1], 1, 1, 1}), 1);
   if (depth > kMostDepth) return false;
   const Index columns = round_up(shape[kFilter], kWidestPanel);
-  const Index wanted = std::max(kBandPixels, kLeastBandWork / (depth * columns));
+  const Index wanted = std::max(
+      std::clamp(kBandElements / std::max<Index>(shape[kDepth], 1), kFewestPixels, kMostPixels),
+      kLeastBandWork / (depth * columns));
   Dims tile = shape;
   tile[kAcross] = piece_of(shape[kAcross], wanted);
   tile[kDown] = piece_of(shape[kDown], std::max<Index>(wanted / tile[kAcross], 1));
@@ -100,7 +103,7 @@ void WholeOperation::next_round() {
   // The card's thread comes to the last share, and late, so that one is the smallest. With few
   // rows, timing the weights takes a good part of the time that reading them does.
   const Index late = fewest_ > 1 ? 3 : 1;
-  const Index threads = thread_pool_.size();
+  const Index threads = threads_ = std::clamp<Index>(count, 1, thread_pool_.size());
   const auto start_of = [&](Index number) {
     return static_cast<std::uint64_t>(
         std::min(divide_up(count * number * 8, threads * 8 - late), count));
@@ -108,7 +111,7 @@ void WholeOperation::next_round() {
   for (Index number = 0; number < threads; ++number)
     shares_[static_cast<std::size_t>(number)].untaken =
         start_of(number) << 32 | start_of(number + 1);
-  thread_pool_.start(thread_pool_.size(),
+  thread_pool_.start(static_cast<int>(threads),
                      [this](int number) { work_on(static_cast<std::size_t>(number)); });
 }
 
@@ -126,8 +129,7 @@ WholeOperation::Parts WholeOperation::take(Share& from, bool is_own) const {
                end = static_cast<Index>(untaken & UINT32_MAX);
     const Index left = end - first;
     if (left == 0) return {};
-    const Index fair =
-        thread_pool_.size() == 1 || left < 2 * fewest_ ? left : std::max(left / 2, fewest_);
+    const Index fair = threads_ == 1 || left < 2 * fewest_ ? left : std::max(left / 2, fewest_);
     const Index in_run =
         is_own ? run_ - (round_start_ + first) % run_ : (round_start_ + end - 1) % run_ + 1;
     const Index count = std::min({fair, most_, in_run});
@@ -139,7 +141,7 @@ WholeOperation::Parts WholeOperation::take(Share& from, bool is_own) const {
 }
 
 void WholeOperation::work_on(std::size_t number) {
-  const auto threads = static_cast<std::size_t>(thread_pool_.size());
+  const auto threads = static_cast<std::size_t>(threads_);
   for (std::size_t other = 0; other < threads; ++other) {
     Share& from = shares_[(number + other) % threads];
     for (Parts parts; !thread_pool_.faulted() && (parts = take(from, other == 0)).count != 0;)

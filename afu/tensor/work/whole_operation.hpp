@@ -60,6 +60,7 @@ class WholeOperation {
   Index rounds_ = 0;
   Index round_ = 0;
   Index round_start_ = 0;
+  Index threads_ = 1;  ///< That have parts of this round.
   /// How many parts a thread takes at once. They are all of one run.
   Index fewest_ = 1, most_ = 1, run_ = 1;
   /// Of a product.

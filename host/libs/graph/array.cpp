@@ -107,9 +107,13 @@ Array Array::copy_as(Type type) const {
 
 tensor::Tensor Array::tensor() const {
   if (!present_) return {};
-  const auto type = kTypes.at(static_cast<std::size_t>(type_)).on_card;
-  if (!type) throw std::invalid_argument(fmt::format("a Tensor can't be {}", name_of(type_)));
-  return {data_, *type, shape_, strides_};
+  return {data_, detail::card_type(type_), shape_, strides_};
+}
+
+tensor::DataType detail::card_type(Type type) {
+  const auto found = kTypes.at(static_cast<std::size_t>(type)).on_card;
+  if (!found) throw std::invalid_argument(fmt::format("a Tensor can't be {}", name_of(type)));
+  return *found;
 }
 
 }  // namespace caper::graph

@@ -32,8 +32,9 @@ bool View::is_row_major() const {
 }
 
 Shape View::stride_order() const {
-  // An axis of size 1 or stride 0 keeps its position.
   Shape order = counting(0, rank());
+  if (is_row_major() && size() != 0) return order;
+  // An axis of size 1 or stride 0 keeps its position.
   Shape movable = order;
   const auto stride = [&](Index axis) { return std::abs(strides[static_cast<std::size_t>(axis)]); };
   std::erase_if(movable, [&](Index axis) { return extent(axis) <= 1 || stride(axis) == 0; });

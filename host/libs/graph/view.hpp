@@ -25,6 +25,9 @@ inline bool is_byte(Type type) { return type == Type::Int8 || type == Type::UInt
 /// The floats that the accelerator has.
 inline bool is_card_float(Type type) { return type < Type::Float64; }
 
+/// Throws std::invalid_argument for a type that the accelerator lacks.
+tensor::DataType card_type(Type type);
+
 /// A part of one of a program's buffers.
 struct View {
   static constexpr Index kAbsent = -1;

@@ -26,7 +26,8 @@ class AttentionFuser {
     const Step* softmax = softmax_giving(last.in[kA], step.drop_nan);
     if (softmax == nullptr) return false;
     const Scores scores = scores_in(softmax->in[0], kMostStepsOnScores);
-    if (scores.product == nullptr) return false;
+    if (scores.product == nullptr || scores.product->out[0].shape != last.in[kA].shape)
+      return false;
     step.factor = scores.scale;
     step.in = {source_of(scores.product->in[kA], &step.factor),
                source_of(scores.product->in[kB], &step.factor).transposed(),
@@ -79,13 +80,13 @@ class AttentionFuser {
   }
 
   [[nodiscard]] const Step* softmax_giving(const View& weights, bool& guarded) const {
-    for (const Step* step = single_use_producer(weights, weights.shape); step != nullptr;) {
+    for (const Step* step = single_use_producer(weights); step != nullptr;) {
       if (step->kind == Kind::Softmax) return step;
       if (is_nan_guard(step)) {
         guarded = true;
         step = use_def_.producer_of(step->in[2]);
       } else {
-        step = is_cast(step) ? single_use_producer(step->in[0], weights.shape) : nullptr;
+        step = is_cast(step) ? single_use_producer(step->in[0]) : nullptr;
       }
     }
     return nullptr;
@@ -96,14 +97,21 @@ class AttentionFuser {
     return use_def_.scalar(filler).value_or(0) <= -1e30;
   }
 
-  [[nodiscard]] const Step* single_use_producer(const View& view, const Shape& shape) const {
-    return view.shape == shape && use_def_.has_single_use(view) ? use_def_.producer_of(view)
-                                                                : nullptr;
+  /// Older models fold their heads into the batch, and unfold them for the mask.
+  [[nodiscard]] const Step* single_use_producer(const View& view) const {
+    const Step* step = use_def_.has_single_use(view) ? use_def_.writer_of(view) : nullptr;
+    if (step == nullptr || step->out.size() != 1) return nullptr;
+    const View& made = step->out[0];
+    const bool restacked = view.rank() >= 2 && made.rank() >= 2 && view.is_row_major() &&
+                           made.is_row_major() && view.offset == made.offset &&
+                           view.size() == made.size() && view.extent(-1) == made.extent(-1) &&
+                           view.extent(-2) == made.extent(-2);
+    return made == view || restacked ? step : nullptr;
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): `steps` deep at most.
   [[nodiscard]] Scores scores_in(const View& logits, int steps) const {
-    const Step* step = single_use_producer(logits, logits.shape);
+    const Step* step = single_use_producer(logits);
     if (step == nullptr || steps < 0) return {};
     if (is_plain_product(*step)) return {step, step->factor, {}};
     if (is_cast(step)) return scores_in(step->in[0], steps - 1);
@@ -113,7 +121,7 @@ class AttentionFuser {
     for (std::size_t slot = 0; slot < step->in.size(); ++slot) {
       const bool masks = step->is(Function::Add) ||
                          (step->is(Function::Where) && slot > 0 && hides(step->in[3 - slot]));
-      if ((!masks && (factor == 0 || slot != scaled)) || step->in[slot].shape != logits.shape)
+      if ((!masks && (factor == 0 || slot != scaled)) || step->in[slot].shape != step->out[0].shape)
         continue;
       Scores scores = scores_in(step->in[slot], steps - 1);
       if (scores.product == nullptr) continue;
@@ -133,6 +141,11 @@ class AttentionFuser {
     View mask = scores.product->input(kBias);
     for (const auto& [step, slot] : scores.masks) {
       Views operands = step->in;
+      const Shape& shape = scores.product->out[0].shape;
+      for (std::size_t i = 0; step->out[0].shape != shape && i < operands.size(); ++i) {
+        if (i != slot)
+          operands[i] = tracer_.reshape(operands[i].broadcast(step->out[0].shape), shape);
+      }
       operands[slot] = mask ? mask : tracer_.scalar(0, step->out[0].type);
       mask = !mask && step->is(Function::Add) ? operands[1 - slot]
                                               : tracer_.map(step->function, operands);

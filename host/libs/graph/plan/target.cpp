@@ -10,7 +10,11 @@ namespace {
 using tensor::Operation;
 using tensor::Tensor;
 
-Tensor tensor_of(const View& view) { return view ? view.array().tensor() : Tensor(); }
+Tensor tensor_of(const View& view) {
+  return view ? Tensor(static_cast<void*>(view.data()), card_type(view.type), view.shape,
+                       view.strides)
+              : Tensor();
+}
 
 bool multiplies_bytes(const Step& step) {
   return step.is_product() && is_byte(step.in[kB].type) && !is_byte(step.out[0].type);
@@ -261,8 +265,9 @@ void Target::place(Step& step) const {
   step.why_host = refusal_of(step);
 }
 
-Operation operation_for(const Step& step, const Views& in, const Views& out) {
-  if (const auto operation = Encoder(step, in, out).encode()) return *operation;
+Operation operation_for(const Step& step, Views in, Views out) {
+  if (const auto operation = Encoder(step, std::move(in), std::move(out)).encode())
+    return *operation;
   throw std::logic_error(step.operation + " has no form on the card");
 }
 

@@ -29,6 +29,6 @@ class Target {
 };
 
 /// For a step that was placed on the card, with its views bound.
-tensor::Operation operation_for(const Step& step, const Views& in, const Views& out);
+tensor::Operation operation_for(const Step& step, Views in, Views out);
 
 }  // namespace caper::graph::detail

@@ -62,7 +62,7 @@ View Tracer::page(const Array& array) {
 
 View Tracer::temporary(Type type, const Shape& shape, const Shape& order) {
   count_of(shape);
-  if (order.empty()) return add({}, type, shape, row_major_strides(shape));
+  if (std::ranges::is_sorted(order)) return add({}, type, shape, row_major_strides(shape));
   const Shape in_order = View{.shape = shape, .strides = shape}.permuted(order).shape;
   return add({}, type, in_order, row_major_strides(in_order)).permuted(inverse_of(order));
 }

@@ -169,6 +169,27 @@ def test_attention_reads_repeated_heads_once(axis, shared):
     assert ("Reshape" not in operations) == shared
 
 
+@pytest.mark.parametrize(("unfolded", "fused"), [([2, 3, 2, 2], True), ([2, 1, 3, 4], False)])
+def test_attention_whose_heads_are_unfolded_for_the_mask(unfolded, fused):
+    nodes = [
+        node("Reshape", "x folded", "q"),
+        node("Transpose", "q", "keys", perm=[0, 2, 1]),
+        node("MatMul", "q keys", "s"),
+        node("Reshape", "s unfolded", "apart"),
+        node("Add", "apart mask", "masked"),
+        node("Reshape", "masked square", "together"),
+        node("Softmax", "together", "p", axis=-1),
+        node("MatMul", "p q"),
+    ]
+    mask = noise(2, 1, *unfolded[2:])
+    shapes = {"folded": [6, 2, 6], "unfolded": unfolded, "square": [6, 2, 2]}
+    [y], operations = run(nodes, shapes | {"mask": mask})
+    q = X.reshape(6, 2, 6)
+    scores = (q @ q.swapaxes(1, 2)).reshape(unfolded) + mask
+    assert_same(y, softmax(scores.reshape(6, 2, 2)) @ q)
+    assert ("Attention" in operations) == fused
+
+
 def test_attention_in_float16_with_its_softmax_in_float32():
     nodes = [
         node("Cast", "x", "h", to=TensorProto.FLOAT16),
