@@ -50,7 +50,9 @@ class FirstOutput(torch.nn.Module):
     ids=["distilbert", "smollm2", "t5", "whisper", "dinov2"],
 )
 def test_from_pytorch(name, kind, feeds, tmp_path):
-    model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32)
+    # PyTorch's default exporter fails on T5's fused attention.
+    options = {"attn_implementation": "eager"} if "t5" in name else {}
+    model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **options)
     torch.onnx.export(
         FirstOutput(model, list(feeds)).eval(),
         tuple(torch.tensor(x) for x in feeds.values()),
