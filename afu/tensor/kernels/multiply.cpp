@@ -36,7 +36,7 @@ HWY_INLINE void copy_rows(const float* b, const std::int32_t* taps, Index count,
 }
 
 template <Index kWidth>
-void pack(const Multiplication& task, const Panel& panel) {
+void pack_as(const Multiplication& task, const Panel& panel) {
   const float* b = task.b + panel.column * task.b_pitch;
   const std::int32_t* taps = task.b_taps + panel.first;
   const Index width = HWY_MIN(kWidth, task.columns - panel.column);
@@ -51,6 +51,11 @@ void pack(const Multiplication& task, const Panel& panel) {
   for (Index k = 0; k < panel.depth; ++k) {
     for (Index j = 0; j < width; ++j) to[k * kWidth + j] = b[j * task.b_pitch + taps[k]];
   }
+}
+
+void pack(const Multiplication& task, const Panel& panel) {
+  if (panel.is_wide(task)) return pack_as<kWidePanel>(task, panel);
+  pack_as<kPanel>(task, panel);
 }
 
 /// So many fetches take as long as memory does to answer one.
@@ -161,8 +166,7 @@ class Packer {
       return copy_rows<kWidePanel>(b_, offsets_ + done, count_ - done,
                                    next_.packed + done * kWidePanel);
     }
-    if (next_.depth != 0)
-      next_.is_wide(task_) ? pack<kWidePanel>(task_, next_) : pack<kPanel>(task_, next_);
+    if (next_.depth != 0) pack(task_, next_);
   }
 
  private:
@@ -216,15 +220,18 @@ void multiply(const Multiplication& task) {
                  task.b_pitch != 1 && are_consecutive(task.b_taps + first, count), room};
   };
   Panel next = panel_at(0, packed[0]);
-  next.is_wide(task) ? pack<kWidePanel>(task, next) : pack<kPanel>(task, next);
+  pack(task, next);
   do {
     const Panel panel = next;
     next.packed = packed[panel.packed == packed[0] ? 1 : 0];
     next.column += kWidePanel;
     if (next.column >= task.columns) next = panel_at(panel.first + panel.depth, next.packed);
     Packer packer(task, panel, next);
-    panel.is_wide(task) ? multiply_panel<kWidePanel>(task, panel, packer)
-                        : multiply_panel<kPanel>(task, panel, packer);
+    if (panel.is_wide(task)) {
+      multiply_panel<kWidePanel>(task, panel, packer);
+    } else {
+      multiply_panel<kPanel>(task, panel, packer);
+    }
     packer.complete();
   } while (next.depth != 0 || next.column != streamed);
 }

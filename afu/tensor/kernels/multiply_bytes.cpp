@@ -219,8 +219,8 @@ void multiply_all(const ByteMultiplication& task) {
 }  // namespace
 
 void multiply_bytes(const ByteMultiplication& task) {
-  __builtin_cpu_supports("avx512vnni") ? multiply_all<kLanes == 16>(task)
-                                       : multiply_all<false>(task);
+  if (__builtin_cpu_supports("avx512vnni")) return multiply_all < kLanes == 16 > (task);
+  multiply_all<false>(task);
 }
 
 }  // namespace caper::tensor::core::CAPER_ISA

@@ -12,9 +12,12 @@ constexpr Index kPanelColumns = 2 * kWidestPanel;
 /// With no more rows, a product's time is that of reading b, which is quicker in long runs.
 constexpr Index kFewRows = 40;
 
-/// The size of the fewest equal pieces that have at most `most`, or a quarter more if that is all.
-Index piece_of(Index size, Index most) {
-  return size <= most + most / 4 ? size : divide_up(size, divide_up(size, most));
+/// The size of equal pieces that have at most `most`, or a quarter more if that is all. If there
+/// are enough for the threads, each gets as many.
+Index piece_of(Index size, Index most, Index threads) {
+  if (size <= most + most / 4) return size;
+  const Index pieces = divide_up(size, most);
+  return divide_up(size, pieces > threads ? round_up(pieces, threads) : pieces);
 }
 
 }  // namespace
@@ -26,7 +29,7 @@ bool WholeOperation::begin(const Operation& operation, const Plan& tiled) {
   const Family family = traits_of(operation.code).family;
   if (!thread_pool_.is_guarded() || family == Family::Embedding) return false;
   operation_ = &operation;
-  config_.emplace(tiled.config);
+  config_ = tiled.config;
   tiled_steps_ = tiled.steps();
   panels_.reset();
   if (family == Family::Product) {
@@ -35,8 +38,8 @@ bool WholeOperation::begin(const Operation& operation, const Plan& tiled) {
     if (tiled.steps() == 1 || tiled.steps_in_chain() > kMostStepsInRound) return false;
     parts_ = tiled.steps() / tiled.steps_in_chain();
     if (family == Family::Map) {
-      config_->capacity = kMapCapacity;
-      parts_ = plan_for(operation, *config_)->steps();
+      config_.capacity = kMapCapacity;
+      parts_ = plan_for(operation, config_)->steps();
     }
     rounds_ = divide_up(tiled.steps(), kMostStepsInRound);
     fewest_ = 1;
@@ -72,8 +75,9 @@ bool WholeOperation::cut_product(const Plan& tiled) {
       std::clamp(kBandElements / std::max<Index>(shape[kDepth], 1), kFewestPixels, kMostPixels),
       kLeastBandWork / (depth * columns));
   Dims tile = shape;
-  tile[kAcross] = piece_of(shape[kAcross], wanted);
-  tile[kDown] = piece_of(shape[kDown], std::max<Index>(wanted / tile[kAcross], 1));
+  tile[kAcross] = piece_of(shape[kAcross], wanted, thread_pool_.size());
+  tile[kDown] =
+      piece_of(shape[kDown], std::max<Index>(wanted / tile[kAcross], 1), thread_pool_.size());
   tile[kFilter] = kPanelColumns;
   tile[kDepth] = std::max<Index>(shape[kDepth], 1);
   if (product({tile[kDepth], span_of(window, 0, tile[kDown]), span_of(window, 1, tile[kAcross]), 1,
@@ -85,7 +89,7 @@ bool WholeOperation::cut_product(const Plan& tiled) {
       parts_, std::max<Index>(kMostWorkInRound / ((pixels + kFewRows) * depth * kPanelColumns), 1));
   run_ = panels_->counts()[kFilter];
   const View& b = plan.operation.tensors[kB];
-  const bool as_it_lies = config_->precision == Precision::Float32
+  const bool as_it_lies = config_.precision == Precision::Float32
                               ? b.type == DataType::Float32
                               : multiplies_bytes(plan, *usable_kernels().front());
   most_ = std::max<Index>(
@@ -151,7 +155,7 @@ void WholeOperation::work_on(std::size_t number) {
 
 void WholeOperation::do_parts(Share& share, const Parts& parts) const {
   if (!share.work) {
-    share.plan = plan_for(*operation_, *config_);
+    share.plan = plan_for(*operation_, config_);
     share.work = work_for(*share.plan, share.workspace);
     share.held_in_place = 0;
   }

@@ -54,7 +54,7 @@ class WholeOperation {
   ThreadPool& thread_pool_;
   std::deque<Share> shares_;
   const Operation* operation_ = nullptr;
-  std::optional<MachineConfig> config_;
+  MachineConfig config_{Arguments{}};
   Index tiled_steps_ = 0;
   Index parts_ = 0;
   Index rounds_ = 0;
