@@ -251,7 +251,7 @@ void RowPass::reduce() {
   }
 }
 
-/// Of 0 and the elements. A NaN makes the greatest NaN.
+/// Of 0 and the elements. A NaN makes both NaN.
 void RowPass::find_range() {
   constexpr Index kChains = 4;
   const bool resumes = piece_.begin != 0;
@@ -280,9 +280,10 @@ void RowPass::find_range() {
     take(0, all(state_.centre));
     take(0, all(state_.factor));
   }
-  state_.centre = hn::GetLane(hn::MinOfLanes(kFloats, least[0]));
-  state_.factor = hn::AllTrue(kFloats, numbers) ? hn::GetLane(hn::MaxOfLanes(kFloats, most[0]))
-                                                : __builtin_nanf("");
+  // Processors differ in which zero they keep, and adding one makes it +0.
+  const float nan_or_zero = hn::AllTrue(kFloats, numbers) ? 0 : __builtin_nanf("");
+  state_.centre = hn::GetLane(hn::MinOfLanes(kFloats, least[0])) + nan_or_zero;
+  state_.factor = hn::GetLane(hn::MaxOfLanes(kFloats, most[0])) + nan_or_zero;
 }
 
 void RowPass::rotate() const {
