@@ -20,13 +20,13 @@ class ControlFlow {
 
   std::vector<Array> loop() {
     const Index most = inputs_[0] ? scalar(inputs_[0]) : INT64_MAX;
-    const bool has_condition = static_cast<bool>(inputs_[1]);
-    if (!has_condition) inputs_[1] = Array::scalar(true);
+    if (!inputs_[1]) inputs_[1] = Array::scalar(true);
     // The condition is carried as the states are.
     const std::size_t carried = 1 + count("states");
     passes_.resize(body_.outputs.size() - carried);
     for (Index pass = 0; pass < most && scalar(inputs_[1]) != 0; ++pass) {
-      inputs_[0] = Array::scalar(pass);
+      inputs_[0] = in_rank(Array::scalar(pass), "counter_rank");
+      inputs_[1] = in_rank(Array::scalar(true), "condition_rank");
       run_pass(1, carried);
     }
     return results(2, carried - 1);
@@ -67,6 +67,10 @@ class ControlFlow {
     if (array.size() == 1) return read_all<Index>(View::of(array))[0];
     throw ModelError(context_of(node_), "a condition or a count has the shape " +
                                             text_of(array.shape()) + ", and is no scalar");
+  }
+
+  [[nodiscard]] Array in_rank(const Array& one, std::string_view rank) const {
+    return count(rank) == 0 ? one : View::of(one).with_axis(0).array(one.owner());
   }
 
   [[nodiscard]] Index listed(const std::string& name, std::size_t i) const {

@@ -2,6 +2,17 @@
 #include "host/libs/onnx/importer.hpp"
 
 namespace caper::onnx::detail {
+namespace {
+
+/// Some exporters have a Loop's counter and condition in vectors of one element.
+void note_ranks(Node& loop, const ::onnx::GraphProto& body) {
+  for (int slot = 0; const char* name : {"counter_rank", "condition_rank"}) {
+    const auto& type = body.input(slot++).type().tensor_type();
+    loop.attributes[name] = Index{std::min(type.shape().dim_size(), 1)};
+  }
+}
+
+}  // namespace
 
 std::vector<::onnx::GraphProto*> check_bodies(Node& node,
                                               std::map<std::string, ::onnx::GraphProto>& bodies) {
@@ -33,6 +44,7 @@ std::vector<::onnx::GraphProto*> check_bodies(Node& node,
     refuse("its {} has {} inputs and {} outputs, but must have {} and {}", name, body.input_size(),
            body.output_size(), takes, gives);
   }
+  if (loops) note_ranks(node, *ordered[0]);
   return ordered;
 }
 

@@ -48,6 +48,18 @@ def test_a_branch_that_an_input_decides_joins_the_plan():
         assert session.last_report.lists == 1
 
 
+@pytest.mark.parametrize("shape", [[], [1]])
+def test_a_loops_counter_and_condition_have_the_rank_that_its_body_declares(shape):
+    passes = body([], "i c", "c i c")
+    for port, kind in zip(passes.input, ("INT64", "BOOL"), strict=True):
+        port.type.CopyFrom(helper.make_tensor_type_proto(getattr(onnx.TensorProto, kind), shape))
+    for yes in True, [True]:
+        loop = node("Loop", "n yes", "y z", body=passes)
+        y, z = run([loop], constants={"n": 3, "yes": yes}, outputs="y z")
+        assert_same(y, ints(0, 1, 2).reshape(3, *shape))
+        assert_same(z, np.ones((3, *shape), bool))
+
+
 def test_a_loop_ends_on_a_computed_condition_and_its_report_does_not_grow():
     nodes = [
         node("MatMul", "state half", "next"),
