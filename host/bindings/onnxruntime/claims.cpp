@@ -51,6 +51,7 @@ bool has_whole_scales(const Ort::ConstNode& resize) {
 bool departs_from_onnx(const Ort::ConstNode& node) {
   const std::string name = node.GetOperatorType();
   if (name == "Attention") return node.GetOutputs().size() > 3;
+  if (name == "DynamicQuantizeLSTM") return true;
   if (name.ends_with("Pool")) return is_dilated(node);
   return name == "Resize" &&
          attribute_of<std::string>(node, "coordinate_transformation_mode") == "align_corners" &&

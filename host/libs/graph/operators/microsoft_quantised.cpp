@@ -74,6 +74,27 @@ Views lower_dynamic_matmul(OperatorCall& call) {
                      {a[0], call[1], a[1], call[2], a[2], call[3], call[4]})};
 }
 
+/// An LSTM whose two weights are transposed bytes. Its inputs and states stay floats.
+Views lower_quantised_lstm(OperatorCall& call) {
+  constexpr std::size_t kInputsOfLstm = 8;
+  Views inputs = call.in;
+  inputs.resize(kInputsOfLstm);
+  for (std::size_t slot = kInputsOfLstm; const std::size_t weights : {1U, 2U}) {
+    call.require_rank(weights, 3, 3);
+    // A number for each direction, or for each of its columns.
+    const auto next = [&] {
+      if (!call[slot]) refuse("input {} is missing", slot);
+      call.require_rank(slot, 1, 2);
+      const View each = call[slot++].with_axis(1);
+      return Term(call, each.rank() == 2 ? each.with_axis(1) : each).as(Type::Float32);
+    };
+    const Term scales = next();
+    const Term codes = Term(call, call[weights]).as(Type::Float32);
+    inputs[weights] = ((codes - next()) * scales).transposed();
+  }
+  return call.apply_many("LSTM", inputs, 3, call.node.attributes);
+}
+
 Views lower_same_as_onnx(OperatorCall& call) {
   const std::string_view name = call.node.native->name;
   return {call.apply(name.substr(name.rfind('.') + 1), call.in, call.node.attributes)};
@@ -142,6 +163,9 @@ Views lower_gather_block_quantised(OperatorCall& call) {
 constexpr auto kMicrosoftQuantised = std::to_array<NativeOperator>({
     {"caper.UnpackWeights", 2, 3, "K N accuracy_level bits block_size", lower_unpack_weights},
     {"com.microsoft.DequantizeLinear", 2, 3, "axis", lower_same_as_onnx},
+    {"com.microsoft.DynamicQuantizeLSTM", 3, 12,
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget",
+     lower_quantised_lstm, 3},
     {"com.microsoft.DynamicQuantizeMatMul", 3, 5, "", lower_dynamic_matmul},
     {"com.microsoft.GatherBlockQuantized", 3, 4, "bits block_size gather_axis quantize_axis",
      lower_gather_block_quantised},

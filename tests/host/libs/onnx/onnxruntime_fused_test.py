@@ -139,3 +139,18 @@ def test_quantised_operators(dice):
     inputs = [*quantised(3, 6), weights, scale, zero, int32(dice.whole(-999, 999, 5))]
     agree("QGemm", inputs + dice.one([], output))
     agree("DynamicQuantizeMatMul", [dice.floats(2, 3, 6), weights, scale, zero, dice.floats(5)])
+
+
+def test_a_quantised_lstm(dice):
+    """ONNX Runtime also rounds the inputs and the states to 8 bits, hence the tolerance."""
+    sides, kind = dice.one(1, 2), dice.one("i1", "u1")
+    each = dice.one((sides,), (sides, 12))
+    # It takes only one zero point for all columns, and small codes can't saturate its sums.
+    middle = 0 if kind == "i1" else 40
+    w, r = ((dice.codes("i1", sides, rows, 12) // 4 + middle).astype(kind) for rows in (5, 3))
+    inputs = [dice.floats(4, 2, 5), w, r, dice.floats(sides, 24), None, dice.floats(sides, 2, 3)]
+    inputs += [None, None]
+    for _ in w, r:
+        inputs += [abs(dice.floats(*each)) / 100 + 0.005, np.full(each, middle, kind)]
+    options = {"hidden_size": 3, "direction": "forward" if sides == 1 else "bidirectional"}
+    agree("DynamicQuantizeLSTM", inputs, "y h c", tolerance=2e-2, **options)
