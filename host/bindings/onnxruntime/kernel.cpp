@@ -73,6 +73,8 @@ graph::Result Kernel::run_on_card(Ort::KernelContext context) {
 }
 
 void Kernel::compute(Ort::KernelContext context) {
+  // ONNX Runtime keeps nodes whose results nothing reads, and a group may have no others.
+  if (outputs_.empty()) return;
   graph::Result result;
   try {
     result = run_on_card(context);

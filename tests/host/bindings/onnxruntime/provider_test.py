@@ -82,6 +82,11 @@ def test_it_takes_nodes_inside_a_branch():
         assert compared(source, x=noise(1, 160), c=np.array(taken)).card_layers == 1
 
 
+def test_a_group_whose_results_nothing_reads():
+    nodes = [make_node("Tanh", ["x"], ["unread"]), make_node("RandomUniformLike", ["x"], ["y"])]
+    assert compared(model(nodes, [X], [Y]), x=noise(2, 160)).runs_handed_back == 0
+
+
 def test_it_leaves_a_functions_graph_alone():
     ports = [[helper.make_tensor_value_info(name, FLOAT, None)] for name in "ab"]
     body = helper.make_graph([make_node("Relu", ["a"], ["b"])], "body", *ports)
