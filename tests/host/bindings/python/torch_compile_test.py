@@ -256,6 +256,19 @@ def test_what_is_past_a_limit_goes_back_to_pytorch():
     assert "16" in recording.layers[0].why_host
 
 
+def test_more_parts_than_a_process_has_cards():
+    def chain(x):
+        for i in range(260):
+            x = (x * (1 + i / 1000)).sin()
+        return x
+
+    run, x = compiled(chain), torch.randn(4)
+    for _ in range(2):
+        with caper.torch.record() as recording:
+            assert_close(run(x), chain(x))
+        assert len(operations(recording, "tensor")) == 260
+
+
 def test_options():
     model, x = perceptron(), torch.randn(3, 8)
     seconds = {}

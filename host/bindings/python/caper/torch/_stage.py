@@ -1,11 +1,12 @@
 """A run of neighbouring operators, as one graph on the card."""
 
+import itertools
 import operator
 import os
 import re
 import threading
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,12 +27,30 @@ from caper.torch._sizes import Symbols, formula_of, stride_order
 # have equal graphs. Those share a session, and so a card.
 _sessions: weakref.WeakValueDictionary[Hashable, "_Shared"] = weakref.WeakValueDictionary()
 _opening = threading.Lock()
+_clock = itertools.count()
+# A process can have 256 cards, and the program may want some of its own.
+_MOST_CARDS = 192
 
 
 class _Shared:
-    def __init__(self, session: _native.Session) -> None:
-        self.session = session
+    """A session that gives up its card when too many are open, and opens another on demand."""
+
+    def __init__(self, open_session: Callable[[], _native.Session]) -> None:
         self.turn = threading.Lock()
+        self._open_session = open_session
+        self._session: _native.Session | None = None
+
+    def session(self) -> _native.Session:
+        self._last_use = next(_clock)
+        if (session := self._session) is not None:
+            return session
+        with _opening:
+            if self._session is None:
+                holders = [each for each in _sessions.values() if each._session is not None]
+                if len(holders) >= _MOST_CARDS:
+                    min(holders, key=lambda each: each._last_use)._session = None
+                self._session = self._open_session()
+            return self._session
 
 
 def layer_name(node: fx.Node) -> str:
@@ -113,9 +132,10 @@ class Stage:
         entries, options, self._process = self._entries, self._options, os.getpid()
         names = [f"#{i}" for i in range(len(self._layers))] if self._is_numbered else self._layers
         key = entries, tuple(names), repr(options.keywords), tuple(options.offloads), self._process
+        fresh = _Shared(lambda: options.open(graph_of(entries, names)))
         with _opening:
-            shared = _sessions.get(key) or _Shared(options.open(graph_of(entries, names)))
-            self._shared = _sessions[key] = shared
+            self._shared = _sessions.setdefault(key, fresh)
+        self._shared.session()  # So that a wrong option fails now.
 
     def __call__(self, symbols: tuple[int, ...], *inputs: torch.Tensor) -> Sequence[torch.Tensor]:
         if self._process != os.getpid():  # A forked child needs a card of its own.
@@ -127,7 +147,7 @@ class Stage:
         measure = any(each.measure_layers for each in recordings)
         try:
             with self._shared.turn:
-                outputs, native = self._shared.session.run(
+                outputs, native = self._shared.session().run(
                     [], feeds, None, measure, True, None, None
                 )
         except (InputError, ModelError) as refusal:
