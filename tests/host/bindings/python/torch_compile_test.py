@@ -256,6 +256,20 @@ def test_what_is_past_a_limit_goes_back_to_pytorch():
     assert "16" in recording.layers[0].why_host
 
 
+def test_pools_that_round_their_size_up():
+    def pools(x):
+        windows = [(2, 2, 0), (3, 2, 0), (3, 2, 1), (2, 3, 1), (3, 2, (1, 0))]
+        results = [functional.max_pool2d(x, *each, ceil_mode=True) for each in windows]
+        for counted in False, True:
+            results += [functional.avg_pool2d(x, *each, True, counted) for each in windows]
+        return results
+
+    for x in torch.randn(2, 3, 6, 7), torch.randn(1, 2, 9, 4):
+        with caper.torch.record() as recording:
+            assert_close(compiled(pools, dynamic=False)(x), pools(x))
+        assert not operations(recording, "pytorch")
+
+
 def test_more_parts_than_a_process_has_cards():
     def chain(x):
         for i in range(260):

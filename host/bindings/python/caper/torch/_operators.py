@@ -352,17 +352,19 @@ def _convolution(g: Builder, out: Any, x: Value, kernel: Value, bias: Any, *rest
 @translates("max_pool2d_with_indices")
 def _max_pool(g: Builder, out: Any, x: Value, *rest: Any) -> list[Value | None]:
     kernel, stride, padding, dilation, ceil = rest
-    require(out[0].ndim == 4 and not ceil, "it has no batch, or rounds its size up")
+    require(out[0].ndim == 4, "it has no batch")
     sides = _window(
         2, kernel_shape=kernel, strides=stride or kernel, pads=padding, dilations=dilation
     )
-    return [g("MaxPool", x, **sides), None]
+    return [g("MaxPool", x, ceil_mode=int(ceil), **sides), None]
 
 
 @translates("avg_pool2d")
 def _average_pool(g: Builder, out: Any, x: Value, *rest: Any) -> Value:
     kernel, stride, padding, ceil, count_padding, divisor = rest
-    require(out.ndim == 4 and not ceil, "it has no batch, or rounds its size up")
+    require(out.ndim == 4, "it has no batch")
     require(divisor is None, "it has its own divisor")
     sides = _window(2, kernel_shape=kernel, strides=stride or kernel, pads=padding)
-    return g("AveragePool", x, count_include_pad=int(count_padding), **sides)
+    # Without padding, the native operator would count what a window has beyond the input.
+    counted = int(count_padding and any(padding))
+    return g("AveragePool", x, ceil_mode=int(ceil), count_include_pad=counted, **sides)
