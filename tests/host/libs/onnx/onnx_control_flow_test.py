@@ -146,10 +146,10 @@ def test_random_numbers_are_new_in_each_run_unless_they_have_a_seed():
 
 def with_functions(functions, call):
     model = build([call], X, opset=17)
-    for text in functions:
-        model.functions.append(
-            onnx.parser.parse_function(f'<domain: "my", opset_import: ["" : 17]> {text}')
-        )
+    # ONNX 1.12 parses functions only after a graph.
+    texts = [f'<domain: "my", opset_import: ["" : 17]> {text}' for text in functions]
+    parsed = onnx.parser.parse_model(" ".join(["g (float a) => (float a) {}", *texts]))
+    model.functions.extend(parsed.functions)
     return model
 
 
