@@ -107,7 +107,8 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Panel& panel,
     packed += kWidth;
   };
   for (Index fetch = fetches.first; fetch < fetches.end; ++fetch) {
-    for (Index j = 0; j < kWidePanel; j += kFloatsInLine)
+    // A line that a row shares with the panel before has come with that.
+    for (Index j = kFloatsInLine - 1; j < kWidePanel; j += kFloatsInLine)
       __builtin_prefetch(fetches.b + fetches.offsets[fetch] + j, 0, 2);
     if (fetches.packed != nullptr && fetch >= kLag)
       copy_rows<kWidePanel>(fetches.b, fetches.offsets + fetch - kLag, 1,
