@@ -1,5 +1,7 @@
 #include "afu/tensor/work/thread_pool.hpp"
 
+#include <sched.h>
+
 #include <chrono>
 
 namespace caper::tensor::core {
@@ -14,6 +16,16 @@ void wait_a_moment(unsigned turn) {
   static_cast<void>(turn);
 #endif
   std::this_thread::yield();
+}
+
+/// On a busy machine, Linux may leave a thread for seconds on the core of the one that woke it.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(static_cast<std::size_t>(core), &others);
+  if (::sched_setaffinity(0, sizeof others, &others) == 0)
+    ::sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 }  // namespace
@@ -37,6 +49,7 @@ void ThreadPool::start(int parts, std::function<void(int)> work) {
   }
   work_ = std::move(work);
   parts_ = parts;
+  starters_core_ = ::sched_getcpu();
   unfinished_ = parts;
   untaken_ = parts;
   untaken_.notify_all();
@@ -62,8 +75,15 @@ void ThreadPool::worker_loop() {
   using Clock = std::chrono::steady_clock;
   // Waking takes as long as a small tile, so a worker spins for the next step or job.
   constexpr std::chrono::microseconds kSpinTime{500};
+  constexpr std::chrono::milliseconds kBetweenMoves{10};
+  Clock::time_point moved{};
   unsigned turn = 0;
   for (auto idle_since = Clock::now(); untaken_ != kStopped;) {
+    if (const int core = ::sched_getcpu();
+        core == starters_core_ && Clock::now() - moved > kBetweenMoves) {
+      leave_core(core);
+      moved = Clock::now();
+    }
     if (run_one_part()) {
       idle_since = Clock::now();
       turn = 0;

@@ -52,6 +52,7 @@ class ThreadPool {
   int parts_ = 0;
   psl::Guard guard_ = nullptr;
   std::atomic<bool> faulted_ = false;
+  std::atomic<int> starters_core_ = -1;
   alignas(64) std::atomic<int> untaken_ = 0;
   alignas(64) std::atomic<int> unfinished_ = 0;
 };
