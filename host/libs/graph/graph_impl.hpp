@@ -43,6 +43,7 @@ struct GraphImpl {
   std::vector<Index> input_values;
   std::vector<Index> output_values;
   std::vector<Node> nodes;
+  bool is_body = false;  ///< Of an If, a Loop or a Scan, so it may never run.
   // By value.
   std::vector<Array> constants;
   std::vector<std::uint64_t> value_ids;

@@ -59,7 +59,7 @@ class ConstantFolder {
     for (Node& node : std::exchange(impl_.nodes, {})) {
       if (node.native != nullptr && !node.native->is_random && are_constant(node, 0) &&
           !spared.contains(node.outputs[0])) {
-        fold(node);
+        if (!fold(node)) kept.push_back(std::move(node));
       } else if (const auto before = convolutions.find(node.inputs.empty() ? -1 : node.inputs[0]);
                  before == convolutions.end() || !fold_norm(kept[before->second], node)) {
         if (node.is("Conv") && are_constant(node, kB)) convolutions[node.outputs[0]] = kept.size();
@@ -84,13 +84,18 @@ class ConstantFolder {
     return views;
   }
 
-  void fold(const Node& node) {
+  /// A fault in a body is left for the run that reaches it.
+  bool fold(const Node& node) try {
     Tracer tracer(no_card_);
     const Views out = lower(tracer, node, constants_of(node, tracer));
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       impl_.constants[static_cast<std::size_t>(node.outputs[i])] = tracer.evaluate(out.at(i));
     }
     for (const Index value : node.inputs) uses_.drop(value);
+    return true;
+  } catch (const ModelError&) {
+    if (!impl_.is_body) throw;
+    return false;
   }
 
   bool fold_norm(Node& convolution, const Node& norm) {

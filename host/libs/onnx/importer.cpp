@@ -232,7 +232,7 @@ class Importer {
       graph::Graph inner;
       Importer(source_, inner, opset_, node.layer + "/")
           .add_body(*body, *this, node.inputs.size(), captured);
-      made.bodies.push_back(std::move(GraphImpl::of(inner)));
+      made.bodies.emplace_back(std::move(GraphImpl::of(inner))).is_body = true;
     }
     for (const std::string& name : captured) {
       if (is_passed(value_named(name))) node.inputs.push_back(value_named(name));

@@ -163,7 +163,8 @@ class InferenceSession:
         }
 
         def note(name: str, given: str, taken: str) -> None:
-            if not isinstance(input_feed[name], (list, tuple)):
+            fed = input_feed[name]
+            if not isinstance(fed, (list, tuple)) and str(getattr(fed, "dtype", "")) != taken:
                 message = f"the input {name} is converted from {given} to the model's {taken}"
                 warnings.warn(message, stacklevel=3)
 
@@ -240,7 +241,14 @@ def _numbered(name: str, value: object, strings: dict[str, int]) -> object:
     return np.array(indices, np.int64).reshape(texts.shape)
 
 
+def _is_narrow(value: object) -> bool:
+    """Whether it has one of the types that ONNX adds to NumPy, such as bfloat16 or int4."""
+    return isinstance(value, np.ndarray) and value.dtype.type.__module__ == "ml_dtypes"
+
+
 def _as_array(name: str, value: object) -> object:
+    if _is_narrow(value):
+        return np.asarray(value).astype(np.float32)
     if isinstance(value, np.ndarray) and not (value.dtype.isnative and value.flags.aligned):
         return value.astype(value.dtype.newbyteorder("="))
     try:

@@ -1,6 +1,5 @@
 """ONNX's Backend interface, which its test runner takes. It needs the package onnx."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -27,20 +26,13 @@ class BackendRep(base.BackendRep):
             if len(arrays) != len(names):
                 raise InputError(f"the model takes {len(names)} inputs, not {len(arrays)}")
             inputs = dict(zip(names, arrays, strict=True))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "the input .* is converted")
-            outputs = self.session.run(None, {name: _plain(x) for name, x in inputs.items()})
+        outputs = self.session.run(None, {name: np.asarray(x) for name, x in inputs.items()})
         return tuple(
             output.astype(onnx.helper.tensor_dtype_to_np_dtype(kind), copy=False)
             if kind >= onnx.TensorProto.BFLOAT16
             else output
             for output, kind in zip(outputs, self._types, strict=True)
         )
-
-
-def _plain(value: Any) -> Any:
-    array = np.asarray(value)
-    return array.astype(np.float32) if array.dtype.type.__module__ == "ml_dtypes" else array
 
 
 class Backend(base.Backend):

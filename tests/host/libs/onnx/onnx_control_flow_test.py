@@ -60,6 +60,15 @@ def test_a_loops_counter_and_condition_have_the_rank_that_its_body_declares(shap
         assert_same(z, np.ones((3, *shape), bool))
 
 
+def test_a_fault_in_a_branch_matters_only_if_it_is_taken():
+    faulty = body([node("Gather", "w far", "t")], "", "t")
+    nodes = [node("If", "c", then_branch=faulty, else_branch=body([], "", "x"))]
+    session = load(build(nodes, X | {"c": np.array(True)}, {"w": floats(1, 2), "far": ints(7)}))
+    assert_same(session.run(None, X | {"c": np.array(False)})[0], X["x"])
+    with pytest.raises(caper.ModelError, match="the index 7 is outside"):
+        session.run(None, X | {"c": np.array(True)})
+
+
 def test_a_loop_ends_on_a_computed_condition_and_its_report_does_not_grow():
     nodes = [
         node("MatMul", "state half", "next"),
