@@ -321,7 +321,7 @@ def test_check_names_each_failure_and_goes_on():
     save_case("c", ints(2**60), ints(2**60 + 1))
     save_case("d", floats(1), floats([1]))
     save_case("e", floats(1), ints(1))
-    save_case("f", floats(1), floats(1), node("Det", "x"))
+    save_case("f", floats(1), floats(1), node("Mystery", "x"))
     save_case("g", floats(1), floats(1))
     Path("cases/g/test_data_set_0/output_0.pb").unlink()
     save_case("h", floats(1), floats(1))
@@ -331,7 +331,7 @@ def test_check_names_each_failure_and_goes_on():
         f"FAILED c: y differs in 1 of 1 elements; element 0 is {2**60}, not {2**60 + 1}",
         "FAILED d: y is float32 [1], not float32 [1, 1]",
         "FAILED e: y is float32 [1], not int64 [1]",
-        "FAILED f: cases/f/model.onnx: these operators are not supported: Det",
+        "FAILED f: cases/f/model.onnx: these operators are not supported: Mystery",
         "FAILED g: test_data_set_0 has 1 inputs and 0 outputs, but the model has 1 and 1",
         "1 of 8 cases passed",
     ]
