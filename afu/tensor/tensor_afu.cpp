@@ -59,7 +59,7 @@ class TensorAfu : public afu::JobAfu<WireJob> {
     operation_ = {};
     const std::span bytes = std::as_writable_bytes(std::span(&operation_, 1));
     co_await afu::read(at.as<std::byte>(), bytes.first(kCommonBytes));
-    if (operation_.code > kLastOperation) co_return;
+    if (!is_operation(operation_.code)) co_return;
     const std::size_t slots = slots_of(operation_);
     if (slots <= kCommonSlots) co_return;
     co_await afu::read(at.as<std::byte>(kCommonBytes),

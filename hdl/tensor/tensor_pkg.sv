@@ -12,7 +12,7 @@ package tensor_pkg;
   localparam logic [7:0] CodeMatmul = 8'd0, CodeConvolution = 8'd1, CodeEmbedding = 8'd2;
   localparam logic [7:0] PrecisionBFloat16 = 8'd1, PrecisionInt8 = 8'd2;
   // Those three; both precisions, transposes and broadcasting of a; padding, groups and dilation.
-  localparam word_t Features = 64'h7 | 64'hF << 39 | 64'h7 << 44;
+  localparam word_t Features = 64'h7 | 64'hF << 38 | 64'h7 << 43;
 
   localparam logic [1:0] Out = 2'd0, A = 2'd1, B = 2'd2, Bias = 2'd3;
   localparam int unsigned MostEntries = 256;

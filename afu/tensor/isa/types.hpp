@@ -60,7 +60,6 @@ enum class Feature : std::uint8_t {
   Gru,
   Attention,
   PagedAttention,
-  Calibrate,
   // Forms of them.
   Float32Precision,
   BFloat16Precision,
@@ -77,6 +76,8 @@ enum class Feature : std::uint8_t {
   GruResetBefore,  ///< RecurrentOptions::reset_before_linear.
   UnsignedBytes,   ///< Tensors of uint8.
   MatmulScales,    ///< Scales or zero points that are tensors.
+  // An operation again. Recordings and users' AFUs hold the numbers above, so they can't move.
+  Calibrate,
 };
 
 enum class Reduction : std::uint8_t { Sum, Mean, Min, Max, ArgMin, ArgMax };

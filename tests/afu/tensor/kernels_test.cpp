@@ -63,7 +63,8 @@ class KernelResults {
                                        {L2Normalise, 2},
                                        {Rotary, 1},
                                        {Distance, 1},
-                                       {ReduceSum, 1}, {Calibrate, 1},
+                                       {ReduceSum, 1},
+                                       {Calibrate, 1},
                                        {ReduceExtreme, 1}}) {
       core::RowState state{};
       const core::Operation operation{.code = code,
@@ -86,7 +87,8 @@ class KernelResults {
       kernels_.widen(narrow.data(), format, out_.data(), count_);
       keep(count_);
     }
-    kernels_.quantise(in_.data(), 0.05F, 99, reinterpret_cast<std::uint8_t*>(narrow.data()), count_);
+    kernels_.quantise(in_.data(), 0.05F, 99, reinterpret_cast<std::uint8_t*>(narrow.data()),
+                      count_);
     kernels_.widen(narrow.data(), {.type = DataType::UInt8}, out_.data(), count_);
     keep(count_);
     kernels_.round(in_.data(), {}, Precision::BFloat16, out_.data(), count_);
@@ -96,9 +98,11 @@ class KernelResults {
   void weights() {
     constexpr Index kRows = 6;
     std::copy_n(in_.begin(), kRows * kPitch, out_.begin());
-    kernels_.weigh({out_.data(), kPitch, &in_[9 * kPitch], 1, kRows, count_, rng_.between(-2, count_), rng_.pick({0.3F, 9.0F}), rng_.one_in(2)});
+    kernels_.weigh({out_.data(), kPitch, &in_[9 * kPitch], 1, kRows, count_,
+                    rng_.between(-2, count_), rng_.pick({0.3F, 9.0F}), rng_.one_in(2)});
     for (Index row = 0; row < kRows; ++row) {
-      kernels_.narrow(&out_[static_cast<std::size_t>(row * kPitch)], {}, reinterpret_cast<std::byte*>(out_.data()), count_);
+      kernels_.narrow(&out_[static_cast<std::size_t>(row * kPitch)], {},
+                      reinterpret_cast<std::byte*>(out_.data()), count_);
       keep(count_);
     }
   }
@@ -154,28 +158,38 @@ TEST(Kernels, MultiplyBytesExactlyInEveryInstructionSet) {
     const auto size = [&](Index most) { return static_cast<std::size_t>(rng.size(most)); };
     const std::size_t rows = size(15), depth = size(2100), columns = size(150), pitch = 192;
     const bool is_signed = rng.one_in(2);
-    const auto number = [&](std::uint8_t byte) { return is_signed ? std::int32_t{static_cast<std::int8_t>(byte)} : byte; };
-    const auto any = [&] { return static_cast<std::uint8_t>(rng.pick<Index>({255, 128, rng.between(0, 255)})); };
+    const auto number = [&](std::uint8_t byte) {
+      return is_signed ? std::int32_t{static_cast<std::int8_t>(byte)} : byte;
+    };
+    const auto any = [&] {
+      return static_cast<std::uint8_t>(rng.pick<Index>({255, 128, rng.between(0, 255)}));
+    };
     std::vector<std::uint8_t> a(rows * depth + 3), b(depth * columns);
     std::ranges::generate(a, any);
     std::ranges::generate(b, any);
     const std::int32_t a_zero = any();
     std::vector<float> zeros(pitch);
-    if (rng.one_in(2)) std::ranges::generate(zeros, [&] { return static_cast<float>(number(any())); });
+    if (rng.one_in(2))
+      std::ranges::generate(zeros, [&] { return static_cast<float>(number(any())); });
     std::vector<std::int32_t> wanted(rows * columns);
     for (std::size_t at = 0; at < wanted.size(); ++at) {
       for (std::size_t k = 0, j = at % columns; k < depth; ++k)
-        wanted[at] += (a[at / columns * depth + k] - a_zero) * (number(b[k * columns + j]) - static_cast<std::int32_t>(zeros[j]));
+        wanted[at] += (a[at / columns * depth + k] - a_zero) *
+                      (number(b[k * columns + j]) - static_cast<std::int32_t>(zeros[j]));
     }
     for (const Kernels* kernels : core::usable_kernels()) {
       if (kernels->multiply_bytes == nullptr) continue;
       std::vector<float> sums(rows * pitch);
       core::Multiplication task{};
       task.sums = sums.data();
-      std::tie(task.pitch, task.rows, task.depth, task.columns, task.fresh) = std::tuple(pitch, rows, depth, columns, true);
-      kernels->multiply_bytes({a.data(), task.depth, a_zero, b.data(), task.columns, is_signed, zeros.data(), task});
+      std::tie(task.pitch, task.rows, task.depth, task.columns, task.fresh) =
+          std::tuple(pitch, rows, depth, columns, true);
+      kernels->multiply_bytes(
+          {a.data(), task.depth, a_zero, b.data(), task.columns, is_signed, zeros.data(), task});
       for (std::size_t at = 0; at < wanted.size(); ++at) {
-        ASSERT_EQ(std::bit_cast<std::int32_t>(sums[at / columns * pitch + at % columns]), wanted[at]) << kernels->name << ", seed " << seed;
+        ASSERT_EQ(std::bit_cast<std::int32_t>(sums[at / columns * pitch + at % columns]),
+                  wanted[at])
+            << kernels->name << ", seed " << seed;
       }
     }
   }

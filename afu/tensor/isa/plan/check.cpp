@@ -142,7 +142,7 @@ void check_machine(const Arguments& arguments) {
 }
 
 void check(const Operation& operation, const MachineConfig& config) {
-  if (operation.code > kLastOperation) reject("there is no such operation");
+  if (!is_operation(operation.code)) reject("there is no such operation");
   const Traits& traits = traits_of(operation.code);
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
     if (slot < traits.roles.size()) {

@@ -84,7 +84,7 @@ constexpr std::array kPagedAttention{kOut,
                                      operand("the value table", kPointers)};
 
 // In the order of Feature.
-constexpr std::array<Traits, static_cast<std::size_t>(kLastOperation) + 1> kTraits{{
+constexpr std::array<Traits, static_cast<std::size_t>(Feature::PagedAttention) + 1> kTraits{{
     {"matmul", Family::Product, kMatmul},
     {"convolution", Family::Product, kConvolution},
     {"embedding", Family::Embedding, kEmbedding},
@@ -122,10 +122,10 @@ constexpr std::array<Traits, static_cast<std::size_t>(kLastOperation) + 1> kTrai
     {"gru", Family::Recurrent, std::span(kLstm).first(kFirstCell), 18},
     {"attention", Family::Attention, kAttention, 8},
     {"paged_attention", Family::Attention, kPagedAttention, 8},
-    {"calibrate", Family::Row, kCalibrate, 2},
 }};
+constexpr Traits kCalibrateTraits{"calibrate", Family::Row, kCalibrate, 2};
 
-constexpr std::array<const char*, kFeatures - kTraits.size()> kForms{
+constexpr std::array<const char*, kFeatures - kTraits.size() - 1> kForms{
     "float32 precision",
     "bfloat16 precision",
     "int8 precision",
@@ -145,6 +145,7 @@ constexpr std::array<const char*, kFeatures - kTraits.size()> kForms{
 }  // namespace
 
 const Traits& traits_of(Feature operation) {
+  if (operation == Feature::Calibrate) return kCalibrateTraits;
   return kTraits.at(static_cast<std::size_t>(operation));
 }
 
@@ -155,7 +156,7 @@ std::size_t slots_of(const Operation& operation) {
 
 std::string_view name_of(Feature feature) {
   const auto number = static_cast<std::size_t>(feature);
-  return number < kTraits.size() ? kTraits[number].name : kForms.at(number - kTraits.size());
+  return is_operation(feature) ? traits_of(feature).name : kForms.at(number - kTraits.size());
 }
 
 std::string_view name_of(DataType type) {

@@ -32,7 +32,10 @@ struct Traits {
   Index cost = 1;
 };
 
-inline constexpr Feature kLastOperation = Feature::Calibrate;
+/// Whether it is an operation's code, and neither a form nor an unknown number.
+constexpr bool is_operation(Feature code) {
+  return code <= Feature::PagedAttention || code == Feature::Calibrate;
+}
 const Traits& traits_of(Feature operation);
 /// How many of its slots the AFU fetches.
 std::size_t slots_of(const Operation& operation);

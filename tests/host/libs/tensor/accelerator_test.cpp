@@ -172,8 +172,10 @@ TEST(TensorAccelerator, LongOperationsAreSharedAmongThreadsWithNoPartLost) {
     Accelerator accelerator({.threads = threads});
     std::ranges::fill(out, 1);
     const Tensor result(out, {kRows, kColumns});
-    accelerator.run(matmul(Tensor(a, {kRows, kDepth}), Tensor(b, {kDepth, kColumns}), result, {.bias = result}));
-    for (std::size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], a[i / kColumns * kDepth] * kDepth + 1) << i;
+    accelerator.run(matmul(Tensor(a, {kRows, kDepth}), Tensor(b, {kDepth, kColumns}), result,
+                           {.bias = result}));
+    for (std::size_t i = 0; i < out.size(); ++i)
+      ASSERT_EQ(out[i], a[i / kColumns * kDepth] * kDepth + 1) << i;
     const Tensor heads(a, {kHeads, 1, 8}, {kDepth, 0, 1});
     accelerator.run(attention(heads, heads, heads, Tensor(out, {kHeads, 1, 8})));
     for (std::size_t i = 0; i < kHeads * 8; ++i) ASSERT_EQ(out[i], a[i / 8 * kDepth]) << i;

@@ -43,7 +43,12 @@ TEST(Quantised, ADenseLayerIsExactInAJobOfAnyPrecision) {
     Array scale(rng, kF32, {}), zero(rng, kU8, {}), out(rng, rng.float_type(), {rows, columns});
     const bool has_zeros = rng.one_in(2);
     accelerator.run({{calibrate(x, scale, zero, {0, 1}),
-                      matmul(x, w, out, {.bias = bias, .scales = scales, .b_zero_points = has_zeros ? zeros.tensor() : Tensor(), .a_scale = scale, .a_zero_point = zero})},
+                      matmul(x, w, out,
+                             {.bias = bias,
+                              .scales = scales,
+                              .b_zero_points = has_zeros ? zeros.tensor() : Tensor(),
+                              .a_scale = scale,
+                              .a_zero_point = zero})},
                      rng.pick({Precision::Float32, Precision::BFloat16, Precision::Int8})});
     const Calibration wanted(x);
     ASSERT_EQ(scale[{}], wanted.scale);
@@ -51,8 +56,11 @@ TEST(Quantised, ADenseLayerIsExactInAJobOfAnyPrecision) {
     EXPECT_TRUE(matches(out, [&](const Position& at) {
       double sum = 0;
       for (Index k = 0; k < depth; ++k)
-        sum += wanted.steps(x[{at[0], k}]) * (w[{k, at[1]}] - (has_zeros ? zeros.broadcast(at, 2) : 0));
-      return Expected{std::fma(static_cast<float>(sum), wanted.scale * static_cast<float>(scales.broadcast(at, 2)), static_cast<float>(bias.broadcast(at, 2)))};
+        sum += wanted.steps(x[{at[0], k}]) *
+               (w[{k, at[1]}] - (has_zeros ? zeros.broadcast(at, 2) : 0));
+      return Expected{std::fma(static_cast<float>(sum),
+                               wanted.scale * static_cast<float>(scales.broadcast(at, 2)),
+                               static_cast<float>(bias.broadcast(at, 2)))};
     }));
   });
 }
@@ -79,16 +87,20 @@ TEST(Quantised, WrongScalesAreRefusedByName) {
   Rng rng(1);
   Array x(rng, kF32, {2, 3}), w(rng, DataType::Int8, {3, 4}), out(rng, kF32, {2, 4});
   Array one(rng, kF32, {}), three(rng, kF32, {3}), zero(rng, kU8, {});
-  const auto refusal = [&](const Tensor& a, const MatmulOptions& options, const Options& card = {}) {
+  const auto refusal = [&](const Tensor& a, const MatmulOptions& options,
+                           const Options& card = {}) {
     return Accelerator(card).why_not(matmul(a, w, out, options), Precision::Int8).value_or("");
   };
   const Tensor scaled = x.tensor().quantised(1);
   using testing::HasSubstr;
-  EXPECT_THAT(refusal(scaled, {.scales = three}), HasSubstr("scales has the shape [3], which does not broadcast to [4]"));
+  EXPECT_THAT(refusal(scaled, {.scales = three}),
+              HasSubstr("scales has the shape [3], which does not broadcast to [4]"));
   EXPECT_THAT(refusal(x, {.a_scale = one}), HasSubstr("a_scale and a_zero_point, or neither"));
-  EXPECT_THAT(refusal(scaled, {.a_scale = one, .a_zero_point = zero}), HasSubstr("no scale of its own"));
+  EXPECT_THAT(refusal(scaled, {.a_scale = one, .a_zero_point = zero}),
+              HasSubstr("no scale of its own"));
   EXPECT_THAT(refusal(scaled, {.b_zero_points = zero}), HasSubstr("must be of b's type"));
-  EXPECT_THAT(refusal(scaled, {.scales = one}, {.capabilities = Capabilities::telum_2()}), HasSubstr("no scales or zero points in tensors"));
+  EXPECT_THAT(refusal(scaled, {.scales = one}, {.capabilities = Capabilities::telum_2()}),
+              HasSubstr("no scales or zero points in tensors"));
 }
 
 }  // namespace
