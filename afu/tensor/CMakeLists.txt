@@ -13,7 +13,8 @@ target_link_libraries(afu_tensor_kernels PUBLIC caper_tree fmt::fmt-header-only)
 function(add_kernels isa)
   add_library(tensor_${isa} OBJECT
     kernels/convert.cpp kernels/finish.cpp kernels/map.cpp kernels/multiply.cpp
-    kernels/multiply_bytes.cpp kernels/rows.cpp kernels/stream.cpp kernels/table.cpp)
+    kernels/multiply_bytes.cpp kernels/rows.cpp kernels/stream.cpp kernels/stream_bytes.cpp
+    kernels/table.cpp)
   target_link_libraries(tensor_${isa} PRIVATE caper_tree fmt::fmt-header-only)
   target_include_directories(tensor_${isa} SYSTEM PRIVATE ${hwy_INCLUDE_DIRS})
   target_compile_definitions(tensor_${isa} PRIVATE

@@ -64,6 +64,9 @@ module tensor_tiler
     count_t sums =
         capped_product(capped_product(tile[Down], tile[Across]), round_up(tile[Filters], Size));
     logic keeps_input = tile[Depth] == shape_q[Depth] && filters > 128;
+    logic few_pixels = capped_product(shape_q[Down], shape_q[Across]) <= 32;
+    logic keeps_rows = strides_q[B][0] == 1 && few_pixels && tile[Depth] > 32;
+    logic narrows = keeps_input || filters > depth || tile[Depth] == 1;
     if (capped_product(tile[Depth], patch) > Capacity) begin
       return {1'b1, pixels == 1 || (depth > pixels && tile[Depth] > 1) ? Depth : pixel_axis};
     end
@@ -71,7 +74,7 @@ module tensor_tiler
       return {1'b1, filters > pixels && filters > word_t'(Size) ? Filters : pixel_axis};
     end
     if (depth * filters > word_t'(Capacity)) begin
-      return {1'b1, keeps_input || filters > depth || tile[Depth] == 1 ? Filters : Depth};
+      return {1'b1, narrows && !keeps_rows ? Filters : Depth};
     end
     return '0;
   endfunction

@@ -49,8 +49,7 @@ HWY_NOINLINE void sweep_across(const Multiplication& task, Index row, Index colu
     }
     for (Index k = 0; k < depth; ++k) {
       const float* const weights = b + taps[k];
-      for (Index j = 0; j < kPanel; j += kFloatsInLine)
-        __builtin_prefetch(next + j, 0, kRows <= kVeryFewRows ? 3 : 2);
+      for (Index j = 0; j < kPanel; j += kFloatsInLine) __builtin_prefetch(next + j);
       next += kPanel;
       if (next == end_of_next) [[unlikely]] {
         end_of_next += gap;
@@ -78,7 +77,7 @@ void stream_rows(const Multiplication& task, Index columns,
                  std::integer_sequence<Index, kLess...>) {
   constexpr decltype(&sweep_across<1>) kSweeps[]{sweep_across<kLess + 1>...};
   // Memory keeps up best with few streams, but each sweep also loads and stores its sums.
-  const Index depth = task.rows <= kVeryFewRows ? 4 : kDeepestSweep;
+  const Index depth = task.rows > kVeryFewRows ? kDeepestSweep : columns > 1024 ? 2 : 4;
   const Index gap = task.b_taps[1] - task.b_taps[0];
   for (Index first = 0; first < task.depth; first += depth) {
     for (Index row = 0; row < task.rows;) {
@@ -92,59 +91,52 @@ void stream_rows(const Multiplication& task, Index columns,
 
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
 constexpr Index kMostRowsDown = 4;
+constexpr Index kStreams = 16;
 
-/// Two blocks of b's columns at a time, all the way down. Each lane has `each` columns in a row, so
-/// it reads one long stream.
+/// Each lane has `each` columns of b in a row, so it reads one long stream.
 template <Index kRows>
 HWY_NOINLINE void stream_columns(const Multiplication& task, Index first_column, Index each) {
-  constexpr auto kRow = kBlockRow;
-  constexpr Index kAhead = 128;
+  constexpr Index kInRow = kStreams / kLanes;
   const Index pitch = task.b_pitch * each;
   const Index depth = task.depth;
+  const float* a[kRows];
+  for (Index i = 0; i < kRows; ++i) a[i] = task.a + task.a_rows[i] + task.a_taps[0];
   for (Index column = first_column; column < first_column + each; ++column) {
     const float* const b = task.b + column * task.b_pitch + task.b_taps[0];
-    float kept[kRows][2 * kBlock];
+    float kept[kRows * kStreams];
     const auto sum_at = [&](Index n) -> float& {
-      return task.sums[n / (2 * kBlock) * task.pitch + column + n % (2 * kBlock) * each];
+      return task.sums[n / kStreams * task.pitch + column + n % kStreams * each];
     };
-    for (Index n = 0; n < kRows * 2 * kBlock; ++n)
-      kept[n / (2 * kBlock)][n % (2 * kBlock)] = task.fresh ? 0 : sum_at(n);
-    hn::Vec<decltype(kRow)> sums[2][kRows];
-    for (Index n = 0; n < 2 * kRows; ++n)
-      sums[n % 2][n / 2] = hn::LoadU(kRow, kept[n / 2] + n % 2 * kBlock);
-    for (Index first = 0; first < depth; first += kBlock) {
-      const float* const next = b + (first & kBlock) * pitch + first + kAhead;
-#pragma GCC unroll 8
-      for (Index j = 0; j < kBlock; ++j) __builtin_prefetch(next + j * pitch);
-#pragma GCC unroll 2
-      for (Index half = 0; half < 2; ++half) {
-        transpose_block(b + half * kBlock * pitch + first, pitch, [&](Index k, auto weights) {
+    for (Index n = 0; n < kRows * kStreams; ++n) kept[n] = task.fresh ? 0 : sum_at(n);
+    Floats sums[kRows * kInRow];
+    for (Index n = 0; n < kRows * kInRow; ++n) sums[n] = load(kept + n * kLanes);
+    for (Index first = 0; first < depth; first += 4) {
 #pragma GCC unroll 4
-          for (Index i = 0; i < kRows; ++i) {
-            const float activation = task.a[task.a_rows[i] + task.a_taps[first] + k];
-            sums[half][i] = hn::MulAdd(hn::Set(kRow, activation), weights, sums[half][i]);
-          }
-        });
+      for (Index v = 0; v < kInRow; ++v) {
+        transpose_four(
+            kFloats, b + v * kLanes * pitch + first, pitch, [&](Index k, Floats weights) {
+#pragma GCC unroll 4
+              for (Index i = 0; i < kRows; ++i)
+                sums[i * kInRow + v] = fused(all(a[i][first + k]), weights, sums[i * kInRow + v]);
+            });
       }
     }
-    for (Index n = 0; n < 2 * kRows; ++n)
-      hn::StoreU(sums[n % 2][n / 2], kRow, kept[n / 2] + n % 2 * kBlock);
-    for (Index n = 0; n < kRows * 2 * kBlock; ++n)
-      sum_at(n) = kept[n / (2 * kBlock)][n % (2 * kBlock)];
+    for (Index n = 0; n < kRows * kInRow; ++n) store(sums[n], kept + n * kLanes);
+    for (Index n = 0; n < kRows * kStreams; ++n) sum_at(n) = kept[n];
   }
 }
 
 Index stream_columns(const Multiplication& task, Index columns) {
-  if (task.rows > kMostRowsDown || task.depth % kBlock != 0 ||
+  if (task.rows > kMostRowsDown || task.depth % 4 != 0 || columns < kStreams ||
       !are_consecutive(task.b_taps, task.depth) || !are_consecutive(task.a_taps, task.depth))
     return 0;
-  constexpr void (*kStreams[])(const Multiplication&, Index, Index){
+  constexpr void (*kKernels[])(const Multiplication&, Index, Index){
       stream_columns<1>, stream_columns<2>, stream_columns<3>, stream_columns<4>};
   // An odd count keeps the streams in different sets of the cache.
-  const Index each = (columns / (2 * kBlock) - 1) | 1;
-  kStreams[task.rows - 1](task, 0, each);
-  if (each * 2 * kBlock != columns) kStreams[task.rows - 1](task, each * 2 * kBlock, 1);
-  return columns;
+  const Index each = (columns / kStreams - 1) | 1;
+  kKernels[task.rows - 1](task, 0, each);
+  if (each != columns / kStreams) kKernels[task.rows - 1](task, each * kStreams, 1);
+  return columns / kStreams * kStreams;
 }
 #else
 Index stream_columns(const Multiplication& /*task*/, Index /*columns*/) { return 0; }

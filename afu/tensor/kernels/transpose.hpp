@@ -8,37 +8,49 @@ inline constexpr Index kBlock = kLanes >= 8 ? 8 : kLanes >= 4 ? 4 : 1;
 
 inline constexpr hn::CappedTag<float, kBlock> kBlockRow;
 
-/// Gives `take` each column of a square of kBlock elements in turn, with its number.
+#if HWY_TARGET != HWY_SCALAR
+/// Four elements from each of the rows 0, 4, 8 and so on.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_quarters(Tag tag, const float* from, Index pitch) {
+  constexpr auto kCount = static_cast<Index>(hn::MaxLanes(Tag()));
+  if constexpr (kCount == 4) {
+    return hn::LoadU(tag, from);
+  } else {
+    constexpr hn::Half<Tag> kHalf;
+    return hn::Combine(tag, load_quarters(kHalf, from + kCount / 2 * pitch, pitch),
+                       load_quarters(kHalf, from, pitch));
+  }
+}
+
+/// Gives `take` four columns of a vector's worth of rows in turn, each with its number.
+template <typename Tag, typename Take>
+HWY_INLINE void transpose_four(Tag tag, const float* from, Index pitch, Take take) {
+  constexpr hn::Repartition<double, Tag> kPairs;
+  const auto put = [&](Index column, auto upper_rows, auto lower_rows) {
+    const auto a = hn::BitCast(kPairs, upper_rows);
+    const auto b = hn::BitCast(kPairs, lower_rows);
+    take(column, hn::BitCast(tag, hn::InterleaveLower(kPairs, a, b)));
+    take(column + 1, hn::BitCast(tag, hn::InterleaveUpper(kPairs, a, b)));
+  };
+  const auto r0 = load_quarters(tag, from, pitch), r1 = load_quarters(tag, from + pitch, pitch);
+  const auto r2 = load_quarters(tag, from + 2 * pitch, pitch);
+  const auto r3 = load_quarters(tag, from + 3 * pitch, pitch);
+  put(0, hn::InterleaveLower(tag, r0, r1), hn::InterleaveLower(tag, r2, r3));
+  put(2, hn::InterleaveUpper(tag, r0, r1), hn::InterleaveUpper(tag, r2, r3));
+}
+#endif
+
+/// The same for all the columns of a square of kBlock elements.
 template <typename Take>
 HWY_INLINE void transpose_block(const float* from, Index from_pitch, Take take) {
 #if HWY_TARGET == HWY_SCALAR
   static_cast<void>(from_pitch);
   take(0, hn::LoadU(kBlockRow, from));
 #else
-  constexpr auto kRow = kBlockRow;
-  constexpr hn::Repartition<double, decltype(kRow)> kPairs;
-  // A vector has four elements of one row, and any more are from the row four below.
-  const auto quarter = [&](Index row, Index column) {
-    const float* first = from + row * from_pitch + column;
-#if HWY_MAX_BYTES >= 32
-    constexpr hn::Half<decltype(kRow)> kFour;
-    return hn::Combine(kRow, hn::LoadU(kFour, first + 4 * from_pitch), hn::LoadU(kFour, first));
-#else
-    return hn::LoadU(kRow, first);
-#endif
-  };
 #pragma GCC unroll 2
-  for (Index column = 0; column < kBlock; column += 4) {
-    const auto put = [&](Index row, auto upper_rows, auto lower_rows) {
-      const auto a = hn::BitCast(kPairs, upper_rows);
-      const auto b = hn::BitCast(kPairs, lower_rows);
-      take(column + row, hn::BitCast(kRow, hn::InterleaveLower(kPairs, a, b)));
-      take(column + row + 1, hn::BitCast(kRow, hn::InterleaveUpper(kPairs, a, b)));
-    };
-    const auto r0 = quarter(0, column), r1 = quarter(1, column);
-    const auto r2 = quarter(2, column), r3 = quarter(3, column);
-    put(0, hn::InterleaveLower(kRow, r0, r1), hn::InterleaveLower(kRow, r2, r3));
-    put(2, hn::InterleaveUpper(kRow, r0, r1), hn::InterleaveUpper(kRow, r2, r3));
+  for (Index first = 0; first < kBlock; first += 4) {
+    transpose_four(kBlockRow, from + first, from_pitch,
+                   [&](Index column, auto turned) { take(first + column, turned); });
   }
 #endif
 }

@@ -37,9 +37,8 @@ class AttentionWork final : public Work {
     const Index count = step.extent[kColumn];
     const auto [cached, strides] = keys_or_values(stage);
     Multiplication task{};
-    task.b = cached;
     task.rows = rows;
-    Dims a{0, 0, 0, 0, scores_pitch_, 1};
+    Dims a{0, 0, 0, rows * scores_pitch_, scores_pitch_, 1};
     if (step.pass == 0) {
       const StridedRegion& query = step.regions[kQuery];
       if (step.first)
@@ -66,45 +65,41 @@ class AttentionWork final : public Work {
     task.b_taps = stage.b_taps.data();
     task.b_pitch = strides[step.pass == 0 ? kRow : kColumn];
     task.fresh = step.pass == 0 || step.first;
-    if (task.columns != 0) start(task);
-    if (step.first) prefetch_next_head(stage);
+    for (Index head = 0; task.columns != 0 && head < step.extent[kHead]; ++head) {
+      task.b =
+          cached + (plan_.cached_head(step, head) - plan_.cached_head(step, 0)) * strides[kHead];
+      workspace_.thread_pool.finish();
+      start(task);
+      task.a += a[kHead];
+      task.sums += rows * task.pitch;
+    }
   }
 
   void use_vector(Stage& stage) override {
     const Step& step = stage.step;
     if (!step.last) return;
     if (step.pass == 0) return softmax_scores(stage);
-    const Dims extent{1, 1, 1, 1, step.extent[kRow], operation_.tensors[kOutput].shape[kColumn]};
+    const Index rows = step.extent[kRow];
+    const Dims extent{
+        1, 1, 1, step.extent[kHead], rows, operation_.tensors[kOutput].shape[kColumn]};
     const Dims& local = step.regions[kOutput].local;
     const Dims strides = local[kColumn] == 1 ? local : dense_strides(extent);
+    float* const out = results(stage, kOutput, strides);
     static constexpr Operation kPlain{};
-    kernels_.finish(kPlain, {sums(step), sums_pitch_, nullptr, 0, results(stage, kOutput, strides),
-                             strides[kRow], extent[kRow], extent[kColumn], false});
+    for (Index head = 0; head < extent[kHead]; ++head) {
+      kernels_.finish(kPlain,
+                      {sums(step) + head * rows * sums_pitch_, sums_pitch_, nullptr, 0,
+                       out + head * strides[kHead], strides[kRow], rows, extent[kColumn], false});
+    }
     deliver(stage, kOutput, extent, strides);
   }
 
  private:
-  /// A small head is done before the processor can notice the pattern of its rows.
-  void prefetch_next_head(const Stage& stage) const {
-    constexpr Index kSmallHead = 2048;
-    constexpr Index kLine = 64;
-    const Step& step = stage.step;
-    for_each_slot((step.inputs | step.stores) & stage.in_place, [&](std::size_t slot) {
-      const StridedRegion& region = step.regions[slot];
-      if (region.elements > kSmallHead || region.levels != 1) return;
-      const View& view = operation_.tensors[slot];
-      const std::byte* row = stage.tiles[slot] + view.strides[kHead] * bytes_of(view.type);
-      for (Index left = region.counts[0]; left > 0; --left, row += region.pitches[0]) {
-        for (Index at = 0; at < region.run_bytes; at += kLine) __builtin_prefetch(row + at);
-      }
-    });
-  }
-
   float* scores(const Step& step) {
-    return workspace_.sums[0].floats(step.extent[kRow] * scores_pitch_);
+    return workspace_.sums[0].floats(step.extent[kHead] * step.extent[kRow] * scores_pitch_);
   }
   float* sums(const Step& step) {
-    return workspace_.sums[1].floats(step.extent[kRow] * sums_pitch_);
+    return workspace_.sums[1].floats(step.extent[kHead] * step.extent[kRow] * sums_pitch_);
   }
 
   [[nodiscard]] Index tokens_in(const Step& step, Index page) const {
@@ -116,21 +111,25 @@ class AttentionWork final : public Work {
   std::pair<const float*, Dims> keys_or_values(Stage& stage) {
     const Step& step = stage.step;
     const std::size_t slot = step.pass == 0 ? kKey : kValue;
-    if (!plan_.paged()) {
-      return {for_array(slot, stage.tiles[slot], step.regions[slot].elements,
-                        workspace_.staging[slot].wide),
-              step.regions[slot].local};
+    Buffer& wide = workspace_.staging[slot].wide;
+    if (!plan_.paged() || step.gather.count == 1) {
+      const StridedRegion& region = plan_.paged() ? step.gather.each : step.regions[slot];
+      return {for_array(slot, plan_.paged() ? stage.gather.data() : stage.tiles[slot],
+                        region.elements, wide),
+              region.local};
     }
     const View& layout = operation_.tensors[slot];
+    const Index heads =
+        plan_.cached_head(step, step.extent[kHead] - 1) - plan_.cached_head(step, 0) + 1;
     const Index width = layout.shape[kColumn];
-    const Dims strides{0, 0, 0, 0, width, 1};
-    float* joined = workspace_.staging[slot].arranged.floats(step.extent[kColumn] * width);
+    const Dims strides{0, 0, 0, step.extent[kColumn] * width, width, 1};
+    float* joined = workspace_.staging[slot].arranged.floats(heads * strides[kHead]);
     for (Index page = 0; page < step.gather.count; ++page) {
       const StridedRegion region = plan_.cached(step, tokens_in(step, page));
       const std::byte* tile = stage.gather.data() + page * step.gather.each.bytes();
-      rearrange(kernels_, for_array(slot, tile, region.elements, workspace_.staging[slot].wide),
-                region.local, joined + page * layout.shape[kRow] * width, strides,
-                {1, 1, 1, 1, tokens_in(step, page), width});
+      rearrange(kernels_, for_array(slot, tile, region.elements, wide), region.local,
+                joined + page * layout.shape[kRow] * width, strides,
+                {1, 1, 1, heads, tokens_in(step, page), width});
     }
     return {joined, strides};
   }
@@ -138,18 +137,22 @@ class AttentionWork final : public Work {
   /// Turns each row of scores into the weights of the values.
   void softmax_scores(const Stage& stage) {
     const Step& step = stage.step;
-    const Index keys = plan_.keys();
-    const View& mask = operation_.tensors[kMask];
-    const bool one_row = step.regions[kMask].local[kRow] == 0;
-    const Dims extent{1, 1, 1, 1, one_row ? 1 : step.extent[kRow], keys};
-    const float* masks = mask ? arranged(stage, kMask, extent, dense_strides(extent)) : nullptr;
-    const Index rows = step.extent[kRow];
+    const Index heads = step.extent[kHead], rows = step.extent[kRow], keys = plan_.keys();
+    const Dims& local = step.regions[kMask].local;
+    const Dims extent{1, 1, 1, local[kHead] == 0 ? 1 : heads, local[kRow] == 0 ? 1 : rows, keys};
+    const Dims strides = dense_strides(extent);
+    const float* masks =
+        operation_.tensors[kMask] ? arranged(stage, kMask, extent, strides) : nullptr;
     const Index later_queries = operation_.tensors[kQuery].shape[kRow] - 1 - step.origin[kRow];
-    kernels_.weigh({scores(step), scores_pitch_, masks, one_row ? 0 : keys, rows, keys,
-                    operation_.has(kCausal) ? keys - later_queries : keys, operation_.alpha,
-                    operation_.mode == kDropsNan});
+    for (Index head = 0; head < heads; ++head) {
+      kernels_.weigh({scores(step) + head * rows * scores_pitch_, scores_pitch_,
+                      masks != nullptr ? masks + head * strides[kHead] : nullptr, strides[kRow],
+                      rows, keys, operation_.has(kCausal) ? keys - later_queries : keys,
+                      operation_.alpha, operation_.mode == kDropsNan});
+    }
     if (config_.precision == Precision::BFloat16)
-      kernels_.round(scores(step), {}, config_.precision, scores(step), rows * scores_pitch_);
+      kernels_.round(scores(step), {}, config_.precision, scores(step),
+                     heads * rows * scores_pitch_);
   }
 
   const AttentionPlan& plan_;

@@ -40,7 +40,8 @@ class Runner::Run {
         report_(report) {}
 
   void all() {
-    const Statistics before = runner_.statistics();
+    const std::optional<Statistics> known = std::exchange(runner_.after_last_run_, std::nullopt);
+    const Statistics before = known ? *known : runner_.statistics();
     while (done_ < steps_.size()) {
       report_progress();
       if (steps_[done_].why_host.empty()) {
@@ -51,7 +52,7 @@ class Runner::Run {
       }
     }
     report_progress();
-    const Statistics used = runner_.statistics() - before;
+    const Statistics used = runner_.after_last_run_.emplace(runner_.statistics()) - before;
     report_.bytes_read += used.bytes_read;
     report_.bytes_written += used.bytes_written;
   }

@@ -30,6 +30,8 @@ class Runner {
   /// After the arena, so that it stops first.
   std::optional<tensor::Accelerator> card_;
   std::string afu_;
+  /// Asking again as a run begins would wait for the card to wake.
+  std::optional<Statistics> after_last_run_;
   Statistics of_closed_cards_;
 };
 

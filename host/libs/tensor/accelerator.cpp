@@ -58,14 +58,18 @@ struct Accelerator::Parts {
   }
 
   /// Throws core::InvalidOperation.
-  [[nodiscard]] core::Operation accept(const Operation& operation, Precision precision) const {
-    core::Operation wire =
-        detail::Encoded::of(operation).checked(core::MachineConfig(arguments(precision)));
+  void accept(const Operation& operation, Precision precision) const {
+    const detail::Encoded& encoded = detail::Encoded::of(operation);
+    const std::uint64_t name = number << 8 | static_cast<std::uint8_t>(precision);
+    if (encoded.accepted_by == name) return;
+    encoded.check(core::MachineConfig(arguments(precision)));
     if (const auto lack = capabilities.lacks(operation, precision))
       throw core::InvalidOperation(*lack);
-    return wire;
+    encoded.accepted_by = name;
   }
 
+  static inline std::atomic<std::uint64_t> made = 0;
+  std::uint64_t number = ++made;
   Design design;
   Capabilities capabilities;
   unsigned threads;
@@ -93,7 +97,8 @@ Submission Accelerator::submit(const Job& job) {
   list.reserve(job.operations.size());
   for (const Operation& operation : job.operations) {
     try {
-      list.push_back(own.accept(operation, job.precision));
+      own.accept(operation, job.precision);
+      list.push_back(detail::Encoded::of(operation).for_job(job.precision));
     } catch (const core::InvalidOperation& refusal) {
       throw OperationError(own.card.name(), list.size(), operation.name(), refusal.what());
     }
@@ -129,7 +134,7 @@ Submission Accelerator::submit(const Job& job) {
 std::optional<std::string> Accelerator::why_not(const Operation& operation,
                                                 Precision precision) const {
   try {
-    static_cast<void>(parts().accept(operation, precision));
+    parts().accept(operation, precision);
   } catch (const core::InvalidOperation& refusal) {
     return refusal.what();
   }

@@ -253,7 +253,8 @@ Cost estimate(const Job& job, const Design& design, const Link& link,
   for (std::size_t index = 0; index < job.operations.size(); ++index) {
     const Operation& operation = job.operations[index];
     try {
-      const core::Operation wire = detail::Encoded::of(operation).checked(config);
+      detail::Encoded::of(operation).check(config);
+      const core::Operation& wire = detail::Encoded::of(operation).wire;
       const core::MachineConfig own = config.of(wire);
       const Timeline::Totals before = timeline.totals;
       timeline.run(wire);

@@ -59,12 +59,16 @@ core::Arguments arguments_for(const Design& design, Precision precision, unsigne
   return arguments;
 }
 
-core::Operation Encoded::checked(const core::MachineConfig& config) const {
+void Encoded::check(const core::MachineConfig& config) const {
   if (!fault.empty()) throw core::InvalidOperation(fault);
   core::check(wire, config);
+}
+
+core::Operation Encoded::for_job(Precision precision) const {
   core::Operation ready = wire;
-  if (config.of(wire).precision == Precision::Int8 && wire.code <= Feature::Convolution &&
-      wire.tensors[core::kOutput].type != DataType::Int32) {
+  const bool has_scales = wire.tensors[core::kA].scale != 1 || wire.tensors[core::kB].scale != 1;
+  if (has_scales && core::precision_of(wire, precision) == Precision::Int8 &&
+      wire.code <= Feature::Convolution && wire.tensors[core::kOutput].type != DataType::Int32) {
     const auto times = [](float a, float b) {
       return with_default_rounding(a, b, std::multiplies());
     };

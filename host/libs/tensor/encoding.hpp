@@ -1,6 +1,7 @@
 // From the public types to the AFU's list.
 #pragma once
 
+#include <atomic>
 #include <caper/tensor/accelerator.hpp>
 
 #include "afu/tensor/isa/plan/plan.hpp"
@@ -10,13 +11,16 @@ namespace caper::tensor::detail {
 struct Encoded {
   static const Encoded& of(const Operation& operation) { return *operation.encoded_; }
 
-  /// As the AFU is to have it in a job of that precision. Throws core::InvalidOperation if it is
-  /// wrong.
-  [[nodiscard]] core::Operation checked(const core::MachineConfig& config) const;
+  /// Throws core::InvalidOperation if it is wrong.
+  void check(const core::MachineConfig& config) const;
+  /// As the AFU is to have it in a job of that precision.
+  [[nodiscard]] core::Operation for_job(Precision precision) const;
 
   core::Operation wire;
   /// A mistake in the arguments that `wire` can't represent.
   std::string fault;
+  /// Names the accelerator and the precision that last took it, which need not check it again.
+  mutable std::atomic<std::uint64_t> accepted_by = 0;
 };
 
 /// Builds one operation, and keeps its first mistake for the job to report.

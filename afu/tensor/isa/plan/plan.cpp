@@ -59,12 +59,13 @@ void Plan::store(Step& step, std::size_t slot, const StridedRegion& region) {
 }
 
 // As hdl/tensor/tensor_feeder.sv: a sum must leave the array before it can enter again.
-void Plan::multiply(Step& step, Index rows, Index depth, Index columns) const {
+void Plan::multiply(Step& step, Index rows, Index depth, Index columns, Index count) const {
   const Index size = config.array;
-  const Index passes = std::max<Index>(divide_up(depth, size), 1) * divide_up(columns, size);
+  const Index passes =
+      count * std::max<Index>(divide_up(depth, size), 1) * divide_up(columns, size);
   step.cost.busy_cycles = passes * config.passes * rows;
   step.cost.array_cycles = passes * config.passes * std::max(rows, size + 2) + 2 * size + 4;
-  step.cost.multiply_adds = rows * depth * columns;
+  step.cost.multiply_adds = count * rows * depth * columns;
 }
 
 void Plan::use_vector_unit(Step& step, Index rows, Index length, Index cost) const {

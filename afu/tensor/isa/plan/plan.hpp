@@ -139,8 +139,8 @@ class Plan {
   void store(Step& step, std::size_t slot) {
     store(step, slot, StridedRegion(operation.tensors[slot], step.origin, step.extent));
   }
-  /// The array's time for rows x depth by depth x columns.
-  void multiply(Step& step, Index rows, Index depth, Index columns) const;
+  /// The array's time for `count` products of rows x depth by depth x columns.
+  void multiply(Step& step, Index rows, Index depth, Index columns, Index count = 1) const;
   /// The vector unit's time for that many rows, at `cost` operations for each element.
   void use_vector_unit(Step& step, Index rows, Index length, Index cost) const;
   /// About half, and whole lines and arrays if it is large enough.

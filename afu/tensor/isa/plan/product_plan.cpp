@@ -49,6 +49,9 @@ void ProductPlan::arrange_convolution() {
 Dims ProductPlan::choose_tile() const {
   // Narrower tiles of the kernel would cross the link in short runs.
   constexpr Index kFewestFiltersBesideAWholeInput = 128;
+  // So few pixels are soon stored, and the kernel is best read in whole rows, page after page.
+  constexpr Index kFewPixels = 32;
+  const bool in_rows = operation.tensors[kB].strides[kImage] == 1;
   const Window& window = operation.window;
   const Index taps = Index{window.kernel[0]} * window.kernel[1];
   // The RTL gives each byte a word of its own, but has no multiply with scales.
@@ -71,7 +74,10 @@ Dims ProductPlan::choose_tile() const {
     } else if (overflows(divide_up(depth, in_a_word), tile[kFilter], 1)) {
       const bool keeps_input =
           tile[kDepth] == shape_[kDepth] && tile[kFilter] > kFewestFiltersBesideAWholeInput;
-      axis = keeps_input || tile[kFilter] > depth || tile[kDepth] == 1 ? kFilter : kDepth;
+      const bool keeps_rows = in_rows && shape_[kDown] * shape_[kAcross] <= kFewPixels &&
+                              tile[kDepth] > std::max<Index>(config.array, 32);
+      const bool narrows = keeps_input || tile[kFilter] > depth || tile[kDepth] == 1;
+      axis = narrows && !keeps_rows ? kFilter : kDepth;
     } else {
       return tile;
     }
