@@ -11,7 +11,7 @@ namespace {
 constexpr Index kMostIntegerDepth = 256;
 /// A narrow panel of this depth stays in the first cache. A wide one is read from the second
 /// anyway, so it is deeper, and its sums are loaded and stored less often.
-constexpr Index kMostDepth = kWidePanel == kPanel ? 256 : 512;
+constexpr Index kMostDepth = kWidePanel == kPanel ? 256 : 768;
 static_assert(kWidestPanel % kPanel == 0 && kWidePanel <= 2 * kPanel);
 
 /// Some of b's rows and columns, which are packed so that they lie together.
@@ -59,7 +59,7 @@ void pack(const Multiplication& task, const Panel& panel) {
 }
 
 /// So many fetches take as long as memory does to answer one.
-constexpr Index kLag = 32;
+constexpr Index kLag = 16;
 
 /// Stretches of b as long as a wide panel's rows, which a block fetches while it multiplies. It
 /// also packs those that were fetched a little earlier.
@@ -109,7 +109,7 @@ HWY_NOINLINE void multiply_block(const Multiplication& task, const Panel& panel,
   for (Index fetch = fetches.first; fetch < fetches.end; ++fetch) {
     // A line that a row shares with the panel before has come with that.
     for (Index j = kFloatsInLine - 1; j < kWidePanel; j += kFloatsInLine)
-      __builtin_prefetch(fetches.b + fetches.offsets[fetch] + j, 0, 2);
+      __builtin_prefetch(fetches.b + fetches.offsets[fetch] + j);
     if (fetches.packed != nullptr && fetch >= kLag)
       copy_rows<kWidePanel>(fetches.b, fetches.offsets + fetch - kLag, 1,
                             fetches.packed + (fetch - kLag) * kWidePanel);
