@@ -14,7 +14,7 @@ function(add_kernels isa)
   add_library(tensor_${isa} OBJECT
     kernels/convert.cpp kernels/finish.cpp kernels/map.cpp kernels/multiply.cpp
     kernels/multiply_bytes.cpp kernels/rows.cpp kernels/stream.cpp kernels/stream_bytes.cpp
-    kernels/table.cpp)
+    kernels/table.cpp kernels/windows.cpp)
   target_link_libraries(tensor_${isa} PRIVATE caper_tree fmt::fmt-header-only)
   target_include_directories(tensor_${isa} SYSTEM PRIVATE ${hwy_INCLUDE_DIRS})
   target_compile_definitions(tensor_${isa} PRIVATE

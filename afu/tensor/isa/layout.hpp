@@ -118,7 +118,8 @@ constexpr std::uint64_t bit_of(Feature feature) {
   return std::uint64_t{1} << static_cast<unsigned>(feature);
 }
 static_assert(bit_of(Feature::GruResetBefore) == std::uint64_t{1} << 49, "released numbers stay");
-inline constexpr std::size_t kFeatures = static_cast<std::size_t>(Feature::Calibrate) + 1;
+inline constexpr std::size_t kFeatures =
+    static_cast<std::size_t>(Feature::DepthwiseConvolution) + 1;
 inline constexpr std::uint64_t kEveryFeature = (std::uint64_t{1} << kFeatures) - 1;
 
 }  // namespace caper::tensor::core

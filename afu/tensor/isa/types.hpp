@@ -76,8 +76,9 @@ enum class Feature : std::uint8_t {
   GruResetBefore,  ///< RecurrentOptions::reset_before_linear.
   UnsignedBytes,   ///< Tensors of uint8.
   MatmulScales,    ///< Scales or zero points that are tensors.
-  // An operation again. Recordings and users' AFUs hold the numbers above, so they can't move.
+  // Operations again. Recordings and users' AFUs hold the numbers above, so they can't move.
   Calibrate,
+  DepthwiseConvolution,
 };
 
 enum class Reduction : std::uint8_t { Sum, Mean, Min, Max, ArgMin, ArgMax };

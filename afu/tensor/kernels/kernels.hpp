@@ -8,8 +8,8 @@
 
 namespace caper::tensor::core {
 
-/// map, row_pass and pool work in whole vectors, and so may pass the end of what is no multiple of
-/// this. So may finish() in what it reads.
+/// map, row_pass and the windows work in whole vectors, and so may pass the end of what is no
+/// multiple of this. So may finish() in what it reads.
 inline constexpr Index kWidestVector = 16;
 /// A kernel may write columns of sums up to the next multiple of this.
 inline constexpr Index kWidestPanel = 32;
@@ -121,6 +121,20 @@ struct Pooling {
   float* out;
 };
 
+/// A row of a depthwise convolution's pixels, with the channels innermost. For each k in turn,
+/// sums[x][c] += first[x * step + taps[k] + c] * weights[k * channels + c].
+struct DepthwiseRow {
+  const float* first;
+  Index step;
+  const std::int32_t* taps;
+  Index tap_count;
+  const float* weights;
+  Index pixels;
+  Index channels;
+  float* sums;  ///< They begin at 0, and whole vectors are written.
+  Index pitch;
+};
+
 struct Kernels {
   const char* name;
   /// The rows and the columns that multiply() takes at a time.
@@ -144,6 +158,7 @@ struct Kernels {
   void (*row_pass)(const Operation& operation, int pass, const RowPiece& piece, RowState& state);
   void (*weigh)(const Scores& task);
   void (*pool)(Feature kind, const Pooling& task);
+  void (*convolve_depthwise)(const DepthwiseRow& task);
 };
 
 /// Those that this processor can run, the fastest first.

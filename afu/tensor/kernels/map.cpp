@@ -140,30 +140,4 @@ void map(const Operation& operation, const float* const* inputs, float* out, Ind
   }
 }
 
-void pool(Feature kind, const Pooling& task) {
-  const auto each_tap = [&](Index channel, auto take) {
-    for (Index row = 0; row < task.rows; ++row) {
-      const float* tap = task.first + row * task.row_pitch + channel;
-      for (Index column = 0; column < task.columns; ++column, tap += task.column_pitch)
-        take(load(tap));
-    }
-  };
-  // As integers these are in the floats' order, with -0 below +0. Doing it twice undoes it.
-  const auto ordered = [](Ints bits) {
-    return hn::Xor(bits, hn::And(hn::ShiftRight<31>(bits), all_ints(INT32_MAX)));
-  };
-  for (Index channel = 0; channel < task.channels; channel += kLanes) {
-    Floats result = all(0);
-    if (kind == Feature::MaxPool) {
-      Ints most = ordered(bits_of(all(-kInfinity)));
-      each_tap(channel, [&](Floats x) { most = hn::Max(most, ordered(bits_of(canonical(x)))); });
-      result = from_bits(ordered(most));
-    } else {
-      each_tap(channel, [&](Floats x) { result = hn::Add(result, x); });
-      result = canonical(hn::Div(result, all(task.divisor)));
-    }
-    store(result, task.out + channel);
-  }
-}
-
 }  // namespace caper::tensor::core::CAPER_ISA

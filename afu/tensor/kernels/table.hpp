@@ -38,6 +38,7 @@ void map(const Operation& operation, const float* const* inputs, float* out, Ind
 void row_pass(const Operation& operation, int pass, const RowPiece& piece, RowState& state);
 void weigh(const Scores& task);
 void pool(Feature kind, const Pooling& task);
+void convolve_depthwise(const DepthwiseRow& task);
 
 extern const Kernels kKernels;
 

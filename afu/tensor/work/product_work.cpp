@@ -163,17 +163,6 @@ class ProductWork final : public Work {
                                             pitch_of(step));
   }
 
-  void clear_around(float* framed, Dims extent, std::size_t axis, const Patch& patch) const {
-    constexpr float kZero = 0;
-    const Index end = patch.skipped + patch.count;
-    for (const auto& [first, count] :
-         {std::pair{Index{0}, patch.skipped}, {end, extent[axis] - end}}) {
-      extent[axis] = count;
-      rearrange(kernels_, &kZero, {}, framed + first * input_strides_[axis], input_strides_,
-                extent);
-    }
-  }
-
   /// Makes a run of a's elements uint8, with the zero point that this gives.
   int to_bytes(const Stage& stage, const std::byte* from, std::uint8_t* to, Index count) {
     const View& a = operation_.tensors[kA];
@@ -276,8 +265,7 @@ class ProductWork final : public Work {
       if (region.local[kChannel] == 1 && room[kChannel] % 256 == 0) room[kChannel] += kWidestVector;
       input_strides_ = region.local[kChannel] == 1 ? channels_last(room) : dense_strides(room);
       float* framed = workspace_.arranged_input.next().floats(product(room));
-      clear_around(framed, whole, kHeight, down);
-      clear_around(framed, whole, kWidth, across);
+      clear_around(framed, whole, input_strides_, down, across);
       rearrange(kernels_, unpadded_, region.local,
                 framed + dot({0, 0, 0, 0, down.skipped, across.skipped}, input_strides_),
                 input_strides_, {1, 1, 1, pixels[kChannel], down.count, across.count});

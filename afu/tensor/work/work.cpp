@@ -97,6 +97,20 @@ void Work::deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dim
     kernels_.narrow(in_order, view, stage.tiles[slot], region.elements);
 }
 
+void Work::clear_around(float* image, const Dims& extent, const Dims& strides, const Patch& down,
+                        const Patch& across) const {
+  constexpr float kZero = 0;
+  for (const auto& [axis, patch] : {std::pair{kHeight, down}, {kWidth, across}}) {
+    const Index end = patch.skipped + patch.count;
+    for (const auto& [first, count] :
+         {std::pair{Index{0}, patch.skipped}, {end, extent[axis] - end}}) {
+      Dims band = extent;
+      band[axis] = count;
+      rearrange(kernels_, &kZero, {}, image + first * strides[axis], strides, band);
+    }
+  }
+}
+
 Work::InPlace Work::in_place_for_array(std::size_t slot) const {
   const bool as_it_is = stays_raw(operation_, operation_.tensors[slot]) &&
                         (slot == 0 || config_.precision == Precision::Float32);
@@ -159,6 +173,7 @@ void Work::start(const Multiplication& task) {
 }
 
 std::unique_ptr<Work> work_for(const Plan& plan, Workspace& workspace) {
+  if (plan.operation.code == Feature::DepthwiseConvolution) return depthwise_work(plan, workspace);
   // In the order of Family. What is left of a recurrent operation is element-wise.
   constexpr std::array kMakers{product_work, embedding_work, map_work,      row_work,
                                pool_work,    map_work,       attention_work};

@@ -112,6 +112,9 @@ class Work {
   /// Where to put results that have these strides, and then what makes them the output's tile.
   float* results(Stage& stage, std::size_t slot, const Dims& strides);
   void deliver(Stage& stage, std::size_t slot, const Dims& extent, const Dims& strides);
+  /// Writes the zeros of padding around that part of an image.
+  void clear_around(float* image, const Dims& extent, const Dims& strides, const Patch& down,
+                    const Patch& across) const;
 
   /// For a tile that enters the array, or that finish() makes. Only float32 needs no conversion.
   [[nodiscard]] InPlace in_place_for_array(std::size_t slot) const;
@@ -150,6 +153,7 @@ std::unique_ptr<Work> embedding_work(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> map_work(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> row_work(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> pool_work(const Plan& plan, Workspace& workspace);
+std::unique_ptr<Work> depthwise_work(const Plan& plan, Workspace& workspace);
 std::unique_ptr<Work> attention_work(const Plan& plan, Workspace& workspace);
 
 }  // namespace caper::tensor::core

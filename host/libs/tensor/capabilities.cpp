@@ -38,7 +38,8 @@ std::uint64_t features_needed(const core::Operation& wire, Precision precision) 
   };
   std::uint64_t needed = bit_of(wire.code);
   const auto need = [&](Feature feature, bool wanted) { needed |= wanted ? bit_of(feature) : 0; };
-  if (family == Family::Product || family == Family::Recurrent || family == Family::Attention) {
+  if (family == Family::Product || family == Family::Recurrent || family == Family::Attention ||
+      wire.code == DepthwiseConvolution) {
     need(Float32Precision, precision == Precision::Float32);
     need(BFloat16Precision, precision == Precision::BFloat16);
     need(Int8Precision, precision == Precision::Int8);
@@ -85,8 +86,9 @@ std::optional<std::string> beyond(const Limits& limits, const core::Operation& w
   if (std::ranges::max(window.kernel) > limits.kernel) {
     return fmt::format("the kernel is beyond this accelerator's {} on a side", limits.kernel);
   }
-  const std::int64_t stride =
-      wire.code == Convolution ? limits.convolution_stride : limits.pool_stride;
+  const std::int64_t stride = wire.code == Convolution || wire.code == DepthwiseConvolution
+                                  ? limits.convolution_stride
+                                  : limits.pool_stride;
   if (std::ranges::max(window.stride) <= stride) return std::nullopt;
   return fmt::format("the stride is beyond this accelerator's {}", stride);
 }

@@ -66,6 +66,18 @@ Operation finish_attention(Encoder encoder, const AttentionOptions& options) {
   return encoder.flag(core::kCausal, options.causal);
 }
 
+Encoder convolving(Feature code, const Tensor& x, const Tensor& kernel, const Tensor& out,
+                   const ConvolutionOptions& options) {
+  Encoder encoder(code, {out, x, kernel, options.bias});
+  const core::Dims& taps = encoder->tensors[core::kB].shape;
+  encoder.window({taps[core::kHeight], taps[core::kWidth]}, options.stride, options.padding,
+                 options.dilation);
+  encoder->count = options.groups;
+  lay_along_axis(encoder->tensors[core::kBias], 2);
+  set_relu(encoder, options.relu, options.clip);
+  return encoder;
+}
+
 }  // namespace
 
 std::string_view Operation::name() const { return core::name_of(encoded_->wire.code); }
@@ -192,13 +204,13 @@ Operation matmul(const Tensor& a, const Tensor& b, const Tensor& out,
 
 Operation convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
                       const ConvolutionOptions& options) {
-  Encoder encoder(Feature::Convolution, {out, x, kernel, options.bias});
-  const core::Dims& taps = encoder->tensors[core::kB].shape;
-  encoder.window({taps[core::kHeight], taps[core::kWidth]}, options.stride, options.padding,
-                 options.dilation);
-  encoder->count = options.groups;
-  lay_along_axis(encoder->tensors[core::kBias], 2);
-  set_relu(encoder, options.relu, options.clip);
+  return convolving(Feature::Convolution, x, kernel, out, options);
+}
+
+Operation depthwise_convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
+                                const ConvolutionOptions& options) {
+  Encoder encoder = convolving(Feature::DepthwiseConvolution, x, kernel, out, options);
+  encoder->count = std::max<core::Index>(encoder->tensors[core::kA].shape[core::kChannel], 1);
   return encoder;
 }
 

@@ -28,7 +28,7 @@ class KernelResults {
 
  private:
   static constexpr Index kPitch = 320;
-  static constexpr Index kMostRows = 44, kMostColumns = 150, kMostDepth = 700;
+  static constexpr Index kMostRows = 44, kMostColumns = 150, kMostDepth = 1040;
 
   void keep(Index count) {
     auto& bits = results.emplace_back(static_cast<std::size_t>(count));
@@ -52,6 +52,14 @@ class KernelResults {
       kernels_.pool(code, {in_.data(), 2, 3 * kPitch, 3, kPitch, count_, 6, out_.data()});
       keep(count_);
     }
+    const std::array<std::int32_t, 3> taps{0, 2 * kPitch, 9};
+    const Index pixels = rng_.between(1, 16);
+    std::vector<float> sums(static_cast<std::size_t>(pixels * kPitch));
+    kernels_.convolve_depthwise(
+        {in_.data(), kPitch, taps.data(), 3, &in_[5], pixels, count_, sums.data(), kPitch});
+    kernels_.finish({},
+                    {sums.data(), kPitch, nullptr, 0, out_.data(), count_, pixels, count_, false});
+    keep(pixels * count_);
   }
 
   void rows() {
@@ -153,10 +161,12 @@ TEST(Kernels, GiveTheSameBitsInEveryInstructionSet) {
 }
 
 TEST(Kernels, MultiplyBytesExactlyInEveryInstructionSet) {
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
     Rng rng(seed);
     const auto size = [&](Index most) { return static_cast<std::size_t>(rng.size(most)); };
-    const std::size_t rows = size(15), depth = size(2100), columns = size(150), pitch = 192;
+    const std::size_t rows = size(15), columns = size(150), pitch = 192;
+    // Few rows are streamed if their depth is a multiple of 4.
+    const std::size_t depth = rng.one_in(2) ? size(2100) : 4 * size(300);
     const bool is_signed = rng.one_in(2);
     const auto number = [&](std::uint8_t byte) {
       return is_signed ? std::int32_t{static_cast<std::int8_t>(byte)} : byte;

@@ -78,6 +78,7 @@ class ShapeCheck {
   [[nodiscard]] Dims windowed(Dims output) const;
   void matmul() const;
   void convolution() const;
+  void depthwise() const;
   void product_types() const;
   void matmul_scales() const;
 
@@ -259,7 +260,15 @@ void ShapeCheck::row() const {
   if (type == DataType::Int32 && length > kLargestDimension) reject("its indices need int64");
 }
 
+void ShapeCheck::depthwise() const {
+  require_float_precision();
+  product_of_either_kind();
+  if (shape(kB)[kImage] != operation_.count || shape(kB)[kChannel] != 1)
+    reject("the kernel has the shape {}, but must be [channels, 1, height, width]", text(kB));
+}
+
 void ShapeCheck::pool() const {
+  if (operation_.code == Feature::DepthwiseConvolution) return depthwise();
   require_rank(kInput, 4, 4, "[images, channels, height, width]");
   require_shape(kOutput, windowed(shape(kInput)));
   const Window& window = operation_.window;

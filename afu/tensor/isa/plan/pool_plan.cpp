@@ -42,7 +42,14 @@ void PoolPlan::describe(Index number, Step& step) {
   load(step, kInput, StridedRegion(operation.tensors[kInput], origin, extent));
   store(step, kOutput);
   const Window& window = operation.window;
-  use_vector_unit(step, 1, product(step.extent), Index{window.kernel[0]} * window.kernel[1]);
+  const Index taps = Index{window.kernel[0]} * window.kernel[1];
+  use_vector_unit(step, 1, product(step.extent), taps);
+  if (operation.code != Feature::DepthwiseConvolution) return;
+  load(step, kB,
+       StridedRegion(operation.tensors[kB], {0, 0, origin[kChannel], 0, 0, 0},
+                     {1, 1, extent[kChannel], 1, window.kernel[0], window.kernel[1]}));
+  if (operation.tensors[kBias]) load(step, kBias);
+  use_vector_unit(step, 1, product(step.extent), 1);
 }
 
 }  // namespace caper::tensor::core

@@ -4,7 +4,8 @@
 
 namespace caper::tensor::core {
 
-/// Max and average pooling. A step's dimensions are the output's.
+/// Pooling, and the depthwise convolution, which weighs its window. A step's dimensions are the
+/// output's.
 class PoolPlan final : public Plan {
  public:
   PoolPlan(const Operation& its_operation, const MachineConfig& its_config);

@@ -42,6 +42,8 @@ constexpr std::array kMatmul{kProductOut,
                              optional_role(operand("a_zero_point", kUInt8))};
 constexpr std::array kConvolution{kProductOut, operand("the input", kFloats | kBytes),
                                   operand("the kernel", kFloats | kBytes), kProductBias};
+constexpr std::array kDepthwise{kOut, operand("the input"), operand("the kernel"),
+                                optional_role(reusable(operand("the bias")))};
 constexpr std::array kEmbedding{kOut, operand("the table", kPointers), pointed_to("the row"),
                                 optional_role(operand("the index list", kIntegers))};
 constexpr std::array kUnary{kOut, kIn};
@@ -123,9 +125,14 @@ constexpr std::array<Traits, static_cast<std::size_t>(Feature::PagedAttention) +
     {"attention", Family::Attention, kAttention, 8},
     {"paged_attention", Family::Attention, kPagedAttention, 8},
 }};
-constexpr Traits kCalibrateTraits{"calibrate", Family::Row, kCalibrate, 2};
+// Those that are numbered after the forms.
+constexpr std::array<Traits, kFeatures - static_cast<std::size_t>(Feature::Calibrate)> kLaterTraits{
+    {
+        {"calibrate", Family::Row, kCalibrate, 2},
+        {"depthwise_convolution", Family::Pool, kDepthwise},
+    }};
 
-constexpr std::array<const char*, kFeatures - kTraits.size() - 1> kForms{
+constexpr std::array<const char*, kFeatures - kTraits.size() - kLaterTraits.size()> kForms{
     "float32 precision",
     "bfloat16 precision",
     "int8 precision",
@@ -145,8 +152,9 @@ constexpr std::array<const char*, kFeatures - kTraits.size() - 1> kForms{
 }  // namespace
 
 const Traits& traits_of(Feature operation) {
-  if (operation == Feature::Calibrate) return kCalibrateTraits;
-  return kTraits.at(static_cast<std::size_t>(operation));
+  const auto number = static_cast<std::size_t>(operation);
+  return number < kTraits.size() ? kTraits[number]
+                                 : kLaterTraits.at(number - kTraits.size() - kForms.size());
 }
 
 std::size_t slots_of(const Operation& operation) {

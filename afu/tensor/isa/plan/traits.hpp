@@ -34,7 +34,8 @@ struct Traits {
 
 /// Whether it is an operation's code, and neither a form nor an unknown number.
 constexpr bool is_operation(Feature code) {
-  return code <= Feature::PagedAttention || code == Feature::Calibrate;
+  return code <= Feature::PagedAttention ||
+         (code >= Feature::Calibrate && static_cast<std::size_t>(code) < kFeatures);
 }
 const Traits& traits_of(Feature operation);
 /// How many of its slots the AFU fetches.

@@ -305,17 +305,22 @@ class Operations(ABC):
         padding: Padding = 0,
         dilation: Pair = 1,
         groups: int = 1,
+        depthwise: bool = False,
         relu: bool = False,
         clip: float = math.inf,
         out: Output = None,
     ) -> Any:
-        """The kernel is [filters, channels / groups, height, width]."""
+        """The kernel is [filters, channels / groups, height, width].
+
+        With `depthwise`, each channel is a group with one filter, and the vector unit does the work.
+        """
         views, window = _views(x=x, kernel=kernel, bias=bias), Window.of(stride, padding, dilation)
         images = _shapes.at_least(4, "x", views["x"].shape)
         filters = _shapes.at_least(4, "kernel", views["kernel"].shape)
         shape = window.output(images, filters[0], filters[-2:])
+        name = "depthwise_convolution" if depthwise else "convolution"
         return self._apply(
-            "convolution", out, shape, groups=groups, relu=relu, clip=clip, **views, **vars(window)
+            name, out, shape, groups=groups, relu=relu, clip=clip, **views, **vars(window)
         )
 
     # Products.

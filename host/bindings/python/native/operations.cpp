@@ -128,15 +128,16 @@ tensor::Padding padding_in(const Arguments& a) {
   return {.before = a.pair("before"), .after = a.pair("after"), .automatic = a.flag("same")};
 }
 
+template <auto kMake>
 Operation convolution(Arguments& a) {
-  return tensor::convolution(a["x"], a["kernel"], a.output("out"),
-                             {.bias = a["bias"],
-                              .stride = a.pair("stride"),
-                              .padding = padding_in(a),
-                              .dilation = a.pair("dilation"),
-                              .groups = a.integer("groups"),
-                              .relu = a.flag("relu"),
-                              .clip = a.real("clip")});
+  return kMake(a["x"], a["kernel"], a.output("out"),
+               {.bias = a["bias"],
+                .stride = a.pair("stride"),
+                .padding = padding_in(a),
+                .dilation = a.pair("dilation"),
+                .groups = a.integer("groups"),
+                .relu = a.flag("relu"),
+                .clip = a.real("clip")});
 }
 
 template <auto kMake>
@@ -223,7 +224,8 @@ std::unique_ptr<HeldOperation> describe(const std::string& name, const py::dict&
       {"distance", binary<tensor::distance>},
       {"rotary", rotary},
       {"matmul", matmul},
-      {"convolution", convolution},
+      {"convolution", convolution<tensor::convolution>},
+      {"depthwise_convolution", convolution<tensor::depthwise_convolution>},
       {"max_pool", pool<tensor::max_pool>},
       {"average_pool", pool<tensor::average_pool>},
       {"lstm", recurrent<tensor::lstm>},

@@ -122,9 +122,10 @@ struct Step {
   double factor = 1;  ///< A product's or attention's scale, a norm's epsilon, or a slope.
   bool relu = false;  ///< After a product.
   float clip = tensor::kNoClip;
-  Index count = 1;        ///< A convolution's groups, or the tokens in a paged cache.
-  Index zero_point = 0;   ///< Of a Requantise, whose scale is `factor`.
-  bool drop_nan = false;  ///< Of attention's weights.
+  Index count = 1;            ///< A convolution's groups, or the tokens in a paged cache.
+  Index zero_point = 0;       ///< Of a Requantise, whose scale is `factor`.
+  bool drop_nan = false;      ///< Of attention's weights.
+  bool is_depthwise = false;  ///< A convolution that has been given to the vector unit.
   Window window{};
   tensor::Direction direction = tensor::Direction::Forward;
   bool reset_before_linear = false;

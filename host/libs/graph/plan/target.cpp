@@ -170,9 +170,10 @@ class Encoder {
     while (in_[kBias] && in_[kBias].rank() < 4) in_[kBias] = in_[kBias].with_axis(0);
     Tensor kernel = operand(kB);
     if (step_.factor != 1) kernel = kernel.quantised(static_cast<float>(step_.factor));
-    return tensor::convolution(operand(kA), kernel, out(),
-                               {in(kBias), pair_of(window.stride), padding_of(window),
-                                pair_of(window.dilation), step_.count, step_.relu, step_.clip});
+    return (step_.is_depthwise ? tensor::depthwise_convolution : tensor::convolution)(
+        operand(kA), kernel, out(),
+        {in(kBias), pair_of(window.stride), padding_of(window), pair_of(window.dilation),
+         step_.count, step_.relu, step_.clip});
   }
 
   /// Rounding its size up makes a last window overhang, which is padding that no average counts.
@@ -262,6 +263,9 @@ std::string Target::refusal_of(const Step& step) const {
 
 void Target::place(Step& step) const {
   step.precision = precision_for(step);
+  step.is_depthwise = step.kind == Kind::Convolution && step.count > 1 &&
+                      step.in[kB].shape[0] == step.count && step.in[kB].shape[1] == 1;
+  step.is_depthwise = step.is_depthwise && accepts(step);
   step.why_host = refusal_of(step);
 }
 

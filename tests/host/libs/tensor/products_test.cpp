@@ -46,8 +46,43 @@ TEST(Products, PoolsMatchTheirReferences) {
   });
 }
 
+TEST(Products, TheVectorUnitGivesADepthwiseConvolutionTheArraysBits) {
+  for_each_seed(80, [](Rng& rng, Accelerator& accelerator) {
+    const Shape sizes = rng.shape(2, 3000);
+    const RandomWindow window(rng, sizes[0]);
+    const Index images = rng.between(1, 2), channels = std::min<Index>(sizes[1], 300);
+    const Shape shape{images, channels, window.output[0], window.output[1]};
+    Array x(rng, rng.float_type(), {images, channels, window.image[0], window.image[1]}, -4, 4);
+    Array kernel(rng, rng.float_type(), {channels, 1, window.kernel[0], window.kernel[1]}, -1, 1);
+    if (rng.one_in(4)) kernel.set({}, INFINITY);
+    Shape biased = shape;
+    for (Index& size : biased) size = rng.one_in(2) ? 1 : size;
+    Array bias(rng, rng.float_type(), biased, -2, 2), out(rng, rng.float_type(), shape);
+    const ConvolutionOptions options{rng.one_in(4) ? Tensor() : bias.tensor(),
+                                     window.stride,
+                                     window.given_padding(),
+                                     window.dilation,
+                                     channels,
+                                     rng.one_in(2)};
+    const Precision precision = rng.pick({Precision::Float32, Precision::BFloat16});
+    const std::vector<unsigned char> unwritten = out.bytes();
+    accelerator.run(convolution(x, kernel, out, options), precision);
+    const std::vector<unsigned char> by_array = out.bytes();
+    out.restore(unwritten);
+    accelerator.run(depthwise_convolution(x, kernel, out, options), precision);
+    EXPECT_TRUE(out.bytes() == by_array) << out.text();
+  });
+}
+
+TEST(Products, ADepthwiseConvolutionTakesOneFilterForEachChannel) {
+  Rng rng(1);
+  Array x(rng, kF32, {1, 2, 3, 3}), kernel(rng, kF32, {4, 1, 3, 3}), out(rng, kF32, {1, 4, 1, 1});
+  EXPECT_EQ(Accelerator().why_not(depthwise_convolution(x, kernel, out)),
+            "the kernel has the shape [4, 1, 3, 3], but must be [channels, 1, height, width]");
+}
+
 TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {
-  constexpr Index kRows = 53, kDepth = 530, kColumns = 70;
+  constexpr Index kRows = 53, kDepth = 790, kColumns = 70;
   Rng rng(3);
   std::vector<float> a(kRows * kDepth), b(kDepth * kColumns), out(kRows * kColumns);
   for (auto* values : {&a, &b})

@@ -167,10 +167,10 @@ TEST(Sequences, AStateCarriedInPlaceContinuesASequence) {
 
 struct RandomAttention {
   RandomAttention(Rng& rng, Index batch)
-      : shared(rng.between(1, 2)),
+      : shared(rng.between(1, 3)),
         sizes(rng.shape(3, 6000)),
         k(rng, rng.float_type(),
-          {batch, rng.between(1, 2), std::min<Index>(sizes[1], 1500),
+          {batch, rng.pick({1, 2, 2, 5}), std::min<Index>(sizes[1], 1500),
            std::min<Index>(sizes[2], 100)},
           -1, 1),
         v(rng, k.type(), {batch, k.shape()[1], k.shape()[2], rng.size(20)}, -2, 2),

@@ -169,6 +169,10 @@ struct ConvolutionOptions {
 /// ow], where oh = (h + padding - (kh - 1) * dilation - 1) / stride + 1.
 Operation convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
                       const ConvolutionOptions& options = {});
+/// The same bits, where each channel is a group with one filter, in floats. It uses the vector unit
+/// for all the channels at once, and so takes far fewer cycles. `options.groups` is not read.
+Operation depthwise_convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
+                                const ConvolutionOptions& options = {});
 
 struct PoolOptions {
   Pair kernel{2, 2};
