@@ -4,11 +4,6 @@
 namespace caper::graph::detail {
 namespace {
 
-/// A vector that broadcasts along the channels of images like `x`, or a scalar.
-Term by_channel(OperatorCall& call, const View& vector, const View& x) {
-  return Term(call, vector).in_shape(joined({vector.size()}, filled(x.rank() - 2, 1)));
-}
-
 /// Adds zeros at the end of an axis.
 View lengthened(OperatorCall& call, const View& x, std::size_t axis, Index size) {
   Shape after = filled(x.rank(), 0);
@@ -115,7 +110,7 @@ Views lower_conv_transpose(OperatorCall& call) {
   if (groups == 1) out = out.like(out.at(order.size(), 0));
   out = out.in_shape(joined(shape, {groups * filters}));
   out = out.like(cropped(call, out.permuted(inverse_of(with_last({1}, x.rank()))), window));
-  return {call[kBias] ? out + by_channel(call, call[kBias], x) : out};
+  return {call[kBias] ? out + per_channel(call, call[kBias]) : out};
 }
 
 /// In int32, with the channels last.
@@ -153,8 +148,8 @@ Views lower_quantised_conv(OperatorCall& call) {
   Term sums = integer_convolution(call, call[0], call[2], call[3], call[5]);
   require_quantised(call[7].type);
   call.require_shape(8, {sums.shape[1]});
-  if (call[8]) sums = sums + by_channel(call, call[8], sums);
-  const Term scale = wide_input(call, 1).in_shape({}) * by_channel(call, call[4], sums) /
+  if (call[8]) sums = sums + per_channel(call, call[8]);
+  const Term scale = wide_input(call, 1).in_shape({}) * per_channel(call, call[4]) /
                      wide_input(call, 6).in_shape({});
   const Term steps = sums.as(scale.type) * scale.broadcast(sums.shape);
   return {call.tracer.map(Function::Quantise, {steps, call.tracer.reshape(call[7], {})})};

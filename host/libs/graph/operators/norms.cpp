@@ -43,12 +43,6 @@ Views lower_layer_norm(OperatorCall& call) {
                      {tracer.scalar(1, stash), deviation_of(tracer, variance, epsilon)})};
 }
 
-/// A vector that broadcasts along the channels of the call's first input.
-View per_channel(OperatorCall& call, const View& vector) {
-  return call.tracer.reshape(
-      vector, joined({vector.size()}, filled(std::max<std::size_t>(call[0].rank(), 2) - 2, 1)));
-}
-
 Views lower_instance_norm(OperatorCall& call) {
   call.require_float();
   call.require_one_type();

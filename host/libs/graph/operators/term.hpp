@@ -51,6 +51,12 @@ inline Term wide_input(OperatorCall& call, std::size_t slot = 0) {
   return Term(call, call[slot]).as(wider_float(call[slot].type));
 }
 
+/// A vector that broadcasts along the channels of the call's first input.
+inline View per_channel(OperatorCall& call, const View& vector) {
+  return call.tracer.reshape(
+      vector, joined({vector.size()}, filled(std::max<std::size_t>(call[0].rank(), 2) - 2, 1)));
+}
+
 /// 0, 1 and so on, along the axis that has `after` axes of 1 after it.
 inline Term positions(OperatorCall& call, Index count, std::size_t after = 0) {
   const View list = call.tracer.list(counting(0, static_cast<std::size_t>(count_of({count}))));

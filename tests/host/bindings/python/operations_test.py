@@ -159,10 +159,9 @@ def test_windows(card, padding, sides):
 
 def test_groups_dilation_and_the_default_stride(card):
     images, kernel = noise(1, 3, 9, 8), noise(3, 1, 3, 3)
-    assert_close(
-        card.convolution(images, kernel, groups=3, dilation=2),
-        np.einsum("nchwij,cij->nchw", windows(images, (3, 3), (1, 1), [0] * 4, 2), kernel[:, 0]),
-    )
+    sums = np.einsum("nchwij,cij->nchw", windows(images, (3, 3), (1, 1), [0] * 4, 2), kernel[:, 0])
+    assert_close(card.convolution(images, kernel, groups=3, dilation=2), sums)
+    assert_close(card.convolution(images, kernel, depthwise=True, dilation=2), sums)
     assert_close(card.max_pool(images, 2), windows(images, (2, 2), (2, 2), [0] * 4).max((4, 5)))
 
 

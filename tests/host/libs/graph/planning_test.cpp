@@ -73,6 +73,19 @@ TEST(Planning, FoldsABatchNormIntoItsConvolution) {
   EXPECT_THAT(g.fused(), ElementsAre("Conv+BatchNormalization+Relu"));
 }
 
+TEST(Planning, GivesADepthwiseConvolutionToTheVectorUnitIfTheCardCanDoThat) {
+  Chain g({1, 24, 9, 9});
+  g("Conv", {g.x, g.weights({24, 1, 3, 3}), g.weights({24})}, {{"group", 24}});
+  Options without;
+  without.accelerator.capabilities =
+      Capabilities::everything().without(tensor::Feature::DepthwiseConvolution);
+  const Result on_vector_unit = g.run(), on_array = g.run(without);
+  EXPECT_THAT(on_vector_unit.report.layers, ElementsAre(Field(&Layer::place, "tensor")));
+  EXPECT_THAT(on_array.report.layers, ElementsAre(Field(&Layer::place, "tensor")));
+  EXPECT_LT(4 * on_vector_unit.report.cycles, on_array.report.cycles);
+  EXPECT_EQ(elements(on_vector_unit["y"]), elements(on_array["y"]));
+}
+
 TEST(Planning, FusesALayerNormThatIsSpeltOut) {
   Chain g({3, 20});
   const Value last = integers(g.graph, {-1});
