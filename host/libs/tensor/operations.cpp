@@ -210,7 +210,7 @@ Operation convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
 Operation depthwise_convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
                                 const ConvolutionOptions& options) {
   Encoder encoder = convolving(Feature::DepthwiseConvolution, x, kernel, out, options);
-  encoder->count = std::max<core::Index>(encoder->tensors[core::kA].shape[core::kChannel], 1);
+  if (options.groups == 1) encoder->count = encoder->tensors[core::kA].shape[core::kChannel];
   return encoder;
 }
 

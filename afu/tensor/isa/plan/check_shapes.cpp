@@ -262,6 +262,11 @@ void ShapeCheck::row() const {
 
 void ShapeCheck::depthwise() const {
   require_float_precision();
+  require_rank(kA, 4, 4, "[images, channels, height, width]");
+  const Index channels = shape(kA)[kChannel];
+  if (channels == 0) reject("the input has no channels");
+  if (operation_.count != channels)
+    reject("it has a group for each of the {} channels, not {} groups", channels, operation_.count);
   product_of_either_kind();
   if (shape(kB)[kImage] != operation_.count || shape(kB)[kChannel] != 1)
     reject("the kernel has the shape {}, but must be [channels, 1, height, width]", text(kB));

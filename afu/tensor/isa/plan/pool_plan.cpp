@@ -1,6 +1,7 @@
 #include "afu/tensor/isa/plan/pool_plan.hpp"
 
 #include "afu/tensor/isa/plan/traits.hpp"
+#include "psl_model/interface/protocol.hpp"
 
 namespace caper::tensor::core {
 
@@ -8,21 +9,45 @@ PoolPlan::PoolPlan(const Operation& its_operation, const MachineConfig& its_conf
     : Plan(its_operation, its_config) {
   const Dims& shape = operation.tensors[kOutput].shape;
   if (product(shape) == 0) return;
+  Index channels = operation.tensors[kInput].strides[kChannel] == 1 ? 256 : 16;
+  Dims tile = tile_with(channels);
+  // The patches of wide windows overlap, and with fewer channels a tile has more pixels.
+  while ((channels /= 2) > 0 && lines_moved(tile) > 2 * lines_moved(shape)) {
+    const Dims narrower = tile_with(channels);
+    if (lines_moved(narrower) < lines_moved(tile)) tile = narrower;
+  }
+  grid_ = Grid(shape, tile);
+  steps_ = grid_.count();
+}
+
+Dims PoolPlan::tile_with(Index channels) const {
   const Window& window = operation.window;
-  const Index fewest_channels = operation.tensors[kInput].strides[kChannel] == 1 ? 256 : 16;
-  Dims tile = shape;
+  Dims tile = operation.tensors[kOutput].shape;
   while (product({tile[kImage], tile[kChannel], span_of(window, 0, tile[kHeight]),
                   span_of(window, 1, tile[kWidth]), 1, 1}) > config.capacity) {
     std::size_t axis = kChannel;
     if (tile[kImage] > 1) {
       axis = kImage;
-    } else if (tile[kChannel] <= fewest_channels && tile[kHeight] * tile[kWidth] > 1) {
+    } else if (tile[kChannel] <= channels && tile[kHeight] * tile[kWidth] > 1) {
       axis = tile[kHeight] > 1 ? kHeight : kWidth;
     }
     tile[axis] = halved(tile[axis]);
   }
-  grid_ = Grid(shape, tile);
-  steps_ = grid_.count();
+  return tile;
+}
+
+double PoolPlan::lines_moved(const Dims& tile) const {
+  const auto lines_of = [&](std::size_t slot, const Dims& extent) {
+    const StridedRegion region(operation.tensors[slot], {}, extent);
+    return static_cast<double>(region.runs() * divide_up(region.run_bytes, Index{psl::kLineBytes}));
+  };
+  Dims covered = tile;
+  for (const std::size_t side : {0U, 1U}) {
+    covered[kHeight + side] = std::min(span_of(operation.window, side, tile[kHeight + side]),
+                                       operation.tensors[kInput].shape[kHeight + side]);
+  }
+  return static_cast<double>(Grid(operation.tensors[kOutput].shape, tile).count()) *
+         (lines_of(kInput, covered) + lines_of(kOutput, tile));
 }
 
 Patch PoolPlan::patch(const Step& step, std::size_t side) const {

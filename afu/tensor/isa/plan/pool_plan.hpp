@@ -13,6 +13,10 @@ class PoolPlan final : public Plan {
   [[nodiscard]] Patch patch(const Step& step, std::size_t side) const;
 
  private:
+  /// A tile that fits, whose pixels are only cut once it has no more than so many channels.
+  [[nodiscard]] Dims tile_with(Index channels) const;
+  /// About how many cross the link for the whole operation.
+  [[nodiscard]] double lines_moved(const Dims& tile) const;
   void describe(Index number, Step& step) override;
 
   Grid grid_;

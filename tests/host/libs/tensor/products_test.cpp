@@ -79,6 +79,33 @@ TEST(Products, ADepthwiseConvolutionTakesOneFilterForEachChannel) {
   Array x(rng, kF32, {1, 2, 3, 3}), kernel(rng, kF32, {4, 1, 3, 3}), out(rng, kF32, {1, 4, 1, 1});
   EXPECT_EQ(Accelerator().why_not(depthwise_convolution(x, kernel, out)),
             "the kernel has the shape [4, 1, 3, 3], but must be [channels, 1, height, width]");
+  EXPECT_EQ(Accelerator().why_not(depthwise_convolution(x, kernel, out, {.groups = 4})),
+            "it has a group for each of the 2 channels, not 4 groups");
+}
+
+TEST(Products, AWideWindowDoesNotReloadItsPatchForEachPixel) {
+  constexpr Index kChannels = 256, kSide = 33;
+  const Shape shape{1, kChannels, kSide, kSide};
+  std::vector<float> in(kChannels * kSide * kSide), results(in.size()), weights(kChannels * 9);
+  const Tensor kernel(weights.data(), kF32, {kChannels, 1, 3, 3});
+  const Accelerator accelerator;
+  const auto cycles = [&](const Operation& operation) {
+    return accelerator.estimate({.operations = {operation}}).cycles;
+  };
+  for (const Shape& strides :
+       {Shape{0, 1, kSide * kChannels, kChannels}, Shape{0, kSide * kSide, kSide, 1}}) {
+    const Tensor x(in.data(), kF32, shape, strides), out(results.data(), kF32, shape, strides);
+    for (const Index gap : {1, 6, 18, 36}) {
+      const Padding padding{.before = {gap, gap}, .after = {gap, gap}};
+      const ConvolutionOptions options{
+          .padding = padding, .dilation = {gap, gap}, .groups = kChannels};
+      const double on_array = cycles(convolution(x, kernel, out, options));
+      EXPECT_LT(cycles(depthwise_convolution(x, kernel, out, options)), on_array) << gap;
+      const PoolOptions pool{
+          .kernel = {3, 3}, .stride = Pair{1, 1}, .padding = padding, .dilation = {gap, gap}};
+      EXPECT_LT(cycles(max_pool(x, out, pool)), on_array) << gap;
+    }
+  }
 }
 
 TEST(Products, ASumIsOneChainOfFusedMultiplyAddsOnAnyDesignAndThreadCount) {

@@ -170,7 +170,7 @@ struct ConvolutionOptions {
 Operation convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
                       const ConvolutionOptions& options = {});
 /// The same bits, where each channel is a group with one filter, in floats. It uses the vector unit
-/// for all the channels at once, and so takes far fewer cycles. `options.groups` is not read.
+/// for many channels at once, and so takes fewer cycles. `options.groups` may be left at 1.
 Operation depthwise_convolution(const Tensor& x, const Tensor& kernel, const Tensor& out,
                                 const ConvolutionOptions& options = {});
 
