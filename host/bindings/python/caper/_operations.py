@@ -312,7 +312,7 @@ class Operations(ABC):
     ) -> Any:
         """The kernel is [filters, channels / groups, height, width].
 
-        With `depthwise`, each channel is a group with one filter, and the vector unit does the work.
+        With `depthwise`, each channel is a group with one filter, and the vector unit is used.
         """
         views, window = _views(x=x, kernel=kernel, bias=bias), Window.of(stride, padding, dilation)
         images = _shapes.at_least(4, "x", views["x"].shape)
