@@ -1,7 +1,6 @@
 #include "afu/tensor/isa/plan/pool_plan.hpp"
 
 #include "afu/tensor/isa/plan/traits.hpp"
-#include "psl_model/interface/protocol.hpp"
 
 namespace caper::tensor::core {
 
@@ -39,7 +38,7 @@ Dims PoolPlan::tile_with(Index channels) const {
 double PoolPlan::lines_moved(const Dims& tile) const {
   const auto lines_of = [&](std::size_t slot, const Dims& extent) {
     const StridedRegion region(operation.tensors[slot], {}, extent);
-    return static_cast<double>(region.runs() * divide_up(region.run_bytes, Index{psl::kLineBytes}));
+    return static_cast<double>(region.runs() * divide_up(region.run_bytes, Index{kAfuLineBytes}));
   };
   Dims covered = tile;
   for (const std::size_t side : {0U, 1U}) {
