@@ -161,7 +161,8 @@ void multiply_all(const ByteMultiplication& task, Index first_column) {
 
 void multiply_bytes(const ByteMultiplication& task) {
   const Index streamed = stream_bytes(task);
-  has_vnni() ? multiply_all<kMayHaveVnni>(task, streamed) : multiply_all<false>(task, streamed);
+  if (has_vnni()) return multiply_all<kMayHaveVnni>(task, streamed);
+  multiply_all<false>(task, streamed);
 }
 
 }  // namespace caper::tensor::core::CAPER_ISA

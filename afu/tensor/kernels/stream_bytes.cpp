@@ -40,7 +40,8 @@ HWY_NOINLINE void sweep_bytes(const ByteMultiplication& task, Index columns, Ind
     do {
       for (Index fetch = 0; fetch < 2; ++fetch) {
         __builtin_prefetch(next);
-        if ((next += kColumns) == end_of_next) [[unlikely]] {
+        next += kColumns;
+        if (next == end_of_next) [[unlikely]] {
           end_of_next += pitch;
           next += pitch - columns;
         }
