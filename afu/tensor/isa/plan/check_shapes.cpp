@@ -262,7 +262,6 @@ void ShapeCheck::row() const {
 
 void ShapeCheck::depthwise() const {
   require_float_precision();
-  require_rank(kA, 4, 4, "[images, channels, height, width]");
   const Index channels = shape(kA)[kChannel];
   if (channels == 0) reject("the input has no channels");
   if (operation_.count != channels)
@@ -273,8 +272,8 @@ void ShapeCheck::depthwise() const {
 }
 
 void ShapeCheck::pool() const {
-  if (operation_.code == Feature::DepthwiseConvolution) return depthwise();
   require_rank(kInput, 4, 4, "[images, channels, height, width]");
+  if (operation_.code == Feature::DepthwiseConvolution) return depthwise();
   require_shape(kOutput, windowed(shape(kInput)));
   const Window& window = operation_.window;
   for (const std::size_t side : {0U, 1U}) {

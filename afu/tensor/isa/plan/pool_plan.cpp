@@ -11,9 +11,14 @@ PoolPlan::PoolPlan(const Operation& its_operation, const MachineConfig& its_conf
   Index channels = operation.tensors[kInput].strides[kChannel] == 1 ? 256 : 16;
   Dims tile = tile_with(channels);
   // The patches of wide windows overlap, and with fewer channels a tile has more pixels.
-  while ((channels /= 2) > 0 && lines_moved(tile) > 2 * lines_moved(shape)) {
+  const double enough = 2 * lines_moved(shape);
+  double fewest = lines_moved(tile);
+  for (channels /= 2; channels > 0 && fewest > enough; channels /= 2) {
     const Dims narrower = tile_with(channels);
-    if (lines_moved(narrower) < lines_moved(tile)) tile = narrower;
+    if (const double lines = lines_moved(narrower); lines < fewest) {
+      tile = narrower;
+      fewest = lines;
+    }
   }
   grid_ = Grid(shape, tile);
   steps_ = grid_.count();
